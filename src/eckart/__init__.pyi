@@ -1,0 +1,9 @@
+from .decompose import from_matrix as from_matrix
+from .decompose import moments as moments
+from .decompose import pca as pca
+from .estimators.pca import PCA as PCA
+from .files.reading import read_table as read_table
+from .files.table import Table as Table
+from .loading import load as load
+from .model import Model as Model
+from .summary import Moments as Moments

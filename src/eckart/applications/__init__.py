@@ -1,0 +1,1 @@
+"""PCA at work: monitoring, faces, compression, fields and orthogonal regression."""

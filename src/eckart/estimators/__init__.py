@@ -1,0 +1,1 @@
+"""scikit-learn classes: the only place that imports scikit-learn."""

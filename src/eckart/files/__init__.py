@@ -1,0 +1,1 @@
+"""Bytes to tables and back, and the container of saved results."""

@@ -1,0 +1,1 @@
+"""What the components mean: adequacy, contributions, rotation, ranking and factors."""

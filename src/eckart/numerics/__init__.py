@@ -1,0 +1,1 @@
+"""Threads, small dense algebra, compiled kernels and the sign rule."""

@@ -1,0 +1,1 @@
+"""Routes from a source to its spectrum, and the plan that chooses among them."""

@@ -1,0 +1,1 @@
+"""What data can do, with one file for each kind of data."""

@@ -1,0 +1,1 @@
+"""Relatives of PCA, with one file for each method."""
