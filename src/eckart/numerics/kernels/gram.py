@@ -1,0 +1,194 @@
+"""The Gram kernel: pack a block of rows, then cover the lower triangle with register tiles.
+
+A tile is the product of TILE_ROWS columns with up to TILE_VECTORS panels. Those panels make a band
+of the triangle, and stay in the nearest cache while the other columns stream past. Threads that
+share one triangle take every `shares`-th band each.
+"""
+
+from numba import literally
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.packing import pack_panel, round_panel
+from eckart.numerics.kernels.processor import CACHE_LINE, TILE_ROWS, TILE_VECTORS
+from eckart.numerics.kernels.vectors import (
+    address_of,
+    convert,
+    item,
+    lanes_of,
+    load,
+    multiply_add,
+    prefetch,
+    registers,
+    store,
+    zeros,
+)
+
+_TILE_SIZE = TILE_ROWS * TILE_VECTORS
+_MIRRORED_SQUARE = 32
+# Any smaller step would have a reciprocal that overflows float32.
+_LEAST_STEP = 2.0**-110
+
+# Where the prefetching of the next block stands. The block is a series of runs, its rows or its
+# columns: (address of this run, bytes done of it, bytes in a run, between runs, and at each step).
+Cursor = tuple[int, int, int, int, int]
+
+
+@compiled
+def add_float_products(
+    rows: Array,
+    shift: Array,
+    weights: Array | None,
+    panels: Array,
+    sums: Array,
+    triangle: Array,
+    share: int,
+    shares: int,
+) -> None:
+    """Add the shifted rows to `sums`, and their products in the type of `panels` to `triangle`."""
+    depth, lanes = panels.shape[1], lanes_of(panels)
+    for number in range(_ceil_divide(len(rows), depth)):
+        top = number * depth
+        block = rows[top : top + depth]
+        for panel in range(len(panels)):
+            pack_panel(block, top, panel * lanes, shift, weights, panels[panel], sums)
+        _add_products(block, panels, len(block), None, triangle, share, shares)
+
+
+@compiled
+def add_int16_products(
+    rows: Array,
+    shift: Array,
+    weights: Array | None,
+    panels: Array,
+    sums: Array,
+    triangle: Array,
+    share: int,
+    shares: int,
+    unrounded: Array,
+    steps: Array,
+    largest_steps: Array,
+    first_row: int,
+    whole: int,
+) -> None:
+    """The same in int16. `whole` numbers get a step of at least 1, at which they are exact."""
+    depth, lanes = len(unrounded), lanes_of(panels)
+    least_step = 1.0 if whole else _LEAST_STEP
+    for number in range(_ceil_divide(len(rows), depth)):
+        top = number * depth
+        block = rows[top : top + depth]
+        for panel in range(len(panels)):
+            left = panel * lanes
+            seed = (first_row + top) * len(steps) + left * len(block)
+            pack_panel(block, top, left, shift, weights, unrounded, sums)
+            round_panel(unrounded, len(block), left, seed, least_step, panels[panel], steps)
+        for column in range(len(steps)):
+            largest_steps[column] = max(largest_steps[column], steps[column])
+        _add_products(block, panels, _ceil_divide(len(block), 2), steps, triangle, share, shares)
+
+
+@compiled
+def unfold(triangles: Array, gram: Array) -> None:
+    """Fill `gram` with the sum of some lower triangles, and with its mirror image."""
+    for top in range(0, len(gram), _MIRRORED_SQUARE):
+        for left in range(0, top + 1, _MIRRORED_SQUARE):
+            for row in range(top, min(top + _MIRRORED_SQUARE, len(gram))):
+                for column in range(left, min(left + _MIRRORED_SQUARE, row + 1)):
+                    total = 0.0
+                    for part in range(len(triangles)):
+                        total += triangles[part, row, column]
+                    gram[row, column] = gram[column, row] = total
+
+
+@compiled
+def _add_products(
+    block: Array,
+    panels: Array,
+    depth: int,
+    steps: Array | None,
+    triangle: Array,
+    share: int,
+    shares: int,
+) -> None:
+    lanes, width = lanes_of(panels), block.shape[1]
+    tiles = 0
+    for band in range(share, _ceil_divide(len(panels), TILE_VECTORS)):
+        if band % shares == share:
+            tiles += _ceil_divide(width - band * TILE_VECTORS * lanes, TILE_ROWS)
+    cursor = _start_of_next(block, tiles * depth)
+    for band in range(share, _ceil_divide(len(panels), TILE_VECTORS)):
+        if band % shares != share:
+            continue
+        first = band * TILE_VECTORS
+        for top in range(first * lanes, width, TILE_ROWS):
+            # A constant count in each call lets LLVM unroll the tile.
+            count = top // lanes - first + 1
+            if count == 1:
+                cursor = _add_tile(panels, depth, top, first, 1, steps, triangle, cursor)
+            elif count == 2:
+                cursor = _add_tile(panels, depth, top, first, 2, steps, triangle, cursor)
+            else:
+                cursor = _add_tile(panels, depth, top, first, 3, steps, triangle, cursor)
+
+
+@compiled
+def _add_tile(
+    panels: Array,
+    depth: int,
+    top: int,
+    first: int,
+    count: int,
+    steps: Array | None,
+    triangle: Array,
+    cursor: Cursor,
+) -> Cursor:
+    """Add the products of the columns from `top` on with `count` panels from `first` on."""
+    lanes, count = lanes_of(panels), literally(count)
+    tile = registers(zeros(panels, lanes), _TILE_SIZE)
+    for place in range(_TILE_SIZE):
+        tile[place] = zeros(panels, lanes)
+    for i in range(TILE_ROWS):
+        start = address_of(triangle) + (top + i) * triangle.strides[0] + 8 * first * lanes
+        for offset in range(0, 8 * count * lanes, CACHE_LINE):
+            prefetch(start + offset)
+
+    for row in range(depth):
+        cursor = _prefetch_next(cursor)
+        for i in range(TILE_ROWS):
+            factor = item(panels, (top // lanes, row, top % lanes + i))
+            for j in range(count):
+                vector = load(panels, (first + j, row, 0), lanes)
+                tile[j * TILE_ROWS + i] = multiply_add(factor, vector, tile[j * TILE_ROWS + i])
+
+    for j in range(count):
+        left = (first + j) * lanes
+        for i in range(TILE_ROWS):
+            products = convert(tile[j * TILE_ROWS + i], triangle)
+            if steps is not None:
+                products = products * load(steps, left, lanes) * steps[top + i]
+            store(triangle, (top + i, left), load(triangle, (top + i, left), lanes) + products)
+    return cursor
+
+
+@compiled
+def _start_of_next(block: Array, steps: int) -> Cursor:
+    """A cursor that crosses the block after this one in so many steps."""
+    address = address_of(block) + len(block) * block.strides[0]
+    along = 1 if block.strides[1] == block.itemsize else 0
+    length, spacing = block.shape[along] * block.itemsize, block.strides[1 - along]
+    return address, 0, length, spacing, _ceil_divide(block.size * block.itemsize, max(steps, 1))
+
+
+@compiled
+def _prefetch_next(cursor: Cursor) -> Cursor:
+    address, done, length, spacing, step = cursor
+    prefetch(address + done)
+    done += step
+    if done >= length:
+        address, done = address + spacing, done - length
+    return address, done, length, spacing, step
+
+
+@compiled
+def _ceil_divide(number: int, divisor: int) -> int:
+    return (number + divisor - 1) // divisor

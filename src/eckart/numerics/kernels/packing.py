@@ -1,0 +1,104 @@
+"""From a block of rows, in either layout, to the panels that the Gram kernel multiplies.
+
+A panel is one vector wide and contiguous: `panels[panel, row, lane]` is the shifted value of
+column `panel * lanes + lane`. Lanes past the last column hold rubbish that nothing reads back.
+"""
+
+import math
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.vectors import (
+    convert,
+    lane_numbers,
+    lanes_of,
+    load,
+    load_first,
+    maximum,
+    multiply_add,
+    registers,
+    square_root,
+    store,
+    transpose,
+    zeros,
+)
+
+# A value must fit int16. Columns of this norm keep every sum of products inside int32, by the
+# Cauchy-Schwarz inequality, even after rounding has moved each of 512 values by 1.
+_LARGEST_VALUE = 32_700
+_LARGEST_NORM = 46_000
+# Values are rounded from fixed point, with 16 bits on either side of the point.
+_ONE = 1 << 16
+
+
+@compiled
+def pack_panel(
+    block: Array, offset: int, left: int, shift: Array, weights: Array | None, panel: Array, sums: Array
+) -> None:
+    """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`."""
+    lanes = lanes_of(panel)
+    centre = load(shift, left, lanes)
+    column_sums = load(sums, left, lanes)
+    square = registers(centre, lanes)
+    by_columns = block.strides[1] != block.itemsize
+    lines = block.T if by_columns else block
+    for top in range(0, len(block), lanes):
+        first, start = (left, top) if by_columns else (top, left)
+        available = lines.shape[1] - start
+        for line in range(lanes):
+            index = min(first + line, len(lines) - 1), start
+            if available >= lanes:
+                square[line] = convert(load(lines, index, lanes), shift)
+            else:
+                square[line] = convert(load_first(lines, index, lanes, available), shift)
+        if by_columns:
+            transpose(square)
+        # Sums in float32 are kept short.
+        total = zeros(shift, lanes)
+        for row in range(min(lanes, len(block) - top)):
+            values = square[row] - centre
+            if weights is None:
+                total = total + values
+            else:
+                total = multiply_add(weights[offset + top + row], values, total)
+                values = values * math.sqrt(weights[offset + top + row])
+            store(panel, (top + row, 0), values)
+        column_sums = column_sums + convert(total, sums)
+    store(sums, left, column_sums)
+
+
+@compiled
+def round_panel(
+    values: Array, height: int, left: int, seed: int, least_step: float, pairs: Array, steps: Array
+) -> None:
+    """Round a float32 panel to multiples of a step for each column, as int16 pairs of rows.
+
+    A value goes up with a probability equal to its fraction. Errors then have mean zero and are
+    independent, even where values repeat, and a multiple of the step stays as it is.
+    """
+    lanes = lanes_of(values)
+    squares = largest = zeros(steps, lanes)
+    for row in range(height):
+        wide = convert(load(values, (row, 0), lanes), steps)
+        squares, largest = multiply_add(wide, wide, squares), maximum(largest, wide * wide)
+    step = square_root(maximum(squares / _LARGEST_NORM**2, largest / _LARGEST_VALUE**2))
+    step = maximum(step, zeros(steps, lanes) + least_step)
+    store(steps, left, step)
+    scale = convert((zeros(steps, lanes) + _ONE) / step, values)
+
+    if height % 2:
+        store(values, (height, 0), zeros(values, lanes))
+    counter = lane_numbers(zeros(pairs, lanes)) + seed
+    for pair in range((height + 1) // 2):
+        noise = _scramble(counter + pair * lanes)
+        even = convert(load(values, (2 * pair, 0), lanes) * scale, pairs) + (noise >> 16)
+        odd = convert(load(values, (2 * pair + 1, 0), lanes) * scale, pairs) + (noise & _ONE - 1)
+        store(pairs, (pair, 0), (even >> 16) | (odd & -_ONE))
+
+
+@compiled
+def _scramble(bits: Array) -> Array:
+    """The finaliser of MurmurHash3, which turns a counter into 32 random bits."""
+    bits = (bits ^ (bits >> 16)) * 0x85EBCA6B
+    bits = (bits ^ (bits >> 13)) * 0xC2B2AE35
+    return bits ^ (bits >> 16)
