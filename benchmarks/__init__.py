@@ -1,0 +1,1 @@
+"""Timings of eckart beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,122 @@
+"""Time eckart beside its peers: every side's time and error, then the ratios, worst first."""
+
+import argparse
+import importlib
+import json
+import os
+import pkgutil
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+# Some machines pin an old kernel here, which would slow every side's BLAS. NumPy reads it on import.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+
+from benchmarks import suites  # noqa: E402
+from benchmarks.hardware import Hardware  # noqa: E402
+from benchmarks.harness import Workload, race  # noqa: E402
+
+
+def workloads(patterns: list[str]) -> Iterator[tuple[str, Workload]]:
+    for module in pkgutil.iter_modules(suites.__path__):
+        mine = [
+            p.partition("/")[2] or "*" for p in patterns if fnmatch(module.name, p.split("/")[0])
+        ]
+        if mine:
+            for workload in importlib.import_module(f"{suites.__name__}.{module.name}").WORKLOADS:
+                if any(fnmatch(workload.name, pattern) for pattern in mine):
+                    yield f"{module.name}/{workload.name}", workload
+
+
+def measure(
+    name: str, workload: Workload, hardware: Hardware, patience: float
+) -> list[dict[str, Any]]:
+    """One row for each of our interfaces."""
+    contest = workload.build()
+    timings = race([*contest.ours, *contest.peers], patience)
+    ours, peers = timings[: len(contest.ours)], timings[len(contest.ours) :]
+    limit = hardware.limit(contest.operations, contest.bytes_read)
+    print(
+        f"\n{name}: {workload.size}"
+        + (f"; the hardware's limit is {shown(limit)}" if limit else "")
+    )
+    for timing in timings:
+        verdict = "" if timing.error <= contest.right else "  wrong"
+        print(
+            f"  {timing.name:<36}{shown(timing.seconds):>10}  error {timing.error:.1e}{verdict}",
+            flush=True,
+        )
+    right = [peer for peer in peers if peer.error <= contest.right]
+    best = min(right or peers, key=lambda peer: peer.seconds)
+    return [
+        {
+            "workload": name,
+            "size": workload.size,
+            "interface": side.name,
+            "seconds": side.seconds,
+            "error": side.error,
+            "peer": best.name + ("" if right else " (wrong)"),
+            "peer_seconds": best.seconds,
+            "ratio": best.seconds / side.seconds,
+            "target": workload.target,
+            "limit": limit,
+            "met": side.error <= contest.right and best.seconds >= workload.target * side.seconds,
+        }
+        for side in ours
+    ]
+
+
+def shown(seconds: float) -> str:
+    if seconds < 1e-3:
+        return f"{seconds * 1e6:.3g} us"
+    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def table(rows: list[dict[str, Any]]) -> str:
+    lines = [
+        "| Workload | Through | eckart | Error | Fastest right peer | Its time | Ratio | Target | Limit |",
+        "| --- | --- | --: | --: | --- | --: | --: | --: | --: |",
+    ]
+    for row in sorted(rows, key=lambda row: row["ratio"]):
+        cells = [
+            f"{row['workload']} ({row['size']})",
+            row["interface"],
+            shown(row["seconds"]),
+            f"{row['error']:.0e}",
+            row["peer"],
+            shown(row["peer_seconds"]),
+            f"{row['ratio']:.2f}x",
+            f"{row['target']:.3g}x" + ("" if row["met"] else " missed"),
+            shown(row["limit"]) if row["limit"] else "",
+        ]
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "patterns", nargs="*", default=["*"], help="SUITE or SUITE/WORKLOAD, with *"
+    )
+    parser.add_argument(
+        "--patience", type=float, default=1.0, help="seconds to repeat each side for"
+    )
+    parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    arguments = parser.parse_args()
+    hardware = Hardware.measure()
+    print(hardware)
+    rows = []
+    for name, workload in workloads(arguments.patterns):
+        try:
+            rows += measure(name, workload, hardware, arguments.patience)
+        except ModuleNotFoundError as error:
+            print(f"\n{name}: not run, since {error.name} is not installed")
+    print(f"\n{table(rows)}")
+    if arguments.json:
+        arguments.json.write_text(json.dumps(rows, indent=1), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

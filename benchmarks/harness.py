@@ -1,0 +1,106 @@
+"""What a workload is, and how its sides are timed against each other."""
+
+import subprocess
+import sys
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# A peer is right if its eigenvalues are this close.
+RIGHT = 1e-3
+# Idle BLAS and OpenMP threads spin for a while, and would slow the next side.
+SETTLING_SECONDS = 0.15
+
+
+@dataclass(frozen=True)
+class Side:
+    """One way to do a job.
+
+    Attributes:
+        run: does the job; this is what is timed.
+        error: how wrong the result of `run` is, lower being better; not timed.
+    """
+
+    name: str
+    run: Callable[[], Any]
+    error: Callable[[Any], float] = lambda result: 0.0
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Our interfaces and the peers, on one input.
+
+    Attributes:
+        right: the largest error at which a side is right.
+        operations, bytes_read: the least work that the job needs, in float64 operations and bytes,
+            from which the hardware's limit follows.
+    """
+
+    ours: Sequence[Side]
+    peers: Sequence[Side]
+    right: float = RIGHT
+    operations: float = 0.0
+    bytes_read: float = 0.0
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`build` makes the input and imports the peers. `target` is the lead that we aim for."""
+
+    name: str
+    size: str
+    target: float
+    build: Callable[[], Contest]
+
+
+@dataclass(frozen=True)
+class Timing:
+    name: str
+    seconds: float
+    error: float
+
+
+def race(sides: Sequence[Side], patience: float) -> list[Timing]:
+    """The best time of each side over alternating rounds.
+
+    Each side runs at least twice, and then again until it has had `patience` seconds or 7 runs.
+    One that takes over ten times its patience runs once.
+    """
+    best, spent, errors = [float("inf")] * len(sides), [0.0] * len(sides), [0.0] * len(sides)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for round_number in range(7):
+            for i, side in enumerate(sides):
+                if spent[i] > patience * (10 if round_number == 1 else 1) and round_number:
+                    continue
+                seconds, result, elapsed = _timed(side.run)
+                best[i] = min(best[i], seconds)
+                # A first run may hold imports and compilation, which the first-call rows measure.
+                spent[i] += elapsed if round_number or elapsed > 10 * patience else 0.0
+                if not round_number:
+                    errors[i] = side.error(result)
+                elif round_number == 1:
+                    errors[i] = max(errors[i], side.error(result))
+    return [Timing(side.name, *row) for side, *row in zip(sides, best, errors, strict=True)]
+
+
+def _timed(run: Callable[[], Any]) -> tuple[float, Any, float]:
+    """The best time of one call, its result, and the time taken; short calls are repeated."""
+    began = time.perf_counter()
+    result = run()
+    best = time.perf_counter() - began
+    while (start := time.perf_counter()) - began < 0.03:
+        run()
+        best = min(best, time.perf_counter() - start)
+    elapsed = time.perf_counter() - began
+    if best > 0.002:
+        time.sleep(SETTLING_SECONDS)
+    return best, result, elapsed
+
+
+def python(*arguments: str) -> str:
+    """Run a new interpreter to its end, and give what it printed."""
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout

@@ -1,0 +1,210 @@
+"""The entry points: from data, a summary or a matrix to a model."""
+
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from eckart.model import Model
+from eckart.numerics.arrays import Array
+from eckart.numerics.memory import require_memory
+from eckart.numerics.signs import SignRule, oriented
+from eckart.solvers import rules
+from eckart.solvers.plan import Solution, solve, solve_moments
+from eckart.solvers.problem import Request
+from eckart.solvers.request import check_choice, check_k, check_not_negative, default_tol
+from eckart.sources.cells import MissingCellError
+from eckart.sources.matrices import matrix_moments
+from eckart.sources.opening import in_memory, open_source
+from eckart.sources.source import Source, check_weights
+from eckart.summary import Moments
+
+Missing: TypeAlias = Literal["refuse", "drop", "fit"]
+K: TypeAlias = int | float | str | None
+
+
+class Options(NamedTuple):
+    """The arguments of `pca` but for the data and its weights."""
+
+    k: K = None
+    scale: bool = False
+    center: bool = True
+    missing: Missing = "refuse"
+    whiten: bool = False
+    ddof: float = 1
+    sign: SignRule = "max"
+    tol: float | None = None
+
+
+def pca(
+    data: Any,
+    k: K = None,
+    *,
+    scale: bool = False,
+    center: bool = True,
+    weights: Any = None,
+    missing: Missing = "refuse",
+    whiten: bool = False,
+    ddof: float = 1,
+    sign: SignRule = "max",
+    tol: float | None = None,
+) -> Model:
+    """The principal components of some rows.
+
+    Args:
+        data: an array, a frame, a sparse matrix, AnnData, a Dask collection, a file's path,
+            an iterable of batches, or `Moments`. Rows are observations. It is never changed.
+        k: None for all the components; a count; a share such as 0.85, for the fewest that reach
+            it; or a rule: "kaiser", "parallel", "broken-stick", "mle", "gavish-donoho" or "cv".
+        scale: divide each column by its standard deviation, to analyse the correlation matrix.
+        center: subtract each column's mean.
+        weights: how many times each row counts. Zero drops a row.
+        missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
+        whiten: make `transform` give scores of variance 1.
+        ddof: variances divide by the number of rows less this.
+        sign: "max" makes each component's largest entry positive, and "sum" its sum.
+        tol: the relative error allowed in each eigenvalue: by default 1e-8, or 1e-4 for float32.
+            0 asks for all that the arithmetic can give.
+    """
+    options = Options(check_k(k), scale, center, missing, whiten, ddof, sign, tol)
+    return fit(prepare(data, weights, missing), options)[0]
+
+
+def moments(
+    data: Any,
+    *,
+    weights: Any = None,
+    missing: Literal["refuse", "drop"] = "refuse",
+    ddof: float = 1,
+) -> Moments:
+    """The count, mean and covariance of some rows, in one pass. `a + b` merges two exactly.
+
+    The arguments are as for `pca`, which takes the result in place of the data.
+    """
+    check_choice("missing", missing, ("refuse", "drop"))
+    check_not_negative("ddof", ddof)
+    source = prepare(data, weights, missing)
+    if isinstance(source, Source):
+        side = min(source.n_columns, source.n_rows or source.n_columns)
+        job = f"a summary of {source.n_columns:,} columns"
+        require_memory(32.0 * side * source.n_columns, job, "call pca on the data, with a count k")
+        source = source.moments("careful")
+    return source if source.ddof == ddof else replace(source, ddof=ddof)
+
+
+def from_matrix(
+    matrix: Any, n_rows: int | None = None, *, mean: Any = None, std: Any = None
+) -> Moments:
+    """The summary that has a given covariance or correlation matrix.
+
+    Args:
+        matrix: a symmetric array or frame, or a file's path. It may have been rounded for print.
+        n_rows: how many rows it came from. Tests, merging and some rules for k need this.
+        mean: the columns' means, for `transform`; zeros by default.
+        std: their standard deviations, to turn a correlation matrix into a covariance matrix.
+    """
+    if isinstance(matrix, str) or hasattr(matrix, "__fspath__"):
+        from eckart.files.reading import read_table
+
+        matrix = read_table(matrix, matrix=True)
+    return matrix_moments(in_memory(matrix), n_rows, mean, std)
+
+
+def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source | Moments:
+    """Any kind of data as the weighted rows to fit, or as the summary that it already is."""
+    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    if not isinstance(data, Moments):
+        data = open_source(data)
+        if data.is_matrix:
+            data = from_matrix(data)
+    if weights is not None:
+        if isinstance(data, Moments):
+            raise ValueError("a summary has no rows to weigh: pass the weights to moments()")
+        data = data.weighted(check_weights(weights))
+    return data.complete_rows() if missing == "drop" and isinstance(data, Source) else data
+
+
+def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
+    """The model, and the summary that it came from if its route made one."""
+    k, scale, center, missing, _, ddof, sign, tol = options
+    check_choice("sign", sign, ("max", "sum"))
+    check_not_negative("ddof", ddof)
+    if tol is None:
+        tol = default_tol(data.dtype)
+    else:
+        check_not_negative("tol", tol)
+    rule = k if isinstance(k, str) else None
+    request = Request(
+        None if isinstance(k, str) else k, bool(center), bool(scale), ddof, tol, data.dtype
+    )
+    try:
+        solution = (
+            solve_moments(data, request) if isinstance(data, Moments) else solve(data, request)
+        )
+    except MissingCellError:
+        if missing != "fit" or isinstance(data, Moments):
+            raise
+        from eckart.solvers.em import solve_incomplete
+
+        solution = solve_incomplete(data, request, rule)
+        if rule == "cv":
+            rule = None
+    model = _model(solution, data, options)
+    if rule is not None:
+        model = model.truncate(max(count_by_rule(rule, model, data), 1))
+    return model, solution.spectrum.moments
+
+
+def count_by_rule(rule: str, model: Model, data: Source | Moments) -> int:
+    """How many components a rule keeps, given the model of all the components of `data`."""
+    shares, n_columns = model.explained, len(model.mean)
+    if rule == "kaiser":
+        return rules.kaiser(shares, int(np.count_nonzero(model.std)))
+    if rule == "broken-stick":
+        return rules.broken_stick(shares, n_columns)
+    if model.n_rows is None:
+        raise ValueError(f'the rule "{rule}" needs the number of rows: pass n_rows to from_matrix')
+    if rule == "mle":
+        return rules.minka(shares, model.weight, n_columns)
+    if rule == "gavish-donoho":
+        return rules.gavish_donoho(shares, model.n_rows, n_columns)
+    from eckart.solvers import resampling
+
+    if rule == "parallel":
+        deviations = None if model.scaled else model.std
+        return resampling.parallel_analysis(shares, model.n_rows, n_columns, deviations)
+    if isinstance(data, Moments) or not data.rereadable:
+        raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
+    return resampling.cross_validated_rank(data, model.mean, model.scale)
+
+
+def _model(solution: Solution, data: Source | Moments, options: Options) -> Model:
+    spectrum, standard = solution.spectrum, solution.spectrum.standard
+    spread, centring, count = standard.spread, standard.centring, spectrum.count
+    values: Array = spectrum.values[:count]
+    if not spectrum.accurate:
+        # What cannot be told from zero must not be blown up by whitening.
+        values = np.where(values > spectrum.errors[:count], values, 0.0)
+    deviations, std = np.sqrt(values / standard.freedom), np.sqrt(spread.squares / standard.freedom)
+    if spread.unit is not None:
+        deviations, std = deviations * standard.unit, std * spread.unit
+    total = standard.total or 1.0
+    return Model(
+        oriented(spectrum.vectors[:count].astype(data.dtype, copy=False), options.sign),
+        deviations,
+        values / total,
+        solution.remainder / total,
+        spectrum.relative,
+        centring.origin + centring.offset,
+        centring.divisor if options.scale and centring.divisor is not None else np.ones(len(std)),
+        std,
+        data.columns,
+        spread.n_rows or None,
+        spread.weight,
+        options.ddof,
+        bool(options.center),
+        bool(options.scale),
+        bool(options.whiten),
+        options.missing,
+        solution.account,
+    )

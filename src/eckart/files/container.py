@@ -1,0 +1,96 @@
+"""The file that holds a saved result: an .npz of plain arrays with a JSON header. Never pickle."""
+
+import json
+import zipfile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.files.atomic import PathLike, replacing
+from eckart.numerics.arrays import Array
+
+FORMAT = 1
+
+
+class Record(NamedTuple):
+    """A result as it is stored. Fields hold numbers, text, arrays, tuples, dicts and records."""
+
+    kind: str
+    fields: dict[str, Any]
+
+
+def write_record(path: PathLike, record: Record) -> None:
+    arrays: dict[str, Any] = {}
+    header = {"program": "eckart", "format": FORMAT, "result": _encoded(record, arrays)}
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def read_record(path: PathLike) -> Record:
+    with open(path, "rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(_member(archive, "header").tobytes())
+                if header["program"] != "eckart" or not header["format"] >= 1:
+                    raise KeyError("program")
+                if header["format"] <= FORMAT:
+                    return Record(*_decoded(header["result"], archive))
+        except Exception as error:  # zipfile, json and NumPy raise a dozen kinds between them
+            raise damaged(path) from error
+    raise newer(path, f"it has format {header['format']}, and this one reads up to {FORMAT}")
+
+
+def damaged(path: PathLike) -> ValueError:
+    return ValueError(f"{path} is damaged or is not an eckart model: restore it, or fit it again")
+
+
+def newer(path: PathLike, evidence: str) -> ValueError:
+    return ValueError(f"{path} was saved by a newer eckart ({evidence}): upgrade eckart")
+
+
+def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(value, Record):
+        return {"kind": value.kind, "fields": _encoded(value.fields, arrays)["dict"]}
+    if isinstance(value, np.ndarray):
+        if value.dtype.hasobject:
+            return {"objects": _encoded(value.tolist(), arrays)}
+        name = f"array{len(arrays)}"
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, dict):
+        return {"dict": {str(key): _encoded(item, arrays) for key, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return [_encoded(item, arrays) for item in value]
+    if isinstance(value, np.number | np.bool_):
+        return value.item()
+    # Any other label, such as a date, is stored as the text by which it is matched.
+    return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
+    match value:
+        case {"kind": str(kind), "fields": fields}:
+            return Record(kind, _decoded({"dict": fields}, archive))
+        case {"array": name}:
+            return _member(archive, name)
+        case {"objects": items}:
+            return np.array(_decoded(items, archive), object)
+        case {"dict": items}:
+            return {key: _decoded(item, archive) for key, item in items.items()}
+        case list():
+            return tuple(_decoded(item, archive) for item in value)
+    return value
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> Array:
+    entry = archive.getinfo(f"{name}.npy")
+    # Members are stored as they are, so a file never takes more memory than its size.
+    if entry.compress_type != zipfile.ZIP_STORED:
+        raise ValueError("a compressed member")
+    with archive.open(entry) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is tested at the member's end.
+        if member.read(1):
+            raise ValueError("bytes after the array")
+    return array

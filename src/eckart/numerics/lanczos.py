@@ -1,0 +1,209 @@
+"""Block Lanczos with thick restarts, for a positive semi-definite operator. Vectors are rows."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
+from eckart.numerics.threads import map_ranges, single_threaded_blas
+
+
+class Ritz(NamedTuple):
+    """Approximate eigenpairs: those asked for, then a few spare ones that may be less exact.
+
+    Attributes:
+        errors: how far each value may lie from its eigenvalue.
+        residuals: the norm of operator @ vector - value * vector, for each pair.
+        beyond: an estimate, from above, of the eigenvalues that were not found.
+    """
+
+    values: Array
+    vectors: Array
+    errors: Array
+    residuals: Array
+    beyond: float
+    products: int
+    converged: bool
+
+
+def ritz_errors(values: Array, residuals: Array, beyond: float) -> Array:
+    """A Ritz value errs by its residual at most, and by its square over the gap where there is one."""
+    gaps = values - beyond
+    return residuals * (2 * residuals / np.maximum(gaps, 2 * residuals + np.finfo(float).tiny))
+
+
+def spare_count(count: int) -> int:
+    """The extra vectors that open a gap below the wanted ones."""
+    return max(8, count // 4)
+
+
+def basis_size(count: int, block: int = 16) -> int:
+    """The most vectors that are held at once. The operator must be larger than this."""
+    return count + spare_count(count) + block + max(10 * block, count)
+
+
+def lanczos(
+    product: Callable[[Array], Array],
+    size: int,
+    count: int,
+    tol: float,
+    dtype: np.dtype[Any] = FLOAT64,
+    *,
+    block: int = 16,
+    budget: float = 20_000,
+    carried: float = 0.0,
+) -> Ritz:
+    """The `count` leading eigenpairs of the operator that `product` applies to each row.
+
+    Args:
+        product: maps (block, size) rows of `dtype`. Its norm should be within 1e±15.
+        tol: the relative error at which an eigenvalue has converged.
+        budget: the most vectors to multiply before giving up.
+        carried: the norm of whatever `product` adds and subtracts again, and so rounds with.
+    """
+    with single_threaded_blas():
+        ritz = _Iteration(product, size, count, dtype, block).run(tol, budget, carried)
+    if not (ritz.converged and _may_hide_copies(ritz, count, block, tol)):
+        return ritz
+    if basis_size(count, 2 * block) + 2 * block > size:
+        return ritz._replace(errors=ritz.values.copy(), converged=False)
+    return lanczos(
+        product, size, count, tol, dtype, block=2 * block, budget=budget, carried=carried
+    )
+
+
+def _may_hide_copies(ritz: Ritz, count: int, block: int, tol: float) -> bool:
+    """A block finds no more copies of one eigenvalue than it has vectors."""
+    if count <= block:
+        return False
+    values, blur = ritz.values[:count], 4 * ritz.residuals[:count]
+    highest, lowest = values[: 1 - block], values[block - 1 :]
+    tied = highest - lowest <= blur[: 1 - block] + blur[block - 1 :]
+    return bool((tied & (lowest - values[-1] > tol * lowest + ritz.errors[count - 1])).any())
+
+
+class _Iteration:
+    """An orthonormal basis, and the operator's projection on it."""
+
+    def __init__(
+        self,
+        product: Callable[[Array], Array],
+        size: int,
+        count: int,
+        dtype: np.dtype[Any],
+        block: int,
+    ) -> None:
+        self.product, self.count, self.block = product, count, block
+        self.returned = count + spare_count(count)
+        self.capacity = min(basis_size(count, block), size - block)
+        self.random = np.random.default_rng(0)
+        self.basis = np.empty((self.capacity + block, size), dtype)
+        self.projection = np.zeros((self.capacity, self.capacity))
+        self.filled = self.coupled = 0
+        self.basis[:block] = self._following(self._random_rows(block))
+
+    def run(self, tol: float, budget: float, carried: float) -> Ritz:
+        products, due = 0, self.returned + self.block
+        eps, last_check = epsilon(self.basis.dtype), (0, np.inf)
+        while True:
+            leftover = self._step()
+            products += self.block
+            full = self.filled + self.block > self.capacity
+            if products < due and not full:
+                continue
+            values, rotation = np.linalg.eigh(self.projection[: self.filled, : self.filled])
+            values, rotation = np.maximum(values[::-1], 0), rotation.T[::-1]
+            kept, newest = values[: self.returned], rotation[: self.returned, -self.block :]
+            residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
+            beyond = float((kept + residuals)[self.count :].min())
+            errors = ritz_errors(kept, residuals, beyond)
+            noise = 4 * eps * (values[0] + carried)
+            goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
+            distance = float((errors / (goals + 1e-300))[: self.count].max())
+            if distance <= 1 or products >= budget:
+                vectors = self._combined(rotation[: self.returned])
+                errors += 2 * noise + 64 * eps * kept
+                return Ritz(
+                    kept, vectors, errors, residuals + noise, beyond, products, distance <= 1
+                )
+            due = products + self.block * _steps_to_wait(last_check, products, distance, self.block)
+            last_check = products, distance
+            if full:
+                self._restart(values, rotation)
+
+    def _step(self) -> Array:
+        """Add a block to the basis, and return the Gram matrix of what its image leaves."""
+        new = slice(self.filled, self.filled + self.block)
+        image = np.array(self.product(self.basis[new]), self.basis.dtype, order="C")
+        self.filled = new.stop
+        near = slice(self.coupled, self.filled)
+        self.projection[new, near] = _remove(image, self.basis[near])
+        self.coupled = new.start
+        self.basis[self.filled : self.filled + self.block] = self._following(image)
+        return _gram(image)
+
+    def _following(self, rows: Array) -> Array:
+        """Orthonormal rows, at right angles to the basis, that span `rows`."""
+        for attempt in range(12):
+            squares, directions = np.linalg.eigh(_gram(rows))
+            if attempt and squares[0] > 0.25:
+                break
+            lengths = np.sqrt(np.maximum(squares, EPS64 * squares[-1] + 1e-60))
+            rows = (directions.T / lengths[:, None]).astype(rows.dtype) @ rows
+            if attempt > 2:
+                # The basis holds an invariant subspace, so the search goes on at random.
+                lost = squares < 1e-4
+                rows[lost] = self._random_rows(int(lost.sum()))
+            _remove(rows, self.basis[: self.filled])
+        return (directions.T / np.sqrt(squares)[:, None]).astype(rows.dtype) @ rows
+
+    def _restart(self, values: Array, rotation: Array) -> None:
+        """Keep the best Ritz vectors, and go on from the block that was next."""
+        kept = min(self.returned + self.block, self.capacity - self.block)
+        self.basis[:kept] = self._combined(rotation[:kept])
+        self.basis[kept : kept + self.block] = self.basis[self.filled : self.filled + self.block]
+        self.projection[:] = 0
+        self.projection[:kept, :kept] = np.diag(values[:kept])
+        self.filled, self.coupled = kept, 0
+
+    def _combined(self, coefficients: Array) -> Array:
+        basis, coefficients = self.basis[: self.filled], coefficients.astype(self.basis.dtype)
+        return np.hstack(_by_columns(lambda part: coefficients @ basis[:, part], basis))
+
+    def _random_rows(self, count: int) -> Array:
+        size = self.basis.shape[1]
+        return self.random.standard_normal((count, size), self.basis.dtype) / size**0.5
+
+
+def _steps_to_wait(
+    last_check: tuple[int, float], products: int, distance: float, block: int
+) -> int:
+    """Half the steps that convergence will take at its present pace: each check costs a step."""
+    earlier, earlier_distance = last_check
+    if not distance < earlier_distance < np.inf:
+        return 2
+    pace = np.log(earlier_distance / distance) / (products - earlier) * block
+    return int(np.clip(np.log(distance) / pace / 2, 1, 6))
+
+
+def _gram(rows: Array) -> Array:
+    wide = rows.astype(FLOAT64, copy=False)
+    return wide @ wide.T
+
+
+def _remove(rows: Array, basis: Array) -> Array:
+    """Subtract the rows' projection on the basis, in place, and return its coefficients."""
+    overlaps = reduce(add, _by_columns(lambda part: rows[:, part] @ basis[:, part].T, basis))
+
+    def subtract(part: slice) -> None:
+        rows[:, part] -= overlaps @ basis[:, part]
+
+    _by_columns(subtract, basis)
+    return overlaps
+
+
+def _by_columns(work: Callable[[slice], Any], basis: Array) -> list[Any]:
+    return map_ranges(work, basis.shape[1], len(basis) // 4)

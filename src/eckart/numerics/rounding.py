@@ -1,0 +1,99 @@
+"""What rounding does to eigenvalues. These are estimates, calibrated on prescribed spectra.
+
+Errors here are absolute, in the unit of the eigenvalues.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import EPS64, Array
+
+# A block's sum of some 500 equal terms can drift one way by this many unit roundoffs.
+DRIFT = 128
+# An int16 column has norm 32,000 in a block of 512 rows, and rounding adds 1/4 to each square.
+INT16_BIAS = 1.3e-7
+# Stochastic rounding errs by more than this many standard deviations once in 1e9.
+INT16_DEVIATIONS = 6
+
+
+class Rounding(NamedTuple):
+    """The rounding in a Gram matrix.
+
+    Attributes:
+        squares: its diagonal as it was summed, before any correction for the mean.
+        relative: the error of an entry, relative to the entry.
+        steps: each column's largest quantisation step, where products ran in int16.
+    """
+
+    squares: Array
+    relative: float
+    steps: Array | None = None
+
+    @classmethod
+    def of_sums(
+        cls, squares: Array, n_terms: int, unit_roundoff: float, steps: Array | None = None
+    ) -> "Rounding":
+        # The blocks' sums are added up in float64, where they drift in their turn.
+        return cls(squares, DRIFT * unit_roundoff + n_terms / 2048 * EPS64, steps)
+
+    def merged(self, other: "Rounding") -> "Rounding":
+        steps = [steps for steps in (self.steps, other.steps) if steps is not None]
+        return Rounding(
+            self.squares + other.squares,
+            max(self.relative, other.relative) + EPS64 / 4,
+            np.max(steps, axis=0) if steps else None,
+        )
+
+    def scaled(self, factor: Array) -> "Rounding":
+        steps = None if self.steps is None else self.steps * factor
+        return Rounding(self.squares * factor * factor, self.relative, steps)
+
+    def value_errors(self, values: Array, vectors: Array) -> Array:
+        """How far each eigenvalue is moved.
+
+        The entries' errors are independent, so an eigenvector feels those of the columns that it
+        draws on. That is why columns in small units keep their digits beside large ones.
+        """
+        shares = vectors * vectors
+        felt = shares @ self.squares
+        errors = self.relative * (felt + values)
+        if self.steps is not None:
+            deviation = np.sqrt(values * (shares @ self.steps**2))
+            errors += INT16_DEVIATIONS * deviation + INT16_BIAS * felt
+        if self.steps is not None or self.relative > 1e-9:
+            errors *= 1 + _neighbours(values, errors) / 8
+        return errors
+
+    def residuals(self, values: Array, vectors: Array) -> Array:
+        """The norm of (exact matrix - computed matrix) @ vector, for each eigenvector."""
+        shares = vectors * vectors
+        felt = shares @ self.squares
+        norms = self.relative / 2 * np.sqrt(felt) * np.sqrt(max(values[0], self.squares.max()))
+        if self.steps is not None:
+            steps = self.steps**2
+            norms += np.sqrt(values * steps.sum() + self.squares.sum() * (shares @ steps))
+            norms += INT16_BIAS * felt
+        return norms
+
+
+def _neighbours(values: Array, errors: Array) -> Array:
+    """How many other eigenvalues lie within each one's error: a cluster spreads further."""
+    ascending = values[::-1]
+    above = np.searchsorted(ascending, values + errors, side="right")
+    return np.maximum(above - np.searchsorted(ascending, values - errors) - 1, 0)
+
+
+def eigensolver_error(largest: float, size: int) -> float:
+    """LAPACK's symmetric eigensolvers err by a few roundings of the largest eigenvalue."""
+    return (8 + size**0.5 / 2) * EPS64 * largest
+
+
+def singular_value_errors(values: Array, reach: Array | float) -> Array:
+    """The errors of eigenvalues found as squared singular values.
+
+    `reach` is the size of the numbers that each singular value was computed from.
+    """
+    roots = np.sqrt(values)
+    slip = EPS64 * (8 * reach + 16 * roots)
+    return slip * (2 * roots + slip)

@@ -1,0 +1,32 @@
+"""The rule that gives each component one sign, whatever the route or the order of the rows."""
+
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT32, Array
+
+SignRule: TypeAlias = Literal["max", "sum"]
+
+
+def signs(vectors: Array, rule: SignRule = "max") -> Array:
+    """+1 or -1 for each row: the factor that makes its largest entry, or its sum, positive.
+
+    Entries that tie within the accuracy go to the first of them, and a sum that is zero within
+    it leaves the choice to the largest entry.
+    """
+    tie = 1e-4 if vectors.dtype == FLOAT32 else 1e-6
+    highest = np.maximum.reduce(vectors, axis=1)
+    lead = highest + np.minimum.reduce(vectors, axis=1)
+    for row in (abs(lead) <= tie * highest).nonzero()[0]:
+        sizes = abs(vectors[row])
+        lead[row] = vectors[row, np.argmax(sizes >= (1 - tie) * sizes.max())]
+    if rule == "sum":
+        sums = vectors.sum(axis=1)
+        lead = np.where(abs(sums) > tie * abs(vectors).sum(axis=1), sums, lead)
+    return np.copysign(1, lead)
+
+
+def oriented(vectors: Array, rule: SignRule = "max") -> Array:
+    """The rows of `vectors`, each with the sign that the rule gives it."""
+    return np.multiply(vectors, signs(vectors, rule)[:, None], order="C")

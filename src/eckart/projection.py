@@ -1,0 +1,103 @@
+"""The affine maps between rows and scores, applied to any kind of data."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.sources.block import Block
+from eckart.sources.cells import wrong_width
+from eckart.sources.dense import Dense
+from eckart.sources.opening import open_source
+from eckart.sources.source import Source
+from eckart.summary import Names
+
+
+class Projection(NamedTuple):
+    """scores = ((rows - mean) / scale) @ components.T / deviations.
+
+    Attributes:
+        scale: None for no scaling.
+        deviations: None for no whitening. A component without variance whitens to zero.
+        missing: "refuse"; "drop", which gives an incomplete row NaN scores; or "fit".
+        fill: completes the rows of an array, for "fit".
+    """
+
+    components: Array
+    mean: Array
+    scale: Array | None = None
+    deviations: Array | None = None
+    missing: str = "refuse"
+    fill: Callable[[Array], Array] | None = None
+
+    def matrix(self) -> Array:
+        """(p, k): what centred rows are multiplied by."""
+        matrix = self.components.T
+        if self.scale is not None:
+            matrix = matrix / self.scale[:, None]
+        if self.deviations is not None:
+            matrix = matrix / np.where(self.deviations > 0, self.deviations, np.inf)
+        return matrix
+
+    def scores(self, block: Block, matrix: Array) -> Any:
+        matrix = matrix.astype(np.promote_types(block.dtype, self.components.dtype), copy=False)
+        with np.errstate(invalid="ignore", over="ignore"):
+            scores = block.project(matrix, self.mean)
+        if block.is_finite(scores):
+            return scores
+        block.check_cells(allow_missing=self.missing != "refuse")
+        if self.missing != "fit" or self.fill is None:
+            return scores
+        parts = (Dense(self.fill(part.to_numpy())) for part in block.parts(block.n_columns))
+        return block.like(np.concatenate([part.project(matrix, self.mean) for part in parts]))
+
+    def rows(self, block: Block) -> Any:
+        """The rows whose scores a block holds."""
+        matrix = self.components
+        if self.deviations is not None:
+            matrix = matrix * self.deviations[:, None]
+        if self.scale is not None:
+            matrix = matrix * self.scale
+        dtype = np.promote_types(block.dtype, self.components.dtype)
+        with np.errstate(invalid="ignore"):
+            rows = block.project(matrix.astype(dtype, copy=False), np.zeros(block.n_columns))
+        if not block.is_finite(rows):
+            block.check_cells(allow_missing=self.missing != "refuse")
+        rows += block.like(self.mean.astype(dtype))
+        return rows
+
+    def distances(self, block: Block) -> tuple[Array, Array]:
+        """The unwhitened scores, and each row's squared distance from the components' subspace."""
+        block.check_cells(allow_missing=self.missing != "refuse")
+        components = self.components.astype(FLOAT64)
+        scores, squares = [np.empty((0, len(components)))], [np.empty(0)]
+        for part in block.parts(block.n_columns):
+            rows = part.to_numpy()
+            if self.missing == "fit" and self.fill is not None:
+                rows = self.fill(rows)
+            rows = np.subtract(rows, self.mean, dtype=FLOAT64)
+            if self.scale is not None:
+                rows /= self.scale
+            scores.append(rows @ components.T)
+            # Subtracting the scores' squares from the row's would lose a small distance.
+            rows -= scores[-1] @ components
+            squares.append(np.einsum("ij,ij->i", rows, rows))
+        return np.concatenate(scores), np.concatenate(squares)
+
+
+def open_matching(
+    data: Any, columns: Names | None, width: int, expecter: str = "the model"
+) -> Source:
+    """New data for a fitted map: matched by name where both have names, or else by position."""
+    source = open_source(data, columns)
+    if source.n_columns != width:
+        raise wrong_width(source.n_columns, width, expecter)
+    return source
+
+
+def is_one_row(data: Any) -> bool:
+    """Whether `data` is a flat array or list, which stands for a single row."""
+    if isinstance(data, np.ndarray):
+        return data.ndim == 1
+    return isinstance(data, list | tuple) and bool(data) and np.isscalar(data[0])

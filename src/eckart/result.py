@@ -1,0 +1,108 @@
+"""What every result shares: it is frozen, it prints as tables, and it can be saved."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from eckart.files.atomic import PathLike
+from eckart.summary import Names
+
+
+class Grid(NamedTuple):
+    """A table to show.
+
+    Attributes:
+        cells: a 2-D array, or a list of rows of numbers and text.
+        formats: a format specification for all the numbers, or one for each column.
+        corner: the heading above the row labels.
+    """
+
+    title: str
+    rows: Sequence[Any]
+    columns: Sequence[Any]
+    cells: Any
+    formats: str | Sequence[str] = ".4f"
+    corner: str = ""
+
+
+class Summary(NamedTuple):
+    """A headline, tables, and closing sentences. Long tables are cut short when shown."""
+
+    title: str
+    grids: Sequence[Grid] = ()
+    notes: Sequence[str] = ()
+
+    def __str__(self) -> str:
+        from eckart.present.text import as_text
+
+        return as_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from eckart.present.text import as_html
+
+        return as_html(self)
+
+
+class Result:
+    """The base of results, each a `@dataclass(frozen=True, eq=False, repr=False)`.
+
+    A result is saved field by field under its `kind`, so both are part of the file format.
+    """
+
+    kind: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        """Make the arrays read-only. They must be the result's own, never the user's."""
+        for value in self.__dict__.values():
+            if type(value) is np.ndarray:
+                value.setflags(write=False)
+
+    def summary(self) -> Summary:
+        """What printing shows."""
+        raise NotImplementedError
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `eckart.load` reads. A failure leaves any older file whole."""
+        from eckart.files.container import write_record
+
+        write_record(path, _stored(self))
+
+    def check_loaded(self) -> None:
+        """Raise ValueError if fields that came from a file do not belong together."""
+
+    def __repr__(self) -> str:
+        return str(self.summary())
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def component_names(count: int, prefix: str = "PC") -> tuple[str, ...]:
+    return tuple(f"{prefix}{i + 1}" for i in range(count))
+
+
+def column_names(columns: Names | None, count: int) -> Names:
+    """The names to show: V1, V2, ... for data that had none."""
+    return columns or component_names(count, "V")
+
+
+def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
+    """For `check_loaded`: each pair is an array of numbers and the shape that it must have."""
+    for array, shape in pairs:
+        if array.shape != shape or array.dtype.kind not in "fiubc":
+            raise ValueError(f"an array of shape {array.shape} where {shape} belongs")
+
+
+def _stored(value: Any) -> Any:
+    from eckart.files.container import Record
+
+    if isinstance(value, Result):
+        own = {field.name: getattr(value, field.name) for field in fields(value)}  # type: ignore[arg-type]
+        return Record(value.kind, _stored(own))
+    if isinstance(value, dict):
+        return {key: _stored(item) for key, item in value.items()}
+    return [_stored(item) for item in value] if isinstance(value, tuple | list) else value

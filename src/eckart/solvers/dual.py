@@ -1,0 +1,49 @@
+"""The route for wide data: the n x n Gram matrix of the rows has the same eigenvalues."""
+
+import numpy as np
+
+from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows
+from eckart.numerics.arrays import FLOAT32, FLOAT64, epsilon
+from eckart.numerics.gram import Arithmetic
+from eckart.numerics.rounding import Rounding
+from eckart.solvers.gram import matrix_spectrum
+from eckart.solvers.problem import Problem, Spectrum, with_spares
+from eckart.sources.block import Block
+
+
+def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
+    standard, request = problem.standard, problem.request
+    if not problem.suits_float32():
+        arithmetic = "float64"
+    dtype = FLOAT64 if arithmetic == "float64" else FLOAT32
+    block, centring = problem.source.prepared(standard.centring, dtype)
+    assert isinstance(block, Block)
+    _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
+    rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
+    roots = np.ones(block.n_rows) if block.weights is None else np.sqrt(block.weights)
+    if block.weights is not None:
+        gram, rounding = gram * roots * roots[:, None], rounding.scaled(roots)
+    if request.center:
+        # Centring is the projection away from one vector, here applied on both sides.
+        away = roots / np.linalg.norm(roots)
+        along = gram @ away
+        along -= (away @ along / 2) * away
+        gram -= np.array([away, along]).T @ np.array([along, away])
+    found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
+
+    wanted = found.count if found.accurate else min(with_spares(found.count), len(found.values))
+    values, errors = found.values[:wanted], found.errors[:wanted]
+    live = int(np.logical_and.accumulate(values > 4 * errors).sum())
+    coefficients = found.vectors[:live] * roots / np.sqrt(values[:live, None])
+    vectors = np.empty((0, block.n_columns))
+    if live:
+        vectors = block.combine_rows(coefficients.astype(dtype), centring)
+        if dtype == FLOAT32 or errors[live - 1] > 1e-10 * values[live - 1]:
+            vectors = orthonormal_rows(vectors)
+    if live < wanted:
+        vectors = np.vstack([vectors, orthogonal_complement(vectors, wanted - live)])
+    if found.residuals is None:
+        return found._replace(vectors=vectors)
+    residuals = found.residuals[:wanted] + 4 * epsilon(dtype) * values[0]
+    residuals[live:] = values[0]
+    return found._replace(vectors=vectors, residuals=residuals)

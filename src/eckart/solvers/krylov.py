@@ -1,0 +1,59 @@
+"""The route for data that is large both ways: Lanczos on products with ZᵀZ."""
+
+from typing import Any
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64
+from eckart.numerics.lanczos import basis_size, lanczos
+from eckart.numerics.memory import fits
+from eckart.solvers.problem import Problem, Spectrum, judged, wanted_count
+
+# The components to look for first, when a share is asked for.
+FIRST_COUNT = 32
+
+
+def krylov_bytes(n_columns: int, count: int, block: int) -> float:
+    return 8.0 * n_columns * (basis_size(count, block) + 3 * count + 6 * block)
+
+
+def krylov_spectrum(
+    problem: Problem, dtype: np.dtype[Any], block: int, budget: float
+) -> Spectrum | None:
+    """None if `budget` products with a vector are not enough, and another route is cheaper."""
+    standard, request = problem.standard, problem.request
+    total, size = standard.total or 1.0, problem.source.n_columns
+    if not problem.suits_float32():
+        dtype = FLOAT64
+    source, centring = problem.source.prepared(standard.centring, dtype)
+    carried = source.uncentred_squares(centring) / total
+    count = request.k if isinstance(request.k, int) else FIRST_COUNT
+    while True:
+        ritz = lanczos(
+            lambda rows: source.product(rows, centring) / total,
+            size,
+            count,
+            request.tol,
+            dtype,
+            block=block,
+            budget=min(budget, 20_000 + 100 * count),
+            carried=carried,
+        )
+        budget -= ritz.products
+        if not ritz.converged and budget <= 0:
+            return None
+        values = ritz.values * total
+        if wanted_count(values[:count], standard, request) <= count:
+            break
+        # No later eigenvalue exceeds the last one found, which bounds the count from below.
+        short = float(request.k or 0) - ritz.values[:count].sum()
+        count = int(
+            min(max(2 * count, count + 1.5 * short / ritz.values[count - 1]), standard.rank)
+        )
+        if 8 * count > budget or 2 * basis_size(count, block) > size:
+            return None
+        if not fits(krylov_bytes(size, count, block)):
+            return None
+    route = f"block Lanczos ({dtype}, {ritz.products // block} passes)"
+    found = judged(values, ritz.vectors, ritz.errors * total, route, standard, request)
+    return found._replace(residuals=ritz.residuals * total, beyond=ritz.beyond * total)

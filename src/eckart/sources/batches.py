@@ -1,0 +1,189 @@
+"""Data that arrives a block of rows at a time."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eckart.numerics.arrays import Array, slices
+from eckart.sources.block import Block
+from eckart.sources.cells import BadCellError, no_rows, wrong_width
+from eckart.sources.dense import Dense
+from eckart.sources.source import Costs, Method, RowMap, Source, T, wrong_weight_count
+from eckart.summary import Moments, Names
+
+Read: TypeAlias = Callable[[], Iterator[Block]]
+Gather: TypeAlias = Callable[[Iterator[Any], Names | None], Any]
+
+# The values in a block that is cut from an array on disk: 32 MB of float64.
+BLOCK_VALUES = 2**22
+
+
+def lazily(results: Iterator[Any], names: Names | None) -> Iterator[Any]:
+    return results
+
+
+def stacked(results: Iterator[Any], names: Names | None) -> Array:
+    return np.concatenate(list(results))
+
+
+class Batches(Source):
+    """Blocks from a function that starts a pass over them.
+
+    Args:
+        read: gives the blocks in order. Each may be overwritten once the next is asked for.
+        gather: puts together the results of `map_rows`, one for each block.
+        n_rows: their total, where it is known before reading.
+        rereadable: whether `read` may be called more than once.
+        read_cost: the work to fetch one value, in the operations of `Costs`.
+    """
+
+    def __init__(
+        self,
+        read: Read,
+        gather: Gather = stacked,
+        *,
+        n_rows: int | None = None,
+        rereadable: bool = True,
+        read_cost: float = 200.0,
+    ) -> None:
+        self._read, self._gather, self._read_cost = read, gather, read_cost
+        self.n_rows, self.rereadable = n_rows, rereadable
+        # The first block tells the columns; the pass that it came from is kept for first use.
+        rest = read()
+        first = next(rest, None)
+        if first is None:
+            raise no_rows()
+        self._begun: tuple[Block, Iterator[Block]] | None = first, rest
+        self.n_columns, self.dtype, self.columns = first.n_columns, first.dtype, first.columns
+        self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
+
+    def blocks(self) -> Iterator[Block]:
+        """One pass over the data."""
+        begun, self._begun = self._begun, None
+        if begun is None and not self.rereadable:
+            raise ValueError(
+                "this needs another pass over batches that can be read only once: "
+                "pass a list of them, or a function that returns a new iterator"
+            )
+        blocks = self._read() if begun is None else chain(iter(begun[:1]), begun[1])
+        del begun
+        seen = 0
+        for block in blocks:
+            if block.n_columns != self.n_columns:
+                raise wrong_width(block.n_columns, self.n_columns, "the first batch")
+            self.dtype = np.promote_types(self.dtype, block.dtype)
+            seen += block.n_rows
+            yield block
+        if self.n_rows not in (None, seen):
+            raise ValueError(
+                f"the data changed while it was read, from {self.n_rows} to {seen} rows"
+            )
+        self.n_rows = seen
+
+    def reduce(self, work: Callable[[Any], T]) -> T:
+        return _total(_located(work, self.blocks()))
+
+    def moments(self, method: Method) -> Moments:
+        return _total(_located(lambda block: block.moments(method), _pooled(self.blocks())))
+
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        results = _located(lambda block: block.map_rows(work, names), self.blocks(), empty=True)
+        return self._gather(results, names)
+
+    def weighted(self, weights: Array) -> "Batches":
+        def read() -> Iterator[Block]:
+            start = 0
+            for block in self.blocks():
+                if start + block.n_rows > len(weights):
+                    raise wrong_weight_count(weights, "more")
+                yield block.weighted(weights[start : start + block.n_rows])
+                start += block.n_rows
+            if start != len(weights):
+                raise wrong_weight_count(weights, start)
+
+        return self._derived(read)
+
+    def complete_rows(self) -> "Batches":
+        return self._derived(lambda: (block.complete_rows() for block in self.blocks()))
+
+    def costs(self) -> Costs:
+        # An unknown length scales every route alike, so any long one serves.
+        n_rows = self.n_rows or max(100 * self._first_rows, 2 * self.n_columns)
+        first, times = self._first_costs, n_rows / self._first_rows
+        return Costs(
+            self._read_cost * first.product / 6 * times, first.gram * times, first.product * times
+        )
+
+    def sample(self, count: int) -> Array | None:
+        return self._begun[0].sample(count) if self._begun else None
+
+    def _derived(self, read: Read) -> "Batches":
+        return Batches(read, self._gather, rereadable=self.rereadable, read_cost=self._read_cost)
+
+
+def sliced(
+    cut: Callable[[slice], Block],
+    shape: tuple[int, int],
+    gather: Gather = stacked,
+    multiple: int = 1,
+) -> Batches:
+    """An array that is read through `cut`, in blocks of whole multiples of its stored rows."""
+    step = max(BLOCK_VALUES // shape[1], 1)
+    if multiple <= 4 * step:
+        step = max(step // multiple, 1) * multiple
+    return Batches(lambda: map(cut, slices(0, shape[0], step)), gather, n_rows=shape[0])
+
+
+def _located(work: Callable[[Any], T], blocks: Iterator[Block], empty: bool = False) -> Iterator[T]:
+    """`work` on each block, with a bad cell's row counted from the start of the data."""
+    start = 0
+    for block in blocks:
+        try:
+            if block.n_rows or empty:
+                yield work(block)
+        except BadCellError as error:
+            raise error.moved(start) from None
+        start += block.n_rows
+
+
+def _total(results: Iterator[Any]) -> Any:
+    total = next(results, None)
+    if total is None:
+        raise no_rows()
+    for result in results:
+        total = total + result
+    return total
+
+
+def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Join short blocks, since each block's summary costs as much as a few times p rows."""
+    held: list[Any] = []
+    rows = 0
+    for block in blocks:
+        enough = max(4 * block.n_columns, 2**15 // block.n_columns)
+        joinable = isinstance(block, Dense) or hasattr(block, "matrix")
+        if held and (type(block) is not type(held[0]) or block.n_rows >= enough):
+            yield _joined(held)
+            held, rows = [], 0
+        if block.n_rows >= enough or not joinable:
+            yield block
+            continue
+        held.append(block.take(np.arange(block.n_rows)))  # a copy
+        rows += block.n_rows
+        if rows >= enough:
+            yield _joined(held)
+            held, rows = [], 0
+    if held:
+        yield _joined(held)
+
+
+def _joined(blocks: list[Any]) -> Block:
+    first = blocks[0]
+    weights = None if first.weights is None else np.concatenate([b.weights for b in blocks])
+    if isinstance(first, Dense):
+        return Dense(np.concatenate([b.values for b in blocks]), weights, first.columns)
+    from scipy.sparse import vstack
+
+    return type(first)(vstack([b.matrix for b in blocks], format="csr"), weights, first.columns)

@@ -1,0 +1,214 @@
+"""What every kind of in-memory data shares."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import reduce
+from operator import add
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.gram import Arithmetic, CrossProducts
+from eckart.numerics.rounding import Rounding
+from eckart.sources.cells import BadCellError, MissingCellError, no_rows
+from eckart.sources.source import Centring, Method, RowMap, Source, T, wrong_weight_count
+from eckart.summary import Moments, Names, Spread, keeps_small_eigenvalues
+
+Summary = TypeVar("Summary", Spread, Moments)
+
+# The values in a part that is copied or made dense: 16 MB of float64.
+PART_VALUES = 2**21
+# Sums of squares are safe from overflow and underflow between these and their reciprocals.
+SAFE_SQUARES = {"float64": 1e200, "float32": 1e24, "int16": 1e24}
+
+
+class Block(Source):
+    """Rows in memory, with optional weights.
+
+    A kind of block supplies the arithmetic on finite numbers of ordinary size. This class finds
+    the cells and the magnitudes that are not, from their trace in the sums, so that good data
+    pays for no pass of checks.
+    """
+
+    n_rows: int
+    weights: Array | None = None
+
+    @abstractmethod
+    def take(self, rows: slice | Array) -> Self:
+        """Some of the rows, with their weights."""
+
+    @abstractmethod
+    def to_numpy(self) -> Array:
+        """All the values, as a dense array in main memory."""
+
+    @abstractmethod
+    def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Any:
+        """(rows - origin - offset) @ matrix, in the matrix's precision."""
+
+    @abstractmethod
+    def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
+        """The n x n products of the rows of Z, which may all be shifted by one small vector."""
+
+    @abstractmethod
+    def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
+        """coefficients @ Z, in the coefficients' precision."""
+
+    @abstractmethod
+    def _spread(self) -> Spread: ...
+
+    @abstractmethod
+    def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
+        """An origin near the mean, and the products of the rows less that origin."""
+
+    @abstractmethod
+    def _qr_moments(self) -> Moments: ...
+
+    @abstractmethod
+    def _peaks(self) -> Array:
+        """Each column's largest magnitude; not finite where the column has such a cell."""
+
+    @abstractmethod
+    def _divided(self, unit: Array) -> Self: ...
+
+    @abstractmethod
+    def _with_weights(self, weights: Array) -> Self: ...
+
+    @abstractmethod
+    def incomplete(self) -> Array:
+        """Whether each row has a missing cell."""
+
+    def reduce(self, work: Callable[[Any], T]) -> T:
+        return work(self)
+
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        return work(self)
+
+    def like(self, array: Array) -> Any:
+        """A NumPy array as the kind of array that `project` returns."""
+        return array
+
+    def is_finite(self, projected: Any) -> bool:
+        """Whether a result of `project` is. A bad cell spoils its whole row."""
+        return bool(np.isfinite(projected[:, :1]).all())
+
+    def weighted(self, weights: Array) -> Self:
+        if len(weights) != self.n_rows:
+            raise wrong_weight_count(weights, self.n_rows)
+        return self._with_weights(weights)._keeping(weights > 0)
+
+    def complete_rows(self) -> Self:
+        return self._keeping(~self.incomplete())
+
+    @property
+    def weight(self) -> float:
+        return self.n_rows if self.weights is None else float(self.weights.sum())
+
+    def parts(self, width: int) -> Iterator[Self]:
+        """Runs of rows, each short enough to copy at `width` values a row."""
+        step = max(PART_VALUES // width, 1)
+        return (self.take(rows) for rows in slices(0, self.n_rows, step))
+
+    def sample(self, count: int) -> Array:
+        chosen = self if count >= self.n_rows else self.take(scattered(self.n_rows, count))
+        return np.asarray(chosen.to_numpy(), FLOAT64)
+
+    def spread(self) -> Spread:
+        return self._in_safe_units(lambda block: block._spread())
+
+    def moments(self, method: Method) -> Moments:
+        if method == "careful" and self.n_rows > self.n_columns:
+            moments = self.moments("float64")
+            if moments.gram is None or moments.rounding is None:
+                return moments
+            if keeps_small_eigenvalues(moments.gram, moments.rounding):
+                return moments
+        if method in ("careful", "qr"):
+            return self._in_safe_units(lambda block: block._qr_moments())
+        if method != "float64" and self.n_rows:
+            with np.errstate(all="ignore"):
+                moments = self._gram_moments(method)
+            if self._is_safe(moments.spread, SAFE_SQUARES[method]):
+                return moments
+        return self._in_safe_units(lambda block: block._gram_moments("float64"))
+
+    def score_moments(self, vectors: Array, centring: Centring) -> Moments:
+        from eckart.sources.dense import Dense
+
+        matrix = centring.divided(vectors).T
+        scores = (
+            Dense(part.project(matrix, centring.origin, centring.offset), part.weights)
+            for part in self.parts(len(vectors))
+        )
+        return reduce(add, (part.moments("careful") for part in scores))
+
+    def leftover(self, vectors: Array, centring: Centring) -> float:
+        from eckart.sources.dense import Dense
+
+        parts = self.parts(self.n_columns)
+        return sum(Dense(p.to_numpy(), p.weights).leftover(vectors, centring) for p in parts)
+
+    def check_cells(self, *, allow_missing: bool = False) -> None:
+        """Raise an error for the first cell that is not a finite number."""
+        start = 0
+        for part in self.parts(self.n_columns):
+            if not np.isfinite(part._peaks()).all():
+                values = part.to_numpy()
+                bad = np.isinf(values) if allow_missing else ~np.isfinite(values)
+                for row, column in np.argwhere(bad)[:1].tolist():
+                    kind = MissingCellError if np.isnan(values[row, column]) else BadCellError
+                    raise kind(start + row, column, self.columns)
+            start += part.n_rows
+
+    def _keeping(self, kept: Array) -> Self:
+        return self if kept.all() else self.take(np.flatnonzero(kept))
+
+    def _gram_moments(self, arithmetic: Arithmetic) -> Moments:
+        origin, (sums, gram, unit_roundoff, steps, route) = self._cross_products(arithmetic)
+        rounding = Rounding.of_sums(gram.diagonal().copy(), self.n_rows, unit_roundoff, steps)
+        weight = self.weight
+        offset = sums / weight
+        spill = offset * weight**0.5
+        gram -= spill[:, None] * spill
+        spread = Spread(self.n_rows, weight, origin, offset, np.maximum(gram.diagonal(), 0.0))
+        return Moments(spread, gram, rounding, (), route, self.columns, self.dtype)
+
+    def _in_safe_units(self, summarise: Callable[[Self], Summary]) -> Summary:
+        if not self.n_rows:
+            raise no_rows()
+        with np.errstate(all="ignore"):
+            summary = summarise(self)
+            spread = summary if isinstance(summary, Spread) else summary.spread
+            if self._is_safe(spread, SAFE_SQUARES["float64"]):
+                return summary
+            peaks = self._peaks()
+            if not np.isfinite(peaks).all():
+                self.check_cells()
+            exponents = np.frexp(peaks)[1] - 1
+            unit = np.where(abs(exponents) > 200, np.ldexp(1.0, exponents), 1.0)
+            if (unit == 1).all():
+                return summary
+            summary = summarise(self._divided(unit))
+        if isinstance(summary, Spread):
+            return summary._replace(unit=unit)
+        return replace(summary, spread=summary.spread._replace(unit=unit))
+
+    def _is_safe(self, spread: Spread, limit: float) -> bool:
+        squares = spread.squares
+        if not np.maximum.reduce(squares) < limit:
+            return False
+        if np.minimum.reduce(squares) > 1 / limit:
+            return True
+        # A sum of squares near zero is either a constant column or underflow.
+        flat = squares <= 1 / limit
+        sizes = np.abs(spread.origin[flat])
+        ordinary = (sizes == 0) | ((sizes > limit**-0.3) & (sizes < limit**0.3))
+        if spread.offset[flat].any() or squares[flat].any() or not ordinary.all():
+            return False
+        return bool((self.sample(8)[:, flat] == spread.origin[flat]).all() and squares.any())
+
+
+def scattered(length: int, count: int) -> Array:
+    """`count` positions spread over `length` by the golden ratio, which follows no period."""
+    return np.sort((np.arange(count) * 0.6180339887498949 % 1 * length).astype(np.intp))

@@ -1,0 +1,274 @@
+"""NumPy arrays: any type and layout, never changed, and copied only a cache-sized run at a time."""
+
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import add
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from eckart.numerics.algebra import triangular_factor
+from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, precision_of, slices
+from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
+from eckart.numerics.memory import fits
+from eckart.numerics.threads import map_ranges
+from eckart.sources.block import Block, scattered
+from eckart.sources.source import Centring, Costs, RowMap
+from eckart.summary import Moments, Names, Spread
+
+Dress: TypeAlias = Callable[[Array, Names | None], Any]
+
+# A run of this many bytes stays in a core's own cache between being shifted and being used.
+RUN_BYTES = 2**18
+# Rows enough to put an origin within a tenth of a standard deviation of the mean.
+ORIGIN_ROWS = 256
+# Data with this many rows for each column is tall, and is never copied whole.
+TALL = 10
+
+
+def undressed(values: Array, names: Names | None) -> Array:
+    return values
+
+
+class Dense(Block):
+    """A 2-D array of numbers.
+
+    Attributes:
+        labels: the row labels, where the data came with any.
+        dress: puts an array with the same rows into the kind of container that the data came in.
+    """
+
+    def __init__(
+        self,
+        values: Array,
+        weights: Array | None = None,
+        columns: Names | None = None,
+        labels: Any = None,
+        dress: Dress = undressed,
+    ) -> None:
+        self.values, self.weights = values, weights
+        self.columns, self.labels, self.dress = columns, labels, dress
+        self.n_rows, self.n_columns = values.shape
+        self.dtype = precision_of(values.dtype)
+
+    def take(self, rows: slice | Array) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        return type(self)(self.values[rows], weights, self.columns, labels)
+
+    def to_numpy(self) -> Array:
+        return self.values
+
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        return self.dress(work(self), names)
+
+    def costs(self) -> Costs:
+        costs = Costs.dense(self.n_rows, self.n_columns)
+        return costs._replace(row_gram=float(self.n_rows + 150) * self.n_rows * self.n_columns)
+
+    def incomplete(self) -> Array:
+        masks = [np.isnan(part.values).any(axis=1) for part in self.parts(self.n_columns)]
+        return np.concatenate([np.zeros(0, bool), *masks])
+
+    def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Array:
+        dtype = matrix.dtype
+        if self.values.size <= 4096:
+            centred = self.values - origin if offset is None else self.values - origin - offset
+            return centred.astype(dtype, copy=False) @ matrix
+        shift, rest = self._split(origin, offset, dtype)
+        bias = (rest @ matrix).astype(dtype) if rest.any() else None
+        matrix = np.ascontiguousarray(matrix)
+        scores = np.empty((self.n_rows, matrix.shape[1]), dtype)
+
+        def fill(share: slice) -> None:
+            for rows, run in self._runs(share, shift, dtype, least=128):
+                np.matmul(run, matrix, out=scores[rows])
+                if bias is not None:
+                    scores[rows] -= bias
+
+        self._each_share(fill)
+        return scores
+
+    def product(self, vectors: Array, centring: Centring) -> Array:
+        dtype = vectors.dtype
+        shift, rest = self._split(centring.origin, centring.offset, dtype)
+        matrix = np.ascontiguousarray(centring.divided(vectors).T, dtype)
+        bias = (rest @ matrix).astype(dtype)
+
+        def multiply(share: slice) -> Array:
+            total, sums = np.zeros(vectors.shape), np.zeros(len(vectors))
+            for rows, run in self._runs(share, shift, dtype, least=512):
+                scores = run @ matrix
+                scores -= bias
+                if self.weights is not None:
+                    scores *= self.weights[rows, None]
+                total += scores.T @ run
+                sums += scores.sum(axis=0)
+            return total - np.outer(sums, rest)
+
+        return centring.divided(reduce(add, self._each_share(multiply)))
+
+    def leftover(self, vectors: Array, centring: Centring) -> float:
+        def measure(share: slice) -> float:
+            total = 0.0
+            for rows, run in self._runs(share, centring.origin, FLOAT64, least=128):
+                centred = centring.divided(run - centring.offset)
+                centred -= (centred @ vectors.T) @ vectors
+                total += self._weights_of(rows) @ np.einsum("ij,ij->i", centred, centred)
+            return total
+
+        return sum(self._each_share(measure))
+
+    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Self, Centring]:
+        ready = (
+            self.values.dtype == dtype and centring.divisor is None and not centring.origin.any()
+        )
+        tall = self.n_rows >= TALL * self.n_columns
+        if ready or tall or not fits(2 * self.values.size * dtype.itemsize):
+            return self, centring
+        copy, rest = self._shifted_copy(centring, dtype)
+        return type(self)(copy, self.weights), Centring(np.zeros(self.n_columns), rest)
+
+    def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
+        values = self.values
+        if centring.origin.any() or centring.divisor is not None:
+            values = self._shifted_copy(centring, FLOAT64 if arithmetic == "float64" else FLOAT32)[
+                0
+            ]
+        return cross_products(values.T, np.zeros(self.n_rows), arithmetic)
+
+    def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
+        dtype = coefficients.dtype
+        shift, rest = self._split(centring.origin, centring.offset, dtype)
+        sums = coefficients.sum(axis=1, dtype=FLOAT64)
+        combined = np.empty((len(coefficients), self.n_columns), dtype)
+
+        def fill(share: slice) -> None:
+            for columns in slices(share.start, share.stop, 1024):
+                run = self.values[:, columns]
+                run = run - shift[columns] if shift.any() else run
+                np.matmul(coefficients, run.astype(dtype, copy=False), out=combined[:, columns])
+
+        map_ranges(fill, self.n_columns, self.n_rows)
+        if np.abs(sums).max() > 1e-12:
+            combined -= np.outer(sums, rest)
+        return centring.divided(combined)
+
+    def _spread(self) -> Spread:
+        origin = self._origin()
+
+        def add_up(share: slice) -> Array:
+            totals = np.zeros((2, self.n_columns))
+            for rows, run in self._runs(share, origin, FLOAT64, least=2):
+                weights = self._weights_of(rows)
+                totals[0] += weights @ run
+                totals[1] += weights @ np.square(run, out=run if run.flags.writeable else None)
+            return totals
+
+        sums, squares = reduce(add, self._each_share(add_up))
+        offset = sums / self.weight
+        return Spread(
+            self.n_rows, self.weight, origin, offset, np.maximum(squares - sums * offset, 0)
+        )
+
+    def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
+        origin = self._origin()
+        return origin, cross_products(self.values, origin, arithmetic, self.weights)
+
+    def _qr_moments(self) -> Moments:
+        spread = self._spread()
+
+        def factor(share: slice) -> Array:
+            root = np.empty((0, self.n_columns))
+            for rows, run in self._runs(share, spread.origin, FLOAT64, least=8 * self.n_columns):
+                centred = (run - spread.offset) * np.sqrt(self._weights_of(rows))[:, None]
+                root = np.vstack([root, centred])
+                if len(root) > self.n_columns:
+                    root = triangular_factor(root)
+            return root
+
+        roots = tuple(self._each_share(factor))
+        return Moments(spread, roots=roots, columns=self.columns, dtype=self.dtype)
+
+    def _origin(self) -> Array:
+        """A point near the mean that the data's own type can hold, exact for a constant column."""
+        values, weights = self.values, self.weights
+        if self.n_rows > ORIGIN_ROWS:
+            # A wide row is dear, and the sums correct any origin within a few deviations.
+            count = ORIGIN_ROWS if self.n_columns < 2048 else 32
+            rows = scattered(self.n_rows, count)
+            if weights is not None:
+                reached = np.cumsum(weights)
+                rows = np.searchsorted(reached, (rows + 0.5) * (reached[-1] / self.n_rows))
+            values, weights = values[rows], None
+        first = values[0 if weights is None else weights.argmax()].astype(FLOAT64)
+        if weights is None:
+            origin = first + np.add.reduce(values - first) / len(values)
+        else:
+            origin = first + weights @ (values - first) / weights.sum()
+        if values.dtype.kind != "f":
+            return np.rint(origin)
+        return origin if self.dtype == FLOAT64 else origin.astype(FLOAT32).astype(FLOAT64)
+
+    def _split(
+        self, origin: Array, offset: Array | None, dtype: np.dtype[Any]
+    ) -> tuple[Array, Array]:
+        """The part of a centre that is subtracted from the rows themselves, and the rest."""
+        shift = origin.astype(np.promote_types(self.dtype, dtype))
+        rest = np.subtract(origin, shift, dtype=FLOAT64)
+        return shift, rest if offset is None else rest + offset
+
+    def _runs(
+        self, share: slice, shift: Array, dtype: np.dtype[Any], least: int
+    ) -> Iterator[tuple[slice, Array]]:
+        """Runs of at least `least` rows, less `shift`. Each is valid until the next is taken."""
+        values = self.values
+        step = max(RUN_BYTES // (self.n_columns * dtype.itemsize), least)
+        by_column = abs(values.strides[0]) < abs(values.strides[1])
+        if by_column:
+            step = max(step, 256)
+        step = min(step, max(share.stop - share.start, 1))
+        runs = slices(share.start, share.stop, step)
+        if values.dtype == dtype and values.flags.forc and not shift.any():
+            view = values.view()
+            view.flags.writeable = False
+            yield from ((rows, view[rows]) for rows in runs)
+            return
+        buffer = np.empty((step, self.n_columns), dtype, order="F" if by_column else "C")
+        # NumPy is slow to repeat a short row, and fast on two arrays of one shape.
+        shifts = np.broadcast_to(shift, buffer.shape)
+        if self.n_columns < 256 and not by_column and len(runs) > 1:
+            shifts = shifts.copy()
+        for rows in runs:
+            count = rows.stop - rows.start
+            yield rows, np.subtract(values[rows], shifts[:count], out=buffer[:count])
+
+    def _shifted_copy(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+        """Z in `dtype`, but for a small offset, which is returned beside it."""
+        shift, rest = self._split(centring.origin, centring.offset, dtype)
+        copy = np.empty_like(self.values, dtype)
+        factor = None if centring.divisor is None else (1 / centring.divisor).astype(dtype)
+
+        def fill(share: slice) -> None:
+            np.subtract(self.values[share], shift, out=copy[share])
+            if factor is not None:
+                copy[share] *= factor
+
+        self._each_share(fill)
+        return copy, centring.divided(rest)
+
+    def _each_share(self, work: Callable[[slice], Any]) -> list[Any]:
+        return map_ranges(work, self.n_rows, self.n_columns)
+
+    def _weights_of(self, rows: slice) -> Array:
+        return np.ones(rows.stop - rows.start) if self.weights is None else self.weights[rows]
+
+    def _peaks(self) -> Array:
+        ends = self.values.max(axis=0), self.values.min(axis=0)
+        return np.abs(np.array(ends, FLOAT64)).max(axis=0)
+
+    def _divided(self, unit: Array) -> Self:
+        return type(self)(self.values / unit, self.weights, self.columns)
+
+    def _with_weights(self, weights: Array) -> Self:
+        return type(self)(self.values, weights, self.columns, self.labels, self.dress)

@@ -1,0 +1,181 @@
+"""From whatever the user passed to a source. No library is imported to recognise its types."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from eckart.files.table import Table
+from eckart.numerics.arrays import FLOAT64, Array, precision_of
+from eckart.numerics.memory import ALWAYS_THERE, require_memory
+from eckart.sources.batches import Batches, lazily, sliced
+from eckart.sources.block import Block
+from eckart.sources.cells import check_shape, complex_data
+from eckart.sources.dense import Dense
+from eckart.sources.frames import frame_block, open_frame
+from eckart.sources.source import Source
+from eckart.summary import Names, positions_of
+
+FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
+DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
+
+
+def open_source(data: Any, wanted: Names | None = None) -> Source:
+    """Any kind of data as a source. Data with column names gives the `wanted` ones, in order."""
+    if type(data) is np.ndarray:
+        return Dense(numbers(data))
+    if isinstance(data, Source):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from eckart.sources.files import open_file
+
+        return open_file(data, wanted)
+    libraries = _libraries_of(data)
+    if libraries & {"dask", "dask_expr"}:
+        from eckart.sources.cluster import open_dask
+
+        return open_dask(data, wanted)
+    if "anndata" in libraries:
+        from eckart.sources.annotated import open_anndata
+
+        return open_anndata(data, wanted)
+    if _is_frame(data):
+        return open_frame(data, wanted)
+    if libraries & {"h5py", "zarr"} or isinstance(data, np.memmap):
+        return _open_stored(data)
+    if _is_batches(data):
+        return _open_batches(data, wanted)
+    return open_block(data, wanted)
+
+
+def open_block(data: Any, wanted: Names | None = None) -> Block:
+    """Data that lies in memory, or one batch of data that does not."""
+    libraries = _libraries_of(data)
+    if isinstance(data, Block):
+        return data
+    if isinstance(data, Table):
+        return table_block(data, wanted)
+    if _is_frame(data):
+        return frame_block(data, wanted)
+    if "scipy" in libraries:
+        from eckart.sources.sparse import Sparse
+
+        return Sparse.of(data)
+    if libraries & DEVICE_LIBRARIES:
+        from eckart.sources.device import open_device
+
+        return open_device(data)
+    return Dense(numbers(data))
+
+
+def in_memory(data: Any, wanted: Names | None = None) -> Dense:
+    """Any kind of data as one dense block, for the methods that need all of it at hand.
+
+    The values may share the input's memory, keep its type, and hold NaN or infinities:
+    see `Block.check_cells`.
+    """
+    if _is_frame(data):
+        return frame_block(data, wanted)
+    source = open_source(data, wanted)
+    if isinstance(source, Dense):
+        return source
+    size = 16.0 * (source.n_rows or 0) * source.n_columns
+    require_memory(size, "holding this data as a dense array", "pass a sample of its rows")
+    parts = source.reduce(lambda block: [(block.to_numpy().copy(), getattr(block, "labels", None))])
+    values, labels = zip(*parts, strict=True)
+    joined = None if labels[0] is None else np.concatenate(labels)
+    return Dense(np.concatenate(values), None, source.columns, joined)
+
+
+def table_block(table: Table, wanted: Names | None = None) -> Dense:
+    values, columns = table.values, table.columns
+
+    def as_table(rows: Array, names: Names | None) -> Table:
+        headings = tuple(map(str, names or (f"V{j + 1}" for j in range(rows.shape[1]))))
+        return Table(rows, headings, table.labels, table.label_name, table.others, name=table.name)
+
+    if wanted is not None and wanted != columns:
+        return Dense(values[:, positions_of(wanted, columns)], None, wanted, table.labels, as_table)
+    block = Dense(numbers(values), None, columns, table.labels, as_table)
+    block.is_matrix = table.is_matrix
+    return block
+
+
+def numbers(data: Any) -> Array:
+    """A 2-D array of real numbers, with NaN in masked cells."""
+    if type(data) is not np.ndarray:
+        data = _unmasked(data)
+    check_shape(data.shape)
+    if data.dtype.kind in "fiub":
+        return data if data.dtype.itemsize <= 8 else data.astype(FLOAT64)
+    if data.dtype.kind == "c":
+        raise complex_data()
+    if data.dtype.kind in "mMV":
+        raise ValueError(f"the data holds {data.dtype} values, not numbers: convert them first")
+    try:
+        return data.astype(FLOAT64)
+    except ValueError:
+        (row, column), cell = next(item for item in np.ndenumerate(data) if _is_text(item[1]))
+        raise ValueError(
+            f"column {column} holds the text {str(cell)!r} at row index {row}, not a number: "
+            "leave the column out, or convert it to numbers"
+        ) from None
+
+
+def _unmasked(data: Any) -> Array:
+    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and data.mask.any():
+        return np.where(data.mask, precision_of(data.dtype).type(np.nan), data.data)
+    try:
+        return np.asarray(data)
+    except ValueError:
+        raise ValueError("the rows differ in length: give every row the same columns") from None
+
+
+def _is_text(cell: Any) -> bool:
+    try:
+        np.array([cell], object).astype(FLOAT64).item()
+    except ValueError:
+        return True
+    return False
+
+
+def _libraries_of(data: Any) -> set[str]:
+    return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+
+
+def _is_frame(data: Any) -> bool:
+    names = {kind.__name__ for kind in type(data).__mro__}
+    tabular = names & {"DataFrame", "LazyFrame", "Table", "RecordBatch"}
+    return bool(tabular and _libraries_of(data) & FRAME_LIBRARIES)
+
+
+def _is_batches(data: Any) -> bool:
+    if isinstance(data, list | tuple):
+        return bool(data) and len(getattr(data[0], "shape", ())) == 2
+    if hasattr(data, "shape") or hasattr(data, "__array__") or isinstance(data, dict):
+        return False
+    return callable(data) or isinstance(data, Iterable)
+
+
+def _open_stored(array: Any) -> Source:
+    """An h5py, Zarr or mapped array."""
+    check_shape(array.shape)
+    if array.dtype.itemsize * array.shape[0] * array.shape[1] <= ALWAYS_THERE:
+        return Dense(numbers(array[:]))
+    stored_rows = (getattr(array, "chunks", None) or (1,))[0]
+    return sliced(lambda rows: Dense(numbers(array[rows])), array.shape, multiple=stored_rows)
+
+
+def _open_batches(data: Any, wanted: Names | None) -> Batches:
+    def read() -> Iterator[Block]:
+        columns = wanted
+        for batch in data() if callable(data) else data:
+            block = open_block(batch, columns)
+            columns = columns or block.columns
+            yield block
+
+    if isinstance(data, list | tuple):
+        n_rows = sum(batch.shape[0] for batch in data)
+        return Batches(read, lambda results, _: list(results), n_rows=n_rows, read_cost=0)
+    return Batches(read, lazily, rereadable=not isinstance(data, Iterator))

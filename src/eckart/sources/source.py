@@ -1,0 +1,140 @@
+"""What solvers may ask of data.
+
+A `Block` lies in memory and does the arithmetic. A `Source` is any number of blocks: it has only
+to visit them and add up their answers.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from operator import methodcaller
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.gram import Arithmetic
+from eckart.summary import Moments, Names, Spread
+
+T = TypeVar("T")
+
+# "careful" forms a Gram matrix where that keeps the small eigenvalues, and uses QR elsewhere.
+Method: TypeAlias = Arithmetic | Literal["careful", "qr"]
+RowMap: TypeAlias = Callable[[Any], Any]
+
+
+class Centring(NamedTuple):
+    """The map from a row x to z = (x - origin - offset) / divisor. No divisor means 1."""
+
+    origin: Array
+    offset: Array
+    divisor: Array | None = None
+
+    def divided(self, vectors: Array) -> Array:
+        return vectors if self.divisor is None else vectors / self.divisor
+
+
+class Costs(NamedTuple):
+    """The work in one pass, counted in float64 operations at the speed of a matrix product.
+
+    Attributes:
+        read: fetching the data, whatever is then done with it.
+        gram: forming the p x p Gram matrix.
+        product: multiplying by ZᵀZ, for each vector.
+        row_gram: forming the n x n Gram matrix, where the source can.
+    """
+
+    read: float
+    gram: float
+    product: float
+    row_gram: float = np.inf
+
+    @classmethod
+    def dense(cls, n_rows: float, n_columns: int, read: float = 0.0) -> "Costs":
+        """`read` is the cost for each value."""
+        values = float(n_rows) * n_columns
+        return cls(read * values, values * n_columns, 6 * values)
+
+
+class Source(ABC):
+    """Rows of numbers, wherever they lie. Z stands for the centred rows and W for their weights.
+
+    Attributes:
+        n_rows: None until the data has been read, for some kinds.
+        dtype: float32 or float64: the precision that results are judged and returned in.
+        rereadable: whether the data can be visited more than once.
+        is_matrix: whether a file held a covariance or correlation matrix in place of rows.
+    """
+
+    n_rows: int | None
+    n_columns: int
+    dtype: np.dtype[Any]
+    columns: Names | None = None
+    rereadable = True
+    is_matrix = False
+
+    @abstractmethod
+    def reduce(self, work: Callable[[Any], T]) -> T:
+        """The sum of `work` over the blocks that have rows."""
+
+    @abstractmethod
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        """The rows that `work` makes of each block, in the kind of container that was given."""
+
+    @abstractmethod
+    def weighted(self, weights: Array) -> "Source":
+        """The same rows with these weights, less the rows whose weight is zero."""
+
+    @abstractmethod
+    def complete_rows(self) -> "Source":
+        """The rows that have no missing cell."""
+
+    @abstractmethod
+    def costs(self) -> Costs: ...
+
+    def sample(self, count: int) -> Array | None:
+        """About `count` rows in float64, where they are cheap to get."""
+        return None
+
+    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple["Source", Centring]:
+        """The same Z, in the form that is fastest for many products in `dtype`."""
+        return self, centring
+
+    def uncentred_squares(self, centring: Centring) -> float:
+        """The squared norm of the means that products carry along, and round with."""
+        return 0.0
+
+    def spread(self) -> Spread:
+        return self.reduce(methodcaller("spread"))
+
+    def moments(self, method: Method) -> Moments:
+        return self.reduce(methodcaller("moments", method))
+
+    def product(self, vectors: Array, centring: Centring) -> Array:
+        """vectors @ ZᵀWZ, computed in the vectors' precision."""
+        return self.reduce(methodcaller("product", vectors, centring))
+
+    def score_moments(self, vectors: Array, centring: Centring) -> Moments:
+        """The careful moments of Z @ vectors.T."""
+        return self.reduce(methodcaller("score_moments", vectors, centring))
+
+    def leftover(self, vectors: Array, centring: Centring) -> float:
+        """The weighted sum of squares of what orthonormal `vectors` leave of Z."""
+        return self.reduce(methodcaller("leftover", vectors, centring))
+
+
+def check_weights(weights: Any) -> Array:
+    weights = np.asarray(weights, np.float64)
+    if weights.ndim != 1:
+        raise ValueError(f"weights need one number for each row, not shape {weights.shape}")
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise ValueError(
+            f"the weight at row index {bad[0]} is {weights[bad[0]]}: "
+            "weights are counts, so they must be finite and not negative"
+        )
+    if weights.size and not weights.any():
+        raise ValueError("all the weights are zero: give at least one row a non-zero weight")
+    return weights
+
+
+def wrong_weight_count(weights: Array, n_rows: int | str) -> ValueError:
+    return ValueError(f"there are {len(weights)} weights for {n_rows} rows: give one for each row")

@@ -1,0 +1,181 @@
+"""SciPy sparse matrices, centred and scaled implicitly."""
+
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from eckart.numerics import sparse_products
+from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
+from eckart.numerics.gram import Arithmetic, CrossProducts
+from eckart.sources.block import Block
+from eckart.sources.cells import check_shape, complex_data
+from eckart.sources.dense import Dense
+from eckart.sources.source import Centring, Costs, Method
+from eckart.summary import Moments, Names, Spread
+
+# Past this share of its sum of squares, a column's mean would cancel its digits.
+MEAN_SHARE = 0.8
+# Past this many columns, QR on dense rows takes thousands of times as long as a sparse Gram matrix.
+QR_COLUMNS = 2048
+
+
+class _Shifted(NamedTuple):
+    """The matrix less `origin`, with its columns' sums and sums of squares."""
+
+    matrix: Any
+    origin: Array
+    sums: Array
+    squares: Array
+
+
+class Sparse(Block):
+    """A CSR matrix of floats without repeated entries."""
+
+    def __init__(
+        self, matrix: Any, weights: Array | None = None, columns: Names | None = None
+    ) -> None:
+        self.matrix, self.weights, self.columns = matrix, weights, columns
+        self.n_rows, self.n_columns = matrix.shape
+        self.dtype = matrix.dtype
+
+    @classmethod
+    def of(cls, data: Any, columns: Names | None = None) -> Self:
+        """From any of SciPy's formats, sharing its memory where that needs no change."""
+        check_shape(data.shape)
+        if data.dtype.kind == "c":
+            raise complex_data()
+        # Widened first, since repeated entries of a small integer type would wrap round.
+        matrix = data.astype(precision_of(data.dtype), copy=False).tocsr()
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        return cls(matrix, None, columns)
+
+    def take(self, rows: slice | Array) -> Self:
+        weights = None if self.weights is None else self.weights[rows]
+        return type(self)(self.matrix[rows], weights, self.columns)
+
+    def to_numpy(self) -> Array:
+        return self.matrix.toarray()
+
+    def costs(self) -> Costs:
+        stored = float(self.matrix.nnz)
+        in_rows = np.diff(self.matrix.indptr).astype(FLOAT64)
+        # A scattered multiply-add takes as long as some 50 operations of a matrix product.
+        gram = 50 * float(in_rows @ in_rows)
+        row_gram = np.inf
+        if self.n_rows < self.n_columns:
+            in_columns = np.bincount(self.matrix.indices).astype(FLOAT64)
+            row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
+        return Costs(0.0, gram, 16 * stored, row_gram)
+
+    def sample(self, count: int) -> Array:
+        return super().sample(min(count, 8))
+
+    def incomplete(self) -> Array:
+        rows = np.searchsorted(
+            self.matrix.indptr, np.flatnonzero(np.isnan(self.matrix.data)), "right"
+        )
+        return np.bincount(rows - 1, minlength=self.n_rows) > 0
+
+    def moments(self, method: Method) -> Moments:
+        if method == "careful" and self.n_columns > QR_COLUMNS:
+            method = "float64"
+        return super().moments(method)
+
+    def uncentred_squares(self, centring: Centring) -> float:
+        return self.weight * float(np.sum(centring.divided(self._rest(centring)) ** 2))
+
+    def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Array:
+        rest = self._rest(Centring(origin, np.zeros(self.n_columns) if offset is None else offset))
+        return sparse_products.project(self._shifted.matrix, matrix, rest @ matrix)
+
+    def product(self, vectors: Array, centring: Centring) -> Array:
+        matrix = np.ascontiguousarray(centring.divided(vectors).T, vectors.dtype)
+        rest, shifted = self._rest(centring), self._shifted
+        offsets = rest @ matrix
+        image = sparse_products.scatter_product(shifted.matrix, matrix, offsets, self.weights).T
+        # Zero for the whole data, but not for one block of it.
+        imbalance = shifted.sums - self.weight * rest
+        if np.abs(imbalance).max() > 1e-12 * np.abs(shifted.sums).max():
+            image -= np.outer(imbalance @ matrix, rest)
+        return centring.divided(image)
+
+    def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
+        matrix = self._shifted.matrix.astype(FLOAT64)
+        if centring.divisor is not None:
+            matrix.data /= centring.divisor[matrix.indices]
+        rest = centring.divided(self._rest(centring))
+        gram = sparse_products.sparse_gram(matrix.T.tocsr())
+        along = matrix @ rest - rest @ rest / 2
+        gram -= along + along[:, None]
+        roundoff = 4 * _roundoff(self.n_columns)
+        return CrossProducts(np.zeros(self.n_rows), gram, roundoff, None, "float64, sparse")
+
+    def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
+        by_column = self._shifted.matrix.T.tocsr()
+        matrix = np.ascontiguousarray(coefficients.T)
+        combined = sparse_products.project(by_column, matrix, np.zeros(len(coefficients))).T
+        combined -= np.outer(coefficients.sum(axis=1), self._rest(centring))
+        return centring.divided(combined)
+
+    @cached_property
+    def _shifted(self) -> _Shifted:
+        """Shift the columns that lie far from zero. They are nearly full, so it adds few entries."""
+        matrix, origin = self.matrix, np.zeros(self.n_columns)
+        with np.errstate(all="ignore"):
+            sums, squares = sparse_products.column_sums(matrix, self.weights)
+            far = np.flatnonzero(sums / self.weight * sums > MEAN_SHARE * squares)
+            if far.size and np.isfinite(squares).all():
+                full = Dense(matrix[:, far].toarray(), self.weights)
+                origin[far] = full._origin()
+                starts = far.size * np.arange(self.n_rows + 1)
+                shifts = np.tile(origin[far].astype(self.dtype), self.n_rows)
+                columns = np.tile(far, self.n_rows)
+                matrix = matrix - sparse.csr_array((shifts, columns, starts), matrix.shape)
+                sums, squares = sparse_products.column_sums(matrix, self.weights)
+        return _Shifted(matrix, origin, sums, squares)
+
+    def _rest(self, centring: Centring) -> Array:
+        """The part of the centre that is left to subtract implicitly."""
+        return (centring.origin - self._shifted.origin) + centring.offset
+
+    def _spread(self) -> Spread:
+        _, origin, sums, squares = self._shifted
+        offset = sums / self.weight
+        return Spread(
+            self.n_rows, self.weight, origin, offset, np.maximum(squares - sums * offset, 0)
+        )
+
+    def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
+        matrix, origin, sums, _ = self._shifted
+        gram = sparse_products.sparse_gram(matrix, self.weights)
+        return origin, CrossProducts(sums, gram, _roundoff(self.n_rows), None, "float64, sparse")
+
+    def _qr_moments(self) -> Moments:
+        parts = (Dense(part.to_numpy(), part.weights) for part in self.parts(self.n_columns))
+        moments = reduce(add, (part._qr_moments() for part in parts))
+        return replace(moments, columns=self.columns)
+
+    def _peaks(self) -> Array:
+        peaks = np.zeros(self.n_columns, FLOAT32 if self.dtype == FLOAT32 else FLOAT64)
+        with np.errstate(invalid="ignore"):
+            np.maximum.at(peaks, self.matrix.indices, np.abs(self.matrix.data))
+        return peaks.astype(FLOAT64)
+
+    def _divided(self, unit: Array) -> Self:
+        matrix = self.matrix.astype(FLOAT64)
+        matrix.data /= unit[matrix.indices]
+        return type(self)(matrix, self.weights, self.columns)
+
+    def _with_weights(self, weights: Array) -> Self:
+        return type(self)(self.matrix, weights, self.columns)
+
+
+def _roundoff(n_terms: int) -> float:
+    """Sparse sums run over all their terms at once, where dense ones start anew every 512."""
+    return EPS64 / 2 * max(1.0, n_terms / 512)
