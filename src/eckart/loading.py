@@ -9,6 +9,23 @@ from eckart.files.container import Record, damaged, newer, read_record
 # A file names only a kind, never code: this table decides what is imported.
 KINDS = {
     "pca": "model.Model",
+    "factors": "interpret.factors.FactorModel",
+    "ranking": "interpret.ranking.Ranking",
+    "sparse": "variants.sparse.SparseModel",
+    "robust": "variants.robust.RobustModel",
+    "low rank plus sparse": "variants.pursuit.PursuitModel",
+    "kernel": "variants.kernel.KernelModel",
+    "elastic": "variants.elastic.ElasticModel",
+    "geodesic": "variants.geodesic.GeodesicModel",
+    "multilinear": "variants.multilinear.MultilinearModel",
+    "tucker": "variants.tucker_core.TuckerModel",
+    "parafac": "variants.polyadic.ParafacModel",
+    "chart": "applications.monitoring.Chart",
+    "faces": "applications.faces.Faces",
+    "eof": "applications.fields.FieldModes",
+    "pod": "applications.snapshots.SnapshotModes",
+    "spectral": "applications.spectra.SpectralModes",
+    "total least squares": "applications.orthogonal_regression.OrthogonalFit",
 }
 
 
