@@ -13,7 +13,7 @@ from eckart.numerics.threads import THREADED_VALUES, map_threads, single_threade
 # Rows in a block: enough to repay adding a tile to the triangle, and few enough for sums in
 # float32 to stay accurate, and for panels to stay in cache.
 _DEPTH = 512
-# Rows that must be converted first are copied in pieces of about this many values.
+# Weights, and rows that must be converted first, are copied about this many values at a time.
 _COPIED_VALUES = 2**18
 # Each thread has a triangle of its own, unless they outgrow both this and a twentieth of the rows.
 _TRIANGLES_BYTES = 2**25
@@ -38,8 +38,8 @@ def float_products(
 
     def accumulate(job: _Job) -> None:
         panels = _panels(len(centre), depth, dtype)
-        for _, values, weighting in _pieces(rows, weights, job.span):
-            run_kernel("gram.add_float_products", values, centre, weighting, panels, *job[1:])
+        for _, values, roots in _pieces(rows, weights, job.span):
+            run_kernel("gram.add_float_products", values, centre, roots, panels, *job[1:])
 
     sums, gram, _ = _in_threads(accumulate, rows, len(centre))
     return sums, gram
@@ -58,8 +58,8 @@ def int16_products(
         panels = _panels(len(centre), _DEPTH // 2, np.dtype(np.int32))
         unrounded = aligned_zeros((_DEPTH, panels.shape[2]), FLOAT32)
         steps, largest_steps = np.zeros((2, len(centre)))
-        for first_row, values, weighting in _pieces(rows, weights, job.span):
-            common = values, centre, weighting, panels, *job[1:]
+        for first_row, values, roots in _pieces(rows, weights, job.span):
+            common = values, centre, roots, panels, *job[1:]
             rounding = unrounded, steps, largest_steps, first_row, whole
             run_kernel("gram.add_int16_products", *common, *rounding)
         return largest_steps[: len(shift)]
@@ -115,10 +115,12 @@ def _readable_type(rows: Array) -> np.dtype[Any]:
 def _pieces(
     rows: Array, weights: Array | None, span: slice
 ) -> Iterator[tuple[int, Array, Array | None]]:
-    """The first row, the values and the weights of each piece that the kernel can read."""
+    """Pieces that the kernel can read: the first row, the values, and the roots of the weights."""
     dtype = _readable_type(rows)
     readable = rows.dtype == dtype and rows.flags.aligned and rows.itemsize in rows.strides
-    step = _DEPTH * max(1, _COPIED_VALUES // (_DEPTH * rows.shape[1]))
-    for piece in [span] if readable else slices(span.start, span.stop, step):
-        weighting = None if weights is None else np.require(weights[piece], FLOAT64, "CA")
-        yield piece.start, rows[piece].astype(dtype, copy=not readable), weighting
+    copied_per_row = 1 if readable else rows.shape[1]
+    for piece in slices(
+        span.start, span.stop, _DEPTH * max(1, _COPIED_VALUES // _DEPTH // copied_per_row)
+    ):
+        roots = None if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
+        yield piece.start, rows[piece].astype(dtype, copy=not readable), roots

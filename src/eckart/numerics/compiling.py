@@ -31,6 +31,10 @@ _ALIGNMENT = 64
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 _loading = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+    )
 
 
 def worth_compiling(values: int) -> bool:

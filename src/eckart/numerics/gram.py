@@ -13,6 +13,8 @@ Arithmetic = Literal["float64", "float32", "int16"]
 _UNIT_ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "int16": 2.0**-24}
 # So many values stay in a core's own cache between being shifted and being multiplied.
 _CACHED_VALUES = 2**15
+# Sums in float32 run over no more rows than this.
+_BLOCK_ROWS = 512
 # From this many columns on, multiplying a value costs more than reading and shifting it.
 _MULTIPLYING_DOMINATES = 128
 # Up to this many columns, a narrower arithmetic saves less than converting to it costs.
@@ -70,7 +72,7 @@ def by_blas(
     """`cross_products` by a rank-k update for each block of rows."""
     n, p = rows.shape
     dtype = FLOAT64 if arithmetic == "float64" or p < _MULTIPLYING_DOMINATES else FLOAT32
-    step = 1024 if p > 2 * _MULTIPLYING_DOMINATES else max(512, _CACHED_VALUES // p)
+    step = max(_BLOCK_ROWS, _CACHED_VALUES // p)
 
     def accumulate(span: slice) -> tuple[Array, Array]:
         sums, gram = np.zeros(p), np.zeros((p, p))

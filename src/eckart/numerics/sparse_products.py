@@ -11,13 +11,11 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
-from eckart.numerics.kernels import SPARSE_LANES
+from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
 from eckart.numerics.threads import map_ranges, map_threads, single_threaded_blas
 
 R = TypeVar("R")
 
-# Sums in float32 run over at most this many rows before they move to float64.
-_FLOAT32_ROWS = 4096
 # A band of the Gram matrix with this many cells stays in a core's own cache.
 _BAND_CELLS = 2**16
 
@@ -92,21 +90,13 @@ def sparse_gram(matrix: Any, weights: Array | None = None) -> Array:
 def _scatter_block(matrix: Any, block: Array, centre: Array, weights: Array | None) -> Array:
     n, p = matrix.shape
     # Sums in float32 pay only where a run of rows has many entries for each line to be flushed.
-    in_float32 = block.dtype == FLOAT32 and matrix.nnz * min(1, _FLOAT32_ROWS / n) > 8 * p
-
-    def add(rows: slice, sums: Array) -> None:
-        parts = *_parts(matrix, rows), _some(weights, rows)
-        run_kernel("sparse.add_scatter_product", *parts, block, centre, sums)
+    in_float32 = block.dtype == FLOAT32 and matrix.nnz * min(1, FLOAT32_ROWS / n) > 8 * p
 
     def multiply(rows: slice) -> Array:
         totals = aligned_zeros(block.shape, FLOAT64)
-        if not in_float32:
-            add(rows, totals)
-            return totals
-        recent = aligned_zeros(block.shape, FLOAT32)
-        for run in slices(rows.start, rows.stop, _FLOAT32_ROWS):
-            add(run, recent)
-            run_kernel("sparse.flush", recent, totals)
+        sums = (aligned_zeros(block.shape, FLOAT32), totals) if in_float32 else (totals, None)
+        parts = *_parts(matrix, rows), _some(weights, rows)
+        run_kernel("sparse.add_scatter_product", *parts, block, centre, *sums)
         return totals
 
     return reduce(iadd, _map_rows(multiply, matrix))

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, register_jitable
 from eckart.numerics.kernels.processor import target_machine
 
 # Without reference counts or checks for division by zero, nothing calls into Numba's runtime.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "boundscheck": False}
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 compiled = register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
 
@@ -26,12 +26,18 @@ def machine_code(kernel: Callable[..., None], kinds: Sequence[str], entry_name: 
     """An object file of `kernel`, for arguments such as "None", "int" or "float32:2"."""
     unpack = _unpacker(types.Tuple([_numba_type(kind) for kind in kinds]))
 
-    @numba.cfunc(types.void(types.CPointer(types.int64)), **_OPTIONS)
     def entry(frame: Any) -> None:
         kernel(*unpack(frame))
 
-    module = llvm.parse_assembly(entry.inspect_llvm())
-    module.get_function(entry.native_name).name = entry_name
+    # Settings with which users debug their own code must not reach ours.
+    settings = numba.config.DISABLE_JIT, numba.config.BOUNDSCHECK
+    numba.config.DISABLE_JIT, numba.config.BOUNDSCHECK = False, None
+    try:
+        function = numba.cfunc(types.void(types.CPointer(types.int64)), **_OPTIONS)(entry)
+    finally:
+        numba.config.DISABLE_JIT, numba.config.BOUNDSCHECK = settings
+    module = llvm.parse_assembly(function.inspect_llvm())
+    module.get_function(function.native_name).name = entry_name
     _keep_only(entry_name, module)
     return target_machine().emit_object(module)
 

@@ -2,7 +2,7 @@
 
 A tile is the product of TILE_ROWS columns with up to TILE_VECTORS panels. Those panels make a band
 of the triangle, and stay in the nearest cache while the other columns stream past. Threads that
-share one triangle take every `shares`-th band each.
+share one triangle each take some of its bands.
 """
 
 from numba import literally
@@ -38,7 +38,7 @@ Cursor = tuple[int, int, int, int, int]
 def add_float_products(
     rows: Array,
     shift: Array,
-    weights: Array | None,
+    roots: Array | None,
     panels: Array,
     sums: Array,
     triangle: Array,
@@ -51,7 +51,7 @@ def add_float_products(
         top = number * depth
         block = rows[top : top + depth]
         for panel in range(len(panels)):
-            pack_panel(block, top, panel * lanes, shift, weights, panels[panel], sums)
+            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
         _add_products(block, panels, len(block), None, triangle, share, shares)
 
 
@@ -59,7 +59,7 @@ def add_float_products(
 def add_int16_products(
     rows: Array,
     shift: Array,
-    weights: Array | None,
+    roots: Array | None,
     panels: Array,
     sums: Array,
     triangle: Array,
@@ -80,7 +80,7 @@ def add_int16_products(
         for panel in range(len(panels)):
             left = panel * lanes
             seed = (first_row + top) * len(steps) + left * len(block)
-            pack_panel(block, top, left, shift, weights, unrounded, sums)
+            pack_panel(block, top, left, shift, roots, unrounded, sums)
             round_panel(unrounded, len(block), left, seed, least_step, panels[panel], steps)
         for column in range(len(steps)):
             largest_steps[column] = max(largest_steps[column], steps[column])
@@ -112,16 +112,16 @@ def _add_products(
 ) -> None:
     lanes, width = lanes_of(panels), block.shape[1]
     tiles = 0
-    for band in range(share, _ceil_divide(len(panels), TILE_VECTORS)):
-        if band % shares == share:
-            tiles += _ceil_divide(width - band * TILE_VECTORS * lanes, TILE_ROWS)
-    cursor = _start_of_next(block, tiles * depth)
-    for band in range(share, _ceil_divide(len(panels), TILE_VECTORS)):
-        if band % shares != share:
+    for first in range(0, len(panels), TILE_VECTORS):
+        tiles += _ceil_divide(width - first * lanes, TILE_ROWS)
+    cursor = _start_of_next(block, _ceil_divide(tiles * depth, shares))
+    for first in range(0, len(panels), TILE_VECTORS):
+        # Bands shorten, so they are dealt out back and forth.
+        turn = first // TILE_VECTORS % (2 * shares)
+        if min(turn, 2 * shares - 1 - turn) != share:
             continue
-        first = band * TILE_VECTORS
         for top in range(first * lanes, width, TILE_ROWS):
-            # A constant count in each call lets LLVM unroll the tile.
+            # Each count is compiled apart, so that the tile's loops unroll.
             count = top // lanes - first + 1
             if count == 1:
                 cursor = _add_tile(panels, depth, top, first, 1, steps, triangle, cursor)
@@ -150,7 +150,7 @@ def _add_tile(
     for i in range(TILE_ROWS):
         start = address_of(triangle) + (top + i) * triangle.strides[0] + 8 * first * lanes
         for offset in range(0, 8 * count * lanes, CACHE_LINE):
-            prefetch(start + offset)
+            prefetch(start + offset, 2)
 
     for row in range(depth):
         cursor = _prefetch_next(cursor)
@@ -176,13 +176,13 @@ def _start_of_next(block: Array, steps: int) -> Cursor:
     address = address_of(block) + len(block) * block.strides[0]
     along = 1 if block.strides[1] == block.itemsize else 0
     length, spacing = block.shape[along] * block.itemsize, block.strides[1 - along]
-    return address, 0, length, spacing, _ceil_divide(block.size * block.itemsize, max(steps, 1))
+    return address, 0, length, spacing, _ceil_divide(block.size * block.itemsize, steps)
 
 
 @compiled
 def _prefetch_next(cursor: Cursor) -> Cursor:
     address, done, length, spacing, step = cursor
-    prefetch(address + done)
+    prefetch(address + done, 2)
     done += step
     if done >= length:
         address, done = address + spacing, done - length

@@ -4,11 +4,10 @@ A panel is one vector wide and contiguous: `panels[panel, row, lane]` is the shi
 column `panel * lanes + lane`. Lanes past the last column hold rubbish that nothing reads back.
 """
 
-import math
-
 from eckart.numerics.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import (
+    Lanes,
     convert,
     lane_numbers,
     lanes_of,
@@ -33,9 +32,19 @@ _ONE = 1 << 16
 
 @compiled
 def pack_panel(
-    block: Array, offset: int, left: int, shift: Array, weights: Array | None, panel: Array, sums: Array
+    block: Array,
+    offset: int,
+    left: int,
+    shift: Array,
+    roots: Array | None,
+    panel: Array,
+    sums: Array,
 ) -> None:
-    """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`."""
+    """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`.
+
+    The block is read in squares, which are transposed if it lies by columns. The square roots of
+    its weights start at `roots[offset]`. The subtraction is in the type of `shift`.
+    """
     lanes = lanes_of(panel)
     centre = load(shift, left, lanes)
     column_sums = load(sums, left, lanes)
@@ -57,11 +66,11 @@ def pack_panel(
         total = zeros(shift, lanes)
         for row in range(min(lanes, len(block) - top)):
             values = square[row] - centre
-            if weights is None:
+            if roots is None:
                 total = total + values
             else:
-                total = multiply_add(weights[offset + top + row], values, total)
-                values = values * math.sqrt(weights[offset + top + row])
+                values = values * roots[offset + top + row]
+                total = multiply_add(roots[offset + top + row], values, total)
             store(panel, (top + row, 0), values)
         column_sums = column_sums + convert(total, sums)
     store(sums, left, column_sums)
@@ -86,18 +95,20 @@ def round_panel(
     store(steps, left, step)
     scale = convert((zeros(steps, lanes) + _ONE) / step, values)
 
+    # An odd row is paired with zeros.
     if height % 2:
         store(values, (height, 0), zeros(values, lanes))
     counter = lane_numbers(zeros(pairs, lanes)) + seed
     for pair in range((height + 1) // 2):
         noise = _scramble(counter + pair * lanes)
         even = convert(load(values, (2 * pair, 0), lanes) * scale, pairs) + (noise >> 16)
-        odd = convert(load(values, (2 * pair + 1, 0), lanes) * scale, pairs) + (noise & _ONE - 1)
+        odd = convert(load(values, (2 * pair + 1, 0), lanes) * scale, pairs) + (noise & (_ONE - 1))
+        # The whole parts of the two go side by side.
         store(pairs, (pair, 0), (even >> 16) | (odd & -_ONE))
 
 
 @compiled
-def _scramble(bits: Array) -> Array:
+def _scramble(bits: Lanes) -> Lanes:
     """The finaliser of MurmurHash3, which turns a counter into 32 random bits."""
     bits = (bits ^ (bits >> 16)) * 0x85EBCA6B
     bits = (bits ^ (bits >> 13)) * 0xC2B2AE35

@@ -6,9 +6,25 @@ A block of vectors has one line for each column of the matrix, and a line is hel
 import numpy as np
 
 from eckart.numerics.arrays import Array
-from eckart.numerics.kernels import SPARSE_LANES
+from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
 from eckart.numerics.kernels.export import compiled
-from eckart.numerics.kernels.vectors import convert, item, load, multiply_add, store, store_first, zeros
+from eckart.numerics.kernels.processor import CACHE_LINE
+from eckart.numerics.kernels.vectors import (
+    Lanes,
+    address_of,
+    convert,
+    item,
+    load,
+    multiply_add,
+    prefetch,
+    store,
+    store_first,
+    zeros,
+)
+
+# How many entries early we ask for a line of a block, and for the entries themselves.
+_LINES_AHEAD = 32
+_ENTRIES_AHEAD = 512
 
 
 @compiled
@@ -19,7 +35,7 @@ def add_column_sums(
     for row in range(len(starts) - 1):
         weight = 1.0 if weights is None else weights[row]
         for entry in range(starts[row], starts[row + 1]):
-            value, column = np.float64(data[entry]), indices[entry]
+            value, column = np.float64(item(data, entry)), np.uint64(item(indices, entry))
             totals[column, 0] += weight * value
             totals[column, 1] += weight * value * value
 
@@ -43,28 +59,27 @@ def add_scatter_product(
     weights: Array | None,
     vectors: Array,
     offsets: Array,
-    totals: Array,
+    recent: Array,
+    totals: Array | None,
 ) -> None:
-    """Add X^T W (X Q - offsets) to `totals`. Each row is used twice while it is at hand."""
+    """Add X^T W (X Q - offsets) to `recent`, and from there, now and then, to any `totals`.
+
+    Each row is used twice while it is at hand.
+    """
     centre = load(offsets, 0, SPARSE_LANES)
     for row in range(len(starts) - 1):
         start, stop = starts[row], starts[row + 1]
-        scores = convert(_row_times(data, indices, start, stop, vectors) - centre, totals)
+        scores = convert(_row_times(data, indices, start, stop, vectors) - centre, recent)
         if weights is not None:
             scores = scores * weights[row]
+        ahead = min(_LINES_AHEAD, len(indices) - stop)
         for entry in range(start, stop):
+            _prefetch_line(recent, item(indices, entry + ahead))
             line = item(indices, entry), 0
-            total = load(totals, line, SPARSE_LANES)
-            store(totals, line, multiply_add(item(data, entry), scores, total))
-
-
-@compiled
-def flush(recent: Array, totals: Array) -> None:
-    """Move sums from `recent` to `totals`, which is of a wider type."""
-    for line in range(len(totals)):
-        moved = convert(load(recent, (line, 0), SPARSE_LANES), totals)
-        store(totals, (line, 0), load(totals, (line, 0), SPARSE_LANES) + moved)
-        store(recent, (line, 0), zeros(recent, SPARSE_LANES))
+            total = load(recent, line, SPARSE_LANES)
+            store(recent, line, multiply_add(item(data, entry), scores, total))
+        if totals is not None and (len(starts) - 2 - row) % FLOAT32_ROWS == 0:
+            _flush(recent, totals)
 
 
 @compiled
@@ -91,10 +106,23 @@ def add_gram_band(
 
 
 @compiled
-def _row_times(data: Array, indices: Array, start: int, stop: int, vectors: Array) -> Array:
+def _flush(recent: Array, totals: Array) -> None:
+    for line in range(len(totals)):
+        moved = convert(load(recent, (line, 0), SPARSE_LANES), totals)
+        store(totals, (line, 0), load(totals, (line, 0), SPARSE_LANES) + moved)
+        store(recent, (line, 0), zeros(recent, SPARSE_LANES))
+
+
+@compiled
+def _row_times(data: Array, indices: Array, start: int, stop: int, vectors: Array) -> Lanes:
     # Two sums, so that each multiply-add need not wait for the one before it.
     even = odd = zeros(vectors, SPARSE_LANES)
+    ahead = min(_LINES_AHEAD, len(indices) - stop)
     for entry in range(start, stop - 1, 2):
+        prefetch(address_of(data) + (entry + _ENTRIES_AHEAD) * data.itemsize, 1)
+        prefetch(address_of(indices) + (entry + _ENTRIES_AHEAD) * indices.itemsize, 1)
+        _prefetch_line(vectors, item(indices, entry + ahead))
+        _prefetch_line(vectors, item(indices, entry + ahead + 1))
         even = _add_term(data, indices, entry, vectors, even)
         odd = _add_term(data, indices, entry + 1, vectors, odd)
     if (stop - start) % 2:
@@ -103,6 +131,12 @@ def _row_times(data: Array, indices: Array, start: int, stop: int, vectors: Arra
 
 
 @compiled
-def _add_term(data: Array, indices: Array, entry: int, vectors: Array, total: Array) -> Array:
+def _add_term(data: Array, indices: Array, entry: int, vectors: Array, total: Lanes) -> Lanes:
     line = load(vectors, (item(indices, entry), 0), SPARSE_LANES)
     return multiply_add(item(data, entry), line, total)
+
+
+@compiled
+def _prefetch_line(block: Array, line: int) -> None:
+    for offset in range(0, SPARSE_LANES * block.itemsize, CACHE_LINE):
+        prefetch(address_of(block) + line * block.strides[0] + offset, 1)

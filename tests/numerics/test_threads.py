@@ -1,0 +1,106 @@
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from eckart.numerics.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
+
+
+def blas_threads():
+    return {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"}
+
+
+@pytest.fixture
+def two_threads():
+    with threadpool_limits(2, "blas"):
+        with single_threaded_blas() as threads:
+            if threads < 2 or not blas_threads():
+                pytest.skip("needs two cores and a BLAS whose threads can be set")
+        yield
+
+
+def test_results_keep_their_order():
+    assert map_threads(lambda item: item**2, range(11)) == [item**2 for item in range(11)]
+    assert map_blocks(lambda block: block, 7, 3) == [slice(0, 3), slice(3, 6), slice(6, 7)]
+
+
+@pytest.mark.parametrize(("length", "width"), [(0, 5), (1, 10**7), (3, 10**6), (100_001, 9)])
+def test_ranges_cover_each_row_once(length, width):
+    spans = map_ranges(lambda span: range(length)[span], length, width)
+    assert [row for span in spans for row in span] == list(range(length))
+
+
+def test_only_large_jobs_leave_the_calling_thread(two_threads):
+    assert map_ranges(lambda _: threading.get_ident(), 100, 4) == [threading.get_ident()]
+    assert len(set(map_ranges(lambda _: threading.get_ident(), 10**6, 4))) == 2
+
+
+def test_the_callers_limit_is_heeded():
+    with threadpool_limits(1, "blas"):
+        assert len(map_ranges(lambda span: span, 10**6, 4)) == 1
+
+
+def test_blas_has_one_thread_inside_and_the_callers_after(two_threads):
+    assert map_threads(lambda _: blas_threads(), range(2)) == [{1}, {1}]
+    assert blas_threads() == {2}
+
+
+@pytest.mark.parametrize("failing", [0, 1])
+def test_an_error_is_raised_once_the_other_threads_are_done(two_threads, failing):
+    done = []
+
+    def work(item):
+        if item == failing:
+            raise KeyError(item)
+        time.sleep(0.02)
+        done.append(item)
+
+    with pytest.raises(KeyError):
+        map_threads(work, range(2))
+    assert done == [1 - failing]
+    assert blas_threads() == {2}
+
+
+def test_numpys_error_state_reaches_each_thread(two_threads):
+    with np.errstate(over="raise"):
+        assert map_threads(lambda _: np.geterr()["over"], range(2)) == ["raise", "raise"]
+
+
+def test_nested_work_stays_in_its_thread(two_threads):
+    def outer(_):
+        return set(map_threads(lambda _: threading.get_ident(), range(4))) == {
+            threading.get_ident()
+        }
+
+    assert all(map_threads(outer, range(4)))
+
+
+def test_several_callers_at_once(two_threads):
+    def call(base):
+        return map_threads(lambda item: time.sleep(0.001) or base + item, range(4))
+
+    with ThreadPoolExecutor(6) as callers:
+        results = list(callers.map(call, range(30)))
+    assert results == [list(range(base, base + 4)) for base in range(30)]
+    assert blas_threads() == {2}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_has_threads_and_the_callers_limits(two_threads):
+    import multiprocessing
+
+    def child():
+        assert blas_threads() == {2}
+        assert len(set(map_threads(lambda _: threading.get_ident(), range(2)))) == 2
+
+    map_threads(abs, range(2))
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    with single_threaded_blas():
+        process.start()
+    process.join(120)
+    assert process.exitcode == 0
