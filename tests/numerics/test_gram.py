@@ -171,7 +171,7 @@ def test_only_large_jobs_take_the_kernel_and_they_repeat_exactly():
     first, second = (cross_products(rows, shift, "float64") for _ in range(2))
     assert first.route == "float64 kernel"
     assert np.array_equal(first.gram, second.gram)
-    assert cross_products(rows[:5000], shift, "float64").route == "float64 BLAS"
+    assert cross_products(rows[:2000], shift, "float64").route == "float64 BLAS"
 
 
 def test_no_rows():

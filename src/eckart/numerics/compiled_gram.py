@@ -73,8 +73,10 @@ def _in_threads(
 ) -> tuple[Array, Array, list[Any]]:
     """Divide the work, and give the sums, the Gram matrix and what each job returned."""
     n, p = rows.shape
+    # Multiplying a value by 128 others costs about as much as reading it.
+    work = rows.size * (1 + p // 128)
     with single_threaded_blas() as allowed:
-        threads = min(allowed, 1 + rows.size * (1 + p // 128) // (2 * THREADED_VALUES))
+        threads = min(allowed, 1 + work // (2 * THREADED_VALUES))
         affordable = max(_TRIANGLES_BYTES, rows.nbytes // 20) // (8 * width**2)
         shares = -(-threads // max(affordable, 1))
         spans = slices(0, n, -(-n // (threads // shares)))

@@ -22,8 +22,8 @@ import numpy as np
 
 from eckart.numerics.arrays import Array
 
-# Below this many values a kernel saves less than a millisecond, which never repays compiling it.
-COMPILED_VALUES = 1_000_000
+# Below this many values a kernel saves too little to repay compiling it.
+COMPILED_VALUES = 300_000
 
 _SOURCES = Path(__file__).with_name("kernels")
 _ENTRY = "eckart_kernel"
