@@ -1,0 +1,53 @@
+"""The command `eckart`. Each subcommand is the `command` of a module, imported only when run.
+
+Subcommands build on `options` (the table options and -k), `paths` (inputs and outputs),
+`printing` and `failures`. They raise ValueError or OSError, and never catch them to print.
+"""
+
+import importlib
+from typing import Any
+
+import click
+
+from eckart.cli.failures import ending_cleanly
+
+# Each command's module, and its line in the help, which thus imports none of them.
+COMMANDS = {
+    "fit": ("fitting", "Find the principal components of a table."),
+    "transform": ("transforming", "Apply a saved model to a table."),
+    "explain": ("explaining", "Work through a PCA step by step."),
+    "report": ("reporting", "Write a full analysis of a table as one page."),
+    "rank": ("ranking", "Rank rows by a composite score."),
+    "monitor": ("monitoring", "Check new rows against normal ones."),
+    "faces": ("faces", "Identify faces from a gallery."),
+    "compress": ("compressing", "Pack similar images into one file."),
+    "decompress": ("decompressing", "Unpack images that were compressed."),
+    "eof": ("fields", "Find the leading patterns of a gridded field."),
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f"eckart.cli.{COMMANDS[cmd_name][0]}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with ending_cleanly(ctx):
+            return super().invoke(ctx)
+
+
+@click.group("eckart", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="eckart", message="eckart %(version)s")
+def main() -> None:
+    """Fast, self-checking principal component analysis.
+
+    Run `eckart COMMAND --help` for a command's options.
+    """
