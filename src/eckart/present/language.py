@@ -1,0 +1,47 @@
+"""The languages of plots and reports. Phrases are written in English and looked up for others."""
+
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from eckart.solvers.request import check_choice
+
+LANGUAGES = ("en", "zh")
+
+
+@dataclass(frozen=True)
+class Wording:
+    """`say = Wording("zh")`, then `say("{count} rows", count=3)`."""
+
+    lang: str = "en"
+
+    def __post_init__(self) -> None:
+        check_choice("lang", self.lang, LANGUAGES)
+
+    def __call__(self, phrase: str, **values: Any) -> str:
+        return catalogue(self.lang).get(phrase, phrase).format(**values)
+
+    def listed(self, names: Iterable[Any], most: int = 8) -> str:
+        """Names as a sentence lists them: a, b and c."""
+        texts = [str(name) for name in names]
+        comma = self(", ")
+        if len(texts) > most:
+            first = comma.join(texts[: most - 1])
+            return self("{names} and {count:,} more", names=first, count=len(texts) - most + 1)
+        if len(texts) < 2:
+            return "".join(texts)
+        return self("{names} and {last}", names=comma.join(texts[:-1]), last=texts[-1])
+
+    def paragraph(self, sentences: Iterable[str]) -> str:
+        return self(" ").join(filter(None, sentences))
+
+
+@cache
+def catalogue(lang: str) -> dict[str, str]:
+    """The translation of each English phrase."""
+    if lang == "en":
+        return {}
+    return tomllib.loads((files(__package__) / "templates" / f"{lang}.toml").read_text("utf-8"))

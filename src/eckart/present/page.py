@@ -1,0 +1,187 @@
+"""One self-contained HTML page, from sections of sentences, tables and plots."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
+
+import matplotlib
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from eckart.files.atomic import PathLike, replacing
+from eckart.present.language import Wording
+from eckart.present.text import cell_text, printable
+from eckart.result import Grid
+
+MOST_ROWS = 100
+MOST_COLUMNS = 20
+INK = "#1f2933"
+
+DRAWING = {
+    # Text stays text, so the page is small, can be searched, and takes its fonts from the browser.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "eckart",
+    "font.size": 9.5,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": "#9aa5b1",
+    "xtick.color": "#9aa5b1",
+    "ytick.color": "#9aa5b1",
+    "xtick.labelcolor": "#3e4c59",
+    "ytick.labelcolor": "#3e4c59",
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+}
+
+
+class Picture(NamedTuple):
+    """A plot. Pictures that follow one another stand side by side where they fit.
+
+    Attributes:
+        draw: draws on the axes that it is given.
+        size: of those axes in inches, without their labels; 4 wide is half the page, 9 all of it.
+    """
+
+    caption: str
+    draw: Callable[[Axes], object]
+    size: tuple[float, float] = (4.0, 3.3)
+
+
+class Shaded(NamedTuple):
+    """A table whose cells are tinted by an array of its shape: blue at 1, red at -1, none at NaN."""
+
+    grid: Grid
+    strengths: Any
+
+
+class Fact(NamedTuple):
+    """A headline figure."""
+
+    value: str
+    meaning: str
+
+
+class Code(NamedTuple):
+    """A command to copy."""
+
+    text: str
+
+
+Part: TypeAlias = str | Grid | Shaded | Picture | Fact | Code
+
+
+class Section(NamedTuple):
+    """A heading over parts, in order. A string is a paragraph."""
+
+    title: str
+    parts: Sequence[Part]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A page that needs no other file and runs no script. All its text is escaped.
+
+    The first section is set off as the summary. Long tables are cut short, and say so.
+    """
+
+    title: str
+    subtitle: str
+    sections: Sequence[Section]
+    lang: str = "en"
+
+    def html(self) -> str:
+        environment = Environment(
+            loader=PackageLoader("eckart.present"),
+            autoescape=True,
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        say = Wording(self.lang)
+        return environment.get_template("page.html").render(
+            page=self,
+            say=say,
+            runs=lambda parts: groupby(parts, lambda part: type(part).__name__),
+            table=lambda part: _table(part, say),
+            svg=inline_svg,
+            printable=printable,
+        )
+
+    def save(self, path: PathLike) -> None:
+        """Write the page. A failure leaves any older file whole."""
+        with replacing(path) as temporary:
+            temporary.write_text(self.html(), encoding="utf-8")
+
+
+def inline_svg(picture: Picture) -> Markup:
+    """A picture as an <svg> element, drawn the same whatever the user's matplotlib settings."""
+    settings: Any = {**matplotlib.rcParamsDefault, **DRAWING}
+    del settings["backend"]
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+        figure, text, boxes = Figure(picture.size, frameon=False), io.StringIO(), []
+        canvas = FigureCanvasSVG(figure)
+        picture.draw(figure.add_axes((0, 0, 1, 1)))
+        # Widening the view to take in the labels needs one drawing, where a layout needs three.
+        canvas.mpl_connect("draw_event", lambda event: boxes.append(_extent(figure, event)))
+        figure.set_dpi(144)
+        canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    left, bottom, width, height = boxes[0]
+    view = f"{left:.1f} {72 * picture.size[1] - bottom - height:.1f} {width:.1f} {height:.1f}"
+    drawing = text.getvalue().partition("<svg ")[2].partition(">")[2]
+    drawing = re.sub(r'(?<=<g) id="[^"]*"|(?<=\n) +', "", drawing)
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="{}" width="{:.0f}pt">')
+    return opening.format(printable(picture.caption), view, width) + Markup(drawing)
+
+
+def _extent(figure: Figure, event: Any) -> Any:
+    """The left, bottom, width and height in points of all that was drawn."""
+    return 72 * np.array(figure.get_tightbbox(event.renderer).padded(0.04).bounds)
+
+
+def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:
+    grid, strengths = part if isinstance(part, Shaded) else (part, None)
+    n_rows, n_columns = min(len(grid.rows), MOST_ROWS), min(len(grid.columns), MOST_COLUMNS)
+    formats = [grid.formats] * n_columns if isinstance(grid.formats, str) else grid.formats
+
+    def cell(i: int, j: int) -> tuple[str, bool, str]:
+        value = grid.cells[i][j]
+        if isinstance(value, str):
+            return printable(value), True, ""
+        return (
+            cell_text(value, formats[j]),
+            False,
+            "" if strengths is None else _tint(strengths[i][j]),
+        )
+
+    rows = [(grid.rows[i], [cell(i, j) for j in range(n_columns)]) for i in range(n_rows)]
+    cuts = (
+        ("The first {shown:,} of {count:,} rows are shown.", n_rows, len(grid.rows)),
+        ("The first {shown:,} of {count:,} columns are shown.", n_columns, len(grid.columns)),
+    )
+    remarks = (
+        say(phrase, shown=shown, count=count) for phrase, shown, count in cuts if shown < count
+    )
+    worded = [all(cells[j][1] for _, cells in rows) for j in range(n_columns)]
+    return {
+        "title": grid.title,
+        "corner": grid.corner,
+        "headings": list(zip(grid.columns[:n_columns], worded, strict=True)),
+        "rows": rows,
+        "remark": say.paragraph(remarks),
+    }
+
+
+def _tint(strength: float) -> str:
+    """A background that grows with the square of the strength, so that weak cells stay quiet."""
+    if not abs(strength) >= 0.2:
+        return ""
+    return f"{'#0072b2' if strength > 0 else '#d55e00'}{round(130 * min(strength**2, 1)):02x}"

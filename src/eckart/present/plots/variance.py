@@ -1,0 +1,67 @@
+"""How the variance is shared among components."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from eckart.numerics.arrays import Array
+from eckart.present.language import Wording
+from eckart.present.plots.style import BLUE, GREY, PALE, RED, add_legend, axes_for, set_titles
+
+MOST_BARS = 40
+
+
+def draw_scree(
+    explained: Array,
+    *,
+    kept: int | None = None,
+    intervals: Array | None = None,
+    ax: Axes | None = None,
+    lang: str = "en",
+) -> Axes:
+    """Each component's share of the variance as a bar, and their running sum as a line.
+
+    Args:
+        explained: (k,) the shares, as fractions.
+        kept: how many are kept. The others are grey, and a long tail of them is cut off.
+        intervals: (k, 2) lower and upper bounds of the shares.
+    """
+    ax, say = axes_for(ax, (6.4, 4.0)), Wording(lang)
+    kept = len(explained) if kept is None else kept
+    shares = np.asarray(explained, float)[: max(20, kept + kept // 4)]
+    numbers, few = np.arange(1, len(shares) + 1), len(shares) <= MOST_BARS
+    if few:
+        ax.bar(numbers, shares, 0.72, color=[BLUE if i <= kept else PALE for i in numbers])
+    else:
+        edges = np.arange(len(shares) + 1) + 0.5
+        ax.stairs(shares, edges, fill=True, color=PALE)
+        ax.stairs(shares[:kept], edges[: kept + 1], fill=True, color=BLUE)
+    if intervals is not None:
+        bounds = intervals[: len(shares)]
+        ax.vlines(numbers[: len(bounds)], *bounds.T, color=GREY, linewidth=1.2)
+    cumulative = np.cumsum(shares)
+    (line,) = ax.plot(numbers, cumulative, color=RED, marker="o" if few else "", markersize=3.5)
+    if 0 < kept <= len(shares):
+        ax.annotate(
+            format(cumulative[kept - 1], ".1%"),
+            (kept, cumulative[kept - 1]),
+            xytext=(0, 6),
+            textcoords="offset points",
+            ha="center" if kept == 1 else "right",
+            color=RED,
+            fontsize="small",
+            usetex=False,
+        )
+    ax.set_ylim(
+        0, 1.08 * (1 if cumulative.max(initial=0) > 0.5 else cumulative.max(initial=0) or 1)
+    )
+    ax.set_xlim(0.3, len(shares) + 0.7)
+    ax.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    set_titles(ax, x=say("Component"), y=say("Share of variance"))
+    keys = {say("Share of variance"): Patch(color=BLUE)}
+    if kept < len(shares):
+        keys = {say("Kept"): Patch(color=BLUE), say("Not kept"): Patch(color=PALE)}
+    add_legend(ax, [*keys.values(), line], [*keys, say("Cumulative share")])
+    return ax
