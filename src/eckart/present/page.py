@@ -56,7 +56,7 @@ class Picture(NamedTuple):
 
 
 class Shaded(NamedTuple):
-    """A table whose cells are tinted by an array of its shape: blue at 1, red at -1, none at NaN."""
+    """A table that is tinted by an array of its shape: blue at 1, red at -1, none at NaN."""
 
     grid: Grid
     strengths: Any

@@ -87,7 +87,7 @@ def _overlaps(centres: Array, others: Array, reach: Array) -> Array:
 
 
 class _Layout(Artist):
-    """Places the labels just before they are drawn, so that resizing and zooming keep them apart."""
+    """Places the labels as they are drawn, so that resizing and zooming keep them apart."""
 
     zorder = 0.5
 

@@ -144,7 +144,7 @@ def _look(count: int) -> dict[str, Any]:
 
 
 def _draw_density(ax: Axes, x: Array, y: Array, colours: Array) -> None:
-    """An image whose cells have their points' mean colour, and are more opaque the more they hold."""
+    """An image whose cells have their points' mean colour, the more opaque the more they hold."""
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.any():
         return
