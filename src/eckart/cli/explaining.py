@@ -1,0 +1,33 @@
+"""eckart explain"""
+
+import click
+
+from eckart.cli.options import K_HELP, K, matrix_options, table_options
+from eckart.cli.paths import INPUT
+from eckart.decompose import Missing
+from eckart.files.options import ReadOptions
+from eckart.files.reading import open_table
+from eckart.present.explanation import explain
+
+
+@click.command("explain")
+@click.argument("file", type=INPUT)
+@click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
+@click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@matrix_options
+@table_options
+def command(
+    file: str,
+    k: int | float | str | None,
+    scale: bool,
+    n_rows: int | None,
+    reading: ReadOptions,
+    missing: Missing,
+) -> None:
+    """Work through a PCA of FILE step by step, as a textbook would.
+
+    FILE is a table, or a covariance or correlation matrix. Of a large table, the first rows
+    and columns are shown.
+    """
+    table = open_table(file, reading).read()
+    print(explain(table, k, scale=scale, missing=missing, n_rows=n_rows))
