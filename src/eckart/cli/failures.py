@@ -97,6 +97,7 @@ def reworded(message: str, flags: set[str]) -> str:
             return flag if flag in flags else match[0]
         return f"--{name} {value}" if f"--{name}" in flags else match[0]
 
+    message = re.sub(r"at row index (\d+)", lambda row: f"in data row {int(row[1]) + 1}", message)
     for pattern, replacement in REWORDINGS:
         message = re.sub(pattern, replacement, message)
     return ARGUMENT.sub(as_flag, message)

@@ -122,3 +122,12 @@ def matrix_options(callback: Callback) -> Callback:
         help="Whether the file is a covariance or correlation matrix. By default its shape tells.",
     )
     return matrix(rows(callback))
+
+
+keep_option = click.option(
+    "--keep",
+    metavar="COLUMN",
+    multiple=True,
+    help="Copy this column to the output, as it was typed. May be repeated.",
+)
+layer_option = click.option("--layer", metavar="NAME", help="The layer of an .h5ad file.")

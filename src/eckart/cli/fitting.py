@@ -1,0 +1,158 @@
+"""eckart fit"""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+
+from eckart.cli.methods import METHODS, chosen, method_options
+from eckart.cli.options import K_HELP, K, keep_option, layer_option, matrix_options, table_options
+from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, shown
+from eckart.cli.printing import print_json, remark
+from eckart.cli.scoring import headings_of, write_mapped
+from eckart.decompose import Missing, from_matrix
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+from eckart.files.writing import write_table
+from eckart.numerics.arrays import Array
+from eckart.sources.files import open_file, table_source
+from eckart.sources.source import Source
+
+JSON_KEYS = (
+    "n_rows",
+    "columns",
+    "eigenvalues",
+    "explained",
+    "cumulative",
+    "components",
+    "mean",
+    "scale",
+    "error",
+    "solver",
+)
+
+
+@click.command("fit")
+@click.argument("file", type=INPUT)
+@click.option("-k", type=K, help=K_HELP)
+@click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@click.option("--method", type=click.Choice(list(METHODS)), default="pca", show_default=True)
+@click.option("--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
+@click.option("--loadings", type=TABLE_OUTPUT, metavar="OUT", help="Write each column's loadings.")
+@click.option("--summary", type=TABLE_OUTPUT, metavar="OUT", help="Write the eigenvalues.")
+@click.option("--model", type=OUTPUT, metavar="OUT", help="Save the model, for `transform`.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@keep_option
+@method_options
+@table_options
+@matrix_options
+@layer_option
+def command(
+    file: str,
+    scale: bool,
+    method: str,
+    scores: str | None,
+    loadings: str | None,
+    summary: str | None,
+    model: str | None,
+    as_json: bool,
+    reading: ReadOptions,
+    missing: Missing,
+    n_rows: int | None,
+    layer: str | None,
+    **options: Any,
+) -> None:
+    """Find the principal components of FILE, by default all of them, from its covariances.
+
+    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet), a matrix (.npy, .npz,
+    Matrix Market, .h5ad), or - for standard input. Tables are written as .csv, .tsv, .parquet,
+    .xlsx or .npy, or to - for standard output.
+    """
+    function, arguments = chosen(method, options)
+    is_piped = STANDARD in (scores, loadings, summary)
+    if as_json and is_piped:
+        raise click.UsageError("--json and - cannot share standard output: name a file")
+    if reading.keep and not scores:
+        raise click.UsageError("--keep copies columns to the scores: give --scores too")
+    if loadings and not METHODS[method].has_loadings:
+        raise click.UsageError(f"--method {method} is not linear, so it has no --loadings")
+
+    if "weights" in arguments:
+        source, arguments["weights"] = _open_weighted(file, reading, arguments["weights"])
+    else:
+        source = open_file(file, None, reading, layer)
+    result = function(
+        _data(source, method, n_rows, scores), scale=scale, missing=missing, **arguments
+    )
+    _remark_on(file, source, result, arguments.get("weights"))
+
+    if model:
+        result.save(model)
+    if loadings:
+        variables = np.array(headings_of(result), object)
+        write_table(loadings, Table(result.loadings, result.names, variables, "variable"))
+    if summary:
+        write_table(summary, _variance_table(result))
+    if scores:
+        write_mapped(scores, source, result.transform, result.names, reading.keep)
+    if as_json:
+        found = {key: getattr(result, key, None) for key in JSON_KEYS}
+        print_json(found | {"columns": headings_of(result)})
+    elif not is_piped:
+        print(result)
+
+
+def _open_weighted(file: str, reading: ReadOptions, column: str) -> tuple[Source, Array]:
+    """The table less one column, and that column."""
+    from eckart.files.reading import open_table
+
+    if reading.columns is not None:
+        reading = replace(reading, columns=f"{reading.columns},{column}")
+    table = open_table(file, replace(reading, matrix=False))
+    variables = tuple(name for name in table.columns if name != column)
+    if len(variables) in (0, len(table.columns)):
+        raise ValueError(
+            f"--weights needs a column of numbers named {column!r} beside the variables: "
+            "check its name, or choose the variables with --columns"
+        )
+    at = table.columns.index(column)
+    weights = np.concatenate([batch.values[:, at].copy() for batch in table.batches()])
+    return table_source(table, variables), weights
+
+
+def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -> Any:
+    """The rows, or the summary that a covariance or correlation matrix stands for."""
+    if not source.is_matrix:
+        if n_rows is not None:
+            raise ValueError(
+                "--rows is for a covariance or correlation matrix, and this was read as data: "
+                "leave it out, or give --matrix"
+            )
+        return source
+    if scores or not METHODS[method].takes_matrix:
+        needing = "--scores" if scores else f"--method {method}"
+        raise ValueError(
+            f"a covariance or correlation matrix has no rows for {needing}: "
+            "give the data itself, or --no-matrix if this is the data"
+        )
+    return from_matrix(source, n_rows)
+
+
+def _remark_on(file: str, source: Source, result: Any, weights: Array | None) -> None:
+    if source.n_columns == 1:
+        remark(
+            f"{shown(file)}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
+            "to reduce: its single component is that variable"
+        )
+    if source.is_matrix or source.n_rows is None:
+        return
+    offered = source.n_rows if weights is None else np.count_nonzero(weights)
+    if dropped := offered - result.n_rows:
+        remark(f"{shown(file)}: dropped {dropped:,} of {offered:,} rows, which have missing cells")
+
+
+def _variance_table(result: Any) -> Table:
+    names = tuple(key for key in ("eigenvalues", "explained", "cumulative") if hasattr(result, key))
+    values = np.column_stack([getattr(result, name) for name in names])
+    return Table(values, names, np.array(result.names, object), "component")

@@ -1,0 +1,67 @@
+"""eckart transform"""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from eckart.cli.failures import about
+from eckart.cli.options import keep_option, layer_option, table_options
+from eckart.cli.paths import INPUT, TABLE_OUTPUT
+from eckart.cli.scoring import headings_of, write_mapped
+from eckart.decompose import Missing
+from eckart.files.options import ReadOptions
+from eckart.loading import load
+from eckart.sources.files import open_file
+
+
+@click.command("transform")
+@click.argument("model", type=INPUT)
+@click.argument("file", type=INPUT)
+@click.option(
+    "-o",
+    "--output",
+    type=TABLE_OUTPUT,
+    metavar="OUT",
+    required=True,
+    help="A .csv, .tsv, .parquet, .xlsx or .npy file, or - for standard output.",
+)
+@click.option("--inverse", is_flag=True, help="FILE holds scores: write the rows they stand for.")
+@keep_option
+@table_options
+@layer_option
+def command(
+    model: str,
+    file: str,
+    output: str,
+    inverse: bool,
+    reading: ReadOptions,
+    missing: Missing,
+    layer: str | None,
+) -> None:
+    """Write the scores of FILE's rows under a MODEL that `eckart fit --model` saved.
+
+    Columns are matched by name, in any order, and others are ignored. FILE may be of any length,
+    or - for standard input.
+    """
+    with about(model):
+        result = _mapping_tables(load(model), missing)
+    with about(file):
+        if inverse:
+            source = open_file(file, result.names, reading, layer)
+            write_mapped(
+                output, source, result.inverse_transform, headings_of(result), reading.keep
+            )
+        else:
+            source = open_file(file, result.columns, reading, layer)
+            write_mapped(output, source, result.transform, result.names, reading.keep)
+
+
+def _mapping_tables(result: Any, missing: Missing) -> Any:
+    """The saved result, treating missing cells as this command was told to."""
+    if not all(hasattr(result, name) for name in ("transform", "columns", "names")):
+        raise ValueError(
+            f"it holds a result of the kind {result.kind!r}, which does not map a table's rows "
+            "to scores: give a model from `eckart fit --model`"
+        )
+    return replace(result, missing=missing) if hasattr(result, "missing") else result

@@ -1,0 +1,84 @@
+"""The rows of a file, whose bad cells are named as its owner would look for them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from eckart.files.table import Table
+from eckart.numerics.arrays import Array
+from eckart.sources.batches import Batches
+from eckart.sources.cells import BadCellError, MissingCellError
+from eckart.sources.dense import Dense
+from eckart.sources.source import Method, RowMap, T
+from eckart.summary import Moments, Names
+
+
+class BadFileCellError(BadCellError):
+    """A bad cell in a file. Its message counts from 1, and leaves titles and headings aside."""
+
+    file = ""
+    label: str | None = None
+
+    def __str__(self) -> str:
+        column = f"V{self.column + 1}" if self.columns is None else self.columns[self.column]
+        row = f"data row {self.row + 1}" + ("" if self.label is None else f" ({self.label!r})")
+        return f"{self.file}: column {column!r} has {self.problem} in {row}: {self.cure}"
+
+    def moved(self, rows: int) -> BadCellError:
+        error = super().moved(rows)
+        vars(error).update(file=self.file, label=self.label)
+        return error
+
+
+class MissingFileCellError(BadFileCellError, MissingCellError):
+    problem = "a missing value"
+
+
+@contextmanager
+def naming_cells(file: str, labels: Array | None = None) -> Iterator[None]:
+    """Add the file, and the row's label, to an error about a cell."""
+    try:
+        yield
+    except BadFileCellError:
+        raise
+    except BadCellError as error:
+        kind = MissingFileCellError if isinstance(error, MissingCellError) else BadFileCellError
+        named = kind(error.row, error.column, error.columns)
+        named.file, named.label = file, None if labels is None else str(labels[error.row])
+        raise named from None
+
+
+class FileBlock(Dense):
+    """A file's rows, or a batch of them.
+
+    Attributes:
+        file: its name; None in a selection of rows, whose numbers would not be the file's.
+        table: what was read, where the file is a table.
+    """
+
+    file: str | None = None
+    table: Table | None = None
+
+    def check_cells(self, *, allow_missing: bool = False) -> None:
+        if self.file is None:
+            return super().check_cells(allow_missing=allow_missing)
+        with naming_cells(self.file, self.labels):
+            return super().check_cells(allow_missing=allow_missing)
+
+
+class FileBatches(Batches):
+    """A file that is read again for each pass."""
+
+    file = ""
+
+    def reduce(self, work: Callable[[Any], T]) -> T:
+        with naming_cells(self.file):
+            return super().reduce(work)
+
+    def moments(self, method: Method) -> Moments:
+        with naming_cells(self.file):
+            return super().moments(method)
+
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        with naming_cells(self.file):
+            return super().map_rows(work, names)

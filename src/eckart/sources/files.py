@@ -1,0 +1,181 @@
+"""A file of any format as a source: one block if it is small or wide, and batches otherwise."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from eckart.files import arrays
+from eckart.files.atomic import PathLike
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+from eckart.numerics.memory import fits
+from eckart.sources.batches import BLOCK_VALUES
+from eckart.sources.block import Block
+from eckart.sources.file_progress import with_progress
+from eckart.sources.file_rows import FileBatches, FileBlock
+from eckart.sources.opening import numbers, table_block
+from eckart.sources.source import Source
+from eckart.summary import Names
+
+if TYPE_CHECKING:
+    from eckart.files.reading import TableFile
+
+# With fewer rows than this for each column, a summary takes as much memory as the rows do.
+WIDE = 4
+# A label takes about as much memory as this many numbers.
+LABEL_VALUES = 8
+# Parsing a value takes as long as this many operations of a matrix product.
+PARSING_COST = 2000.0
+
+
+def open_file(
+    path: PathLike,
+    wanted: Names | None = None,
+    options: ReadOptions = ReadOptions(),  # noqa: B008
+    layer: str | None = None,
+) -> Source:
+    """The numbers of a table, .npy, .npz, Matrix Market or .h5ad file.
+
+    Args:
+        wanted: the columns to give, in order, where the file names its columns.
+        layer: the matrix to take from an .h5ad file, in place of X.
+    """
+    name = os.fspath(path)
+    kind = arrays.array_format(name)
+    if layer is not None and kind != "h5ad":
+        raise ValueError(f"{name} has no layers, as only .h5ad files do: leave out --layer")
+    if kind is None:
+        return _open_table(name, wanted, options)
+    _refuse_options(name, options, kind)
+    if kind == "h5ad":
+        from eckart.sources.annotated import open_h5ad
+
+        return open_h5ad(name, wanted or _listed(options.columns), layer)
+    if kind == "npy":
+        return _open_npy(arrays.NpyFile(name, options.transpose), options)
+    matrix = arrays.read_npz(name) if kind == "npz" else arrays.read_matrix_market(name)
+    matrix = matrix.T if options.transpose else matrix
+    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], options), options)
+
+
+def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
+    """An open table's rows. It is read for as long as it may yet prove small or wide."""
+    from eckart.files.reader import joined
+
+    def tables() -> Iterator[Table]:
+        return with_progress(file.batches(), file.name, lambda: file.fraction_read)
+
+    def block(table: Table) -> FileBlock:
+        plain = table_block(table, wanted)
+        rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.dress)
+        rows.file, rows.table, rows.is_matrix = file.name, table, plain.is_matrix
+        return rows
+
+    held: deque[Table] = deque()
+    rest, n_rows = tables(), 0
+    for table in rest:
+        held.append(table)
+        n_rows += len(table.values)
+        width = len(table.columns) + LABEL_VALUES * (len(table.others) + (table.labels is not None))
+        if not _is_read_whole(n_rows, len(table.columns), width):
+            break
+    else:
+        return block(joined(list(held)))
+
+    first_pass = chain((held.popleft() for _ in range(len(held))), rest)
+    passes = chain([first_pass], iter(tables, None))
+    source = FileBatches(
+        lambda: map(block, next(passes)),
+        lambda results, _: joined(list(results)),
+        read_cost=PARSING_COST,
+    )
+    source.file = file.name
+    return source
+
+
+def _is_read_whole(n_rows: int, n_columns: int, width: int) -> bool:
+    size = n_rows * width
+    return size <= BLOCK_VALUES or (n_rows < WIDE * n_columns and fits(3 * 8 * size))
+
+
+def _open_table(name: str, wanted: Names | None, options: ReadOptions) -> Source:
+    from eckart.files.reading import open_table
+
+    if wanted is None:
+        return table_source(open_table(name, options))
+    names = tuple(map(str, wanted))
+    file = open_table(name, replace(options, columns=options.columns or names, matrix=False))
+    if options.columns and _stand_in_for(file.columns, names):
+        remark = "%s: the chosen columns are matched to the model's by position, not by name"
+        logging.getLogger("eckart").warning(remark, file.name)
+        return table_source(file)
+    return table_source(file, wanted)
+
+
+def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
+    """Whether some wanted columns have other names, and all the rest are in their places."""
+    if len(chosen) != len(wanted) or chosen == wanted:
+        return False
+    shared = set(chosen) & set(wanted)
+    return all(a == b or not shared & {a, b} for a, b in zip(chosen, wanted, strict=True))
+
+
+def _open_npy(file: arrays.NpyFile, options: ReadOptions) -> Source:
+    n_rows, n_columns = file.n_rows, file.n_columns
+    chosen = _chosen(file.path, n_columns, options)
+    if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
+        return _matrix_block(file.path, next(file.blocks(n_rows)), chosen, options)
+
+    def read() -> Iterator[Block]:
+        done = 0
+        blocks = file.blocks(max(BLOCK_VALUES // n_columns, 1))
+        for values in with_progress(blocks, file.path, lambda: done / n_rows):
+            yield _matrix_block(file.path, values, chosen, options)
+            done += len(values)
+
+    source = FileBatches(read, n_rows=n_rows)
+    source.file = file.path
+    return source
+
+
+def _matrix_block(name: str, matrix: Any, chosen: list[int] | None, options: ReadOptions) -> Block:
+    columns = None if chosen is None else tuple(f"V{j + 1}" for j in chosen)
+    if chosen is not None:
+        matrix = (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[:, chosen]
+    block: Block
+    if hasattr(matrix, "tocsr"):
+        from eckart.sources.sparse import Sparse
+
+        block = Sparse.of(matrix, columns)
+    else:
+        block = FileBlock(numbers(matrix), None, columns)
+        block.file = name
+    block.is_matrix = bool(options.matrix)
+    return block
+
+
+def _chosen(name: str, n_columns: int, options: ReadOptions) -> list[int] | None:
+    """The positions that the options pick among columns named V1, V2, ...; None for all."""
+    if options.columns is None and options.exclude is None:
+        return None
+    from eckart.files.columns import Column, Kind, assign_roles
+
+    columns = [Column(f"V{j + 1}", Kind.NUMBERS) for j in range(n_columns)]
+    return list(assign_roles(name, columns, options, lambda remark: None).variables)
+
+
+def _listed(columns: Any) -> Names | None:
+    return tuple(columns.split(",") if isinstance(columns, str) else columns or ()) or None
+
+
+def _refuse_options(name: str, options: ReadOptions, kind: str) -> None:
+    useless = ["sheet", "label", "encoding", "decimal", "keep"]
+    if kind == "h5ad":
+        useless += ["exclude", "transpose", "matrix"]
+    for option in useless:
+        if getattr(options, option):
+            raise ValueError(f"{name} is not a table, so --{option} does not apply: leave it out")
