@@ -1,0 +1,169 @@
+"""What a low-rank normal model expects of the missing cells of a row, given its other cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.threads import map_ranges
+
+# Noise is at least this share of a column's variance, so that every system can be solved.
+LEAST_NOISE = 1e-10
+# The values in the arrays of one run of rows.
+RUN_VALUES = 2**19
+
+
+class Factors(NamedTuple):
+    """row = mean + loadings @ (independent standard normals) + noise.
+
+    Attributes:
+        mean: (p,)
+        loadings: (p, k)
+        noise: (p,) its variance in each column, above zero.
+    """
+
+    mean: Array
+    loadings: Array
+    noise: Array
+
+
+def filled_rows(
+    rows: Array,
+    mean: Array,
+    scale: Array,
+    components: Array,
+    deviations: Array,
+    noise_deviation: float,
+) -> Array:
+    """A copy of `rows`, with each NaN replaced by its expectation under probabilistic PCA.
+
+    (rows - mean) / scale has `deviations` along the `components`, and `noise_deviation` across them.
+    """
+    filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
+    incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
+    if not incomplete.size:
+        return filled
+    signal = np.sqrt(np.maximum(deviations - noise_deviation, 0))
+    signal *= np.sqrt(deviations + noise_deviation)
+    loadings = components[signal > 0].T * signal[signal > 0]
+    # Counting each column in its own deviation keeps the digits of those in small units.
+    spread = np.hypot(np.hypot.reduce(loadings, axis=1, initial=0), noise_deviation)
+    divisor = np.where(spread > 0, spread, np.inf)
+    noise = np.maximum((noise_deviation / divisor) ** 2, LEAST_NOISE)
+    factors = Factors(np.zeros(len(mean)), loadings / divisor[:, None], noise)
+    given = filled[incomplete]
+    expected = completed((given - mean) / scale / divisor, factors)[0]
+    filled[incomplete] = np.where(np.isnan(given), expected * spread * scale + mean, given)
+    return filled
+
+
+def completed(rows: Array, factors: Factors, weights: Array | None = None) -> tuple[Array, Array]:
+    """The rows with their expectations in place of NaN, and what stays uncertain about those.
+
+    The second is the p x p sum of the rows' conditional covariances, times `weights`.
+    Without weights it is not computed.
+    """
+    missing = np.isnan(rows)
+    by_cells, by_factors = operation_counts(
+        missing.sum(axis=1), *factors.loadings.shape, covariance=weights is not None
+    )
+    method = _through_cells if by_cells < by_factors else _through_factors
+    centred = np.where(missing, 0.0, rows - factors.mean)
+    uncertainty = method(centred, missing, factors, weights)
+    centred += factors.mean
+    return centred, uncertainty
+
+
+def operation_counts(gaps: Array, p: int, k: int, covariance: bool) -> tuple[float, float]:
+    """The work to complete rows with so many `gaps`: solving for those, or for the k factors."""
+    sizes = gaps.astype(FLOAT64)
+    by_cells = 20.0 * p**3 + 2.0 * len(gaps) * p * p + float(sizes**2 @ (10 * sizes + 1000))
+    by_factors = len(gaps) * k * (2.0 * p * k + k * (10 * k + 1000) + covariance * p * (p + 100))
+    return by_cells, by_factors
+
+
+class Posterior:
+    """The distribution of the factors behind incomplete rows."""
+
+    def __init__(self, factors: Factors) -> None:
+        self.loadings = factors.loadings
+        self.weighted = factors.loadings / factors.noise[:, None]
+        p, k = self.loadings.shape
+        self.run_length = max(RUN_VALUES // (p * max(k, 1)), 1)
+        self.outers = None
+        if self.run_length > k:
+            self.outers = (self.weighted[:, :, None] * self.loadings[:, None]).reshape(p, k * k)
+
+    def given(self, centred: Array, missing: Array) -> tuple[Array, Array]:
+        """Each row's mean, and a matrix R whose RᵀR is its covariance. Missing cells hold zero."""
+        k = self.loadings.shape[1]
+        observed = 1.0 - missing
+        if self.outers is None:
+            precisions = (self.weighted.T * observed[:, None]) @ self.loadings
+        else:
+            precisions = (observed @ self.outers).reshape(len(observed), k, k)
+        roots = _inverse_roots(precisions + np.eye(k))
+        evidence = centred @ self.weighted
+        return ((roots @ evidence[:, :, None]).mT @ roots)[:, 0], roots
+
+
+def _through_factors(
+    centred: Array, missing: Array, factors: Factors, weights: Array | None
+) -> Array:
+    """Fill `centred` by a k x k system for each row."""
+    posterior, (p, k) = Posterior(factors), factors.loadings.shape
+
+    def fill(share: slice) -> Array:
+        total = np.zeros((0, 0) if weights is None else (p, p))
+        for run in slices(share.start, share.stop, posterior.run_length):
+            scores, roots = posterior.given(centred[run], missing[run])
+            centred[run] += (scores @ factors.loadings.T) * missing[run]
+            if weights is not None and k:
+                doubts = (roots.reshape(-1, k) @ factors.loadings.T).reshape(-1, k, p)
+                doubts *= (missing[run] * np.sqrt(weights[run, None]))[:, None]
+                total += doubts.reshape(-1, p).T @ doubts.reshape(-1, p)
+        return total
+
+    total = np.sum(map_ranges(fill, len(centred), p * (k + 1)), axis=0)
+    return total if weights is None else total + np.diag(weights @ missing * factors.noise)
+
+
+def _through_cells(
+    centred: Array, missing: Array, factors: Factors, weights: Array | None
+) -> Array:
+    """Fill `centred` by an m x m system for each row with m missing cells."""
+    p = len(factors.noise)
+    values, vectors = np.linalg.eigh(factors.loadings @ factors.loadings.T + np.diag(factors.noise))
+    whitening = vectors / np.sqrt(np.maximum(values, factors.noise.min()))
+    precision = whitening @ whitening.T
+    pulls, gaps, total = centred @ precision, missing.sum(axis=1), np.zeros(p * p)
+    for m in np.unique(gaps[gaps > 0]).tolist():
+        alike = np.flatnonzero(gaps == m)
+        for run in slices(0, len(alike), max(RUN_VALUES // (m * m), 1)):
+            rows = alike[run]
+            cells = missing[rows].nonzero()[1].reshape(-1, m)
+            places = cells[:, :, None] * p + cells[:, None]
+            systems, pull = precision.take(places), pulls[rows[:, None], cells, None]
+            centred[rows[:, None], cells] = -np.linalg.solve(systems, pull)[:, :, 0]
+            if weights is not None:
+                covariances = np.linalg.inv(systems) * weights[rows, None, None]
+                np.add.at(total, places.ravel(), covariances.ravel())
+    total = total.reshape(p, p)
+    return (total + total.T) / 2
+
+
+def _inverse_roots(matrices: Array) -> Array:
+    """The inverse of each matrix's lower Cholesky factor."""
+    count, k, _ = matrices.shape
+    if count < 4 * k or k > 32:
+        return np.linalg.inv(np.linalg.cholesky(matrices))
+    # LAPACK spends longer entering a small matrix than solving it, so all advance together.
+    lower = np.ascontiguousarray(matrices.transpose(1, 2, 0))
+    inverse = np.zeros_like(lower)
+    for j in range(k):
+        column = lower[j:, j]
+        column -= np.einsum("ikn,kn->in", lower[j:, :j], lower[j, :j])
+        column /= np.sqrt(column[0])
+        inverse[j, j] = 1 / column[0]
+        inverse[j, :j] = np.einsum("kn,kin->in", lower[j, :j], inverse[:j, :j]) * -inverse[j, j]
+    return np.ascontiguousarray(inverse.transpose(2, 0, 1))

@@ -1,0 +1,131 @@
+"""One pass over data with missing cells: complete rows are summarised, and the others set aside."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import add
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.memory import fits
+from eckart.solvers.resampling import Sample
+from eckart.sources.block import Block
+from eckart.sources.cells import BadCellError, no_rows
+from eckart.sources.source import Source
+from eckart.summary import Moments
+
+# The incomplete rows of data that is not in memory are held there up to this many bytes.
+HELD_BYTES = 2**26
+
+
+class Rows(NamedTuple):
+    values: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one pass finds. Rows with nothing observed tell nothing, and are passed over.
+
+    Attributes:
+        complete: the summary of the complete rows, if they were summarised and there are any.
+        held: the other rows, or None if they outgrew `room` bytes.
+        n_rows, gaps: the number of those other rows, and of their missing cells.
+        low, high: each column's observed range among them; NaN where there is none.
+    """
+
+    complete: Moments | None
+    held: tuple[Rows, ...] | None
+    room: float
+    n_rows: int
+    gaps: int
+    low: Array
+    high: Array
+    sample: Sample
+
+    def __add__(self, other: "Survey") -> "Survey":
+        summaries = [side.complete for side in (self, other) if side.complete is not None]
+        n_rows, held = self.n_rows + other.n_rows, None
+        if self.held is not None and other.held is not None:
+            held = self.held + other.held if 8 * n_rows * len(self.low) <= self.room else None
+        return Survey(
+            reduce(add, summaries) if summaries else None,
+            held,
+            self.room,
+            n_rows,
+            self.gaps + other.gaps,
+            np.fmin(self.low, other.low),
+            np.fmax(self.high, other.high),
+            self.sample + other.sample,
+        )
+
+
+def survey(source: Source, *, summarise: bool) -> Survey:
+    """Without `summarise`, every row is held."""
+    at_hand = isinstance(source, Block) and fits(48.0 * source.n_rows * source.n_columns)
+    room = HELD_BYTES if summarise and not at_hand else np.inf
+    found: Survey = source.reduce(partial(_survey_block, summarise, room))
+    if found.complete is None and not found.n_rows:
+        raise no_rows()
+    return found
+
+
+def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
+    aside = block.incomplete() if summarise else np.ones(block.n_rows, bool)
+    complete = None
+    try:
+        if not aside.all():
+            complete = (block.take(np.flatnonzero(~aside)) if aside.any() else block).moments(
+                "careful"
+            )
+    except BadCellError:
+        # The row is counted again, this time among all the rows.
+        block.check_cells(allow_missing=True)
+        raise
+    low = high = np.full(block.n_columns, np.nan)
+    n_rows, gaps, held = 0, 0, []
+    for rows in _informative(block, aside):
+        low = np.fmin(low, np.fmin.reduce(rows.values))
+        high = np.fmax(high, np.fmax.reduce(rows.values))
+        n_rows, gaps = n_rows + len(rows.values), gaps + np.count_nonzero(np.isnan(rows.values))
+        held = [*held, rows] if 8 * n_rows * block.n_columns <= room else []
+    if np.isinf(low).any() or np.isinf(high).any():
+        block.check_cells(allow_missing=True)
+    kept = tuple(held) if held or not n_rows else None
+    return Survey(complete, kept, room, n_rows, int(gaps), low, high, Sample.of(block))
+
+
+def _informative(block: Block, chosen: Array) -> Iterator[Rows]:
+    """Copies of the chosen rows that have an observed cell, a bounded number at a time."""
+    start = 0
+    for part in block.parts(block.n_columns):
+        taken = part.take(np.flatnonzero(chosen[start : start + part.n_rows]))
+        start += part.n_rows
+        values = np.asarray(taken.to_numpy(), FLOAT64)
+        weights = np.ones(len(values)) if taken.weights is None else taken.weights
+        empty = np.isnan(values).all(axis=1)
+        if not empty.all():
+            yield Rows(values[~empty], weights[~empty]) if empty.any() else Rows(values, weights)
+
+
+def reread(source: Source, work: Callable[[Rows], Any]) -> Any:
+    """The sum of `work` over the incomplete rows, from another pass over the source."""
+    return source.reduce(partial(_over_incomplete, work)).value
+
+
+@dataclass(frozen=True)
+class _Maybe:
+    """A sum that a block without incomplete rows adds nothing to."""
+
+    value: Any = None
+
+    def __add__(self, other: "_Maybe") -> "_Maybe":
+        if self.value is None or other.value is None:
+            return other if self.value is None else self
+        return _Maybe(self.value + other.value)
+
+
+def _over_incomplete(work: Callable[[Rows], Any], block: Block) -> _Maybe:
+    return sum((_Maybe(work(rows)) for rows in _informative(block, block.incomplete())), _Maybe())
