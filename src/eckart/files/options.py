@@ -20,3 +20,22 @@ class ReadOptions:
     decimal: str | None = None
     matrix: bool | None = None
     keep: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"the decimal mark is '.' or ',', not {self.decimal!r}")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(
+                f"{self.encoding!r} is not a known encoding; try a name such as big5 or cp1251"
+            ) from None
+
+    @property
+    def by_name(self) -> bool:
+        """Whether the variables are given one by one, as a model gives them."""
+        return self.columns is not None and not isinstance(self.columns, str)
+
+    @property
+    def may_be_matrix(self) -> bool:
+        return not self.by_name if self.matrix is None else self.matrix

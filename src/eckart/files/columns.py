@@ -1,0 +1,230 @@
+"""What each column is, and which of them become variables, row labels or bystanders."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from eckart.files.numerals import NUMBER, WORD, Cell, any_number_in, kinds_of, text_of
+from eckart.files.options import ReadOptions
+from eckart.files.remarks import Say, counted, listed, quoted
+
+_ID = re.compile(
+    r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
+    r"|year|jahr|année|año|index|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
+    r"|No|no|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
+)
+_YEAR = re.compile(r"(?i:.*[\W_]year)|.*[a-z]Year")
+# A shorter run of 1, 2, 3 is as likely to be a dose or a grade.
+_SHORTEST_COUNTER = 6
+
+
+class Kind(Enum):
+    """What a column holds. Each value names it in a remark."""
+
+    NUMBERS = "column of numbers"
+    TEXT = "text or date column"
+    ID = "id, code or year column"
+    COUNTER = "row counter"
+    EMPTY = "empty column"
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """A column, as its first rows show it.
+
+    Attributes:
+        name: unique in its table.
+        is_distinct: whether it could name the rows.
+        is_unnamed: whether the header is blank above it.
+        group: the list column that it is one item of.
+    """
+
+    name: str
+    kind: Kind
+    is_distinct: bool = False
+    is_unnamed: bool = False
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The positions of the columns to deliver."""
+
+    variables: Sequence[int]
+    label: int | None = None
+    others: Sequence[int] = ()
+
+    @property
+    def as_typed(self) -> list[int]:
+        return sorted({*self.others, *([] if self.label is None else [self.label])})
+
+
+def clean_name(cell: Cell) -> str:
+    name = text_of(cell).replace("\r\n", "\n")
+    return name if name.isascii() else unicodedata.normalize("NFC", name).replace("\u00a0", " ")
+
+
+def unique_names(headings: Sequence[str]) -> list[str]:
+    """A blank heading becomes V and its position; a repeated x becomes x.1, x.2, as in pandas."""
+    taken, names = set(headings), []
+    repeats: dict[str, int] = {}
+    for position, heading in enumerate(headings, 1):
+        stem = name = heading or f"V{position}"
+        if not heading or heading in repeats:
+            while name in taken:
+                repeats[stem] = repeats.get(stem, 0) + 1
+                name = f"{stem}.{repeats[stem]}"
+        repeats.setdefault(heading, 0)
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def is_year(number: float) -> bool:
+    return 1700 <= number <= 2200 and number % 1 == 0
+
+
+def counted_on(cells: Sequence[Cell], counts: Iterable[float] = (-1, 0)) -> list[float]:
+    """The counts that the numbers among these cells carry on one by one, brought up to date."""
+    reached = []
+    for count in counts:
+        for number in map(any_number_in, cells):
+            if number is not None and number != (count := count + 1):
+                break
+        else:
+            reached.append(count)
+    return reached
+
+
+def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Column:
+    """A column holds numbers unless words outnumber them, so one typing error cannot hide it."""
+    kinds = kinds_of(cells)
+    numbers, words = kinds.count(NUMBER), kinds.count(WORD)
+    if numbers < words:
+        kind = Kind.TEXT
+    elif not numbers:
+        kind = Kind.EMPTY
+    elif _is_id(name, (any_number_in(c) for c, k in zip(cells, kinds, strict=True) if k == NUMBER)):
+        kind = Kind.ID
+    elif numbers >= _SHORTEST_COUNTER and counted_on(cells):
+        kind = Kind.COUNTER
+    else:
+        kind = Kind.NUMBERS
+    may_label = kind is not Kind.NUMBERS or is_unnamed
+    is_distinct = may_label and len(set(map(text_of, cells)) - {""}) == len(cells)
+    return Column(name, kind, is_distinct, is_unnamed)
+
+
+def _is_id(name: str, numbers: Iterable[float | None]) -> bool:
+    """With fractions, ID is an inner diameter; with small numbers, sales per year is no year."""
+    if _ID.fullmatch(name):
+        return all(number % 1 == 0 for number in numbers if number)
+    return bool(_YEAR.fullmatch(name)) and all(is_year(number or 0) for number in numbers)
+
+
+def _parts(given: str) -> list[str]:
+    return list(filter(str.strip, re.split("[,，]", given)))
+
+
+class Names:
+    """Finds the columns that a user names."""
+
+    def __init__(self, file: str, columns: Sequence[Column]) -> None:
+        self._file, self._columns = file, columns
+        self._found = {clean_name(column.name): [at] for at, column in enumerate(columns)}
+        for at, column in enumerate(columns):
+            self._found[column.name] = [at]
+            if column.group is not None:
+                self._found.setdefault(column.group, []).append(at)
+
+    def get(self, name: str) -> list[int]:
+        return self._found.get(name) or self._found.get(clean_name(name), [])
+
+    def find(self, name: str) -> list[int]:
+        if found := self.get(name):
+            return found
+        names = [column.name for column in self._columns]
+        alike = [other for other in names if other.casefold() == name.casefold()]
+        hint = f"did you mean {listed(alike)}?" if alike else f"its columns are {listed(names)}"
+        raise ValueError(f"{self._file} has no column {quoted(name)}; {hint}")
+
+    def divide(self, given: str | Sequence[str] | None) -> tuple[list[int], str | list[str]]:
+        """The positions of those parts of `given` that are here, and the other parts."""
+        parts = _parts(given) if isinstance(given, str) else list(given or ())
+        rest = [part for part in parts if not self.get(part) and not self.get(part.split(":")[0])]
+        found = [at for part in parts if part not in rest for at in self.select(part)]
+        return found, ",".join(rest) if isinstance(given, str) else rest
+
+    def select(self, given: str | Sequence[str] | None) -> dict[int, bool]:
+        """The positions that `given` names, each with whether it was only part of a range."""
+        if not isinstance(given, str):
+            return {at: False for name in given or () for at in self.find(str(name))}
+        chosen: dict[int, bool] = {}
+        for part in [given] if self.get(given) else _parts(given):
+            if self.get(part) or ":" not in part:
+                chosen |= dict.fromkeys(self.find(part), False)
+                continue
+            left, _, right = part.partition(":")
+            first = self.find(left)[0] if left.strip() else 0
+            last = self.find(right)[-1] if right.strip() else len(self._columns) - 1
+            step = 1 if first <= last else -1
+            chosen |= {at: chosen.get(at, True) for at in range(first, last + step, step)}
+        return chosen
+
+
+def first_label(columns: Sequence[Column]) -> int | None:
+    """The first column that is not empty, if it names the rows."""
+    for at, column in enumerate(columns):
+        if column.kind is not Kind.EMPTY:
+            return at if column.is_distinct else None
+    return None
+
+
+def assign_roles(file: str, columns: Sequence[Column], options: ReadOptions, say: Say) -> Roles:
+    names = Names(file, columns)
+    excluded, kept = names.select(options.exclude), names.select(tuple(options.keep))
+    label = first_label(columns) if options.label is None else names.find(options.label)[0]
+    if options.columns is None:
+        considered = range(len(columns))
+        chosen = [at for at in considered if columns[at].kind is Kind.NUMBERS and at != label]
+    else:
+        in_range = names.select(options.columns)
+        useless = {at for at in in_range if columns[at].kind in (Kind.TEXT, Kind.EMPTY)}
+        chosen = [at for at, ranged in in_range.items() if not (ranged and at in useless)]
+        considered = [at for at in in_range if at in useless]
+    variables = [at for at in chosen if at not in excluded]
+    if options.label is None and label in variables:
+        label = None
+
+    if not variables:
+        left = listed([column.name for column in columns])
+        raise ValueError(
+            f"{file} has no column of numbers to analyse among {left}: "
+            "name them with --columns, or try --transpose"
+        )
+    taken = {*variables, *excluded, *kept}
+    _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)
+    if options.columns is None and len(variables) == 1:
+        only = quoted(columns[variables[0]].name)
+        say(f"{only} is the only variable; a table in long form must be pivoted first")
+    used = {*variables, label}
+    bystanders = (Kind.TEXT, Kind.ID, Kind.COUNTER)
+    others = {at for at, c in enumerate(columns) if c.kind in bystanders and at not in used}
+    return Roles(variables, label, sorted(others | kept.keys()))
+
+
+def _say_left_out(
+    left_out: Sequence[Column], columns: Sequence[Column], label: int | None, say: Say
+) -> None:
+    labels = None if label is None else columns[label]
+    if labels in left_out and labels.kind is not Kind.TEXT:
+        say(
+            f"column {quoted(labels.name)} names the rows and is left out; --columns brings it back"
+        )
+    for kind in Kind:
+        names = [c.name for c in left_out if c.kind is kind and c is not labels]
+        cure = "; --columns brings it back" if kind in (Kind.ID, Kind.COUNTER) else ""
+        if names:
+            say(f"left out {counted(len(names), kind.value)}: {listed(names)}{cure}")

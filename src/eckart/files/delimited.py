@@ -1,0 +1,104 @@
+"""Delimited text as rows of cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Any
+
+from eckart.files.numerals import NUMBER, Row, kind_of
+from eckart.files.streams import Text
+
+MOST_COLUMNS = 2_000_000
+
+_DECLARED = re.compile(r'"?sep=(.)"?\s*', re.ASCII | re.IGNORECASE)
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
+_MARKUP = re.compile(r'\s*(<[!?a-zA-Z][^>]*>\s*<|\{\s*"|\[\s*[\[{]|%PDF)')
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _separator_of(lines: list[str]) -> str:
+    """The separator that leaves most digits in cells that are numbers.
+
+    Counting cells instead would take the commas of 1,5;2,5 for separators.
+    """
+
+    def merit(separator: str) -> tuple[int, float]:
+        rows = [next(_split([line], separator)) for line in lines if separator in line]
+        cells = [cell for row in rows if len(row) > 1 for cell in row]
+        numbers = [cell for cell in cells if kind_of(cell) == NUMBER]
+        return sum(map(str.isdigit, "".join(numbers))), len(numbers) / max(1, len(cells))
+
+    merits = {separator: merit(separator) for separator in "\t;|, "}
+    best = max("\t;|,", key=lambda separator: merits[separator][0])
+    (digits, share), (spaced_digits, spaced_share) = merits[best], merits[" "]
+    if spaced_digits > digits and spaced_share > share:
+        return " "
+    return best if digits else max(",\t;|", key="".join(lines).count)
+
+
+class Delimited:
+    """A text file's rows. The separator " " stands for any run of spaces and tabs."""
+
+    def __init__(self, text: Text) -> None:
+        self.text, self.name = text, text.name
+        every_line = (line for _, block in text.blocks() for line in io.BytesIO(block))
+        lines = [line[:2000].decode(errors="ignore") for line in islice(every_line, 300)]
+        opening = "".join(lines)
+        if len(_CONTROLS.findall(opening)) > 2 + len(opening) // 10 or _MARKUP.match(opening):
+            raise ValueError(
+                f"{self.name} is not a table that eckart reads: save it as CSV, .xlsx or Parquet"
+            )
+        declared = _DECLARED.fullmatch(lines[0]) if lines else None
+        if declared and declared[1] in "\t;|,:~^":
+            self.separator, self.first_line = declared[1], 2
+        else:
+            self.separator, self.first_line = _separator_of(lines[:: 1 + len(lines) // 60]), 1
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    def rows(self, start: int = 1) -> Iterator[Row]:
+        for line, block in self.text.blocks(max(start, self.first_line)):
+            yield from self.rows_in(line, block)
+
+    def rows_in(self, first_line: int, block: bytes) -> Iterator[Row]:
+        """The rows of a block, which starts at `first_line`."""
+        record: list[str] = []
+
+        def lines() -> Iterator[str]:
+            # The added line end is swallowed only by a quote that was left open.
+            for text in map(bytes.decode, chain(io.BytesIO(block), [b"\n"])):
+                if len(text) > MOST_COLUMNS and self.separator != " ":
+                    self._check_width(line, text.count(self.separator))
+                record.append(text)
+                yield text
+
+        line = first_line
+        try:
+            # Each row is held back by one, which leaves out the added line.
+            held = None
+            for cells in _split(lines(), self.separator):
+                if len(record) > 1:  # Two stray quotes must not swallow the rows between them.
+                    next(_split(record, self.separator, strict=True))
+                self._check_width(line, len(cells))
+                if held:
+                    yield held
+                held = line, cells
+                line += len(record)
+                record.clear()
+        except csv.Error:
+            raise ValueError(
+                f"{self.place(line)}: a quote is not closed, or a cell has over "
+                f"{csv.field_size_limit():,} characters; mend the line"
+            ) from None
+
+    def _check_width(self, line: int, width: int) -> None:
+        if width > MOST_COLUMNS:
+            raise ValueError(f"{self.place(line)}: a table has at most {MOST_COLUMNS:,} columns")

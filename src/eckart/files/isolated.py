@@ -1,0 +1,108 @@
+"""Reads a workbook or an SPSS file in a process of its own, under caps on memory and time.
+
+Their libraries allocate whatever a file asks for, and abort or panic when that fails. This module
+runs as a script, and imports nothing from eckart so that it starts quickly.
+"""
+
+import datetime
+import pickle
+import sys
+from contextlib import suppress
+from typing import Any
+
+# Each cap is a base, and more for each megabyte of the file.
+MEMORY_MB, MEMORY_MB_PER_MB = 500, 200
+SECONDS, SECONDS_PER_MB = 10, 2
+
+
+def _cap(megabytes: float) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    caps = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CPU: int(SECONDS + SECONDS_PER_MB * megabytes),
+        resource.RLIMIT_DATA: int(1e6 * (MEMORY_MB + MEMORY_MB_PER_MB * megabytes)),
+    }
+    for kind, cap in caps.items():
+        with suppress(ValueError, OSError):  # A lower cap is in force already.
+            resource.setrlimit(kind, (cap, cap))
+
+
+def _cell(value: Any) -> str | float:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int) and abs(value) < 2**53:
+        return float(value)
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ")
+    return "" if value is None else str(getattr(value, "value", value))
+
+
+def _rows(sheet: Any) -> list[tuple[int, list[str | float]]]:
+    """A sheet's numbered rows, without the empty ones, and without empty columns."""
+    if sheet.start is None:
+        return []
+    rows = [
+        (number, [cell if type(cell) in (float, str) else _cell(cell) for cell in cells])
+        for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1)
+        if cells.count("") < len(cells)
+    ]
+    filled = [
+        at for at in range(len(rows[0][1]) if rows else 0) if any(c[at] != "" for _, c in rows)
+    ]
+    for _, cells in rows:
+        cells[:] = [cells[at] for at in filled]
+    return rows
+
+
+def _workbook(path: str, wanted: str | int | None) -> tuple[list[str], dict[str, Any]]:
+    """The sheets' names, and the rows of the wanted sheet or else of each visible one."""
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    # Given a path, calamine would go by its extension.
+    with open(path, "rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is None:
+        chosen = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+    elif wanted in names:
+        chosen = [str(wanted)]
+    else:
+        chosen = [
+            name for number, name in enumerate(names, 1) if str(wanted) in (str(number), name)
+        ]
+    return names, {
+        name: _rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in chosen
+    }
+
+
+def _spss(path: str, encoding: str | None) -> dict[str, Any]:
+    import numpy as np
+    import pyreadstat
+
+    columns, _ = pyreadstat.read_sav(path, encoding=encoding, output_format="dict")
+    for name, values in columns.items():
+        if all(value is None or isinstance(value, float) for value in values):
+            columns[name] = np.array(values, float)
+        else:
+            columns[name] = np.array([_cell(value) for value in values], object)
+    return columns
+
+
+def main() -> None:
+    kind, path, size, choice = pickle.load(sys.stdin.buffer)
+    _cap(size / 1e6)
+    try:
+        answer: Any = {"workbook": _workbook, "spss": _spss}[kind](path, choice)
+    except MemoryError:
+        sys.exit(1)
+    except BaseException as error:  # A panic is not an Exception.
+        answer = str(error) or type(error).__name__
+    pickle.dump(answer, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()

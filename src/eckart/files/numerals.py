@@ -1,0 +1,134 @@
+"""What a cell holds: a number as people write one, a mark for a missing one, or words."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+# Only workbooks have cells that are numbers already.
+Cell: TypeAlias = str | float
+# A row's line in its file, and its cells.
+Row: TypeAlias = tuple[int, list[Cell]]
+
+NUMBER, MARK, WORD, EMPTY = "n", "m", "w", " "
+DECIMAL_NAMES = {".": "point", ",": "comma"}
+
+_MARKS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "?"}
+_MARKS |= {".", "..", "...", "…", "-", "--", "—"}
+# Full-width forms, spaces and dashes. NFKC would also turn 10² into 102.
+_TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "\u00a0\u2007\u2009\u202f\u3000\u2212\u2013\u2019￥", "     --'¥"
+)
+_CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
+_NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
+
+
+def pattern(decimal: str) -> str:
+    """Numbers with this decimal mark, in a syntax that both Python and polars know."""
+    mark, group, fraction = (r"\.", ",", r"\d*") if decimal == "." else (",", r"\.", r"\d+")
+    lakhs = rf"[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    thousands = "|".join(rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" for gap in (group, " ", "'"))
+    digits = rf"(?:(?:\d+|{thousands}|{lakhs})(?:{mark}{fraction})?|{mark}\d+)(?:[eE][-+]?\d+)?"
+    return rf"[-+]?(?:{_CURRENCY} *-?)?{digits}(?: ?(?:%|{_CURRENCY}))?"
+
+
+def ornaments(decimal: str) -> str:
+    """What is removed from a match of `pattern` to leave the bare number."""
+    return rf"[^\deE+\-{decimal}]"
+
+
+_PATTERNS = {decimal: re.compile(pattern(decimal)) for decimal in DECIMAL_NAMES}
+_ORNAMENTS = {decimal: re.compile(ornaments(decimal)) for decimal in DECIMAL_NAMES}
+
+
+def _normal(cell: str) -> str:
+    """A cell in ASCII, with an accountant's (5) or 5- as -5."""
+    text = (cell if cell.isascii() else cell.translate(_TO_ASCII)).strip().removeprefix("'")
+    if text.endswith((")", "-")) and (negative := _NEGATIVE.fullmatch(text)):
+        return "-" + (negative[2] or negative[3])
+    return text
+
+
+def text_of(cell: Cell) -> str:
+    """A cell as its owner typed it."""
+    return cell.strip() if isinstance(cell, str) else repr(cell).removesuffix(".0")
+
+
+def number_in(cell: Cell, decimal: str) -> float | None:
+    """A cell's number; NaN if it is missing; None if it holds anything else."""
+    if not isinstance(cell, str):
+        return cell
+    if not cell:
+        return math.nan
+    if "_" not in cell and (decimal == "." or "." not in cell):
+        try:
+            return float(cell)
+        except ValueError:
+            pass
+    text = _normal(cell)
+    if _PATTERNS[decimal].fullmatch(text):
+        bare = _ORNAMENTS[decimal].sub("", text).replace(",", ".")
+        return None if bare[1:2] == "-" else float(bare)
+    return math.nan if not text or text.lower() in _MARKS else None
+
+
+def any_number_in(cell: Cell) -> float | None:
+    """`number_in` with either decimal mark, for the time before that is known."""
+    number = number_in(cell, ".")
+    return number_in(cell, ",") if number is None else number
+
+
+def kind_of(cell: Cell) -> str:
+    number = any_number_in(cell)
+    if number is None:
+        return WORD
+    if not math.isnan(number):
+        return NUMBER
+    return MARK if text_of(cell) else EMPTY
+
+
+def kinds_of(cells: Iterable[Cell]) -> str:
+    """One letter for each cell, so that rows can be judged by counting."""
+    return "".join(map(kind_of, cells))
+
+
+def has_mark(cell: Cell) -> bool:
+    """Whether a cell's number depends on the decimal mark."""
+    return isinstance(cell, str) and not {".", ",", "．", "，"}.isdisjoint(cell)
+
+
+class Numerals:
+    """One file's way of writing numbers.
+
+    A file of whole numbers never shows its decimal mark, so `find_decimal` is called only when a
+    cell needs it.
+    """
+
+    def __init__(self, find_decimal: Callable[[], str]) -> None:
+        self._find_decimal = find_decimal
+        self.is_settled = False
+
+    @cached_property
+    def decimal(self) -> str:
+        decimal = self._find_decimal()
+        self.is_settled = True
+        return decimal
+
+    def read(self, cells: Sequence[Cell]) -> list[float | None]:
+        """`number_in` each cell."""
+        matters = self.is_settled or any(has_mark(c) and kind_of(c) == NUMBER for c in cells)
+        decimal = self.decimal if matters else "."
+        return [number_in(cell, decimal) for cell in cells]
+
+
+def shown_decimal(cells: Iterable[Cell]) -> str | None:
+    """The mark of most cells that can be read in only one way, if there are any."""
+    votes = dict.fromkeys(DECIMAL_NAMES, 0)
+    for cell in filter(has_mark, cells):
+        possible = [mark for mark in votes if number_in(cell, mark) is not None]
+        if len(possible) == 1:
+            votes[possible[0]] += 1
+        if max(votes.values()) == 100:
+            break
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -1,0 +1,219 @@
+"""One pass over a table's body: each row becomes numbers, a remark or an error."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from eckart.files.columns import Roles
+from eckart.files.layout import Layout, is_blank, summary_in
+from eckart.files.numerals import (
+    DECIMAL_NAMES,
+    NUMBER,
+    WORD,
+    Cell,
+    Numerals,
+    Row,
+    kind_of,
+    kinds_of,
+    text_of,
+)
+from eckart.files.reader import Reader, texts
+from eckart.files.remarks import Say, counted, listed, quoted
+from eckart.files.table import Table
+
+# Excel can save a sheet's 1,048,576 empty rows.
+LONGEST_GAP = 1_100_000
+_LONGEST_FOOTER = 1000
+_GROUP_CELLS = 200_000
+
+
+def shown(cells: Sequence[Cell]) -> str:
+    return ", ".join(filter(None, map(text_of, cells[:100])))
+
+
+def check_gap(place: Callable[[int], str], last_filled: int, line: int) -> None:
+    if line - last_filled > LONGEST_GAP:
+        raise ValueError(
+            f"{place(last_filled + 1)}: over {LONGEST_GAP:,} lines with no data start here; "
+            "delete them"
+        )
+
+
+def groups_of(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    group, cells = [], 0
+    for row in rows:
+        group.append(row)
+        cells += 1 + len(row[1])
+        if cells >= _GROUP_CELLS:
+            yield group
+            group, cells = [], 0
+    yield group
+
+
+@dataclass
+class Body:
+    """What is known of the rows below the header.
+
+    Attributes:
+        place: words for a line of the file.
+        text_rows: where rows of words go in a table that is to be transposed; otherwise None.
+    """
+
+    place: Callable[[int], str]
+    layout: Layout
+    numerals: Numerals
+    text_rows: dict[str, Sequence[str]] | None
+
+    def sets_aside(self, cells: Sequence[Cell]) -> bool:
+        """Keep a row of words that is a column of text, once the table is transposed."""
+        if self.text_rows is None or not self.layout.fits(cells):
+            return False
+        kinds = kinds_of(cells[at] for at in self.layout.numeric)
+        if NUMBER in kinds or 2 * kinds.count(WORD) <= len(kinds):
+            return False
+        self.text_rows[text_of(cells[0])] = list(map(text_of, cells))
+        return True
+
+
+@dataclass
+class Part:
+    """Rows that were read in bulk, and the lines that they end at and that were empty."""
+
+    table: Table
+    last_line: int
+    empty_rows: int
+
+
+@dataclass
+class Pass:
+    """Rows that may be the footer are held back until more data, or the end, shows what they are."""
+
+    body: Body
+    reader: Reader
+    roles: Roles
+    say: Say
+    _held: list[Row] = field(default_factory=list)
+    _empty_rows: int = 0
+    _comments: int = 0
+
+    def __post_init__(self) -> None:
+        self._last_filled = self.body.layout.start
+        self._sums = np.zeros(len(self.roles.variables))
+        self._counts = np.zeros(len(self.roles.variables), int)
+
+    def over(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
+        for part in parts:
+            if isinstance(part, Part):
+                yield from self._release(len(self._held))
+                self._last_filled = part.last_line
+                self._empty_rows += part.empty_rows
+                yield self._tally(part.table)
+                continue
+            self._held += filter(self._has_content, part)
+            count = len(self._held)
+            least = max(0, count - _LONGEST_FOOTER)
+            while count > least and self.body.layout.may_be_footer(self._held[count - 1][1]):
+                count -= 1
+            yield from self._release(count)
+        yield from self._finish()
+
+    def _has_content(self, row: Row) -> bool:
+        line, cells = row
+        if is_blank(cells):
+            self._empty_rows += 1
+        elif self.body.layout.is_comment(cells):
+            self._comments += 1
+        else:
+            self._last_filled = line
+            return not self.body.sets_aside(cells)
+        check_gap(self.body.place, self._last_filled, line)
+        return False
+
+    def _finish(self) -> Iterator[Table]:
+        notes = []
+        while self._held and self.body.layout.is_footnote(self._held[-1][1]):
+            notes.append(shown(self._held.pop()[1]))
+        if not self.skips_summaries(self._held):
+            yield from self._release(len(self._held))
+        if notes:
+            self.say(
+                f"skipped {counted(len(notes), 'line')} below the table: {listed(notes[::-1], 3)}"
+            )
+        for count, noun in (self._comments, "comment line"), (self._empty_rows, "empty row"):
+            if count:
+                self.say(f"skipped {counted(count, noun)}")
+
+    def skips_summaries(self, rows: Sequence[Row]) -> bool:
+        """Whether one of these rows is the total or the mean of the data, as its label says."""
+        claims = [(summary_in(cells), line, cells) for line, cells in rows]
+        claims = [claim for claim in claims if claim[0] in ("sum", "mean")]
+        if any(self._summarises(kind == "sum", cells) for kind, _, cells in claims):
+            names = listed([shown(cells) for _, cells in rows], 3)
+            self.say(f"skipped {counted(len(rows), 'row')} of totals or averages: {names}")
+            return True
+        if claims:
+            self.say(
+                f"kept {quoted(shown(claims[0][2]))} as data: the other rows do not add up to it"
+            )
+        return False
+
+    def _summarises(self, is_sum: bool, cells: Sequence[Cell]) -> bool:
+        if not self.body.layout.fits(cells):
+            return False
+        claimed = np.array(
+            self.body.numerals.read([cells[at] for at in self.roles.variables]), float
+        )
+        known = np.isfinite(claimed) & (self._counts > 1) & (self._sums != 0)
+        true = self._sums[known] / (1 if is_sum else self._counts[known])
+        agrees = np.abs(claimed[known] / 100 - true / 100) <= np.abs(true) / 10_000
+        # Rates do not add up, so one sum is enough; one mean could be met by chance.
+        return bool(agrees.any() if is_sum else 2 * agrees.sum() > agrees.size)
+
+    def _release(self, count: int) -> Iterator[Table]:
+        rows, self._held = self._held[:count], self._held[count:]
+        if not rows:
+            return
+        values = np.array([self._numbers(line, cells) for line, cells in rows], float)
+        typed = {at: texts([cells[at] for _, cells in rows]) for at in self.roles.as_typed}
+        yield self._tally(self.reader.table(self.roles, values, typed))
+
+    def _tally(self, table: Table) -> Table:
+        values = table.values
+        with np.errstate(over="ignore", invalid="ignore"):
+            sums, counts = values.sum(axis=0), len(values)
+            if np.isnan(sums).any():
+                known = ~np.isnan(values)
+                sums, counts = values.sum(axis=0, where=known), known.sum(axis=0)
+            self._sums += sums
+        self._counts += counts
+        return table
+
+    def _numbers(self, line: int, cells: Sequence[Cell]) -> Sequence[float | None]:
+        layout = self.body.layout
+        if not layout.fits(cells):
+            expected = layout.width if len(cells) > layout.width else layout.used
+            raise ValueError(
+                f"{self.body.place(line)}: the row has {counted(len(cells), 'field')} where the "
+                f"table has {expected:,} ({quoted(shown(cells))}); mend or delete the line, "
+                "and put quotes around text that holds the separator"
+            )
+        numbers = self.body.numerals.read([cells[at] for at in self.roles.variables])
+        if None in numbers or math.inf in numbers or -math.inf in numbers:
+            for at, number in zip(self.roles.variables, numbers, strict=True):
+                if number is None or math.isinf(number):
+                    raise self._refusal(line, at, cells[at], number)
+        return numbers
+
+    def _refusal(self, line: int, at: int, cell: Cell, number: float | None) -> ValueError:
+        fault = "is not a number; mend or empty the cell, or leave the column out with --exclude"
+        if number is not None:
+            fault = "is infinite; mend or empty the cell, or leave the column out with --exclude"
+        elif kind_of(cell) == NUMBER:
+            mark = DECIMAL_NAMES[self.body.numerals.decimal]
+            fault = f"does not fit a file with a decimal {mark}; mend the cell, or give --decimal"
+        elif at == 0:
+            fault += " or --label"
+        column = quoted(self.reader.columns[at].name)
+        return ValueError(f"{self.body.place(line)}, column {column}: {quoted(cell)} {fault}")

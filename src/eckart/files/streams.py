@@ -1,0 +1,195 @@
+"""A file's bytes, and the text that they stand for, in blocks of whole lines."""
+
+import codecs
+import importlib
+import io
+import os
+import re
+import sys
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+BLOCK_BYTES = 8_000_000
+LONGEST_LINE = 32_000_000
+# Real tables shrink 3 to 100 times; a bomb about 1,000 times.
+MOST_INFLATION = 250
+FREE_INFLATED_BYTES = 64_000_000
+
+NEWLINE, RETURN, QUOTE = b'\n\r"'
+_PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
+_ASCII_STANDS = {None, "utf-8", "gb18030", "gbk", "cp1252"}
+
+
+class Stored:
+    """A file that can be read any number of times. A pipe is first copied to a temporary file."""
+
+    def __init__(self, path: str) -> None:
+        self.name = "standard input" if path == "-" else path
+        self.path = Path(path)
+        if path == "-" or not self.path.is_file():
+            with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
+                self._copy(pipe)
+        self.size = self.path.stat().st_size
+        if not self.size:
+            raise ValueError(f"{self.name} is empty: save or export it again")
+        with self.path.open("rb") as file:
+            self.signature = file.read(16)
+
+    @property
+    def is_parquet(self) -> bool:
+        # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
+        return bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", self.signature))
+
+    def _copy(self, pipe: BinaryIO) -> None:
+        import tempfile
+
+        handle, path = tempfile.mkstemp(prefix="eckart-")
+        self.path = Path(path)
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+        with os.fdopen(handle, "wb") as copy:
+            chunk = pipe.read(LONGEST_LINE)
+            if len(chunk) == LONGEST_LINE and not re.search(rb"[\r\n]|\APAR1", chunk):
+                raise _endless(self.name, 1)
+            while chunk:
+                copy.write(chunk)
+                chunk = pipe.read(BLOCK_BYTES)
+
+
+def check_inflation(name: str, packed: int, unpacked: int) -> None:
+    if unpacked > max(FREE_INFLATED_BYTES, MOST_INFLATION * packed):
+        raise ValueError(
+            f"{name} unpacks to over {MOST_INFLATION} times its size, which real tables do not: "
+            "if you trust it, save it as a plain CSV file"
+        )
+
+
+def _endless(name: str, line: int) -> ValueError:
+    limit = f"{LONGEST_LINE / 1e6:g} MB"
+    return ValueError(f"{name}, line {line}: it is over {limit} long; a table has a row a line")
+
+
+def count_bytes(block: bytes, byte: int) -> int:
+    # Several times faster than bytes.count, and other threads can run meanwhile.
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte))
+
+
+def end_of_rows(block: bytes, stop: int) -> int:
+    """Where the last whole row before `stop` ends; 0 if none does."""
+    last = end = block.rfind(b"\n", 0, stop) + 1
+    open_quote = b'"' in block and count_bytes(block[:end], QUOTE) % 2
+    for _ in range(1000):
+        if not open_quote:
+            break
+        earlier = block.rfind(b"\n", 0, block.rfind(b'"', 0, end)) + 1
+        open_quote ^= block.count(b'"', earlier, end) % 2
+        end = earlier
+    # A quote that nothing closes is an inch sign or the like.
+    return last if open_quote or (not end and block.count(b"\n", 0, last) > 1000) else end
+
+
+def _without_lone_returns(block: bytes) -> bytes:
+    if b"\r" not in block:
+        return block
+    codes = np.frombuffer(block, np.uint8)
+    returns = np.flatnonzero(codes[:-1] == RETURN)
+    lone = returns[codes[returns + 1] != NEWLINE]
+    if not lone.size:
+        return block
+    codes = codes.copy()
+    codes[lone] = NEWLINE
+    return codes.tobytes()
+
+
+class Text:
+    """The lines of a text file, packed or not, as UTF-8."""
+
+    def __init__(self, stored: Stored, encoding: str | None) -> None:
+        self.stored, self.name, self.fraction_read = stored, stored.name, 0.0
+        self.encoding = encoding and codecs.lookup(encoding).name
+
+    def is_larger_than(self, size: int) -> bool:
+        packed = any(re.match(sign, self.stored.signature) for sign in _PACKERS)
+        return self.stored.size * (4 if packed else 1) > size
+
+    def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
+        """Blocks of whole rows from line `start` on, each with its first line's number."""
+        for line, block in self._numbered_blocks():
+            if line < start:
+                *skipped, block = block.split(b"\n", start - line)
+                line += len(skipped)
+            if block:
+                yield line, block
+
+    def _numbered_blocks(self) -> Iterator[tuple[int, bytes]]:
+        rest, line, decoder = b"", 1, None
+        for chunk in self._chunks():
+            # ASCII does not show the encoding, so that is found from the first lines that do.
+            if self.encoding is None and (not chunk.isascii() or b"\0" in chunk):
+                self.encoding = self._encoding_of(chunk)
+            if self.encoding:
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                chunk = self._recode(chunk, decoder, line + rest.count(b"\n"))
+            block = _without_lone_returns(rest + chunk)
+            if len(block) > LONGEST_LINE and block.find(b"\n", 0, LONGEST_LINE) < 0:
+                raise _endless(self.name, line)
+            end = end_of_rows(block, len(block))
+            if not end and len(block) > LONGEST_LINE:
+                end = block.rfind(b"\n") + 1
+            block, rest = block[:end], block[end:]
+            yield line, block
+            line += count_bytes(block, NEWLINE)
+        if rest:
+            yield line, rest.removesuffix(b"\n") + b"\n"
+
+    def _chunks(self) -> Iterator[bytes]:
+        """The unpacked bytes, and then an empty chunk."""
+        packers = [name for sign, name in _PACKERS.items() if re.match(sign, self.stored.signature)]
+        packer = importlib.import_module(packers[0]) if packers else None
+        damage = (EOFError, OSError, zlib.error, getattr(packer, "LZMAError", EOFError))
+        with self.stored.path.open("rb") as file:
+            stream = packer.open(file) if packer else file
+            try:
+                while chunk := stream.read(BLOCK_BYTES):
+                    check_inflation(self.name, file.tell(), stream.tell())
+                    self.fraction_read = min(1.0, file.tell() / self.stored.size)
+                    yield chunk + stream.readline(BLOCK_BYTES)
+            except damage as error:
+                raise ValueError(
+                    f"{self.name} is cut short or damaged ({error}): copy it again"
+                ) from None
+        yield b""
+
+    def _encoding_of(self, chunk: bytes) -> str:
+        from charset_normalizer import from_bytes
+
+        if b"\0" in chunk[:1000]:
+            sample = chunk[:200_000]
+        else:
+            telling = (line for line in io.BytesIO(chunk) if not line.isascii())
+            sample = b"".join(islice(telling, 1000))
+        best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
+        if best is None:
+            raise ValueError(
+                f"{self.name} is not a table in a known format or encoding: "
+                "if it is text, give --encoding"
+            )
+        return codecs.lookup(best.encoding).name
+
+    def _recode(self, chunk: bytes, decoder: codecs.IncrementalDecoder, line: int) -> bytes:
+        if self.encoding in _ASCII_STANDS and chunk.isascii() and not decoder.getstate()[0]:
+            return chunk
+        try:
+            return decoder.decode(chunk, final=not chunk).encode().removeprefix(codecs.BOM_UTF8)
+        except UnicodeError as error:
+            line += chunk.count(b"\n", 0, getattr(error, "start", 0))
+            raise ValueError(
+                f"{self.name}, line {line}: this is not {self.encoding} text; "
+                "give --encoding, or copy the file again if it was cut short"
+            ) from None
