@@ -1,0 +1,363 @@
+"""Kernel PCA (Schölkopf, Smola and Müller)."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.decompose import Missing, pca
+from eckart.files.atomic import PathLike
+from eckart.model import Model
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.signs import signs
+from eckart.projection import is_one_row, open_matching
+from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.solvers.request import check_choice, check_k, check_not_negative
+from eckart.sources.block import Block, scattered
+from eckart.sources.dense import Dense
+from eckart.summary import Names
+from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix, kernel_for
+from eckart.variants.kernel_solvers import (
+    TILE,
+    Count,
+    Expansion,
+    by_landmarks,
+    choose_landmarks,
+    exact,
+    map_strips,
+)
+from eckart.variants.preimages import Preimages
+from eckart.variants.tabular import open_scores, read_rows, scaling_words
+
+if TYPE_CHECKING:
+    from eckart.present.plots.variants import KernelPlots
+
+# Pre-images are learned from no more support rows than this.
+PREIMAGE_ROWS = 4000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class KernelModel(Result):
+    """k principal components in a kernel's feature space.
+
+    Attributes:
+        eigenvalues: (k,) the variance of the scores on each, descending.
+        explained: (k,) their shares of the variance in feature space.
+        support: the points that new rows are compared with: the training rows or the landmarks,
+            less `origin`. None for a precomputed kernel.
+        coefficients, bias: scores are kernel(rows, support) @ coefficients - bias.
+        mean, scale: (p,) with `scaled`, the kernel sees (row - mean) / scale.
+        filler: the linear model that fills missing cells, if the data had any.
+        solver: which route ran.
+    """
+
+    kind: ClassVar[str] = "kernel"
+
+    eigenvalues: Array
+    explained: Array
+    support: Array | None
+    coefficients: Array
+    bias: Array
+    kernel: str
+    gamma: float
+    degree: float
+    coef0: float
+    origin: Array
+    function: Matrix | None
+    mean: Array
+    scale: Array
+    scaled: bool
+    columns: Names | None
+    n_rows: int
+    single_precision: bool
+    missing: str
+    filler: Model | None
+    solver: str
+    converged: bool
+
+    @property
+    def cumulative(self) -> Array:
+        return np.minimum(np.cumsum(self.explained), 1.0)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """PC1, PC2, ...: the headings of the scores."""
+        return component_names(len(self.eigenvalues))
+
+    @property
+    def plot(self) -> "KernelPlots":
+        from eckart.present.plots.variants import KernelPlots
+
+        return KernelPlots(self)
+
+    def transform(self, data: Any) -> Any:
+        """The scores of any kind of data, in the same kind of container and with its labels.
+
+        With a precomputed kernel, each row holds a new row's kernel with every training row.
+        """
+        if is_one_row(data):
+            return self.transform(np.asanyarray(data)[None])[0]
+        return open_matching(data, self.columns, len(self.mean)).map_rows(
+            self.scores_of, self.names
+        )
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """Pre-images: the rows that are expected to have these scores."""
+        if is_one_row(scores):
+            return self.inverse_transform(np.asarray(scores)[None])[0]
+        preimages = self._preimages
+
+        def rows(block: Block) -> Any:
+            block.check_cells(allow_missing=self.missing != "refuse")
+            found = preimages(block.to_numpy().astype(FLOAT64))
+            return self._like(block, found * self.scale + self.mean if self.scaled else found)
+
+        return open_scores(scores, self.names).map_rows(rows, self.columns)
+
+    def scores_of(self, block: Block) -> Any:
+        """`transform` of one block of rows, a strip of the kernel matrix at a time."""
+        block.check_cells(allow_missing=self.missing != "refuse")
+        scores = [np.empty((0, len(self.bias)))]
+        for part in block.parts(block.n_columns):
+            rows = part.to_numpy() if self.filler is None else self.filler.fill(part.to_numpy())
+            rows = (rows - self.mean) / self.scale if self.scaled else rows
+            scores.append(self._scores(self._kernel.points(rows)))
+        return self._like(block, np.concatenate(scores))
+
+    def save(self, path: PathLike) -> None:
+        if self.function is not None:
+            raise ValueError(
+                "a model file holds no code, so one with a callable kernel cannot be saved: "
+                'fit with a named kernel, or with kernel="precomputed"'
+            )
+        super().save(path)
+
+    def summary(self) -> Summary:
+        parameters = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
+        used = {"rbf": 1, "laplacian": 1, "sigmoid": 2, "poly": 3}.get(self.kernel, 0)
+        settings = [
+            f"{name} {parameters[name]:.4g}" for name in ("gamma", "coef0", "degree")[:used]
+        ]
+        title = (
+            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled)])}): "
+            f"{self.n_rows:,} rows, {len(self.mean):,} columns, {len(self.names):,} kept"
+        )
+        variance = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
+        headings, formats = ["eigenvalue", "share", "cumulative"], [".6g", ".2%", ".2%"]
+        grid = Grid("Variance in feature space", self.names, headings, variance, formats)
+        notes = [] if self.converged else ["The eigenvectors did not converge."]
+        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        check_choice("kernel", self.kernel, KERNELS)
+        check_choice("function", self.function, (None,))
+        (m, k), p = self.coefficients.shape, len(self.columns or self.mean)
+        check_shapes(
+            (self.coefficients, (p if self.support is None else m, k)),
+            *(() if self.support is None else [(self.support, (m, p))]),
+            *((array, (k,)) for array in (self.eigenvalues, self.explained, self.bias)),
+            *((array, (p,)) for array in (self.mean, self.scale, self.origin)),
+        )
+
+    @cached_property
+    def _kernel(self) -> Kernel:
+        return Kernel(self.kernel, self.gamma, self.degree, self.coef0, self.origin, self.function)
+
+    def _scores(self, points: Array) -> Array:
+        support = self.support
+        if support is None:
+            return points @ self.coefficients - self.bias
+
+        def expand(strip: Array) -> Array:
+            return sum(
+                (
+                    self._kernel.between(strip, support[part]) @ self.coefficients[part]
+                    for part in slices(0, len(support), max(2 * TILE, 2**17 // (len(strip) or 1)))
+                ),
+                -self.bias,
+            )
+
+        return map_strips(expand, points, min(len(support), 2 * TILE))
+
+    @cached_property
+    def _preimages(self) -> Callable[[Array], Array]:
+        support = self.support
+        if support is None:
+            raise ValueError("a precomputed kernel has no rows to go back to, so no pre-images")
+        if self.kernel == "linear":
+            return lambda scores: scores @ support + self.origin
+        if len(support) > PREIMAGE_ROWS:
+            support = support[scattered(len(support), PREIMAGE_ROWS)]
+        learned = Preimages(self._scores(support), support)
+        return lambda scores: learned(scores) + self.origin
+
+    def _like(self, block: Block, values: Array) -> Any:
+        return block.like(values.astype(block.dtype) if self.single_precision else values)
+
+
+def kernel_pca(
+    data: Any,
+    k: Count = 2,
+    *,
+    kernel: str | Callable[[Array, Array], Any] = "rbf",
+    gamma: float | str | None = None,
+    landmarks: int | None = None,
+    degree: float = 3,
+    coef0: float = 1,
+    scale: bool = False,
+    missing: Missing = "refuse",
+    seed: int = 0,
+) -> KernelModel:
+    """Principal components in the feature space of a kernel, which can follow curved structure.
+
+    Args:
+        data: rows, of any kind that `pca` takes but a summary; or a square kernel matrix.
+        k: a count, a share of the variance in feature space, or None for all that have any.
+        kernel: "rbf", "linear", "poly", "sigmoid", "cosine" or "laplacian", as scikit-learn
+            defines them; "precomputed"; or a function of two rows, or of two blocks of rows.
+        gamma: the kernel's coefficient. None is 1 / the number of columns, as in scikit-learn.
+            "scale" is 1 / the total variance, which gives the same result in any unit.
+        landmarks: None for an exact fit, which holds half of the n x n kernel matrix; or how
+            many points to approximate it through.
+        degree, coef0: the further parameters of "poly" and "sigmoid".
+        scale: standardise the columns first.
+        missing: "refuse" missing cells, "drop" their rows, or "fit", which fills them by PCA.
+        seed: picks the landmarks.
+    """
+    _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
+    table, filler = read_rows(data, missing)[1], None
+    if kernel == "precomputed":
+        _check_precomputed(table, scale, landmarks)
+    elif missing == "fit":
+        filler = pca(table, None if table.incomplete().any() else 0.99, scale=scale, missing="fit")
+    rows, (n, p) = table.values if filler is None else filler.fill(table.values), table.values.shape
+    if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
+        raise ValueError(
+            f"k (n_components) is {k}, but {min(n, landmarks or n)} "
+            f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
+        )
+    count = int(k) if isinstance(k, Integral) else k
+    spread = Dense(rows).spread()
+    mean = (spread.origin + spread.offset) * spread.units
+    std = np.sqrt(spread.squares / (n - 1)) * spread.units
+    divisor = np.where(std > 0, std, 1.0) if scale else np.ones(p)
+    if isinstance(gamma, str):
+        gamma = 1 / (np.square(std / divisor).sum() or 1.0)
+    gamma = 1 / p if gamma is None else float(gamma)
+    rows = (rows - mean) / divisor if scale else rows
+    with np.errstate(over="ignore", invalid="ignore"):
+        chosen = kernel_for(rows, kernel, gamma, degree, coef0, mean * (not scale))
+        support, found = _expand(rows, chosen, count, landmarks, seed)
+    _remark_on(found, chosen, n)
+    return KernelModel(
+        eigenvalues=found.values / (n - 1),
+        explained=found.values / (max(found.total, found.values.sum()) or 1.0),
+        support=support,
+        coefficients=found.coefficients,
+        bias=found.bias,
+        kernel=chosen.name,
+        gamma=gamma,
+        degree=float(degree),
+        coef0=float(coef0),
+        origin=chosen.origin,
+        function=chosen.function,
+        mean=mean,
+        scale=divisor,
+        scaled=bool(scale),
+        columns=None if support is None else table.columns,
+        n_rows=n,
+        single_precision=table.dtype != FLOAT64,
+        missing=missing,
+        filler=filler,
+        solver=found.route,
+        converged=found.converged,
+    )
+
+
+def _expand(
+    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, seed: int
+) -> tuple[Array | None, Expansion]:
+    n = len(rows)
+    if kernel.name == "precomputed":
+        found = exact(lambda first, second: rows[first, second], n, k)
+        # New rows have the column means taken off, as the kernel's origin.
+        return None, found._replace(bias=np.zeros_like(found.bias))
+    points = kernel.points(rows)
+    if kernel.name == "linear":
+        return _linear(points, k)
+    if landmarks is None or landmarks >= n:
+        return points, exact(
+            lambda first, second: kernel.between(points[first], points[second]),
+            n,
+            k,
+            threaded=kernel.function is None,
+        )
+    # A user's kernel may be defined on the data's own values alone, and not between them.
+    support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
+    return support, by_landmarks(kernel, points, support, k)
+
+
+def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
+    """The linear kernel's components are those of PCA, and are their own support."""
+    model = pca(points, min(k, *points.shape) if isinstance(k, int) else k, tol=1e-12)
+    live = max(int(np.count_nonzero(model.deviations)), 1)
+    lacking = (0, k - live if isinstance(k, int) else 0)
+    axes = model.components[:live] * (model.deviations[:live, None] > 0)
+    axes = np.pad(axes * signs(axes @ points.T)[:, None], (lacking, (0, 0)))
+    values = np.pad(model.eigenvalues[:live], lacking) * (len(points) - 1)
+    total = model.total_deviation**2 * (len(points) - 1)
+    route = f"plain PCA, {model.solver}"
+    return axes, Expansion(values, total, np.eye(len(axes)), axes @ model.mean, route)
+
+
+def _remark_on(found: Expansion, kernel: Kernel, n_rows: int) -> None:
+    if not found.converged:
+        warnings.warn("the kernel's eigenvectors did not converge", RuntimeWarning, stacklevel=3)
+    # Rows that all seem unrelated lie at right angles, at a distance of 1 from the origin.
+    if kernel.name in ("rbf", "laplacian") and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
+        logging.getLogger("eckart").warning(
+            "with gamma=%.3g, the kernel finds hardly any two rows alike: "
+            'standardise the columns, or pass gamma="scale"',
+            kernel.gamma,
+        )
+
+
+def _check_arguments(
+    k: Any, kernel: Any, gamma: Any, landmarks: Any, degree: Any, coef0: Any
+) -> None:
+    if isinstance(check_k(k), str):
+        raise ValueError(f"the rule {k!r} is for linear PCA: give k as a count or a share")
+    if not callable(kernel):
+        check_choice("kernel", kernel, KERNELS)
+    if isinstance(gamma, str):
+        check_choice("gamma", gamma, ("scale",))
+    elif gamma is not None:
+        check_not_negative("gamma", gamma)
+    check_not_negative("degree", degree)
+    if not (isinstance(coef0, Real) and np.isfinite(float(coef0))):
+        raise ValueError(f"coef0 cannot be {coef0!r}: give a finite number")
+    if landmarks is not None and not (isinstance(landmarks, Integral) and int(landmarks) >= 2):
+        raise ValueError(
+            f"landmarks cannot be {landmarks!r}: give a count from 2, or None for an exact fit"
+        )
+
+
+def _check_precomputed(table: Dense, scale: bool, landmarks: int | None) -> None:
+    if scale or landmarks is not None:
+        raise ValueError("a precomputed kernel is used as it is: leave out scale and landmarks")
+    table.check_cells()
+    matrix = table.values
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"a precomputed kernel must be a square matrix, not of shape {matrix.shape}: "
+            "give each training row's kernel with every training row"
+        )
+    some = scattered(len(matrix), min(len(matrix), 64))
+    rows = matrix[some].astype(FLOAT64)
+    if np.abs(rows - matrix[:, some].T).max() > 1e-4 * np.abs(rows).max():
+        raise ValueError("a precomputed kernel must be symmetric: average it with its transpose")

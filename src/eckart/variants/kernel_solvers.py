@@ -1,0 +1,244 @@
+"""The leading eigenvectors of a centred kernel matrix: exactly, or through landmarks."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
+from eckart.numerics.gram import cross_products
+from eckart.numerics.lanczos import basis_size, lanczos
+from eckart.numerics.memory import require_memory
+from eckart.numerics.signs import signs
+from eckart.numerics.threads import map_ranges, map_threads
+from eckart.solvers.problem import count_for_share
+from eckart.variants.kernel_functions import Kernel, gaussian_exponents
+
+# A tile of this side stays in a core's own cache between its two uses.
+TILE = 256
+# The values in a strip of the kernel matrix that is made, used and dropped.
+STRIP_VALUES = 2**17
+# Eigenvalues this exact have vectors good to about 1e-9.
+TOLERANCE = 1e-18
+# Below this share of the largest, a direction among the landmarks is mostly rounding.
+REDUNDANT = 1e-10
+
+Tiles: TypeAlias = Callable[[slice, slice], Array]
+Count: TypeAlias = int | float | None
+
+
+class Expansion(NamedTuple):
+    """Components as sums over support points: scores = kernel(x, support) @ coefficients - bias.
+
+    Attributes:
+        values: (k,) the sum of squares of the training rows' scores on each.
+        total: the same over all the directions of feature space.
+    """
+
+    values: Array
+    total: float
+    coefficients: Array
+    bias: Array
+    route: str
+    converged: bool = True
+
+
+class Triangle:
+    """A symmetric matrix, held as the tiles on and below its diagonal."""
+
+    def __init__(self, tiles: Tiles, size: int, threaded: bool) -> None:
+        self.size = size
+        bands = slices(0, size, TILE)
+        places = [(rows, columns) for i, rows in enumerate(bands) for columns in bands[: i + 1]]
+        # One allocation gets large pages, which the system maps far faster than many small ones.
+        store = np.empty((len(places), min(size, TILE) ** 2))
+        self.tiles = [
+            (rows, columns, cells[: _length(rows) * _length(columns)].reshape(_length(rows), -1))
+            for (rows, columns), cells in zip(places, store, strict=True)
+        ]
+
+        def fill(share: slice) -> Array:
+            sums = np.zeros(size)
+            for rows, columns, tile in self.tiles[share]:
+                tile[:] = tiles(rows, columns)
+                sums[rows] += tile @ np.ones(tile.shape[1])
+                if rows != columns:
+                    sums[columns] += np.ones(len(tile)) @ tile
+            return sums
+
+        self.means = np.sum(map_ranges(fill, len(places), TILE**2 * threaded), axis=0) / size
+        self.diagonal = np.concatenate([t.diagonal() for r, c, t in self.tiles if r == c])
+
+    def centred_product(self, vectors: Array) -> Array:
+        vectors = np.ascontiguousarray(_centred(vectors.T))
+
+        def multiply(share: slice) -> Array:
+            image = np.zeros_like(vectors)
+            for rows, columns, tile in self.tiles[share]:
+                image[rows] += tile @ vectors[columns]
+                if rows != columns:
+                    image[columns] += tile.T @ vectors[rows]
+            return image
+
+        return _centred(np.sum(map_ranges(multiply, len(self.tiles), TILE**2 // 4), axis=0)).T
+
+    def centred_matrix(self) -> Array:
+        job = f"finding this many components of {self.size:,} rows"
+        require_memory(40.0 * self.size**2, job, "ask for a small k, or pass landmarks=2000")
+        matrix = np.empty((self.size, self.size))
+        for rows, columns, tile in self.tiles:
+            matrix[rows, columns], matrix[columns, rows] = tile, tile.T
+        matrix -= self.means
+        matrix -= (self.means - self.means.mean())[:, None]
+        return matrix
+
+
+def exact(tiles: Tiles, size: int, k: Count, threaded: bool = True) -> Expansion:
+    """The expansion on all the rows. `tiles` gives any part of their kernel matrix."""
+    require_memory(
+        (40.0 if k is None else 4.4) * size**2,
+        f"an exact kernel PCA of {size:,} rows" + (" with all components" if k is None else ""),
+        "pass landmarks=2000, say, for a close approximation",
+    )
+    matrix = Triangle(tiles, size, threaded)
+    _check_finite(matrix.means)
+    total = float((matrix.diagonal - matrix.means).sum())
+    magnitude = float(np.abs(matrix.diagonal).sum() + np.abs(matrix.means).sum())
+    values, vectors, route, converged = _leading(
+        matrix.centred_product, matrix.centred_matrix, size, k, total, magnitude
+    )
+    vectors = _centred(vectors.T) * signs(vectors)
+    coefficients = vectors / np.sqrt(np.where(values > 0, values, np.inf))
+    bias = matrix.means @ coefficients
+    return Expansion(values, total, coefficients, bias, f"exact kernel matrix, {route}", converged)
+
+
+def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
+    """PCA of the points' projections on the flat through the landmarks (Nyström's method)."""
+    n, m = len(points), len(landmarks)
+    require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
+    among = kernel.between(landmarks, landmarks)
+    _check_finite(among)
+    centre = among.mean(axis=0)
+    basis = _orthonormal_basis(_centred(_centred(among).T))
+    shift, scatter, diagonal = _kernel_moments(kernel, points, landmarks, centre)
+    _check_finite(shift)
+    scatter = basis.T @ scatter @ basis
+    # The mean squared distance from the landmarks' centre, less that of the points' own centre.
+    total = diagonal - n * (centre.mean() + 2 * shift.mean() + np.square(shift @ basis).sum())
+    values, vectors, route, converged = _leading(
+        lambda rows: rows @ scatter, lambda: scatter, len(scatter), k, total, abs(total)
+    )
+    coefficients = basis @ vectors.T * (values > 0)
+    bias = (centre + shift) @ coefficients
+    flips = signs((among @ coefficients - bias).T)
+    route = f"{m:,} landmarks, {route}"
+    return Expansion(values, total, coefficients * flips, bias * flips, route, converged)
+
+
+def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
+    """Random points. With `move`, steps of k-means shift them to where they cover the most."""
+    chosen = np.random.default_rng(seed).choice(len(points), min(len(points), 8 * count), False)
+    sample, centres = points[chosen], points[chosen[:count]]
+    gamma = 1 / (np.mean(np.square(sample)) or 1.0)
+    for _ in range(2 * move):
+        nearest = map_strips(
+            lambda strip: gaussian_exponents(strip, centres, gamma).argmax(axis=1), sample, count
+        )
+        moves = np.zeros_like(centres)
+        np.add.at(moves, nearest, sample - centres[nearest])
+        centres += moves / np.maximum(np.bincount(nearest, minlength=count), 1)[:, None]
+    return centres
+
+
+def map_strips(work: Callable[[Array], Array], rows: Array, width: int) -> Array:
+    """`work` on strips of rows, each short enough to make `width` values a row, and joined."""
+    strips = slices(0, len(rows), max(STRIP_VALUES // max(width, 1), 1))
+    if len(strips) < 2:
+        return work(rows)
+    return np.concatenate(map_threads(lambda strip: work(rows[strip]), strips))
+
+
+def _leading(
+    product: Callable[[Array], Array],
+    whole: Callable[[], Array],
+    size: int,
+    k: Count,
+    total: float,
+    magnitude: float,
+) -> tuple[Array, Array, str, bool]:
+    """The eigenpairs that `k` asks for. `magnitude` is the size of what was rounded on the way."""
+    count, unit = (k if isinstance(k, int) else size if k is None else 16), magnitude or 1.0
+    while True:
+        block = 16 if size > 1500 else 4
+        if size < basis_size(count, block) + 100 or size < 8 * count:
+            count = count if isinstance(k, int) else size
+            (values, vectors), route, converged = eigenpairs(whole(), count), "LAPACK", True
+        else:
+            ritz = lanczos(lambda rows: product(rows) / unit, size, count, TOLERANCE, block=block)
+            values, vectors, converged = ritz.values * unit, ritz.vectors, ritz.converged
+            route = "block Lanczos"
+        values = np.where(values > 16 * EPS64 * magnitude, values, 0.0)[:count]
+        if isinstance(k, int):
+            # There may be fewer directions than were asked for. The rest have no variance.
+            lacking = (0, k - len(values))
+            values, vectors = np.pad(values, lacking), np.pad(vectors[:k], (lacking, (0, 0)))
+            return values, vectors, route, converged
+        kept = np.count_nonzero(values)
+        if k is not None and total > 0:
+            reaching = count_for_share(values / total, k, FLOAT64)
+            if reaching > kept == count < size:
+                count *= 4
+                continue
+            kept = min(kept, reaching)
+        return values[: kept or 1], vectors[: kept or 1], route, converged
+
+
+def _orthonormal_basis(centred: Array) -> Array:
+    """Columns that sum to zero, each combining the landmarks into a unit vector of feature space."""
+    values, vectors = eigenpairs(centred, len(centred))
+    kept = values > REDUNDANT * abs(values[0])
+    if not kept.any():
+        return np.zeros((len(centred), 1))
+    return _centred(vectors[kept].T / np.sqrt(values[kept]))
+
+
+def _kernel_moments(
+    kernel: Kernel, points: Array, landmarks: Array, centre: Array
+) -> tuple[Array, Array, float]:
+    """The mean less `centre`, and the scatter, of the points' kernels with the landmarks.
+
+    Third comes the sum of each point's kernel with itself.
+    """
+    m = len(landmarks)
+    sums, gram, diagonal = np.zeros(m), np.zeros((m, m)), 0.0
+    buffer = np.empty((min(len(points), max(2**22 // m, 4 * m)), m))
+    for part in slices(0, len(points), len(buffer)):
+        rows, values = points[part], buffer[: _length(part)]
+
+        def fill(strip: slice, rows: Array = rows, values: Array = values) -> float:
+            values[strip] = kernel.between(rows[strip], landmarks)
+            return float(np.trace(kernel.between(rows[strip], rows[strip])))
+
+        diagonal += sum(map_threads(fill, slices(0, len(rows), 128)))
+        products = cross_products(values, centre, "float64")
+        sums += products.sums
+        gram += products.gram
+    return sums / len(points), gram - np.outer(sums, sums / len(points)), diagonal
+
+
+def _check_finite(values: Array) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "the kernel gave values that are not finite: pass scale=True, a smaller gamma, "
+            "or a whole number as the degree"
+        )
+
+
+def _centred(columns: Array) -> Array:
+    return columns - columns.mean(axis=0)
+
+
+def _length(span: slice) -> int:
+    return span.stop - span.start

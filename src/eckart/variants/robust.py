@@ -1,0 +1,195 @@
+"""PCA that resists outlying rows, after ROBPCA (Hubert, Rousseeuw and Vanden Branden)."""
+
+import warnings
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from eckart.decompose import K, Missing, Options
+from eckart.model import Model
+from eckart.numerics.arrays import Array
+from eckart.projection import is_one_row
+from eckart.result import Grid, Summary, check_shapes
+from eckart.solvers.problem import too_many_components
+from eckart.solvers.request import check_k
+from eckart.variants.outlyingness import least_outlying
+from eckart.variants.reweighting import GENEROUS, STRICT, Fit, Refitter, distances
+from eckart.variants.tabular import (
+    medians,
+    model_fields,
+    new_rows,
+    read_rows,
+    resistant_spreads,
+    row_labels,
+    spread_out,
+)
+
+if TYPE_CHECKING:
+    from eckart.present.plots.variants import RobustPlots
+
+# In a sample of this many rows, the share of outliers is within 3 points of the data's.
+SAMPLE_ROWS = 2000
+ROWS_PER_COLUMN = 10
+MOST_LISTED = 10
+
+
+class Distances(NamedTuple):
+    """Where rows lie on the outlier map. The fields are those of `RobustModel`."""
+
+    score_distance: Array
+    orthogonal_distance: Array
+    outliers: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RobustModel(Model):
+    """The `Model` of the regular rows, and where every row lies with respect to it.
+
+    Attributes:
+        score_distance: (n,) the distance from the centre within the components' subspace, in
+            standard deviations. NaN for a row that was dropped.
+        orthogonal_distance: (n,) the distance from that subspace, after any scaling.
+        score_cutoff, orthogonal_cutoff: what a regular row stays within, at the `confidence`.
+        labels: (n,) the rows' names as text, if the data had any.
+        weight: how many of the `n_rows` the components were fitted to.
+    """
+
+    kind: ClassVar[str] = "robust"
+
+    score_distance: Array
+    orthogonal_distance: Array
+    score_cutoff: float
+    orthogonal_cutoff: float
+    confidence: float
+    labels: Array | None
+    converged: bool
+
+    @property
+    def outliers(self) -> Array:
+        """(n,) whether each row passes either cutoff."""
+        return self._beyond(self.score_distance, self.orthogonal_distance)
+
+    @property
+    def plot(self) -> "RobustPlots":
+        from eckart.present.plots.variants import RobustPlots
+
+        return RobustPlots(self)
+
+    def check(self, data: Any) -> Distances:
+        """The two distances of new rows, and whether each is an outlier."""
+        if is_one_row(data):
+            return Distances(*(part[0] for part in self.check(np.asanyarray(data)[None])))
+        score, orthogonal = distances(self, new_rows(self, data).values)
+        return Distances(score, orthogonal, self._beyond(score, orthogonal))
+
+    def truncate(self, k: int | float) -> Model:
+        """A plain model of the first components. The distances hold only for all of them."""
+        return Model(**model_fields(self)).truncate(k)
+
+    def summary(self) -> Summary:
+        title, grids, notes = super().summary()
+        flagged = np.flatnonzero(self.outliers)
+        pairs = np.column_stack([self.score_distance, self.orthogonal_distance])[flagged]
+        excess = (pairs / [self.score_cutoff, self.orthogonal_cutoff]).max(axis=1)
+        worst = np.argsort(-excess, kind="stable")[:MOST_LISTED]
+        names = flagged[worst] if self.labels is None else self.labels[flagged[worst]]
+        listed = Grid(
+            "Outliers" if len(worst) == len(flagged) else f"The {len(worst)} farthest outliers",
+            names.tolist(),
+            ["score distance", "orthogonal distance"],
+            pairs[worst],
+            ".4g",
+            "row index" if self.labels is None else "row",
+        )
+        count = (
+            f"Outliers: {len(flagged):,} of {self.n_rows:,} rows pass a {self.confidence * 100:g}% "
+            f"cutoff (score distance {self.score_cutoff:.4g}, "
+            f"orthogonal distance {self.orthogonal_cutoff:.4g})."
+        )
+        unsettled = [] if self.converged else ["The set of regular rows did not converge."]
+        grids = [*grids, listed] if len(flagged) else grids
+        return Summary(f"Robust {title}", grids, [count, *unsettled, *notes])
+
+    def check_loaded(self) -> None:
+        super().check_loaded()
+        n = len(self.score_distance if self.labels is None else self.labels)
+        check_shapes((self.score_distance, (n,)), (self.orthogonal_distance, (n,)))
+
+    def _beyond(self, score: Array, orthogonal: Array) -> Array:
+        return (score > self.score_cutoff) | (orthogonal > self.orthogonal_cutoff)
+
+
+def robust_pca(
+    data: Any,
+    k: K = 0.85,
+    *,
+    coverage: float = 0.65,
+    confidence: float = 0.975,
+    scale: bool = False,
+    missing: Missing = "refuse",
+    seed: int = 0,
+) -> RobustModel:
+    """The principal components of the regular rows, and which rows are outliers.
+
+    Args:
+        data: rows, of any kind that `pca` takes but a summary.
+        k: as for `pca`. A share is one of the regular rows' variance.
+        coverage: the least share of the rows that is regular, from 0.5 to 1. The default resists
+            30% of outliers with room to spare, and 1 gives plain PCA.
+        confidence: the share of normal rows that stays within each of the two cutoffs.
+        scale: divide each column by its standard deviation among the regular rows.
+        missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
+        seed: picks the directions, and the sample of many rows, in which outliers are sought.
+    """
+    if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
+        raise ValueError(f"coverage cannot be {coverage!r}: give a share from 0.5 to 1")
+    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
+        raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.975")
+    k = check_k(k)
+    table, used_rows, used = read_rows(data, missing)
+    rows = used_rows.values
+    if isinstance(k, int) and k > min(rows.shape):
+        raise too_many_components(k, min(rows.shape))
+    options = Options(k, scale, missing=missing)
+    found, converged = _fit(rows, options, coverage, np.random.default_rng(seed))
+    if not converged:
+        warnings.warn("the set of regular rows did not converge", RuntimeWarning, stacklevel=2)
+    score_cutoff, orthogonal_cutoff = found.cutoffs(confidence)
+    solver = f"ROBPCA on {found.model.n_rows:,} regular rows; {found.model.solver}"
+    return RobustModel(
+        **model_fields(found.model, columns=table.columns, n_rows=len(rows), solver=solver),
+        score_distance=spread_out(found.score, used),
+        orthogonal_distance=spread_out(found.orthogonal, used),
+        score_cutoff=score_cutoff,
+        orthogonal_cutoff=orthogonal_cutoff,
+        confidence=float(confidence),
+        labels=row_labels(table),
+        converged=converged,
+    )
+
+
+def _fit(
+    rows: Array, options: Options, coverage: float, random: np.random.Generator
+) -> tuple[Fit, bool]:
+    n, p = rows.shape
+    count = max(SAMPLE_ROWS, ROWS_PER_COLUMN * (options.k if isinstance(options.k, int) else p))
+    sample = rows if n <= 2 * count else rows[np.sort(random.choice(n, count, replace=False))]
+    centred = sample - medians(sample)
+    spreads = resistant_spreads(centred) if options.scale else np.ones(p)
+    spreads[spreads == 0] = 1.0
+    refitter = Refitter(options, coverage, spreads)
+    if refitter.majority(n) == n:
+        return refitter.fit(rows, np.ones(n, bool), 1.0, held_out=True), True
+    incomplete = np.isnan(centred)
+    centred[incomplete] = 0.0
+    chosen = least_outlying(centred / spreads, refitter.majority(len(sample)), random)
+    if isinstance(options.k, str) or (incomplete.any() and not isinstance(options.k, int)):
+        # Resampling to choose k is too dear to repeat in every round.
+        k = len(refitter.fit(sample, chosen, STRICT).model.components)
+        refitter = refitter._replace(options=options._replace(k=k))
+    chosen, converged = refitter.grown(sample, chosen)
+    found = refitter.fit(sample, chosen, STRICT, held_out=True)
+    chosen = refitter.regular(found if sample is rows else found.of(rows), GENEROUS)
+    return refitter.fit(rows, chosen, GENEROUS, held_out=True), converged

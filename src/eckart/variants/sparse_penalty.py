@@ -1,0 +1,160 @@
+"""Sparse components by a penalty: the least ½|X - UᵀV|² + alpha |V|₁ with |each row of U| ≤ 1.
+
+This is scikit-learn's objective. It depends on X only through XᵀX, so any `root` with the same
+products stands in for the data, however many rows that had.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import EPS64, Array
+
+# Progress is judged over this many sweeps, since momentum makes a single one uneven.
+WINDOW = 5
+# Starts are compared at this tolerance, and only the best goes on.
+ROUGH = 1e-6
+
+
+class Descent(NamedTuple):
+    """Where a descent stands.
+
+    Attributes:
+        scores: (k, rows of the root) U.
+        weights: (k, p) V.
+        objectives: the objective after each sweep.
+    """
+
+    scores: Array
+    weights: Array
+    objectives: list[float]
+    converged: bool = False
+
+
+def penalised(root: Array, axes: Array, alpha: float, tol: float, most_sweeps: int) -> Descent:
+    """The lowest of several local minima. `axes` are the k leading principal components."""
+    best = None
+    for weights in _starts(root, axes, alpha):
+        start = Descent(unit_rows(weights @ root.T), weights, [])
+        found = descend(root, start, alpha, tol, most_sweeps)
+        # A later start must be truly better, so that ties keep the principal components' order.
+        if best is None or _lower(found, best, tol):
+            best = found
+    assert best is not None
+    return best
+
+
+def descend(root: Array, start: Descent, alpha: float, tol: float, most_sweeps: int) -> Descent:
+    """Block coordinate descent, with momentum that is dropped whenever it overshoots."""
+    total = float(np.vdot(root, root))
+    scores, weights, objectives = start.scores, start.weights, list(start.objectives)
+    overlaps = scores @ root
+    ahead, run = (scores, overlaps, weights), 0
+    while len(objectives) < most_sweeps:
+        new_weights = _weights_sweep(*ahead, alpha)
+        new_scores = _scores_sweep(root, ahead[0], new_weights)
+        new_overlaps = new_scores @ root
+        fitted = np.vdot(new_scores @ new_scores.T, new_weights @ new_weights.T)
+        misfit = total / 2 - np.vdot(new_overlaps, new_weights) + fitted / 2
+        objective = float(max(misfit, 0) + alpha * np.abs(new_weights).sum())
+        if run and objective > objectives[-1]:
+            ahead, run = (scores, overlaps, weights), 0
+            continue
+        momentum, run = run / (run + 3), run + 1
+        new, old = (new_scores, new_overlaps, new_weights), (scores, overlaps, weights)
+        ahead = tuple(now + momentum * (now - then) for now, then in zip(new, old, strict=True))
+        scores, overlaps, weights = new
+        objectives.append(objective)
+        if not weights.any(axis=1).all() and _revive(root, scores, weights, alpha):
+            overlaps = scores @ root
+            ahead, run = (scores, overlaps, weights), 0
+        elif len(objectives) > WINDOW:
+            if objectives[-1 - WINDOW] - objective <= tol * objective + 16 * EPS64 * total:
+                return Descent(scores, weights, objectives, True)
+    return Descent(scores, weights, objectives)
+
+
+def localised(axes: Array) -> Array:
+    """The rotation of orthonormal axes in which each gathers round a column of its own.
+
+    The columns are the pivots of a QR factorisation (Damle, Lin and Ying).
+    """
+    left, _, right = np.linalg.svd(axes[:, pivots(axes.T, len(axes))], full_matrices=False)
+    return (left @ right).T @ axes
+
+
+def pivots(vectors: Array, count: int) -> list[int]:
+    """The first `count` of the vectors, in the order in which each adds most to their span."""
+    rest, order = vectors.copy(), []
+    for _ in range(min(count, len(vectors))):
+        squares = np.einsum("ij,ij->i", rest, rest)
+        squares[order] = -1
+        order.append(int(np.argmax(squares >= squares.max() * (1 - 1e-10))))
+        direction = unit_rows(rest[order[-1]])
+        rest -= np.outer(rest @ direction, direction)
+    return order
+
+
+def _starts(root: Array, axes: Array, alpha: float) -> Iterator[Array]:
+    yield axes
+    if alpha:
+        if len(axes) <= axes.shape[1]:
+            yield localised(axes)
+        yield np.zeros_like(axes)
+
+
+def _lower(found: Descent, best: Descent, tol: float) -> bool:
+    return bool(found.objectives) and found.objectives[-1] < best.objectives[-1] * (1 - tol)
+
+
+def _weights_sweep(scores: Array, overlaps: Array, weights: Array, alpha: float) -> Array:
+    """Each row of V in turn set to its best value, given U and the other rows."""
+    couplings, targets, squares = _coupled(scores, overlaps)
+    weights = weights.copy()
+    for j, limit in enumerate((alpha / squares).tolist()):
+        target = targets[j] - couplings[j].dot(weights)
+        np.subtract(target, np.minimum(np.maximum(target, -limit), limit), out=weights[j])
+    return weights
+
+
+def _scores_sweep(root: Array, scores: Array, weights: Array) -> Array:
+    """Each row of U in turn set to its best value, given V and the other rows."""
+    couplings, targets, _ = _coupled(weights, weights @ root.T)
+    scores = scores.copy()
+    for j in range(len(scores)):
+        target = targets[j] - couplings[j].dot(scores)
+        np.divide(target, max(target.dot(target) ** 0.5, 1.0), out=scores[j])
+    return scores
+
+
+def _coupled(fixed: Array, overlaps: Array) -> tuple[Array, Array, Array]:
+    """The normal equations for one factor given the other, divided by their diagonal."""
+    couplings = fixed @ fixed.T
+    squares = np.where(couplings.diagonal() > 0, couplings.diagonal(), np.inf)
+    couplings.flat[:: len(fixed) + 1] = 0
+    return couplings / squares[:, None], overlaps / squares[:, None], squares
+
+
+def _revive(root: Array, scores: Array, weights: Array, alpha: float) -> bool:
+    """Restart empty components, in place, from the columns that are fitted worst.
+
+    No component can repay its penalty once every column's residual is shorter than alpha.
+    """
+    residual, revived = root - scores.T @ weights, False
+    floor = alpha * (1 + 1e-6) + 1e-7 * np.linalg.norm(root)
+    for j in np.flatnonzero(~weights.any(axis=1)):
+        norms = np.linalg.norm(residual, axis=0)
+        if norms.max() <= floor:
+            break
+        scores[j] = residual[:, norms.argmax()] / norms.max()
+        overlaps = scores[j] @ residual
+        weights[j] = overlaps - np.clip(overlaps, -alpha, alpha)
+        residual -= np.outer(scores[j], weights[j])
+        revived = True
+    return revived
+
+
+def unit_rows(rows: Array) -> Array:
+    norms = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
+    return rows / np.where(norms > 0, norms, 1.0)

@@ -1,0 +1,100 @@
+"""What the methods on tables share: reading rows, resistant summaries, and building on a model."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from eckart.model import Model
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.projection import open_matching
+from eckart.solvers.request import check_choice
+from eckart.sources.cells import no_rows
+from eckart.sources.dense import Dense
+from eckart.sources.opening import in_memory
+from eckart.sources.source import Source
+from eckart.summary import Moments, Names, degrees_of_freedom
+
+# The median of |z| for a standard normal z.
+NORMAL_MAD = 0.6744897501960817
+
+
+def read_rows(data: Any, missing: str) -> tuple[Dense, Dense, Array]:
+    """All the rows, those that the fit uses, and a mask of the latter."""
+    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    table = None if isinstance(data, Moments) else in_memory(data)
+    if table is None or table.is_matrix:
+        raise ValueError("this method needs the rows themselves, not a summary or a matrix of them")
+    table.check_cells(allow_missing=missing != "refuse")
+    used = ~table.incomplete() if missing == "drop" else np.ones(table.n_rows, bool)
+    rows = table if used.all() else table.take(np.flatnonzero(used))
+    if not rows.n_rows:
+        raise no_rows()
+    degrees_of_freedom(rows.n_rows, 1)
+    if missing == "fit" and (empty := np.flatnonzero(np.isnan(rows.values).all(axis=0))).size:
+        name = int(empty[0]) if rows.columns is None else rows.columns[empty[0]]
+        raise ValueError(f"column {name!r} has no observed value: leave it out")
+    return table, rows, used
+
+
+def spread_out(values: Array, used: Array) -> Array:
+    """Values for the rows that were used, with NaN for those that were dropped."""
+    if used.all():
+        return values
+    everywhere = np.full((len(used), *values.shape[1:]), np.nan, values.dtype)
+    everywhere[used] = values
+    return everywhere
+
+
+def medians(values: Array) -> Array:
+    """Each column's median, without its missing cells; 0 if it has no others."""
+    ordered = np.sort(np.array(values.T, FLOAT64, order="C"))
+    count, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
+    middle = ordered[columns, (count - 1) // 2] / 2 + ordered[columns, count // 2] / 2
+    return np.where(count > 0, middle, 0.0)
+
+
+def resistant_spreads(centred: Array) -> Array:
+    """Each column's standard deviation, judged from its median distance from zero.
+
+    Where over half of a column is zero, its mean distance serves. Only a constant column has 0.
+    """
+    sizes = np.abs(centred)
+    spreads = medians(sizes) / NORMAL_MAD
+    tied = spreads == 0
+    spreads[tied] = np.nansum(sizes[:, tied], axis=0) / len(sizes) * (np.pi / 2) ** 0.5
+    return spreads
+
+
+def model_fields(model: Model, **changes: Any) -> dict[str, Any]:
+    """The fields of a plain model, from which to build it or a variant of it."""
+    return {field.name: getattr(model, field.name) for field in fields(Model)} | changes
+
+
+def scaling_words(scaled: bool) -> str:
+    return "columns standardised" if scaled else "columns not scaled"
+
+
+def open_scores(scores: Any, names: Names) -> Source:
+    """Scores, matched by name if they have these names, or else by position."""
+    present = getattr(scores, "column_names", None) or getattr(scores, "columns", ())
+    return open_matching(
+        scores, names if set(names) <= set(map(str, present)) else None, len(names)
+    )
+
+
+def new_rows(model: Model, data: Any) -> Dense:
+    """New data in memory, matched to a model's columns."""
+    table = in_memory(data, model.columns)
+    open_matching(table, None, len(model.mean))
+    table.check_cells(allow_missing=model.missing != "refuse")
+    return table
+
+
+def row_labels(table: Dense) -> Array | None:
+    """The rows' names as text, unless they only count the rows."""
+    if table.labels is None:
+        return None
+    labels = np.asarray(table.labels)
+    counting = labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
+    return None if counting else np.array([str(label) for label in labels])
