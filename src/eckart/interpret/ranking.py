@@ -1,0 +1,277 @@
+"""One score and one rank for each row, from many indicators."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.decompose import K, Missing, Options
+from eckart.files.atomic import PathLike
+from eckart.interpret.bootstrap import Sample, around
+from eckart.interpret.contributions import frozen
+from eckart.interpret.fitting import (
+    constant_remarks,
+    fit_all,
+    keep,
+    split_weights,
+    table_remarks,
+    take_census,
+)
+from eckart.interpret.indicators import Directions, standardised_rows
+from eckart.interpret.intake import Intake, take_in
+from eckart.interpret.rank_intervals import rank_ends, replicate_weights
+from eckart.interpret.recipes import RECIPES, indicator_weights, ranks_of, spearman, tie_width
+from eckart.interpret.remarks import Remark, log_skipped, named
+from eckart.interpret.rotated import RotatedComponents, rotate_model
+from eckart.interpret.summaries import ranking_summary
+from eckart.model import Model
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.projection import is_one_row, open_matching
+from eckart.result import Result, Summary, check_shapes, column_names
+from eckart.solvers.request import check_choice, check_k
+from eckart.sources.block import Block, scattered
+from eckart.summary import Names
+
+if TYPE_CHECKING:
+    from eckart.present.plots.ranking import RankingPlots
+
+# The recipes are compared on at most this many rows, which settles three decimals.
+COMPARED_ROWS = 100_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranking(Result):
+    """n rows ranked by p indicators. Arrays over rows follow the input's order.
+
+    Attributes:
+        score: (n,) the standardised indicators times `weights`; NaN for a dropped row.
+        rank: (n,) 1 is best, and ties share the best of their places. Integers, unless a dropped
+            row has made NaN necessary.
+        weights: (p,) for the indicators, after costs are negated and all are standardised.
+        recipe: "repaired", "textbook", "rotated" or "first".
+        like: "spss" where its conventions were followed, or None.
+        k: how many components were kept.
+        spectrum: all the components of the negated indicators.
+        cost: (p,) whether less is better.
+        ideal: (p,) the best value, or NaN where there is none.
+        labels: (n,) the rows' labels, or None.
+        label_name: the heading above them.
+        remarks: what was left out, filled in or repaired.
+    """
+
+    kind: ClassVar[str] = "ranking"
+
+    score: Array
+    rank: Array
+    weights: Array
+    recipe: str
+    like: str | None
+    k: int
+    spectrum: Model
+    cost: Array
+    ideal: Array
+    labels: Array | None
+    label_name: str
+    remarks: tuple[Remark, ...]
+    # A file holds `rank_interval` and `agreement` in `settled`, in place of the rows behind them.
+    evidence: tuple[Array, Sample] | None = None
+    settled: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "remarks", tuple(Remark(*parts) for parts in self.remarks))
+
+    @property
+    def columns(self) -> Names:
+        return column_names(self.spectrum.columns, len(self.weights))
+
+    @cached_property
+    def model(self) -> Model:
+        """The kept components."""
+        return self.spectrum.truncate(self.k)
+
+    @cached_property
+    def rotated(self) -> RotatedComponents:
+        """The kept components after varimax, as the recipe "rotated" uses them."""
+        return rotate_model(self.model, "varimax", True, "sum")
+
+    @cached_property
+    def order(self) -> Array:
+        """The rows' positions from the best to the worst; dropped rows come last."""
+        return frozen(np.argsort(self.rank, kind="stable"))
+
+    @cached_property
+    def rank_interval(self) -> Array:
+        """(n, 2) the best and the worst rank in 95% of bootstrap replicates. It holds the rank."""
+        if self.evidence is None:
+            return self.settled["rank_interval"]
+        rows, sample = self.evidence
+        replicates = replicate_weights(sample, self.spectrum, self.k, self.recipe, bool(self.like))
+        if not len(replicates):
+            return frozen(np.full((len(self.rank), 2), np.nan))
+        ends = rank_ends(rows, self.weights, replicates, self.spectrum)
+        return frozen(around(self.rank, _spread_out(ends, ~np.isnan(self.score))))
+
+    @cached_property
+    def agreement(self) -> Mapping[str, float]:
+        """Spearman's correlation between these scores and each recipe's, by the recipe's name."""
+        if self.evidence is None:
+            return self.settled["agreement"]
+        rows = self.evidence[0]
+        if len(rows) > COMPARED_ROWS:
+            rows = rows[scattered(len(rows), COMPARED_ROWS)]
+        weights = np.array([_weights(self.model, recipe, self.like) for recipe in RECIPES])
+        scores = weights @ rows.T / _spread(self.spectrum)
+        return dict(
+            zip(RECIPES, spearman(scores)[RECIPES.index(self.recipe)].tolist(), strict=True)
+        )
+
+    @property
+    def plot(self) -> "RankingPlots":
+        from eckart.present.plots.ranking import RankingPlots
+
+        return RankingPlots(self)
+
+    def transform(self, data: Any) -> Any:
+        """The columns `score` and `rank` for new rows, in the kind of container that they came in.
+
+        Each gets the rank that it would have on joining the ranked rows, with the weights fixed.
+        """
+        if is_one_row(data):
+            return self.transform(np.asarray(data)[None])[0]
+        spread = _spread(self.spectrum)
+        rivals = np.sort(self.score[~np.isnan(self.score)]) / spread
+
+        def place(block: Block) -> Any:
+            block.check_cells(allow_missing=self.spectrum.missing != "refuse")
+            values = Directions(self.cost, self.ideal).apply(np.asarray(block.to_numpy(), FLOAT64))
+            score = standardised_rows(values, self.spectrum) @ self.weights
+            behind = np.searchsorted(rivals, score / spread + tie_width(score / spread), "right")
+            rank = np.where(np.isnan(score), np.nan, len(rivals) - behind + 1)
+            return block.like(np.column_stack([score, rank]))
+
+        source = open_matching(data, self.spectrum.columns, len(self.weights), "the ranking")
+        return source.map_rows(place, ("score", "rank"))
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `eckart.load` reads: scores, ranks and weights, but no indicators."""
+        settled = {"rank_interval": self.rank_interval, "agreement": self.agreement}
+        Result.save(replace(self, evidence=None, settled=settled), path)
+
+    def summary(self) -> Summary:
+        return ranking_summary(self)
+
+    def check_loaded(self) -> None:
+        n_rows, n_columns = len(self.score), len(self.spectrum.mean)
+        check_choice("recipe", self.recipe, RECIPES)
+        check_shapes(
+            *((array, (n_rows,)) for array in (self.score, self.rank)),
+            *((array, (n_columns,)) for array in (self.weights, self.cost, self.ideal)),
+            (self.rank_interval, (n_rows if self.labels is None else len(self.labels), 2)),
+            (self.model.deviations, (self.k,)),
+        )
+
+
+def rank(
+    table: Any,
+    k: K = 0.85,
+    *,
+    cost: Any = (),
+    ideal: Mapping[Any, float] | None = None,
+    recipe: str | None = None,
+    like: str | None = None,
+    scale: bool = True,
+    weights: Any = None,
+    missing: Missing = "refuse",
+    sign: str = "sum",
+    ddof: float = 1,
+) -> Ranking:
+    """Rank the rows of a table by a weighted sum of its indicators, with weights from PCA.
+
+    Args:
+        table: a frame, an array, a `Table` or a file's path. Columns of text are left out.
+        k: how many components to use: a count, a share, a rule's name, or None for all.
+        cost: the columns, by name or position, where less is better.
+        ideal: the best value of each column that has one; the distance from it is then a cost.
+        recipe: "textbook" adds the components' scores in proportion to their eigenvalues.
+            "repaired", the default, then sets negative weights to zero. "rotated" adds varimax
+            scores of unit variance, and "first" takes the first component alone.
+        like: "spss" gives every component's scores unit variance, and makes "rotated" the default
+            recipe. SPSS's own defaults are `k="kaiser"` and `missing="drop"`.
+        scale: standardise the indicators. Without it they must share a unit.
+        weights: a count for each row, or the name of the column that holds them. Rows with
+            zero are ranked, but do not shape the indicators' weights.
+        missing: "refuse"; "drop", which leaves incomplete rows unranked; or "fit".
+        sign: the signs of the components in `model`. The recipes always use "sum".
+        ddof: as for `pca`.
+    """
+    check_choice("like", like, (None, "spss"))
+    recipe = recipe or ("rotated" if like else "repaired")
+    check_choice("recipe", recipe, RECIPES)
+    options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)  # type: ignore[arg-type]
+    intake = take_in(table)[0]
+    if not isinstance(intake, Intake):
+        raise ValueError("a matrix has no rows to rank: pass the table of indicators")
+    intake, weights = split_weights(intake, weights)
+    directions = Directions.of(intake, cost, ideal or {})
+    intake = replace(intake, values=directions.apply(intake.values))
+    census = take_census(intake, weights, missing)
+    fitted = census.fitted_rows(intake)
+    spectrum = fit_all(fitted, options)[0]
+    model, sample = keep(spectrum, options.k, fitted), Sample.of(fitted)
+
+    ranked = np.ones(census.n_rows, bool)
+    ranked[census.incomplete] = missing != "drop"
+    rows = standardised_rows(intake.values if ranked.all() else intake.values[ranked], spectrum)
+    effective = _weights(model, recipe, like)
+    score = rows @ effective
+    remarks = [*table_remarks(intake, census), *constant_remarks(spectrum)]
+    remarks += _weight_remarks(model, recipe, like)
+    log_skipped(remarks)
+    return Ranking(
+        _spread_out(score, ranked),
+        _spread_out(ranks_of(score / _spread(spectrum)), ranked),
+        effective,
+        recipe,
+        like,
+        len(model.components),
+        spectrum,
+        *directions,
+        intake.origin.labels,
+        intake.origin.label_name,
+        tuple(remarks),
+        (rows, sample),
+    )
+
+
+def _weights(model: Model, recipe: str, like: str | None) -> Array:
+    weights = indicator_weights(recipe, model.eigenvalues[None], model.components[None], bool(like))
+    return np.where(model.std > 0, weights[0], 0.0)
+
+
+def _weight_remarks(model: Model, recipe: str, like: str | None) -> list[Remark]:
+    raw = _weights(model, "textbook" if recipe == "repaired" else recipe, like)
+    negative = named(column_names(model.columns, len(raw)), raw < -1e-12 * np.abs(raw).max())
+    code = "weights-zeroed" if recipe == "repaired" else "weights-negative"
+    remarks = [Remark(code, negative)] if negative else []
+    used = model.truncate(1) if recipe == "first" else model
+    level = abs(used.components.sum(axis=1)) <= 1e-6 * abs(used.components).sum(axis=1)
+    if recipe != "rotated" and (names := named(used.names, level & (used.deviations > 0))):
+        remarks.append(Remark("no-direction", names))
+    return remarks
+
+
+def _spread(spectrum: Model) -> float:
+    """The size of scores, against which ties are judged."""
+    return 1.0 if spectrum.scaled else float(spectrum.deviations[0])
+
+
+def _spread_out(values: Array, ranked: Array) -> Array:
+    """The values of the ranked rows, with NaN for the rest."""
+    if ranked.all():
+        return values
+    aligned = np.full((len(ranked), *values.shape[1:]), np.nan)
+    aligned[ranked] = values
+    return aligned

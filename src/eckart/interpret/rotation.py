@@ -1,0 +1,197 @@
+"""Rotation of loadings towards simple structure."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.signs import SignRule, signs
+from eckart.solvers.request import check_choice
+
+ROTATIONS = ("varimax", "quartimax", "promax", "oblimin")
+PROMAX_POWER = 4
+MOST_STEPS = 20_000
+# Every start descends until its gradient is ROUGH, and the best of them goes on to FINE.
+ROUGH, FINE = 1e-5, 1e-13
+# Fewer starts are tried where one step of them all would pass this many multiplications.
+MOST_STARTS, WORK_OF_STARTS = 16, 4e6
+
+# Takes a stack of k x k matrices, and gives each one's loss and its gradient along the constraint.
+Criterion: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+
+@dataclass(frozen=True, eq=False)
+class Rotation:
+    """Rotated loadings, in descending order of variance.
+
+    Attributes:
+        loadings: (p, k) the pattern: the unrotated loadings times `matrix`.
+        matrix: (k, k) orthogonal for varimax and quartimax.
+        phi: (k, k) the correlations between the rotated axes.
+    """
+
+    method: str
+    loadings: Array
+    matrix: Array
+    phi: Array
+    converged: bool
+
+    @property
+    def oblique(self) -> bool:
+        return self.method in ("promax", "oblimin")
+
+    @property
+    def pattern(self) -> Array:
+        return self.loadings
+
+    @property
+    def structure(self) -> Array:
+        """(p, k) the variables' covariances with the rotated axes."""
+        return self.loadings @ self.phi
+
+    @property
+    def variance(self) -> Array:
+        """(k,) each axis's part of the common variance; the parts add up to it, if oblique too."""
+        return (self.loadings * self.structure).sum(axis=0)
+
+    @property
+    def score_matrix(self) -> Array:
+        """(k, k) what takes unrotated scores of unit variance to rotated ones."""
+        return self.matrix @ self.phi
+
+
+def rotate(
+    loadings: Array, method: str = "varimax", *, normalize: bool = True, sign: SignRule = "max"
+) -> Rotation:
+    """Rotate loadings until they stop moving, from several seeded starts.
+
+    Args:
+        loadings: (p, k), finite, with independent columns.
+        method: "varimax" or "quartimax" (orthogonal); "promax" or "oblimin" (oblique).
+        normalize: give every variable the same say (Kaiser normalisation). Without it, promax
+            still starts from a normalised varimax, as R's does.
+        sign: whether each rotated column's largest entry or its sum is positive.
+    """
+    check_choice("rotation", method, ROTATIONS)
+    loadings = np.asarray(loadings, FLOAT64)
+    matrix, converged = np.eye(loadings.shape[1]), True
+    if len(matrix) > 1:
+        matrix, converged = _best_matrix(loadings / np.abs(loadings).max(), method, normalize)
+    if not converged:
+        message = f"the {method} rotation did not converge in {MOST_STEPS:,} steps: keep fewer axes"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    found = _rotation(loadings / (np.abs(loadings).max() or 1), method, matrix, converged)
+    order = np.argsort(-found.variance.round(10), kind="stable")
+    return _rotation(
+        loadings, method, (matrix * signs(found.loadings.T, sign))[:, order], converged
+    )
+
+
+def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> Rotation:
+    oblique = method in ("promax", "oblimin")
+    phi = np.linalg.inv(matrix.T @ matrix) if oblique else np.eye(len(matrix))
+    return Rotation(method, loadings @ matrix, matrix, phi, converged)
+
+
+def _best_matrix(loadings: Array, method: str, normalize: bool) -> tuple[Array, bool]:
+    lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
+    # A variable without loadings has no direction, and must not count among the others.
+    live = lengths[:, 0] > 1e-12
+    unit_rows = loadings[live] / lengths[live]
+    rows = unit_rows if normalize else loadings[live] / np.sqrt(np.mean(lengths[live] ** 2))
+    if method == "oblimin":
+        axes, converged = _minimise(partial(_quartimin, rows), _unit_columns, rows.shape)
+        return np.linalg.inv(axes).T, converged
+    criterion = partial(_orthomax, unit_rows if method == "promax" else rows, method != "quartimax")
+    matrix, converged = _minimise(criterion, _nearest_orthogonal, rows.shape)
+    return (matrix @ _promax(rows @ matrix) if method == "promax" else matrix), converged
+
+
+def _orthomax(rows: Array, centred: bool, matrices: Array) -> tuple[Array, Array]:
+    """Minus the variance of the squared loadings (varimax), or their mean square (quartimax)."""
+    rotated = rows @ matrices
+    squares = rotated * rotated
+    if centred:
+        squares -= squares.mean(axis=1, keepdims=True)
+    pull = matrices.mT @ (rows.T @ (rotated * squares)) / len(rows)
+    return -_inner(squares, squares) / (4 * len(rows)), matrices @ (pull.mT - pull) / 2
+
+
+def _quartimin(rows: Array, axes: Array) -> tuple[Array, Array]:
+    """Direct oblimin with delta 0: the products of a variable's squared loadings on two axes."""
+    inverse = np.linalg.inv(axes).mT
+    pattern = rows @ inverse
+    squares = pattern * pattern
+    elsewhere = squares @ (1 - np.eye(rows.shape[1]))
+    gradient = -inverse @ ((pattern * elsewhere).mT @ pattern) / len(rows)
+    along = (axes * gradient).sum(axis=1, keepdims=True)
+    return _inner(squares, elsewhere) / (4 * len(rows)), gradient - axes * along
+
+
+def _promax(varimax: Array) -> Array:
+    """The map that comes closest to a power of the loadings, scaled for axes of unit variance."""
+    target = varimax * np.abs(varimax) ** (PROMAX_POWER - 1)
+    matrix = np.linalg.lstsq(varimax, target / np.abs(target).max(axis=0))[0]
+    return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=1)
+
+
+def _nearest_orthogonal(matrices: Array) -> Array:
+    left, _, right = np.linalg.svd(matrices)
+    return left @ right
+
+
+def _unit_columns(matrices: Array) -> Array:
+    return matrices / np.linalg.norm(matrices, axis=1, keepdims=True)
+
+
+def _minimise(
+    criterion: Criterion, constrain: Callable[[Array], Array], shape: tuple[int, ...]
+) -> tuple[Array, bool]:
+    p, k = shape
+    # No rotation at all can be a stationary point, so there is always a random start beside it.
+    count = int(np.clip(WORK_OF_STARTS / (p * k * k), 2, MOST_STARTS))
+    starts = np.linalg.qr(np.random.default_rng(0).standard_normal((count, k, k)))[0]
+    starts[0] = np.eye(k)
+    ends, _ = _descend(criterion, constrain, starts, ROUGH)
+    best = np.argmin(criterion(ends)[0])
+    ends, converged = _descend(criterion, constrain, ends[best, None], FINE)
+    return ends[0], converged
+
+
+def _descend(
+    criterion: Criterion, constrain: Callable[[Array], Array], points: Array, tolerance: float
+) -> tuple[Array, bool]:
+    """Jennrich's gradient projection, with Barzilai and Borwein's steps, on a stack of starts."""
+    ends, moving = points.copy(), np.arange(len(points))
+    ceiling, gradients = criterion(points)
+    steps = np.ones(len(points))
+    for turn in range(MOST_STEPS):
+        slopes = _inner(gradients, gradients)
+        if not (going := slopes > tolerance**2).all():
+            ends[moving] = points
+            if not going.any():
+                return ends, True
+            state = moving, points, gradients, ceiling, steps, slopes
+            moving, points, gradients, ceiling, steps, slopes = (part[going] for part in state)
+        steps = np.minimum(steps, 0.5 / np.sqrt(slopes))
+        trials = constrain(points - steps[:, None, None] * gradients)
+        losses, new_gradients = criterion(trials)
+        # A step need only stay under a running mean of past losses (Zhang and Hager).
+        good = losses <= ceiling - 1e-4 * steps * slopes + 1e-14 * (1 + abs(ceiling))
+        move, change = trials - points, new_gradients - gradients
+        bend = abs(_inner(move, change)) + 1e-100
+        secant = _inner(move, move) / bend if turn % 2 else bend / (_inner(change, change) + 1e-100)
+        steps = np.where(good, np.maximum(secant, 1e-10), steps / 4)
+        ceiling = np.where(good, 0.85 * ceiling + 0.15 * losses, ceiling)
+        points = np.where(good[:, None, None], trials, points)
+        gradients = np.where(good[:, None, None], new_gradients, gradients)
+    ends[moving] = points
+    return ends, False
+
+
+def _inner(first: Array, second: Array) -> Array:
+    return np.vecdot(first.reshape(len(first), -1), second.reshape(len(first), -1))
