@@ -21,6 +21,7 @@ KINDS = {
     "tucker": "variants.tucker_core.TuckerModel",
     "parafac": "variants.polyadic.ParafacModel",
     "chart": "applications.monitoring.Chart",
+    "check": "applications.alarms.Check",
     "faces": "applications.faces.Faces",
     "eof": "applications.fields.FieldModes",
     "pod": "applications.snapshots.SnapshotModes",

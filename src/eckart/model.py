@@ -185,7 +185,9 @@ class Model(Result):
 
     def check_loaded(self) -> None:
         k, p = self.components.shape
+        counts = np.array([self.unexplained, self.n_rows or 0, self.weight, self.ddof])
         check_shapes(
+            (counts, (4,)),
             (self.components, (k, p if self.columns is None else len(self.columns))),
             *((array, (k,)) for array in (self.deviations, self.explained, self.error)),
             *((array, (p,)) for array in (self.mean, self.scale, self.std)),

@@ -61,6 +61,10 @@ class Result:
             if type(value) is np.ndarray:
                 value.setflags(write=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        Result.__post_init__(self)
+
     def summary(self) -> Summary:
         """What printing shows."""
         raise NotImplementedError

@@ -28,6 +28,14 @@ class Spread(NamedTuple):
     squares: Array
     unit: Array | None = None
 
+    @classmethod
+    def of_sums(
+        cls, n_rows: int, weight: float, origin: Array, sums: Array, squares: Array
+    ) -> "Spread":
+        """From the sums, and the sums of squares, of the rows less an origin near their mean."""
+        offset = sums / weight
+        return cls(n_rows, weight, origin, offset, np.maximum(squares - sums * offset, 0.0))
+
     def __add__(self, other: "Spread") -> "Spread":  # type: ignore[override]
         unit = self.common_unit(other)
         return self.in_unit(unit).merged(other.in_unit(unit))[0]

@@ -9,8 +9,8 @@ from eckart.numerics.threads import single_threaded_blas
 
 # Up to this size, all of an eigenproblem takes less time than importing SciPy for a part of it.
 SMALL_MATRIX = 160
-# Up to this size, LAPACK's own threads only add waiting.
-THREADED_MATRIX = 600
+# Up to this size, LAPACK's own threads save less than their spinning costs the next step.
+THREADED_MATRIX = 1200
 
 
 def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:

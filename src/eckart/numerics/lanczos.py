@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
+from eckart.numerics.rounding import eigensolver_error
 from eckart.numerics.threads import map_ranges, single_threaded_blas
 
 
@@ -30,7 +31,7 @@ class Ritz(NamedTuple):
 
 
 def ritz_errors(values: Array, residuals: Array, beyond: float) -> Array:
-    """A Ritz value errs by its residual at most, and by its square over the gap where there is one."""
+    """A Ritz value errs by its residual at most, and by its square over any gap below it."""
     gaps = values - beyond
     return residuals * (2 * residuals / np.maximum(gaps, 2 * residuals + np.finfo(float).tiny))
 
@@ -66,13 +67,18 @@ def lanczos(
     """
     with single_threaded_blas():
         ritz = _Iteration(product, size, count, dtype, block).run(tol, budget, carried)
-    if not (ritz.converged and _may_hide_copies(ritz, count, block, tol)):
-        return ritz
-    if basis_size(count, 2 * block) + 2 * block > size:
-        return ritz._replace(errors=ritz.values.copy(), converged=False)
-    return lanczos(
-        product, size, count, tol, dtype, block=2 * block, budget=budget, carried=carried
-    )
+    hiding = ritz.converged and _may_hide_copies(ritz, count, block, tol)
+    if hiding and size >= len(ritz.values) + 8 * block:
+        wider = 2 * block
+        return lanczos(
+            product, size, count, tol, dtype, block=wider, budget=budget, carried=carried
+        )
+    if hiding:
+        largest = ritz.values[0]
+        return ritz._replace(
+            errors=np.full_like(ritz.values, largest), beyond=largest, converged=False
+        )
+    return ritz
 
 
 def _may_hide_copies(ritz: Ritz, count: int, block: int, tol: float) -> bool:
@@ -120,15 +126,17 @@ class _Iteration:
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
             beyond = float((kept + residuals)[self.count :].min())
             errors = ritz_errors(kept, residuals, beyond)
-            noise = 4 * eps * (values[0] + carried)
+            # Measured on many spectra, a product's rounding moves a vector's image by up to four
+            # times this, and a value by twice the like mean of itself and the operator's norm.
+            noise = eps * (values[0] * (values[0] + carried)) ** 0.5
             goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
             distance = float((errors / (goals + 1e-300))[: self.count].max())
             if distance <= 1 or products >= budget:
                 vectors = self._combined(rotation[: self.returned])
-                errors += 2 * noise + 64 * eps * kept
-                return Ritz(
-                    kept, vectors, errors, residuals + noise, beyond, products, distance <= 1
-                )
+                errors += eps * (8 * np.sqrt(kept * (values[0] + carried)) + 16 * kept) + 2 * noise
+                errors += eigensolver_error(values[0], self.filled)
+                residuals, beyond = residuals + 4 * noise, beyond + 4 * noise
+                return Ritz(kept, vectors, errors, residuals, beyond, products, distance <= 1)
             due = products + self.block * _steps_to_wait(last_check, products, distance, self.block)
             last_check = products, distance
             if full:

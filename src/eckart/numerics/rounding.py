@@ -9,7 +9,8 @@ import numpy as np
 
 from eckart.numerics.arrays import EPS64, Array
 
-# A block's sum of some 500 equal terms can drift one way by this many unit roundoffs.
+# A block's sum of 512 equal terms drifts one way by about this many unit roundoffs, and by four
+# times as many at worst. Only an eigenvalue that is one such sum can feel the worst.
 DRIFT = 128
 # An int16 column has norm 32,000 in a block of 512 rows, and rounding adds 1/4 to each square.
 INT16_BIAS = 1.3e-7
@@ -35,14 +36,15 @@ class Rounding(NamedTuple):
         cls, squares: Array, n_terms: int, unit_roundoff: float, steps: Array | None = None
     ) -> "Rounding":
         # The blocks' sums are added up in float64, where they drift in their turn.
-        return cls(squares, DRIFT * unit_roundoff + n_terms / 2048 * EPS64, steps)
+        drift = DRIFT if steps is None else 4  # sums of integers are exact
+        return cls(squares, drift * unit_roundoff + n_terms / 2048 * EPS64, steps)
 
     def merged(self, other: "Rounding") -> "Rounding":
         steps = [steps for steps in (self.steps, other.steps) if steps is not None]
         return Rounding(
             self.squares + other.squares,
             max(self.relative, other.relative) + EPS64 / 4,
-            np.max(steps, axis=0) if steps else None,
+            np.hypot.reduce(steps) if steps else None,
         )
 
     def scaled(self, factor: Array) -> "Rounding":
@@ -57,7 +59,7 @@ class Rounding(NamedTuple):
         """
         shares = vectors * vectors
         felt = shares @ self.squares
-        errors = self.relative * (felt + values)
+        errors = self.relative * (felt + 3 * values)
         if self.steps is not None:
             deviation = np.sqrt(values * (shares @ self.steps**2))
             errors += INT16_DEVIATIONS * deviation + INT16_BIAS * felt
@@ -82,6 +84,12 @@ def _neighbours(values: Array, errors: Array) -> Array:
     ascending = values[::-1]
     above = np.searchsorted(ascending, values + errors, side="right")
     return np.maximum(above - np.searchsorted(ascending, values - errors) - 1, 0)
+
+
+def column_drift(n_rows: int) -> float:
+    """The relative error of a column's plain sum, when its terms are equal and so round alike."""
+    # Longer data comes in blocks, whose sums start anew.
+    return min(n_rows, 2**23) * EPS64 / 8
 
 
 def eigensolver_error(largest: float, size: int) -> float:

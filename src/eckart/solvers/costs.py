@@ -8,18 +8,18 @@ ARITHMETIC = {"float64": 1.0, "float32": 0.45, "int16": 0.25}
 
 def eigen_cost(size: int, count: int) -> float:
     """Half of a tridiagonal reduction is bound by memory, and its middle stage by latency."""
-    return size * size * (5.0 * size + 6.0 * count + 3000)
+    return size * size * (4.0 * size + 3.0 * count + 4000)
 
 
 def expected_products(count: int) -> float:
     """Lanczos multiplies about this many vectors on a spectrum that is neither steep nor flat."""
-    return 200.0 + 5 * count
+    return 150.0 + 4 * count
 
 
 def lanczos_cost(size: int, count: int, product_cost: float) -> float:
     held = basis_size(count)
     # For each vector: orthogonalising it, its share of a check, and the interpreter.
-    return expected_products(count) * (product_cost + 6.0 * size * held + held**3 / 2 + 3e6)
+    return expected_products(count) * (product_cost + 6.0 * size * held + held**3 / 12 + 1e6)
 
 
 def qr_cost(n_rows: float, n_columns: int) -> float:

@@ -7,7 +7,7 @@ from eckart.numerics.arrays import Array
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.rounding import Rounding, eigensolver_error
 from eckart.numerics.threads import map_ranges
-from eckart.solvers.costs import eigen_cost, lanczos_cost
+from eckart.solvers.costs import eigen_cost, expected_products, lanczos_cost
 from eckart.solvers.problem import (
     Request,
     Spectrum,
@@ -55,14 +55,14 @@ def matrix_spectrum(
     ritz = None
     if isinstance(k, int) and size > 2 * basis_size(k) and standard.total:
         # With its product so cheap, Lanczos is taken well past the tolerance.
-        product_cost, direct = 6.0 * size * size, eigen_cost(size, k)
-        if 2 * lanczos_cost(size, k, product_cost) < direct:
+        product_cost, direct = 5.0 * size * size, eigen_cost(size, k)
+        if (iterative := lanczos_cost(size, k, product_cost)) < direct:
             ritz = lanczos(
                 lambda rows: _symmetric_product(matrix, rows) / standard.total,
                 size,
                 k,
-                request.tol / 100,
-                budget=direct / 2 / product_cost,
+                request.tol / 1e4,
+                budget=expected_products(k) * direct / iterative,
             )
     if ritz is not None and ritz.converged:
         values, vectors = ritz.values * standard.total, ritz.vectors
@@ -80,9 +80,8 @@ def matrix_spectrum(
         beyond = values[-1] if len(values) < size else 0.0
     errors = errors + rounding.value_errors(values, vectors)
     found = judged(values, vectors, errors, route, standard, request)
-    if found.accurate:
-        return found
-    residuals = residuals + rounding.residuals(values, vectors)
+    # Only refinement needs these, and a small fit would notice their cost.
+    residuals = None if found.accurate else residuals + rounding.residuals(values, vectors)
     return found._replace(residuals=residuals, beyond=beyond and beyond + errors[-1])
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from eckart.numerics.arrays import FLOAT64
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.memory import fits
+from eckart.numerics.rounding import column_drift
 from eckart.solvers.problem import Problem, Spectrum, judged, wanted_count
 
 # The components to look for first, when a share is asked for.
@@ -55,5 +56,9 @@ def krylov_spectrum(
         if not fits(krylov_bytes(size, count, block)):
             return None
     route = f"block Lanczos ({dtype}, {ritz.products // block} passes)"
-    found = judged(values, ritz.vectors, ritz.errors * total, route, standard, request)
+    # Means that are subtracted implicitly bring the rounding of their sums with them.
+    from_means = 2 * column_drift(standard.spread.n_rows) * np.sqrt(ritz.values * carried)
+    found = judged(
+        values, ritz.vectors, (ritz.errors + from_means) * total, route, standard, request
+    )
     return found._replace(residuals=ritz.residuals * total, beyond=ritz.beyond * total)

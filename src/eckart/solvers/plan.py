@@ -10,9 +10,9 @@ from eckart.numerics.arrays import FLOAT32, FLOAT64
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.lanczos import basis_size
 from eckart.numerics.memory import fits, require_memory
-from eckart.solvers.arithmetic import choose_arithmetic
 from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products, lanczos_cost, qr_cost
 from eckart.solvers.dual import dual_spectrum
+from eckart.solvers.forecast import choose_arithmetic, expected_count
 from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
 from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
 from eckart.solvers.problem import Problem, Request, Spectrum, too_many_components, with_spares
@@ -135,15 +135,15 @@ def _squared_routes(problem: Problem, size: int) -> Iterator[Route]:
     direct = np.inf
     if fits(direct_bytes) and (side == size or qr_cost(size, side) > eigen_cost(side, count)):
         forming = (costs.row_gram if dual else costs.gram) * ARITHMETIC[arithmetic]
-        solving = min(eigen_cost(side, count), 2 * lanczos_cost(side, count, 6.0 * side * side))
+        solving = min(eigen_cost(side, count), lanczos_cost(side, count, 5.0 * side * side))
         direct = costs.read + forming + solving
 
-    block, iterative, per_vector = _krylov_estimate(problem, costs)
+    block, iterative, per_vector = _krylov_estimate(problem, costs, direct)
     if direct == iterative == np.inf:
         if fits(48.0 * size * n_columns) and size < n_columns:
             return qr_cost(size, n_columns)
         _refuse(n_columns, count, min(direct_bytes, krylov_bytes(n_columns, count, 16)))
-    if iterative < direct / 1.5:
+    if iterative < direct / 1.2:
         # Lanczos may go on until it has cost as much as the direct route would.
         for narrow in (True, False) if problem.request.tol >= 1e-10 else (False,):
             yield krylov_route(narrow, block, direct / per_vector / (1 if narrow else 2))
@@ -153,10 +153,16 @@ def _squared_routes(problem: Problem, size: int) -> Iterator[Route]:
     return min(direct, iterative)
 
 
-def _krylov_estimate(problem: Problem, costs: Costs) -> tuple[int, float, float]:
+def _krylov_estimate(problem: Problem, costs: Costs, direct: float) -> tuple[int, float, float]:
     """The block size, the expected cost, and the cost of each further vector."""
     k, n_columns = problem.request.k, problem.source.n_columns
-    count = FIRST_COUNT * 4 if isinstance(k, float) else k or n_columns
+    count = k or n_columns
+    if isinstance(count, float):
+        expected = (
+            expected_count(problem, count, costs.gram / 16) if n_columns > 1024 else n_columns
+        )
+        # Where the direct route is out of reach, the search has to start all the same.
+        count = max(expected, FIRST_COUNT) if direct < np.inf else FIRST_COUNT
     product = costs.product * ARITHMETIC["float32"]
     # Where reading is dear, each pass should do at least as much arithmetic.
     block = 16 * int(np.clip(costs.read / (16 * product + 1), 1 + (count > 128), count // 16 + 2))
@@ -165,7 +171,7 @@ def _krylov_estimate(problem: Problem, costs: Costs) -> tuple[int, float, float]
         return block, np.inf, per_vector
     iterating = lanczos_cost(n_columns, count, per_vector)
     # Besides: the pass for the means, a copy, and the last pass in float64.
-    around = 2 * costs.read + costs.product * (60 + with_spares(count) / 2)
+    around = 2 * costs.read + costs.product * (24 + with_spares(count) / 2)
     return block, iterating + around, iterating / expected_products(count)
 
 

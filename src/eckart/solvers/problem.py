@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import EPS64, Array, epsilon
+from eckart.numerics.arrays import Array, epsilon
 from eckart.numerics.lanczos import spare_count
-from eckart.numerics.rounding import singular_value_errors
+from eckart.numerics.rounding import column_drift, singular_value_errors
 from eckart.sources.source import Centring, Source
 from eckart.summary import Moments, Spread, degrees_of_freedom
 
@@ -126,6 +126,9 @@ def judged(
     values: Array, vectors: Array, errors: Array, route: str, standard: Standard, request: Request
 ) -> Spectrum:
     """A spectrum, with its null values set to zero and its errors held against the tolerance."""
+    drift = column_drift(standard.spread.n_rows)
+    if request.scale:
+        errors = errors + drift * values
     count = min(wanted_count(values, standard, request), len(values))
     kept, kept_errors = values[:count], errors[:count]
     floor = (64 * epsilon(request.dtype)) ** 2 * values[0]
@@ -138,10 +141,7 @@ def judged(
     values, errors = np.where(null, 0.0, values), np.where(null, 0.0, errors)
     kept, kept_errors = values[:count], errors[:count]
     # No route does better than an SVD, so coming near it is all that the arithmetic can give.
-    best = (
-        4 * singular_value_errors(kept, values[0] ** 0.5)
-        + standard.spread.n_rows**0.5 * EPS64 * kept
-    )
+    best = 4 * singular_value_errors(kept, values[0] ** 0.5) + 4 * drift * kept
     accurate = bool((kept_errors <= np.maximum(request.tol * kept, best)).all())
     relative = kept_errors / np.maximum(kept - kept_errors, kept_errors + np.finfo(float).tiny)
     return Spectrum(values, vectors, errors, count, relative, accurate, standard, route)

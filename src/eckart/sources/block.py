@@ -18,7 +18,7 @@ from eckart.summary import Moments, Names, Spread, keeps_small_eigenvalues
 
 Summary = TypeVar("Summary", Spread, Moments)
 
-# The values in a part that is copied or made dense: 16 MB of float64.
+# The most values in a part that is copied or made dense: 16 MB of float64.
 PART_VALUES = 2**21
 # Sums of squares are safe from overflow and underflow between these and their reciprocals.
 SAFE_SQUARES = {"float64": 1e200, "float32": 1e24, "int16": 1e24}
@@ -107,7 +107,8 @@ class Block(Source):
 
     def parts(self, width: int) -> Iterator[Self]:
         """Runs of rows, each short enough to copy at `width` values a row."""
-        step = max(PART_VALUES // width, 1)
+        values = min(max(self.n_rows * self.n_columns // 128, PART_VALUES // 16), PART_VALUES)
+        step = max(values // width, 1)
         return (self.take(rows) for rows in slices(0, self.n_rows, step))
 
     def sample(self, count: int) -> Array:
@@ -134,14 +135,14 @@ class Block(Source):
         return self._in_safe_units(lambda block: block._gram_moments("float64"))
 
     def score_moments(self, vectors: Array, centring: Centring) -> Moments:
+        scores = self._scores(centring.divided(vectors).T, centring)
+        return reduce(add, (part.moments("careful") for part in scores))
+
+    def _scores(self, matrix: Array, centring: Centring) -> Iterator["Block"]:
         from eckart.sources.dense import Dense
 
-        matrix = centring.divided(vectors).T
-        scores = (
-            Dense(part.project(matrix, centring.origin, centring.offset), part.weights)
-            for part in self.parts(len(vectors))
-        )
-        return reduce(add, (part.moments("careful") for part in scores))
+        for part in self.parts(matrix.shape[1]):
+            yield Dense(part.project(matrix, centring.origin, centring.offset), part.weights)
 
     def leftover(self, vectors: Array, centring: Centring) -> float:
         from eckart.sources.dense import Dense

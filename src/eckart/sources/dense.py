@@ -1,14 +1,13 @@
 """NumPy arrays: any type and layout, never changed, and copied only a cache-sized run at a time."""
 
-from collections.abc import Callable, Iterator
-from functools import reduce
-from operator import add
+from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
 from eckart.numerics.algebra import triangular_factor
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, precision_of, slices
+from eckart.numerics.dense_products import column_sums, scatter_product, shifted_runs
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.numerics.memory import fits
 from eckart.numerics.threads import map_ranges
@@ -18,12 +17,15 @@ from eckart.summary import Moments, Names, Spread
 
 Dress: TypeAlias = Callable[[Array, Names | None], Any]
 
-# A run of this many bytes stays in a core's own cache between being shifted and being used.
-RUN_BYTES = 2**18
 # Rows enough to put an origin within a tenth of a standard deviation of the mean.
 ORIGIN_ROWS = 256
 # Data with this many rows for each column is tall, and is never copied whole.
 TALL = 10
+
+
+def recentred(image: Array, vectors: Array, sums: Array, rest: Array, weight: float) -> Array:
+    """From vectors @ XᵀWX, and the weighted sum of X's rows, to the same for X - rest."""
+    return image - (vectors @ np.array([sums - weight * rest, rest]).T) @ np.array([rest, sums])
 
 
 def undressed(values: Array, names: Names | None) -> Array:
@@ -81,7 +83,7 @@ class Dense(Block):
         scores = np.empty((self.n_rows, matrix.shape[1]), dtype)
 
         def fill(share: slice) -> None:
-            for rows, run in self._runs(share, shift, dtype, least=128):
+            for rows, run in shifted_runs(self.values, share, shift, dtype, least=512):
                 np.matmul(run, matrix, out=scores[rows])
                 if bias is not None:
                     scores[rows] -= bias
@@ -90,28 +92,15 @@ class Dense(Block):
         return scores
 
     def product(self, vectors: Array, centring: Centring) -> Array:
-        dtype = vectors.dtype
-        shift, rest = self._split(centring.origin, centring.offset, dtype)
-        matrix = np.ascontiguousarray(centring.divided(vectors).T, dtype)
-        bias = (rest @ matrix).astype(dtype)
-
-        def multiply(share: slice) -> Array:
-            total, sums = np.zeros(vectors.shape), np.zeros(len(vectors))
-            for rows, run in self._runs(share, shift, dtype, least=512):
-                scores = run @ matrix
-                scores -= bias
-                if self.weights is not None:
-                    scores *= self.weights[rows, None]
-                total += scores.T @ run
-                sums += scores.sum(axis=0)
-            return total - np.outer(sums, rest)
-
-        return centring.divided(reduce(add, self._each_share(multiply)))
+        shift, rest = self._split(centring.origin, centring.offset, vectors.dtype)
+        vectors = centring.divided(vectors).astype(vectors.dtype, copy=False)
+        sums, image = scatter_product(self.values, shift, vectors, self.weights)
+        return centring.divided(recentred(image, vectors, sums, rest, self.weight))
 
     def leftover(self, vectors: Array, centring: Centring) -> float:
         def measure(share: slice) -> float:
             total = 0.0
-            for rows, run in self._runs(share, centring.origin, FLOAT64, least=128):
+            for rows, run in shifted_runs(self.values, share, centring.origin, FLOAT64, least=128):
                 centred = centring.divided(run - centring.offset)
                 centred -= (centred @ vectors.T) @ vectors
                 total += self._weights_of(rows) @ np.einsum("ij,ij->i", centred, centred)
@@ -156,20 +145,8 @@ class Dense(Block):
 
     def _spread(self) -> Spread:
         origin = self._origin()
-
-        def add_up(share: slice) -> Array:
-            totals = np.zeros((2, self.n_columns))
-            for rows, run in self._runs(share, origin, FLOAT64, least=2):
-                weights = self._weights_of(rows)
-                totals[0] += weights @ run
-                totals[1] += weights @ np.square(run, out=run if run.flags.writeable else None)
-            return totals
-
-        sums, squares = reduce(add, self._each_share(add_up))
-        offset = sums / self.weight
-        return Spread(
-            self.n_rows, self.weight, origin, offset, np.maximum(squares - sums * offset, 0)
-        )
+        sums, squares = column_sums(self.values, origin, self.weights)
+        return Spread.of_sums(self.n_rows, self.weight, origin, sums, squares)
 
     def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
         origin = self._origin()
@@ -180,7 +157,9 @@ class Dense(Block):
 
         def factor(share: slice) -> Array:
             root = np.empty((0, self.n_columns))
-            for rows, run in self._runs(share, spread.origin, FLOAT64, least=8 * self.n_columns):
+            for rows, run in shifted_runs(
+                self.values, share, spread.origin, FLOAT64, least=8 * self.n_columns
+            ):
                 centred = (run - spread.offset) * np.sqrt(self._weights_of(rows))[:, None]
                 root = np.vstack([root, centred])
                 if len(root) > self.n_columns:
@@ -217,31 +196,6 @@ class Dense(Block):
         shift = origin.astype(np.promote_types(self.dtype, dtype))
         rest = np.subtract(origin, shift, dtype=FLOAT64)
         return shift, rest if offset is None else rest + offset
-
-    def _runs(
-        self, share: slice, shift: Array, dtype: np.dtype[Any], least: int
-    ) -> Iterator[tuple[slice, Array]]:
-        """Runs of at least `least` rows, less `shift`. Each is valid until the next is taken."""
-        values = self.values
-        step = max(RUN_BYTES // (self.n_columns * dtype.itemsize), least)
-        by_column = abs(values.strides[0]) < abs(values.strides[1])
-        if by_column:
-            step = max(step, 256)
-        step = min(step, max(share.stop - share.start, 1))
-        runs = slices(share.start, share.stop, step)
-        if values.dtype == dtype and values.flags.forc and not shift.any():
-            view = values.view()
-            view.flags.writeable = False
-            yield from ((rows, view[rows]) for rows in runs)
-            return
-        buffer = np.empty((step, self.n_columns), dtype, order="F" if by_column else "C")
-        # NumPy is slow to repeat a short row, and fast on two arrays of one shape.
-        shifts = np.broadcast_to(shift, buffer.shape)
-        if self.n_columns < 256 and not by_column and len(runs) > 1:
-            shifts = shifts.copy()
-        for rows in runs:
-            count = rows.stop - rows.start
-            yield rows, np.subtract(values[rows], shifts[:count], out=buffer[:count])
 
     def _shifted_copy(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Array, Array]:
         """Z in `dtype`, but for a small offset, which is returned beside it."""

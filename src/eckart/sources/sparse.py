@@ -1,5 +1,6 @@
 """SciPy sparse matrices, centred and scaled implicitly."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
@@ -94,6 +95,12 @@ class Sparse(Block):
         rest = self._rest(Centring(origin, np.zeros(self.n_columns) if offset is None else offset))
         return sparse_products.project(self._shifted.matrix, matrix, rest @ matrix)
 
+    def _scores(self, matrix: Array, centring: Centring) -> Iterator[Dense]:
+        if self.n_rows * matrix.shape[1] > 2 * self.matrix.nnz:
+            return super()._scores(matrix, centring)
+        # Cutting out rows would copy more than the scores take.
+        return iter([Dense(self.project(matrix, centring.origin, centring.offset), self.weights)])
+
     def product(self, vectors: Array, centring: Centring) -> Array:
         matrix = np.ascontiguousarray(centring.divided(vectors).T, vectors.dtype)
         rest, shifted = self._rest(centring), self._shifted
@@ -145,11 +152,7 @@ class Sparse(Block):
         return (centring.origin - self._shifted.origin) + centring.offset
 
     def _spread(self) -> Spread:
-        _, origin, sums, squares = self._shifted
-        offset = sums / self.weight
-        return Spread(
-            self.n_rows, self.weight, origin, offset, np.maximum(squares - sums * offset, 0)
-        )
+        return Spread.of_sums(self.n_rows, self.weight, *self._shifted[1:])
 
     def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
         matrix, origin, sums, _ = self._shifted

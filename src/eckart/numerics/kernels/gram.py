@@ -10,6 +10,7 @@ from numba import literally
 from eckart.numerics.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.packing import pack_panel, round_panel
+from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import CACHE_LINE, TILE_ROWS, TILE_VECTORS
 from eckart.numerics.kernels.vectors import (
     address_of,
@@ -29,10 +30,6 @@ _MIRRORED_SQUARE = 32
 # Any smaller step would have a reciprocal that overflows float32.
 _LEAST_STEP = 2.0**-110
 
-# Where the prefetching of the next block stands. The block is a series of runs, its rows or its
-# columns: (address of this run, bytes done of it, bytes in a run, between runs, and at each step).
-Cursor = tuple[int, int, int, int, int]
-
 
 @compiled
 def add_float_products(
@@ -47,7 +44,7 @@ def add_float_products(
 ) -> None:
     """Add the shifted rows to `sums`, and their products in the type of `panels` to `triangle`."""
     depth, lanes = panels.shape[1], lanes_of(panels)
-    for number in range(_ceil_divide(len(rows), depth)):
+    for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
         for panel in range(len(panels)):
@@ -74,7 +71,7 @@ def add_int16_products(
     """The same in int16. `whole` numbers get a step of at least 1, at which they are exact."""
     depth, lanes = len(unrounded), lanes_of(panels)
     least_step = 1.0 if whole else _LEAST_STEP
-    for number in range(_ceil_divide(len(rows), depth)):
+    for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
         for panel in range(len(panels)):
@@ -84,7 +81,7 @@ def add_int16_products(
             round_panel(unrounded, len(block), left, seed, least_step, panels[panel], steps)
         for column in range(len(steps)):
             largest_steps[column] = max(largest_steps[column], steps[column])
-        _add_products(block, panels, _ceil_divide(len(block), 2), steps, triangle, share, shares)
+        _add_products(block, panels, ceil_divide(len(block), 2), steps, triangle, share, shares)
 
 
 @compiled
@@ -113,8 +110,8 @@ def _add_products(
     lanes, width = lanes_of(panels), block.shape[1]
     tiles = 0
     for first in range(0, len(panels), TILE_VECTORS):
-        tiles += _ceil_divide(width - first * lanes, TILE_ROWS)
-    cursor = _start_of_next(block, _ceil_divide(tiles * depth, shares))
+        tiles += ceil_divide(width - first * lanes, TILE_ROWS)
+    cursor = start_of_next(block, ceil_divide(tiles * depth, shares))
     for first in range(0, len(panels), TILE_VECTORS):
         # Bands shorten, so they are dealt out back and forth.
         turn = first // TILE_VECTORS % (2 * shares)
@@ -153,7 +150,7 @@ def _add_tile(
             prefetch(start + offset, 2)
 
     for row in range(depth):
-        cursor = _prefetch_next(cursor)
+        cursor = prefetch_next(cursor)
         for i in range(TILE_ROWS):
             factor = item(panels, (top // lanes, row, top % lanes + i))
             for j in range(count):
@@ -168,27 +165,3 @@ def _add_tile(
                 products = products * load(steps, left, lanes) * steps[top + i]
             store(triangle, (top + i, left), load(triangle, (top + i, left), lanes) + products)
     return cursor
-
-
-@compiled
-def _start_of_next(block: Array, steps: int) -> Cursor:
-    """A cursor that crosses the block after this one in so many steps."""
-    address = address_of(block) + len(block) * block.strides[0]
-    along = 1 if block.strides[1] == block.itemsize else 0
-    length, spacing = block.shape[along] * block.itemsize, block.strides[1 - along]
-    return address, 0, length, spacing, _ceil_divide(block.size * block.itemsize, steps)
-
-
-@compiled
-def _prefetch_next(cursor: Cursor) -> Cursor:
-    address, done, length, spacing, step = cursor
-    prefetch(address + done, 2)
-    done += step
-    if done >= length:
-        address, done = address + spacing, done - length
-    return address, done, length, spacing, step
-
-
-@compiled
-def _ceil_divide(number: int, divisor: int) -> int:
-    return (number + divisor - 1) // divisor

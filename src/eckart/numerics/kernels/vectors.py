@@ -150,6 +150,26 @@ def multiply_add(factor: Any, vector: Any, total: Any) -> Any:
 
 
 @operation
+def add_multiples(tile: Any, count: Any, vector: Any, array: Any, index: Any, step: Any) -> Any:
+    """tile[i] += array[index, moved i * step along the last axis] * vector, for i below `count`.
+
+    Written out, since LLVM leaves a loop of 16 of these rolled up, and the tile in memory.
+    """
+
+    def code(
+        emit: Emitter, sums: Any, _: Any, value: Any, values: Any, place: Any, __: Any
+    ) -> None:
+        builder, first = emit.builder, emit.address(array, values, place, array.dtype)
+        for i in range(count.literal_value):
+            factor = builder.load(builder.gep(first, [INT32(i * step.literal_value)]))
+            factor, total = emit.operand(factor, array.dtype, vector), builder.gep(sums, [INT32(i)])
+            name = f"fmuladd.{vector.suffix}"
+            builder.store(emit.call(name, value.type, factor, value, builder.load(total)), total)
+
+    return types.none, code
+
+
+@operation
 def maximum(first: Any, second: Any) -> Any:
     def code(emit: Emitter, left: Any, right: Any) -> Any:
         return emit.builder.select(emit.builder.fcmp_ordered(">", left, right), left, right)

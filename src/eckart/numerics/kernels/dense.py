@@ -1,0 +1,105 @@
+"""Passes over dense rows that do too little with each value to repay BLAS's own packing."""
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.packing import pack_panel
+from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
+from eckart.numerics.kernels.processor import TILE_ROWS
+from eckart.numerics.kernels.vectors import (
+    add_multiples,
+    convert,
+    lanes_of,
+    load,
+    multiply_add,
+    registers,
+    store,
+    zeros,
+)
+
+# Half of the registers hold the scores of this many rows.
+_SCORED_ROWS = 2 * TILE_ROWS
+
+
+@compiled
+def add_squares(
+    rows: Array, shift: Array, roots: Array | None, panel: Array, sums: Array, squares: Array
+) -> None:
+    """Add the shifted rows to `sums`, and their squares to `squares`."""
+    depth, lanes = len(panel), lanes_of(panel)
+    for number in range(ceil_divide(len(rows), depth)):
+        top = number * depth
+        block = rows[top : top + depth]
+        for left in range(0, len(shift), lanes):
+            pack_panel(block, top, left, shift, roots, panel, sums)
+            total = zeros(panel, lanes)
+            for row in range(len(block)):
+                values = load(panel, (row, 0), lanes)
+                total = multiply_add(values, values, total)
+            store(squares, left, load(squares, left, lanes) + total)
+
+
+@compiled
+def add_scatter_product(
+    rows: Array,
+    shift: Array,
+    roots: Array | None,
+    panels: Array,
+    flat_panels: Array,
+    sums: Array,
+    vectors: Array,
+    scores: Array,
+    image: Array,
+) -> None:
+    """Add the shifted rows X to `sums`, and Xᵀ(XQ) to `image`, reading each block of them once.
+
+    Q and its image lie in groups one register wide: `vectors[group, column, lane]`. `flat_panels`
+    is `panels` with each in one run, so that a tile's factors lie at constant distances.
+    """
+    depth, lanes = panels.shape[1], lanes_of(panels)
+    for number in range(ceil_divide(len(rows), depth)):
+        top = number * depth
+        block = rows[top : top + depth]
+        for panel in range(len(panels)):
+            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
+        cursor = start_of_next(block, 2 * len(vectors) * len(panels) * depth)
+        for group in range(len(vectors)):
+            cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
+            cursor = _add_image(flat_panels, len(block), scores, image[group], cursor)
+
+
+@compiled
+def _score(panels: Array, height: int, vectors: Array, scores: Array, cursor: Cursor) -> Cursor:
+    """scores = X Q, a tile of rows at a time."""
+    lanes = lanes_of(panels)
+    tile = registers(zeros(panels, lanes), _SCORED_ROWS)
+    for first in range(0, height, _SCORED_ROWS):
+        for i in range(_SCORED_ROWS):
+            tile[i] = zeros(panels, lanes)
+        for panel in range(len(panels)):
+            for lane in range(lanes):
+                cursor = prefetch_next(cursor)
+                vector = load(vectors, (panel * lanes + lane, 0), lanes)
+                place = panel, first * lanes + lane
+                add_multiples(tile, _SCORED_ROWS, vector, panels, place, lanes)
+        for i in range(_SCORED_ROWS):
+            store(scores, (first + i, 0), tile[i])
+    return cursor
+
+
+@compiled
+def _add_image(panels: Array, height: int, scores: Array, image: Array, cursor: Cursor) -> Cursor:
+    """image += Xᵀ scores, a panel of columns at a time."""
+    lanes = lanes_of(panels)
+    tile = registers(zeros(panels, lanes), _SCORED_ROWS)
+    for panel in range(len(panels)):
+        for j in range(lanes):
+            tile[j] = zeros(panels, lanes)
+        for row in range(height):
+            cursor = prefetch_next(cursor)
+            add_multiples(
+                tile, lanes, load(scores, (row, 0), lanes), panels, (panel, row * lanes), 1
+            )
+        for j in range(lanes):
+            place = panel * lanes + j, 0
+            store(image, place, load(image, place, lanes) + convert(tile[j], image))
+    return cursor

@@ -1,0 +1,82 @@
+"""Forecasts from a few rows: how narrow the arithmetic may be, and how many components a share takes.
+
+A wrong forecast costs time and never accuracy, since every result is judged afterwards.
+"""
+
+import numpy as np
+
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import EPS32, Array
+from eckart.numerics.gram import Arithmetic
+from eckart.numerics.rounding import DRIFT, INT16_BIAS, INT16_DEVIATIONS
+from eckart.solvers.costs import ARITHMETIC, eigen_cost
+from eckart.solvers.problem import Problem, with_spares
+from eckart.sources.block import Block
+from eckart.sources.source import Costs
+
+# Below this many operations, about 2 ms, float64 is as fast as thinking about it.
+WORTH_NARROWING = 4e8
+SHARE_ROWS = 192
+
+
+def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
+    """The narrowest arithmetic in which a Gram matrix is likely to meet the tolerance."""
+    source, request = problem.source, problem.request
+    forming = costs.row_gram if dual else costs.gram
+    n_rows = source.n_rows or 100 * source.n_columns
+    size, terms = (n_rows, source.n_columns) if dual else (source.n_columns, n_rows)
+    count = request.k if isinstance(request.k, int) else size
+    refining = costs.read + costs.product * (8 + 0.6 * with_spares(count))
+    refining_pays = ARITHMETIC["float32"] * forming + refining < 0.9 * forming
+    if forming < max(WORTH_NARROWING, costs.read) or not (request.tol >= 1e-6 or refining_pays):
+        return "float64"
+    if isinstance(request.k, float):
+        # What a share leaves out is spread over eigenvalues smaller than the last that it keeps.
+        first, last = 1.0, (1 - request.k) / size
+    elif (shares := _sampled_shares(problem, 2 * count + 32, forming / 8)) is not None:
+        first, last = shares[0], max(shares[min(count, len(shares)) - 1], 1e-30)
+    else:
+        return "float64"
+    # A typical column's sum of squares, beside the last wanted eigenvalue.
+    ratio = 1 / (size * last)
+    step = (512 / max(terms, 512)) ** 0.5 / 32_000
+    in_int16 = INT16_DEVIATIONS * step * ratio**0.5 + 4 * INT16_BIAS * ratio
+    # Equal blocks would round alike, so int16 is for data that is one block.
+    if in_int16 < 0.7 * request.tol and isinstance(source, Block):
+        return "int16"
+    drift = DRIFT * EPS32 / 2
+    if drift * (ratio + 3) < 0.7 * request.tol:
+        return "float32"
+    # Refining squares the residual, over a gap that is taken to be a tenth of the eigenvalue.
+    squared = 20 * (drift / 2) ** 2 * ratio * first / last
+    return "float32" if refining_pays and squared < request.tol else "float64"
+
+
+def expected_count(problem: Problem, share: float, affordable: float) -> int:
+    """Roughly how many components reach a share."""
+    shares = _sampled_shares(problem, SHARE_ROWS, affordable)
+    if shares is None:
+        return 256
+    count = int(np.searchsorted(np.cumsum(shares), share)) + 1
+    # A few rows fit their own components too well, and the more so the more of those there are.
+    return 2 * count if count < SHARE_ROWS // 3 else problem.source.n_columns
+
+
+def _sampled_shares(problem: Problem, n_rows: int, affordable: float) -> Array | None:
+    """The eigenvalues of a few rows, as shares of their total."""
+    source, request = problem.source, problem.request
+    side = min(n_rows, source.n_columns)
+    if (400 + side) * n_rows * source.n_columns + eigen_cost(side, side) > affordable:
+        return None
+    rows = source.sample(n_rows)
+    if rows is None or len(rows) < n_rows:
+        return None
+    with np.errstate(all="ignore"):
+        rows = rows - rows.mean(axis=0) * request.center
+        if request.scale:
+            norms = np.sqrt(np.einsum("ij,ij->j", rows, rows))
+            rows /= np.where(norms > 0, norms, 1)
+        gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
+    if not 0 < gram.trace() < np.inf:
+        return None
+    return eigenpairs(gram / gram.trace(), len(gram))[0]

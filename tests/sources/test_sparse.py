@@ -1,0 +1,53 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from truth import assert_fits, exact
+
+import eckart
+
+
+def counts(n, p, density=0.05, seed=0):
+    rng = np.random.default_rng(seed)
+    return (rng.random((n, p)) < density * rng.exponential(size=p)) * rng.integers(1, 9, (n, p))
+
+
+@pytest.mark.parametrize("shape", [(400, 30), (40, 300), (900, 800)])
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"center": False}])
+def test_a_full_column_far_from_zero_costs_no_accuracy(shape, options):
+    data = counts(*shape).astype(float)
+    data[:, 2] = (1e12 if options.get("center", True) else 1e3) + np.arange(shape[0]) % 11
+    data[:, 5], data[:, 7] = 0, 0.1
+    model = eckart.pca(sparse.csr_array(data), 4, **options)
+    assert_fits(model, data)
+    assert_allclose(model.transform(sparse.csc_array(data)), model.transform(data), atol=1e-9)
+
+
+def test_repeated_entries_add_up_without_wrapping_or_touching_the_input():
+    columns = np.random.default_rng(0).integers(6, size=400)
+    matrix = sparse.csr_matrix((np.full(400, 200, "u1"), columns, np.arange(0, 401, 8)), (50, 6))
+    dense = np.array([200.0 * np.bincount(row, minlength=6) for row in columns.reshape(50, 8)])
+    assert_fits(eckart.pca(matrix), dense)
+    assert_array_equal(matrix.indices, columns)
+
+
+@pytest.mark.parametrize("unit", [1e-180, 1e180])
+def test_extreme_magnitudes(unit):
+    data = counts(200, 20, 0.2)
+    model = eckart.pca(sparse.csr_array(data * unit), 3)
+    assert_allclose((model.deviations / unit) ** 2, exact(data).eigenvalues[:3])
+
+
+def test_it_is_never_made_dense():
+    rng = np.random.default_rng(0)
+    matrix = sparse.random_array((20_000, 20_000), density=1e-3, format="csr", rng=rng)
+    matrix = matrix @ sparse.diags_array(1 / np.arange(1.0, 20_001))
+    eckart.pca(matrix[:3000], 5, scale=False)  # compiles
+    tracemalloc.start()
+    try:
+        eckart.pca(matrix, 5).transform(matrix)
+        assert tracemalloc.get_traced_memory()[1] < 20_000**2 * 8 / 30
+    finally:
+        tracemalloc.stop()

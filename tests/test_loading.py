@@ -1,0 +1,105 @@
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from truth import graded
+
+import eckart
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def saved(tmp_path):
+    eckart.pca(graded(20, 3), 2).save(tmp_path / "model")
+    return tmp_path / "model"
+
+
+def rewrite(path, change):
+    with np.load(path) as archive:
+        arrays = dict(archive)
+    header = json.loads(arrays["header"].tobytes())
+    change(header, arrays)
+    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    with path.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+@pytest.mark.parametrize(
+    "columns", [["身高", "b"], [1990, 1991], pd.date_range("2020", periods=2), [("a", 1), ("a", 2)]]
+)
+def test_a_saved_model_comes_back_whole(tmp_path, columns):
+    frame = pd.DataFrame(graded(20, 2).astype("f4"), columns=columns)
+    model = eckart.pca(frame, scale=True, whiten=True)
+    model.save(tmp_path / "model.eckart")
+    loaded = eckart.load(tmp_path / "model.eckart")
+    assert str(loaded) == str(model)
+    assert loaded.components.dtype == np.float32
+    assert_array_equal(loaded.transform(frame.iloc[:, ::-1]), model.transform(frame))
+    assert [path.name for path in tmp_path.iterdir()] == ["model.eckart"]
+
+
+def test_a_file_of_format_1_opens():
+    model = eckart.load(FIXTURES / "ten_points.format1.npz")
+    assert (model.columns, model.n_rows) == (("x", "y"), 10)
+    assert_allclose(model.eigenvalues, [1.28402771, 0.0490833989], rtol=1e-8)
+    assert_allclose(model.transform([2.5, 2.4])[0], 0.827970186, rtol=1e-8)
+
+
+def test_any_damage_is_refused_or_harmless(saved):
+    content, original = saved.read_bytes(), eckart.load(saved)
+    for place in range(0, len(content), 7):
+        flipped = content[:place] + bytes([content[place] ^ 0x41]) + content[place + 1 :]
+        for damaged in content[:place], flipped:
+            saved.write_bytes(damaged)
+            try:
+                model = eckart.load(saved)
+            except ValueError as error:
+                message = str(error)
+            else:
+                assert str(model) == str(original)
+                assert_array_equal(model.affine()[1], original.affine()[1])
+                continue
+            assert "is damaged" in message
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda header, _: header.update(format=2), "newer eckart.*format 2"),
+        (lambda header, _: header["result"].update(kind="os.system"), "newer eckart"),
+        (lambda header, _: header["result"]["fields"].pop("mean"), "damaged"),
+        (lambda header, _: header["result"]["fields"].update(columns=["one"]), "damaged"),
+        (lambda header, _: header["result"]["fields"].update(ddof="one"), "damaged"),
+        (lambda _, arrays: arrays.update(array1=np.ones(9)), "damaged"),
+        (lambda _, arrays: arrays.update(array0=np.array([print], object)), "damaged"),
+    ],
+)
+def test_a_newer_or_inconsistent_file_is_refused(saved, change, message):
+    rewrite(saved, change)
+    with pytest.raises(ValueError, match=message):
+        eckart.load(saved)
+
+
+def test_a_file_that_would_inflate_is_refused(saved):
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("header.npy", bytes(10**7))
+    with pytest.raises(ValueError, match="damaged"):
+        eckart.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file(saved, monkeypatch):
+    def fill_the_disk(file, **arrays):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(np, "savez", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        eckart.pca(graded(9, 2)).save(saved)
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]

@@ -1,0 +1,75 @@
+import dataclasses
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from truth import graded, planted
+
+import eckart
+
+DATA = graded(50, 5, offset=3)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("whiten", [False, True])
+def test_the_affine_map_and_the_inverse(scale, whiten):
+    model = eckart.pca(DATA, scale=scale, whiten=whiten)
+    matrix, bias = model.affine()
+    assert_allclose(DATA @ matrix + bias, model.transform(DATA), atol=1e-12)
+    assert_allclose(model.inverse_transform(model.transform(DATA)), DATA)
+
+
+def test_truncating_is_fitting_fewer():
+    cut, fitted = eckart.pca(DATA).truncate(2), eckart.pca(DATA, 2)
+    for name in "eigenvalues", "components", "explained", "unexplained", "loadings":
+        assert_allclose(getattr(cut, name), getattr(fitted, name))
+    for k in 3, 0.999, "kaiser":
+        with pytest.raises(ValueError, match="has 2 components"):
+            cut.truncate(k)
+
+
+def test_one_flat_row_gives_one_flat_row():
+    model = eckart.pca(DATA, 2)
+    assert_allclose(model.transform(DATA[7].tolist()), model.transform(DATA)[7])
+    assert model.inverse_transform([1.0, 2.0]).shape == (5,)
+
+
+def test_new_data_is_checked():
+    model = eckart.pca(DATA, 2)
+    assert model.transform(DATA[:0]).shape == (0, 2)
+    with pytest.raises(ValueError, match=r"4 features.*expecting 5"):
+        model.transform(DATA[:, :4])
+    many = np.tile(DATA, (200, 1))
+    many[9000, 3] = np.nan
+    with pytest.raises(ValueError, match=r"column 3 has a missing value.*row index 9000"):
+        model.transform(many)
+
+
+def test_a_model_is_frozen_also_after_pickling():
+    fitted = eckart.pca(DATA)
+    for model in fitted, pickle.loads(pickle.dumps(fitted)):
+        with pytest.raises(dataclasses.FrozenInstanceError):
+            model.whiten = True
+        with pytest.raises(ValueError, match="read-only"):
+            model.components[0] = 0
+
+
+def test_the_summary_says_which_matrix_and_where_eigenvalues_tie():
+    assert "covariance matrix" in str(eckart.pca(DATA))
+    assert "correlation matrix" in str(eckart.pca(DATA, scale=True))
+    assert "tie" not in str(eckart.pca(DATA))
+    text = str(eckart.pca(planted(30, 3, [2, 1, 1])))
+    assert "tie (PC2 and PC3)" in text
+    assert ["PC1", "4", "66.67%", "66.67%"] in [line.split() for line in text.splitlines()]
+
+
+def test_labels_stay_text_and_line_up():
+    names = ["\x1b[2Jx", "<script>", "身高", "$x^$", "plain"]
+    model = eckart.pca(pd.DataFrame(DATA, columns=names), 1)
+    assert "\x1b" not in str(model)
+    assert "<script>" not in model._repr_html_()
+    assert "&lt;script&gt;" in model._repr_html_()
+    lengths = {line.split()[0]: len(line) for line in str(model).splitlines() if line}
+    assert lengths["身高"] + 2 == lengths["plain"]
