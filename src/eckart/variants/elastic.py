@@ -1,0 +1,283 @@
+"""Elastic maps: principal curves and surfaces (Gorban and Zinovyev)."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.decompose import Missing, pca
+from eckart.model import Model
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.memory import require_memory
+from eckart.numerics.threads import single_threaded_blas
+from eckart.projection import is_one_row, open_matching
+from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.sources.block import Block
+from eckart.sources.dense import Dense
+from eckart.summary import Names
+from eckart.variants import elastic_grid
+from eckart.variants.elastic_softening import softened
+from eckart.variants.elastic_surface import Surface
+from eckart.variants.tabular import open_scores, read_rows, scaling_words
+
+if TYPE_CHECKING:
+    from eckart.present.plots.elastic import ElasticPlots
+
+# The grid is softened within this many principal components, then settles in all the columns.
+WORKING_COMPONENTS = 48
+MOST_AXES = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ElasticModel(Result):
+    """A curve or a surface through the middle of p columns.
+
+    Attributes:
+        nodes: (*shape, p) the grid, in the data's units.
+        explained: (len(shape),) the share of the variance that the map keeps, divided among its
+            axes by how far the rows spread along each.
+        linear_explained: (len(shape),) the shares of as many plain principal components.
+        counts: (*shape,) how many rows pull on each node.
+        stiffness: (len(shape),) the share of each side over which the map smooths the rows.
+        mean, scale: (p,) distances are measured in (row - mean) / scale.
+        filler: the linear model that fills missing cells, if the data had any.
+    """
+
+    kind: ClassVar[str] = "elastic"
+
+    nodes: Array
+    explained: Array
+    linear_explained: Array
+    counts: Array
+    stiffness: Array
+    mean: Array
+    scale: Array
+    scaled: bool
+    columns: Names | None
+    n_rows: int
+    missing: str
+    filler: Model | None
+    solver: str
+    converged: bool
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.nodes.shape[:-1]
+
+    @property
+    def cumulative(self) -> Array:
+        return np.cumsum(self.explained)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """EM1, EM2, ...: the headings of the coordinates."""
+        return component_names(len(self.shape), "EM")
+
+    @property
+    def plot(self) -> "ElasticPlots":
+        from eckart.present.plots.elastic import ElasticPlots
+
+        return ElasticPlots(self)
+
+    def transform(self, data: Any) -> Any:
+        """The coordinates of the map's nearest point to each row, with the data's labels.
+
+        They are continuous, and count nodes: `nodes[i, j]` lies at (i, j). Beyond its border the
+        map goes straight on. Named columns are matched by name.
+        """
+        if is_one_row(data):
+            return self.transform(np.asanyarray(data)[None])[0]
+        source = open_matching(data, self.columns, len(self.mean))
+        return source.map_rows(self.scores_of, self.names)
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """The points of the map at these coordinates."""
+        if is_one_row(scores):
+            return self.inverse_transform(np.asarray(scores)[None])[0]
+        return open_scores(scores, self.names).map_rows(self.rows_of, self.columns)
+
+    def reconstruction_error(self, data: Any) -> Array:
+        """(n,) each row's squared distance from the map, after any scaling."""
+        if is_one_row(data):
+            return self.reconstruction_error(np.asanyarray(data)[None])[0]
+        surface, unit = self._surface
+
+        def squares(rows: Array) -> Array:
+            rows = self._standardised(rows)
+            return np.square((rows - surface.points(surface.project(rows)[0])) * unit).sum(axis=1)
+
+        source = open_matching(data, self.columns, len(self.mean))
+        parts = source.reduce(lambda block: [self._mapped(block, squares, self.filler)])
+        return np.concatenate(parts)
+
+    def scores_of(self, block: Block) -> Any:
+        """`transform` of one block of rows."""
+        surface = self._surface[0]
+        found = self._mapped(
+            block, lambda rows: surface.project(self._standardised(rows))[0], self.filler
+        )
+        return block.like(found.astype(block.dtype, copy=False))
+
+    def rows_of(self, block: Block) -> Any:
+        """`inverse_transform` of one block of coordinates."""
+        surface, unit = self._surface
+        found = self._mapped(block, surface.points, None) * (unit * self.scale) + self.mean
+        return block.like(found.astype(block.dtype, copy=False))
+
+    def summary(self) -> Summary:
+        title = (
+            f"Elastic map of {' x '.join(map(str, self.shape))} nodes "
+            f"({scaling_words(self.scaled)}): {self.n_rows:,} rows, {len(self.mean):,} columns"
+        )
+        cells = np.column_stack(
+            [self.stiffness, self.explained, self.cumulative, np.cumsum(self.linear_explained)]
+        )
+        headings = ["stiffness", "share", "cumulative", "plain PCA"]
+        grid = Grid("Variance", self.names, headings, cells, [".3g", ".2%", ".2%", ".2%"])
+        notes = [] if self.converged else ["The map did not converge."]
+        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        p = len(self.mean if self.columns is None else self.columns)
+        check_shapes(
+            (self.nodes, (*_checked_shape(self.counts.shape), p)),
+            *((array, (p,)) for array in (self.mean, self.scale)),
+            *(
+                (array, (len(self.shape),))
+                for array in (self.explained, self.linear_explained, self.stiffness)
+            ),
+        )
+
+    @cached_property
+    def _surface(self) -> tuple[Surface, float]:
+        """The map in standard units of size 1, and that size."""
+        nodes = (self.nodes - self.mean) / self.scale
+        unit = float(np.abs(nodes).max()) or 1.0
+        return Surface(nodes / unit), unit
+
+    def _standardised(self, rows: Array) -> Array:
+        return (rows - self.mean) / (self.scale * self._surface[1])
+
+    def _mapped(self, block: Block, work: Callable[[Array], Array], filler: Model | None) -> Array:
+        """`work` on the complete rows, a part at a time, with NaN for the others."""
+        block.check_cells(allow_missing=self.missing != "refuse")
+        found = [work(np.empty((0, block.n_columns)))]
+        for part in block.parts(block.n_columns):
+            rows = part.to_numpy().astype(FLOAT64, copy=False)
+            complete = ~np.isnan(rows).any(axis=1) if np.isnan(rows).any() else None
+            if complete is None:
+                found.append(work(rows))
+            elif filler is not None:
+                found.append(work(filler.fill(rows)))
+            else:
+                found.append(np.full((len(rows), *found[0].shape[1:]), np.nan))
+                found[-1][complete] = work(rows[complete])
+        return np.concatenate(found)
+
+
+def elastic_map(
+    data: Any,
+    shape: int | Sequence[int] = (20, 20),
+    *,
+    scale: bool = False,
+    stiffness: float | None = None,
+    missing: Missing = "refuse",
+) -> ElasticModel:
+    """A curve or a surface that passes through the middle of the rows.
+
+    Args:
+        data: any kind of rows that `pca` takes. They are held in memory, and never changed.
+        shape: the nodes along each axis: (m,) for a curve, (m, n) for a surface.
+        scale: divide each column by its standard deviation.
+        stiffness: the share of a side over which the map smooths the rows: 0.01 is supple, and
+            from 1 on it is flat, as PCA is. By default it follows the scatter about the map.
+        missing: "refuse" missing cells, "drop" their rows, or "fit": fill them by plain PCA.
+    """
+    shape = _checked_shape(shape)
+    if stiffness is not None and not (isinstance(stiffness, Real) and 1e-4 <= stiffness < np.inf):
+        raise ValueError(
+            f"stiffness cannot be {stiffness!r}: give a number from 0.0001, such as 0.05, or None"
+        )
+    table, filler = read_rows(data, missing)[1], None
+    size, (n, p) = math.prod(shape), table.values.shape
+    job = f"an elastic map of {size:,} nodes"
+    require_memory(8.0 * size * (24 * size / shape[0] + 6 * p + 12 ** len(shape)), job, "use fewer")
+    if missing == "fit":
+        incomplete = table.incomplete().any()
+        filler = pca(table, None if incomplete else 0.99, scale=scale, missing="fit")
+        table = Dense(filler.fill(table.values), columns=table.columns) if incomplete else table
+    linear = pca(table, min(n, p, WORKING_COMPONENTS), scale=scale, tol=1e-4)
+    unit, grid = linear.total_deviation or 1.0, elastic_grid.Grid(shape)
+    divisor = linear.scale * unit
+    with single_threaded_blas():
+        scores = table.project(linear.components.T / divisor[:, None], linear.mean)
+        state, start = softened(grid, scores, stiffness)
+        del scores
+        nodes = _in_all_columns(grid, state, table, linear.mean, divisor)
+        explained = _explained(grid, state, nodes, table, linear.mean, divisor)
+    if not state.converged:
+        message = f"the elastic map did not converge in {state.steps} steps"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return ElasticModel(
+        nodes=(nodes * divisor + linear.mean).reshape(*shape, p),
+        explained=explained,
+        linear_explained=np.r_[linear.explained, np.zeros(len(shape))][: len(shape)],
+        counts=np.bincount(state.owners, minlength=size).reshape(shape),
+        stiffness=state.reach / grid.cells,
+        mean=linear.mean,
+        scale=linear.scale,
+        scaled=bool(scale),
+        columns=table.columns,
+        n_rows=n,
+        missing=missing,
+        filler=filler,
+        solver=f"softened from a{'n' * (start == 'unrolled')} {start} start in {state.steps} steps",
+        converged=state.converged,
+    )
+
+
+def _checked_shape(shape: Any) -> tuple[int, ...]:
+    counts = tuple(shape) if np.iterable(shape) else (shape,)
+    if not (
+        1 <= len(counts) <= MOST_AXES
+        and all(isinstance(count, Integral) and int(count) >= 2 for count in counts)
+    ):
+        raise ValueError(
+            f"shape cannot be {shape!r}: give the nodes along each of one to {MOST_AXES} axes, "
+            "2 or more on each, such as (50,) for a curve or (20, 20) for a surface"
+        )
+    return tuple(map(int, counts))
+
+
+def _in_all_columns(
+    grid: elastic_grid.Grid, state: elastic_grid.State, table: Dense, mean: Array, divisor: Array
+) -> Array:
+    """The standardised nodes that the same rows hold at rest, with every column counted."""
+    sums, done = np.zeros((grid.size, table.n_columns)), 0
+    for part in table.parts(table.n_columns):
+        owners = state.owners[done : (done := done + part.n_rows)]
+        sums += grid.pulls(part.values - mean, owners)[1] * (part.n_rows / table.n_rows)
+    shares = np.bincount(state.owners, minlength=grid.size) / table.n_rows
+    return grid.at_rest(grid.springs(state.reach), shares, sums / divisor)
+
+
+def _explained(
+    grid: elastic_grid.Grid,
+    state: elastic_grid.State,
+    nodes: Array,
+    table: Dense,
+    mean: Array,
+    divisor: Array,
+) -> Array:
+    surface = Surface(nodes.reshape(*grid.shape, -1))
+    found = [surface.project((part.values - mean) / divisor) for part in table.parts(len(mean))]
+    coordinates, squares = map(np.concatenate, zip(*found, strict=True))
+    spreads = coordinates.var(axis=0) * grid.spacings(nodes, state.owners) ** 2
+    # The standardised rows have a total variance of 1.
+    kept = max(1 - squares.sum() / (table.n_rows - 1), 0.0)
+    return kept * spreads / (spreads.sum() or 1.0)

@@ -1,0 +1,80 @@
+"""The schedule by which a stiff grid is softened onto the rows."""
+
+import numpy as np
+
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import Array
+from eckart.sources.block import scattered
+from eckart.variants.elastic_grid import Grid, State
+from eckart.variants.elastic_starts import Paths, flat_places
+
+# Reaches as shares of a side: where a flat start begins, and where every map may end.
+STIFFEST = 0.2
+SUPPLE = 0.05
+# A map whose reach is under 0.71 deviations of the scatter about it zigzags through the noise.
+DEVIATIONS_IN_REACH = 2.0
+# Nor does it reach less far than this many times the gap between rows.
+GAPS_IN_REACH = 0.6
+# The energy's relative fall in one step at which a stage ends, and at which the last does.
+STAGE_TOL = 1e-2
+FINAL_TOL = 1e-3
+# Both starts are tried on this many rows, or on four for each node if that is more.
+TRIAL_ROWS = 2000
+MOST_STAGES = 16
+# The unrolled start must do this much better, since the flat one is easier to read.
+CLEARLY = 0.55
+# A distortion of the paths that is hardly worse than none.
+SLIGHT = 0.05
+
+
+def softened(grid: Grid, scores: Array, stiffness: float | None) -> tuple[State, str]:
+    """The grid at rest among principal component scores, and the name of the start that won."""
+    n, d = len(scores), len(grid.shape)
+    count = max(TRIAL_ROWS, 4 * grid.size)
+    trial = scores if n <= count else scores[scattered(n, count)]
+    # The axis with the most nodes takes the longest direction.
+    order = np.argsort(np.argsort(-grid.cells, kind="stable"))
+    start = max(STIFFEST, stiffness or 0) * grid.cells
+    flat = grid.laid_over(trial, flat_places(trial, d)[:, order], start)
+    best, name = _through_stages(grid, trial, flat, stiffness), "flat"
+    if (stiffness or 0) < STIFFEST and len(trial) > 4 * d and trial.shape[1] > 1:
+        start = _least_reach(grid, len(trial), stiffness) + 0.5
+        paths = Paths(trial, d)
+        unrolled = grid.laid_over(trial, paths.unrolled_places()[:, order], start)
+        unrolled = _through_stages(grid, trial, unrolled, stiffness)
+        if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
+            best, name = unrolled, "unrolled"
+    return grid.relaxed(scores, best, best.reach, FINAL_TOL), name
+
+
+def _through_stages(grid: Grid, rows: Array, state: State, stiffness: float | None) -> State:
+    """Halve the reach at each stage, down to what the rows can bear."""
+    least = _least_reach(grid, len(rows), stiffness)
+    for _ in range(MOST_STAGES):
+        goal = least
+        if stiffness is None:
+            spacings = grid.spacings(state.nodes, state.owners) + 1e-30
+            bearable = DEVIATIONS_IN_REACH * _scatter(rows, state) / spacings
+            goal = np.maximum(np.minimum(bearable, SUPPLE * grid.cells), least)
+        arrived = bool((np.abs(np.log(goal / state.reach)) < 0.2).all())
+        state = grid.relaxed(rows, state, np.maximum(goal, state.reach / 2), STAGE_TOL)
+        if arrived:
+            break
+    return state
+
+
+def _least_reach(grid: Grid, n_rows: int, stiffness: float | None) -> Array:
+    return grid.cells * (stiffness or GAPS_IN_REACH * n_rows ** (-1 / len(grid.shape)))
+
+
+def _scatter(rows: Array, state: State) -> float:
+    """The deviation of the rows from their nodes, in the direction in which it is largest."""
+    residuals = rows - state.nodes[state.owners]
+    return float(max(eigenpairs(residuals.T @ residuals, 1)[0][0], 0) / len(rows)) ** 0.5
+
+
+def _faults(grid: Grid, paths: Paths, state: State) -> float:
+    """A map that takes short cuts may lie close to the rows, but distorts the paths among them."""
+    places = np.column_stack(np.unravel_index(state.owners, grid.shape))
+    distortion = paths.distortion(places * grid.spacings(state.nodes, state.owners))
+    return _scatter(paths.rows, state) ** 2 * (distortion + SLIGHT)
