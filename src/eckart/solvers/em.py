@@ -1,35 +1,35 @@
-"""The route for missing cells: the spectrum of the scatter that the complete data is expected to have.
-
-EM fits a probabilistic PCA to the observed cells. Each missing cell then counts with its
-conditional mean and covariance: the mean alone would leave the eigenvalues too small.
-"""
+"""The route for missing cells: probabilistic PCA, fitted to the observed cells by EM."""
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import EPS64, FLOAT64, Array
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits, require_memory
-from eckart.numerics.rounding import Rounding
+from eckart.solvers.expected import Expected, wide_solution
 from eckart.solvers.factors import (
     LEAST_VARIANCE,
-    Step,
     Sums,
     TallStep,
     WideStep,
     expected_sums,
+    pairwise_factors,
+    pairwise_sums,
     wide_completion,
 )
-from eckart.solvers.filling import Factors, completed, operation_counts
+from eckart.solvers.filling import Factors, operation_counts
 from eckart.solvers.incomplete import Rows, Survey, reread, survey
-from eckart.solvers.plan import Solution, solve, solve_moments
-from eckart.solvers.problem import Request, judged, standardise, too_many_components
+from eckart.solvers.plan import Solution, solve_moments
+from eckart.solvers.problem import Request, too_many_components
+from eckart.solvers.request import default_tol
 from eckart.solvers.resampling import predictive_rank
 from eckart.solvers.settling import Settled, settle
+from eckart.solvers.units import Units, observed_units
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
 from eckart.summary import Moments
@@ -37,57 +37,31 @@ from eckart.summary import Moments
 MOST_STEPS = 500
 # Up to this many columns, a p x p matrix is affordable.
 SUMMARY_COLUMNS = 4096
+# A step with up to this many operations takes a millisecond or two.
+QUICK_STEP = 1e8
 # A step on the p x p matrix may take this many operations, where the rows could be held instead.
-STEP_OPERATIONS = 1e11
+SLOW_STEP = 1e11
 
 
-class Units(NamedTuple):
-    """The map from the data to the columns that vary, each near mean 0 and deviation 1."""
+def solve_incomplete(
+    source: Source, request: Request, rule: str | None, tol_given: bool = False
+) -> Solution:
+    """The solution for data with NaN. With the rule "cv" it has as many components as the model.
 
-    origin: Array
-    unit: Array
-
-    @property
-    def live(self) -> Array:
-        return np.flatnonzero(self.unit)
-
-    def standardised(self, values: Array) -> Array:
-        live = self.live
-        columns = values if len(live) == len(self.unit) else values[:, live]
-        return (columns - self.origin[live]) / self.unit[live]
-
-    def widened(self, standardised: Array) -> Array:
-        """With zeros for the constant columns."""
-        whole = np.zeros((*standardised.shape[:-1], len(self.unit)))
-        whole[..., self.live] = standardised
-        return whole
-
-    def filled(self, values: Array, standardised: Array) -> Array:
-        restored = self.widened(standardised) * self.unit + self.origin
-        return np.where(np.isnan(values), restored, values)
-
-
-def solve_incomplete(source: Source, request: Request, rule: str | None) -> Solution:
-    """The solution for data with NaN. With the rule "cv" it has as many components as the model."""
-    found = _surveyed(source)
-    p, n = source.n_columns, found.n_rows + (found.complete.spread.n_rows if found.complete else 0)
-    if isinstance(request.k, int) and request.k > min(n, p):
-        raise too_many_components(request.k, min(n, p))
-    rows = None if found.held is None else _joined(found.held)
-    visit = partial(reread, source) if rows is None else lambda work: work(rows)
-    units = _units(source, found, visit)
-    rank = _rank(found, units, n, request.k)
+    Unless a tolerance was given, a long iteration stops once what is left of it is a tenth of the
+    uncertainty that the missing cells bring in any case.
+    """
+    fit = _Fit(source, request, _surveyed(source))
     if rule == "cv":
-        request = request._replace(k=max(rank, 1))
-    gaps = np.array([found.gaps / found.n_rows])
-    operations = found.n_rows * min(operation_counts(gaps, p, rank, True)[1], 1e3 * gaps[0] ** 3)
-    if n <= p or p > SUMMARY_COLUMNS or (operations > STEP_OPERATIONS and fits(48.0 * n * p)):
-        if found.complete is not None or rows is None:
-            rows = _joined(survey(source, summarise=False).held or ())
-        solution, settled = _solve_wide(source, rows, units, rank, request)
-    else:
-        solution, settled = _solve_tall(source, found.complete, rows, units, rank, request)
-    return _with_convergence(solution, settled, rank, request)
+        fit.request = request._replace(k=max(fit.rank, 1))
+    operations = fit.step_operations()
+    if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
+        missing_share = fit.found.gaps / (fit.n * source.n_columns)
+        fit.goal = max(request.tol, 0.1 * (2 * missing_share / fit.n) ** 0.5)
+    p = source.n_columns
+    if fit.n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * fit.n * p)):
+        return _with_convergence(*fit.on_rows(), fit.rank)
+    return _with_convergence(*fit.on_summary(), fit.rank)
 
 
 def _surveyed(source: Source) -> Survey:
@@ -100,176 +74,132 @@ def _surveyed(source: Source) -> Survey:
     if p > SUMMARY_COLUMNS and n is None:
         n = source.reduce(lambda block: block.n_rows)
     summarise = n is None or n > p <= SUMMARY_COLUMNS
-    job = f"fitting the missing cells of {p:,} columns"
     size = 80.0 * p * p if summarise else 48.0 * (n or 0) * p
+    job = f"fitting the missing cells of {p:,} columns"
     require_memory(size, job, 'use fewer columns, or pass missing="drop"')
     return survey(source, summarise=summarise)
 
 
-def _joined(parts: tuple[Rows, ...]) -> Rows:
-    return parts[0] if len(parts) == 1 else Rows(*map(np.concatenate, zip(*parts, strict=True)))
+class _Fit:
+    """Surveyed data, and the two ways to run EM on it."""
+
+    def __init__(self, source: Source, request: Request, found: Survey) -> None:
+        self.source, self.request, self.found = source, request, found
+        self.n = found.n_rows + (0 if found.complete is None else found.complete.spread.n_rows)
+        if isinstance(request.k, int) and request.k > min(self.n, source.n_columns):
+            raise too_many_components(request.k, min(self.n, source.n_columns))
+        self.held = found.rows()
+        self.units = observed_units(found, self.visit, source.columns)
+        self.p = len(self.units.live)
+        self.rank, self.goal = self._rank(), request.tol / 2
+
+    def visit(self, work: Callable[[Rows], Any]) -> Any:
+        """The sum of `work` over the rows that were set aside."""
+        return reread(self.source, work) if self.held is None else work(self.held)
+
+    def step_operations(self) -> float:
+        count, p = self.found.n_rows, self.source.n_columns
+        if self.n <= p:
+            return float(count) * p * (count + 2 * self.rank**2 + 200)
+        gaps = np.array([self.found.gaps / max(count, 1)])
+        return min(operation_counts(gaps, count, p, self.rank, True)) + float(count) * p * (p + 200)
+
+    def on_summary(self) -> tuple[Solution, Settled]:
+        """EM on a p x p matrix, to which the complete rows add their summary."""
+        units, complete, rough = self.units, self.found.complete, self.goal > 1e-5
+        if complete is not None and not self.found.n_rows:
+            return self._solved(complete), Settled(_independent(self.p), 0.0, 0, True)
+        known = None if complete is None else units.sums(complete)
+        held = None if self.held is None else _standardised(units, self.held)
+
+        def total(work: Callable[..., Any], *arguments: Any) -> Any:
+            if held is None:
+                return reread(self.source, partial(_in_units, units, work, arguments))
+            return work(*held, *arguments)
+
+        def expect(factors: Factors) -> Sums:
+            sums = total(expected_sums, factors, rough)
+            return sums if known is None else sums + known
+
+        settled = Settled(_independent(0), 0.0, 0, True)
+        if self.p:
+            products, squares = total(pairwise_sums)
+            if known is not None:
+                products += known.products
+                squares += known.products.diagonal()[:, None]
+            watch = self._wanted_directions if self.goal > self.request.tol else None
+            start = pairwise_factors(products, squares, self.rank)
+            settled = settle(TallStep(expect, self.rank, watch), start, self.goal, MOST_STEPS)
+        expected = self.visit(partial(Expected.of, units, settled.factors, rough))
+        return self._solved(expected.moments(units, complete)), settled
+
+    def on_rows(self) -> tuple[Solution, Settled]:
+        """EM on all the rows, held in memory."""
+        rows, units, (n, p) = self.held, self.units, (self.n, self.source.n_columns)
+        if rows is None or self.found.complete is not None:
+            rows = survey(self.source, summarise=False).rows()
+        assert rows is not None
+        standardised = _standardised(units, rows)
+        settled = Settled(_independent(0), 0.0, 0, True)
+        if self.p:
+            step = WideStep(*standardised, self.rank, min(self.goal**2, 1e-8))
+            settled = settle(step, _independent(self.p), self.goal, MOST_STEPS)
+        completion = wide_completion(*standardised, settled.factors)
+        filled, moments = Dense(units.filled(rows.values, completion.rows), rows.weights), None
+        if n > p or p <= SUMMARY_COLUMNS // 2:
+            uncertainty = completion.doubts.T @ completion.doubts + np.diag(completion.noise)
+            moments = Expected(filled.moments("careful"), uncertainty).moments(units)
+            if n > p:
+                return self._solved(moments), settled
+        solution = wide_solution(filled, completion, units, self.request)
+        spectrum = solution.spectrum._replace(moments=moments and self._labelled(moments))
+        return solution._replace(spectrum=spectrum), settled
+
+    def _rank(self) -> int:
+        """The count that was asked for, unless the observed cells are too few to pin its model."""
+        n, p, k = self.n, self.p, self.request.k
+        if isinstance(k, int) and k < p and 2 * k * (n + p - k) <= n * p - self.found.gaps:
+            return k
+        rank = predictive_rank(self.units.standardised(self.found.sample.rows))
+        return min(rank, max(min(p, n - 1) - 1, 0))
+
+    def _wanted_directions(self, covariance: Array) -> Array:
+        """The components that were asked for, as directions in standard units."""
+        unit = self.units.unit[self.units.live]
+        unit = covariance.diagonal() ** -0.5 if self.request.scale else unit / unit.max()
+        count = self.request.k if isinstance(self.request.k, int) else self.p
+        return eigenpairs(covariance * unit * unit[:, None], count)[1][:count] * unit
+
+    def _labelled(self, moments: Moments) -> Moments:
+        source = self.source
+        return replace(moments, columns=source.columns, dtype=source.dtype, ddof=self.request.ddof)
+
+    def _solved(self, moments: Moments) -> Solution:
+        return solve_moments(self._labelled(moments), self.request)
 
 
-def _units(source: Source, found: Survey, visit: Callable[[Any], Any]) -> Units:
-    """Each column's observed mean and deviation. Its range comes first, so that nothing overflows."""
-    low, high, complete = found.low, found.high, found.complete
-    if complete is not None:
-        std = replace(complete, ddof=0).std
-        low, high = np.fmin(low, complete.mean - std), np.fmax(high, complete.mean + std)
-    for j in np.flatnonzero(np.isnan(low))[:1].tolist():
-        name = j if source.columns is None else source.columns[j]
-        raise ValueError(f"every cell of column {name!r} is missing: leave the column out")
-    rough = Units(low / 2 + high / 2, high / 2 - low / 2)
-    totals = visit(partial(_observed_totals, rough))
-    if complete is not None:
-        known = _complete_sums(complete, rough)
-        totals += [np.full(len(known.sums), known.weight), known.sums, known.products.diagonal()]
-    mean, square = totals[1:] / totals[0]
-    deviation = np.sqrt(np.maximum(square - mean**2, EPS64))
-    return Units(
-        rough.origin + rough.widened(mean) * rough.unit, rough.widened(deviation) * rough.unit
-    )
+def _independent(p: int) -> Factors:
+    return Factors(np.zeros(p), np.empty((p, 0)), np.ones(p))
 
 
-def _observed_totals(units: Units, rows: Rows) -> Array:
-    values = units.standardised(rows.values)
-    observed = ~np.isnan(values)
-    values = np.where(observed, values, 0)
-    return np.array([rows.weights @ observed, rows.weights @ values, rows.weights @ values**2])
+def _standardised(units: Units, rows: Rows) -> Rows:
+    return Rows(units.standardised(rows.values), rows.weights)
 
 
-def _complete_sums(complete: Moments, units: Units) -> Sums:
-    spread, live = complete.spread, units.live
-    ratio = spread.units[live] / units.unit[live]
-    mean = units.standardised(spread.origin[None] * spread.units)[0] + spread.offset[live] * ratio
-    scatter = complete.scatter[np.ix_(live, live)] * ratio * ratio[:, None]
-    return Sums(spread.weight, spread.weight * mean, scatter + spread.weight * np.outer(mean, mean))
+def _in_units(
+    units: Units, work: Callable[..., Any], arguments: tuple[Any, ...], rows: Rows
+) -> Any:
+    return work(*_standardised(units, rows), *arguments)
 
 
-def _rank(found: Survey, units: Units, n: int, k: int | float | None) -> int:
-    """The count that was asked for, unless the observed cells are too few to pin such a model."""
-    p = len(units.live)
-    observed = n * p - found.gaps
-    if isinstance(k, int) and k < p and 2 * k * (n + p - k) <= observed:
-        return k
-    return min(predictive_rank(units.standardised(found.sample.rows)), max(min(p, n - 1) - 1, 0))
-
-
-def _settled(step: Step, p: int, request: Request) -> Settled:
-    start = Factors(np.zeros(p), np.empty((p, 0)), np.ones(p))
-    return settle(step, start, request.tol / 2, MOST_STEPS) if p else Settled(start, 0.0, 0, True)
-
-
-def _solve_tall(
-    source: Source,
-    complete: Moments | None,
-    held: Rows | None,
-    units: Units,
-    rank: int,
-    request: Request,
-) -> tuple[Solution, Settled]:
-    known = None if complete is None else _complete_sums(complete, units)
-    standardised = None if held is None else Rows(units.standardised(held.values), held.weights)
-
-    def expect(factors: Factors) -> Sums:
-        if standardised is None:
-            sums = reread(source, partial(_expected_sums, units, factors))
-        else:
-            sums = expected_sums(*standardised, factors)
-        return sums if known is None else sums + known
-
-    settled = _settled(TallStep(expect, rank), len(units.live), request)
-    summarise = partial(_Expected.of, units, settled.factors)
-    expected = reread(source, summarise) if held is None else summarise(held)
-    moments = expected.filled if complete is None else expected.filled + complete
-    moments = _with_uncertainty(moments, expected.uncertainty, units, source, request)
-    return solve_moments(moments, request), settled
-
-
-def _expected_sums(units: Units, factors: Factors, rows: Rows) -> Sums:
-    return expected_sums(units.standardised(rows.values), rows.weights, factors)
-
-
-@dataclass(frozen=True)
-class _Expected:
-    """The summary of filled rows, and their conditional covariance in standard units."""
-
-    filled: Moments
-    uncertainty: Array
-
-    @classmethod
-    def of(cls, units: Units, factors: Factors, rows: Rows) -> "_Expected":
-        filled, uncertainty = completed(units.standardised(rows.values), factors, rows.weights)
-        block = Dense(units.filled(rows.values, filled), rows.weights)
-        return cls(block.moments("careful"), uncertainty)
-
-    def __add__(self, other: "_Expected") -> "_Expected":
-        return _Expected(self.filled + other.filled, self.uncertainty + other.uncertainty)
-
-
-def _with_uncertainty(
-    filled: Moments, uncertainty: Array, units: Units, source: Source, request: Request
-) -> Moments:
-    ratio = units.unit / filled.spread.units
-    extra = units.widened(units.widened(uncertainty).T) * ratio * ratio[:, None]
-    rounding = Rounding(extra.diagonal().copy(), 64 * EPS64)
-    return replace(
-        filled,
-        spread=filled.spread._replace(squares=filled.spread.squares + extra.diagonal()),
-        gram=extra if filled.gram is None else filled.gram + extra,
-        rounding=rounding if filled.rounding is None else filled.rounding.merged(rounding),
-        method="float64",
-        columns=source.columns,
-        dtype=source.dtype,
-        ddof=request.ddof,
-    )
-
-
-def _solve_wide(
-    source: Source, rows: Rows, units: Units, rank: int, request: Request
-) -> tuple[Solution, Settled]:
-    (n, p), standardised = rows.values.shape, units.standardised(rows.values)
-    step = WideStep(standardised, rows.weights, rank, min(request.tol**2, 1e-10))
-    settled = _settled(step, len(units.live), request)
-    filled, doubts, noise = wide_completion(standardised, rows.weights, settled.factors)
-    block, moments = Dense(units.filled(rows.values, filled), rows.weights), None
-    if n > p or p <= SUMMARY_COLUMNS // 2:
-        uncertainty = doubts.T @ doubts + np.diag(noise)
-        moments = _with_uncertainty(block.moments("careful"), uncertainty, units, source, request)
-        if n > p:
-            return solve_moments(moments, request), settled
-
-    spread = block.spread()
-    ratio = units.unit / spread.units
-    doubts, noise = units.widened(doubts) * ratio, units.widened(noise) * ratio**2
-    squares = spread.squares + (doubts**2).sum(axis=0) + noise
-    standard = standardise(spread._replace(squares=squares), request)
-    centring, factor = standard.centring, 1.0 if standard.factor is None else standard.factor
-    centred = centring.divided(block.values - centring.origin - centring.offset)
-    root = np.vstack([centred * np.sqrt(rows.weights)[:, None], doubts * factor])
-    inner = solve(Dense(root), Request(n, False, False, 0, request.tol, FLOAT64)).spectrum
-    values = inner.values[:n] + inner.vectors[:n] ** 2 @ (noise * factor**2)
-    order = np.argsort(-values, kind="stable")
-    values, rank = values[order], standard.rank
-    # Complete rows would span no more directions than these, so the noise elsewhere belongs in them.
-    values[:rank] += max(standard.total - values[:rank].sum(), 0) / max(rank, 1)
-    spectrum = judged(
-        values, inner.vectors[order], inner.errors[order], inner.route, standard, request
-    )
-    remainder = float(values[spectrum.count : rank].sum())
-    return Solution(spectrum._replace(moments=moments), remainder, ""), settled
-
-
-def _with_convergence(
-    solution: Solution, settled: Settled, rank: int, request: Request
-) -> Solution:
+def _with_convergence(solution: Solution, settled: Settled, rank: int) -> Solution:
     """Add what EM has left undone to the errors, and say how it went."""
     spectrum, standard = solution.spectrum, solution.spectrum.standard
     values, vectors = spectrum.values[: spectrum.count], spectrum.vectors[: spectrum.count]
     squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
     least = LEAST_VARIANCE * (vectors**2 @ squares)
-    unsettled = np.divide(values + least, values, out=np.zeros(len(values)), where=values > 0)
-    relative = np.minimum(spectrum.relative + settled.error * unsettled, 1.0)
+    exposure = np.divide(values + least, values, out=np.zeros(len(values)), where=values > 0)
+    relative = np.minimum(spectrum.relative + settled.error * exposure, 1.0)
     outcome = f"{settled.steps} steps" + ("" if settled.converged else ", not converged")
     if not settled.converged:
         warnings.warn(

@@ -13,7 +13,7 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import map_blocks
-from eckart.solvers.filling import LEAST_NOISE, Factors, Posterior, completed
+from eckart.solvers.filling import LEAST_NOISE, Factors, Posterior, completed, over_runs
 from eckart.solvers.plan import solve
 from eckart.solvers.problem import Request
 from eckart.sources.dense import Dense
@@ -55,18 +55,53 @@ class Sums:
         )
 
 
-def expected_sums(rows: Array, weights: Array, factors: Factors) -> Sums:
-    filled, uncertainty = completed(rows, factors, weights)
-    roots = np.sqrt(weights)
-    filled *= roots[:, None]
-    return Sums(float(weights.sum()), roots @ filled, filled.T @ filled + uncertainty)
+def expected_sums(rows: Array, weights: Array, factors: Factors, rough: bool = False) -> Sums:
+    def add_up(run: slice) -> Sums:
+        filled, uncertainty = completed(rows[run], factors, weights[run], rough=rough)
+        roots = np.sqrt(weights[run])
+        filled *= roots[:, None]
+        return Sums(float(roots @ roots), roots @ filled, filled.T @ filled + uncertainty)
+
+    return over_runs(add_up, *rows.shape)
+
+
+def pairwise_sums(rows: Array, weights: Array) -> Array:
+    """For each pair of columns, over the rows that have both: their products, and one's squares."""
+
+    def add_up(run: slice) -> Array:
+        missing, values = np.isnan(rows[run]), rows[run] * np.sqrt(weights[run, None])
+        np.putmask(values, missing, 0.0)
+        return np.array([values.T @ values, (values * values).T @ (1.0 - missing)])
+
+    return over_runs(add_up, *rows.shape)
+
+
+def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
+    """A model of standardised columns to start from, by their pairwise correlations."""
+    p = len(products)
+    norms = np.sqrt(squares * squares.T)
+    correlation = np.divide(products, norms, out=np.eye(p), where=norms > 0)
+    values, vectors = eigenpairs(correlation, p)
+    # Such a matrix may have negative eigenvalues, whose size shows how far to trust the others.
+    doubt = max(-values[-1], 0.01)
+    values = np.maximum(values, doubt)
+    return leading_factors(np.zeros(p), np.ones(p), values[:rank] / values.mean(), vectors[:rank])
 
 
 class TallStep:
-    """EM on the expected p x p covariance matrix, whose best model has a closed form."""
+    """EM on the expected p x p covariance matrix, whose best model has a closed form.
 
-    def __init__(self, expect: Callable[[Factors], Sums], rank: int) -> None:
-        self.expect, self.rank = expect, rank
+    Args:
+        watch: gives the directions whose variances must settle. By default, all must.
+    """
+
+    def __init__(
+        self,
+        expect: Callable[[Factors], Sums],
+        rank: int,
+        watch: Callable[[Array], Array] | None = None,
+    ) -> None:
+        self.expect, self.rank, self.watch = expect, rank, watch
         self.last: Array | None = None
 
     def __call__(self, factors: Factors) -> tuple[Factors, float]:
@@ -76,13 +111,19 @@ class TallStep:
         variances = np.maximum(covariance.diagonal(), LEAST_NOISE)
         norms = np.sqrt(np.outer(variances, variances))
         values, vectors = eigenpairs(covariance / norms, len(mean))
-        change = np.inf
-        if self.last is not None:
-            whitening = vectors / np.sqrt(np.abs(values[:, None]) + LEAST_VARIANCE)
-            change = np.linalg.norm(whitening @ ((covariance - self.last) / norms) @ whitening.T)
-        self.last = covariance
-        kept = slice(self.rank)
-        return leading_factors(mean, variances, values[kept], vectors[kept]), float(change)
+        last, self.last, kept = self.last, covariance, slice(self.rank)
+        following = leading_factors(mean, variances, values[kept], vectors[kept])
+        if last is None:
+            return following, np.inf
+        whitening = vectors / np.sqrt(np.outer(np.abs(values) + LEAST_VARIANCE, variances))
+        change = np.linalg.norm(whitening @ (covariance - last) @ whitening.T)
+        if self.watch is not None:
+            watched = self.watch(covariance)
+            moved = np.vecdot(watched @ (covariance - last), watched)
+            sizes = np.vecdot(watched @ (covariance + LEAST_VARIANCE * np.diag(variances)), watched)
+            # A few variances may stand still for a step by chance, so all count for a little.
+            change = max(np.max(np.abs(moved) / sizes), change / len(mean))
+        return following, float(change)
 
 
 class Completion(NamedTuple):

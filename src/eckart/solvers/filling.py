@@ -1,16 +1,21 @@
 """What a low-rank normal model expects of the missing cells of a row, given its other cells."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.threads import map_ranges
 
 # Noise is at least this share of a column's variance, so that every system can be solved.
 LEAST_NOISE = 1e-10
 # The values in the arrays of one run of rows.
-RUN_VALUES = 2**19
+RUN_VALUES = 2**18
+# With this much noise in every column, float32's rounding is lost in it.
+AMPLE_NOISE = 1e-3
 
 
 class Factors(NamedTuple):
@@ -52,34 +57,54 @@ def filled_rows(
     noise = np.maximum((noise_deviation / divisor) ** 2, LEAST_NOISE)
     factors = Factors(np.zeros(len(mean)), loadings / divisor[:, None], noise)
     given = filled[incomplete]
-    expected = completed((given - mean) / scale / divisor, factors)[0]
+    standardised = (given - mean) / scale / divisor
+    expected = np.vstack(
+        over_runs(lambda run: [completed(standardised[run], factors)[0]], *given.shape)
+    )
     filled[incomplete] = np.where(np.isnan(given), expected * spread * scale + mean, given)
     return filled
 
 
-def completed(rows: Array, factors: Factors, weights: Array | None = None) -> tuple[Array, Array]:
+def completed(
+    rows: Array, factors: Factors, weights: Array | None = None, *, rough: bool = False
+) -> tuple[Array, Array]:
     """The rows with their expectations in place of NaN, and what stays uncertain about those.
 
-    The second is the p x p sum of the rows' conditional covariances, times `weights`.
-    Without weights it is not computed.
+    The second is the p x p sum of the rows' conditional covariances, times `weights`. Without
+    weights it is not computed, and with `rough` it need only be good to float32.
     """
     missing = np.isnan(rows)
+    centred = rows - factors.mean
+    np.putmask(centred, missing, 0.0)
     by_cells, by_factors = operation_counts(
-        missing.sum(axis=1), *factors.loadings.shape, covariance=weights is not None
+        np.count_nonzero(missing, axis=1), 1, *factors.loadings.shape, weights is not None
     )
-    method = _through_cells if by_cells < by_factors else _through_factors
-    centred = np.where(missing, 0.0, rows - factors.mean)
-    uncertainty = method(centred, missing, factors, weights)
+    if by_cells < by_factors:
+        uncertainty = _through_cells(centred, missing, factors, weights)
+    else:
+        uncertainty = _through_factors(centred, missing, factors, weights, rough)
     centred += factors.mean
     return centred, uncertainty
 
 
-def operation_counts(gaps: Array, p: int, k: int, covariance: bool) -> tuple[float, float]:
+def operation_counts(
+    gaps: Array, repeats: int, p: int, k: int, covariance: bool
+) -> tuple[float, float]:
     """The work to complete rows with so many `gaps`: solving for those, or for the k factors."""
-    sizes = gaps.astype(FLOAT64)
-    by_cells = 20.0 * p**3 + 2.0 * len(gaps) * p * p + float(sizes**2 @ (10 * sizes + 1000))
-    by_factors = len(gaps) * k * (2.0 * p * k + k * (10 * k + 1000) + covariance * p * (p + 100))
+    sizes, count = gaps.astype(FLOAT64), float(len(gaps) * repeats)
+    by_cells = 20.0 * p**3 + 2 * count * p * p + repeats * float(sizes**2 @ (10 * sizes + 1000))
+    by_factors = count * k * (2.0 * p * k + k * (10 * k + 200) + covariance * p * (p + 100))
     return by_cells, by_factors
+
+
+def over_runs(work: Callable[[slice], Any], n: int, p: int) -> Any:
+    """The sum of `work` over runs of n rows: short for the cache, yet long beside a p x p sum."""
+    step = max(RUN_VALUES // (2 * p + 1), 8 * p)
+
+    def add_up(share: slice) -> Any:
+        return reduce(add, map(work, slices(share.start, share.stop, step) or [share]))
+
+    return reduce(add, map_ranges(add_up, n, p))
 
 
 class Posterior:
@@ -89,10 +114,11 @@ class Posterior:
         self.loadings = factors.loadings
         self.weighted = factors.loadings / factors.noise[:, None]
         p, k = self.loadings.shape
-        self.run_length = max(RUN_VALUES // (p * max(k, 1)), 1)
         self.outers = None
-        if self.run_length > k:
+        if p * k * k <= 8 * RUN_VALUES:
             self.outers = (self.weighted[:, :, None] * self.loadings[:, None]).reshape(p, k * k)
+        width = p * k if self.outers is None else max(p, k * k)
+        self.run_length = max(2 * RUN_VALUES // width, 1)
 
     def given(self, centred: Array, missing: Array) -> tuple[Array, Array]:
         """Each row's mean, and a matrix R whose RᵀR is its covariance. Missing cells hold zero."""
@@ -102,30 +128,40 @@ class Posterior:
             precisions = (self.weighted.T * observed[:, None]) @ self.loadings
         else:
             precisions = (observed @ self.outers).reshape(len(observed), k, k)
-        roots = _inverse_roots(precisions + np.eye(k))
+        precisions[:, range(k), range(k)] += 1
+        roots = _inverse_roots(precisions)
         evidence = centred @ self.weighted
-        return ((roots @ evidence[:, :, None]).mT @ roots)[:, 0], roots
+        return np.einsum("...i,...ij->...j", np.vecdot(roots, evidence[:, None]), roots), roots
 
 
 def _through_factors(
-    centred: Array, missing: Array, factors: Factors, weights: Array | None
+    centred: Array, missing: Array, factors: Factors, weights: Array | None, rough: bool
 ) -> Array:
     """Fill `centred` by a k x k system for each row."""
     posterior, (p, k) = Posterior(factors), factors.loadings.shape
+    dtype = FLOAT32 if rough and factors.noise.min() >= AMPLE_NOISE else FLOAT64
+    axes = np.ascontiguousarray(factors.loadings.T, dtype)
+    total = np.zeros((0, 0) if weights is None else (p, p))
+    for run in slices(0, len(centred), posterior.run_length):
+        scores, roots = posterior.given(centred[run], missing[run])
+        centred[run] += (scores @ factors.loadings.T) * missing[run]
+        if weights is not None:
+            heaviest = weights[run].max()
+            roots *= np.sqrt(weights[run] / heaviest)[:, None, None]
+            total += heaviest * _masked_products(roots.astype(dtype), axes, missing[run])
+            total.flat[:: p + 1] += weights[run] @ missing[run] * factors.noise
+    return total
 
-    def fill(share: slice) -> Array:
-        total = np.zeros((0, 0) if weights is None else (p, p))
-        for run in slices(share.start, share.stop, posterior.run_length):
-            scores, roots = posterior.given(centred[run], missing[run])
-            centred[run] += (scores @ factors.loadings.T) * missing[run]
-            if weights is not None and k:
-                doubts = (roots.reshape(-1, k) @ factors.loadings.T).reshape(-1, k, p)
-                doubts *= (missing[run] * np.sqrt(weights[run, None]))[:, None]
-                total += doubts.reshape(-1, p).T @ doubts.reshape(-1, p)
-        return total
 
-    total = np.sum(map_ranges(fill, len(centred), p * (k + 1)), axis=0)
-    return total if weights is None else total + np.diag(weights @ missing * factors.noise)
+def _masked_products(roots: Array, axes: Array, missing: Array) -> Array:
+    """The sum over the rows of DᵀD, where D is root @ axes in the row's missing columns."""
+    k, p = axes.shape
+    total, masks = np.zeros((p, p)), missing.astype(axes.dtype)
+    for run in slices(0, len(roots) if k else 0, 1 + 1024 // (k + 1)):
+        doubts = roots[run].reshape(-1, k) @ axes
+        doubts.reshape(-1, k, p)[...] *= masks[run, None]
+        total += doubts.T @ doubts
+    return total
 
 
 def _through_cells(

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import fits
 from eckart.solvers.resampling import Sample
-from eckart.sources.block import Block
+from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.cells import BadCellError, no_rows
 from eckart.sources.source import Source
 from eckart.summary import Moments
@@ -45,6 +45,15 @@ class Survey:
     high: Array
     sample: Sample
 
+    def rows(self) -> Rows | None:
+        """The held rows as one array."""
+        if self.held is None:
+            return None
+        if len(self.held) == 1:
+            return self.held[0]
+        empty = Rows(np.empty((0, len(self.low))), np.empty(0))
+        return Rows(*map(np.concatenate, zip(empty, *self.held, strict=True)))
+
     def __add__(self, other: "Survey") -> "Survey":
         summaries = [side.complete for side in (self, other) if side.complete is not None]
         n_rows, held = self.n_rows + other.n_rows, None
@@ -74,12 +83,8 @@ def survey(source: Source, *, summarise: bool) -> Survey:
 
 def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
     aside = block.incomplete() if summarise else np.ones(block.n_rows, bool)
-    complete = None
     try:
-        if not aside.all():
-            complete = (block.take(np.flatnonzero(~aside)) if aside.any() else block).moments(
-                "careful"
-            )
+        complete = _summary(block, ~aside)
     except BadCellError:
         # The row is counted again, this time among all the rows.
         block.check_cells(allow_missing=True)
@@ -97,12 +102,23 @@ def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
     return Survey(complete, kept, room, n_rows, int(gaps), low, high, Sample.of(block))
 
 
+def _summary(block: Block, chosen: Array) -> Moments | None:
+    if chosen.all():
+        return block.moments("careful")
+    # Each part has several rows for each column, or merging would cost more than summarising.
+    step = max(PART_VALUES // block.n_columns, 8 * block.n_columns)
+    summaries = (part.moments("careful") for part in _taken(block, chosen, step))
+    return reduce(add, summaries) if chosen.any() else None
+
+
+def _taken(block: Block, chosen: Array, step: int) -> Iterator[Block]:
+    positions = np.flatnonzero(chosen)
+    return (block.take(positions[run]) for run in slices(0, len(positions), step))
+
+
 def _informative(block: Block, chosen: Array) -> Iterator[Rows]:
     """Copies of the chosen rows that have an observed cell, a bounded number at a time."""
-    start = 0
-    for part in block.parts(block.n_columns):
-        taken = part.take(np.flatnonzero(chosen[start : start + part.n_rows]))
-        start += part.n_rows
+    for taken in _taken(block, chosen, max(PART_VALUES // block.n_columns, 1)):
         values = np.asarray(taken.to_numpy(), FLOAT64)
         weights = np.ones(len(values)) if taken.weights is None else taken.weights
         empty = np.isnan(values).all(axis=1)

@@ -16,7 +16,10 @@ from eckart.solvers.settling import settle
 from eckart.sources.block import Block
 from eckart.sources.source import Source
 
-PERCENTILE = 95
+# Chance sets the limit for the first eigenvalue at this percentile. The later ones have less
+# variance left to share than random data has, which makes their test stricter than it looks.
+FIRST_PERCENTILE = 95
+LATER_PERCENTILE = 90
 # Random matrices are simulated with at most this many eigenvalues.
 SIMULATED_SIZE = 200
 # Cross-validation takes at most this many rows, and fewer of them where they are long.
@@ -29,7 +32,7 @@ ENOUGH_CELLS = 10_000
 def parallel_analysis(
     shares: Array, n_rows: int, n_columns: int, deviations: Array | None = None
 ) -> int:
-    """Horn's rule: the leading shares that pass the 95th percentile of uncorrelated columns'.
+    """Horn's rule: the leading shares that pass those that independent columns have by chance.
 
     `deviations` are those of the columns, or None for a correlation matrix.
     """
@@ -59,7 +62,8 @@ def _chance_shares(freedom: int, p: int, deviations: Array | None) -> Array:
             for done in range(0, count, 20)
         ]
     )
-    middle, high = np.percentile(values, [50, PERCENTILE], axis=0)
+    middle, high, first = np.percentile(values, [50, LATER_PERCENTILE, FIRST_PERCENTILE], axis=0)
+    high[0] = first[0]
     if shrink == 1:
         return high
     # A matrix of the same proportions has the same law of eigenvalues, which scatter less as it

@@ -35,7 +35,7 @@ def settle(step: Step, start: Factors, tol: float, most_steps: int) -> Settled:
             error = _distance_left(changes)
             converged = error <= tol or max(changes[-2:]) <= ROUNDING
             if converged or len(changes) == most_steps:
-                return Settled(factors, error, len(changes), converged)
+                return Settled(following, error, len(changes), converged)
             if following.loadings.shape != factors.loadings.shape:
                 factors = following
                 continue
@@ -55,7 +55,7 @@ def _distance_left(changes: list[float]) -> float:
     rate = min((recent[-1] / (recent[0] + 1e-300)) ** (1 / (len(recent) - 1)), 0.99)
     # One short step may be luck, so the earlier ones are carried forward at the same rate.
     expected = (recent * rate ** np.arange(len(recent))[::-1])[-3:].max()
-    return float(2 * expected / (1 - rate))
+    return float(expected / (1 - rate))
 
 
 def _extrapolated(points: Array, images: Array) -> Array:
