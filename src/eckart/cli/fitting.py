@@ -1,7 +1,8 @@
 """eckart fit"""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import numpy as np
@@ -16,21 +17,40 @@ from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_table
 from eckart.numerics.arrays import Array
+from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file, table_source
 from eckart.sources.source import Source
 
-JSON_KEYS = (
-    "n_rows",
-    "columns",
-    "eigenvalues",
-    "explained",
-    "cumulative",
-    "components",
-    "mean",
-    "scale",
-    "error",
-    "solver",
-)
+VARIANCE_KEYS = ("eigenvalues", "explained", "cumulative")
+JSON_KEYS = ("n_rows", "columns", *VARIANCE_KEYS, "components", "mean", "scale", "error", "solver")
+
+
+class Outputs(NamedTuple):
+    """Where each part of a result is to go, if anywhere."""
+
+    model: str | None
+    loadings: str | None
+    summary: str | None
+    scores: str | None
+    outliers: str | None
+
+    def write(self, result: Any, source: Source, keep: Sequence[str]) -> None:
+        """The model comes first, so that a failure in a long second pass does not lose the fit."""
+        if self.model:
+            result.save(self.model)
+        if self.loadings:
+            variables = np.array(headings_of(result), object)
+            write_table(self.loadings, Table(result.loadings, result.names, variables, "variable"))
+        if self.summary:
+            variance = {key: getattr(result, key) for key in VARIANCE_KEYS}
+            write_table(self.summary, {"component": result.names, **variance})
+        if self.scores:
+            write_mapped(self.scores, source, result.transform, result.names, keep)
+        if self.outliers:
+            names = ("score_distance", "orthogonal_distance", "outliers")
+            write_mapped(
+                self.outliers, source, lambda rows: np.transpose(result.check(rows)), names, keep
+            )
 
 
 @click.command("fit")
@@ -41,6 +61,9 @@ JSON_KEYS = (
 @click.option("--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
 @click.option("--loadings", type=TABLE_OUTPUT, metavar="OUT", help="Write each column's loadings.")
 @click.option("--summary", type=TABLE_OUTPUT, metavar="OUT", help="Write the eigenvalues.")
+@click.option(
+    "--outliers", type=TABLE_OUTPUT, metavar="OUT", help="robust: write each row's distances."
+)
 @click.option("--model", type=OUTPUT, metavar="OUT", help="Save the model, for `transform`.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @keep_option
@@ -55,6 +78,7 @@ def command(
     scores: str | None,
     loadings: str | None,
     summary: str | None,
+    outliers: str | None,
     model: str | None,
     as_json: bool,
     reading: ReadOptions,
@@ -70,36 +94,27 @@ def command(
     .xlsx or .npy, or to - for standard output.
     """
     function, arguments = chosen(method, options)
-    is_piped = STANDARD in (scores, loadings, summary)
-    if as_json and is_piped:
+    outputs = Outputs(model, loadings, summary, scores, outliers)
+    if as_json and STANDARD in outputs:
         raise click.UsageError("--json and - cannot share standard output: name a file")
-    if reading.keep and not scores:
+    if reading.keep and not (scores or outliers):
         raise click.UsageError("--keep copies columns to the scores: give --scores too")
-    if loadings and not METHODS[method].has_loadings:
-        raise click.UsageError(f"--method {method} is not linear, so it has no --loadings")
 
     if "weights" in arguments:
         source, arguments["weights"] = _open_weighted(file, reading, arguments["weights"])
     else:
         source = open_file(file, None, reading, layer)
-    result = function(
-        _data(source, method, n_rows, scores), scale=scale, missing=missing, **arguments
-    )
+    data = _data(source, method, n_rows, scores)
+    with naming_cells(shown(file)):
+        result = function(data, scale=scale, missing=missing, **arguments)
     _remark_on(file, source, result, arguments.get("weights"))
 
-    if model:
-        result.save(model)
-    if loadings:
-        variables = np.array(headings_of(result), object)
-        write_table(loadings, Table(result.loadings, result.names, variables, "variable"))
-    if summary:
-        write_table(summary, _variance_table(result))
-    if scores:
-        write_mapped(scores, source, result.transform, result.names, reading.keep)
+    outputs.write(result, source, reading.keep)
     if as_json:
-        found = {key: getattr(result, key, None) for key in JSON_KEYS}
+        keys = (*JSON_KEYS, *METHODS[method].extras)
+        found = {key: getattr(result, key, None) for key in keys}
         print_json(found | {"columns": headings_of(result)})
-    elif not is_piped:
+    elif STANDARD not in outputs:
         print(result)
 
 
@@ -150,9 +165,3 @@ def _remark_on(file: str, source: Source, result: Any, weights: Array | None) ->
     offered = source.n_rows if weights is None else np.count_nonzero(weights)
     if dropped := offered - result.n_rows:
         remark(f"{shown(file)}: dropped {dropped:,} of {offered:,} rows, which have missing cells")
-
-
-def _variance_table(result: Any) -> Table:
-    names = tuple(key for key in ("eigenvalues", "explained", "cumulative") if hasattr(result, key))
-    values = np.column_stack([getattr(result, name) for name in names])
-    return Table(values, names, np.array(result.names, object), "component")

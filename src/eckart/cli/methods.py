@@ -5,36 +5,42 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 import eckart
 from eckart.cli.options import Callback
 
 
 class Method(NamedTuple):
-    """A public function, the options that it takes, and its k when none is given."""
+    """A way to fit.
+
+    Attributes:
+        function: its public name.
+        options: those of the command's options that only some methods take, and this one does.
+        extras: the attributes that --json prints beside the usual ones.
+    """
 
     function: str
     options: tuple[str, ...]
-    k: int | float | None = None
+    extras: tuple[str, ...] = ()
     takes_matrix: bool = False
-    has_loadings: bool = False
 
 
 METHODS = {
     "pca": Method(
-        "pca",
-        ("k", "center", "whiten", "weights", "sign", "tol"),
-        None,
-        takes_matrix=True,
-        has_loadings=True,
+        "pca", ("center", "whiten", "weights", "sign", "tol", "loadings"), takes_matrix=True
     ),
-    "sparse": Method(
-        "sparse_pca", ("k", "nonzeros", "alpha"), 2, takes_matrix=True, has_loadings=True
+    "sparse": Method("sparse_pca", ("nonzeros", "alpha", "loadings"), takes_matrix=True),
+    "robust": Method(
+        "robust_pca",
+        ("loadings", "outliers"),
+        ("outliers", "score_distance", "orthogonal_distance"),
     ),
-    "robust": Method("robust_pca", ("k",), 0.85, has_loadings=True),
-    "kernel": Method("kernel_pca", ("k", "kernel", "gamma", "landmarks"), 2),
-    "elastic": Method("elastic_map", ("shape",)),
+    "kernel": Method("kernel_pca", ("kernel", "gamma", "landmarks")),
+    "elastic": Method("elastic_map", ("shape",), ("nodes",)),
 }
+# The nodes along each side of an elastic map whose shape is not given.
+SIDE = 20
 POSITIVE = click.FloatRange(min=0, min_open=True)
 
 
@@ -105,21 +111,25 @@ def method_options(callback: Callback) -> Callback:
 
 
 def chosen(name: str, options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
-    """A method's function, and the arguments for it. An option of another method is bad usage."""
-    ctx, method = click.get_current_context(), METHODS[name]
-    typed = click.ParameterSource.COMMANDLINE
-    given = {key: value for key, value in options.items() if ctx.get_parameter_source(key) is typed}
-    for option in ctx.command.params:
-        if option.name in given and option.name not in method.options:
+    """A method's function, and those of the `options` that were typed, as its arguments."""
+    ctx = click.get_current_context()
+    typed = [
+        option
+        for option in ctx.command.params
+        if ctx.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+    ]
+    for option in typed:
+        owners = [other for other, method in METHODS.items() if option.name in method.options]
+        if owners and name not in owners:
             flag = "/".join(option.opts + option.secondary_opts)
-            owners = [other for other in METHODS if option.name in METHODS[other].options]
             raise click.UsageError(
                 f"{flag} does not apply to --method {name}, only to {', '.join(owners)}"
             )
+    given = {option.name: options[option.name] for option in typed if option.name in options}
     if "nonzeros" in given and "alpha" in given:
         raise click.UsageError("give --nonzeros or --alpha, not both")
-    if isinstance(given.get("nonzeros"), tuple):
-        given.setdefault("k", len(given["nonzeros"]))
-    if "k" in method.options:
-        given.setdefault("k", method.k)
-    return getattr(eckart, method.function), given
+    if name == "elastic" and "k" in given:
+        k = given.pop("k")
+        if k not in (1, 2) or k != len(given.setdefault("shape", (SIDE,) * k)):
+            raise click.UsageError("an elastic map is a curve (-k 1, --shape M) or a sheet (-k 2)")
+    return getattr(eckart, METHODS[name].function), given

@@ -93,8 +93,8 @@ TABLE_OUTPUT = Output(".csv", ".tsv", ".parquet", ".xlsx", ".npy", STANDARD)
 
 
 def refuse_overwriting(source: str, output: str) -> None:
-    """Stop, as bad usage, if writing `output` would replace the input `source` or a part of it."""
-    if output != STANDARD and os.path.isfile(output) and _holds(source, output):
+    """Stop, as bad usage, if `output` is the input `source`, or would be read as a part of it."""
+    if output != STANDARD and _holds(source, output):
         raise click.UsageError(f"the output {output!r} is also an input: give it another name")
 
 
@@ -103,11 +103,14 @@ def _holds(source: str, file: str) -> bool:
         with suppress(OSError, AttributeError):
             return os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(file))
         return False
+    target = Path(os.path.realpath(file))
     if os.path.isdir(source):
-        inside = Path(file).resolve().is_relative_to(Path(source).resolve())
-        return inside and file.lower().endswith((".parquet", ".pq"))
-    parts = [source] if os.path.exists(source) else glob.iglob(source, recursive=True)
-    return any(_same(part, file) for part in parts)
+        inside = target.is_relative_to(os.path.realpath(source))
+        return inside and target.suffix.lower() in (".parquet", ".pq")
+    if os.path.exists(source):
+        return _same(source, file)
+    matches = glob.iglob(source, recursive=True)
+    return target.match(os.path.realpath(source)) or any(_same(part, file) for part in matches)
 
 
 def _same(first: str, second: str) -> bool:

@@ -26,7 +26,7 @@ def write_mapped(
     names: Names,
     keep: Sequence[str],
 ) -> None:
-    """Write `work` of each row under `names`, after its label, its ids and the columns to `keep`."""
+    """Write `work` of each row under `names`, after its label, its ids and what to `keep`."""
     write_batches(path, _mapped(source, work, tuple(map(str, names)), keep))
 
 

@@ -7,11 +7,15 @@ import click
 
 from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
-from eckart.cli.paths import INPUT, TABLE_OUTPUT
+from eckart.cli.paths import INPUT, TABLE_OUTPUT, shown
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
 from eckart.loading import load
+from eckart.numerics.arrays import Array
+from eckart.sources.block import Block
+from eckart.sources.dense import Dense
+from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file
 
 
@@ -46,12 +50,14 @@ def command(
     """
     with about(model):
         result = _mapping_tables(load(model), missing)
-    with about(file):
+
+    def rows_of(scores: Block) -> Array:
+        return result.inverse_transform(Dense(scores.to_numpy(), columns=result.names))
+
+    with about(file), naming_cells(shown(file)):
         if inverse:
             source = open_file(file, result.names, reading, layer)
-            write_mapped(
-                output, source, result.inverse_transform, headings_of(result), reading.keep
-            )
+            write_mapped(output, source, rows_of, headings_of(result), reading.keep)
         else:
             source = open_file(file, result.columns, reading, layer)
             write_mapped(output, source, result.transform, result.names, reading.keep)

@@ -49,11 +49,11 @@ class NpyFile:
             shape, by_column, self.dtype = read(file)
             self._start = file.tell()
         _check_matrix(path, shape, self.dtype)
-        self.path, self.nbytes = path, math.prod(shape) * self.dtype.itemsize
-        if os.path.getsize(path) < self._start + self.nbytes:
+        self.path = path
+        if os.path.getsize(path) < self._start + math.prod(shape) * self.dtype.itemsize:
             raise self._cut_short()
         self.n_rows, self.n_columns = shape[::-1] if transpose else shape
-        self._by_column = by_column != transpose
+        self._by_column, self.fraction_read = by_column != transpose, 0.0
 
     def blocks(self, step: int) -> Iterator[Array]:
         """Runs of `step` rows. Each is overwritten by the next."""
@@ -69,6 +69,7 @@ class NpyFile:
                 else:
                     block = flat.reshape(count, self.n_columns)
                     self._fill(flat, file, rows.start * self.n_columns)
+                self.fraction_read = rows.stop / self.n_rows
                 yield _native(block)
 
     def _fill(self, run: Array, file: FileIO, position: int) -> None:

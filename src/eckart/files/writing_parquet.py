@@ -1,5 +1,6 @@
 """Parquet, written a batch at a time."""
 
+import errno
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -46,7 +47,7 @@ def write_parquet(path: Path, batches: Iterator[Columns]) -> None:
     try:
         writing.result()
     except pl.exceptions.PolarsError as error:
-        raise OSError(str(error)) from error
+        raise OSError(errno.EIO, str(error).rpartition("IO error: ")[2]) from error
 
 
 def _frame(batch: Columns) -> pl.DataFrame:

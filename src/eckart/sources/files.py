@@ -64,7 +64,7 @@ def open_file(
 
 def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
     """An open table's rows. It is read for as long as it may yet prove small or wide."""
-    from eckart.files.reader import joined
+    from eckart.files.reader import gathered, joined
 
     def tables() -> Iterator[Table]:
         return with_progress(file.batches(), file.name, lambda: file.fraction_read)
@@ -90,7 +90,7 @@ def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
     passes = chain([first_pass], iter(tables, None))
     source = FileBatches(
         lambda: map(block, next(passes)),
-        lambda results, _: joined(list(results)),
+        lambda results, _: gathered(file.name, results),
         read_cost=PARSING_COST,
     )
     source.file = file.name
@@ -131,11 +131,9 @@ def _open_npy(file: arrays.NpyFile, options: ReadOptions) -> Source:
         return _matrix_block(file.path, next(file.blocks(n_rows)), chosen, options)
 
     def read() -> Iterator[Block]:
-        done = 0
         blocks = file.blocks(max(BLOCK_VALUES // n_columns, 1))
-        for values in with_progress(blocks, file.path, lambda: done / n_rows):
+        for values in with_progress(blocks, file.path, lambda: file.fraction_read):
             yield _matrix_block(file.path, values, chosen, options)
-            done += len(values)
 
     source = FileBatches(read, n_rows=n_rows)
     source.file = file.path
