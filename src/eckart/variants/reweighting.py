@@ -39,13 +39,13 @@ class Fit(NamedTuple):
 
     def cutoffs(self, confidence: float) -> tuple[float, float]:
         """What a new regular row's two distances each stay within, at this confidence."""
-        from scipy.special import fdtri, ndtri
+        from scipy.special import fdtri, stdtrit
 
         m, k = self.model.weight, int(np.count_nonzero(_live_axes(self.model))) or 1
         free = max(m - k, 1)
         hotelling = k * (m * m - 1) / (m * free) * fdtri(k, free, confidence)
         mean, deviation = self.typical
-        orthogonal = float(mean + deviation * ndtri(confidence)) ** 1.5
+        orthogonal = float(mean + deviation * (1 + 1 / m) ** 0.5 * stdtrit(free, confidence)) ** 1.5
         return float(hotelling) ** 0.5, max(orthogonal, _rounding(self.model))
 
     def of(self, rows: Array) -> "Fit":
@@ -102,7 +102,7 @@ class Refitter(NamedTuple):
         score, orthogonal = distances(model, rows)
         usual = orthogonal[chosen]
         if held_out and FOLDS <= len(own) < AMPLE_ROWS * rows.shape[1]:
-            usual = self._held_out(own, len(model.components))
+            usual = self._held_out(own[np.argsort(usual)], len(model.components))
         return Fit(model, score, orthogonal, _normal_moments(np.cbrt(usual) ** 2, retained))
 
     def _model(self, rows: Array, options: Options) -> Model:
@@ -112,6 +112,7 @@ class Refitter(NamedTuple):
         return replace(model, scale=np.where(model.std > 0, model.scale, self.spreads))
 
     def _held_out(self, rows: Array, k: int) -> Array:
+        """The rows come sorted by distance, so the folds are alike and ignore the data's order."""
         folds = np.arange(len(rows)) % FOLDS
         options = self.options._replace(k=min(k, np.count_nonzero(folds)), tol=1e-6)
         models = (self._model(rows[folds != fold], options) for fold in range(FOLDS))

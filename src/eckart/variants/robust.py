@@ -126,7 +126,7 @@ def robust_pca(
     k: K = 0.85,
     *,
     coverage: float = 0.65,
-    confidence: float = 0.975,
+    confidence: float = 0.99,
     scale: bool = False,
     missing: Missing = "refuse",
     seed: int = 0,
@@ -138,7 +138,8 @@ def robust_pca(
         k: as for `pca`. A share is one of the regular rows' variance.
         coverage: the least share of the rows that is regular, from 0.5 to 1. The default resists
             30% of outliers with room to spare, and 1 gives plain PCA.
-        confidence: the share of normal rows that stays within each of the two cutoffs.
+        confidence: the share of normal rows that stays within each of the two cutoffs. The
+            published method has 0.975, which flags one clean row in twenty.
         scale: divide each column by its standard deviation among the regular rows.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         seed: picks the directions, and the sample of many rows, in which outliers are sought.
@@ -146,7 +147,7 @@ def robust_pca(
     if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
         raise ValueError(f"coverage cannot be {coverage!r}: give a share from 0.5 to 1")
     if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
-        raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.975")
+        raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.99")
     k = check_k(k)
     table, used_rows, used = read_rows(data, missing)
     rows = used_rows.values

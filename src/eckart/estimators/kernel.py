@@ -1,0 +1,222 @@
+"""A replacement for scikit-learn's KernelPCA."""
+
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics.pairwise import pairwise_kernels
+
+from eckart.estimators.base import Transformer, plain_rows
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.memory import require_memory
+from eckart.projection import open_matching
+from eckart.solvers.request import check_choice, check_not_negative
+from eckart.sources.block import PART_VALUES, Block
+from eckart.sources.opening import in_memory, open_source
+from eckart.variants.kernel import KernelModel, kernel_pca
+from eckart.variants.kernel_solvers import map_strips
+
+# Pre-images get an intercept once the mean is this many times the rows' spread.
+FAR_OFF = 1e3
+
+
+class KernelPCA(Transformer):
+    """Kernel PCA, with the arguments and attributes of scikit-learn's.
+
+    Args:
+        n_components: a count; None for all that have any variance.
+        kernel, gamma, degree, coef0, landmarks: as for `eckart.kernel_pca`.
+        kernel_params: keyword arguments for a callable kernel.
+        alpha: the ridge of the regression that learns `inverse_transform`.
+        fit_inverse_transform: learn it.
+        remove_zero_eig: drop components that have no variance.
+        random_state: picks the landmarks.
+        eigen_solver, tol, max_iter, iterated_power, copy_X, n_jobs: accepted, and not needed.
+
+    Attributes:
+        model_: the result, with its shares of variance, summary and plots.
+        eigenvalues_: (k,) those of the centred kernel matrix: the variances times n - 1.
+    """
+
+    model_: KernelModel
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        kernel: Any = "linear",
+        gamma: float | str | None = None,
+        degree: float = 3,
+        coef0: float = 1,
+        kernel_params: dict[str, Any] | None = None,
+        alpha: float = 1.0,
+        fit_inverse_transform: bool = False,
+        eigen_solver: str = "auto",
+        tol: float = 0,
+        max_iter: int | None = None,
+        iterated_power: int | str = "auto",
+        remove_zero_eig: bool = False,
+        random_state: Any = None,
+        copy_X: bool = True,
+        n_jobs: int | None = None,
+        landmarks: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+        self.kernel_params = kernel_params
+        self.alpha = alpha
+        self.fit_inverse_transform = fit_inverse_transform
+        self.eigen_solver = eigen_solver
+        self.tol = tol
+        self.max_iter = max_iter
+        self.iterated_power = iterated_power
+        self.remove_zero_eig = remove_zero_eig
+        self.random_state = random_state
+        self.copy_X = copy_X
+        self.n_jobs = n_jobs
+        self.landmarks = landmarks
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_choice("eigen_solver", self.eigen_solver, ("auto", "dense", "arpack", "randomized"))
+        check_not_negative("alpha", self.alpha)
+        if self.fit_inverse_transform and self.kernel == "precomputed":
+            raise ValueError("Cannot fit_inverse_transform with a precomputed kernel.")
+        self._through_matrix = sparse.issparse(X) and self._suits_a_matrix(X)
+        if self._through_matrix:
+            open_source(X).spread()
+            self.X_fit_, columns = X.tocsr(copy=True), None
+            self.gamma_ = 1 / X.shape[1] if self.gamma is None else self.gamma
+            self.model_ = self._fitted(self._kernel(self.X_fit_, self.X_fit_), "precomputed")
+        else:
+            table = in_memory(X)
+            self.model_ = self._fitted(table, self._function())
+            self.X_fit_ = table.values.astype(table.dtype, copy=self.copy_X)
+            self.gamma_ = self.model_.gamma
+            columns = None if self.kernel == "precomputed" else table.columns
+        values = self.model_.eigenvalues * (self.model_.n_rows - 1)
+        if self.remove_zero_eig or self.n_components is None:
+            values = values[values > 0]
+        self.eigenvalues_, self.n_components_ = values.astype(self._dtype), len(values)
+        self.__dict__.pop("_training_scores", None)
+        self._remember_columns(columns, self.X_fit_.shape[1])
+        if self.fit_inverse_transform:
+            self._fit_inverse()
+        return self
+
+    @property
+    def eigenvectors_(self) -> Array:
+        """(n, k) the training rows' scores at unit length."""
+        self._check_fitted()
+        lengths = np.sqrt(np.where(self.eigenvalues_ > 0, self.eigenvalues_, np.inf))
+        return self._training_scores / lengths
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        return self.fit(X)._training_scores.copy()
+
+    def transform(self, X: Any) -> Any:
+        self._check_fitted()
+        if not self._through_matrix:
+            return plain_rows(self._open(X), self._scores)
+        source = self._open(X)
+        source.spread()
+        rows = X.tocsr() if sparse.issparse(X) else in_memory(source).values
+        strips = slices(0, rows.shape[0], max(PART_VALUES // self.model_.n_rows, 1))
+        kernels = (open_source(self._kernel(rows[strip], self.X_fit_)) for strip in strips)
+        return np.concatenate([plain_rows(kernel, self._scores) for kernel in kernels])
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Pre-images, by the kernel ridge regression that `fit_inverse_transform` learned."""
+        self._check_fitted()
+        if not self.fit_inverse_transform:
+            raise NotFittedError(
+                "The fit_inverse_transform parameter was not set to True when instantiating "
+                "and hence the inverse transform is not available."
+            )
+        scores = in_memory(open_matching(X, None, self.n_components_, "inverse_transform"))
+        scores.check_cells()
+        centres = self.X_transformed_fit_
+        rows = map_strips(
+            lambda strip: self._kernel(strip, centres) @ self.dual_coef_,
+            scores.values,
+            len(centres) // 16,
+        )
+        return (rows + self._intercept).astype(np.promote_types(scores.dtype, self._dtype))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _dtype(self) -> type:
+        return np.float32 if self.model_.single_precision else np.float64
+
+    @cached_property
+    def _training_scores(self) -> Array:
+        model = self.model_
+        if len(model.coefficients) != model.n_rows or model.kernel == "linear":
+            return self._scores(open_source(self.X_fit_))
+        # An exact fit's coefficients are its eigenvectors, over the roots of their eigenvalues.
+        scores = model.coefficients * (model.eigenvalues * (model.n_rows - 1))
+        return scores[:, : self.n_components_].astype(self._dtype)
+
+    def _suits_a_matrix(self, rows: Any) -> bool:
+        """Whether sparse rows are better left sparse, and their whole kernel matrix formed."""
+        plain = self.landmarks is None and not isinstance(self.gamma, str)
+        if not plain or self.kernel == "precomputed" or rows.ndim != 2 or rows.shape[1] < 200:
+            return False
+        n = rows.shape[0]
+        require_memory(24.0 * n * n, f"an exact kernel PCA of {n:,} rows", "pass landmarks=2000")
+        return True
+
+    def _fitted(self, data: Any, kernel: Any) -> KernelModel:
+        k, n = self.n_components, open_source(data).n_rows or 1
+        return kernel_pca(
+            data,
+            min(k, n) if isinstance(k, Integral) else k,
+            kernel=kernel,
+            gamma=self.gamma,
+            landmarks=self.landmarks,
+            degree=self.degree,
+            coef0=self.coef0,
+            seed=self.random_state or 0,
+        )
+
+    def _function(self) -> Any:
+        if callable(self.kernel):
+            return partial(self.kernel, **(self.kernel_params or {}))
+        return self.kernel
+
+    def _kernel(self, first: Any, second: Any) -> Array:
+        """The kernel in its textbook form, which a regression needs."""
+        if callable(self.kernel):
+            return pairwise_kernels(first, second, self._function())
+        parameters = {"gamma": self.gamma_, "degree": self.degree, "coef0": self.coef0}
+        return pairwise_kernels(first, second, self.kernel, filter_params=True, **parameters)
+
+    def _scores(self, block: Block) -> Any:
+        return self.model_.scores_of(block)[:, : self.n_components_]
+
+    def _fit_inverse(self) -> None:
+        step = 1 if self.landmarks is None else -(-self.model_.n_rows // self.landmarks)
+        scores = self._training_scores[::step]
+        rows = in_memory(self.X_fit_[::step]).values.astype(FLOAT64)
+        job = f"learning pre-images from {len(rows):,} rows"
+        require_memory(16.0 * len(rows) ** 2, job, "pass landmarks=2000")
+        # scikit-learn's regression has no intercept, and so cannot reach rows that lie far off.
+        mean = rows.mean(axis=0)
+        far = np.linalg.norm(mean) > FAR_OFF * np.linalg.norm(rows.std(axis=0))
+        self._intercept = mean * far
+        normal = self._kernel(scores.astype(FLOAT64), None)
+        normal.flat[:: len(rows) + 1] += self.alpha
+        kind = "sym" if self.kernel == "sigmoid" else "pos"
+        solution = linalg.solve(normal.T, rows - self._intercept, assume_a=kind, overwrite_a=True)
+        self.dual_coef_, self.X_transformed_fit_ = solution.astype(self._dtype), scores

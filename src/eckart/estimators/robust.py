@@ -1,0 +1,123 @@
+"""Both kinds of robust PCA as scikit-learn transformers."""
+
+from typing import Any, Self
+
+from eckart.decompose import K, Missing
+from eckart.estimators.base import Transformer, plain_rows
+from eckart.model import Model
+from eckart.projection import open_matching
+from eckart.sources.opening import in_memory
+from eckart.variants.pursuit import PursuitModel, low_rank_plus_sparse
+from eckart.variants.robust import RobustModel, robust_pca
+
+
+class _Resistant(Transformer):
+    """A transformer that leaves its work to a model."""
+
+    model_: Model
+    missing: Missing
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit`, then `transform`, with the data read once."""
+        rows = in_memory(X)
+        return self.fit(rows).transform(rows)
+
+    def transform(self, X: Any) -> Any:
+        return plain_rows(self._open(X), lambda block: self.model_.transform(block.to_numpy()))
+
+    def inverse_transform(self, X: Any) -> Any:
+        self._check_fitted()
+        source = open_matching(X, None, self.n_components_, "inverse_transform")
+        return plain_rows(source, lambda block: self.model_.inverse_transform(block.to_numpy()))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing != "refuse"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _adopt(self, model: Model) -> Self:
+        dtype = model.components.dtype
+        self.model_, self.n_components_ = model, len(model.components)
+        self.components_, self.mean_ = model.components, model.mean.astype(dtype)
+        self.scale_ = model.scale.astype(dtype) if model.scaled else None
+        self.explained_variance_ = model.eigenvalues.astype(dtype)
+        self.explained_variance_ratio_ = model.explained.astype(dtype)
+        self._remember_columns(model.columns, len(model.mean))
+        return self
+
+
+class RobustPCA(_Resistant):
+    """PCA that resists outlying rows. The arguments are those of `eckart.robust_pca`.
+
+    Attributes:
+        model_: the result, with its summary, its outlier map, and `check` for new rows.
+        outliers_, score_distance_, orthogonal_distance_: (n,) for the training rows.
+        components_, mean_, scale_, explained_variance_, explained_variance_ratio_: as for `PCA`.
+    """
+
+    model_: RobustModel
+
+    def __init__(
+        self,
+        n_components: K = 0.85,
+        *,
+        coverage: float = 0.65,
+        confidence: float = 0.99,
+        scale: bool = False,
+        missing: Missing = "refuse",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.coverage = coverage
+        self.confidence = confidence
+        self.scale = scale
+        self.missing = missing
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        model = robust_pca(
+            X,
+            self.n_components,
+            coverage=self.coverage,
+            confidence=self.confidence,
+            scale=self.scale,
+            missing=self.missing,
+            seed=self.random_state or 0,
+        )
+        self.outliers_, self.score_distance_ = model.outliers, model.score_distance
+        self.orthogonal_distance_ = model.orthogonal_distance
+        return self._adopt(model)
+
+
+class LowRankPlusSparse(_Resistant):
+    """PCA that resists corrupt cells. The arguments are those of `eckart.low_rank_plus_sparse`.
+
+    `transform` gives scores, so `inverse_transform` of those gives the repaired rows.
+
+    Attributes:
+        model_: the result, with its summary, its plots, and `split` for new rows.
+        low_rank_, sparse_: (n, p) the two parts of the training matrix.
+        components_, mean_, scale_, explained_variance_, explained_variance_ratio_: as for `PCA`.
+    """
+
+    model_: PursuitModel
+
+    def __init__(
+        self,
+        *,
+        penalty: float | None = None,
+        noise: float | None = None,
+        scale: bool = False,
+        missing: Missing = "fit",
+    ) -> None:
+        self.penalty = penalty
+        self.noise = noise
+        self.scale = scale
+        self.missing = missing
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        model = low_rank_plus_sparse(X, **self.get_params())
+        self.low_rank_, self.sparse_ = model.low_rank, model.sparse
+        return self._adopt(model)

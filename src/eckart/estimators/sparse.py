@@ -1,0 +1,141 @@
+"""A replacement for scikit-learn's SparsePCA."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from eckart.estimators.base import Transformer, plain_rows
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.signs import oriented
+from eckart.numerics.threads import single_threaded_blas
+from eckart.projection import Projection, open_matching
+from eckart.solvers.request import check_choice, check_not_negative
+from eckart.sources.opening import in_memory, open_source
+from eckart.sources.source import Source
+from eckart.variants.sparse import Condensed, sparse_pca
+from eckart.variants.sparse_penalty import Descent, descend, penalised, unit_rows
+
+
+class SparsePCA(Transformer):
+    """Sparse PCA, with the objective, arguments and attributes of scikit-learn's.
+
+    Args:
+        n_components: a count; None for as many as there are columns.
+        alpha: the L1 penalty. More gives sparser components.
+        ridge_alpha: the ridge of the regression on the components that `transform` does.
+        max_iter: the most sweeps of coordinate descent from each start.
+        tol: the relative fall in the objective at which the descent stops.
+        U_init, V_init: (n, k) scores and (k, p) components to start from, if both are given.
+        nonzeros: a count of columns for each component, in place of `alpha`; see `sparse_pca`.
+        method, n_jobs, verbose, random_state: accepted, and not needed. Every fit repeats.
+
+    Attributes:
+        components_: (k, p) unit vectors, or zeros where the penalty leaves nothing.
+        error_: the objective after each sweep; empty with `nonzeros`.
+    """
+
+    components_: Array
+    mean_: Array
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        alpha: float = 1,
+        ridge_alpha: float = 0.01,
+        max_iter: int = 1000,
+        tol: float = 1e-8,
+        method: str = "lars",
+        n_jobs: int | None = None,
+        U_init: Array | None = None,
+        V_init: Array | None = None,
+        verbose: bool | int = False,
+        random_state: Any = None,
+        nonzeros: int | Sequence[int] | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.alpha = alpha
+        self.ridge_alpha = ridge_alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.method = method
+        self.n_jobs = n_jobs
+        self.U_init = U_init
+        self.V_init = V_init
+        self.verbose = verbose
+        self.random_state = random_state
+        self.nonzeros = nonzeros
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to any kind of data that `eckart.pca` takes."""
+        self._check_parameters()
+        if self.nonzeros is None:
+            condensed = Condensed.of(X, scale=False, missing="refuse", ddof=0)
+            model, unit = condensed.whole, condensed.unit
+            with single_threaded_blas():
+                found = self._descent(X, condensed)
+            if self.max_iter and not found.converged:
+                warnings.warn("no convergence: raise max_iter", ConvergenceWarning, stacklevel=2)
+            components = oriented(unit_rows(found.weights)) + 0.0
+            self.error_ = [objective * unit * unit for objective in found.objectives]
+        else:
+            model = sparse_pca(X, self.n_components, nonzeros=self.nonzeros)
+            components, self.error_ = model.components, []
+        self.components_ = components.astype(model.components.dtype)
+        self.mean_ = model.mean.astype(model.components.dtype)
+        self.n_components_, self.n_iter_ = len(components), len(self.error_) or self.max_iter and 1
+        self._remember_columns(model.columns, len(model.mean))
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """`fit`, then `transform`, with the data opened once."""
+        source = open_source(X)
+        return self.fit(source)._scores(source)
+
+    def transform(self, X: Any) -> Any:
+        """The coefficients of each row's ridge regression on the components."""
+        return self._scores(self._open(X))
+
+    def inverse_transform(self, X: Any) -> Any:
+        self._check_fitted()
+        source = open_matching(X, None, self.n_components_, "inverse_transform")
+        return plain_rows(source, Projection(self.components_, self.mean_).rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _check_parameters(self) -> None:
+        check_choice("method", self.method, ("lars", "cd"))
+        for name in ("alpha", "ridge_alpha", "max_iter", "tol"):
+            check_not_negative(name, getattr(self, name))
+        k = self.n_components
+        if k is not None and not (isinstance(k, Integral) and k >= 1):
+            raise ValueError(f"n_components cannot be {k!r}: give a whole number from 1, or None")
+
+    def _descent(self, X: Any, condensed: Condensed) -> Descent:
+        whole, root, unit = condensed
+        k, alpha = self.n_components or root.shape[1], self.alpha / unit
+        if self.U_init is None or self.V_init is None:
+            return penalised(root, condensed.axes(k), alpha, self.tol, self.max_iter)
+        # Given scores belong to the rows themselves, for which the root cannot stand in.
+        rows = (in_memory(X).values - whole.mean) / unit
+        scores, weights = np.array(self.U_init.T, FLOAT64), self.V_init / unit
+        if scores.shape != (len(weights), len(rows)) or weights.shape[1:] != rows.shape[1:]:
+            raise ValueError(f"U_init and V_init need shapes {len(rows), k} and {k, rows.shape[1]}")
+        lacking = ((0, max(k - len(weights), 0)), (0, 0))
+        start = Descent(np.pad(scores[:k], lacking), np.pad(weights[:k], lacking), [])
+        return descend(rows, start, alpha, self.tol, self.max_iter)
+
+    def _scores(self, source: Source) -> Any:
+        components = self.components_.astype(FLOAT64)
+        normal = components @ components.T + self.ridge_alpha * np.eye(len(components))
+        matrix = components.T @ np.linalg.pinv(normal, hermitian=True)
+        projection = Projection(self.components_, self.mean_)
+        return plain_rows(source, lambda block: projection.scores(block, matrix))

@@ -1,0 +1,136 @@
+"""The plots of robust and kernel PCA."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from eckart.numerics.arrays import Array
+from eckart.present.plots.labels import label_points
+from eckart.present.plots.model import (
+    ModelPlots,
+    draw_scores,
+    draw_scree,
+    scores_and_labels,
+    with_named_groups,
+)
+from eckart.present.plots.points import scatter
+from eckart.present.plots.style import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    RED,
+    add_legend,
+    axes_for,
+    set_names,
+    set_titles,
+)
+from eckart.result import column_names
+from eckart.variants.kernel import KernelModel
+from eckart.variants.pursuit import PursuitModel
+from eckart.variants.robust import RobustModel
+from eckart.variants.tabular import new_rows, row_labels
+
+MOST_NAMED = 15
+# An axis turns logarithmic past its cutoff once a row lies this many cutoffs out.
+FAR = 30
+# A map of cells has no more pixels a side than this.
+MOST_PIXELS = 300
+
+
+@dataclass(frozen=True)
+class RobustPlots(ModelPlots):
+    """`model.plot`: the plots of a plain model, and the outlier map."""
+
+    model: RobustModel
+
+    def outlier_map(self, data: Any = None, *, ax: Axes | None = None) -> Axes:
+        """Each row's two distances beside their cutoffs: of the training rows, or of `data`.
+
+        Rows to the right follow the components but lie far along them. Rows above lie off them.
+        """
+        model, ax = self.model, axes_for(ax)
+        labels, seen = (
+            model.labels,
+            (model.score_distance, model.orthogonal_distance, model.outliers),
+        )
+        if data is not None:
+            table = new_rows(model, data)
+            labels, seen = row_labels(table), model.check(table)
+        points, flagged = np.column_stack(seen[:2]), seen[2]
+        cutoffs = np.array([model.score_cutoff, model.orthogonal_cutoff])
+        for chosen, colour in ((~flagged, BLUE), (flagged, RED)):
+            if chosen.any():
+                scatter(ax, points[chosen, 0], points[chosen, 1], colour=colour)
+        ax.axvline(cutoffs[0], color=GREY, linewidth=1, linestyle="--")
+        ax.axhline(cutoffs[1], color=GREY, linewidth=1, linestyle="--")
+        excess = np.nan_to_num(points / cutoffs)
+        for set_scale, cutoff, farthest in zip(
+            (ax.set_xscale, ax.set_yscale), cutoffs, excess.max(axis=0, initial=0), strict=True
+        ):
+            if farthest > FAR:
+                set_scale("symlog", linthresh=10 ** np.ceil(np.log10(cutoff)))
+        ax.autoscale_view()
+        ax.set(xlim=(0, None), ylim=(0, None))
+        worst = np.argsort(-excess.max(axis=1))[: min(MOST_NAMED, flagged.sum())]
+        label_points(ax, points[worst], (worst if labels is None else labels[worst]).tolist())
+        marks = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in (BLUE, RED)]
+        regular = np.count_nonzero(~flagged & ~np.isnan(points[:, 0]))
+        add_legend(ax, marks, [f"regular ({regular:,})", f"outliers ({flagged.sum():,})"])
+        set_titles(ax, x="Score distance", y="Orthogonal distance")
+        return ax
+
+
+@dataclass(frozen=True)
+class PursuitPlots(ModelPlots):
+    """`model.plot`: the plots of a plain model, and a map of the corrupt cells."""
+
+    model: PursuitModel
+
+    def cells(self, *, ax: Axes | None = None) -> Axes:
+        """The error in each corrupt cell. In a large matrix, a pixel shows the largest that it covers."""
+        model, ax = self.model, axes_for(ax)
+        errors = np.nan_to_num(model.sparse) / model.scale
+        n, p = errors.shape
+        reach = float(np.quantile(np.abs(errors[errors != 0]), 0.9)) if errors.any() else 1.0
+        image = ax.imshow(
+            _pooled(_pooled(errors).T).T,
+            cmap=DIVERGING,
+            vmin=-reach,
+            vmax=reach,
+            extent=(-0.5, p - 0.5, n - 0.5, -0.5),
+            aspect="auto",
+            interpolation="nearest",
+        )
+        unit = " (standard deviations)" if model.scaled else ""
+        ax.figure.colorbar(image, ax=ax, extend="both", label=f"Error in the cell{unit}")
+        ax.spines[:].set_visible(True)
+        set_names(ax, "x", column_names(model.columns, p), most=20)
+        set_titles(ax, y="Row index")
+        return ax
+
+
+@dataclass(frozen=True)
+class KernelPlots:
+    """`model.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
+
+    model: KernelModel
+
+    def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+        """Each component's share of the variance in feature space, and the cumulative share."""
+        return draw_scree(self.model.explained, ax=ax, lang=lang)
+
+    def scores(self, data: Any, **options: Any) -> Axes:
+        """The rows of `data` on two components. The options are those of a plain model's."""
+        scores, labels = scores_and_labels(self.model, data)
+        options = {"labels": labels, "ellipses": None, **with_named_groups(options, data)}
+        return draw_scores(scores, explained=self.model.explained, **options)
+
+
+def _pooled(errors: Array) -> Array:
+    """Runs of rows merged into at most MOST_PIXELS, each keeping its largest error."""
+    starts = np.unique(np.arange(MOST_PIXELS) * len(errors) // MOST_PIXELS)
+    highest, lowest = np.maximum.reduceat(errors, starts), np.minimum.reduceat(errors, starts)
+    return np.where(highest >= -lowest, highest, lowest)
