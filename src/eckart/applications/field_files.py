@@ -1,0 +1,105 @@
+"""A field from local netCDF files, which may each hold a part of its times."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eckart.applications import field_axes as axes
+from eckart.extras import require
+from eckart.numerics.memory import fits
+from eckart.sources.batches import BLOCK_VALUES
+
+
+@contextmanager
+def opened_field(paths: Sequence[str], variable: str | None, dim: str | None) -> Iterator[Any]:
+    """One variable of the files, in the order of time. The files close on leaving."""
+    with ExitStack() as files:
+        datasets = [files.enter_context(_opened(path)) for path in paths]
+        parts = []
+        for path, dataset in zip(paths, datasets, strict=True):
+            try:
+                parts.append(axes.only_variable(dataset, variable))
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from None
+        try:
+            yield parts[0] if len(parts) == 1 else _joined(paths, parts, dim)
+        except RuntimeError as error:
+            # This is how the netCDF library reports a chunk that it cannot read.
+            if not str(error).startswith("NetCDF"):
+                raise
+            raise _damaged(" or ".join(paths[:3]), error) from None
+
+
+def _opened(path: str) -> Any:
+    xarray = require("xarray", "fields")
+    require("netCDF4", "fields")
+    # An absolute path cannot be taken for an address, which the library would fetch.
+    file = Path(path).resolve()
+    if not file.is_file():
+        raise ValueError(f"{path} is not a file: give netCDF files on this machine")
+    options = {"engine": "netcdf4", "cache": False, "decode_timedelta": False}
+    try:
+        dataset = xarray.open_dataset(file, **options)
+    except OSError as error:
+        raise _damaged(path, error.strerror) from None
+    except ValueError:
+        dataset = xarray.open_dataset(file, decode_times=False, **options)
+        logging.getLogger("eckart").warning("%s: its times are taken as plain numbers", path)
+    # The classic format is not compressed, and a copy that was cut short reads on as zeros.
+    variables = dataset.variables.values()
+    stored = sum(
+        each.size * np.dtype(each.encoding.get("dtype", "i1")).itemsize for each in variables
+    )
+    with file.open("rb") as raw:
+        if raw.read(3) == b"CDF" and stored > file.stat().st_size:
+            dataset.close()
+            raise _damaged(path, "it is cut short")
+    return dataset
+
+
+def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:
+    parts = [_with_time_axis(part) for part in parts]
+    first = parts[0]
+    dim = axes.time_dim(first, dim)
+    for i, (path, part) in enumerate(zip(paths, parts, strict=True)):
+        units = part.attrs.get("units"), first.attrs.get("units")
+        if set(part.dims) != set(first.dims) or part.name != first.name or units[0] != units[1]:
+            raise ValueError(
+                f"{path} and {paths[0]} differ in their variable, its dimensions or its units: "
+                "give parts of one record"
+            )
+        if part[dim].attrs.get("units") != first[dim].attrs.get("units"):
+            raise ValueError(f"{path} and {paths[0]} count time differently: give them dates")
+        parts[i] = axes.on_grid(part, first.isel({dim: 0}), path).transpose(*first.dims)
+    if not fits(3.0 * sum(part.nbytes for part in parts)):
+        require("dask.array", "dask")
+        step = max(BLOCK_VALUES * first.sizes[dim] // first.size, 1)
+        parts = [part.chunk({dim: step}) for part in parts]
+    xarray = require("xarray", "fields")
+    if dim not in first.indexes:
+        return xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+    try:
+        parts.sort(key=lambda part: part.indexes[dim].min())
+    except TypeError:
+        raise ValueError("the files use different calendars: convert them to one") from None
+    field = xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+    times = field.indexes[dim]
+    if not times.is_unique:
+        raise ValueError(
+            f"the time {times[times.duplicated()][0]} is in the files twice: leave out the overlap"
+        )
+    return field if times.is_monotonic_increasing else field.sortby(dim)
+
+
+def _with_time_axis(part: Any) -> Any:
+    """A file of a single map has its date as a scalar."""
+    dated = {name: each.ndim for name, each in part.coords.items() if axes.has_dates(each)}
+    return part.expand_dims(next(iter(dated))) if dated and not any(dated.values()) else part
+
+
+def _damaged(path: str, reason: object) -> ValueError:
+    return ValueError(f"{path} is damaged or is not a netCDF file ({reason}): copy it again")

@@ -1,0 +1,110 @@
+"""A table on a pipe that stays open: each row is read as soon as its line has ended."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from eckart.files.columns import Roles, assign_roles, clean_name
+from eckart.files.delimited import Delimited
+from eckart.files.grid import GridReader, Sheet
+from eckart.files.layout import is_blank
+from eckart.files.numerals import NUMBER, Row, kinds_of
+from eckart.files.options import ReadOptions
+from eckart.files.reader import SAMPLE_ROWS
+from eckart.files.remarks import Say
+from eckart.files.streams import LONGEST_LINE, Text
+from eckart.files.table import Table
+
+NAME = "standard input"
+CHUNK_BYTES = 2**18
+
+
+def is_live_text(pipe: io.BufferedReader) -> bool:
+    """Whether rows may still be on their way: not a file, nor a workbook or anything packed."""
+    return not pipe.seekable() and not re.search(rb"[\0-\x08]|\ABZh\d", pipe.peek(16)[:16])
+
+
+def arriving_tables(
+    pipe: io.BufferedReader, wanted: Sequence[str], options: ReadOptions
+) -> Iterator[Table]:
+    """The `wanted` columns of the rows that have arrived, until the pipe closes.
+
+    The lines up to the first row of numbers settle the layout, by the rules for files. Rows
+    without a header are taken to hold the wanted columns in order.
+    """
+
+    @lru_cache(maxsize=100)
+    def say(remark: str) -> None:
+        logging.getLogger("eckart").warning("%s: %s", NAME, remark)
+
+    text = _PipeText(pipe, options.encoding)
+    arrivals = text.arrivals()
+    for arrival in arrivals:
+        text.opening.append(arrival)
+        rows = list(Delimited(text).rows())
+        if len(rows) > SAMPLE_ROWS or _reaches_data(rows, wanted):
+            break
+    delimited = Delimited(text)
+    # The reader goes over this list anew each time that it is asked for tables.
+    waiting = list(delimited.rows())
+    options = replace(options, columns=options.columns or tuple(wanted), matrix=False)
+    reader = GridReader(Sheet(NAME, waiting, "line", delimited.separator), options, say)
+    roles = _roles(reader, wanted, options, say)
+    names = tuple(reader.columns[at].name for at in roles.variables)
+    if len(names) != len(wanted):
+        raise ValueError(
+            f"{NAME} has {len(names)} columns of numbers where {len(wanted)} are needed: "
+            "start it with a header, or choose them with --columns"
+        )
+    if set(names) != set(wanted):
+        names = tuple(wanted)
+        say("the columns are matched to the chart's by position")
+    while True:
+        for table in reader.tables(roles, say):
+            yield replace(table, columns=names, name=NAME)
+        if (arrival := next(arrivals, None)) is None:
+            return
+        waiting[:] = delimited.rows_in(*arrival)
+
+
+class _PipeText(Text):
+    """Decodes what a pipe holds without waiting for more. Its `blocks` are the `opening` ones."""
+
+    def __init__(self, pipe: io.BufferedReader, encoding: str | None) -> None:
+        self.pipe, self.name, self.encoding = pipe, NAME, encoding
+        self.opening: list[tuple[int, bytes]] = []
+
+    def arrivals(self) -> Iterator[tuple[int, bytes]]:
+        return super().blocks()
+
+    def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
+        lines = b"".join(block for _, block in self.opening).splitlines(keepends=True)
+        yield start, b"".join(lines[start - 1 :])
+
+    def _chunks(self) -> Iterator[bytes]:
+        while chunk := self.pipe.read1(CHUNK_BYTES):
+            yield chunk if b"\n" in chunk else chunk + self.pipe.readline(LONGEST_LINE)
+        yield b""
+
+
+def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
+    """Whether a row has numbers below the header, or numbers for most columns without one."""
+    names, least = set(map(clean_name, wanted)), len(wanted) // 2 + 1
+    for _, cells in rows:
+        if names <= set(map(clean_name, cells)):
+            least = 1
+        elif not is_blank(cells) and kinds_of(cells).count(NUMBER) >= least:
+            return True
+    return False
+
+
+def _roles(reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say) -> Roles:
+    has_header = any(column.name != f"V{at + 1}" for at, column in enumerate(reader.columns))
+    if has_header or not options.by_name or set(wanted) <= {c.name for c in reader.columns}:
+        return assign_roles(NAME, reader.columns, options, say)
+    if len(reader.columns) == len(wanted):
+        return Roles(range(len(wanted)))
+    return assign_roles(NAME, reader.columns, replace(options, columns=None), say)

@@ -1,0 +1,148 @@
+"""The maps, series and spectrum of a field's modes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from eckart.applications import field_axes
+from eckart.applications.field_modes import FieldModes
+from eckart.numerics.arrays import Array
+from eckart.present.plots.style import (
+    BLUE,
+    GREY,
+    PALE,
+    add_legend,
+    axes_for,
+    draw_origin,
+    literal,
+    set_titles,
+    shown,
+)
+from eckart.solvers.request import check_choice
+
+
+@dataclass(frozen=True)
+class FieldPlots:
+    """`modes.plot`. Modes count from 1. A method with `ax` draws on it, or on a new figure."""
+
+    modes: FieldModes
+
+    def map(
+        self, mode: int = 1, *, kind: str = "regressions", ax: Axes | None = None, **at: Any
+    ) -> Axes:
+        """One mode over space, with masked cells in grey.
+
+        Args:
+            kind: "regressions" (in the field's units), "correlations" or "patterns".
+            at: the place along any further dimensions, such as `level=500`.
+        """
+        check_choice("kind", kind, ("regressions", "correlations", "patterns"))
+        title = self._title(mode)
+        values = getattr(self.modes, kind).sel(mode=mode, **at).squeeze()
+        if values.ndim not in (1, 2):
+            raise ValueError(
+                f"a map has one or two of {values.dims}: fix the others, as in level=500"
+            )
+        ax = axes_for(ax, (6.4, 3.6))
+        label = values.attrs.get("units", {"correlations": "correlation"}.get(kind, ""))
+        if values.ndim == 1:
+            ax.plot(_positions(values[values.dims[0]]), values, color=BLUE)
+            draw_origin(ax, "y")
+            set_titles(ax, x=values.dims[0], y=label, title=title)
+            return ax
+        x, y = _plane(values)
+        values = values.transpose(*dict.fromkeys((*y.dims, *x.dims)))
+        reach = 1.0 if kind == "correlations" else float(abs(values).fillna(0).max()) or 1.0
+        mesh = ax.pcolormesh(
+            _positions(x, unwrap=True),
+            _positions(y),
+            values,
+            shading="nearest",
+            cmap="RdBu_r",
+            vmin=-reach,
+            vmax=reach,
+            rasterized=True,
+        )
+        ax.set_facecolor(PALE)
+        ax.figure.colorbar(mesh, ax=ax).set_label(shown(label), **literal(label))
+        set_titles(ax, x=x.name, y=y.name, title=title)
+        return ax
+
+    def series(self, mode: int = 1, *, ax: Axes | None = None) -> Axes:
+        """One mode over time, in standard deviations."""
+        ax, title = axes_for(ax, (6.4, 2.8)), self._title(mode)
+        series = self.modes.series.sel(mode=mode)
+        times = field_axes.times_of(series, self.modes.dims[0])
+        # matplotlib has no axis for a model's calendar, but any calendar has decimal years.
+        x = times.dt.decimal_year if field_axes.has_dates(times) else _positions(times)
+        order = np.argsort(np.asarray(x), kind="stable")
+        standard = series.values / (series.values.std(ddof=1) or 1)
+        ax.plot(np.asarray(x)[order], standard[order], color=BLUE, linewidth=1)
+        ax.ticklabel_format(axis="x", useOffset=False)
+        draw_origin(ax, "y")
+        x_title = "year" if field_axes.has_dates(times) else times.name
+        set_titles(ax, x=x_title, y="standard deviations", title=title)
+        return ax
+
+    def maps(self, count: int = 3, *, kind: str = "regressions", **at: Any) -> Figure:
+        """A new figure of the first modes, each as a map beside its series."""
+        from matplotlib import pyplot
+
+        count = min(count, len(self.modes.mixing))
+        figure, rows = pyplot.subplots(
+            count, 2, figsize=(11, 2.8 * count), layout="constrained", squeeze=False
+        )
+        for mode, (left, right) in enumerate(rows, 1):
+            self.map(mode, kind=kind, ax=left, **at)
+            self.series(mode, ax=right).set_title("")
+        return figure
+
+    def scree(self, *, ax: Axes | None = None) -> Axes:
+        """The unrotated modes' shares of the variance, with North's errors."""
+        ax, modes = axes_for(ax, (6.4, 4.0)), self.modes
+        shares = modes.model.explained
+        numbers, errors = np.arange(1, len(shares) + 1), shares * (2 / modes.shape[0]) ** 0.5
+        for chosen, colour in ((modes.separated, BLUE), (~modes.separated, GREY)):
+            ax.errorbar(numbers[chosen], shares[chosen], errors[chosen], fmt="o", color=colour)
+        keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in (BLUE, GREY)]
+        add_legend(ax, keys, ["Separated", "Too near a neighbour"])
+        ax.set_ylim(bottom=0)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        set_titles(ax, x="Mode", y="Share of variance")
+        return ax
+
+    def _title(self, mode: int) -> str:
+        if mode not in range(1, len(self.modes.mixing) + 1):
+            raise ValueError(f"mode cannot be {mode!r}: choose from 1 to {len(self.modes.mixing)}")
+        return f"EOF{mode} ({self.modes.explained[mode - 1]:.1%})"
+
+
+def _plane(values: Any) -> tuple[Any, Any]:
+    """The coordinates to draw across and up: longitude and latitude, where they span the map."""
+    x, y = field_axes.longitude_of(values), field_axes.latitude_of(values)
+    if (
+        x is not None
+        and y is not None
+        and x.ndim == y.ndim
+        and {*x.dims, *y.dims} == {*values.dims}
+    ):
+        # A curvilinear grid that crosses the date line, or has holes, cannot be drawn as a mesh.
+        smooth = x.ndim == 1 or all((abs(x.diff(dim)) < 90).all() for dim in x.dims)
+        if smooth and y.notnull().all():
+            return x.transpose(*y.dims) if x.ndim == 2 else x, y
+    return values[values.dims[1]], values[values.dims[0]]
+
+
+def _positions(coordinate: Any, unwrap: bool = False) -> Array:
+    """A coordinate's numbers, or 0, 1, ... if it has none. Longitudes run on past a wrap."""
+    if coordinate.dtype.kind not in "fiu":
+        return np.arange(coordinate.size)
+    if unwrap and coordinate.ndim == 1 and field_axes.LONGITUDE.fullmatch(str(coordinate.name)):
+        return np.unwrap(coordinate.values, period=360)
+    return coordinate.values

@@ -1,0 +1,82 @@
+"""The share of false alarms at a nominal 1%, over many short runs of simulated processes."""
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.signal import lfilter
+
+import eckart
+from eckart.applications.control_limits import autocorrelation, fitted_limit, jackson_mudholkar
+
+RUN, NEW = 30, 500
+
+
+def simulated(rng, p=10, factors=3, noise="normal", memory=0.0, gaps=0.0):
+    n = 100 + RUN + NEW
+    errors = {
+        "normal": 0.4 * rng.standard_normal((n, p)),
+        "uneven": rng.uniform(0.05, 1, p) * rng.standard_normal((n, p)),
+        "heavy": 0.4 * rng.standard_t(5, (n, p)),
+    }[noise]
+    rows = rng.standard_normal((n, factors)) @ rng.standard_normal((factors, p)) + errors
+    rows = lfilter([1], [1, -memory], rows, axis=0)[100:]
+    rows[rng.random(rows.shape) < gaps] = np.nan
+    return rows[:RUN], rows[RUN:]
+
+
+def false_alarms(runs, process, **options):
+    rng, rates = np.random.default_rng(0), []
+    for _ in range(runs):
+        normal, new = simulated(rng, **process)
+        chart = eckart.monitor(normal, **options)
+        seen = chart.check(new)
+        rates.append([np.mean(seen.t2 > chart.t2_limit), np.mean(seen.q > chart.q_limit)])
+    return np.mean(rates, axis=0)
+
+
+CASES = {
+    "three factors": (60, {}, {"k": 3}),
+    "k by cross-validation": (30, {}, {}),
+    "k by share": (60, {}, {"k": 0.9}),
+    "more sensors than rows": (40, {"p": 52, "factors": 5}, {"k": 5}),
+    "one residual direction": (100, {"p": 5, "factors": 4}, {"k": 4}),
+    "no factors": (60, {"factors": 0}, {"k": 2}),
+    "too few components": (60, {"p": 20, "factors": 4}, {"k": 2}),
+    "uneven noise": (60, {"p": 20, "noise": "uneven"}, {"k": 3}),
+    "heavy tails": (60, {"noise": "heavy"}, {"k": 3}),
+    "not scaled": (60, {}, {"k": 3, "scale": False}),
+    "every direction": (60, {"p": 5}, {"k": None}),
+    "one lag": (50, {"memory": 0.5}, {"k": 6, "lags": 1}),
+    "two lags and a long memory": (50, {"memory": 0.8}, {"k": 4, "lags": 2}),
+    "missing readings": (20, {"gaps": 0.1}, {"k": 3, "missing": "fit"}),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_thirty_rows_give_at_most_two_and_a_half_per_cent(case):
+    runs, process, options = CASES[case]
+    assert false_alarms(runs, process, **options).max() <= 0.025
+
+
+def test_the_limits_are_not_needlessly_wide_and_the_classical_one_is_too_narrow():
+    assert false_alarms(60, {}, k=3).min() > 0.005
+    assert false_alarms(20, {"p": 52}, k=3, q_limit="jackson-mudholkar")[1] > 0.05
+
+
+def test_many_values_give_the_quantile_of_their_chi_square():
+    values = 3 * np.random.default_rng(0).chisquare(7, 200_000)
+    found = fitted_limit(values, np.ones(len(values)), len(values), 0.99)
+    assert found == pytest.approx(3 * stats.chi2.ppf(0.99, 7), rel=0.01)
+
+
+def test_the_classical_limit_stays_in_the_upper_tail_under_one_dominant_eigenvalue():
+    residuals = np.random.default_rng(0).standard_normal((5000, 101)) * np.r_[3, [0.3] * 100]
+    limit = jackson_mudholkar(residuals, np.ones(5000), 0.99)
+    assert 0.002 < np.mean((residuals**2).sum(axis=1) > limit) < 0.03
+
+
+def test_a_short_run_of_alike_rows_is_remarked_on():
+    normal, new = simulated(np.random.default_rng(0), memory=0.8)
+    assert autocorrelation(new - new.mean(axis=0)) == pytest.approx(0.8, abs=0.05)
+    assert "set lags" in str(eckart.monitor(normal, 3))
+    assert "set lags" not in str(eckart.monitor(normal, 3, lags=1))

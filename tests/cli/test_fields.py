@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from click.testing import CliRunner
+from numpy.testing import assert_allclose
+from reference import reference_file
+
+import eckart
+from eckart.applications import field_files
+from eckart.cli.main import main
+
+
+@pytest.fixture
+def field(tmp_path, monkeypatch):
+    """Four years in a 360-day calendar, also written as early.nc and late.nc."""
+    monkeypatch.chdir(tmp_path)
+    times = xr.date_range("2001-01-01", periods=48, freq="MS", calendar="360_day")
+    axes = {"valid_time": times, "latitude": [60.0, 30, 0], "longitude": np.arange(5.0)}
+    values = np.random.default_rng(0).standard_normal((48, 3, 5))
+    field = xr.DataArray(values, axes, name="t2m", attrs={"units": "K"})
+    field[:20].to_netcdf("early.nc")
+    field[20:, ::-1].to_netcdf("late.nc")
+    return field
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["eof", *map(str, arguments), "-o", "out.nc"])
+
+
+def test_the_reference_field(field):
+    result = run(reference_file("sst", "sst_ndjfm_anom.nc"), "-k", 3, "--maps", "maps.png")
+    assert all(share in result.stdout for share in ("48.99%", "12.92%", "7.13%"))
+    assert xr.load_dataset("out.nc")["patterns"].shape == (3, 18, 30)
+    assert Path("maps.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("roomy", [True, False])
+def test_files_are_joined_in_the_order_of_time(field, monkeypatch, roomy):
+    monkeypatch.setattr(field_files, "fits", lambda size: roomy)
+    options = ["--anomalies", "month", "--detrend", "--rotation", "varimax", "--model", "m.npz"]
+    assert run("late.nc", "early.nc", "-k", 3, *options).exit_code == 0
+    truth = eckart.eof(field, 3, anomalies="month", detrend=True, rotation="varimax")
+    written = xr.load_dataset("out.nc").sel(latitude=field.latitude)
+    xr.testing.assert_allclose(written, truth.to_dataset(), atol=1e-7)
+    assert_allclose(eckart.load("m.npz").transform(field), truth.series, atol=1e-7)
+
+
+def test_a_file_for_each_time(field):
+    for i in range(4):
+        field[i].to_netcdf(f"{i}.nc")
+    assert run(*(f"{i}.nc" for i in range(4))).exit_code == 0
+    assert_allclose(xr.load_dataset("out.nc")["explained"], eckart.eof(field[:4]).explained)
+
+
+def test_times_that_are_no_dates_still_serve(field):
+    months = ("valid_time", np.arange(48.0), {"units": "months since 1960-01-01"})
+    field.assign_coords(valid_time=months).to_netcdf("months.nc")
+    assert run("months.nc", "--detrend").exit_code == 0
+    truth = eckart.eof(field, detrend=True).explained
+    assert_allclose(xr.load_dataset("out.nc", decode_times=False)["explained"], truth)
+
+
+def test_bad_files_get_one_line_and_no_output(field):
+    xr.Dataset({"u": field, "v": field}).to_netcdf("wind.nc")
+    field[20:].assign_attrs(units="degC").to_netcdf("celsius.nc")
+    field[20:, :2].to_netcdf("small.nc")
+    field.to_netcdf("classic.nc", format="NETCDF3_CLASSIC")
+    Path("cut.nc").write_bytes(Path("classic.nc").read_bytes()[:3000])
+    Path("text.nc").write_text("a,b\n1,2\n", encoding="utf-8")
+    for arguments, words in (
+        (["wind.nc"], "'u', 'v'"),
+        (["wind.nc", "--variable", "w"], "no variable 'w'"),
+        (["early.nc", "early.nc"], "twice"),
+        (["early.nc", "celsius.nc"], "units"),
+        (["early.nc", "small.nc"], "small.nc"),
+        (["cut.nc"], "cut.nc is damaged"),
+        (["text.nc"], "text.nc is damaged or is not a netCDF file"),
+        (["absent.nc"], "absent.nc is not a file"),
+        (["early.nc", "--dim", "day"], "no dimension 'day'"),
+    ):
+        result = run(*arguments)
+        assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+        assert words in result.stderr
+    assert not Path("out.nc").exists()
+    assert run("wind.nc", "--variable", "v").exit_code == 0
