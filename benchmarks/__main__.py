@@ -7,10 +7,12 @@ import os
 import pkgutil
 from collections.abc import Iterator
 from fnmatch import fnmatch
+from itertools import groupby
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
-# Some machines pin an old kernel here, which would slow every side's BLAS. NumPy reads it on import.
+# Some machines pin an old kernel here, which slows every side's BLAS. NumPy reads it on import.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
@@ -113,7 +115,9 @@ def main() -> None:
             rows += measure(name, workload, hardware, arguments.patience)
         except ModuleNotFoundError as error:
             print(f"\n{name}: not run, since {error.name} is not installed")
-    print(f"\n{table(rows)}")
+    print(f"\n{table(rows)}\n")
+    for suite, members in groupby(rows, lambda row: row["workload"].partition("/")[0]):
+        print(f"{suite}: geometric mean {geometric_mean(row['ratio'] for row in members):.2f}x")
     if arguments.json:
         arguments.json.write_text(json.dumps(rows, indent=1), encoding="utf-8")
 

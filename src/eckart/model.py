@@ -124,7 +124,7 @@ class Model(Result):
         return np.concatenate(source.reduce(lambda block: [projection.distances(block)[1]]))
 
     def fill(self, data: Any) -> Any:
-        """The data with each missing cell replaced by its expected value, given the rest of its row."""
+        """The data with each missing cell set to its expected value, given the rest of its row."""
 
         def completed(block: Block) -> Any:
             block.check_cells(allow_missing=True)

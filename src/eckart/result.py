@@ -1,7 +1,7 @@
 """What every result shares: it is frozen, it prints as tables, and it can be saved."""
 
 from collections.abc import Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -27,19 +27,18 @@ class Grid(NamedTuple):
     corner: str = ""
 
 
-class Summary(NamedTuple):
+@dataclass(frozen=True)
+class Summary:
     """A headline, tables, and closing sentences. Long tables are cut short when shown."""
 
     title: str
     grids: Sequence[Grid] = ()
     notes: Sequence[str] = ()
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         from eckart.present.text import as_text
 
         return as_text(self)
-
-    __repr__ = __str__
 
     def _repr_html_(self) -> str:
         from eckart.present.text import as_html

@@ -132,9 +132,13 @@ def test_partial_fit_equals_fit(rows, convert):
     assert_fits(fitted.model_, data)
 
 
-@pytest.mark.parametrize("shape", [(300, 5), (20, 50)])
-def test_partial_fit_goes_on_from_fit_and_survives_a_bad_batch(shape):
-    data = graded(*shape)
+def test_partial_fit_never_forgets_a_fit_in_silence():
+    with pytest.raises(ValueError, match="kept no summary"):
+        eckart.PCA(3).fit(graded(10, 50)).partial_fit(graded(10, 50))
+
+
+def test_partial_fit_goes_on_from_fit_and_survives_a_bad_batch():
+    data = graded(300, 5)
     fitted = eckart.PCA(3).fit(data[:10])
     with pytest.raises(ValueError, match="missing"):
         fitted.partial_fit(data * np.nan)

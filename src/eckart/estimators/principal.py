@@ -28,8 +28,8 @@ SOLVED = (
     "n_samples_",
     "noise_variance_",
 )
-# `fit` keeps a summary of up to this many numbers, for `partial_fit` to go on from.
-KEPT_SUMMARY = 2**20
+# `fit` keeps the summary of up to this many columns, 8 MB, for `partial_fit` to go on from.
+KEPT_COLUMNS = 1024
 
 
 class PCA(Transformer):
@@ -87,14 +87,10 @@ class PCA(Transformer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to any kind of data that `eckart.pca` takes. Weights count as repeated rows."""
         options = self._options()
-        data = prepare(X, sample_weight, self.missing)
-        model, summary = fit(data, options)
+        model, summary = fit(prepare(X, sample_weight, self.missing), options)
         width = len(model.mean)
-        if summary is None and self.missing != "fit" and isinstance(data, Block):
-            summary = data.moments("careful") if data.n_rows * width <= 2**16 else None
-        self._summary = (
-            summary if min(width, model.n_rows or width) * width <= KEPT_SUMMARY else None
-        )
+        # A summary of wide data would be the rows themselves, which a pickle should not carry.
+        self._summary = summary if width <= min(KEPT_COLUMNS, model.n_rows or 0) else None
         self._remember_columns(model.columns, width)
         self._adopt(model)
         return self
@@ -106,7 +102,7 @@ class PCA(Transformer):
         source = open_source(X) if first else self._open(X)
         if not first and self._summary is None:
             raise ValueError(
-                "fit kept no summary of data this wide or incomplete, so partial_fit cannot go on "
+                "fit kept no summary of data this wide, so partial_fit cannot go on "
                 "from it: pass every batch, the first too, to partial_fit"
             )
         if self.missing == "fit":

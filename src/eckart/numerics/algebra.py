@@ -81,7 +81,7 @@ def jacobi_singular_pairs(matrix: Array) -> tuple[Array, Array]:
 
 def triangular_factor(rows: Array) -> Array:
     """R of at most p rows with RᵀR = rowsᵀrows, without forming that product."""
-    return np.linalg.qr(rows, mode="r")
+    return np.asarray(np.linalg.qr(rows, mode="r"))
 
 
 def cholesky_rows(matrix: Array, margin: float = 0.0) -> Array | None:

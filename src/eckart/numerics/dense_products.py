@@ -25,7 +25,7 @@ def lies_by_column(rows: Array) -> bool:
 def shifted_runs(
     rows: Array, span: slice, shift: Array, dtype: np.dtype[Any], least: int
 ) -> Iterator[tuple[slice, Array]]:
-    """Runs of at least `least` rows, less `shift`. Each may only be read, until the next is taken."""
+    """Runs of at least `least` rows, less `shift`. Each is for reading until the next comes."""
     width, by_column = rows.shape[1], lies_by_column(rows)
     step = max(RUN_BYTES // (width * dtype.itemsize), least, 256 if by_column else 1)
     step = min(step, max(span.stop - span.start, 1))
@@ -119,4 +119,4 @@ def _product_by_kernel(
     buffers = panels, panels.reshape(len(panels), -1), sums, grouped, scores, image
     for _, values, roots in pieces(rows, weights, span):
         run_kernel("dense.add_scatter_product", values, centre, roots, *buffers)
-    return sums[:width], np.vstack(image.transpose(0, 2, 1))[:count, :width]
+    return sums[:width], image.transpose(0, 2, 1).reshape(-1, len(centre))[:count, :width]

@@ -26,8 +26,17 @@ class Ritz(NamedTuple):
     errors: Array
     residuals: Array
     beyond: float
-    products: int
-    converged: bool
+    products: int = 0
+    converged: bool = True
+
+    def scaled(self, factor: float) -> "Ritz":
+        """The same for the operator times a factor."""
+        return self._replace(
+            values=self.values * factor,
+            errors=self.errors * factor,
+            residuals=self.residuals * factor,
+            beyond=self.beyond * factor,
+        )
 
 
 def ritz_errors(values: Array, residuals: Array, beyond: float) -> Array:

@@ -1,4 +1,4 @@
-"""Forecasts from a few rows: how narrow the arithmetic may be, and how many components a share takes.
+"""Forecasts from a few rows: how narrow the arithmetic may be, and what count a share takes.
 
 A wrong forecast costs time and never accuracy, since every result is judged afterwards.
 """

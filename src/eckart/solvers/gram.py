@@ -1,10 +1,12 @@
 """The one-pass route: the eigenvectors of the p x p Gram matrix."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
-from eckart.numerics.lanczos import basis_size, lanczos
+from eckart.numerics.lanczos import Ritz, basis_size, lanczos
 from eckart.numerics.rounding import Rounding, eigensolver_error
 from eckart.numerics.threads import map_ranges
 from eckart.solvers.costs import eigen_cost, expected_products, lanczos_cost
@@ -28,10 +30,9 @@ def moments_spectrum(moments: Moments, request: Request, *, last_chance: bool) -
     """The best that a summary gives; with `last_chance`, whatever that costs."""
     standard = standardise(moments.spread, request)
     n_columns = len(standard.spread.origin)
-    if moments.gram is None and (found := svd_spectrum(moments, standard, request)):
-        return found._replace(moments=moments)
-    assert moments.gram is not None and moments.rounding is not None
     matrix, rounding = moments.gram, moments.rounding
+    if matrix is None or rounding is None:
+        return svd_spectrum(moments, standard, request)._replace(moments=moments)
     if rows := root_rows(moments, request.center):
         root = np.vstack(rows)
         matrix = matrix + root.T @ root
@@ -43,7 +44,9 @@ def moments_spectrum(moments: Moments, request: Request, *, last_chance: bool) -
     else:
         unsure = not found.accurate and (n_columns <= QUICK_SVD or 2 * found.count > n_columns)
     if unsure and rounding.relative < 1e-9:
-        found = svd_spectrum(moments, standard, request) or found
+        # A singular Gram matrix has no Cholesky factor, and nothing more to give.
+        with suppress(np.linalg.LinAlgError):
+            found = svd_spectrum(moments, standard, request)
     return found._replace(moments=moments)
 
 
@@ -51,38 +54,43 @@ def matrix_spectrum(
     matrix: Array, rounding: Rounding, route: str, standard: Standard, request: Request
 ) -> Spectrum:
     """The leading eigenpairs of a Gram matrix that was formed with this rounding."""
-    size, k = len(matrix), request.k
-    ritz = None
-    if isinstance(k, int) and size > 2 * basis_size(k) and standard.total:
-        # With its product so cheap, Lanczos is taken well past the tolerance.
-        product_cost, direct = 5.0 * size * size, eigen_cost(size, k)
-        if (iterative := lanczos_cost(size, k, product_cost)) < direct:
-            ritz = lanczos(
-                lambda rows: _symmetric_product(matrix, rows) / standard.total,
-                size,
-                k,
-                request.tol / 1e4,
-                budget=expected_products(k) * direct / iterative,
-            )
-    if ritz is not None and ritz.converged:
-        values, vectors = ritz.values * standard.total, ritz.vectors
-        errors, residuals = ritz.errors * standard.total, ritz.residuals * standard.total
-        beyond = ritz.beyond * standard.total
-    else:
+    ritz = _by_lanczos(matrix, standard, request) or _by_lapack(matrix, standard, request)
+    errors = ritz.errors + rounding.value_errors(ritz.values, ritz.vectors)
+    found = judged(ritz.values, ritz.vectors, errors, route, standard, request)
+    residuals = None
+    if not found.accurate:
+        residuals = ritz.residuals + rounding.residuals(ritz.values, ritz.vectors)
+    return found._replace(residuals=residuals, beyond=ritz.beyond and ritz.beyond + errors[-1])
+
+
+def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | None:
+    """None where LAPACK is expected to be faster, or turns out to be."""
+    size, k, total = len(matrix), request.k, standard.total
+    if not isinstance(k, int) or size <= 2 * basis_size(k) or not total:
+        return None
+    lead = eigen_cost(size, k) / lanczos_cost(size, k, 5.0 * size * size)
+    if lead < 1:
+        return None
+
+    def product(rows: Array) -> Array:
+        return np.vstack(map_ranges(lambda part: matrix[part] @ rows.T, size, size)).T / total
+
+    # With its product so cheap, Lanczos is taken well past the tolerance.
+    ritz = lanczos(product, size, k, request.tol / 1e4, budget=lead * expected_products(k))
+    return ritz.scaled(total) if ritz.converged else None
+
+
+def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
+    size = len(matrix)
+    if isinstance(request.k, float):
         values, vectors = eigenpairs(
-            matrix,
-            with_spares(k or size)
-            if not isinstance(k, float)
-            else lambda values: with_spares(wanted_count(values, standard, request)),
+            matrix, lambda every: with_spares(wanted_count(every, standard, request))
         )
-        values = np.maximum(values, 0.0)
-        errors = residuals = eigensolver_error(values[0], size)
-        beyond = values[-1] if len(values) < size else 0.0
-    errors = errors + rounding.value_errors(values, vectors)
-    found = judged(values, vectors, errors, route, standard, request)
-    # Only refinement needs these, and a small fit would notice their cost.
-    residuals = None if found.accurate else residuals + rounding.residuals(values, vectors)
-    return found._replace(residuals=residuals, beyond=beyond and beyond + errors[-1])
+    else:
+        values, vectors = eigenpairs(matrix, with_spares(size if request.k is None else request.k))
+    values = np.maximum(values, 0.0)
+    errors = np.full(len(values), eigensolver_error(values[0], size))
+    return Ritz(values, vectors, errors, errors, values[-1] if len(values) < size else 0.0)
 
 
 def remainder(spectrum: Spectrum) -> tuple[float, float]:
@@ -95,7 +103,7 @@ def remainder(spectrum: Spectrum) -> tuple[float, float]:
     )
     if count >= standard.rank:
         return 0.0, 0.0
-    if len(values) >= standard.rank and not spectrum.beyond and len(values) >= standard.size:
+    if len(values) >= standard.size:
         return sum(values[count:].tolist()), sum(errors[count:].tolist())
     rest = standard.total - sum(values[:count].tolist())
     return max(rest, 0.0), sum(errors[:count].tolist()) + 1e-15 * standard.total
@@ -105,8 +113,3 @@ def knows_remainder(spectrum: Spectrum, request: Request) -> bool:
     """Whether the remainder is clear of the rounding in the much larger values that are kept."""
     rest, error = remainder(spectrum)
     return error <= min(max(100 * request.tol, 1e-6), 1e-2) * rest
-
-
-def _symmetric_product(matrix: Array, rows: Array) -> Array:
-    size = len(matrix)
-    return np.vstack(map_ranges(lambda part: matrix[part] @ rows.T, size, size)).T

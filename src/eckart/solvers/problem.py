@@ -155,6 +155,11 @@ class Problem:
         self.known: Standard | None = None
 
     @property
+    def size(self) -> int:
+        """The most components that there can be."""
+        return min(self.source.n_rows or self.source.n_columns, self.source.n_columns)
+
+    @property
     def standard(self) -> Standard:
         if self.known is None:
             self.known = standardise(self.source.spread(), self.request)

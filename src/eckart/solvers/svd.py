@@ -22,13 +22,13 @@ def root_rows(moments: Moments, center: bool) -> list[Array]:
     return [*moments.roots, (spread.origin + spread.offset)[None] * spread.weight**0.5]
 
 
-def svd_spectrum(moments: Moments, standard: Standard, request: Request) -> Spectrum | None:
-    """None where the moments hold a Gram matrix that is singular."""
+def svd_spectrum(moments: Moments, standard: Standard, request: Request) -> Spectrum:
+    """Raises LinAlgError where the moments hold a Gram matrix that is singular."""
     rows = root_rows(moments, request.center)
     route = "QR and SVD"
     if moments.gram is not None:
         if (upper := cholesky_rows(moments.gram)) is None:
-            return None
+            raise np.linalg.LinAlgError("the Gram matrix is singular")
         rows.append(upper)
         route = f"Gram matrix ({moments.method}), Cholesky and SVD"
     n_columns = len(standard.spread.origin)

@@ -36,9 +36,8 @@ class _Rows:
 
     def __init__(self, data: Any, wanted: Names | None) -> None:
         self.index = getattr(data, "index", None) if hasattr(data, "iloc") else None
-        self.native, self.frame = data, None
-        if self.index is None:
-            self.frame = _neutral(data)
+        self.native = data
+        self.frame: Any = _neutral(data) if self.index is None else None
         self.columns = tuple(data.columns.tolist() if self.frame is None else self.frame.columns)
         if len(set(self.columns)) < len(self.columns):
             twice = next(name for name, count in Counter(self.columns).items() if count > 1)
@@ -86,8 +85,8 @@ class _Rows:
             headings = [
                 str(name) for name in names or (f"V{j + 1}" for j in range(values.shape[1]))
             ]
-            columns = dict(zip(headings, values.T, strict=True))
-            return nw.from_dict(columns, backend=nw.get_native_namespace(self.frame)).to_native()
+            series = dict(zip(headings, values.T, strict=True))
+            return nw.from_dict(series, backend=nw.get_native_namespace(self.frame)).to_native()
 
         return as_frame
 

@@ -72,7 +72,7 @@ def _checked(block: Dense) -> Array:
 
 
 def _print_error(matrix: Array) -> Array:
-    """Half a unit in the last place, to which the entries seem rounded in decimals or in digits."""
+    """Half a unit in the last place, if the entries seem rounded to decimals or to digits."""
     sizes = np.abs(matrix)
     with np.errstate(all="ignore"):
         leading = 10.0 ** np.floor(np.log10(np.where(sizes > 0, sizes, sizes.max() or 1)))

@@ -95,7 +95,7 @@ class Sparse(Block):
         rest = self._rest(Centring(origin, np.zeros(self.n_columns) if offset is None else offset))
         return sparse_products.project(self._shifted.matrix, matrix, rest @ matrix)
 
-    def _scores(self, matrix: Array, centring: Centring) -> Iterator[Dense]:
+    def _scores(self, matrix: Array, centring: Centring) -> Iterator[Block]:
         if self.n_rows * matrix.shape[1] > 2 * self.matrix.nnz:
             return super()._scores(matrix, centring)
         # Cutting out rows would copy more than the scores take.
@@ -132,7 +132,7 @@ class Sparse(Block):
 
     @cached_property
     def _shifted(self) -> _Shifted:
-        """Shift the columns that lie far from zero. They are nearly full, so it adds few entries."""
+        """Shift the columns that lie far from zero: being nearly full, they gain few entries."""
         matrix, origin = self.matrix, np.zeros(self.n_columns)
         with np.errstate(all="ignore"):
             sums, squares = sparse_products.column_sums(matrix, self.weights)

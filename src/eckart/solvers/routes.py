@@ -1,0 +1,113 @@
+"""The routes that a plan chooses from, with what each is expected to cost."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT32, FLOAT64
+from eckart.numerics.gram import Arithmetic
+from eckart.numerics.lanczos import basis_size
+from eckart.numerics.memory import fits
+from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products, lanczos_cost, qr_cost
+from eckart.solvers.dual import dual_spectrum
+from eckart.solvers.forecast import choose_arithmetic, expected_count
+from eckart.solvers.gram import moments_spectrum
+from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
+from eckart.solvers.problem import Problem, Spectrum, with_spares
+from eckart.sources.source import Costs, Method
+
+ONE_PASS = "one pass over the rows costs least"
+
+
+class Route(NamedTuple):
+    run: Callable[[Problem], Spectrum | None]
+    reason: str
+
+
+class Offer(NamedTuple):
+    """Routes of one kind, narrowest first, with the first one's operations and bytes.
+
+    The cost is infinite where the kind does not apply, or does not fit in memory.
+    """
+
+    routes: list[Route]
+    cost: float
+    size: float
+
+
+def gram_route(method: Method, reason: str = ONE_PASS) -> Route:
+    def run(problem: Problem) -> Spectrum:
+        moments = problem.source.moments(method)
+        return moments_spectrum(moments, problem.request, last_chance=method in ("careful", "qr"))
+
+    return Route(run, reason)
+
+
+def dual_route(arithmetic: Arithmetic) -> Route:
+    return Route(lambda problem: dual_spectrum(problem, arithmetic), "more columns than rows")
+
+
+def krylov_route(narrow: bool, block: int = 16, budget: float = np.inf) -> Route:
+    dtype = FLOAT32 if narrow else FLOAT64
+    return Route(
+        lambda problem: krylov_spectrum(problem, dtype, block, budget),
+        "few components of data that is large both ways",
+    )
+
+
+def gram_bytes(size: int) -> float:
+    """A matrix for each of two threads, and the eigensolver's three."""
+    return 40.0 * size * size
+
+
+def direct_offer(problem: Problem, costs: Costs) -> Offer:
+    """The smaller Gram matrix that the source can form."""
+    k, n_columns, size = problem.request.k, problem.source.n_columns, problem.size
+    count = k if isinstance(k, int) else size
+    dual = size < n_columns and costs.row_gram < np.inf
+    side = size if dual else n_columns
+    needed = gram_bytes(side) + 24.0 * n_columns * (FIRST_COUNT if isinstance(k, float) else count)
+    solving = min(eigen_cost(side, count), lanczos_cost(side, count, 5.0 * side * side))
+    if not fits(needed) or (side > size and qr_cost(size, side) < solving):
+        return Offer([], np.inf, needed)
+    arithmetic = choose_arithmetic(problem, costs, dual)
+    route = dual_route if dual else gram_route
+    routes = [route(arithmetic)] + [route("float64")] * (arithmetic != "float64")
+    forming = (costs.row_gram if dual else costs.gram) * ARITHMETIC[arithmetic]
+    return Offer(routes, costs.read + forming + solving, needed)
+
+
+def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
+    """Lanczos, allowed to go on until it has cost as much as its `rival` would."""
+    n_columns = problem.source.n_columns
+    count = problem.request.k or problem.size
+    if isinstance(count, float):
+        # Without a rival the search has to start, however long it looks.
+        rivalled = rival < np.inf
+        count = expected_count(problem, count, rival / 20) if rivalled else FIRST_COUNT
+        count = max(count, FIRST_COUNT)
+    product = costs.product * ARITHMETIC["float32"]
+    # Where reading is dear, each pass should do at least as much arithmetic.
+    block = 16 * int(min(max(costs.read / (16 * product + 1), 1 + (count > 128)), count // 16 + 2))
+    needed = krylov_bytes(n_columns, count, block)
+    if basis_size(count, block) + 4 * block > n_columns:
+        return Offer([], np.inf, np.inf)
+    if not fits(needed):
+        return Offer([], np.inf, needed)
+    iterating = lanczos_cost(n_columns, count, product + costs.read / block)
+    budget = rival / iterating * expected_products(count)
+    routes = [krylov_route(True, block, budget)] if problem.request.tol >= 1e-10 else []
+    # Besides: the pass for the means, a copy, and a last pass in float64.
+    around = 2 * costs.read + costs.product * (24 + with_spares(count) / 2)
+    return Offer([*routes, krylov_route(False, block, budget / 2)], iterating + around, needed)
+
+
+def qr_offer(problem: Problem) -> Offer:
+    n_columns = problem.source.n_columns
+    n_rows = problem.source.n_rows or 2 * n_columns
+    needed = 48.0 * min(n_rows, 4 * n_columns) * n_columns
+    cost = qr_cost(n_rows, n_columns) if fits(needed) else np.inf
+    return Offer(
+        [gram_route("qr", "the rows are few, and take less room than a summary")], cost, needed
+    )
