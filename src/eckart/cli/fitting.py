@@ -42,7 +42,7 @@ class Outputs(NamedTuple):
             variables = np.array(headings_of(result), object)
             write_table(self.loadings, Table(result.loadings, result.names, variables, "variable"))
         if self.summary:
-            variance = {key: getattr(result, key) for key in VARIANCE_KEYS}
+            variance = {key: getattr(result, key) for key in VARIANCE_KEYS if hasattr(result, key)}
             write_table(self.summary, {"component": result.names, **variance})
         if self.scores:
             write_mapped(self.scores, source, result.transform, result.names, keep)

@@ -130,6 +130,10 @@ def chosen(name: str, options: dict[str, Any]) -> tuple[Callable[..., Any], dict
         raise click.UsageError("give --nonzeros or --alpha, not both")
     if name == "elastic" and "k" in given:
         k = given.pop("k")
-        if k not in (1, 2) or k != len(given.setdefault("shape", (SIDE,) * k)):
-            raise click.UsageError("an elastic map is a curve (-k 1, --shape M) or a sheet (-k 2)")
+        if k in (1, 2):
+            given.setdefault("shape", (SIDE,) * k)
+        if "shape" not in given or k != len(given["shape"]):
+            raise click.UsageError(
+                "for an elastic map, -k counts the axes of --shape: 1 is a curve and 2 a sheet"
+            )
     return getattr(eckart, METHODS[name].function), given

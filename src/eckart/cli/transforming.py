@@ -49,25 +49,30 @@ def command(
     or - for standard input.
     """
     with about(model):
-        result = _mapping_tables(load(model), missing)
+        result, fitted = _loaded(model, missing, inverse)
 
     def rows_of(scores: Block) -> Array:
-        return result.inverse_transform(Dense(scores.to_numpy(), columns=result.names))
+        return result.inverse_transform(Dense(scores.to_numpy(), columns=fitted.names))
 
     with about(file), naming_cells(shown(file)):
         if inverse:
-            source = open_file(file, result.names, reading, layer)
-            write_mapped(output, source, rows_of, headings_of(result), reading.keep)
+            source = open_file(file, fitted.names, reading, layer)
+            write_mapped(output, source, rows_of, headings_of(fitted), reading.keep)
         else:
-            source = open_file(file, result.columns, reading, layer)
-            write_mapped(output, source, result.transform, result.names, reading.keep)
+            source = open_file(file, fitted.columns, reading, layer)
+            write_mapped(output, source, result.transform, fitted.names, reading.keep)
 
 
-def _mapping_tables(result: Any, missing: Missing) -> Any:
-    """The saved result, treating missing cells as this command was told to."""
-    if not all(hasattr(result, name) for name in ("transform", "columns", "names")):
+def _loaded(path: str, missing: Missing, inverse: bool) -> tuple[Any, Any]:
+    """The saved result, treating missing cells as asked; and the part that names its columns."""
+    result = load(path)
+    if result.kind == "pod":
+        return replace(result, model=replace(result.model, missing=missing)), result.model
+    method = "inverse_transform" if inverse else "transform"
+    if not all(hasattr(result, name) for name in (method, "columns", "names", "missing")):
+        job = "scores back to rows" if inverse else "a table's rows to scores"
         raise ValueError(
-            f"it holds a result of the kind {result.kind!r}, which does not map a table's rows "
-            "to scores: give a model from `eckart fit --model`"
+            f"it holds a result of the kind {result.kind!r}, which does not map {job}: "
+            "give a model from `eckart fit --model`"
         )
-    return replace(result, missing=missing) if hasattr(result, "missing") else result
+    return replace(result, missing=missing), result

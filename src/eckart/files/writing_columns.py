@@ -97,7 +97,7 @@ def _checked(pairs: list[tuple[Any, Any]], values: Array | None = None) -> Colum
 def _column(cells: Any) -> Array:
     array = np.asarray(cells)
     if not is_text(array) or array.ndim != 1:
-        return array
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
     items = array.astype(str).tolist() if array.dtype.kind in "mMS" else array.tolist()
     if not set(map(type, items)) <= {str, type(None)}:
         items = [None if item is None or item != item else str(item) for item in items]
