@@ -49,7 +49,9 @@ class Grid:
         """The matrix of the elastic energy, as its lower bands."""
         stretch = np.minimum(STRETCH_SHARE * reach, LONGEST_STRETCH * self.cells)
         reach = np.minimum(reach, LONGEST_REACH)
-        bands = sum(length**2 * term for length, term in zip(stretch, self._stretching, strict=True))
+        bands = sum(
+            length**2 * term for length, term in zip(stretch, self._stretching, strict=True)
+        )
         for (a, b), term in self._bending.items():
             bands += (1 if a == b else 2) * (reach[a] * reach[b]) ** 2 * term
         return np.asarray(bands / self.size)

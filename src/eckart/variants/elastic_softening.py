@@ -6,11 +6,11 @@ from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.sources.block import scattered
 from eckart.variants.elastic_grid import Grid, State
-from eckart.variants.elastic_starts import Paths, flat_places
+from eckart.variants.elastic_starts import Paths, paths_through, unit_places
 
-# Reaches as shares of a side: where a flat start begins, and where every map may end.
+# Reaches as shares of a side: where a flat start begins, and the most at which a curve ends.
 STIFFEST = 0.2
-SUPPLE = 0.05
+SUPPLE = 0.1
 # A map whose reach is under 0.71 deviations of the scatter about it zigzags through the noise.
 DEVIATIONS_IN_REACH = 2.0
 # Nor does it reach less far than this many times the gap between rows.
@@ -35,12 +35,12 @@ def softened(grid: Grid, scores: Array, stiffness: float | None) -> tuple[State,
     # The axis with the most nodes takes the longest direction.
     order = np.argsort(np.argsort(-grid.cells, kind="stable"))
     start = max(STIFFEST, stiffness or 0) * grid.cells
-    flat = grid.laid_over(trial, flat_places(trial, d)[:, order], start)
+    flat = grid.laid_over(trial, unit_places(trial, d)[:, order], start)
     best, name = _through_stages(grid, trial, flat, stiffness), "flat"
     if (stiffness or 0) < STIFFEST and len(trial) > 4 * d and trial.shape[1] > 1:
         start = _least_reach(grid, len(trial), stiffness) + 0.5
-        paths = Paths(trial, d)
-        unrolled = grid.laid_over(trial, paths.unrolled_places()[:, order], start)
+        paths = paths_through(trial, d)
+        unrolled = grid.laid_over(trial, unit_places(paths.unrolled(d), d)[:, order], start)
         unrolled = _through_stages(grid, trial, unrolled, stiffness)
         if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
             best, name = unrolled, "unrolled"
@@ -55,7 +55,7 @@ def _through_stages(grid: Grid, rows: Array, state: State, stiffness: float | No
         if stiffness is None:
             spacings = grid.spacings(state.nodes, state.owners) + 1e-30
             bearable = DEVIATIONS_IN_REACH * _scatter(rows, state) / spacings
-            goal = np.maximum(np.minimum(bearable, SUPPLE * grid.cells), least)
+            goal = np.maximum(np.minimum(bearable, SUPPLE / len(grid.shape) * grid.cells), least)
         arrived = bool((np.abs(np.log(goal / state.reach)) < 0.2).all())
         state = grid.relaxed(rows, state, np.maximum(goal, state.reach / 2), STAGE_TOL)
         if arrived:

@@ -1,5 +1,7 @@
 """First guesses at where each row lies on a map, each on a scale from 0 to 1."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
@@ -13,50 +15,71 @@ from eckart.variants.elastic_surface import nearest_nodes
 CENTRES = 300
 ROUNDS = 6
 # A centre needs more than this share of the usual number of rows.
-STRAY = 0.25
+STRAY = 0.3
 # Paths are measured from this many of the centres.
 ANCHORS = 32
-NEIGHBOURS_PER_AXIS = 4
+# The numbers of neighbours that are tried, for each number of axes.
+NEIGHBOURS = {1: (0,), 2: (5, 7, 10), 3: (8, 12)}
 
 
-def flat_places(scores: Array, d: int) -> Array:
-    """Along the first d columns. A few far rows do not leave most of the scale empty."""
+def unit_places(scores: Array, d: int) -> Array:
+    """The first d columns, scaled so that a few far rows do not leave most of a grid empty."""
     places = np.pad(scores[:, :d], ((0, 0), (0, max(d - scores.shape[1], 0))))
     low, high = np.quantile(places, [0.005, 0.995], axis=0)
     return np.clip((places - low) / np.where(high > low, high - low, 1), 0, 1)
 
 
-class Paths:
-    """Distances through the data, as Isomap measures them, for a sheet of d dimensions.
+class Paths(NamedTuple):
+    """Distances through the data, as Isomap measures them.
 
     Softening cannot wind a flat map into a spiral, since it would have to pass through itself.
+
+    Attributes:
+        owners: each row's centre.
+        lengths: (centres, anchors) from each centre to each of the first few.
     """
 
-    def __init__(self, rows: Array, d: int) -> None:
-        self.rows, self.d = rows, d
-        centres, self.owners = _centres(rows)
-        self.anchors = np.arange(min(ANCHORS, len(centres)))
-        self.lengths = csgraph.dijkstra(_links(centres, d), indices=self.anchors).T
+    rows: Array
+    owners: Array
+    lengths: Array
 
-    def unrolled_places(self) -> Array:
-        """Classical scaling of the anchors, with the rest placed by their distances from them."""
+    def unrolled(self, d: int) -> Array:
+        """Places for the rows, by classical scaling of the anchors and distances from them."""
+        anchors = slice(self.lengths.shape[1])
         products = -(self.lengths**2) / 2
         products -= products.mean(axis=1, keepdims=True)
-        products -= products[self.anchors].mean(axis=0)
-        values, vectors = (found[: self.d] for found in eigenpairs(products[self.anchors], self.d))
+        products -= products[anchors].mean(axis=0)
+        values, vectors = (found[:d] for found in eigenpairs(products[anchors], d))
         places = products @ vectors.T / np.sqrt(np.maximum(values, 1e-12 * values[0] + 1e-60))
         # Turn the sheet square to all the centres, and let the data's own axes give it its signs.
         places -= places.mean(axis=0)
-        places = (places @ eigenpairs(places.T @ places, self.d)[1].T)[self.owners]
-        return flat_places(places * signs(places.T @ self.rows), self.d)
+        places = (places @ eigenpairs(places.T @ places, d)[1].T)[self.owners]
+        return places * signs(places.T @ self.rows)
 
     def distortion(self, places: Array) -> float:
         """The share of the paths' variance that distances between the rows' places miss."""
         centres = _means(places, self.owners)
-        distances = np.linalg.norm(centres[:, None] - centres[self.anchors], axis=2)
+        distances = np.sqrt(_squared_distances(centres, centres[: self.lengths.shape[1]]))
         if not (distances.std() and self.lengths.std()):
             return 1.0
         return float(1 - np.corrcoef(distances.ravel(), self.lengths.ravel())[0, 1] ** 2)
+
+
+def paths_through(rows: Array, d: int) -> Paths:
+    """Along the shortest tree through the centres and, for a sheet, between mutual neighbours.
+
+    Too few links make detours, and too many make short cuts: the paths that lie flattest win.
+    """
+    centres, owners = _centres(rows)
+    squares = _squared_distances(centres, centres)
+    tree, ordered = _shortest_tree(squares), np.sort(squares, axis=1)
+    anchors, found = np.arange(min(ANCHORS, len(centres))), []
+    for count in NEIGHBOURS[d]:
+        near = squares <= ordered[:, min(count, len(centres) - 1), None]
+        ends = np.nonzero(tree | tree.T | (near & near.T))
+        links = sparse.csr_array((np.sqrt(squares[ends]), ends), shape=squares.shape)
+        found.append(Paths(rows, owners, csgraph.dijkstra(links, indices=anchors).T))
+    return min(found, key=lambda paths: paths.distortion(paths.unrolled(d)))
 
 
 def _centres(rows: Array) -> tuple[Array, Array]:
@@ -83,17 +106,10 @@ def _means(rows: Array, owners: Array) -> Array:
     return members @ rows / np.bincount(owners)[:, None]
 
 
-def _links(centres: Array, d: int) -> sparse.csr_array:
-    """The shortest tree through the centres and, for a sheet, the links of mutual neighbours."""
-    norms = np.einsum("ij,ij->i", centres, centres)
-    squares = np.maximum(norms + norms[:, None] - 2 * centres @ centres.T, 1e-14)
-    linked = _shortest_tree(squares)
-    if d > 1:
-        count = min(NEIGHBOURS_PER_AXIS * d, len(centres) - 1)
-        near = squares <= np.partition(squares, count, axis=1)[:, count, None]
-        linked |= near & near.T
-    ends = np.nonzero(linked | linked.T)
-    return sparse.csr_array((np.sqrt(squares[ends]), ends), shape=linked.shape)
+def _squared_distances(first: Array, second: Array) -> Array:
+    """Never quite zero, which in a sparse graph would mean no link."""
+    norms = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
+    return np.maximum(norms - 2 * first @ second.T, 1e-14)
 
 
 def _shortest_tree(distances: Array) -> Array:

@@ -1,0 +1,205 @@
+"""Principal geodesic analysis (Fletcher, Lu, Pizer and Joshi): PCA in the tangent space."""
+
+import warnings
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.decompose import K, pca
+from eckart.files.atomic import PathLike
+from eckart.model import Model
+from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.threads import single_threaded_blas
+from eckart.projection import is_one_row
+from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.solvers.request import check_k
+from eckart.sources.dense import Dense
+from eckart.sources.opening import in_memory
+from eckart.summary import Names, degrees_of_freedom
+from eckart.variants.frechet import frechet_mean, over_blocks
+from eckart.variants.manifolds import MANIFOLDS, Manifold, refuse
+from eckart.variants.tabular import open_scores
+from eckart.variants.tensors import as_array, as_stack, require_copies
+
+if TYPE_CHECKING:
+    from eckart.present.plots.geodesic import GeodesicPlots
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeodesicModel(Result):
+    """The mean of points on a manifold, and the k directions in which they spread most from it.
+
+    Attributes:
+        manifold: its name, or the `Manifold` that was given.
+        mean: the Fréchet mean, a point of the manifold.
+        variance: the mean squared distance from it.
+        tangent: the plain model of the points' tangent vectors at the mean.
+        columns: the names of the points' coordinates, if they came as a table.
+    """
+
+    kind: ClassVar[str] = "geodesic"
+
+    manifold: str | Manifold
+    mean: Array
+    variance: float
+    tangent: Model
+    columns: Names | None
+    solver: str
+    converged: bool
+
+    @property
+    def components(self) -> Array:
+        """(k, q) unit tangent vectors at the mean, in the manifold's tangent coordinates."""
+        return self.tangent.components
+
+    @property
+    def eigenvalues(self) -> Array:
+        """(k,) the variance along each component, in squared distance on the manifold."""
+        return self.tangent.eigenvalues
+
+    @property
+    def explained(self) -> Array:
+        return self.tangent.explained
+
+    @property
+    def cumulative(self) -> Array:
+        return self.tangent.cumulative
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.tangent.names
+
+    @property
+    def n_rows(self) -> int | None:
+        return self.tangent.n_rows
+
+    @property
+    def plot(self) -> "GeodesicPlots":
+        from eckart.present.plots.geodesic import GeodesicPlots
+
+        return GeodesicPlots(self)
+
+    def transform(self, points: Any) -> Any:
+        """(n, k) the scores of points, or those of one. A table keeps its labels."""
+        space, table = _manifold(self.manifold), _table(points, self.columns)
+        stack, single = as_stack(
+            points if table is None else table.values, self.mean.shape, "points"
+        )
+        scores = over_blocks(
+            lambda block: space.log(self.mean, _checked(space, block)) @ self.components.T, stack
+        )
+        if table is not None:
+            return table.dress(np.concatenate(scores), self.names)
+        return scores[0][0] if single else np.concatenate(scores)
+
+    def inverse_transform(self, scores: Any) -> Any:
+        """The points of the manifold that have these scores. Zeros give the mean."""
+        if is_one_row(scores):
+            return self.inverse_transform(np.asarray(scores)[None])[0]
+        space, table = _manifold(self.manifold), in_memory(open_scores(scores, self.names))
+        table.check_cells()
+        vectors = table.values @ self.components
+        if not len(vectors):
+            return np.empty((0, *self.mean.shape))
+        points = np.concatenate(over_blocks(lambda block: space.exp(self.mean, block), vectors))
+        return table.dress(points, self.columns) if points.ndim == 2 else points
+
+    def save(self, path: PathLike) -> None:
+        if not isinstance(self.manifold, str):
+            raise ValueError(
+                "a model file holds no code, so one with a manifold of your own cannot be saved: "
+                "save its `tangent` model, and its `mean` with numpy.save"
+            )
+        super().save(path)
+
+    def summary(self) -> Summary:
+        name = self.manifold if isinstance(self.manifold, str) else type(self.manifold).__name__
+        title = (
+            f"Principal geodesic analysis ({name}): {self.n_rows:,} points of shape "
+            f"{' x '.join(map(str, self.mean.shape))}, {len(self.names):,} kept"
+        )
+        cells = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
+        headings, formats = ["eigenvalue", "share", "cumulative"], [".6g", ".2%", ".2%"]
+        notes = [f"Mean squared distance from the Fréchet mean: {self.variance:.6g}."]
+        if not self.converged:
+            notes.append("The mean did not converge.")
+        grid = Grid("Variance in the tangent space", self.names, headings, cells, formats)
+        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        space = _manifold(self.manifold)
+        space.dimension(self.mean.shape)
+        origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
+        check_shapes((origin, self.tangent.mean.shape))
+
+
+def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> GeodesicModel:
+    """The Fréchet mean of points on a manifold, and their principal components around it.
+
+    Args:
+        points: (n, ...) as the manifold needs them. They are never changed.
+        k: a count, a share, a rule or None, as for `pca`.
+        manifold: "sphere" for unit vectors (n, d); "spd" for symmetric positive definite matrices
+            (n, d, d); "rotations" for matrices (n, 3, 3); "shapes" for raw planar landmarks
+            (n, m, 2); or a `Manifold` of your own.
+    """
+    space, count, table = _manifold(manifold), check_k(k), _table(points, None)
+    stack = as_array(points if table is None else table.values, "points")
+    dimension = space.dimension(stack.shape[1:])
+    degrees_of_freedom(len(stack), 1)
+    if dimension is not None and isinstance(count, int) and count > dimension:
+        raise ValueError(f"k is {k}, but this manifold has {dimension} dimensions: ask for no more")
+    require_copies(stack, 4)
+    with single_threaded_blas():
+        stack = _joined(over_blocks(lambda block: _checked(space, block), stack), stack)
+        mean = frechet_mean(space, stack)
+        vectors = np.concatenate(over_blocks(lambda block: space.log(mean.point, block), stack))
+    if not mean.converged:
+        message = f"the Fréchet mean did not converge in {mean.steps} steps"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    most = min(len(stack), dimension or vectors.shape[1])
+    # The tangent vectors add up to zero at the mean, so they need no centring.
+    tangent = pca(vectors, count or most, center=False)
+    return GeodesicModel(
+        manifold=manifold,
+        mean=mean.point,
+        variance=tangent.total_deviation**2 * (1 - 1 / len(stack)),
+        tangent=tangent.truncate(most) if len(tangent.names) > most else tangent,
+        columns=None if table is None else table.columns,
+        solver=f"the mean in {mean.steps} steps, then {tangent.solver}",
+        converged=mean.converged,
+    )
+
+
+def _manifold(manifold: Any) -> Manifold:
+    if isinstance(manifold, Manifold):
+        return manifold
+    if isinstance(manifold, str) and manifold in MANIFOLDS:
+        return MANIFOLDS[manifold]
+    raise ValueError(
+        f"manifold cannot be {manifold!r}: choose from {', '.join(map(repr, MANIFOLDS))}, "
+        "or pass an instance of your own subclass of Manifold"
+    )
+
+
+def _table(points: Any, columns: Names | None) -> Dense | None:
+    """Points that come as a frame or a file, and not as an array."""
+    if isinstance(points, list | tuple | np.ndarray) or len(getattr(points, "shape", "nd")) != 2:
+        return None
+    return in_memory(points, columns)
+
+
+def _checked(space: Manifold, points: Array) -> Array:
+    points = np.asarray(points, FLOAT64)
+    if not np.isfinite(points).all():
+        finite = np.isfinite(points).reshape(len(points), -1).all(axis=1)
+        refuse(~finite, "has a missing value (NaN) or an infinity: leave it out")
+    with np.errstate(over="ignore", invalid="ignore"):
+        return space.checked(points)
+
+
+def _joined(blocks: list[Array], whole: Array) -> Array:
+    """The blocks as one array: the original, if all are still views of it."""
+    unchanged = all(np.may_share_memory(block, whole) for block in blocks)
+    return whole if unchanged else np.concatenate(blocks)

@@ -1,0 +1,185 @@
+"""Multilinear PCA (Lu, Plataniotis and Venetsanopoulos): samples that keep their own axes."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
+from eckart.numerics.threads import map_ranges, single_threaded_blas
+from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.sources.block import PART_VALUES, scattered
+from eckart.summary import degrees_of_freedom
+from eckart.variants.multiway import read_only, unconverged
+from eckart.variants.subspaces import best_subspaces
+from eckart.variants.tensors import (
+    as_array,
+    as_stack,
+    check_finite,
+    checked_ranks,
+    in_safe_units,
+    multiplied,
+    require_copies,
+    squared_norm,
+)
+
+if TYPE_CHECKING:
+    from eckart.present.plots.tensors import MultilinearPlots
+
+CURE = "multilinear_pca needs every cell, so leave that sample out, or use tucker, which takes NaN"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultilinearModel(Result):
+    """Principal components along each axis of samples of the shape (d1, d2, ...).
+
+    Attributes:
+        factors: a (size, rank) matrix with orthonormal columns for each axis of a sample.
+        mean: (d1, d2, ...) the mean sample.
+        deviations: (*ranks,) the standard deviation of each score.
+        explained: (*ranks,) their shares of the total variance.
+    """
+
+    kind: ClassVar[str] = "multilinear"
+
+    factors: list[Array]
+    mean: Array
+    deviations: Array
+    explained: Array
+    n_rows: int
+    solver: str
+    converged: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "factors", read_only(self.factors))
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return self.explained.shape
+
+    @property
+    def eigenvalues(self) -> Array:
+        """(*ranks,) the variance of each score."""
+        with np.errstate(over="ignore"):
+            return self.deviations**2
+
+    @property
+    def plot(self) -> "MultilinearPlots":
+        from eckart.present.plots.tensors import MultilinearPlots
+
+        return MultilinearPlots(self)
+
+    def transform(self, samples: Any) -> Array:
+        """(n, *ranks) the scores of samples (n, d1, d2, ...), or those of one sample."""
+        factors = dict(enumerate(self.factors, 1))
+        stack = as_stack(samples, self.mean.shape, "samples")
+        return self._map(*stack, lambda part: multiplied(part - self.mean, factors), self.ranks)
+
+    def inverse_transform(self, scores: Any) -> Array:
+        """The samples that have these scores, (n, *ranks), and lie in the factors' subspaces."""
+        factors = {axis: factor.T for axis, factor in enumerate(self.factors, 1)}
+        stack = as_stack(scores, self.ranks, "scores")
+        return self._map(*stack, lambda s: multiplied(s, factors) + self.mean, self.mean.shape)
+
+    def largest(self, count: int) -> tuple[Array, list[str]]:
+        """The flat positions of the scores that vary most, and their names, such as PC1.2."""
+        order = np.argsort(-self.explained, axis=None, kind="stable")[:count]
+        places = np.column_stack(np.unravel_index(order, self.ranks)) + 1
+        return order, ["PC" + ".".join(map(str, place)) for place in places]
+
+    def summary(self) -> Summary:
+        title = (
+            f"Multilinear PCA (centred, not scaled): {self.n_rows:,} samples of "
+            f"{' x '.join(map(str, self.mean.shape))}, reduced to "
+            f"{' x '.join(map(str, self.ranks))}, which keeps {self.explained.sum():.2%}"
+        )
+        order, names = self.largest(10)
+        shares = self.explained.ravel()[order]
+        cells = np.column_stack([self.eigenvalues.ravel()[order], shares, np.cumsum(shares)])
+        headings, formats = ["variance", "share", "cumulative"], [".6g", ".2%", ".2%"]
+        notes = [] if self.converged else ["The fit did not converge."]
+        grid = Grid("Largest scores", names, headings, cells, formats)
+        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        shape, ranks = zip(*(factor.shape for factor in self.factors), strict=True)
+        check_shapes((self.mean, shape), (self.deviations, ranks), (self.explained, ranks))
+
+    def _map(
+        self, stack: Array, single: bool, work: Callable[[Array], Array], shape: tuple[int, ...]
+    ) -> Array:
+        result = np.empty((len(stack), *shape), precision_of(stack.dtype))
+
+        def fill(share: slice) -> None:
+            for part in slices(
+                share.start, share.stop, max(PART_VALUES // 16 // self.mean.size, 1)
+            ):
+                result[part] = work(stack[part])
+
+        with np.errstate(invalid="ignore"):
+            map_ranges(fill, len(stack), self.mean.size)
+        # A bad cell spoils all of its sample's results.
+        if not np.isfinite(result.reshape(len(stack), -1)[:, 0]).all():
+            check_finite(stack, CURE)
+        return result[0] if single else result
+
+
+def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearModel:
+    """The subspaces, one for each axis of a sample, that together keep the most variance.
+
+    Args:
+        samples: (n, d1, d2, ...), such as images. They are centred, and never changed.
+        ranks: the components along each of a sample's axes, or one number for all of them.
+    """
+    stack = as_array(samples, "samples")
+    if stack.ndim < 2:
+        raise ValueError(f"samples need the shape (n, d1, d2, ...), and these have {stack.shape}")
+    wanted = checked_ranks(ranks, stack.shape[1:])
+    freedom = degrees_of_freedom(len(stack), 1)
+    require_copies(stack, 1 + 2 * max(np.divide(wanted, stack.shape[1:])))
+    with single_threaded_blas():
+        with np.errstate(invalid="ignore", over="ignore"):
+            centred, mean = _centred(stack)
+        if not math.isfinite(total := squared_norm(centred)):
+            check_finite(stack, CURE)
+        centred, total, unit = in_safe_units(centred, total)
+        found = best_subspaces(centred, dict(enumerate(wanted, 1)), total)
+    if not found.converged:
+        unconverged("multilinear_pca", found.sweeps)
+    squares = np.einsum("n...,n...->...", found.core, found.core)
+    return MultilinearModel(
+        factors=[np.array(factor, order="C") for factor in found.factors.values()],
+        mean=mean,
+        deviations=np.sqrt(squares / freedom) * unit,
+        explained=squares / (total or 1),
+        n_rows=len(stack),
+        solver=f"orthogonal iteration, {found.sweeps:,} sweep{'s' * (found.sweeps > 1)}",
+        converged=found.converged,
+    )
+
+
+def _centred(stack: Array) -> tuple[Array, Array]:
+    """A centred float64 copy, and the mean. A rough mean goes first, so that no digits are lost."""
+    first = stack[0].astype(FLOAT64)
+    origin = first + (stack[scattered(len(stack), 8)] - first).mean(axis=0)
+    centred = np.empty(stack.shape)
+    step = max(2**15 // origin.size, 1)
+
+    def shift(share: slice) -> Array:
+        total = np.zeros(origin.size)
+        for part in slices(share.start, share.stop, step):
+            rows = np.subtract(stack[part], origin, out=centred[part]).reshape(-1, origin.size)
+            total += np.ones(len(rows)) @ rows
+        return total
+
+    offset = np.sum(map_ranges(shift, len(stack), origin.size), axis=0) / len(stack)
+    offset = offset.reshape(origin.shape)
+    map_ranges(
+        lambda share: np.subtract(centred[share], offset, out=centred[share]),
+        len(stack),
+        origin.size,
+    )
+    return centred, origin + offset

@@ -1,0 +1,138 @@
+"""PARAFAC, or the canonical polyadic decomposition (Harshman; Carroll and Chang)."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.memory import require_memory
+from eckart.numerics.signs import signs
+from eckart.numerics.threads import single_threaded_blas
+from eckart.result import Summary, check_shapes
+from eckart.variants.multiway import MultiwayModel, read_tensor, unconverged
+from eckart.variants.polyadic_fitting import best_fit, core_consistency, unit_columns
+from eckart.variants.tensors import khatri_rao
+
+# Two terms whose cosine is under this mostly cancel each other.
+CANCELLING_COSINE = -0.85
+# Several terms do if their own sums of squares add up to this many times that of their sum.
+CANCELLING_RATIO = 20.0
+LOW_CONSISTENCY = 50.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ParafacModel(MultiwayModel):
+    """A sum of terms, each a weight times the outer product of one unit column of each factor.
+
+    Attributes:
+        weights: (rank,) descending, and not negative.
+        core_consistency: near 100 if the terms do not interact; low, or negative, if the rank is
+            too high or the data does not have this form.
+        degenerate: whether large terms cancel each other, so that they mean nothing one by one.
+    """
+
+    kind: ClassVar[str] = "parafac"
+
+    weights: Array
+    core_consistency: float
+    degenerate: bool
+
+    @property
+    def components(self) -> Array:
+        return khatri_rao(self.factors[1:]).T.reshape(-1, *self.shape[1:])
+
+    @property
+    def scores(self) -> Array:
+        return self.factors[0] * self.weights
+
+    def summary(self) -> Summary:
+        notes = [f"Core consistency: {self.core_consistency:.4g}%."]
+        if self.core_consistency < LOW_CONSISTENCY:
+            notes[0] += " That is low: the rank may be too high, or the data may suit tucker."
+        if self.degenerate:
+            notes.append("The fit is degenerate: large terms cancel, and mean nothing one by one.")
+        if not self.converged:
+            notes.append("The fit did not converge.")
+        title = self._title(f"PARAFAC model of rank {len(self.weights)}")
+        return Summary(title, [self._grid(self.weights)], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        check_shapes(*((factor, (len(factor), *self.weights.shape)) for factor in self.factors))
+        super().check_loaded()
+
+
+def parafac(tensor: Any, rank: int) -> ParafacModel:
+    """The sum of `rank` outer products that fits a tensor best. It is not centred.
+
+    With three or more axes the terms are usually unique, so that they can be real sources, such
+    as spectra. A matrix gets its singular value decomposition.
+
+    Args:
+        tensor: an array of two or more axes. NaN and masked cells count as not observed.
+        rank: the number of terms.
+    """
+    data = read_tensor(tensor)
+    shape = data.values.shape
+    most = math.prod(shape) // max(shape)
+    if not (isinstance(rank, Integral) and not isinstance(rank, bool) and 1 <= int(rank) <= most):
+        raise ValueError(
+            f"rank cannot be {rank!r}: give a whole number from 1 to {most:,}, "
+            f"which fits any tensor of shape {shape} exactly"
+        )
+    columns = float(rank) if data.missing is None else rank * (rank + 3) / 2
+    lines = data.values.size / min(shape[0], shape[-1]) if len(shape) > 2 else max(shape)
+    job = f"a PARAFAC model of rank {rank:,}"
+    require_memory(16 * columns * lines + 64.0 * rank**2, job, "ask for a lower rank")
+    with single_threaded_blas():
+        found, starts = best_fit(data, int(rank))
+        weights, factors = _canonical(found.state)
+        consistency = core_consistency(data, [factors[0] * weights, *factors[1:]])
+    cosines = math.prod(factor.T @ factor for factor in factors)
+    if degenerate := _is_degenerate(weights, cosines):
+        message = "the PARAFAC fit is degenerate: large terms cancel each other; try a lower rank"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    elif not found.converged:
+        unconverged("parafac", found.sweeps)
+    fit = max(1 - found.loss / data.total, 0.0) if data.total else 0.0
+    return ParafacModel(
+        factors=factors,
+        explained=fit * _added_shares(weights, cosines),
+        n_missing=data.n_missing,
+        solver=f"alternating least squares, best of {starts} start{'s' * (starts > 1)}",
+        converged=found.converged,
+        weights=weights * data.unit,
+        core_consistency=consistency,
+        degenerate=degenerate,
+    )
+
+
+def _canonical(factors: list[Array]) -> tuple[Array, list[Array]]:
+    """Weights and unit columns, in order, with every sign that is free moved to the first axis."""
+    if len(factors) == 2:
+        (first, left), (second, right) = map(np.linalg.qr, factors)
+        left, values, right = np.linalg.svd(left @ right.T)
+        factors = [first @ left, second @ right.T * values]
+    units, lengths = zip(*map(unit_columns, factors), strict=True)
+    weights = np.prod(lengths, axis=0)
+    order = np.argsort(-weights, kind="stable")
+    flips = [signs(factor.T) for factor in units[1:]]
+    flips.insert(0, np.prod(flips, axis=0))
+    return weights[order], [(f * flip)[:, order] for f, flip in zip(units, flips, strict=True)]
+
+
+def _added_shares(weights: Array, cosines: Array) -> Array:
+    """The model's sum of squares along each term's part that is new beside the earlier terms."""
+    root = np.linalg.cholesky(cosines + 1e-12 * np.eye(len(weights)))
+    squares = (weights @ root) ** 2
+    return squares / (squares.sum() or 1)
+
+
+def _is_degenerate(weights: Array, cosines: Array) -> bool:
+    whole = weights @ cosines @ weights
+    real = weights > 1e-6 * weights[0]
+    opposed = (cosines[np.ix_(real, real)] < CANCELLING_COSINE).any()
+    return bool(opposed or weights @ weights > CANCELLING_RATIO * whole)

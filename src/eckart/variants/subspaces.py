@@ -1,0 +1,77 @@
+"""The best subspace along each of some axes of a tensor, by higher-order orthogonal iteration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eckart.decompose import pca
+from eckart.numerics.algebra import eigenpairs, orthogonal_complement
+from eckart.numerics.arrays import Array
+from eckart.numerics.gram import cross_products
+from eckart.numerics.signs import oriented
+from eckart.variants.tensors import fibres, mode_product, multiplied, squared_norm
+
+# The iteration ends when a sweep gains under this share of what is still unexplained.
+TOL = 1e-7
+MOST_SWEEPS = 1000
+# A Gram matrix up to this size is decomposed whole, if it keeps the last wanted eigenvalue.
+SMALL_GRAM = 300
+LEAST_SHARE = 1e-9
+
+
+class Subspaces(NamedTuple):
+    """Orthonormal (size, rank) factors by axis, and the tensor's coordinates in them."""
+
+    factors: dict[int, Array]
+    core: Array
+    sweeps: int = 0
+    converged: bool = True
+
+
+def leading_axes(tensor: Array, axis: int, rank: int) -> Array:
+    """(size, rank) the uncentred principal components of the lines along an axis."""
+    lines = fibres(tensor, axis)
+    n, size = lines.shape
+    if size <= min(SMALL_GRAM, 2 * n):
+        values, vectors = eigenpairs(cross_products(lines, np.zeros(size), "float64").gram, rank)
+        if values[rank - 1] > LEAST_SHARE * values[0]:
+            return oriented(vectors[:rank]).T
+    vectors = pca(lines, min(rank, n), center=False, ddof=0).components
+    if rank > n:
+        vectors = np.vstack([vectors, orthogonal_complement(vectors, rank - n)])
+    return vectors.T
+
+
+def truncated(tensor: Array, ranks: dict[int, int]) -> Subspaces:
+    """Reduce one axis after another: the sequentially truncated higher-order SVD."""
+    factors = {}
+    # The lines of the outer axes lie in memory as a matrix already, so one of them goes first.
+    outer = {0, tensor.ndim - 1}
+    for axis in sorted(ranks, key=lambda a: (a not in outer, tensor.shape[a], -a)):
+        factors[axis] = leading_axes(tensor, axis, ranks[axis])
+        tensor = mode_product(tensor, factors[axis], axis)
+    return Subspaces(dict(sorted(factors.items())), tensor)
+
+
+def swept(tensor: Array, factors: dict[int, Array]) -> Subspaces:
+    """Each factor in turn made the best for the others. Halves share their partial products."""
+    axes = list(factors)
+    if len(axes) == 1:
+        return truncated(tensor, {axes[0]: factors[axes[0]].shape[1]})
+    half = len(axes) // 2
+    first, second = ({a: factors[a] for a in part} for part in (axes[:half], axes[half:]))
+    first = swept(multiplied(tensor, second), first).factors
+    last = swept(multiplied(tensor, first), second)
+    return Subspaces(first | last.factors, last.core)
+
+
+def best_subspaces(tensor: Array, ranks: dict[int, int], total: float) -> Subspaces:
+    """The subspaces that keep most of a float64 tensor, whose sum of squares is `total`."""
+    found = truncated(tensor, ranks)
+    kept = squared_norm(found.core)
+    for count in range(1, MOST_SWEEPS + 1):
+        found = swept(tensor, found.factors)
+        before, kept = kept, squared_norm(found.core)
+        if kept - before <= TOL * (total - kept) + 1e-14 * total:
+            return found._replace(sweeps=count)
+    return found._replace(sweeps=MOST_SWEEPS, converged=False)

@@ -1,0 +1,110 @@
+"""The Tucker decomposition: principal components along every axis of a tensor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from eckart.numerics.arrays import Array
+from eckart.numerics.threads import single_threaded_blas
+from eckart.result import Summary, check_shapes
+from eckart.variants.descent import descend
+from eckart.variants.multiway import MultiwayModel, Observed, read_tensor, unconverged
+from eckart.variants.subspaces import MOST_SWEEPS, TOL, Subspaces, best_subspaces, swept, truncated
+from eckart.variants.tensors import checked_ranks, multiplied, squared_norm
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuckerModel(MultiwayModel):
+    """A small core, multiplied along each axis by a factor with orthonormal columns.
+
+    Attributes:
+        core: (*ranks,). Its slices along any axis are orthogonal, and the largest comes first.
+    """
+
+    kind: ClassVar[str] = "tucker"
+
+    core: Array
+
+    @property
+    def ranks(self) -> tuple[int, ...]:
+        return self.core.shape
+
+    @property
+    def components(self) -> Array:
+        sizes = self._sizes
+        slices = (self.core.T / np.where(sizes > 0, sizes, 1)).T
+        return multiplied(slices, {a: f.T for a, f in enumerate(self.factors) if a})
+
+    @property
+    def scores(self) -> Array:
+        return self.factors[0] * self._sizes
+
+    def summary(self) -> Summary:
+        title = self._title(f"Tucker model with ranks {', '.join(map(str, self.ranks))}")
+        notes = [] if self.converged else ["The fit did not converge."]
+        return Summary(title, [self._grid(self._sizes)], [*notes, f"Solver: {self.solver}."])
+
+    def check_loaded(self) -> None:
+        check_shapes((self.core, tuple(factor.shape[1] for factor in self.factors)))
+        super().check_loaded()
+
+    @property
+    def _sizes(self) -> Array:
+        return np.hypot.reduce(self.core.reshape(len(self.core), -1), axis=1, initial=0)
+
+
+def tucker(tensor: Any, ranks: int | Sequence[int]) -> TuckerModel:
+    """The subspaces, one for each axis, that together fit a tensor best. It is not centred.
+
+    Args:
+        tensor: an array of two or more axes. NaN and masked cells count as not observed.
+        ranks: the components along each axis, or one number for all of them.
+    """
+    data = read_tensor(tensor)
+    wanted = dict(enumerate(checked_ranks(ranks, data.values.shape)))
+    with single_threaded_blas():
+        if data.missing is None:
+            found, route = best_subspaces(data.values, wanted, data.total), "orthogonal iteration"
+            kept = squared_norm(found.core)
+        else:
+            found, loss = _with_missing_cells(data, data.missing, wanted)
+            kept, route = max(data.total - loss, 0.0), "orthogonal iteration with imputation"
+    if not found.converged:
+        unconverged("tucker", found.sweeps)
+    squares = np.square(found.core).reshape(wanted[0], -1).sum(axis=1)
+    return TuckerModel(
+        factors=[np.array(factor, order="C") for factor in found.factors.values()],
+        explained=squares / (squares.sum() or 1) * (kept / (data.total or 1)),
+        n_missing=data.n_missing,
+        solver=f"{route}, {found.sweeps:,} sweep{'s' * (found.sweeps > 1)}",
+        converged=found.converged,
+        core=found.core * data.unit,
+    )
+
+
+def _with_missing_cells(
+    data: Observed, missing: Array, ranks: dict[int, int]
+) -> tuple[Subspaces, float]:
+    """Fill the cells from the model and improve the model, in turn. Also gives the loss."""
+    filled, holes = data.roughly_filled(), np.flatnonzero(missing)
+    cells = filled.reshape(-1)
+
+    def sweep(state: list[Array]) -> tuple[list[Array], float]:
+        nonlocal found
+        cells[holes] = state[0]
+        found = swept(filled, found.factors)
+        fitted = multiplied(found.core, {a: f.T for a, f in found.factors.items()}).reshape(-1)
+        guesses = fitted[holes]
+        fitted -= cells
+        fitted[holes] = 0
+        return [guesses], squared_norm(fitted)
+
+    # Spare components would fit the first rough guesses and keep them, so the ranks grow by stages.
+    guesses, sweeps = [cells[holes]], 0
+    for share, tol in ((0.0, 1e-2), (0.25, 1e-2), (0.5, 1e-2), (1.0, TOL)):
+        found = truncated(filled, {a: max(round(share * rank), 1) for a, rank in ranks.items()})
+        end = descend(sweep, guesses, tol, 1e-28 * data.total, MOST_SWEEPS)
+        guesses, sweeps = end.state, sweeps + end.sweeps
+    return found._replace(sweeps=sweeps, converged=end.converged), end.loss
