@@ -138,7 +138,7 @@ def _through_factors(
     centred: Array, missing: Array, factors: Factors, weights: Array | None, rough: bool
 ) -> Array:
     """Fill `centred` by a k x k system for each row."""
-    posterior, (p, k) = Posterior(factors), factors.loadings.shape
+    posterior, p = Posterior(factors), len(factors.noise)
     dtype = FLOAT32 if rough and factors.noise.min() >= AMPLE_NOISE else FLOAT64
     axes = np.ascontiguousarray(factors.loadings.T, dtype)
     total = np.zeros((0, 0) if weights is None else (p, p))

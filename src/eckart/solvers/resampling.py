@@ -93,7 +93,7 @@ def _wishart_eigenvalues(
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows with the smallest random keys, in their order. The sum of two is a sample of both."""
+    """The rows with the smallest random keys, in their order. Two add up to a sample of both."""
 
     keys: Array
     rows: Array

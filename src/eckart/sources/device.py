@@ -1,0 +1,218 @@
+"""PyTorch, CuPy and JAX arrays, through the array API.
+
+Whatever is as long as the data is computed on the array's device. Summaries and vectors are small,
+and come to main memory, where the solvers are.
+"""
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import add
+from typing import Any, Self
+
+import array_api_compat as api
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.numerics.gram import Arithmetic, CrossProducts
+from eckart.sources.block import Block, scattered
+from eckart.sources.cells import check_shape, complex_data
+from eckart.sources.dense import ORIGIN_ROWS, Dense
+from eckart.sources.processors import CPU, RUN_VALUES, Processor, fetched
+from eckart.sources.source import Centring, Costs
+from eckart.summary import Moments, Spread
+
+# How many times faster than the CPU a device is taken to multiply, when routes are compared.
+SPEED = 20
+DLPACK_CPU = 1
+
+
+def open_device(data: Any) -> Block:
+    """An array of another library. One that lies in main memory is read by NumPy, in place."""
+    block = Device.of(data)
+    if not _is_in_main_memory(block.values):
+        return block
+    return Dense(block.to_numpy(), dress=lambda rows, names: block.like(rows))
+
+
+def _is_in_main_memory(array: Any) -> bool:
+    if api.is_jax_array(array):
+        # An array that is spread over several devices has no place in DLPack's terms.
+        return all(device.platform == "cpu" for device in array.devices())
+    return array.__dlpack_device__()[0] == DLPACK_CPU
+
+
+class Device(Block):
+    """A 2-D array of real numbers on any device."""
+
+    def __init__(self, values: Any, weights: Array | None = None) -> None:
+        self.values, self.weights, self.home = values, weights, Processor.of(values)
+        self.n_rows, self.n_columns = values.shape
+        xp = self.home.xp
+        narrow = xp.isdtype(values.dtype, "real floating") and xp.finfo(values.dtype).bits < 64
+        self.dtype = FLOAT32 if narrow else FLOAT64
+
+    @classmethod
+    def of(cls, data: Any) -> Self:
+        check_shape(tuple(data.shape))
+        if api.is_torch_array(data):
+            if str(data.layout) != "torch.strided":
+                raise ValueError("a sparse tensor is not supported: pass a SciPy sparse matrix")
+            data = data.detach()
+        if api.array_namespace(data).isdtype(data.dtype, "complex floating"):
+            raise complex_data()
+        return cls(data)
+
+    def take(self, rows: slice | Array) -> Self:
+        weights, xp = None if self.weights is None else self.weights[rows], self.home.xp
+        if isinstance(rows, slice):
+            return type(self)(self.values[slice(*rows.indices(self.n_rows)), :], weights)
+        index = xp.__array_namespace_info__().default_dtypes(device=self.home.device)["indexing"]
+        positions = xp.asarray(rows, dtype=index, device=self.home.device)
+        return type(self)(xp.take(self.values, positions, axis=0), weights)
+
+    def to_numpy(self) -> Array:
+        # NumPy has no bfloat16.
+        narrow = self.dtype == FLOAT32
+        return fetched(self.home.cast(self.values, FLOAT32) if narrow else self.values)
+
+    def like(self, array: Array) -> Any:
+        return self.home.put(array, array.dtype)
+
+    def is_finite(self, projected: Any) -> bool:
+        return bool(self.home.xp.all(self.home.xp.isfinite(projected[:, :1])))
+
+    def costs(self) -> Costs:
+        costs = Costs.dense(self.n_rows / SPEED, self.n_columns)
+        return costs._replace(row_gram=self.n_rows**2 / SPEED * self.n_columns)
+
+    def incomplete(self) -> Array:
+        masks = (self.home.xp.any(run.values != run.values, axis=1) for _, run in self._runs())
+        return np.concatenate([fetched(mask) for mask in masks])
+
+    def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Any:
+        on, scores = self._projected(matrix, origin, offset)
+        if on is CPU:
+            return self.like(scores.astype(matrix.dtype))
+        return on.cast(scores, matrix.dtype)
+
+    def product(self, vectors: Array, centring: Centring) -> Array:
+        on, total = self._processor(vectors.dtype), np.zeros(vectors.shape)
+        right = on.put(vectors.T)
+        for _, run in self._runs():
+            rows = run._rooted(on, run._centred(on, centring))
+            total += fetched(on.summed_products(on.times(rows, right), rows))
+        return total
+
+    def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
+        on = self._processor(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
+
+        def products(columns: slice) -> Any:
+            origin, offset, divisor = centring
+            divisor = None if divisor is None else divisor[columns]
+            strip = type(self)(self.values[:, columns])
+            turned = strip._centred(on, Centring(origin[columns], offset[columns], divisor)).T
+            return on.summed_products(turned, turned)
+
+        strips = slices(0, self.n_columns, max(RUN_VALUES // self.n_rows, 1))
+        gram = reduce(add, map(products, strips))
+        return _found(on, np.zeros(self.n_rows), gram, self.n_columns)
+
+    def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
+        on = self._processor(coefficients.dtype, checked=True)
+        parts = (
+            on.times(on.put(coefficients[:, rows]), run._centred(on, centring))
+            for rows, run in self._runs()
+        )
+        return fetched(reduce(add, parts)).astype(coefficients.dtype)
+
+    def _scores(self, matrix: Array, centring: Centring) -> Iterator[Block]:
+        for part in self.parts(matrix.shape[1]):
+            on, scores = part._projected(matrix, centring.origin, centring.offset)
+            yield (Dense if on is CPU else type(self))(scores, part.weights)
+
+    def _spread(self) -> Spread:
+        on, centring = self._processor(FLOAT64), self._near_mean()
+        totals = np.zeros((2, self.n_columns))
+        for _, run in self._runs():
+            rows = run._rooted(on, run._centred(on, centring))
+            for total, terms in zip(totals, (run._rooted(on, rows), rows * rows), strict=True):
+                total += fetched(on.xp.sum(terms, axis=0))
+        return Spread.of_sums(self.n_rows, self.weight, centring.origin, *totals)
+
+    def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
+        on = self._processor(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
+        centring, sums, gram = self._near_mean(), np.zeros(self.n_columns), None
+        for _, run in self._runs():
+            rows = run._rooted(on, run._centred(on, centring))
+            total = on.xp.sum(run._rooted(on, rows), axis=0, dtype=on.types.get(FLOAT64))
+            sums += fetched(total)
+            products = on.summed_products(rows, rows)
+            gram = products if gram is None else gram + products
+        return centring.origin, _found(on, sums, gram, self.n_rows)
+
+    def _qr_moments(self) -> Moments:
+        parts = (Dense(run.to_numpy(), run.weights) for _, run in self._runs())
+        return reduce(add, (part._qr_moments() for part in parts))
+
+    def _peaks(self) -> Array:
+        home = self.home
+        peaks = [home.xp.max(abs(home.cast(run.values)), axis=0) for _, run in self._runs()]
+        return np.max([fetched(peak) for peak in peaks], axis=0).astype(FLOAT64)
+
+    def _divided(self, unit: Array) -> Self:
+        return type(self)(self.home.cast(self.values) / self.home.put(unit), self.weights)
+
+    def _with_weights(self, weights: Array) -> Self:
+        return type(self)(self.values, weights)
+
+    def _processor(self, precision: np.dtype[Any], checked: bool = False) -> Processor:
+        """Where to compute in this precision.
+
+        Work whose rounding is `checked` afterwards may stay on a device that has no float64.
+        """
+        if self.home.dtype == FLOAT64 or self.dtype == FLOAT32:
+            narrow = checked and self.home.dtype == FLOAT32
+            return self.home.reaching(FLOAT32 if narrow else precision)
+        return CPU
+
+    def _runs(self) -> Iterator[tuple[slice, Self]]:
+        runs = slices(0, self.n_rows, max(RUN_VALUES // self.n_columns, 1)) or [slice(0, 0)]
+        return ((rows, self.take(rows)) for rows in runs)
+
+    def _centred(self, on: Processor, centring: Centring) -> Any:
+        """Z. The centre goes in two parts, so that float32 rows lose nothing to its rounding."""
+        wide = np.promote_types(self.dtype, on.dtype)
+        shift = centring.origin.astype(wide)
+        rest = (centring.origin - shift) + centring.offset
+        rows = on.cast(self.to_numpy() if on is CPU else self.values, wide) - on.put(shift, wide)
+        if rest.any():
+            rows -= on.put(rest, wide)
+        if centring.divisor is not None:
+            rows /= on.put(centring.divisor, wide)
+        return on.cast(rows)
+
+    def _rooted(self, on: Processor, rows: Any) -> Any:
+        """The rows times the roots of their weights."""
+        return rows if self.weights is None else rows * on.put(np.sqrt(self.weights)[:, None])
+
+    def _projected(
+        self, matrix: Array, origin: Array, offset: Array | None
+    ) -> tuple[Processor, Any]:
+        on = self._processor(matrix.dtype)
+        centring = Centring(origin, np.zeros(self.n_columns) if offset is None else offset)
+        right = on.put(matrix)
+        parts = [on.times(run._centred(on, centring), right) for _, run in self._runs()]
+        return on, parts[0] if len(parts) == 1 else on.xp.concat(parts)
+
+    def _near_mean(self) -> Centring:
+        rows = scattered(self.n_rows, min(ORIGIN_ROWS, self.n_rows))
+        if self.weights is not None:
+            reached = np.cumsum(self.weights)
+            rows = np.searchsorted(reached, (rows + 0.5) * (reached[-1] / self.n_rows))
+        return Centring(Dense(self.take(rows).to_numpy())._origin(), np.zeros(self.n_columns))
+
+
+def _found(on: Processor, sums: Array, gram: Any, n_terms: int) -> CrossProducts:
+    gram = fetched(gram).astype(FLOAT64)
+    route = f"{on.dtype} on {'the CPU' if on is CPU else on.device}"
+    return CrossProducts(sums, (gram + gram.T) / 2, on.unit_roundoff(n_terms), None, route)
