@@ -23,6 +23,8 @@ from eckart.result import Grid
 
 MOST_ROWS = 100
 MOST_COLUMNS = 20
+# Inches around a picture's axes, for its labels and legend.
+MARGIN = 3.0
 INK = "#1f2933"
 
 DRAWING = {
@@ -43,7 +45,7 @@ DRAWING = {
 
 
 class Picture(NamedTuple):
-    """A plot. Pictures that follow one another stand side by side where they fit.
+    """A plot. Pictures and tables that follow one another stand side by side where they fit.
 
     Attributes:
         draw: draws on the axes that it is given.
@@ -60,6 +62,16 @@ class Shaded(NamedTuple):
 
     grid: Grid
     strengths: Any
+
+
+class Heading(NamedTuple):
+    """A column's heading. Neighbours with the same `group` stand together under it."""
+
+    group: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.group}: {self.name}"
 
 
 class Fact(NamedTuple):
@@ -109,7 +121,7 @@ class Page:
         return environment.get_template("page.html").render(
             page=self,
             say=say,
-            runs=lambda parts: groupby(parts, lambda part: type(part).__name__),
+            runs=lambda parts: groupby(parts, _kind),
             table=lambda part: _table(part, say),
             svg=inline_svg,
             printable=printable,
@@ -121,25 +133,30 @@ class Page:
             temporary.write_text(self.html(), encoding="utf-8")
 
 
-def inline_svg(picture: Picture) -> Markup:
-    """A picture as an <svg> element, drawn the same whatever the user's matplotlib settings."""
+def inline_svg(picture: Picture) -> tuple[Markup, float]:
+    """A picture as an <svg> element, the same under any matplotlib settings, and its width in pt."""
     settings: Any = {**matplotlib.rcParamsDefault, **DRAWING}
     del settings["backend"]
+    size, text, boxes = np.array(picture.size) + 2 * MARGIN, io.StringIO(), []
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure, text, boxes = Figure(picture.size, frameon=False), io.StringIO(), []
+        figure = Figure(tuple(size), dpi=144, frameon=False)
         canvas = FigureCanvasSVG(figure)
-        picture.draw(figure.add_axes((0, 0, 1, 1)))
-        # Widening the view to take in the labels needs one drawing, where a layout needs three.
+        picture.draw(figure.add_axes((*(MARGIN / size), *(picture.size / size))))
+        # Cropping wide margins to the labels needs one drawing, where a layout needs three.
         canvas.mpl_connect("draw_event", lambda event: boxes.append(_extent(figure, event)))
-        figure.set_dpi(144)
         canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     left, bottom, width, height = boxes[0]
-    view = f"{left:.1f} {72 * picture.size[1] - bottom - height:.1f} {width:.1f} {height:.1f}"
+    view = f"{left:.1f} {72 * size[1] - bottom - height:.1f} {width:.1f} {height:.1f}"
     drawing = text.getvalue().partition("<svg ")[2].partition(">")[2]
     drawing = re.sub(r'(?<=<g) id="[^"]*"|(?<=\n) +', "", drawing)
-    opening = Markup('<svg role="img" aria-label="{}" viewBox="{}" width="{:.0f}pt">')
-    return opening.format(printable(picture.caption), view, width) + Markup(drawing)
+    opening = Markup('<svg role="img" aria-label="{}" viewBox="{}">')
+    return opening.format(printable(picture.caption), view) + Markup(drawing), width
+
+
+def _kind(part: Part) -> str:
+    """Pictures and tables flow together in rows; each other kind of part has its own form."""
+    return "flow" if isinstance(part, Picture | Grid | Shaded) else type(part).__name__
 
 
 def _extent(figure: Figure, event: Any) -> Any:
@@ -149,7 +166,7 @@ def _extent(figure: Figure, event: Any) -> Any:
 
 def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:
     grid, strengths = part if isinstance(part, Shaded) else (part, None)
-    n_rows, n_columns = min(len(grid.rows), MOST_ROWS), min(len(grid.columns), MOST_COLUMNS)
+    n_rows, n_columns = min(len(grid.cells), MOST_ROWS), min(len(grid.columns), MOST_COLUMNS)
     formats = [grid.formats] * n_columns if isinstance(grid.formats, str) else grid.formats
 
     def cell(i: int, j: int) -> tuple[str, bool, str]:
@@ -157,7 +174,7 @@ def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:
         if isinstance(value, str):
             return printable(value), True, ""
         return (
-            cell_text(value, formats[j]),
+            cell_text(value, "d" if type(value) is int and "f" in formats[j] else formats[j]),
             False,
             "" if strengths is None else _tint(strengths[i][j]),
         )
@@ -171,10 +188,13 @@ def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:
         say(phrase, shown=shown, count=count) for phrase, shown, count in cuts if shown < count
     )
     worded = [all(cells[j][1] for _, cells in rows) for j in range(n_columns)]
+    headings = [h if isinstance(h, Heading) else Heading("", h) for h in grid.columns[:n_columns]]
+    spans = [(group, len(list(run))) for group, run in groupby(h.group for h in headings)]
     return {
         "title": grid.title,
+        "spans": spans if any(group for group, _ in spans) else [],
         "corner": grid.corner,
-        "headings": list(zip(grid.columns[:n_columns], worded, strict=True)),
+        "headings": list(zip((heading.name for heading in headings), worded, strict=True)),
         "rows": rows,
         "remark": say.paragraph(remarks),
     }

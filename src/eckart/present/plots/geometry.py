@@ -23,6 +23,8 @@ def draw_biplot_arrows(ax: Axes, loadings: Array, columns: Sequence[Any]) -> Non
     longest = np.abs(loadings).max(axis=0)
     stretch = 0.85 * min(reach[longest > 0] / longest[longest > 0], default=1.0)
     draw_arrows(ax, stretch * loadings, columns, "#a63d00")
+    # Only on equal scales do the arrows' angles and the rows' projections on them mean anything.
+    ax.set_aspect("equal", adjustable="datalim")
 
 
 def draw_data_ellipse(

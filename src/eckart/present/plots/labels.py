@@ -29,7 +29,7 @@ def label_points(
 
     Args:
         colour: of the text; matplotlib's own by default.
-        outward: prefer the side away from the origin, as suits the tips of arrows.
+        outward: prefer the side away from the origin, and choose first, as suits the tips of arrows.
     """
     layout = _layout_of(ax)
     for point, name in zip(np.asarray(points, float), names, strict=True):
@@ -99,7 +99,8 @@ class _Layout(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         ax: Any = self.axes
-        self.labels = [entry for entry in self.labels if entry[0].axes is ax]
+        present = [entry for entry in self.labels if entry[0].axes is ax]
+        self.labels = sorted(present, key=lambda entry: not entry[1])
         if not self.labels:
             return
         unit = float(renderer.points_to_pixels(1.0))  # type: ignore[arg-type]

@@ -11,9 +11,10 @@ from matplotlib.patches import Ellipse
 
 from eckart.numerics.arrays import Array
 from eckart.present.language import Wording
+from eckart.present.plots.bars import largest, listing_axes
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
-from eckart.present.plots.style import axes_for, draw_origin, set_titles
+from eckart.present.plots.style import PALE, axes_for, draw_origin, set_titles
 from eckart.result import component_names
 from eckart.solvers.request import check_choice
 
@@ -37,7 +38,7 @@ def draw_scores(
     ax: Axes | None = None,
     lang: str = "en",
 ) -> Axes:
-    """The rows on two components or, if there is only one, against their order.
+    """The rows on two components. On only one, they are listed or drawn against their order.
 
     Args:
         scores: (n, k).
@@ -56,20 +57,28 @@ def draw_scores(
         check_choice("ellipses", ellipses, ("rows", "mean"))
     if labels is not None and len(labels) != len(scores):
         raise ValueError(f"there are {len(labels)} labels: give one for each of {len(scores)} rows")
-    ax, titles = axes_for(ax), axis_titles(chosen, explained, names)
-    points = scores[:, chosen].astype(float)
+    points, titles = scores[:, chosen].astype(float), axis_titles(chosen, explained, names)
+    labels = None if labels is None else np.asarray(labels, object)
+    title = getattr(groups, "name", None) if group_name is None else group_name
+    if len(chosen) == 1 and labels is not None and len(labels) <= MOST_NAMED:
+        order = largest(points[:, 0], len(points))
+        ax = listing_axes(ax, labels[order])
+        ax.hlines(range(len(order)), 0, points[order, 0], color=PALE, linewidth=0.8, zorder=0)
+        scatter(ax, points[:, 0], np.argsort(order), groups, title=title, lang=lang)
+        draw_origin(ax, "x")
+        set_titles(ax, x=titles[0])
+        return ax
+    ax, named = axes_for(ax), None if labels is None else _worth_naming(points)
     if len(chosen) == 1:
         points = np.column_stack([np.arange(1.0, len(points) + 1), points])
         titles = [Wording(lang)("Row"), *titles]
-    title = getattr(groups, "name", None) if group_name is None else group_name
     found = scatter(ax, points[:, 0], points[:, 1], groups, title=title, lang=lang)
     if found and ellipses and len(chosen) == 2 and found.distinct <= MOST_ELLIPSES:
         for code in range(found.distinct):
             members = points[found.codes == code]
             draw_ellipse(ax, members, found.colour(code), confidence, of_mean=ellipses == "mean")
     if labels is not None:
-        rows = _worth_naming(scores[:, chosen])
-        label_points(ax, points[rows], list(np.asarray(labels, object)[rows]))
+        label_points(ax, points[named], list(labels[named]))
     draw_origin(ax, "xy" if len(chosen) == 2 else "y")
     ax.margins(0.08)
     set_titles(ax, x=titles[0], y=titles[1])
@@ -130,6 +139,4 @@ def _worth_naming(scores: Array) -> Array:
         return rows
     spread = np.abs(scores[rows]).mean(axis=0)
     distances = np.square(scores[rows] / np.where(spread > 0, spread, 1)).sum(axis=1)
-    count = len(rows) if len(rows) <= MOST_NAMED else FEW_NAMED
-    farthest = np.argpartition(-distances, count - 1)[:count]
-    return rows[farthest[np.argsort(-distances[farthest], kind="stable")]]
+    return rows[largest(distances, MOST_NAMED if len(rows) <= MOST_NAMED else FEW_NAMED)]

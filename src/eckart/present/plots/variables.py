@@ -10,6 +10,7 @@ from matplotlib.patches import Circle
 
 from eckart.numerics.arrays import Array
 from eckart.present.language import Wording
+from eckart.present.plots.bars import draw_bars, largest
 from eckart.present.plots.labels import keep_clear, label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import (
@@ -99,7 +100,7 @@ def draw_circle(
     """Each variable as an arrow to its (p, 2) correlations with two components; (p, 1) as bars."""
     if correlations.shape[1] == 1:
         rows = largest(np.abs(correlations[:, 0]), MOST_BARS)
-        ax = _draw_bars(correlations[rows, 0], [columns[i] for i in rows], BLUE, ax)
+        ax = draw_bars(correlations[rows, 0], [columns[i] for i in rows], BLUE, ax)
         draw_origin(ax, "x")
         ax.set_xlim(-1, 1)
         set_titles(ax, x=Wording(lang)("Correlation with {name}", name=titles[0]))
@@ -126,7 +127,13 @@ def draw_arrows(ax: Axes, tips: Array, names: Sequence[Any], colour: str) -> Non
     if not len(rows):
         return
     tips, origin = tips[rows], np.zeros(len(rows))
-    look: dict[str, Any] = {"width": 0.0035, "headwidth": 5, "headlength": 7, "headaxislength": 6}
+    look: dict[str, Any] = {
+        "units": "inches",
+        "width": 0.013,
+        "headwidth": 5,
+        "headlength": 7,
+        "headaxislength": 6,
+    }
     ax.quiver(
         origin,
         origin,
@@ -156,27 +163,10 @@ def draw_contributions(
     say, rows = Wording(lang), largest(contributions, MOST_BARS)
     equal = 100 / np.count_nonzero(np.isfinite(contributions))
     colours = [BLUE if share >= equal else PALE for share in contributions[rows]]
-    ax = _draw_bars(contributions[rows], [labels[i] for i in rows], colours, ax)
+    ax = draw_bars(contributions[rows], [labels[i] for i in rows], colours, ax)
     line = ax.axvline(equal, color=RED, linewidth=1, linestyle="--")
     add_legend(ax, [line], [say("Equal share")])
     set_titles(ax, x=say("Contribution to {name} (%)", name=name))
-    return ax
-
-
-def largest(values: Array, count: int) -> Array:
-    """The positions of the largest values, descending. NaN comes last."""
-    if len(values) <= count:
-        return np.argsort(-values, kind="stable")
-    chosen = np.sort(np.argpartition(-values, count)[:count])
-    return chosen[np.argsort(-values[chosen], kind="stable")]
-
-
-def _draw_bars(values: Array, labels: Sequence[Any], colours: Any, ax: Axes | None) -> Axes:
-    ax = axes_for(ax, (6.4, 1.4 + 0.22 * len(values)))
-    ax.barh(np.arange(len(values)), values, 0.72, color=colours)
-    set_names(ax, "y", labels)
-    ax.set_ylim(len(values) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
     return ax
 
 

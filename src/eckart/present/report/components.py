@@ -1,0 +1,194 @@
+"""The sections on the components: how many there are, and what they are made of."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eckart.interpret.counts import SHARE_RULE
+from eckart.present.page import Heading, Part, Section, Shaded
+from eckart.present.plots.analysis import View
+from eckart.present.report import pictures
+from eckart.present.report.findings import meaning
+from eckart.present.report.provenance import reasons, rotation_name
+from eckart.present.report.subject import Subject, number_format
+from eckart.result import Grid
+
+RULES = {
+    SHARE_RULE: ("85% of the variance", "The fewest components that reach it"),
+    "kaiser": ("Kaiser", "Eigenvalues above their average"),
+    "parallel": ("Parallel analysis", "Eigenvalues above those of uncorrelated data"),
+    "broken-stick": ("Broken stick", "Shares above those of a stick broken at random"),
+    "mle": ("Minka", "The most probable number, under equal noise"),
+    "gavish-donoho": ("Gavish-Donoho", "Singular values above the best threshold for noise"),
+    "cv": ("Cross-validation", "The number that best predicts cells that were left out"),
+}
+FEWEST_EIGENVALUES = 15
+MOST_MEANINGS = 8
+
+
+def count_section(subject: Subject) -> Section:
+    analysis, say = subject.analysis, subject.say
+    answers = dict(analysis.suggested_k)
+    low, high = min(answers.values()), max(answers.values())
+    if low == high:
+        phrase = "Every rule keeps {low:,}; this report keeps {k:,}."
+    else:
+        phrase = (
+            "The rules disagree, as they often do, and keep from {low:,} to {high:,}; "
+            "this report keeps {k:,}."
+        )
+    cells = [[count, say(RULES[rule][1])] for rule, count in answers.items()]
+    names, headings = [say(RULES[rule][0]) for rule in answers], [say("Keeps"), say("Idea")]
+    parts: list[Part] = [
+        say.paragraph([say(phrase, low=low, high=high, k=analysis.k), _ties(subject)]),
+        pictures.scree(subject),
+        _variance_table(subject),
+        Grid(say("Rules"), names, headings, cells, ["d", ""], say("Rule")),
+        reasons(subject, *RULES, *["intervals"] * subject.with_intervals),
+    ]
+    return Section(say("How many components"), parts)
+
+
+def eigenvalue_count(subject: Subject) -> int:
+    """How many eigenvalues a table shows: on a page, a long tail is cut off."""
+    count = len(subject.analysis.spectrum.components)
+    if subject.for_workbook or count <= 2 * FEWEST_EIGENVALUES:
+        return count
+    return min(count, max(FEWEST_EIGENVALUES, subject.analysis.k + 2))
+
+
+def variable_section(subject: Subject) -> Section:
+    analysis, say = subject.analysis, subject.say
+    names, variables = analysis.model.names, analysis.variables
+    loading = "A loading is a variable's correlation with a component."
+    if not analysis.model.scaled or analysis.coding is not None:
+        loading = (
+            "A loading is a variable's weight in a component, times the component's standard deviation."
+        )
+    introduction = [
+        say(loading),
+        say("The communality is the share of a variable's variance that the kept components hold."),
+        subject.selection_of_variables(),
+    ]
+    parts: list[Part] = [
+        say.paragraph(introduction),
+        _loadings_table(subject, say("Loadings"), View.of(analysis)),
+        *_links_table(subject),
+        *loading_intervals(subject),
+        say(
+            "A contribution is a variable's part of a component, and cos² is the component's part "
+            "of the variable."
+        ),
+    ]
+    if not subject.is_curve and len(analysis.columns) > 2:
+        parts += [pictures.contributions(subject, j) for j in (1, 2)[: analysis.k]]
+    parts += [
+        subject.variable_table(
+            say("Variables: contribution (%)"), names, variables.contribution, ".1f"
+        ),
+        subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
+    ]
+    return Section(say("The variables"), parts)
+
+
+def rotation_section(subject: Subject) -> Section | None:
+    rotated, say = subject.analysis.rotated, subject.say
+    if rotated is None:
+        return None
+    if len(rotated.names) == 1:
+        return Section(say("Rotation"), [say("A single component cannot be rotated.")])
+    view, names = View.of(subject.analysis, rotated=True), rotated.names
+    coefficients = rotated.score_coefficients
+    parts: list[Part] = [
+        say(
+            "Rotation ({name}) shares the same variance out anew, so that each component goes with "
+            "fewer variables.",
+            name=rotation_name(subject),
+        ),
+        *(meaning(subject, view, j) for j in range(min(len(names), MOST_MEANINGS))),
+        pictures.variables(subject, rotated=True),
+        _loadings_table(
+            subject, say("Rotated pattern" if rotated.oblique else "Rotated loadings"), view
+        ),
+        subject.variable_table(
+            say("Rotated score coefficients"),
+            names,
+            coefficients,
+        ),
+        Grid(
+            say("Rotated variance"),
+            names,
+            [say("Variance"), say("Share")],
+            np.column_stack([rotated.variance, rotated.explained]),
+            [number_format(rotated.variance), ".1%"],
+            say("Component"),
+        ),
+    ]
+    if rotated.oblique:
+        grid = Grid(say("Correlations of components"), names, names, rotated.phi, ".3f")
+        parts.append(Shaded(grid, rotated.phi))
+    if rotated.scores is not None:
+        scores = rotated.scores[subject.shown_rows]
+        parts += [
+            subject.selection_of_rows(),
+            subject.row_table(say("Rotated scores"), names, scores),
+        ]
+    return Section(say("Rotation"), parts)
+
+
+def loading_intervals(subject: Subject) -> Iterator[Part]:
+    if (intervals := subject.intervals) is not None:
+        say, bounds = subject.say, intervals.loadings.reshape(len(intervals.loadings), -1)
+        ends = say("Lower"), say("Upper")
+        headings = [Heading(name, end) for name in subject.analysis.model.names for end in ends]
+        formats = ".2f" if subject.analysis.model.scaled else number_format(bounds)
+        yield subject.variable_table(say("Loadings: 95% intervals"), headings, bounds, formats)
+
+
+def _variance_table(subject: Subject) -> Shaded:
+    spectrum, say, count = subject.analysis.spectrum, subject.say, eigenvalue_count(subject)
+    specification = number_format(spectrum.eigenvalues)
+    columns = {
+        say("Eigenvalue"): (spectrum.eigenvalues, specification),
+        say("Share"): (spectrum.explained, ".1%"),
+        say("Cumulative"): (spectrum.cumulative, ".1%"),
+    }
+    if subject.intervals is not None:
+        for end, bounds in zip(("Lower", "Upper"), subject.intervals.eigenvalues.T, strict=True):
+            columns[Heading(say("95% interval"), say(end))] = bounds, specification  # type: ignore[index]
+    values, formats = zip(*columns.values(), strict=True)
+    cells = np.column_stack([column[:count] for column in values])
+    kept = np.zeros(cells.shape)
+    kept[: subject.analysis.k] = 0.4
+    grid = Grid(say("Variance"), spectrum.names, list(columns), cells, formats, say("Component"))
+    return Shaded(grid, kept)
+
+
+def _loadings_table(subject: Subject, title: str, view: View) -> Part:
+    communalities = subject.analysis.communalities
+    return subject.variable_table(
+        title,
+        [subject.say("Communality"), *view.names],
+        np.column_stack([communalities, view.loadings]),
+        [".3f", *[number_format(view.loadings)] * len(view.names)],
+        np.column_stack([0 * communalities, np.copysign(view.correlations, view.loadings)]),
+    )
+
+
+def _links_table(subject: Subject) -> Iterator[Part]:
+    if (links := subject.analysis.links) is not None:
+        title, names = subject.say("Links: r² or η²"), subject.analysis.model.names
+        grid = Grid(title, links.names, names, links.coordinates, ".3f", subject.say("Variable"))
+        yield Shaded(grid, np.sqrt(links.coordinates))
+
+
+def _ties(subject: Subject) -> str:
+    spectrum = subject.analysis.spectrum
+    deviations = spectrum.deviations[: subject.analysis.k + 1]
+    tied = np.flatnonzero((deviations[1:] > (1 - 1e-9) * deviations[:-1]) & (deviations[1:] > 0))
+    if not tied.size:
+        return ""
+    names = subject.say.listed(spectrum.names[j] for j in np.union1d(tied, tied + 1))
+    return subject.say(
+        "The eigenvalues of {names} tie, so their directions are arbitrary.", names=names
+    )

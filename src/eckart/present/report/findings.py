@@ -1,0 +1,197 @@
+"""What was found, in a few plain sentences."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eckart.interpret.supplementary import MISSING, Groups
+from eckart.numerics.arrays import Array
+from eckart.present.page import Fact
+from eckart.present.plots.analysis import View
+from eckart.present.plots.bars import largest
+from eckart.present.report.provenance import worded
+from eckart.present.report.subject import Subject
+
+DESCRIBED = 3
+# A correlation from which a variable is said to move with a component.
+STRONG = 0.5
+# A share of a component's variance from which groups are said to differ along it.
+SEPARATED = 0.1
+
+
+def facts(subject: Subject) -> list[Fact]:
+    analysis, say = subject.analysis, subject.say
+    found = [
+        Fact(f"{variable_count(subject):,}", say("variables")),
+        Fact(f"{analysis.k:,}", say("component kept" if analysis.k == 1 else "components kept")),
+        Fact(f"{analysis.cumulative[-1]:.1%}", say("of the variance held")),
+    ]
+    if analysis.model.n_rows is not None:
+        found.insert(0, Fact(f"{analysis.model.n_rows:,}", say("rows")))
+    if analysis.kmo.undefined is None:
+        found.append(Fact(f"{analysis.kmo.overall:.2f}", say("KMO adequacy")))
+    return found
+
+
+def findings(subject: Subject) -> list[str]:
+    """The opening paragraphs: the reduction, the components, the groups, and any cautions."""
+    analysis, view = subject.analysis, View.of(subject.analysis)
+    described = range(min(np.count_nonzero(analysis.eigenvalues), DESCRIBED))
+    paragraphs = [
+        [_reduction(subject), _suitability(subject)],
+        *([meaning(subject, view, j), _extremes(subject, j)] for j in described),
+        [*(_separation(subject, groups) for groups in list(analysis.groups.values())[:DESCRIBED])],
+        list(_supplementary(subject)),
+        list(_cautions(subject)),
+    ]
+    return [subject.say.paragraph(sentences) for sentences in paragraphs]
+
+
+def variable_count(subject: Subject) -> int:
+    """A categorical column counts once, however many categories it has."""
+    links = subject.analysis.links
+    return len(subject.analysis.columns if links is None else links.names)
+
+
+def meaning(subject: Subject, view: View, j: int) -> str:
+    """Which variables rise and fall with one component."""
+    say, names, r = subject.say, subject.analysis.columns, view.correlations[:, j]
+    about = {"name": view.names[j], "share": view.explained[j]}
+    strongest = int(np.abs(r).argmax())
+    closest = {"variable": names[strongest], "r": r[strongest]}
+    if abs(r[strongest]) < STRONG:
+        return say(
+            "{name} ({share:.1%}) follows no variable closely; the nearest is {variable} "
+            "(r = {r:.2f}).",
+            **about,
+            **closest,
+        )
+    varying = r[subject.analysis.model.std > 0]
+    if len(varying) > 2 and varying.min() >= STRONG:
+        return say(
+            "{name} ({share:.1%}) is an overall level: all the variables rise with it.", **about
+        )
+    rising, falling = (
+        say.listed([names[i] for i in largest(side, np.count_nonzero(side >= STRONG))], 5)
+        for side in (r, -r)
+    )
+    if rising and falling:
+        phrase = "{name} ({share:.1%}) rises with {rising}, and falls with {falling}."
+    elif rising:
+        phrase = "{name} ({share:.1%}) rises with {rising}."
+    else:
+        phrase = "{name} ({share:.1%}) falls with {falling}."
+    return say(phrase, **about, rising=rising, falling=falling)
+
+
+def category_names(subject: Subject, groups: Groups) -> list[str]:
+    return [subject.say("(missing)") if c == MISSING else str(c) for c in groups.categories]
+
+
+def p_value_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def _reduction(subject: Subject) -> str:
+    analysis, say = subject.analysis, subject.say
+    k, cumulative = analysis.k, analysis.cumulative
+    if k == 1:
+        phrase = "One component holds {share:.1%} of the variance of the {variables}."
+    elif k == 2:
+        phrase = "Two components hold {share:.1%} of the variance of the {variables}."
+    else:
+        phrase = (
+            "The first {k:,} components hold {share:.1%} of the variance of the {variables}, "
+            "and the first two alone hold {two:.1%}."
+        )
+    kind = "{count:,} standardised variables" if analysis.model.scaled else "{count:,} variables"
+    count = variable_count(subject)
+    variables = say("only variable") if count == 1 else say(kind, count=count)
+    return say(phrase, k=k, share=cumulative[-1], two=cumulative[:2][-1], variables=variables)
+
+
+def _suitability(subject: Subject) -> str:
+    kmo, bartlett, say = subject.analysis.kmo, subject.analysis.bartlett, subject.say
+    if bartlett.undefined is None and bartlett.p_value >= 0.05:
+        return say(
+            "The correlations are no stronger than chance would give (Bartlett's test, {p}), "
+            "so the components may be noise.",
+            p=p_value_text(bartlett.p_value),
+        )
+    # With two variables KMO is 0.5 whatever the data.
+    if kmo.undefined is not None or np.isfinite(kmo.per_variable).sum() < 3:
+        return ""
+    if kmo.overall >= 0.7:
+        return say("The variables have enough in common for such a summary to work well.")
+    if kmo.overall >= 0.5:
+        return say("The variables have a moderate amount in common.")
+    return say("KMO is under 0.5: the variables are linked in pairs more than by common factors.")
+
+
+def _extremes(subject: Subject, j: int) -> str:
+    scores, labels = subject.analysis.scores, subject.analysis.labels
+    if scores is None or labels is None:
+        return ""
+    high, low = labels[np.nanargmax(scores[:, j])], labels[np.nanargmin(scores[:, j])]
+    return subject.say("{high} scores highest on it, and {low} lowest.", high=high, low=low)
+
+
+def _separation(subject: Subject, groups: Groups) -> str:
+    say, j = subject.say, int(groups.eta2.argmax())
+    about = {"column": groups.name, "share": groups.eta2[j]}
+    if groups.eta2[j] < SEPARATED:
+        return say(
+            "The groups of {column} differ little: they account for at most {share:.1%} of any "
+            "kept component's variance.",
+            **about,
+        )
+    names, means = category_names(subject, groups), groups.coordinates[:, j]
+    return say(
+        "The groups of {column} differ most on {name}, where they account for {share:.0%} of the "
+        "variance: {high} is highest on average, and {low} lowest.",
+        name=subject.analysis.model.names[j],
+        high=names[means.argmax()],
+        low=names[means.argmin()],
+        **about,
+    )
+
+
+def _supplementary(subject: Subject) -> Iterator[str]:
+    beside, names = subject.analysis.supplementary, subject.analysis.model.names
+    if beside is None:
+        return
+    for column, r in zip(beside.names[:DESCRIBED], beside.coordinates, strict=False):
+        j = int(np.abs(r).argmax())
+        phrase = "The supplementary variable {column} goes most with {name} (r = {r:.2f})."
+        yield subject.say(phrase, column=column, name=names[j], r=r[j])
+
+
+def _cautions(subject: Subject) -> Iterator[str]:
+    analysis, say = subject.analysis, subject.say
+    variances = _shares(analysis.model.std / analysis.model.std.max())
+    if not analysis.model.scaled and len(variances) > 2 and variances.max() > 0.5:
+        yield say(
+            "The columns are not standardised, and {variable} alone has {share:.1%} of the "
+            "variance: if their units differ, standardise them.",
+            variable=analysis.columns[variances.argmax()],
+            share=variances.max(),
+        )
+    if analysis.scores is not None and analysis.census and (analysis.model.n_rows or 0) >= 20:
+        for j in range(min(np.count_nonzero(analysis.eigenvalues), 2)):
+            standard = np.nan_to_num(analysis.scores[:, j]) / analysis.model.deviations[j]
+            parts = _shares(standard * np.sqrt(analysis.census.row_weights))
+            if parts.max() > 0.45:
+                yield say(
+                    "The row {row} alone gives {share:.0%} of the variance of {name}: check it.",
+                    row=subject.labels[parts.argmax()],
+                    share=parts.max(),
+                    name=analysis.model.names[j],
+                )
+    for remark in analysis.remarks:
+        if remark.code in ("cells-fitted", "rows-dropped", "not-converged"):
+            yield worded(remark, say)
+
+
+def _shares(values: Array) -> Array:
+    """Each value's part of their sum of squares."""
+    return values**2 / (values @ values)

@@ -1,0 +1,184 @@
+"""What was read, what was left out or is not defined, and how to get the same report again."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from eckart.interpret.remarks import Remark
+from eckart.numerics.signs import oriented
+from eckart.present.language import Wording
+from eckart.present.page import Code, Part, Section
+from eckart.present.report.subject import Subject
+from eckart.result import Grid
+
+ROTATION_NAMES = {
+    "varimax": "Varimax",
+    "quartimax": "Quartimax",
+    "promax": "Promax",
+    "oblimin": "Oblimin",
+}
+
+
+def worded(remark: Remark, say: Wording) -> str:
+    """A remark of the analysis in the report's language."""
+    words = _remark_words(say.lang)
+    if remark.code not in words.get("codes", ()):
+        return str(remark)
+    text = words["codes"][remark.code].format(names=say.listed(remark.names), count=remark.count)
+    if not remark.part:
+        return text
+    return words["unavailable"].format(part=words["parts"].get(remark.part, remark.part), why=text)
+
+
+def reader_remark(remark: str, say: Wording) -> str:
+    """A reader's English remark as a sentence of the report's language, if it has one for it."""
+    for pattern, translation in _remark_words(say.lang).get("reader", {}).items():
+        if found := re.fullmatch(pattern, remark, re.DOTALL):
+            parts = (re.sub(r"(?<=['\"]) and ([\d,]+) more$", r" (+\1)", p) for p in found.groups())
+            return translation.format(*parts)
+    return f"{remark[:1].upper()}{remark[1:]}."
+
+
+def reasons(subject: Subject, *parts: str) -> str:
+    """A sentence for each of these parts of the analysis that is not defined."""
+    undefined = subject.analysis.undefined
+    return subject.say.paragraph(worded(undefined[p], subject.say) for p in parts if p in undefined)
+
+
+def reading_section(subject: Subject) -> Section:
+    analysis, say = subject.analysis, subject.say
+    origin, census = analysis.origin, analysis.census
+    source = subject.file_name or say("The data")
+    if census is None:
+        phrase = "{source} holds a summary of {columns:,} variables, without their rows."
+    else:
+        phrase = "{source} has {rows:,} rows, of which {used:,} shape the components."
+    counts = {"rows": census and census.n_rows, "used": analysis.model.n_rows}
+    parts: list[Part] = [
+        say.paragraph(
+            [say(phrase, source=source, columns=len(analysis.columns), **counts), *_roles(subject)]
+        ),
+        *(reader_remark(remark, say) for remark in origin.reader_remarks),
+        *(worded(remark, say) for remark in analysis.remarks),
+        reasons(subject, "rows"),
+    ]
+    return Section(say("What was read"), parts)
+
+
+def method_section(subject: Subject) -> Section:
+    from importlib.metadata import version
+
+    analysis, say = subject.analysis, subject.say
+    model = analysis.model
+    matrix = "Correlation: each variable is centred and standardised"
+    if analysis.coding is not None:
+        matrix = "Numbers and categories together (FAMD)"
+    elif not model.scaled:
+        matrix = "Covariance: each variable is centred, and not scaled"
+    signs = "The largest entry of each component is positive"
+    settings = {
+        say("Matrix"): say(matrix),
+        say("Divisor of variances"): f"n − {model.ddof:g}" if model.ddof else "n",
+        say("Signs"): say(signs if _sign(subject) == "max" else "Each component's sum is positive"),
+        say("Rotation"): rotation_name(subject),
+        say("Estimated relative error of the eigenvalues"): f"≤ {model.error.max():.0e}",
+        say("Software"): f"eckart {version('eckart')}",
+    }
+    cells = [[value] for value in settings.values()]
+    grid = Grid(say("Settings"), list(settings), [say("Value")], cells, corner=say("Setting"))
+    if subject.command is None:
+        again = [say("This call gives the same analysis of the same data:"), Code(_call(subject))]
+    else:
+        phrase = "This command makes the report again. A file's folders may have to be added."
+        again = [say(phrase), Code(subject.command)]
+    return Section(say("Method"), [grid, *again])
+
+
+def rotation_name(subject: Subject) -> str:
+    rotated, say = subject.analysis.rotated, subject.say
+    if rotated is None:
+        return say("None")
+    name = say(ROTATION_NAMES[rotated.method])
+    return say("{name} with Kaiser normalisation", name=name) if subject.is_normalised else name
+
+
+def _roles(subject: Subject) -> Iterator[str]:
+    analysis, say = subject.analysis, subject.say
+    categorical = () if analysis.coding is None else tuple(analysis.coding.categories)
+    numeric = analysis.columns if analysis.coding is None else analysis.coding.numeric
+    beside = [name for name in analysis.groups if name not in categorical]
+    beside += analysis.supplementary.names if analysis.supplementary else ()
+    roles: dict[str, Any] = {
+        "Variables: {names}.": numeric,
+        "Categorical variables: {names}.": categorical,
+        "Supplementary columns, which do not shape the components: {names}.": beside,
+        "Supplementary rows: {names}.": subject.labels[analysis.supplementary_rows],
+        "The rows are named by {names}.": [analysis.origin.label_name]
+        * bool(analysis.origin.label_name),
+    }
+    for phrase, names in roles.items():
+        if len(names):
+            yield say(phrase, names=say.listed(names, 30))
+    if _is_weighted(subject):
+        yield say(
+            "The rows are weighted, and count as {total:,.6g} in all.", total=analysis.model.weight
+        )
+
+
+def _call(subject: Subject) -> str:
+    """The call of `analyze`, with every argument that differs from its default."""
+    analysis, model = subject.analysis, subject.analysis.model
+    active = [] if analysis.coding is None else list(analysis.coding.categories)
+    groups = [name for name in analysis.groups if name not in active]
+    numbered = [name for name in groups if analysis.origin.others[name].dtype.kind in "fiu"]
+    beside = [*(analysis.supplementary.names if analysis.supplementary else ()), *groups]
+    settings = {
+        "scale": (model.scaled, True),
+        "supplementary": (beside, []),
+        "supplementary_rows": (analysis.supplementary_rows[:1000].tolist(), []),
+        "categorical": (active + numbered, []),
+        "rotation": (analysis.rotated and analysis.rotated.method, None),
+        "normalize": (subject.is_normalised, True),
+        "missing": (model.missing, "refuse"),
+        "sign": (_sign(subject), "max"),
+        "ddof": (model.ddof, 1),
+    }
+    given = {name: repr(value) for name, (value, usual) in settings.items() if value != usual}
+    if analysis.supplementary_rows.size > 1000:
+        given["supplementary_rows"] = "supplementary_rows"
+    if _is_weighted(subject):
+        given["weights"] = "weights"
+    arguments = "".join(f", {name}={value}" for name, value in given.items())
+    return f"eckart.analyze(data, k={analysis.k}{arguments})"
+
+
+def _is_weighted(subject: Subject) -> bool:
+    census = subject.analysis.census
+    if census is None or census.weights is None:
+        return False
+    unweighted = np.ones(census.n_rows)
+    unweighted[subject.analysis.supplementary_rows] = 0
+    unweighted[census.incomplete[: census.n_dropped]] = 0
+    return not np.array_equal(census.weights, unweighted)
+
+
+def _sign(subject: Subject) -> str:
+    """The rule that the signs follow. Where both rules agree, either is true."""
+    analysis = subject.analysis
+    axes = analysis.components
+    if analysis.rotated is not None:
+        axes = np.vstack([axes, analysis.rotated.loadings.T])
+    return "max" if np.array_equal(oriented(axes.copy(), "max"), axes) else "sum"
+
+
+@cache
+def _remark_words(lang: str) -> dict[str, Any]:
+    if lang == "en":
+        return {}
+    path = files("eckart.present") / "templates" / f"{lang}-remarks.toml"
+    return tomllib.loads(path.read_text("utf-8"))

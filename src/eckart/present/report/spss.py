@@ -1,0 +1,149 @@
+"""The tables of SPSS's factor procedure, under its titles and in its order."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from eckart.interpret.fitting import ratio
+from eckart.interpret.rotated import RotatedComponents
+from eckart.numerics.arrays import Array
+from eckart.present.page import Heading, Part, Section, Shaded
+from eckart.present.plots.analysis import View
+from eckart.present.report import pictures
+from eckart.present.report.components import eigenvalue_count, loading_intervals
+from eckart.present.report.observations import correlation_table
+from eckart.present.report.provenance import reasons, rotation_name
+from eckart.present.report.subject import Subject, number_format
+from eckart.result import Grid
+
+
+def spss_sections(subject: Subject) -> list[Section]:
+    say = subject.say
+    return [
+        Section(say("The data and its correlations"), list(_data(subject))),
+        Section(say("Extraction"), list(_extraction(subject))),
+        Section(say("Rotation"), list(_rotation(subject))),
+        Section(say("Scores"), list(_scores(subject))),
+    ]
+
+
+def _data(subject: Subject) -> Iterator[Part]:
+    analysis, say = subject.analysis, subject.say
+    model, kmo, bartlett = analysis.model, analysis.kmo, analysis.bartlett
+    yield subject.selection_of_variables()
+    if analysis.census is not None:
+        cells = np.column_stack([model.mean, model.std, np.full(len(model.std), model.weight)])
+        headings = [say("Mean"), say("Std. Deviation"), say("Analysis N")]
+        formats = [subject.units_format, subject.units_format, ".10g"]
+        yield subject.variable_table(say("Descriptive Statistics"), headings, cells, formats)
+    yield correlation_table(subject, say("Correlation Matrix"), ".3f")
+    results: dict[str, Any] = {}
+    if kmo.undefined is None:
+        results[say("Kaiser-Meyer-Olkin Measure of Sampling Adequacy")] = kmo.overall
+    if bartlett.undefined is None:
+        results[say("Bartlett's Test of Sphericity: Approx. Chi-Square")] = bartlett.chi2
+        results[say("Bartlett's Test of Sphericity: df")] = bartlett.df
+        results[say("Bartlett's Test of Sphericity: Sig.")] = bartlett.p_value
+    if results:
+        values = [[value] for value in results.values()]
+        yield Grid(say("KMO and Bartlett's Test"), list(results), [say("Value")], values, ".3f")
+    yield reasons(subject, "kmo", "bartlett")
+
+
+def _extraction(subject: Subject) -> Iterator[Part]:
+    analysis, say = subject.analysis, subject.say
+    yield say("Extraction Method: Principal Component Analysis.")
+    cells = np.column_stack([analysis.model.std > 0, analysis.communalities])
+    yield subject.variable_table(say("Communalities"), [say("Initial"), say("Extraction")], cells)
+    yield _total_variance(subject)
+    yield pictures.scree(subject)._replace(caption=say("Scree Plot"))
+    view = View.of(analysis)
+    yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
+    yield from loading_intervals(subject)
+    yield reasons(subject, *["intervals"] * subject.with_intervals)
+
+
+def _total_variance(subject: Subject) -> Grid:
+    analysis, say, count = subject.analysis, subject.say, eigenvalue_count(subject)
+    spectrum, rotated = analysis.spectrum, _rotated(subject)
+    blocks = {
+        say("Initial Eigenvalues"): _sums(spectrum.eigenvalues, spectrum.explained),
+        say("Extraction Sums of Squared Loadings"): _sums(analysis.eigenvalues, analysis.explained),
+    }
+    if rotated is not None:
+        # Correlated components overlap, so their variances cannot be added up to a share.
+        overlapping = (rotated.structure**2).sum(axis=0)[:, None]
+        sums = overlapping if rotated.oblique else _sums(rotated.variance, rotated.explained)
+        blocks[say("Rotation Sums of Squared Loadings")] = sums
+    names = say("Total"), say("% of Variance"), say("Cumulative %")
+    headings = [
+        Heading(title, name) for title, block in blocks.items() for name in names[: block.shape[1]]
+    ]
+    cells = [
+        [
+            cell
+            for block in blocks.values()
+            for cell in (block[i] if i < len(block) else [None] * block.shape[1])
+        ]
+        for i in range(count)
+    ]
+    formats = [number_format(spectrum.eigenvalues), ".3f", ".3f"] * 3
+    numbers = range(1, len(spectrum.components) + 1)
+    return Grid(
+        say("Total Variance Explained"), numbers, headings, cells, formats, say("Component")
+    )
+
+
+def _rotation(subject: Subject) -> Iterator[Part]:
+    say, rotated = subject.say, _rotated(subject)
+    if rotated is None:
+        if subject.analysis.rotated is not None:
+            yield say("A single component cannot be rotated.")
+        return
+    view, numbers = View.of(subject.analysis, rotated=True), range(1, len(rotated.matrix) + 1)
+    yield say("Rotation Method: {name}.", name=rotation_name(subject))
+    if rotated.oblique:
+        pattern_tints = ratio(rotated.loadings, subject.analysis.variables.distance[:, None])
+        yield _matrix(subject, say("Pattern Matrix"), rotated.loadings, pattern_tints)
+        yield _matrix(subject, say("Structure Matrix"), rotated.structure, view.correlations)
+        title, cells = say("Component Correlation Matrix"), rotated.phi
+    else:
+        yield _matrix(subject, say("Rotated Component Matrix"), view.loadings, view.correlations)
+        title, cells = say("Component Transformation Matrix"), rotated.matrix
+    yield Grid(title, numbers, numbers, cells, ".3f", say("Component"))
+    yield pictures.variables(subject, rotated=True)._replace(
+        caption=say("Component Plot in Rotated Space")
+    )
+
+
+def _scores(subject: Subject) -> Iterator[Part]:
+    analysis, say, rotated = subject.analysis, subject.say, _rotated(subject)
+    coefficients = analysis.score_coefficients if rotated is None else rotated.score_coefficients
+    # SPSS's coefficients are for standardised variables, even in an analysis of covariances.
+    coefficients = coefficients * analysis.variables.distance[:, None]
+    yield say(
+        "The scores have variance 1: each is the standardised variables times their coefficients."
+    )
+    yield _matrix(subject, say("Component Score Coefficient Matrix"), coefficients)
+    if analysis.scores is not None:
+        scores = ratio(analysis.scores[subject.shown_rows], analysis.model.deviations)
+        if rotated is not None:
+            scores = scores[:, : len(rotated.matrix)] @ rotated.score_matrix
+        names = [f"FAC{j + 1}_1" for j in range(scores.shape[1])]
+        yield subject.row_table(say("Component Scores"), names, scores, ".5f")
+        yield subject.selection_of_rows()
+
+
+def _rotated(subject: Subject) -> RotatedComponents | None:
+    rotated = subject.analysis.rotated
+    return rotated if rotated is not None and len(rotated.matrix) > 1 else None
+
+
+def _sums(variances: Array, shares: Array) -> Array:
+    return np.column_stack([variances, 100 * shares, 100 * np.cumsum(shares)])
+
+
+def _matrix(subject: Subject, title: str, cells: Array, tints: Any = None) -> Grid | Shaded:
+    headings = [Heading(subject.say("Component"), str(j + 1)) for j in range(cells.shape[1])]
+    return subject.variable_table(title, headings, cells, tints=tints)

@@ -1,0 +1,148 @@
+"""What a report is about, and the choices that all its parts share."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from eckart.interpret.analysis import Analysis
+from eckart.interpret.bootstrap import Intervals
+from eckart.interpret.rotation import rotate
+from eckart.numerics.arrays import Array
+from eckart.present.language import Wording
+from eckart.present.page import MOST_ROWS, Shaded
+from eckart.present.plots.analysis import row_labels
+from eckart.present.plots.bars import largest
+from eckart.present.plots.variables import is_curve
+from eckart.result import Grid
+
+# Of more rows or variables than a page holds, it shows this many that stand out.
+FEW = 15
+# A sheet takes some seconds to write this many cells.
+MOST_SHEET_CELLS = 300_000
+MOST_DEFAULT_GROUPS = 12
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An analysis, and how it is to be reported.
+
+    Attributes:
+        for_workbook: whether the tables are to be as whole as they can.
+        groups: the column that colours the rows.
+        with_intervals: whether bootstrap intervals were asked for.
+        command: the command line that made the report, if one did.
+    """
+
+    analysis: Analysis
+    say: Wording
+    for_workbook: bool
+    groups: Hashable | None
+    with_intervals: bool
+    command: str | None
+
+    @property
+    def file_name(self) -> str:
+        """Without its folders, which can tell a reader more than the author meant to."""
+        name = self.analysis.origin.name
+        return self.say("standard input") if name == "standard input" else PurePath(name).name
+
+    @property
+    def intervals(self) -> Intervals | None:
+        return self.analysis.intervals if self.with_intervals else None
+
+    @property
+    def units_format(self) -> str:
+        """One format for means and standard deviations, whatever the variables' units."""
+        spreads = self.analysis.model.std[self.analysis.model.std > 0]
+        return ",.3f" if spreads.min() >= 0.01 and spreads.max() < 1e9 else ".5g"
+
+    @cached_property
+    def is_curve(self) -> bool:
+        return is_curve(self.analysis.model.columns, len(self.analysis.columns))
+
+    @cached_property
+    def is_normalised(self) -> bool:
+        """Whether the rotation used Kaiser normalisation, as the command always does."""
+        rotated = self.analysis.rotated
+        if rotated is None or self.command is not None:
+            return True
+        again = rotate(self.analysis.loadings[:, : len(rotated.matrix)], rotated.method)
+        return bool(np.allclose(np.abs(again.matrix), np.abs(rotated.matrix)))
+
+    @cached_property
+    def labels(self) -> Any:
+        census = self.analysis.census
+        return row_labels(self.analysis.labels, census.n_rows if census else 0)
+
+    @cached_property
+    def shown_variables(self) -> Array:
+        """All of them or, of too many, those with the strongest loadings, in the table's order."""
+        strengths = np.abs(self.analysis.loadings).max(axis=1)
+        return np.sort(self._shown(strengths))
+
+    @cached_property
+    def shown_rows(self) -> Array:
+        """All of them or, of too many, the farthest from the centre, from the outside in."""
+        rows = self.analysis.rows
+        return self._shown(np.empty(0) if rows is None else rows.distance)
+
+    def variable_table(
+        self, title: str, headings: Any, cells: Array, formats: Any = None, tints: Any = None
+    ) -> Grid | Shaded:
+        """A table of the shown variables, from (p, m) cells and (p, m) strengths to tint them by."""
+        shown, names = self.shown_variables, self.analysis.columns
+        labels, formats = [names[j] for j in shown], formats or number_format(cells)
+        grid = Grid(title, labels, headings, cells[shown], formats, self.say("Variable"))
+        return grid if tints is None else Shaded(grid, tints[shown])
+
+    def row_table(self, title: str, headings: Any, cells: Array, formats: Any = ".3f") -> Grid:
+        """A table of the shown rows, from cells for those rows alone."""
+        corner = self.analysis.origin.label_name or self.say("Row")
+        return Grid(title, self.labels[self.shown_rows], headings, cells, formats, corner)
+
+    def selection_of_variables(self) -> str:
+        shown, count = len(self.shown_variables), len(self.analysis.columns)
+        if shown == count:
+            return ""
+        phrase = "Of the {count:,} variables, the tables show the {shown:,} that load most."
+        return self.say.paragraph([self.say(phrase, shown=shown, count=count), self._the_rest()])
+
+    def selection_of_rows(self) -> str:
+        shown, count = len(self.shown_rows), len(self.labels)
+        if shown == count:
+            return ""
+        phrase = "Of the {count:,} rows, the tables show the {shown:,} farthest from the centre."
+        return self.say.paragraph([self.say(phrase, shown=shown, count=count), self._the_rest()])
+
+    def _the_rest(self) -> str:
+        if self.for_workbook:
+            return self.say("The command eckart fit writes every score and loading to a file.")
+        return self.say("The report as a workbook (.xlsx) has longer tables.")
+
+    def _shown(self, strengths: Array) -> Array:
+        most = MOST_SHEET_CELLS // self.analysis.k if self.for_workbook else MOST_ROWS
+        if len(strengths) <= most:
+            return np.arange(len(strengths))
+        return largest(strengths, most if self.for_workbook else FEW)
+
+
+def default_groups(others: Mapping[Any, Array]) -> Hashable | None:
+    """The first column of text whose few values each mark several rows."""
+    for name, cells in others.items():
+        if (
+            cells.dtype.kind in "OUb"
+            and 2 <= len(set(cells[:10_000].tolist())) <= MOST_DEFAULT_GROUPS
+        ):
+            if len(set(cells.tolist())) <= min(MOST_DEFAULT_GROUPS, len(cells) // 3):
+                return name
+    return None
+
+
+def number_format(values: Any) -> str:
+    """Three decimals, or four digits for numbers that are very small or very large."""
+    size = np.fmax.reduce(np.abs(values), axis=None, initial=0)
+    return ".3f" if size == 0 or 0.1 <= size < 1e6 else ".4g"
