@@ -1,6 +1,7 @@
 """How far the components would move if the rows were drawn again."""
 
 from collections.abc import Callable
+from itertools import chain
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from eckart.interpret.fitting import ratio
 from eckart.interpret.mixed import Coding
 from eckart.model import Model
-from eckart.numerics.arrays import Array
+from eckart.numerics.arrays import Array, slices
 from eckart.numerics.threads import map_blocks
 from eckart.sources.dense import Dense
 
@@ -20,6 +21,8 @@ FEWEST_REPLICATES, MOST_REPLICATES = 200, 1000
 USUAL_WORK, MOST_WORK = 2e10, 2e12
 MOST_LOADINGS = 5e7
 BATCH_VALUES = 2**18
+# Draws come in groups of a fixed size, so they depend on neither the columns nor the threads.
+REPLICATES_OF_A_SEED = 100
 
 
 class Sample(NamedTuple):
@@ -87,7 +90,8 @@ class Resampler:
     def __init__(self, sample: Sample, spectrum: Model, coding: Coding | None = None) -> None:
         self.spectrum, self.coding, self.share = spectrum, coding, sample.share
         rows = sample.rows
-        values = spectrum.fill(rows.values) if rows.incomplete().any() else rows.values
+        self.filled = rows.incomplete().any()
+        values = spectrum.fill(rows.values) if self.filled else rows.values
         self.rows = (values - spectrum.mean) / spectrum.scale
         weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
         self.chances = weights / weights.sum()
@@ -98,13 +102,16 @@ class Resampler:
     def map(self, work: Callable[[Replicates], T], count: int, k: int, seed: int) -> list[T]:
         """`work` on each batch of `count` replicates in all."""
         fit = self._fit_wide if self.rows.shape[0] < self.rows.shape[1] else self._tall_fitter()
+        step = max(BATCH_VALUES // self.rows.size, 1)
 
-        def run(batch: slice) -> T:
-            generator = np.random.default_rng([seed, batch.start])
-            counts = generator.multinomial(self.draws, self.chances, batch.stop - batch.start)
-            return work(fit(counts / self.draws, k))
+        def run(group: slice) -> list[T]:
+            generator = np.random.default_rng([seed, group.start])
+            counts = generator.multinomial(self.draws, self.chances, group.stop - group.start)
+            return [
+                work(fit(counts[batch] / self.draws, k)) for batch in slices(0, len(counts), step)
+            ]
 
-        return map_blocks(run, count, max(BATCH_VALUES // self.rows.size, 1))
+        return list(chain.from_iterable(map_blocks(run, count, REPLICATES_OF_A_SEED)))
 
     def _centred(self, shares: Array) -> tuple[Array, Array]:
         """Each replicate's mean, and rows whose products are its covariance matrix."""
@@ -121,7 +128,7 @@ class Resampler:
         def fit(shares: Array, k: int) -> Replicates:
             means, centred = self._centred(shares)
             covariances = centred.mT @ centred
-            if shrink < 1:
+            if shrink < 1 or self.filled:
                 # A sample's covariance wobbles about its own as that of all the rows does about
                 # theirs, but more, by the root of the ratio of their sizes.
                 means, covariances = (
@@ -168,10 +175,9 @@ def intervals(resampler: Resampler, k: int, count: int, confidence: float, seed:
     # A kept component can change places with one of the next that were not kept.
     batches = resampler.map(measure, count, min(k + 3, size), seed)
     eigenvalues, loadings = (np.concatenate(part) for part in zip(*batches, strict=True))
-    ends = tails(confidence)
     return Intervals(
-        _eigenvalue_intervals(spectrum.eigenvalues, np.quantile(eigenvalues, ends, axis=0)),
-        around(spectrum.loadings[:, :k], np.quantile(loadings, ends, axis=0).T),
+        _eigenvalue_intervals(spectrum.deviations, eigenvalues, confidence),
+        around(spectrum.loadings[:, :k], np.quantile(loadings, tails(confidence), axis=0).T),
         confidence,
         count,
     )
@@ -196,5 +202,11 @@ def around(estimates: Array, ends: Array) -> Array:
     return np.stack([np.minimum(ends[..., 0], estimates), np.maximum(ends[..., 1], estimates)], -1)
 
 
-def _eigenvalue_intervals(estimates: Array, quantiles: Array) -> Array:
-    return around(estimates, quantiles.T * (estimates > 0)[:, None])
+def _eigenvalue_intervals(deviations: Array, replicates: Array, confidence: float) -> Array:
+    """Symmetric about the roots (Hall).
+
+    A sample spreads the eigenvalues apart, and redrawing it spreads them again, so percentiles
+    would carry that bias twice.
+    """
+    margins = np.quantile(abs(np.sqrt(replicates) - deviations), confidence, axis=0)
+    return np.maximum(deviations[:, None] + np.outer(margins * (deviations > 0), [-1, 1]), 0) ** 2

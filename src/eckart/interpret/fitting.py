@@ -1,7 +1,7 @@
 """The fit that every interpretation starts from: all the components, and which rows gave them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -74,6 +74,8 @@ def split_weights(intake: Intake, weights: Any) -> tuple[Intake, Array | None]:
     if isinstance(weights, str):
         name: Hashable = find_columns(weights, intake.headings, "weights")[0]
         intake, weights = intake.without([name]), intake.column(name)
+        if weights.dtype.kind not in "fiu":
+            raise ValueError(f"weights names the column {name!r}, which holds no numbers")
     weights = check_weights(weights).copy()
     if len(weights) != len(intake.values):
         raise wrong_weight_count(weights, len(intake.values))
@@ -124,10 +126,22 @@ def constant_remarks(model: Model) -> list[Remark]:
 
 def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | None]:
     """The model of all the components, and its summary where that took no more room than it."""
-    spectrum, moments = fit(data, options._replace(k=None))
+    every = options._replace(k=None)
+    if isinstance(options.k, int) and options.missing == "fit" and _is_tall_with_gaps(data):
+        # As in `pca`, a count is also the rank of the model that fills the cells.
+        leading, moments = fit(data, options)
+        if moments is not None:
+            spectrum = fit(moments, every)[0]
+            error = np.maximum(spectrum.error, leading.error.max())
+            return replace(spectrum, error=error, solver=leading.solver), moments
+    spectrum, moments = fit(data, every)
     if not spectrum.std.any():
         raise ValueError("no column varies, so there is nothing to analyse: add rows that differ")
     return spectrum, data if isinstance(data, Moments) else moments
+
+
+def _is_tall_with_gaps(data: Dense | Moments) -> bool:
+    return isinstance(data, Dense) and data.n_rows > data.n_columns and data.incomplete().any()
 
 
 def keep(spectrum: Model, k: K, data: Dense | Moments) -> Model:

@@ -21,6 +21,8 @@ class Directions(NamedTuple):
 
     @classmethod
     def of(cls, intake: Intake, cost: Any, ideal: Mapping[Any, float]) -> "Directions":
+        if not hasattr(ideal, "keys"):
+            raise ValueError(f'ideal cannot be {ideal!r}: give a value by column, as {{"pH": 7}}')
         names = intake.names
         directions = cls(np.zeros(len(names), bool), np.full(len(names), np.nan))
 
@@ -54,9 +56,9 @@ class Directions(NamedTuple):
         return turned
 
 
-def standardised_rows(values: Array, spectrum: Model) -> Array:
-    """Standardise an array in place, after filling its missing cells if the model fits them."""
-    if spectrum.missing == "fit" and (incomplete := np.isnan(values).any(axis=1)).any():
+def standardised_rows(values: Array, spectrum: Model, fill: bool) -> Array:
+    """Standardise an array in place, and with `fill` estimate its missing cells."""
+    if fill and (incomplete := np.isnan(values).any(axis=1)).any():
         values[incomplete] = spectrum.fill(values[incomplete])
 
     def work(rows: slice) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from eckart.decompose import Options
 from eckart.interpret.fitting import fit_all
 from eckart.interpret.intake import Intake, find_columns, take_in
+from eckart.interpret.remarks import listed
 from eckart.interpret.supplementary import MISSING, categorise, category_of
 from eckart.model import Model
 from eckart.numerics.arrays import Array
@@ -116,6 +117,13 @@ class Coding:
         intake = take_in(data)[0]
         if not isinstance(intake, Intake):
             raise ValueError("a matrix has no rows to score: pass a table")
+        for name, kinds in self.categories.items():
+            cells = intake.column(*find_columns([str(name)], intake.headings, "the analysis"))
+            for unseen in {*map(category_of, cells.tolist())} - {*kinds, MISSING}:
+                raise ValueError(
+                    f"column {name!r} has the category {unseen!r}, which the analysis never saw: "
+                    f"use one of {listed(kinds)}"
+                )
         scores = model.transform(self.encode(intake, model.missing).values)
         return intake.dress(scores, model.names)
 

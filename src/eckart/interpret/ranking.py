@@ -22,10 +22,10 @@ from eckart.interpret.fitting import (
 from eckart.interpret.indicators import Directions, standardised_rows
 from eckart.interpret.intake import Intake, take_in
 from eckart.interpret.rank_intervals import rank_ends, replicate_weights
+from eckart.interpret.rank_summary import ranking_summary
 from eckart.interpret.recipes import RECIPES, indicator_weights, ranks_of, spearman, tie_width
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
-from eckart.interpret.summaries import ranking_summary
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import is_one_row, open_matching
@@ -62,6 +62,7 @@ class Ranking(Result):
     """
 
     kind: ClassVar[str] = "ranking"
+    names: ClassVar[tuple[str, ...]] = ("score", "rank")
 
     score: Array
     rank: Array
@@ -74,6 +75,7 @@ class Ranking(Result):
     ideal: Array
     labels: Array | None
     label_name: str
+    missing: str
     remarks: tuple[Remark, ...]
     # A file holds `rank_interval` and `agreement` in `settled`, in place of the rows behind them.
     evidence: tuple[Array, Sample] | None = None
@@ -95,7 +97,10 @@ class Ranking(Result):
     @cached_property
     def rotated(self) -> RotatedComponents:
         """The kept components after varimax, as the recipe "rotated" uses them."""
-        return rotate_model(self.model, "varimax", True, "sum")
+        scores = None
+        if self.evidence is not None:
+            scores = _spread_out(self.evidence[0] @ self.model.components.T, ~np.isnan(self.score))
+        return rotate_model(self.model, "varimax", True, "sum", scores)
 
     @cached_property
     def order(self) -> Array:
@@ -145,15 +150,15 @@ class Ranking(Result):
         rivals = np.sort(self.score[~np.isnan(self.score)]) / spread
 
         def place(block: Block) -> Any:
-            block.check_cells(allow_missing=self.spectrum.missing != "refuse")
+            block.check_cells(allow_missing=self.missing != "refuse")
             values = Directions(self.cost, self.ideal).apply(np.asarray(block.to_numpy(), FLOAT64))
-            score = standardised_rows(values, self.spectrum) @ self.weights
+            score = standardised_rows(values, self.spectrum, self.missing == "fit") @ self.weights
             behind = np.searchsorted(rivals, score / spread + tie_width(score / spread), "right")
             rank = np.where(np.isnan(score), np.nan, len(rivals) - behind + 1)
             return block.like(np.column_stack([score, rank]))
 
         source = open_matching(data, self.spectrum.columns, len(self.weights), "the ranking")
-        return source.map_rows(place, ("score", "rank"))
+        return source.map_rows(place, self.names)
 
     def save(self, path: PathLike) -> None:
         """Write a file that `eckart.load` reads: scores, ranks and weights, but no indicators."""
@@ -215,7 +220,7 @@ def rank(
     if not isinstance(intake, Intake):
         raise ValueError("a matrix has no rows to rank: pass the table of indicators")
     intake, weights = split_weights(intake, weights)
-    directions = Directions.of(intake, cost, ideal or {})
+    directions = Directions.of(intake, cost, {} if ideal is None else ideal)
     intake = replace(intake, values=directions.apply(intake.values))
     census = take_census(intake, weights, missing)
     fitted = census.fitted_rows(intake)
@@ -224,7 +229,8 @@ def rank(
 
     ranked = np.ones(census.n_rows, bool)
     ranked[census.incomplete] = missing != "drop"
-    rows = standardised_rows(intake.values if ranked.all() else intake.values[ranked], spectrum)
+    rows = intake.values if ranked.all() else intake.values[ranked]
+    rows = standardised_rows(rows, spectrum, fill=missing == "fit" and census.n_missing > 0)
     effective = _weights(model, recipe, like)
     score = rows @ effective
     remarks = [*table_remarks(intake, census), *constant_remarks(spectrum)]
@@ -241,6 +247,7 @@ def rank(
         *directions,
         intake.origin.labels,
         intake.origin.label_name,
+        missing,
         tuple(remarks),
         (rows, sample),
     )

@@ -1,10 +1,13 @@
 """Which rows and columns of a table shape the components, and which are only placed among them."""
 
+from dataclasses import replace
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.decompose import Options
+from eckart.files.numerals import any_number_in
 from eckart.interpret.fitting import Census, split_weights, take_census
 from eckart.interpret.intake import Intake, find_columns, one_or_many
 from eckart.interpret.mixed import Coding
@@ -61,7 +64,19 @@ def assign_roles(
         intake = coding.encode(intake, options.missing)
         if gaps := tuple(name for name in active if MISSING in coding.categories[name]):
             remarks.append(Remark("missing-category", gaps))
+    if intake.origin.name:
+        others = {**others, **{name: _as_read(others[name]) for name in beside}}
+        intake = replace(intake, origin=replace(intake.origin, others=others))
     groups = tuple(n for n in beside if n in categorical or others[n].dtype.kind not in "fiu")
     variables = tuple(name for name in beside if name not in groups)
     census = take_census(intake, weights, options.missing)
     return Roles(intake, census, coding, variables, groups, held_out, remarks)
+
+
+def _as_read(cells: Array) -> Array:
+    """The reader sets years and row counters aside as text, but named, they are numbers again."""
+    if cells.dtype.kind in "fiu":
+        return cells
+    numbers = (any_number_in(cell) for cell in cells.tolist())
+    found = list(takewhile(lambda number: number is not None, numbers))
+    return np.array(found) if len(found) == len(cells) else cells

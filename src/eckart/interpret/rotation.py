@@ -12,7 +12,8 @@ from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule, signs
 from eckart.solvers.request import check_choice
 
-ROTATIONS = ("varimax", "quartimax", "promax", "oblimin")
+OBLIQUE = ("promax", "oblimin")
+ROTATIONS = ("varimax", "quartimax", *OBLIQUE)
 PROMAX_POWER = 4
 MOST_STEPS = 20_000
 # Every start descends until its gradient is ROUGH, and the best of them goes on to FINE.
@@ -42,7 +43,7 @@ class Rotation:
 
     @property
     def oblique(self) -> bool:
-        return self.method in ("promax", "oblimin")
+        return self.method in OBLIQUE
 
     @property
     def pattern(self) -> Array:
@@ -92,7 +93,7 @@ def rotate(
 
 
 def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> Rotation:
-    oblique = method in ("promax", "oblimin")
+    oblique = method in OBLIQUE
     phi = np.linalg.inv(matrix.T @ matrix) if oblique else np.eye(len(matrix))
     return Rotation(method, loadings @ matrix, matrix, phi, converged)
 

@@ -1,16 +1,17 @@
-"""What analyses and rankings show when they are printed."""
+"""What analyses and factor models show when they are printed."""
 
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eckart.result import Grid, Summary
+from eckart.files.remarks import counted
+from eckart.interpret.adequacy import ChiSquareTest, Kmo
+from eckart.interpret.rotation import OBLIQUE
+from eckart.result import Grid, Summary, column_names
 
 if TYPE_CHECKING:
     from eckart.interpret.analysis import Analysis
-    from eckart.interpret.ranking import Ranking
-
-SHOWN_ROWS = 40
+    from eckart.interpret.factors import FactorModel
 
 
 def analysis_summary(analysis: "Analysis") -> Summary:
@@ -23,7 +24,7 @@ def analysis_summary(analysis: "Analysis") -> Summary:
     rows = "" if spectrum.n_rows is None else f"{spectrum.n_rows:,} rows, "
     title = (
         f"Analysis of the {matrix}: {rows}{len(analysis.columns):,} columns, "
-        f"{analysis.k:,} kept, which explain {analysis.cumulative[-1]:.1%}"
+        f"{counted(analysis.k, 'component')} kept, {analysis.cumulative[-1]:.1%} explained"
     )
     grids = [
         spectrum.summary().grids[0],
@@ -65,59 +66,42 @@ def _supplementary_grids(analysis: "Analysis") -> list[Grid]:
     return grids
 
 
+def adequacy_notes(kmo: Kmo, bartlett: ChiSquareTest) -> list[str]:
+    return [
+        str(kmo.undefined or f"KMO: {kmo.overall:.3f}."),
+        str(bartlett.undefined or f"Bartlett's test: {bartlett}."),
+    ]
+
+
 def _notes(analysis: "Analysis") -> list[str]:
-    notes = []
-    if analysis.kmo.undefined is None:
-        notes.append(f"KMO: {analysis.kmo.overall:.3f}.")
-    if analysis.bartlett.undefined is None:
-        notes.append(f"Bartlett's test: {analysis.bartlett}.")
+    notes = adequacy_notes(analysis.kmo, analysis.bartlett)
     counts = analysis.suggested_k.without_resampling()
     answers = ", ".join(f"{rule} {count}" for rule, count in counts.items())
     more = "; suggested_k adds the rules that resample" * (len(counts) < len(analysis.suggested_k))
     notes.append(f"Components to keep, by rule: {answers}{more}.")
-    remarks = [*analysis.remarks, *analysis.undefined.values()]
+    unsaid = (why for part, why in analysis.undefined.items() if part not in ("kmo", "bartlett"))
+    remarks = [*analysis.remarks, *unsaid]
     ties = [note for note in analysis.model.summary().notes if note.startswith("Eigenvalues tie")]
     return [*notes, *map(str, remarks), *ties]
 
 
-def ranking_summary(ranking: "Ranking", intervals: bool = False) -> Summary:
-    """With `intervals`, the table has the rank intervals too, which takes a bootstrap."""
-    model, shown = ranking.model, ranking.order[:SHOWN_ROWS]
-    n_ranked = int(np.count_nonzero(~np.isnan(ranking.score)))
+def factor_summary(model: "FactorModel") -> Summary:
+    (p, k), names, test = model.loadings.shape, model.names, model.test
+    rows = "" if model.n_rows is None else f"{model.n_rows:,} rows, "
     title = (
-        f"Ranking of {n_ranked:,} rows by {len(ranking.columns):,} indicators "
-        f"({'standardised' if model.scaled else 'centred, not scaled'}), recipe {ranking.recipe}: "
-        f"{ranking.k:,} components kept, which explain {model.cumulative[-1]:.1%}"
+        f"Factor analysis by maximum likelihood (columns standardised): {rows}{p:,} columns, "
+        f"{counted(k, 'factor')}, {model.cumulative[-1]:.1%} explained"
     )
-    columns = {"rank": ranking.rank[shown], "score": ranking.score[shown]}
-    if intervals:
-        columns["best"], columns["worst"] = ranking.rank_interval[shown].T
     grids = [
         Grid(
-            "Ranks" if len(shown) == len(ranking.rank) else f"The best {len(shown)}",
-            [f"row {i + 1}" for i in shown]
-            if ranking.labels is None
-            else list(ranking.labels[shown]),
-            list(columns),
-            np.column_stack(list(columns.values())),
-            [".0f", ".4f", ".0f", ".0f"],
-            ranking.label_name,
+            f"Loadings after {model.rotation}" if model.rotation else "Loadings",
+            column_names(model.columns, p),
+            ["uniqueness", *names],
+            np.column_stack([model.uniquenesses, model.loadings]),
         ),
-        _weights_grid(ranking),
+        Grid("Variance", ["share"], names, model.explained[None], ".2%"),
     ]
-    others = {name: rho for name, rho in ranking.agreement.items() if name != ranking.recipe}
-    agreement = ", ".join(f"{name} {rho:.3f}" for name, rho in others.items())
-    notes = [f"Rank correlation with the other recipes: {agreement}.", *map(str, ranking.remarks)]
-    return Summary(title, grids, notes)
-
-
-def _weights_grid(ranking: "Ranking") -> Grid:
-    shares = ranking.weights / np.abs(ranking.weights).sum()
-    better = [
-        "less" if is_cost else "more" if np.isnan(ideal) else f"near {ideal:g}"
-        for is_cost, ideal in zip(ranking.cost, ranking.ideal, strict=True)
-    ]
-    cells = list(zip(ranking.weights, shares, better, strict=True))
-    return Grid(
-        "Weights", ranking.columns, ["weight", "share", "better"], cells, [".4f", ".1%", ""]
-    )
+    if model.rotation in OBLIQUE:
+        grids.append(Grid("Correlations of the factors", names, names, model.phi))
+    verdict = test.undefined or f"Test that these factors are enough: {test}."
+    return Summary(title, grids, [*map(str, (verdict, *model.remarks))])

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import eckart
+
+
+@pytest.fixture
+def frame():
+    rng = np.random.default_rng(0)
+    numbers = rng.standard_normal((80, 1)) + rng.standard_normal((80, 3))
+    table = pd.DataFrame(numbers, columns=list("abc"))
+    return table.assign(
+        flag=np.where(table["a"] + rng.standard_normal(80) > 0.5, "yes", "no"),
+        level=pd.cut(table["b"] + rng.standard_normal(80), 3, labels=["low", "mid", "top"]),
+    )
+
+
+@pytest.mark.parametrize("ddof", [0, 1])
+def test_two_categories_act_as_a_standardised_number(frame, ddof):
+    frame = frame.drop(columns="level")
+    mixed = eckart.analyze(frame, None, categorical="flag", ddof=ddof)
+    plain = eckart.analyze(frame.assign(flag=frame["flag"] == "yes"), None, ddof=ddof)
+    assert_allclose(mixed.eigenvalues, plain.eigenvalues)
+    assert_allclose(abs(mixed.scores), abs(plain.scores))
+    assert_allclose(mixed.links.coordinates, plain.variables.cos2)
+    assert_allclose(mixed.intervals.eigenvalues, plain.intervals.eigenvalues, rtol=0.06)
+    assert mixed.suggested_k["kaiser"] == plain.suggested_k["kaiser"]
+
+
+def test_categories_alone_have_the_canonical_correlation(frame):
+    analysis = eckart.analyze(frame[["flag", "level"]], None, categorical=["flag", "level"])
+    shares = pd.crosstab(frame["flag"], frame["level"], normalize=True).to_numpy()
+    margins = np.outer(shares.sum(axis=1), shares.sum(axis=0))
+    canonical = np.linalg.svd((shares - margins) / np.sqrt(margins))[1][0]
+    assert_allclose(analysis.eigenvalues, [1 + canonical, 1, 1 - canonical])
+
+
+def test_new_rows_are_scored_by_name(frame):
+    analysis = eckart.analyze(frame, 3, categorical=["flag", "level"])
+    scores = analysis.transform(frame.iloc[5:8, ::-1])
+    assert list(scores.index) == [5, 6, 7]
+    assert_allclose(scores, analysis.scores[5:8])
+    assert_allclose(analysis.links.coordinates[-1], analysis.groups["level"].eta2)
+    with pytest.raises(ValueError, match="'flag' has the category 'maybe'"):
+        analysis.transform(frame.assign(flag="maybe"))
+    with pytest.raises(ValueError, match="'level'"):
+        analysis.transform(frame.drop(columns="level"))
+
+
+def test_missing_categories(frame):
+    holed = frame.assign(flag=frame["flag"].where(frame.index % 10 != 3))
+    holed.loc[7, "a"] = np.nan
+    names = ["flag", "level"]
+    with pytest.raises(ValueError, match="'flag' has a missing value at row index 3"):
+        eckart.analyze(holed, categorical=names)
+    dropped = eckart.analyze(holed, 2, categorical=names, missing="drop")
+    wanted = eckart.analyze(holed.dropna(), 2, categorical=names)
+    assert_allclose(dropped.scores[dropped.census.active], wanted.scores)
+    fitted = eckart.analyze(holed, 2, categorical=names, missing="fit")
+    assert fitted.groups["flag"].categories == ("no", "yes", "(missing)")
+    assert "category of their own in flag" in str(fitted)
+    assert np.isfinite(fitted.scores).all()
+    assert fitted.spectrum.eigenvalues.sum() == pytest.approx(7, rel=0.01)
+
+
+def test_a_column_of_names_is_refused():
+    table = pd.DataFrame({"x": np.arange(1500.0), "name": [f"n{i}" for i in range(1500)]})
+    with pytest.raises(ValueError, match="'name' has 1,500 categories"):
+        eckart.analyze(table, categorical="name")
