@@ -60,7 +60,7 @@ def test_thirty_rows_give_at_most_two_and_a_half_per_cent(case):
 
 def test_the_limits_are_not_needlessly_wide_and_the_classical_one_is_too_narrow():
     assert false_alarms(60, {}, k=3).min() > 0.005
-    assert false_alarms(20, {"p": 52}, k=3, q_limit="jackson-mudholkar")[1] > 0.05
+    assert false_alarms(20, {"p": 20, "factors": 8}, k=8, q_limit="jackson-mudholkar")[1] > 0.05
 
 
 def test_many_values_give_the_quantile_of_their_chi_square():

@@ -179,7 +179,7 @@ def test_rotation_parts_two_regions_that_the_plain_modes_mix():
 def test_cells_that_are_missing_at_times_need_a_choice():
     field = climate()
     gappy = field.where(np.random.default_rng(0).random(field.shape) > 0.01)
-    with pytest.raises(ValueError, match='missing="drop".*missing="fit"'):
+    with pytest.raises(ValueError, match=r'missing="drop".*missing="fit"'):
         eckart.eof(gappy, 3)
     dropped = eckart.eof(gappy, 3, missing="drop")
     assert_allclose(dropped.eigenvalues, exact_eigenvalues(centred(gappy), 3))

@@ -12,7 +12,7 @@ from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes
 
 if TYPE_CHECKING:
-    from eckart.applications.monitoring import Chart
+    from eckart.applications.control_chart import Chart
     from eckart.present.plots.monitoring import CheckPlots
 
 

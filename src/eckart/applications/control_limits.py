@@ -1,16 +1,26 @@
 """Hotelling's T² and the squared residual Q of rows, and their limits under normal operation."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from eckart.model import Model
 from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.dense_products import RUN_BYTES
+from eckart.numerics.threads import map_blocks
 
-# A fold's model is a little worse than the whole one, so more folds waste less of a short run.
-FOLDS, FOLDS_OF_LONG_RUN, LONG_RUN = 10, 4, 5000
 # However alike its rows are, a run is taken to be worth this many independent ones.
 FEWEST_ROWS = 5
+
+
+class Split(NamedTuple):
+    """Rows as scores in standard deviations and as residuals, and the sums of their squares."""
+
+    scores: Array
+    residuals: Array
+    t2: Array
+    q: Array
 
 
 class Gauge:
@@ -21,35 +31,50 @@ class Gauge:
         self.constant = np.flatnonzero(model.std == 0)
         # With a component for every column that varies, a residual could only be rounding.
         self.spans_all = len(model.components) + len(self.constant) >= len(model.std)
-        self._factor = 1 / model.scale
+        self._step = max(RUN_BYTES // model.mean.nbytes, 128)
+        # NumPy is quickest on a single row when the other operand has its shape.
+        self._mean, self._factor = model.mean[None], 1 / model.scale[None]
         self._forward = np.ascontiguousarray(model.components.T / model.deviations)
         self._back = np.ascontiguousarray(model.loadings.T)
 
-    def split(self, rows: Array) -> tuple[Array, Array]:
-        """The scores of complete rows, in standard deviations, and their residuals."""
-        standard = rows - self.model.mean
-        standard *= self._factor
-        scores = standard.dot(self._forward)
-        if self.spans_all:
-            standard *= self.model.std == 0
-        else:
-            standard -= scores.dot(self._back)
-        return scores, standard
+    def split(self, rows: Array) -> Split:
+        """Complete rows. A missing cell makes its row's T² NaN."""
+        if len(rows) <= self._step:
+            return self._split(rows)
+        n, (k, p) = len(rows), self._back.shape
+        whole = Split(np.empty((n, k)), np.empty((n, p)), np.empty(n), np.empty(n))
 
-    def split_incomplete(self, rows: Array) -> tuple[Array, Array]:
-        """As `split`, with missing cells at their expected values, which leave no residual."""
+        def fill(run: slice) -> None:
+            for array, part in zip(whole, self._split(rows[run]), strict=True):
+                array[run] = part
+
+        map_blocks(fill, n, self._step)
+        return whole
+
+    def split_incomplete(self, rows: Array) -> Split:
+        """With missing cells at their expected values, which leave no residual."""
         gaps = np.isnan(rows)
         if not gaps.any():
             return self.split(rows)
-        scores, residuals = self.split(self.model.fill(rows))
-        residuals[gaps] = 0
-        return scores, residuals
+        found = self.split(self.model.fill(rows))
+        found.residuals[gaps] = 0
+        return found._replace(q=np.vecdot(found.residuals, found.residuals))
 
     def rounding(self) -> float:
         """The most Q that arithmetic alone can cause, as where sensors obey an exact balance."""
         model = self.model
         sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
         return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
+
+    def _split(self, rows: Array) -> Split:
+        residuals = rows - self._mean
+        residuals *= self._factor
+        scores = residuals.dot(self._forward)
+        if self.spans_all:
+            residuals *= self.model.std == 0
+        else:
+            residuals -= scores.dot(self._back)
+        return Split(scores, residuals, np.vecdot(scores, scores), np.vecdot(residuals, residuals))
 
 
 def t2_limit(n: float, k: int, confidence: float) -> float:
@@ -99,7 +124,7 @@ def cross_validated_limits(
     memory = (1 + alike) / (1 - alike)
     gap = max(lags, min(lags + int(memory - 1), n // 4))
     positions, (t2, q) = np.arange(n), np.empty((2, n))
-    for held in np.array_split(positions, FOLDS_OF_LONG_RUN if n > LONG_RUN else min(FOLDS, n)):
+    for held in np.array_split(positions, fold_count(n)):
         gauge = Gauge(refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n]))
         t2[held], q[held] = _as_if_complete(gauge, standard[held])
     # An autocorrelated run says less about a mean, which T² turns on, than about a variance.
@@ -108,6 +133,11 @@ def cross_validated_limits(
         fitted_limit(t2, weights, count / memory, confidence),
         fitted_limit(q, weights, count * (1 - alike**2) / (1 + alike**2), confidence),
     )
+
+
+def fold_count(n: int) -> int:
+    """A fold's model is a little worse than the whole one, which matters only in a short run."""
+    return min(n, 10) if n <= 5000 else 4
 
 
 def autocorrelation(standard: Array) -> float:
@@ -140,8 +170,7 @@ def fitted_limit(values: Array, weights: Array, independent: float, confidence: 
 
 def _as_if_complete(gauge: Gauge, rows: Array) -> tuple[Array, Array]:
     """T² and Q, with Q made up for missing cells; NaN where too few cells are left to tell."""
-    scores, residuals = gauge.split_incomplete(rows)
-    t2, q = np.vecdot(scores, scores), np.vecdot(residuals, residuals)
+    scores, _, t2, q = gauge.split_incomplete(rows)
     gaps = np.isnan(rows).sum(axis=1)
     if gaps.any() and not gauge.spans_all:
         freedom = rows.shape[1] - len(gauge.constant) - scores.shape[1]

@@ -1,178 +1,30 @@
-"""Hotelling's quality control: a chart of normal operation, and new rows checked against it."""
+"""Hotelling's quality control: learning a chart from rows of normal operation."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from eckart.applications import control_limits as limits
-from eckart.applications.alarms import Check, CombinedIndex
+from eckart.applications.control_chart import Q_LIMITS, Chart, lagged
 from eckart.applications.control_limits import Gauge
 from eckart.decompose import K, Missing, pca
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
-from eckart.projection import is_one_row
-from eckart.result import Grid, Result, Summary, check_shapes, column_names
+from eckart.result import column_names
 from eckart.solvers.request import check_choice
-from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.sources.source import check_weights, wrong_weight_count
-from eckart.summary import Moments, Names, positions_of
+from eckart.summary import Moments
 
-Q_LIMITS = {"cv": "cross-validated", "jackson-mudholkar": "Jackson-Mudholkar"}
-# A constant sensor has moved when it differs by more than a float32 copy of its value could.
-STILL = 1e-6
-# It has no spread to be measured in, so its move counts as this many times the limit of Q.
-MOVED = 10
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Chart(Result):
-    """What normal operation looks like, and how far a row may stray from it.
-
-    Attributes:
-        model: the PCA of the normal rows. With lags, its columns are the p sensors now, then the
-            same one row earlier, and so on.
-        t2_limit: of Hotelling's T², a row's squared distance within the components' subspace.
-        q_limit: of Q, its squared distance from that subspace.
-        training_t2_limit: the limit of T² for the normal rows themselves.
-        unusual_rows: the positions of those that pass it.
-        columns: the sensors' names, if the data had any.
-        q_method: "cv" or "jackson-mudholkar".
-        remarks: what may weaken the chart, a sentence each.
-    """
-
-    kind: ClassVar[str] = "chart"
-
-    model: Model
-    t2_limit: float
-    q_limit: float
-    training_t2_limit: float
-    unusual_rows: Array
-    confidence: float
-    lags: int
-    columns: Names | None
-    q_method: str
-    remarks: tuple[str, ...]
-
-    @property
-    def k(self) -> int:
-        return len(self.model.components)
-
-    @cached_property
-    def sensors(self) -> Names:
-        """The columns' names, or V1, V2, ... for data that had none."""
-        return column_names(self.columns, len(self.model.mean) // (self.lags + 1))
-
-    def check(self, rows: Any, *, before: Any = None) -> Check:
-        """Hold new rows against the limits. A missing reading is estimated from the others.
-
-        Args:
-            rows: any kind of data, matched to the sensors by name where both have names. A flat
-                array, a series or a dict of readings is one row.
-            before: for a chart with lags, the rows that came just before. Without them, the
-                first rows' history counts as missing.
-        """
-        block = self._opened(rows)
-        past = None if before is None else self._opened(before).values
-        return self._checked(block, past)
-
-    def watch(self, arrivals: Iterable[Any]) -> Iterator[Check]:
-        """`check` each row or batch of rows as it arrives, remembering those before it."""
-        past = np.empty((0, len(self.sensors)))
-        for rows in arrivals:
-            block = self._opened(rows)
-            seen = self._checked(block, past)
-            if self.lags:
-                past = np.vstack([past, block.values[-self.lags :]])[-self.lags :]
-            yield seen
-
-    def summary(self) -> Summary:
-        model = self.model
-        scaling = "standardised" if model.scaled else "centred, not scaled"
-        lags = f" at lags 0 to {self.lags}" if self.lags else ""
-        cells = [[self.t2_limit], [self.q_limit]]
-        notes = [f"The limit of Q is {Q_LIMITS[self.q_method]}.", *self.remarks]
-        if self.gauge.spans_all:
-            notes[0] = "The components take every direction that varied, so Q is empty."
-        if count := len(self.unusual_rows):
-            notes.append(
-                f"{count:,} of the normal rows pass their own limit of T² "
-                f"({self.training_t2_limit:.4g}); chance explains about "
-                f"{(1 - self.confidence) * model.weight:.2g}."
-            )
-        return Summary(
-            f"Control chart of {len(self.sensors):,} sensors{lags} ({scaling}): "
-            f"{model.n_rows:,} normal rows, {self.k:,} kept, "
-            f"explaining {1 - model.unexplained:.1%}",
-            [Grid("", ["T²", "Q"], [f"{100 * self.confidence:g}% limit"], cells, ".6g")],
-            notes,
-        )
-
-    def check_loaded(self) -> None:
-        check_choice("q_method", self.q_method, tuple(Q_LIMITS))
-        check_shapes(
-            (self.model.mean, (len(self.sensors) * (self.lags + 1),)),
-            (np.array([self.t2_limit, self.q_limit, self.training_t2_limit]), (3,)),
-        )
-
-    @cached_property
-    def gauge(self) -> Gauge:
-        return Gauge(self.model)
-
-    @cached_property
-    def index(self) -> CombinedIndex:
-        return CombinedIndex.of(self)
-
-    def _opened(self, rows: Any) -> Dense:
-        if type(rows) is not np.ndarray or rows.ndim != 2:
-            rows = self._as_table(rows)
-        block = in_memory(rows, self.columns)
-        if block.n_columns != len(self.sensors):
-            raise wrong_width(block.n_columns, len(self.sensors), "the chart")
-        return block
-
-    def _as_table(self, rows: Any) -> Any:
-        if isinstance(rows, Mapping) or (hasattr(rows, "iloc") and rows.ndim == 1):
-            names, readings = zip(*rows.items(), strict=True)
-            order = positions_of(self.columns, names) if self.columns else range(len(names))
-            return [[readings[j] for j in order]]
-        return np.asanyarray(rows)[None] if is_one_row(rows) else rows
-
-    def _checked(self, block: Dense, past: Array | None) -> Check:
-        rows = lagged(block.values, self.lags, past)
-        with np.errstate(invalid="ignore", over="ignore"):
-            scores, residuals = self.gauge.split(rows)
-            t2, gaps = np.vecdot(scores, scores), None
-            if not t2.sum() < np.inf:
-                block.check_cells(allow_missing=True)
-                gaps = np.isnan(rows)
-                scores, residuals = self.gauge.split_incomplete(np.asarray(rows, FLOAT64))
-                # Readings so wild that they overflow must still raise an alarm.
-                t2 = np.nan_to_num(np.vecdot(scores, scores), nan=np.inf, posinf=np.inf)
-            if len(self.gauge.constant):
-                self._mark_moves(residuals)
-            q = np.vecdot(residuals, residuals)
-        if gaps is not None:
-            silent = gaps[:, : block.n_columns].all(axis=1)
-            t2[silent] = q[silent] = np.nan
-        alarm = (t2 > self.t2_limit) | (q > self.q_limit)
-        labels = None if block.labels is None else np.array(block.labels)
-        return Check(self, t2, q, alarm, scores, residuals, gaps, labels)
-
-    def _mark_moves(self, residuals: Array) -> None:
-        """Make any move of a sensor that was constant pass the limit, whatever its units."""
-        constant = self.gauge.constant
-        moves = residuals[:, constant]
-        moved = np.abs(moves) > STILL * np.abs(self.model.mean[constant])
-        sizes = np.maximum(np.abs(moves), (MOVED * self.q_limit or 1) ** 0.5)
-        residuals[:, constant] = np.copysign(sizes, moves) * moved
+__all__ = ["Chart", "monitor"]
 
 
 def monitor(
@@ -217,28 +69,20 @@ def monitor(
             f"{n:g} normal rows are too few for k={kept}: add rows, or give a smaller k"
         )
 
-    scores, residuals = gauge.split_incomplete(rows)
+    own = gauge.split_incomplete(rows)
     standard = (rows - model.mean) / model.scale
     t2_most = limits.t2_limit(n, kept, confidence)
     if q_limit == "cv":
-
-        def refit(positions: Array) -> Model:
-            part = Dense(standard[positions], counts[positions] if weights is not None else None)
-            # A sensor that was read only in the held-out rows is one that this fit cannot predict.
-            if missing == "fit":
-                part.values[:, np.isnan(part.values).all(axis=0)] = 0
-            count = max(min(kept, len(positions) - 2), 1)
-            return _varying(pca(part, count, scale=scale, missing=missing, tol=1e-3))
-
+        refit = partial(_refitted, Dense(standard, training.weights), model, missing)
         t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
         # The F distribution holds only for complete rows that are independent of each other.
         if lags or np.isnan(rows).any():
             t2_most = max(t2_most, t2_held)
     else:
-        q_most = limits.jackson_mudholkar(residuals, counts, confidence)
+        q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
     q_most = 0.0 if gauge.spans_all else max(q_most, gauge.rounding())
     own_limit = limits.training_t2_limit(n, kept, confidence)
-    unusual = training.labels[np.vecdot(scores, scores) > own_limit]
+    unusual = training.labels[own.t2 > own_limit]
     remarks = tuple(_remarks(model, normal, 0.0 if lags else limits.autocorrelation(standard)))
     for remark in remarks:
         logging.getLogger("eckart").warning(remark)
@@ -254,17 +98,6 @@ def monitor(
         q_limit,
         remarks,
     )
-
-
-def lagged(rows: Array, lags: int, past: Array | None = None) -> Array:
-    """Each row followed by the `lags` rows before it, which are NaN where `past` lacks them."""
-    if not lags:
-        return rows
-    history = np.full((lags + len(rows), rows.shape[1]), np.nan)
-    history[lags:] = rows
-    if past is not None and len(past):
-        history[max(lags - len(past), 0) : lags] = past[-lags:]
-    return np.hstack([history[lags - lag : len(history) - lag] for lag in range(lags + 1)])
 
 
 def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dense:
@@ -299,6 +132,17 @@ def _require_rows(usable: float, needed: int, lags: int) -> None:
             f"limits need at least {needed} usable normal rows, and there are {max(usable, 0):g}: "
             f"record a longer run{', or use fewer lags' if lags else ''}"
         )
+
+
+def _refitted(standard: Dense, whole: Model, missing: Missing, positions: Array) -> Model:
+    """A model like the whole one, of only some of the standardised rows."""
+    part, count = standard.take(positions), max(min(len(whole.components), len(positions) - 2), 1)
+    if missing == "fit":
+        # A sensor that was read only in the held-out rows is one that this fit cannot predict.
+        part.values[:, np.isnan(part.values).all(axis=0)] = 0
+    # A fold that has not converged only predicts worse, and so errs towards a wider limit.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return _varying(pca(part, count, scale=whole.scaled, missing=missing, tol=1e-3))
 
 
 def _varying(model: Model) -> Model:

@@ -12,7 +12,7 @@ from eckart.model import Model
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
 from eckart.numerics.signs import SignRule, signs
-from eckart.numerics.threads import map_ranges
+from eckart.numerics.threads import map_ranges, map_threads
 from eckart.result import Grid, Result, Summary, check_shapes
 from eckart.solvers.problem import count_for_share
 from eckart.solvers.request import check_choice, check_k, default_tol
@@ -21,6 +21,8 @@ from eckart.sources.opening import in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots
+
+BAND_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,7 +135,8 @@ def pod(
         spread = block.spread()
     mass = _checked_mass(mass, block.n_columns)
     mean = (spread.origin + spread.offset) * spread.units * center
-    rows = np.subtract(block.values, mean, dtype=FLOAT64)
+    rows = np.empty(block.values.shape)
+    map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), *rows.shape)
     heavy = (mass if mass.ndim == 1 else mass.diagonal()) > 0
     if heavy.all():
         inner, modes = _modes(rows, mass, check_k(k), center)
@@ -184,7 +187,7 @@ def _by_snapshots(
     rows: Array, mass: Any, k: int | float, center: bool
 ) -> tuple[Model, Array] | None:
     """Sirovich's method, or None where squaring would cost a wanted eigenvalue its digits."""
-    values, vectors = eigenpairs(_times(mass, rows) @ rows.T, len(rows))
+    values, vectors = eigenpairs(_inner_products(mass, rows), len(rows))
     rounding = 16 * EPS64 * np.abs(values).max()
     if values[-1] < -1e3 * rounding:
         raise _not_definite()
@@ -192,11 +195,27 @@ def _by_snapshots(
     count = k if isinstance(k, int) else count_for_share(values / (values.sum() or 1), k, FLOAT64)
     if count > len(values) or values[count - 1] * default_tol(FLOAT64) <= rounding:
         return None
-    # The snapshots' coordinates in all the modes have the same spectrum as the snapshots.
-    model = pca(vectors.T * np.sqrt(values), count, center=center)
-    error = np.maximum(model.error, rounding / values[:count])
-    modes = (vectors[:count] / np.sqrt(values[:count, None])) @ rows
-    return replace(model, error=error, solver="method of snapshots: more columns than rows"), modes
+    roots, shares = np.sqrt(values[:count, None]), values / values.sum()
+    model = replace(
+        pca((vectors[:count] * roots).T, center=center),
+        explained=shares[:count],
+        unexplained=float(shares[count:].sum()),
+        error=rounding / values[:count],
+        solver="method of snapshots: more columns than rows",
+    )
+    return model, (vectors[:count] / roots) @ rows
+
+
+def _inner_products(mass: Any, rows: Array) -> Array:
+    """rows @ M @ rows.T, of which only one triangle is computed, a band at a time."""
+    gram, bands = np.zeros((len(rows), len(rows))), slices(0, len(rows), BAND_ROWS)
+
+    def fill(band: slice) -> None:
+        gram[band, : band.stop] = _times(mass, rows[band]) @ rows[: band.stop].T
+
+    # Later bands are longer, so neighbours go to different threads.
+    map_threads(fill, bands[::2] + bands[1::2])
+    return np.tril(gram) + np.tril(gram, -1).T
 
 
 def _times(mass: Any, rows: Array) -> Array:

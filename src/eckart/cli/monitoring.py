@@ -12,7 +12,8 @@ import click
 from click.core import ParameterSource
 
 from eckart.applications.alarms import Check, joined
-from eckart.applications.monitoring import Q_LIMITS, Chart, monitor
+from eckart.applications.control_chart import Q_LIMITS, Chart
+from eckart.applications.monitoring import monitor
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, table_options
 from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
