@@ -29,7 +29,7 @@ def test_intervals_cover_the_truth():
         eckart.analyze(normal_rows(100, seed), scale=False).bootstrap(100) for seed in range(60)
     ]
     low, high = np.transpose([intervals.eigenvalues for intervals in found], (2, 0, 1))
-    assert 0.88 < np.mean((low < DEVIATIONS**2) & (DEVIATIONS**2 < high)) < 0.99
+    assert 0.88 < np.mean((low < DEVIATIONS**2) & (high > DEVIATIONS**2)) < 0.99
 
 
 def test_replicates_are_matched_where_components_change_places():
