@@ -4,7 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -23,13 +23,13 @@ from eckart.sources.dense import Dense
 from eckart.summary import Names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix, kernel_for
 from eckart.variants.kernel_solvers import (
-    TILE,
     Count,
     Expansion,
     by_landmarks,
     choose_landmarks,
     exact,
     map_strips,
+    tiles_of,
 )
 from eckart.variants.preimages import Preimages
 from eckart.variants.tabular import open_scores, read_rows, scaling_words
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 # Pre-images are learned from no more support rows than this.
 PREIMAGE_ROWS = 4000
+# New rows meet this many support points at a time.
+BAND = 512
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,7 +116,7 @@ class KernelModel(Result):
 
         def rows(block: Block) -> Any:
             block.check_cells(allow_missing=self.missing != "refuse")
-            found = preimages(block.to_numpy().astype(FLOAT64))
+            found = preimages(block.to_numpy().astype(FLOAT64)) + self.origin
             return self._like(block, found * self.scale + self.mean if self.scaled else found)
 
         return open_scores(scores, self.names).map_rows(rows, self.columns)
@@ -168,21 +170,21 @@ class KernelModel(Result):
     def _kernel(self) -> Kernel:
         return Kernel(self.kernel, self.gamma, self.degree, self.coef0, self.origin, self.function)
 
+    @cached_property
+    def _bands(self) -> list[tuple[Callable[[Array], Array], Array]]:
+        """The kernel against each run of support points, and that run's coefficients."""
+        if self.support is None:
+            return [(np.asarray, self.coefficients)]
+        runs = slices(0, len(self.support), BAND)
+        return [(self._kernel.against(self.support[run]), self.coefficients[run]) for run in runs]
+
     def _scores(self, points: Array) -> Array:
-        support = self.support
-        if support is None:
-            return points @ self.coefficients - self.bias
+        bands = self._bands
 
         def expand(strip: Array) -> Array:
-            return sum(
-                (
-                    self._kernel.between(strip, support[part]) @ self.coefficients[part]
-                    for part in slices(0, len(support), max(2 * TILE, 2**17 // (len(strip) or 1)))
-                ),
-                -self.bias,
-            )
+            return sum((kernel(strip) @ weights for kernel, weights in bands), -self.bias)
 
-        return map_strips(expand, points, min(len(support), 2 * TILE))
+        return map_strips(expand, points, min(len(self.coefficients), BAND))
 
     @cached_property
     def _preimages(self) -> Callable[[Array], Array]:
@@ -190,11 +192,10 @@ class KernelModel(Result):
         if support is None:
             raise ValueError("a precomputed kernel has no rows to go back to, so no pre-images")
         if self.kernel == "linear":
-            return lambda scores: scores @ support + self.origin
+            return partial(np.dot, b=support)
         if len(support) > PREIMAGE_ROWS:
             support = support[scattered(len(support), PREIMAGE_ROWS)]
-        learned = Preimages(self._scores(support), support)
-        return lambda scores: learned(scores) + self.origin
+        return Preimages(self._scores(support), support)
 
     def _like(self, block: Block, values: Array) -> Any:
         return block.like(values.astype(block.dtype) if self.single_precision else values)
@@ -291,12 +292,7 @@ def _expand(
     if kernel.name == "linear":
         return _linear(points, k)
     if landmarks is None or landmarks >= n:
-        return points, exact(
-            lambda first, second: kernel.between(points[first], points[second]),
-            n,
-            k,
-            threaded=kernel.function is None,
-        )
+        return points, exact(tiles_of(kernel, points), n, k, threaded=kernel.function is None)
     # A user's kernel may be defined on the data's own values alone, and not between them.
     support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
     return support, by_landmarks(kernel, points, support, k)

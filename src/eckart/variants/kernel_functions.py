@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.variants.tabular import directions
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "cosine", "laplacian", "precomputed")
 # Squared distances come from products while that costs the exponent less than about 1e-11.
@@ -40,22 +41,30 @@ class Kernel(NamedTuple):
     def points(self, rows: Array) -> Array:
         return np.subtract(directions(rows) if self.name == "cosine" else rows, self.origin)
 
-    def between(self, first: Array, second: Array) -> Array:
-        """The kernel of each of the first points with each of the second, in a new array."""
+    def against(self, second: Array) -> Callable[[Array], Array]:
+        """The map from some points to a new array of their kernels with each of these."""
+        if self.name != "rbf":
+            return partial(self._between, second=second)
+        return Exponents(second, self.gamma).expm1
+
+    def trace(self, points: Array) -> float:
+        """The sum of each point's kernel with itself."""
+        if self.name in ("rbf", "laplacian"):
+            return 0.0
+        few = (points[part] for part in slices(0, len(points), 32))
+        return float(sum(np.trace(self._between(some, some)) for some in few))
+
+    def _between(self, first: Array, second: Array) -> Array:
         if self.function is not None:
             return self.function(first, second)
-        if self.name in ("linear", "cosine"):
-            return first @ second.T
         if self.name == "poly":
             return self._polynomial(first, second)
         if self.name == "sigmoid":
             products = self._products(first, second)
             return np.tanh(products, out=products)
-        if self.name == "rbf":
-            exponents = gaussian_exponents(first, second, self.gamma)
-        else:
-            exponents = _distances(first, second, "cityblock") * -self.gamma
-        return np.expm1(exponents, out=exponents)
+        if self.name == "laplacian":
+            return np.expm1(_distances(first, second, "cityblock") * -self.gamma)
+        return first @ second.T
 
     def _products(self, first: Array, second: Array) -> Array:
         products = (self.gamma * (first + self.origin)) @ (second + self.origin).T
@@ -98,21 +107,25 @@ def kernel_for(
     return Kernel(kernel, gamma, degree, coef0, mean)
 
 
-def gaussian_exponents(first: Array, second: Array, gamma: float) -> Array:
-    """-gamma |x - y|² for each pair."""
-    own = [-gamma * np.einsum("ij,ij->i", side, side) for side in (first, second)]
-    # A far point is far from all of the other side, unless that has far points too.
-    if max(side.min(initial=0) for side in own) < -EXPANDED_EXPONENT:
-        return _distances(first, second, "sqeuclidean") * -gamma
-    left = np.column_stack([2 * gamma * first, own[0], np.ones(len(first))])
-    return left @ np.column_stack([second, np.ones(len(second)), own[1]]).T
+class Exponents:
+    """The map from points x to -gamma |x - y|² for each of some points y, as one product."""
 
+    def __init__(self, second: Array, gamma: float) -> None:
+        self.second, self.gamma = second, gamma
+        own = -gamma * np.einsum("ij,ij->i", second, second)
+        self.right = np.vstack([2 * gamma * second.T, np.ones(len(second)), own])
+        self.has_far_points = own.min() < -EXPANDED_EXPONENT
 
-def directions(rows: Array) -> Array:
-    """The rows at unit length. A row of zeros stays zero."""
-    peaks = np.abs(rows, dtype=FLOAT64).max(axis=1, keepdims=True)
-    rows = rows / np.where(peaks == 0, 1.0, peaks)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1.0)
+    def __call__(self, first: Array) -> Array:
+        own = -self.gamma * np.einsum("ij,ij->i", first, first)
+        # Only two far points can be near each other and lose their distance to cancellation.
+        if self.has_far_points and (own < -EXPANDED_EXPONENT / 4).any():
+            return _distances(first, self.second, "sqeuclidean") * -self.gamma
+        return np.column_stack([first, own, np.ones(len(first))]) @ self.right
+
+    def expm1(self, first: Array) -> Array:
+        exponents = self(first)
+        return np.expm1(exponents, out=exponents)
 
 
 def _distances(first: Array, second: Array, metric: str) -> Array:

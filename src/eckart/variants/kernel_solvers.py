@@ -1,6 +1,8 @@
 """The leading eigenvectors of a centred kernel matrix: exactly, or through landmarks."""
 
 from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,16 +13,16 @@ from eckart.numerics.gram import cross_products
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
-from eckart.numerics.threads import map_ranges, map_threads
+from eckart.numerics.threads import map_blocks, map_ranges
 from eckart.solvers.problem import count_for_share
-from eckart.variants.kernel_functions import Kernel, gaussian_exponents
+from eckart.variants.kernel_functions import Exponents, Kernel
 
 # A tile of this side stays in a core's own cache between its two uses.
 TILE = 256
 # The values in a strip of the kernel matrix that is made, used and dropped.
-STRIP_VALUES = 2**17
-# Eigenvalues this exact have vectors good to about 1e-9.
-TOLERANCE = 1e-18
+STRIP_VALUES = 2**16
+# Eigenvalues this exact have vectors good to about 1e-8.
+TOLERANCE = 1e-16
 # Below this share of the largest, a direction among the landmarks is mostly rounding.
 REDUNDANT = 1e-10
 
@@ -71,17 +73,19 @@ class Triangle:
         self.diagonal = np.concatenate([t.diagonal() for r, c, t in self.tiles if r == c])
 
     def centred_product(self, vectors: Array) -> Array:
-        vectors = np.ascontiguousarray(_centred(vectors.T))
+        columnwise = np.ascontiguousarray(_centred(vectors.T))
+        rowwise = np.ascontiguousarray(columnwise.T)
 
         def multiply(share: slice) -> Array:
-            image = np.zeros_like(vectors)
+            # BLAS is a third slower on a transposed tile, so each side gets its own layout.
+            above, below = np.zeros_like(rowwise), np.zeros_like(columnwise)
             for rows, columns, tile in self.tiles[share]:
-                image[rows] += tile @ vectors[columns]
                 if rows != columns:
-                    image[columns] += tile.T @ vectors[rows]
-            return image
+                    above[:, columns] += rowwise[:, rows] @ tile
+                below[rows] += tile @ columnwise[columns]
+            return below + above.T
 
-        return _centred(np.sum(map_ranges(multiply, len(self.tiles), TILE**2 // 4), axis=0)).T
+        return _centred(reduce(add, map_ranges(multiply, len(self.tiles), TILE**2 // 4))).T
 
     def centred_matrix(self) -> Array:
         job = f"finding this many components of {self.size:,} rows"
@@ -114,19 +118,27 @@ def exact(tiles: Tiles, size: int, k: Count, threaded: bool = True) -> Expansion
     return Expansion(values, total, coefficients, bias, f"exact kernel matrix, {route}", converged)
 
 
+def tiles_of(kernel: Kernel, points: Array) -> Tiles:
+    """The parts of the points' kernel matrix that `exact` asks for."""
+    bands = {band.start: kernel.against(points[band]) for band in slices(0, len(points), TILE)}
+    return lambda rows, columns: bands[columns.start](points[rows])
+
+
 def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
     """PCA of the points' projections on the flat through the landmarks (Nyström's method)."""
     n, m = len(points), len(landmarks)
     require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
-    among = kernel.between(landmarks, landmarks)
+    with_landmarks = kernel.against(landmarks)
+    among = with_landmarks(landmarks)
     _check_finite(among)
     centre = among.mean(axis=0)
     basis = _orthonormal_basis(_centred(_centred(among).T))
-    shift, scatter, diagonal = _kernel_moments(kernel, points, landmarks, centre)
+    shift, scatter = _kernel_moments(with_landmarks, points, centre)
     _check_finite(shift)
     scatter = basis.T @ scatter @ basis
     # The mean squared distance from the landmarks' centre, less that of the points' own centre.
-    total = diagonal - n * (centre.mean() + 2 * shift.mean() + np.square(shift @ basis).sum())
+    total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
+    total -= n * np.square(shift @ basis).sum()
     values, vectors, route, converged = _leading(
         lambda rows: rows @ scatter, lambda: scatter, len(scatter), k, total, abs(total)
     )
@@ -143,9 +155,7 @@ def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
     sample, centres = points[chosen], points[chosen[:count]]
     gamma = 1 / (np.mean(np.square(sample)) or 1.0)
     for _ in range(2 * move):
-        nearest = map_strips(
-            lambda strip: gaussian_exponents(strip, centres, gamma).argmax(axis=1), sample, count
-        )
+        nearest = map_strips(partial(_nearest, Exponents(centres, gamma)), sample, count)
         moves = np.zeros_like(centres)
         np.add.at(moves, nearest, sample - centres[nearest])
         centres += moves / np.maximum(np.bincount(nearest, minlength=count), 1)[:, None]
@@ -154,10 +164,8 @@ def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
 
 def map_strips(work: Callable[[Array], Array], rows: Array, width: int) -> Array:
     """`work` on strips of rows, each short enough to make `width` values a row, and joined."""
-    strips = slices(0, len(rows), max(STRIP_VALUES // max(width, 1), 1))
-    if len(strips) < 2:
-        return work(rows)
-    return np.concatenate(map_threads(lambda strip: work(rows[strip]), strips))
+    step = max(STRIP_VALUES // max(width, 1), 1)
+    return np.concatenate(map_blocks(lambda strip: work(rows[strip]), len(rows), step))
 
 
 def _leading(
@@ -196,7 +204,7 @@ def _leading(
 
 
 def _orthonormal_basis(centred: Array) -> Array:
-    """Columns that sum to zero, each combining the landmarks into a unit vector of feature space."""
+    """Columns that sum to zero, each making the landmarks a unit vector of feature space."""
     values, vectors = eigenpairs(centred, len(centred))
     kept = values > REDUNDANT * abs(values[0])
     if not kept.any():
@@ -205,27 +213,26 @@ def _orthonormal_basis(centred: Array) -> Array:
 
 
 def _kernel_moments(
-    kernel: Kernel, points: Array, landmarks: Array, centre: Array
-) -> tuple[Array, Array, float]:
-    """The mean less `centre`, and the scatter, of the points' kernels with the landmarks.
+    with_landmarks: Callable[[Array], Array], points: Array, centre: Array
+) -> tuple[Array, Array]:
+    """The mean less `centre`, and the scatter, of the points' kernels with the landmarks."""
+    n, m = len(points), len(centre)
+    sums, gram = np.zeros(m), np.zeros((m, m))
+    buffer = np.empty((min(n, max(2**22 // m, 4 * m)), m))
 
-    Third comes the sum of each point's kernel with itself.
-    """
-    m = len(landmarks)
-    sums, gram, diagonal = np.zeros(m), np.zeros((m, m)), 0.0
-    buffer = np.empty((min(len(points), max(2**22 // m, 4 * m)), m))
-    for part in slices(0, len(points), len(buffer)):
-        rows, values = points[part], buffer[: _length(part)]
+    def fill(rows: Array, strip: slice) -> None:
+        buffer[strip] = with_landmarks(rows[strip])
 
-        def fill(strip: slice, rows: Array = rows, values: Array = values) -> float:
-            values[strip] = kernel.between(rows[strip], landmarks)
-            return float(np.trace(kernel.between(rows[strip], rows[strip])))
-
-        diagonal += sum(map_threads(fill, slices(0, len(rows), 128)))
-        products = cross_products(values, centre, "float64")
+    for part in slices(0, n, len(buffer)):
+        map_blocks(partial(fill, points[part]), _length(part), max(STRIP_VALUES // m, 64))
+        products = cross_products(buffer[: _length(part)], centre, "float64")
         sums += products.sums
         gram += products.gram
-    return sums / len(points), gram - np.outer(sums, sums / len(points)), diagonal
+    return sums / n, gram - np.outer(sums, sums / n)
+
+
+def _nearest(exponents: Exponents, points: Array) -> Array:
+    return exponents(points).argmax(axis=1)
 
 
 def _check_finite(values: Array) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
-from eckart.variants.kernel_functions import gaussian_exponents
+from eckart.variants.kernel_functions import Exponents
 from eckart.variants.kernel_solvers import map_strips
 
 MOST_BUMPS = 400
@@ -20,7 +20,8 @@ class Preimages:
     def __init__(self, scores: Array, rows: Array) -> None:
         self.unit = float(np.hypot.reduce(scores.std(axis=0))) or 1.0
         scores = scores / self.unit
-        self.centres = scores[np.random.default_rng(0).permutation(len(scores))[:MOST_BUMPS]]
+        centres = scores[np.random.default_rng(0).permutation(len(scores))[:MOST_BUMPS]]
+        self.exponents = Exponents(centres, 1.0)
         linear, bumps = self._features(scores)
         # The linear part goes unpenalised, so it is taken out of both sides first.
         inverse = np.linalg.pinv(linear, rtol=1e-10)
@@ -34,10 +35,10 @@ class Preimages:
             linear, bumps = self._features(strip / self.unit)
             return linear @ self.trend + bumps @ self.weights
 
-        return map_strips(rows, scores, len(self.centres))
+        return map_strips(rows, scores, len(self.weights))
 
     def _features(self, scores: Array) -> tuple[Array, Array]:
-        bumps = np.exp(gaussian_exponents(scores, self.centres, 1.0))
+        bumps = np.exp(self.exponents(scores))
         return np.column_stack([np.ones(len(scores)), scores]), bumps
 
 

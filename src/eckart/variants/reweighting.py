@@ -1,4 +1,4 @@
-"""From a clean majority to all the regular rows: fit, take in the rows that agree, and fit again."""
+"""From a clean majority to all the regular rows: fit, take in the rows that agree, fit again."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,11 +7,13 @@ import numpy as np
 
 from eckart.decompose import Options, fit
 from eckart.model import Model
+from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, Array, epsilon
 from eckart.numerics.threads import map_ranges
 from eckart.projection import Projection
 from eckart.sources.dense import Dense
 from eckart.variants.outlyingness import smallest
+from eckart.variants.tabular import directions, medians
 
 # The regular rows grow within strict cutoffs, through which no cluster can creep in. Generous
 # ones then bring back the tails, which a precise fit needs.
@@ -78,6 +80,17 @@ class Refitter(NamedTuple):
         least, within = self.majority(len(excess)), excess <= 1
         return within if within.sum() >= least else smallest(excess, least)
 
+    def compact(self, rows: Array) -> Array:
+        """Wide rows turned into no more columns than there are rows, with the same distances."""
+        if rows.shape[1] < 2 * len(rows) or self.options.scale or np.isnan(rows).any():
+            return rows
+        # At unit length each row keeps its digits, however far out the others lie.
+        centred = rows - medians(rows)
+        unit = directions(centred)
+        squares, axes = eigenpairs(unit @ unit.T, len(rows))
+        lengths = np.einsum("ij,ij->i", centred, unit)
+        return lengths[:, None] * (axes.T * np.sqrt(np.maximum(squares, 0)))
+
     def grown(self, rows: Array, chosen: Array) -> tuple[Array, bool]:
         """The strictly regular rows, found from the chosen ones, and whether they came to rest."""
         slack = SETTLED * len(rows)
@@ -89,11 +102,12 @@ class Refitter(NamedTuple):
                 return chosen, True
         return chosen, False
 
-    def fit(self, rows: Array, chosen: Array, confidence: float, held_out: bool = False) -> Fit:
+    def fit(self, rows: Array, chosen: Array, confidence: float, trial: Array | None = None) -> Fit:
         """The fit to rows that were chosen at this confidence.
 
-        With `held_out`, the typical distance is that of rows which the fit has not seen. With few
-        rows or many columns its own lie far closer, and by their measure no other is regular.
+        With few rows or many columns, a fit's own rows lie far closer to it than others, and by
+        their measure no other is regular. So, given `trial`, the typical distance is found by
+        cross-validation on that: the rows themselves, or `compact(rows)`.
         """
         own = rows if chosen.all() else rows[chosen]
         # Regular rows past a cutoff are absent, but no more of them than are absent at all.
@@ -101,8 +115,8 @@ class Refitter(NamedTuple):
         model = _with_tails(self._model(own, self.options), retained)
         score, orthogonal = distances(model, rows)
         usual = orthogonal[chosen]
-        if held_out and FOLDS <= len(own) < AMPLE_ROWS * rows.shape[1]:
-            usual = self._held_out(own[np.argsort(usual)], len(model.components))
+        if trial is not None and FOLDS <= len(own) < AMPLE_ROWS * rows.shape[1]:
+            usual = self._held_out(trial[chosen][np.argsort(usual)], len(model.components))
         return Fit(model, score, orthogonal, _normal_moments(np.cbrt(usual) ** 2, retained))
 
     def _model(self, rows: Array, options: Options) -> Model:

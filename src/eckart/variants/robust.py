@@ -89,7 +89,7 @@ class RobustModel(Model):
         return Model(**model_fields(self)).truncate(k)
 
     def summary(self) -> Summary:
-        title, grids, notes = super().summary()
+        plain = super().summary()
         flagged = np.flatnonzero(self.outliers)
         pairs = np.column_stack([self.score_distance, self.orthogonal_distance])[flagged]
         excess = (pairs / [self.score_cutoff, self.orthogonal_cutoff]).max(axis=1)
@@ -109,8 +109,8 @@ class RobustModel(Model):
             f"orthogonal distance {self.orthogonal_cutoff:.4g})."
         )
         unsettled = [] if self.converged else ["The set of regular rows did not converge."]
-        grids = [*grids, listed] if len(flagged) else grids
-        return Summary(f"Robust {title}", grids, [count, *unsettled, *notes])
+        grids = [*plain.grids, listed] if len(flagged) else plain.grids
+        return Summary(f"Robust {plain.title}", grids, [count, *unsettled, *plain.notes])
 
     def check_loaded(self) -> None:
         super().check_loaded()
@@ -182,7 +182,7 @@ def _fit(
     spreads[spreads == 0] = 1.0
     refitter = Refitter(options, coverage, spreads)
     if refitter.majority(n) == n:
-        return refitter.fit(rows, np.ones(n, bool), 1.0, held_out=True), True
+        return refitter.fit(rows, np.ones(n, bool), 1.0, trial=rows), True
     incomplete = np.isnan(centred)
     centred[incomplete] = 0.0
     chosen = least_outlying(centred / spreads, refitter.majority(len(sample)), random)
@@ -190,7 +190,16 @@ def _fit(
         # Resampling to choose k is too dear to repeat in every round.
         k = len(refitter.fit(sample, chosen, STRICT).model.components)
         refitter = refitter._replace(options=options._replace(k=k))
-    chosen, converged = refitter.grown(sample, chosen)
-    found = refitter.fit(sample, chosen, STRICT, held_out=True)
-    chosen = refitter.regular(found if sample is rows else found.of(rows), GENEROUS)
-    return refitter.fit(rows, chosen, GENEROUS, held_out=True), converged
+    compact = refitter.compact(sample) if sample is rows else sample
+    chosen, converged = refitter.grown(compact, chosen)
+    found = refitter.fit(compact, chosen, STRICT, trial=compact)
+    if sample is not rows:
+        chosen = refitter.regular(found.of(rows), GENEROUS)
+        return refitter.fit(rows, chosen, GENEROUS, trial=rows), converged
+    # Among few rows, the first generous fit may vouch for some that the strict one could not.
+    for _ in range(2):
+        chosen = refitter.regular(found, GENEROUS)
+        found = refitter.fit(rows, chosen, GENEROUS, trial=compact)
+        if not (refitter.regular(found, GENEROUS) & ~chosen).any():
+            break
+    return found, converged

@@ -18,6 +18,8 @@ from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Grid, Summary, column_names
 from eckart.solvers.problem import too_many_components
 from eckart.solvers.request import check_k, check_not_negative
+from eckart.sources.source import Source
+from eckart.summary import Moments
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
 from eckart.variants.tabular import model_fields, scaling_words
@@ -159,13 +161,7 @@ def sparse_pca(
     source = prepare(data, None, missing)
     condensed = Condensed.of(source, scale, missing)
     whole, root, unit = condensed
-    if isinstance(k, int) and k > len(whole.components):
-        raise too_many_components(k, len(whole.components))
-    if isinstance(k, str):
-        k = max(count_by_rule(k, whole, source), 1)
-    elif not isinstance(k, int) and np.ndim(nonzeros) == 1:
-        k = min(np.size(nonzeros), len(whole.components))
-    plain = whole if k is None else whole.truncate(k)
+    plain = _plain(whole, source, k, nonzeros)
     axes, converged = condensed.axes(len(plain.components)), True
     with single_threaded_blas():
         if alpha is not None:
@@ -196,6 +192,18 @@ def sparse_pca(
         solver=solver,
     )
     return SparseModel(**own, plain=plain, converged=converged)
+
+
+def _plain(whole: Model, source: Source | Moments, k: K, nonzeros: Any) -> Model:
+    """The plain PCA with as many components as are asked for."""
+    held = len(whole.components)
+    if isinstance(k, int) and k > held:
+        raise too_many_components(k, held)
+    if isinstance(k, str):
+        k = max(count_by_rule(k, whole, source), 1)
+    elif not isinstance(k, int) and np.ndim(nonzeros) == 1:
+        k = min(np.size(nonzeros), held)
+    return whole if k is None else whole.truncate(k)
 
 
 def _counts(nonzeros: Any, k: int, p: int) -> list[int]:

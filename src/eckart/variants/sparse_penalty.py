@@ -4,7 +4,6 @@ This is scikit-learn's objective. It depends on X only through XᵀX, so any `ro
 products stands in for the data, however many rows that had.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,8 @@ from eckart.numerics.arrays import EPS64, Array
 
 # Progress is judged over this many sweeps, since momentum makes a single one uneven.
 WINDOW = 5
-# Starts are compared at this tolerance, and only the best goes on.
-ROUGH = 1e-6
+# Where the three planned starts end this far apart, there are many minima, and more starts pay.
+SAME_MINIMUM, RANDOM_STARTS, REPLACED = 1e-6, 5, 3
 
 
 class Descent(NamedTuple):
@@ -34,15 +33,25 @@ class Descent(NamedTuple):
 
 def penalised(root: Array, axes: Array, alpha: float, tol: float, most_sweeps: int) -> Descent:
     """The lowest of several local minima. `axes` are the k leading principal components."""
-    best = None
-    for weights in _starts(root, axes, alpha):
+
+    def descent_from(weights: Array) -> Descent:
         start = Descent(unit_rows(weights @ root.T), weights, [])
-        found = descend(root, start, alpha, tol, most_sweeps)
-        # A later start must be truly better, so that ties keep the principal components' order.
-        if best is None or _lower(found, best, tol):
-            best = found
-    assert best is not None
-    return best
+        return descend(root, start, alpha, tol, most_sweeps)
+
+    found = [descent_from(axes)]
+    if not (alpha and most_sweeps):
+        return found[0]
+    # From nothing, components are built up from the largest columns.
+    found += map(descent_from, [localised(axes), np.zeros_like(axes)])
+    ends = list(map(_reached, found))
+    if len(axes) > 1 and np.ptp(ends) > SAME_MINIMUM * min(ends):
+        turns = np.random.default_rng(0).standard_normal((RANDOM_STARTS, len(axes), len(axes)))
+        found += map(descent_from, np.linalg.qr(turns)[0] @ axes)
+        # The weakest components of the best so far may each have a better place elsewhere.
+        best = min(found, key=_reached).weights
+        weakest = np.argsort(np.abs(best).sum(axis=1))[:REPLACED]
+        found += (descent_from(best * (np.arange(len(best)) != j)[:, None]) for j in weakest)
+    return _in_order_of(found[0], min(found, key=_reached))
 
 
 def descend(root: Array, start: Descent, alpha: float, tol: float, most_sweeps: int) -> Descent:
@@ -69,9 +78,8 @@ def descend(root: Array, start: Descent, alpha: float, tol: float, most_sweeps: 
         if not weights.any(axis=1).all() and _revive(root, scores, weights, alpha):
             overlaps = scores @ root
             ahead, run = (scores, overlaps, weights), 0
-        elif len(objectives) > WINDOW:
-            if objectives[-1 - WINDOW] - objective <= tol * objective + 16 * EPS64 * total:
-                return Descent(scores, weights, objectives, True)
+        elif _has_settled(objectives, tol, total):
+            return Descent(scores, weights, objectives, True)
     return Descent(scores, weights, objectives)
 
 
@@ -81,7 +89,7 @@ def localised(axes: Array) -> Array:
     The columns are the pivots of a QR factorisation (Damle, Lin and Ying).
     """
     left, _, right = np.linalg.svd(axes[:, pivots(axes.T, len(axes))], full_matrices=False)
-    return (left @ right).T @ axes
+    return np.pad((left @ right).T @ axes, ((0, len(axes) - len(right)), (0, 0)))
 
 
 def pivots(vectors: Array, count: int) -> list[int]:
@@ -96,16 +104,24 @@ def pivots(vectors: Array, count: int) -> list[int]:
     return order
 
 
-def _starts(root: Array, axes: Array, alpha: float) -> Iterator[Array]:
-    yield axes
-    if alpha:
-        if len(axes) <= axes.shape[1]:
-            yield localised(axes)
-        yield np.zeros_like(axes)
+def _reached(descent: Descent) -> float:
+    return descent.objectives[-1]
 
 
-def _lower(found: Descent, best: Descent, tol: float) -> bool:
-    return bool(found.objectives) and found.objectives[-1] < best.objectives[-1] * (1 - tol)
+def _has_settled(objectives: list[float], tol: float, total: float) -> bool:
+    if len(objectives) <= WINDOW:
+        return False
+    return objectives[-1 - WINDOW] - objectives[-1] <= tol * objectives[-1] + 16 * EPS64 * total
+
+
+def _in_order_of(first: Descent, best: Descent) -> Descent:
+    """The best components, each in the place of the one most like it in the first descent."""
+    likeness = np.abs(unit_rows(first.weights) @ unit_rows(best.weights).T)
+    order = np.empty(len(likeness), np.intp)
+    for _ in order:
+        place, j = np.unravel_index(likeness.argmax(), likeness.shape)
+        order[place], likeness[place], likeness[:, j] = j, -1, -1
+    return best._replace(scores=best.scores[order], weights=best.weights[order])
 
 
 def _weights_sweep(scores: Array, overlaps: Array, weights: Array, alpha: float) -> Array:

@@ -24,9 +24,9 @@ HUBER, CORRUPT = 1.5, 4.0
 # A singular value is signal once it is this many times the largest that noise gives.
 CLEAR_OF_NOISE = 1.2
 MOST_STEPS = 1000
-# The steps that the noise's deviation waits, at most, for a row that is still on its way.
+# The steps that the noise's deviation waits, at most, for a row or column on its way.
 PATIENCE = 12
-REGRESSION_STEPS = 25
+REGRESSION_STEPS = 16
 PROBES = 20_000
 CACHED_VALUES = 2**15
 
@@ -136,7 +136,8 @@ def refitted_split(cells: Cells, start: Split, noise: float | None) -> Split:
         )
         moves, fitted = fitted, low.rows()
         moves -= fitted
-        paces = np.sqrt(np.einsum("ij,ij->i", moves, moves) / p) / deviation
+        squares = np.square(moves, out=moves)
+        paces = np.sqrt(np.concatenate([squares.mean(axis=0), squares.mean(axis=1)])) / deviation
         waited += 1
         if paces.max() > 0.1 and waited < PATIENCE:
             continue
@@ -159,20 +160,23 @@ def resistant_scores(rows: Array, axes: Array, limit: float) -> Array:
     """
 
     def regress(share: slice) -> Array:
-        observed = ~np.isnan(rows[share])
-        cells, residual = np.where(observed, rows[share], 0.0), np.abs(rows[share])
+        observed = ~np.isnan(spoilt[share])
+        cells, residual = np.where(observed, spoilt[share], 0.0), np.abs(spoilt[share])
         spread = np.full((len(cells), 1), np.inf)
         for _ in range(REGRESSION_STEPS):
-            before, typical = spread, medians(residual.T)[:, None] / NORMAL_MAD
-            spread = np.clip(typical, limit / CORRUPT, before)
-            weights = np.nan_to_num(1 / (1 + np.square(residual / (2 * spread))))
-            residual = np.abs(rows[share] - _weighted_fit(cells, weights, axes) @ axes)
-            if (spread == before).all():
-                break
+            spread = np.clip(medians(residual.T)[:, None] / NORMAL_MAD, limit / CORRUPT, spread)
+            weights = np.where(observed, 1 / (1 + np.square(residual / (2 * spread))), 0.0)
+            residual = np.abs(spoilt[share] - _weighted_fit(cells, weights, axes) @ axes)
         return _weighted_fit(cells, residual <= CORRUPT * spread, axes)
 
-    with np.errstate(over="ignore"):
-        return np.concatenate(map_blocks(regress, len(rows), max(2**17 // axes.size, 1)))
+    scores = rows @ axes.T
+    clean = (np.abs(rows - scores @ axes) <= limit).all(axis=1)
+    spoilt = rows[~clean]
+    if len(spoilt):
+        with np.errstate(over="ignore"):
+            parts = map_blocks(regress, len(spoilt), max(2**17 // axes.size, 1))
+        scores[~clean] = np.concatenate(parts)
+    return scores
 
 
 def _weighted_fit(cells: Array, weights: Array, axes: Array) -> Array:

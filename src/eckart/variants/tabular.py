@@ -66,6 +66,13 @@ def resistant_spreads(centred: Array) -> Array:
     return spreads
 
 
+def directions(rows: Array) -> Array:
+    """The rows at unit length. A row of zeros stays zero."""
+    peaks = np.abs(rows, dtype=FLOAT64).max(axis=1, keepdims=True)
+    rows = rows / np.where(peaks == 0, 1.0, peaks)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1.0)
+
+
 def model_fields(model: Model, **changes: Any) -> dict[str, Any]:
     """The fields of a plain model, from which to build it or a variant of it."""
     return {field.name: getattr(model, field.name) for field in fields(Model)} | changes

@@ -90,7 +90,7 @@ class PursuitPlots(ModelPlots):
     model: PursuitModel
 
     def cells(self, *, ax: Axes | None = None) -> Axes:
-        """The error in each corrupt cell. In a large matrix, a pixel shows the largest that it covers."""
+        """The error in each corrupt cell. A pixel that covers several shows the largest."""
         model, ax = self.model, axes_for(ax)
         errors = np.nan_to_num(model.sparse) / model.scale
         n, p = errors.shape
