@@ -4,9 +4,7 @@ polars pads short rows, misreads stray quotes and takes either decimal mark, so 
 checked. One that is in doubt is halved until the doubtful lines are few, and those go row by row.
 """
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -17,7 +15,7 @@ from eckart.files.columns import Roles
 from eckart.files.delimited import Delimited
 from eckart.files.layout import is_blank
 from eckart.files.numerals import MARK, Cell, Row, kind_of, ornaments, pattern
-from eckart.files.reader import Reader
+from eckart.files.reader import Reader, computed_ahead
 from eckart.files.rows import Body, Part, groups_of
 from eckart.files.streams import NEWLINE, QUOTE, RETURN, count_bytes, end_of_rows
 from eckart.numerics.arrays import Array
@@ -89,22 +87,13 @@ class Bulk:
         self._missing_mark: str | None = None
 
     def parts(self, start: int) -> Iterator[list[Row] | Part]:
-        for piece in self._pieces(start):
-            if isinstance(piece, Part):
-                yield piece
-            else:
-                yield from groups_of(self._grid.rows_in(*piece))
-
-    def _pieces(self, start: int) -> Iterator[Part | tuple[int, bytes]]:
-        """Blocks are parsed ahead, while the next is fetched and the last is used."""
-        pending: deque[Future[list[Part | tuple[int, bytes]]]] = deque()
-        with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
-            for line, data in self._grid.text.blocks(start):
-                pending.append(pool.submit(self._divide, line, data))
-                if len(pending) > _BLOCKS_AHEAD:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
+        blocks = self._grid.text.blocks(start)
+        for pieces in computed_ahead(lambda block: self._divide(*block), blocks, _BLOCKS_AHEAD):
+            for piece in pieces:
+                if isinstance(piece, Part):
+                    yield piece
+                else:
+                    yield from groups_of(self._grid.rows_in(*piece))
 
     def _divide(self, line: int, data: bytes) -> list[Part | tuple[int, bytes]]:
         if part := self._read(line, data):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -68,15 +68,15 @@ def clean_name(cell: Cell) -> str:
 
 def unique_names(headings: Sequence[str]) -> list[str]:
     """A blank heading becomes V and its position; a repeated x becomes x.1, x.2, as in pandas."""
-    taken, names = set(headings), []
+    taken, seen, names = set(headings), {""}, []
     repeats: dict[str, int] = {}
     for position, heading in enumerate(headings, 1):
         stem = name = heading or f"V{position}"
-        if not heading or heading in repeats:
+        if heading in seen:
             while name in taken:
                 repeats[stem] = repeats.get(stem, 0) + 1
                 name = f"{stem}.{repeats[stem]}"
-        repeats.setdefault(heading, 0)
+        seen.add(heading)
         taken.add(name)
         names.append(name)
     return names
@@ -86,7 +86,7 @@ def is_year(number: float) -> bool:
     return 1700 <= number <= 2200 and number % 1 == 0
 
 
-def counted_on(cells: Sequence[Cell], counts: Iterable[float] = (-1, 0)) -> list[float]:
+def counted_on(cells: Collection[Cell], counts: Iterable[float] = (-1, 0)) -> list[float]:
     """The counts that the numbers among these cells carry on one by one, brought up to date."""
     reached = []
     for count in counts:
@@ -115,6 +115,10 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
     may_label = kind is not Kind.NUMBERS or is_unnamed
     is_distinct = may_label and len(set(map(text_of, cells)) - {""}) == len(cells)
     return Column(name, kind, is_distinct, is_unnamed)
+
+
+def may_be_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name) or _YEAR.fullmatch(name))
 
 
 def _is_id(name: str, numbers: Iterable[float | None]) -> bool:
@@ -187,7 +191,7 @@ def assign_roles(file: str, columns: Sequence[Column], options: ReadOptions, say
     excluded, kept = names.select(options.exclude), names.select(tuple(options.keep))
     label = first_label(columns) if options.label is None else names.find(options.label)[0]
     if options.columns is None:
-        considered = range(len(columns))
+        considered: Sequence[int] = range(len(columns))
         chosen = [at for at in considered if columns[at].kind is Kind.NUMBERS and at != label]
     else:
         in_range = names.select(options.columns)
@@ -219,7 +223,7 @@ def _say_left_out(
     left_out: Sequence[Column], columns: Sequence[Column], label: int | None, say: Say
 ) -> None:
     labels = None if label is None else columns[label]
-    if labels in left_out and labels.kind is not Kind.TEXT:
+    if labels and labels in left_out and labels.kind is not Kind.TEXT:
         say(
             f"column {quoted(labels.name)} names the rows and is left out; --columns brings it back"
         )

@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from eckart.files.numerals import NUMBER, Row, kind_of
-from eckart.files.streams import Text
-
-MOST_COLUMNS = 2_000_000
+from eckart.files.numerals import NUMBER, WORD, Row, kind_of, kinds_of
+from eckart.files.streams import MOST_COLUMNS, Text
 
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.ASCII | re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
@@ -23,24 +22,47 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _separator_of(lines: list[str]) -> str:
+class _Trial:
+    """What a separator makes of rows from all over a file's first lines."""
+
+    def __init__(self, lines: Sequence[str], separator: str) -> None:
+        rows: list[list[str]] = []
+        with suppress(csv.Error):
+            rows.extend(_split(lines, separator))
+        rows = rows[:: 1 + len(lines) // 40]
+        self.rows = [row for row in rows if len(row) > 1 and NUMBER in map(kind_of, row)]
+        numbers = [cell for row in self.rows for cell in row if kind_of(cell) == NUMBER]
+        self.digits = sum(map(str.isdigit, "".join(numbers)))
+        self.share = len(numbers) / max(1, sum(map(len, rows)))
+        self.lengths = set(map(len, self.rows))
+
+    def leaves_numbers_together(self) -> bool:
+        words = (cell for row in self.rows for cell in row if kind_of(cell) == WORD)
+        return any(kinds_of(cell.split()).count(NUMBER) > 1 for cell in words)
+
+
+def _separator_of(lines: Sequence[str]) -> str:
     """The separator that leaves most digits in cells that are numbers.
 
-    Counting cells instead would take the commas of 1,5;2,5 for separators.
+    Counting those cells instead would take the commas of 1,5;2,5 for separators.
     """
-
-    def merit(separator: str) -> tuple[int, float]:
-        rows = [next(_split([line], separator)) for line in lines if separator in line]
-        cells = [cell for row in rows if len(row) > 1 for cell in row]
-        numbers = [cell for cell in cells if kind_of(cell) == NUMBER]
-        return sum(map(str.isdigit, "".join(numbers))), len(numbers) / max(1, len(cells))
-
-    merits = {separator: merit(separator) for separator in "\t;|, "}
-    best = max("\t;|,", key=lambda separator: merits[separator][0])
-    (digits, share), (spaced_digits, spaced_share) = merits[best], merits[" "]
-    if spaced_digits > digits and spaced_share > share:
+    text = "".join(lines)
+    trials = {mark: _Trial(lines if mark in text else (), mark) for mark in "\t;|,"}
+    mark = max(trials, key=lambda mark: trials[mark].digits)
+    best, spaced = trials[mark], _Trial(lines, " ")
+    if not best.rows and not spaced.rows:
+        return max(",\t;|", key=text.count)
+    # Labels have spaces too, so spaces separate only where the other way plainly fails.
+    fails = 1.5 * len(best.rows) < len(spaced.rows) or best.leaves_numbers_together()
+    if fails and spaced.digits > best.digits and spaced.share > best.share:
         return " "
-    return best if digits else max(",\t;|", key="".join(lines).count)
+    is_aligned_by_tabs = mark == "\t" and len(spaced.lengths) == 1 < len(best.lengths)
+    return " " if is_aligned_by_tabs else mark
+
+
+def _opening_of(line: bytes) -> str:
+    text = line[:2000].decode(errors="ignore")
+    return text if len(line) <= 2000 else text + '"' * (text.count('"') % 2) + "\n"
 
 
 class Delimited:
@@ -49,17 +71,18 @@ class Delimited:
     def __init__(self, text: Text) -> None:
         self.text, self.name = text, text.name
         every_line = (line for _, block in text.blocks() for line in io.BytesIO(block))
-        lines = [line[:2000].decode(errors="ignore") for line in islice(every_line, 300)]
+        lines = [_opening_of(line) for line in islice(every_line, 300)]
         opening = "".join(lines)
         if len(_CONTROLS.findall(opening)) > 2 + len(opening) // 10 or _MARKUP.match(opening):
             raise ValueError(
-                f"{self.name} is not a table that eckart reads: save it as CSV, .xlsx or Parquet"
+                f"{self.name} is not a table that eckart reads: save it as CSV, .xlsx or "
+                "Parquet, or give --encoding if it is text"
             )
         declared = _DECLARED.fullmatch(lines[0]) if lines else None
         if declared and declared[1] in "\t;|,:~^":
             self.separator, self.first_line = declared[1], 2
         else:
-            self.separator, self.first_line = _separator_of(lines[:: 1 + len(lines) // 60]), 1
+            self.separator, self.first_line = _separator_of(lines), 1
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"

@@ -30,7 +30,7 @@ from eckart.files.table import Table
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
 _SAMPLE_CELLS = 30_000
-_FEWEST_SAMPLE_ROWS = 30
+_FEWEST_SAMPLE_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,7 @@ class GridReader(Reader):
         self.least_rows = len(data)
         self.columns = self._describe(data)
         self._check_header(data)
+        self._check_percentages(data)
         self._say_top(say)
         if not is_whole:
             self._look_further()
@@ -126,6 +127,17 @@ class GridReader(Reader):
                 f"{self._grid.place(data[0][0])}: the row has one field more than the header, and "
                 "its first column does not name the rows; give every column a heading"
             )
+
+    def _check_percentages(self, data: Sequence[Row]) -> None:
+        """A workbook stores 5% as 0.05, but the text 5% is read as 5."""
+        for at in self._layout.numeric if not self._grid.separator else ():
+            typed = [(line, cells[at]) for line, cells in data if isinstance(cells[at], str)]
+            for line, cell in typed if len(typed) < len(data) else ():
+                if text_of(cell).endswith("%") and kind_of(cell) == NUMBER:
+                    raise ValueError(
+                        f"{self._grid.place(line)}, column {quoted(self.columns[at].name)}: "
+                        f"{quoted(cell)} is text among numbers; type it as the others are typed"
+                    )
 
     def _say_top(self, say: Say) -> None:
         layout = self._layout

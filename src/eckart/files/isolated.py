@@ -83,6 +83,7 @@ def _spss(path: str, encoding: str | None) -> dict[str, Any]:
     import numpy as np
     import pyreadstat
 
+    columns: dict[str, Any]
     columns, _ = pyreadstat.read_sav(path, encoding=encoding, output_format="dict")
     for name, values in columns.items():
         if all(value is None or isinstance(value, float) for value in values):
@@ -97,9 +98,9 @@ def main() -> None:
     _cap(size / 1e6)
     try:
         answer: Any = {"workbook": _workbook, "spss": _spss}[kind](path, choice)
-    except MemoryError:
-        sys.exit(1)
     except BaseException as error:  # A panic is not an Exception.
+        if isinstance(error, MemoryError) or "limit exceeded" in str(error):
+            sys.exit(1)
         answer = str(error) or type(error).__name__
     pickle.dump(answer, sys.stdout.buffer)
 

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from statistics import median_low
 
 import numpy as np
 
-from eckart.files.columns import clean_name, is_year
+from eckart.files.columns import clean_name, counted_on, is_year
 from eckart.files.numerals import (
     EMPTY,
     MARK,
@@ -125,7 +125,7 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
     first = _first_data_row(rows, marks, heads[-1] + 1 if heads else 0, body)
     unnamed = bool(wanted) and all(re.fullmatch(r"V\d+", name) for name in wanted)
     if named is None and not unnamed and _is_numeric_header(rows[first:], numeric, bool(heads)):
-        heads, named, first = [*heads[-1:], first], first, first + 1
+        heads, first = [*heads[-1:], first], first + 1
     if heads:
         heads += range(heads[-1] + 1, first)
     start = rows[first][0] if first < len(rows) else rows[-1][0] + 1
@@ -146,6 +146,10 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
         return Layout(width, numeric, start, None, rows[:first], (), False, longest)
 
     header = _best_header(rows, heads) if named is None else named
+    heads = [at for at in heads if at >= header or len(kinds[at]) == len(kinds[header])]
+    repeats = Counter(filter(None, map(text_of, rows[header][1]))).most_common(1)
+    if heads[0] and repeats[0][1] > 1 and rows[heads[0] - 1][0] == rows[heads[0]][0] - 1:
+        heads.insert(0, heads[0] - 1)  # Names that repeat are told apart by a row of groups.
     subheads = [rows[index] for index in heads if index != header]
     filled = max((len(row.rstrip()) for row in kinds[first:] if len(row) == width), default=0)
     headings = _headings(rows[header][1], [cells for _, cells in subheads], width)
@@ -225,12 +229,15 @@ def _is_commented_header(cells: Sequence[Cell], width: int) -> bool:
 
 
 def _first_data_row(rows: Sequence[Row], marks: Sequence[str], top: int, body: int) -> int:
-    """Rows with gaps may come before the first full one."""
+    """Rows with gaps may come before the first full one. `top` is 0 if there is no header."""
     for index in range(top, min(body, len(rows))):
         row, cells = marks[index], rows[index][1]
-        if top and (NUMBER in row or WORD not in row):
-            return index
-        if (NUMBER in row or MARK in row) and WORD not in row and not _reads_as_note(cells):
+        if top:
+            # A dash stands for no unit, as well as for no number.
+            is_units = MARK in row and all(not text_of(cell).strip("-–—") for cell in cells)
+            if NUMBER in row or not (WORD in row or is_units):
+                return index
+        elif (NUMBER in row or MARK in row) and WORD not in row and not _reads_as_note(cells):
             return index
     return max(top, body)
 
@@ -239,29 +246,39 @@ def _is_numeric_header(rows: Sequence[Row], numeric: Sequence[int], under_text: 
     """Whether the first row holds wavelengths, years or column numbers, and not data."""
     if len(rows) < 2:
         return False
-    cells = rows[0][1]
-    columns = [at for at in numeric if at < len(cells) and kind_of(cells[at]) == NUMBER]
-    top, *rest = (_numbers(cells, columns) for _, cells in rows[:50])
-    if len(columns) < 2 or not _is_monotonic(top):
+    cells, others = rows[0][1], [cells for _, cells in rows[1:50]]
+    kinds = {at: kind_of(cells[at]) for at in numeric if at < len(cells)}
+    columns = [at for at, kind in kinds.items() if kind == NUMBER]
+    top = _numbers(cells, columns)
+    if len(columns) < 2 or len(set(top)) < len(top):
         return False
-    below = np.array(rest)
-    no_label = not text_of(cells[0]) and all(text_of(row[0]) for _, row in rows[1:50])
+    labels = [row[0] for row in others]
+    is_labelled = set(kinds_of(labels)) == {WORD} or bool(counted_on(labels))
+    has_blank_corner = is_labelled and not text_of(cells[0])
     if under_text:
-        numbering = [text_of(cells[at]) == f"({-top[i]:g})" for i, at in enumerate(columns)]
-        return all(numbering) or (no_label and all(map(is_year, top)))
-    if no_label or (all(map(is_year, top)) and not all(map(is_year, below.flat))):
+        numbering = (text_of(cells[at]) == f"({-n:g})" for at, n in zip(columns, top, strict=True))
+        return all(numbering) or (has_blank_corner and all(map(is_year, top)))
+    if has_blank_corner or not _is_monotonic(top):
+        return has_blank_corner
+    below = np.array([_numbers(row, columns) for row in others])
+    return (WORD in kinds.values() and _is_even(top)) or _is_scale(top, below)
+
+
+def _is_scale(top: Array, below: Array) -> bool:
+    """Whether numbers that rise or fall throughout do so by design, unlike the rows below."""
+    if all(map(is_year, top)) and not all(map(is_year, below.flat)):
         return True
     if len(top) >= 9 and sum(map(_is_monotonic, below)) <= len(below) // 10:
         return True  # Wavelengths are often only nearly even.
     if not _is_even(top) or (len(top) > 2 and _is_even(below[0])):
         return False
-    if len(top) >= 6 or list(top[:2]) == [0, 1]:
-        return True
+    whole_over_fractions = not np.any(top % 1) and np.mean(below % 1 > 0) > 0.75
+    if len(top) == 2:
+        return bool(whole_over_fractions) and list(top) == [0, 1]
     # A few numbers can be even by chance, so they must also differ from those below them.
     low, high = np.fmin.reduce(below), np.fmax.reduce(below)
     apart = np.all((top < 2 * low - high) | (top > 2 * high - low)) and len(below) > 3
-    whole_over_fractions = not np.any(top % 1) and np.mean(below % 1 > 0) > 0.75
-    return len(top) > 2 and bool(apart or whole_over_fractions)
+    return len(top) >= 6 or list(top[:2]) == [0, 1] or bool(apart or whole_over_fractions)
 
 
 def _numbers(cells: Sequence[Cell], columns: Sequence[int]) -> Array:
@@ -293,7 +310,7 @@ def _headings(header: Sequence[Cell], subheads: Sequence[Sequence[Cell]], width:
         if len(cells) == len(names):
             counts, more = Counter(names), list(map(clean_name, cells))
             # A group's name stands only over its first column.
-            groups = accumulate(more, lambda last, name: name or last)
+            groups: Iterable[str] = accumulate(more, lambda last, name: name or last)
             names = [
                 f"{group} {name}".strip() if name and counts[name] > 1 else name or other
                 for name, other, group in zip(names, more, groups, strict=True)

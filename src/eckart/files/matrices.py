@@ -1,11 +1,11 @@
 """Covariance and correlation matrices as files: whole, or one triangle."""
 
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
-from eckart.files.numerals import NUMBER, Cell, Row, kinds_of
+from eckart.files.numerals import NUMBER, WORD, Cell, Row, any_number_in, kind_of, kinds_of
 from eckart.files.remarks import quoted
 from eckart.numerics.arrays import Array
 
@@ -15,27 +15,31 @@ _ASYMMETRY, _LARGEST_CORRELATION = 1e-5, 1.01
 
 def squared_triangle(rows: Sequence[Row]) -> list[Row] | None:
     """Rows that grow from one number, or shrink to one, with empty cells to make them square."""
-    lengths = [len(cells) for _, cells in rows]
-    for step in 1, -1:
-        for _, run in groupby(range(len(rows)), lambda at: lengths[at] - step * at):
-            chosen = list(run)[::step]
-            if len(chosen) < 2:
-                continue
-            chosen = [at for at in chosen if kinds_of(rows[at][1][-1:]) == NUMBER]
-            if len(chosen) < 2 or kinds_of(rows[chosen[0]][1]) not in ("n", "wn", " n"):
-                continue
-            squared, labels = list(rows), lengths[chosen[0]] - 1
-            for at in chosen:
-                line, cells = rows[at]
-                gap: list[Cell] = [""] * (lengths[chosen[-1]] - len(cells))
-                squared[at] = (
-                    line,
-                    cells + gap if step == 1 else cells[:labels] + gap + cells[labels:],
-                )
-            others = [at for at in range(chosen[0], len(rows)) if at not in set(chosen)]
-            if not any(set(kinds_of(rows[at][1][1:])) == {NUMBER} for at in others):
+    numbered = [at for at, (_, cells) in enumerate(rows) if _is_row_of_numbers(cells)]
+    for run in numbered, numbered[1:]:  # The header may be of numbers too.
+        for is_lower in True, False:
+            growing = [rows[at][1] for at in (run if is_lower else run[::-1])]
+            if _is_triangle(growing):
+                squared, labels = list(rows), len(growing[0]) - 1
+                for at in run:
+                    line, cells = rows[at]
+                    cut = len(cells) if is_lower else labels
+                    gap = [""] * (len(growing[-1]) - len(cells))
+                    squared[at] = line, [*cells[:cut], *gap, *cells[cut:]]
                 return squared
     return None
+
+
+def _is_row_of_numbers(cells: Sequence[Cell]) -> bool:
+    return all(kind_of(cell) == NUMBER for cell in cells[1:3] or cells)
+
+
+def _is_triangle(growing: Sequence[Sequence[Cell]]) -> bool:
+    if len(growing) < 2 or kinds_of(growing[0]) not in (NUMBER, WORD + NUMBER):
+        return False
+    # Two rows are more likely a file that was cut short.
+    is_likely = len(growing) > 2 or any_number_in(growing[0][-1]) == 1
+    return is_likely and all(len(b) == len(a) + 1 for a, b in pairwise(growing))
 
 
 def _mirrored(square: Array) -> Array:
@@ -54,15 +58,15 @@ def _correlations(matrix: Array) -> Array:
 
 def _asymmetry(matrix: Array) -> Array:
     correlations = _correlations(matrix)
-    return ~(np.abs(correlations - correlations.T) <= _ASYMMETRY)
+    return np.abs(correlations - correlations.T) > _ASYMMETRY
 
 
 def may_start_matrix(rows: Array) -> bool:
-    """Whether these could be the first rows of a matrix, perhaps one with a typing error."""
+    """Whether these could be the first rows of a matrix, perhaps with gaps or a typing error."""
     corner = rows[:, : len(rows)]
-    if len(rows) > rows.shape[1] or not np.all(np.diag(corner) > 0):
+    if len(rows) > rows.shape[1] or np.any(np.diag(corner) <= 0):
         return False
-    return np.count_nonzero(_asymmetry(_mirrored(corner))) <= (2 if len(rows) > 2 else 0)
+    return int(np.count_nonzero(_asymmetry(corner))) <= (2 if len(rows) > 2 else 0)
 
 
 def as_matrix(square: Array, names: Sequence[str]) -> Array | str:
@@ -70,7 +74,8 @@ def as_matrix(square: Array, names: Sequence[str]) -> Array | str:
     if square.shape[0] != square.shape[1]:
         return f"it has {len(square):,} rows and {square.shape[1]:,} columns of numbers"
     if not np.all(np.diag(square) > 0):
-        return f"the diagonal is not positive at {quoted(names[np.argmin(np.diag(square) > 0)])}"
+        name = names[int(np.argmin(np.diag(square) > 0))]
+        return f"its diagonal has no positive number at {quoted(name)}"
     matrix = _mirrored(square)
     faults = {
         "is missing": np.isnan(matrix),

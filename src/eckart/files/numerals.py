@@ -21,6 +21,7 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketr
     "\u00a0\u2007\u2009\u202f\u3000\u2212\u2013\u2019￥", "     --'¥"
 )
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
+_BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
 
 
@@ -61,9 +62,9 @@ def number_in(cell: Cell, decimal: str) -> float | None:
         return cell
     if not cell:
         return math.nan
-    if "_" not in cell and (decimal == "." or "." not in cell):
+    if "_" not in cell and (decimal == "." or ("." not in cell and cell[-1] != ",")):
         try:
-            return float(cell)
+            return float(cell if decimal == "." else cell.replace(",", "."))
         except ValueError:
             pass
     text = _normal(cell)
@@ -80,6 +81,8 @@ def any_number_in(cell: Cell) -> float | None:
 
 
 def kind_of(cell: Cell) -> str:
+    if isinstance(cell, str) and _BARE.fullmatch(cell):
+        return NUMBER
     number = any_number_in(cell)
     if number is None:
         return WORD

@@ -1,5 +1,9 @@
-"""Parquet: a file, or many files that hold one table."""
+"""Parquet: a file, or many files that hold one table.
 
+pyarrow reads it page by page. polars decodes whole row groups, which can be gigabytes.
+"""
+
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,165 +11,163 @@ from dataclasses import dataclass, replace
 from glob import glob
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
-from eckart.files.columns import Column, Kind, Roles, describe, unique_names
-from eckart.files.delimited import MOST_COLUMNS
-from eckart.files.reader import SAMPLE_ROWS, Reader
+from eckart.files import arrow
+from eckart.files.columns import Column, Kind, Roles, describe, may_be_id, unique_names
+from eckart.files.reader import SAMPLE_ROWS, Reader, computed_ahead
 from eckart.files.remarks import Say, quoted
-from eckart.files.streams import Stored
+from eckart.files.streams import MOST_COLUMNS, Stored
 from eckart.files.table import Table
-from eckart.numerics.arrays import Array
+from eckart.numerics.arrays import FLOAT32, FLOAT64, Array
 
-BATCH_BYTES = 24_000_000
+BATCH_BYTES = 16_000_000
 # A constant column takes next to no room, but not a whole table of them.
-FREE_CELLS, MOST_CELLS_PER_BYTE = 200_000_000, 1000
+FREE_CELLS, MOST_CELLS_PER_BYTE = 100_000_000, 1000
 
-_PANDAS_INDEX = "__index_level_0__"
+_SUFFIXES = (".parquet", ".pq")
 
 
 @contextmanager
-def _reading(name: object) -> Iterator[None]:
+def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         raise ValueError(
-            f"{name} is cut short or damaged ({quoted(str(error).partition(chr(10))[0])}): "
-            "copy or write it again"
+            f"{name} is cut short or damaged ({quoted(error)}): copy or write it again"
         ) from None
 
 
-def _scan(path: Path, root: Path | None) -> pl.LazyFrame:
-    """A file's rows, with what folders such as year=2020 say of them, as text."""
-    frame = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-    folders = path.relative_to(root).parts[:-1] if root else ()
-    keys = dict(unquote(folder).split("=", 1) for folder in folders if "=" in folder)
-    return frame.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
+class _File:
+    """One file. `constants` are the columns that folders such as year=2020 stand for."""
+
+    def __init__(self, stored: Stored, root: Path | None) -> None:
+        self.stored, self.name = stored, stored.name
+        folders = stored.path.relative_to(root).parts[:-1] if root else ()
+        self.constants = dict(unquote(name).split("=", 1) for name in folders if "=" in name)
+        with _reading(self.name), self._open(None) as file:
+            self.metadata, self.schema = file.metadata, file.schema_arrow
+            self.n_rows, self.fields = self.metadata.num_rows, self.schema.names
+            groups = list(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
+            self._leaves = {path: at for at, path in enumerate(c.path for c in file.schema)}
+            cells = sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
+        if cells > max(FREE_CELLS, MOST_CELLS_PER_BYTE * stored.size):
+            raise ValueError(
+                f"{self.name} claims over {MOST_CELLS_PER_BYTE:,} cells for each of its bytes, "
+                "which real tables do not: check how it was written"
+            )
+        if len(set(self.fields)) < len(self.fields):
+            raise ValueError(f"{self.name} has two columns of one name: rename one")
+
+    def _open(self, metadata: Any) -> Any:
+        path = self.stored.path.resolve()
+        return pq.ParquetFile(path, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
+
+    def batches(self, fields: Sequence[str], rows: int) -> Iterator[Any]:
+        seen = 0
+        with _reading(self.name), self._open(self.metadata) as file:
+            for batch in file.iter_batches(rows, columns=list(fields)):
+                seen += batch.num_rows
+                yield batch
+            if seen != self.n_rows:
+                raise pa.ArrowInvalid(f"{seen:,} of {self.n_rows:,} rows are there")
+
+    def nulls(self, field: str) -> float:
+        """How many cells of a field are null; NaN if the file does not say."""
+        if field not in self._leaves:
+            return math.nan
+        if pa.types.is_null(self.schema.field(field).type):
+            return self.n_rows
+        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+        known = [group.column(self._leaves[field]).statistics for group in groups if group.num_rows]
+        return sum(math.nan if s is None or s.null_count is None else s.null_count for s in known)
 
 
-def _holds_lists(dtype: pl.DataType) -> bool:
-    return isinstance(dtype, pl.List | pl.Array) and dtype.inner.is_numeric()
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """A column's field, and its position there if the field holds lists."""
 
-
-def _lengths(lists: pl.Series) -> pl.Series:
-    return lists.arr.len() if isinstance(lists.dtype, pl.Array) else lists.list.len()
-
-
-def _as_text(column: pl.Series) -> Array:
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
-        column = pl.Series(["" if cell is None else str(cell) for cell in column.to_list()])
-    return column.cast(pl.String).fill_null("").to_numpy()
-
-
-def _exact(column: pl.Series) -> Array:
-    """A column's own values. As floats, integers with gaps among them would be rounded."""
-    is_plain = (
-        column.dtype.is_integer() and not column.has_nulls() and "128" not in str(column.dtype)
-    )
-    return column.to_numpy() if is_plain or column.dtype.is_float() else _as_text(column)
+    field: str
+    item: int | None = None
 
 
 class ParquetReader(Reader):
     """Each item of a list column is a column of its own: emb_0, emb_1, and so on."""
 
-    def __init__(self, name: str, files: Sequence[Stored], root: Path | None = None) -> None:
+    def __init__(self, name: str, stored: Sequence[Stored], root: Path | None = None) -> None:
         self.name, self._rows_read = name, 0
-        self._files: list[tuple[str, pl.LazyFrame, int]] = []
-        self._stored = files  # A copy of standard input lasts as long as this does.
-        for file in files:
-            with _reading(file.name):
-                frame = _scan(file.path, root)
-                self._files.append((file.name, frame, frame.select(pl.len()).collect().item()))
-        self._files = [file for file in self._files if file[2]]
-        self.least_rows = sum(rows for _, _, rows in self._files)
-        if not self._files:
+        self._files = [file for one in stored if (file := _File(one, root)).n_rows > 0]
+        if not self._files or not self._files[0].fields:
             raise ValueError(f"{name} has no rows: check that it is the right file")
-        with _reading(name):
-            self._schema = self._files[0][1].collect_schema()
-            self._check_files(sum(file.size for file in files))
-            self._describe()
-
-    def _check_files(self, size: int) -> None:
-        for name, frame, _ in self._files[1:]:
-            if odd := set(frame.collect_schema()) ^ set(self._schema):
+        self.least_rows = sum(file.n_rows for file in self._files)
+        first = self._files[0]
+        for file in self._files[1:]:
+            if odd := {*file.fields, *file.constants} ^ {*first.fields, *first.constants}:
                 raise ValueError(
-                    f"{name} and {self._files[0][0]} differ in the column {quoted(min(odd))}: "
+                    f"{file.name} and {first.name} differ in the column {quoted(min(odd))}: "
                     "name only files that hold the same table"
                 )
-        if self.least_rows * len(self._schema) > max(FREE_CELLS, MOST_CELLS_PER_BYTE * size):
-            raise ValueError(
-                f"{self.name} claims over {MOST_CELLS_PER_BYTE:,} cells for each of its bytes, "
-                "which real tables do not: check how it was written"
-            )
+        self._widths: dict[str, int] = {}
+        with _reading(name):
+            described = list(self._describe(first))
+        self._places = [place for place, _ in described]
+        names = unique_names([column.name for _, column in described])
+        self.columns = [replace(c, name=n) for (_, c), n in zip(described, names, strict=True)]
 
-    def _filled(self, field: str, rows: int) -> pl.Series:
-        """A field's first cells that are not null."""
-        for _, frame, _ in self._files:
-            found = frame.select(field).head(rows).collect().to_series().drop_nulls()
-            if not len(found):
-                found = frame.select(field).drop_nulls().head(rows).collect().to_series()
-            if len(found):
-                break
-        return found
+    def _chunks(self, field: str, rows: int) -> Iterator[Any]:
+        for file in self._files:
+            yield from (batch.column(0) for batch in file.batches([field], rows))
 
-    def _describe(self) -> None:
+    def _describe(self, first: _File) -> Iterator[tuple[_Place, Column]]:
         # pandas stores its index last, and it names the rows.
-        fields = sorted(self._schema, key=lambda field: field != _PANDAS_INDEX)
-        scalars = [field for field in fields if not self._schema[field].is_nested()]
-        rows = max(30, min(SAMPLE_ROWS, 100_000 // len(fields)))
-        head = self._files[0][1].select(scalars).head(rows).collect()
-        described: list[tuple[str, int | None, Column]] = []
-        for field in fields:
-            if _holds_lists(self._schema[field]) and (
-                width := _lengths(self._filled(field, 1)).max()
-            ):
-                assert isinstance(width, int)
-                if width > MOST_COLUMNS:
-                    raise ValueError(f"{self.name}: a table has at most {MOST_COLUMNS:,} columns")
-                items = (Column(f"{field}_{at}", Kind.NUMBERS, group=field) for at in range(width))
-                described += ((field, at, column) for at, column in enumerate(items))
-            elif field in head:
-                described.append((field, None, self._describe_field(head[field])))
+        index = arrow.pandas_index(first.schema)
+        for field in sorted(first.fields, key=lambda field: field not in index):
+            kind = first.schema.field(field).type
+            if arrow.holds_lists(kind) and (width := self._width_of(field)):
+                self._widths[field] = width
+                for at in range(width):
+                    yield _Place(field, at), Column(f"{field}_{at}", Kind.NUMBERS, group=field)
+            elif pa.types.is_nested(kind):
+                yield _Place(field), Column(field, Kind.TEXT)
             else:
-                described.append((field, None, Column(field, Kind.TEXT)))
-        self._places = [(field, item) for field, item, _ in described]
-        self._widths = {field: item + 1 for field, item in self._places if item is not None}
-        names = unique_names([column.name for _, _, column in described])
-        self.columns = [
-            replace(column, name=name)
-            for name, (_, _, column) in zip(names, described, strict=True)
-        ]
+                yield _Place(field), self._describe_field(field, kind, field in index)
+        for field in first.constants:
+            if field not in first.fields:
+                yield _Place(field), Column(field, Kind.TEXT)
 
-    def _describe_field(self, cells: pl.Series) -> Column:
-        field, is_unnamed = cells.name, cells.name in (_PANDAS_INDEX, "")
-        if cells.null_count() == len(cells) and not len(cells := self._filled(field, SAMPLE_ROWS)):
+    def _width_of(self, field: str) -> int:
+        chunks = (lists for lists in self._chunks(field, 16) if lists.null_count < len(lists))
+        width = next((len(cell) for lists in chunks for cell in lists if cell.is_valid), 0)
+        if width > MOST_COLUMNS:
+            raise ValueError(f"{self.name}: a table has at most {MOST_COLUMNS:,} columns")
+        return width
+
+    def _describe_field(self, field: str, kind: Any, is_index: bool) -> Column:
+        if all(file.nulls(field) == file.n_rows for file in self._files):
             return Column(field, Kind.EMPTY)
-        if not cells.dtype.is_numeric():
-            return Column(field, Kind.TEXT, cells.n_unique() == len(cells), is_unnamed)
-        if not cells.dtype.is_integer():
-            numbers = cells.cast(pl.Float64).to_numpy()
-            if not np.all(numbers == np.rint(numbers)):
-                return Column(field, Kind.NUMBERS)
-        column = describe(field, _as_text(cells).tolist(), is_unnamed)
-        if column.kind is Kind.COUNTER and not self._counts_on(field, float(cells[0] or 0)):
+        if pa.types.is_floating(kind) and not is_index and not may_be_id(field):
             return Column(field, Kind.NUMBERS)
-        return column
+        cells = arrow.as_text(next(self._chunks(field, SAMPLE_ROWS))).tolist()
+        is_unnamed = not field or field.startswith("__index_level_")
+        if is_index or not (arrow.holds_numbers(kind) or pa.types.is_null(kind)):
+            is_distinct = len(set(cells) - {""}) == len(cells)
+            held = Kind.ID if arrow.holds_numbers(kind) else Kind.TEXT
+            return Column(field, held, is_distinct, is_unnamed)
+        column = describe(field, cells, is_unnamed)
+        is_counter = column.kind is Kind.COUNTER and self._counts_on(field, float(cells[0]))
+        return column if is_counter or column.kind is Kind.ID else Column(field, Kind.NUMBERS)
 
-    def _counts_on(self, field: str, first: float) -> bool:
-        """Whether a field counts the rows to the end, of the table or of each file."""
-        following = first
-        for _, frame, rows in self._files:
-            offset = pl.col(field) - pl.col("row index of eckart")
-            numbered = frame.select(pl.col(field).cast(pl.Float64)).with_row_index(
-                "row index of eckart"
-            )
-            offsets = numbered.select(least=offset.min(), most=offset.max()).collect().row(0)
-            if offsets not in ((first, first), (following, following)):
+    def _counts_on(self, field: str, count: float) -> bool:
+        for cells in self._chunks(field, BATCH_BYTES // 8):
+            numbers = arrow.as_numbers(cells, FLOAT64)
+            if not np.array_equal(numbers, count + np.arange(len(cells))):
                 return False
-            following += rows
+            count += len(cells)
         return True
 
     @property
@@ -174,121 +176,102 @@ class ParquetReader(Reader):
 
     def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
         places = [self._places[at] for at in roles.variables]
-        fields = list(
-            dict.fromkeys(self._places[at][0] for at in [*roles.variables, *roles.as_typed])
+        fields = list({self._places[at].field: 0 for at in [*roles.variables, *roles.as_typed]})
+        numeric = {place.field for place in places}
+        kinds = (
+            field.type for file in self._files for field in file.schema if field.name in numeric
         )
-        types = {getattr(self._schema[field], "inner", self._schema[field]) for field, _ in places}
-        dtype = pl.Float32 if types <= {pl.Float32(), pl.Float16()} else pl.Float64
-        width = sum(self._widths.get(field, 1) for field in fields)
-        step = max(1, BATCH_BYTES // (width * (4 if dtype is pl.Float32 else 8)))
-        self._rows_read = 0
-        for name, frame, _ in self._files:
-            first_row = 1
-            with _reading(name):
-                for batch in frame.select(pl.selectors.by_name(fields)).collect_batches(
-                    chunk_size=step
-                ):
-                    where = _Rows(name, first_row)
-                    values = self._values(batch, places, dtype, where)
-                    if np.isinf(values).any():
-                        row, at = np.argwhere(np.isinf(values))[0]
-                        column = self.columns[roles.variables[at]].name
-                        raise where.refusal(
-                            row, column, "is infinite; make it null, or leave the column out"
-                        )
-                    first_row += batch.height
-                    self._rows_read += batch.height
-                    typed = {at: _exact(self._cells(batch, at)) for at in roles.others}
-                    if roles.label is not None:
-                        typed[roles.label] = _as_text(self._cells(batch, roles.label))
-                    yield self.table(roles, values, typed)
+        dtype = FLOAT32 if all(map(arrow.is_single, kinds)) else FLOAT64
+        width = sum(self._widths.get(field, 1) if field in numeric else 10 for field in fields)
+        rows = max(1, BATCH_BYTES // (width * dtype.itemsize))
 
-    def _cells(self, batch: pl.DataFrame, at: int) -> pl.Series:
-        field, item = self._places[at]
-        if item is None:
-            return batch[field]
-        return batch[field].cast(pl.List(batch[field].dtype.inner)).list.get(item, null_on_oob=True)
+        typed_as = {
+            at: at != roles.label and self._stays_numeric(self._places[at].field)
+            for at in roles.as_typed
+        }
+
+        def batches() -> Iterator[tuple[_File, int, Any]]:
+            for file in self._files:
+                first_row = 1
+                for batch in file.batches(fields, rows):
+                    yield file, first_row, batch
+                    first_row += batch.num_rows
+
+        def table(item: tuple[_File, int, Any]) -> Table:
+            file, first_row, batch = item
+            with _reading(file.name):
+                try:
+                    values = self._values(file, batch, places, dtype)
+                except arrow.BadCell as bad:
+                    place = f"{file.name}, row {first_row + bad.row}, column {quoted(bad.column)}"
+                    raise ValueError(f"{place}: {bad.fault}") from None
+                typed = {
+                    at: self._typed(file, batch, self._places[at], is_numeric)
+                    for at, is_numeric in typed_as.items()
+                }
+            return self.table(roles, values, typed)
+
+        self._rows_read = 0
+        for read in computed_ahead(table, batches(), 1):
+            self._rows_read += len(read.values)
+            yield read
+
+    def _stays_numeric(self, field: str) -> bool:
+        """Integers with gaps among them are delivered as text, since floats would round them."""
+        kinds = {file.schema.field(field).type for file in self._files if field in file.fields}
+        if len(kinds) != 1 or not arrow.is_plain(*kinds):
+            return False
+        return pa.types.is_floating(*kinds) or all(file.nulls(field) == 0 for file in self._files)
+
+    def _typed(self, file: _File, batch: Any, place: _Place, is_numeric: bool) -> Array:
+        field = place.field
+        if field not in file.fields:
+            return np.full(batch.num_rows, file.constants[field], object)
+        if place.item is not None:
+            return arrow.list_block(batch, field, self._widths[field], FLOAT64)[:, place.item]
+        return (arrow.as_numbers if is_numeric else arrow.as_text)(batch.column(field))
 
     def _values(
-        self,
-        batch: pl.DataFrame,
-        places: Sequence[tuple[str, int | None]],
-        dtype: type[pl.DataType],
-        where: "_Rows",
+        self, file: _File, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
     ) -> Array:
         blocks = []
-        for group, run in groupby(places, lambda place: None if place[1] is None else place[0]):
-            fields, items = zip(*run, strict=True)
-            if group is None:
-                blocks.append(_scalars(batch[list(fields)], dtype, where))
+        for group, run in groupby(places, lambda place: place.item is not None and (place.field,)):
+            chosen = list(run)
+            if group:
+                block = arrow.list_block(batch, group[0], self._widths[group[0]], dtype)
+                items = [place.item or 0 for place in chosen]
+                blocks.append(block if items == list(range(block.shape[1])) else block[:, items])
+            elif folders := {place.field for place in chosen}.difference(file.fields):
+                raise arrow.BadCell(0, min(folders), "it comes from a folder's name; leave it out")
             else:
-                block = _lists(batch[group], self._widths[group], dtype, where)
-                blocks.append(block if items == tuple(range(block.shape[1])) else block[:, items])
-        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
-
-
-@dataclass(frozen=True)
-class _Rows:
-    """Where a batch starts."""
-
-    file: str
-    first: int
-
-    def refusal(self, row: int, column: str, fault: str) -> ValueError:
-        return ValueError(
-            f"{self.file}, row {self.first + row}, column {quoted(column)}: the cell {fault}"
-        )
-
-
-def _scalars(frame: pl.DataFrame, dtype: type[pl.DataType], where: _Rows) -> Array:
-    if all(own == dtype for own in frame.dtypes):
-        return frame.to_numpy()
-    columns = []
-    for cells in frame:
-        is_castable = cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean, pl.Null)
-        numbers = (cells if is_castable else pl.Series(_as_text(cells))).cast(dtype, strict=False)
-        if len(lost := (numbers.is_null() & cells.is_not_null()).arg_true()):
-            raise where.refusal(lost[0], cells.name, "is not a number; leave the column out")
-        columns.append(numbers.alias(cells.name))
-    return pl.DataFrame(columns).to_numpy()
-
-
-def _lists(lists: pl.Series, width: int, dtype: type[pl.DataType], where: _Rows) -> Array:
-    """A null list is a row of missing cells."""
-    if len(odd := (_lengths(lists) != width).arg_true()):
-        fault = (
-            f"has {len(lists[odd[0]]):,} numbers where the first has {width:,}; mend or remove it"
-        )
-        raise where.refusal(odd[0], lists.name, fault)
-    known = lists.drop_nulls()
-    values = known.explode().cast(dtype).to_numpy().reshape(len(known), width)
-    if len(known) == len(lists):
+                blocks.append(arrow.block(batch.select([place.field for place in chosen]), dtype))
+        values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+        if np.isinf(values).any():
+            row, at = np.argwhere(np.isinf(values))[0]
+            raise arrow.BadCell(
+                row, places[at].field, "it is infinite; make it null, or use --exclude"
+            )
         return values
-    padded = np.full((len(lists), width), np.nan, values.dtype)
-    padded[lists.is_not_null().to_numpy()] = values
-    return padded
 
 
 def open_many(where: str) -> tuple[int, Reader]:
     """The size and the reader of the Parquet files in a folder, or that match a glob."""
-    root = Path(where) if Path(where).is_dir() else Path(re.split(r"[*?[]", where)[0] + "x").parent
-    found = root.rglob("*") if root == Path(where) else map(Path, glob(where, recursive=True))
-    # Spark and Hive keep their own notes in files whose names start with . or _.
-    paths = [
-        p
-        for p in found
-        if p.is_file() and not any(part[0] in "._" for part in p.relative_to(root).parts)
-    ]
+    if Path(where).is_dir():
+        root, found = Path(where), list(Path(where).rglob("*"))
+    else:
+        root = Path(re.split(r"[*?[]", where)[0] + "*").parent
+        found = list(map(Path, glob(where, recursive=True)))
     # Dask's part.2 comes before its part.10.
-    paths.sort(key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)))
-    files = [
-        Stored(str(path))
-        for path in paths
-        if path.suffix.lower() in (".parquet", ".pq") or path.stat().st_size
-    ]
-    files = [
-        file for file in files if file.is_parquet or file.path.suffix.lower() in (".parquet", ".pq")
-    ]
+    found.sort(key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)))
+    files = []
+    for path in found:
+        # Spark and Hive keep their own notes in files whose names start with . or _.
+        is_note = any(part[0] in "._" and "=" not in part for part in path.relative_to(root).parts)
+        is_named = path.suffix.lower() in _SUFFIXES
+        if path.is_file() and not is_note and (is_named or path.stat().st_size):
+            file = Stored(str(path))
+            if is_named or file.is_parquet:
+                files.append(file)
     if not files:
         raise ValueError(f"{where} holds no Parquet files; other formats are read a file at a time")
     return sum(file.size for file in files), ParquetReader(where, files, root)

@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +14,9 @@ from eckart.files.numerals import text_of
 from eckart.files.remarks import Say, quoted
 from eckart.files.table import Table
 from eckart.numerics.arrays import Array
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # What a column holds is judged from this many rows, or fewer in a wide table.
 SAMPLE_ROWS = 1000
@@ -50,6 +55,20 @@ class Reader(ABC):
         label = self.columns[roles.label]
         labels = typed[roles.label]
         return Table(values, (), labels, "" if label.is_unnamed else label.name, others)
+
+
+def computed_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """`work` on each item, in order, while the next items are fetched and the last is used."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def texts(cells: Sequence[object]) -> Array:

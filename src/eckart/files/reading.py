@@ -5,11 +5,10 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from eckart.files.columns import assign_roles
+from eckart.files.columns import assign_roles, clean_name
 from eckart.files.delimited import Delimited
 from eckart.files.grid import GridReader
 from eckart.files.options import ReadOptions
@@ -22,6 +21,8 @@ from eckart.files.table import Table
 __all__ = ["ReadOptions", "TableFile", "open_table", "read_table"]
 
 SMALLEST_BATCH_BYTES = 4_000_000
+
+_LEGACY_ENCODINGS = {"gb18030": "GBK", "cp1252": "Windows-1252"}
 
 
 class TableFile:
@@ -47,9 +48,9 @@ class TableFile:
             self._roles = assign_roles(reader.name, reader.columns, options, self._say)
             self.columns = tuple(reader.columns[at].name for at in self._roles.variables)
         # A name may have been matched in spite of its spaces, or the spelling of its accents.
-        if options.by_name and len(options.columns or ()) == len(self.columns):
-            if not any(column.group for column in reader.columns):
-                self.columns = tuple(map(str, options.columns or ()))
+        asked = tuple(map(str, options.columns or ())) if options.by_name else ()
+        if asked and list(map(clean_name, asked)) == list(map(clean_name, self.columns)):
+            self.columns = asked
 
     @property
     def fraction_read(self) -> float:
@@ -74,7 +75,8 @@ class TableFile:
 
     def read(self) -> Table:
         """The whole table."""
-        return self._finished(gathered(self.name, self.batches()))
+        table = gathered(self.name, self.batches())
+        return self._finished(replace(table, values=np.require(table.values, requirements="W")))
 
     def _tables(self) -> Iterator[Table]:
         if self._matrix is not None:
@@ -128,7 +130,10 @@ def _open(path: str, options: ReadOptions, say: Say) -> tuple[str, int, Reader]:
 
         reader = ParquetReader(stored.name, [stored])
     else:
-        reader = GridReader(Delimited(Text(stored, options.encoding)), options, say)
+        text = Text(stored, options.encoding)
+        reader = GridReader(Delimited(text), options, say)
+        if options.encoding is None and text.encoding in _LEGACY_ENCODINGS:
+            say(f"read the text as {_LEGACY_ENCODINGS[text.encoding]}; --encoding overrides that")
     return stored.name, stored.size, reader
 
 

@@ -1,11 +1,20 @@
 """Tables that must be seen whole: those with their variables in rows, and matrices."""
 
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
-from eckart.files.columns import Column, Kind, Names, Roles, assign_roles, first_label, unique_names
+from eckart.files.columns import (
+    Column,
+    Kind,
+    Names,
+    Roles,
+    assign_roles,
+    clean_name,
+    first_label,
+    unique_names,
+)
 from eckart.files.matrices import as_matrix, may_start_matrix
 from eckart.files.options import ReadOptions
 from eckart.files.reader import ArrayReader, Reader, gathered, texts
@@ -40,52 +49,71 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
 
 def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
     """The file as a covariance or correlation matrix, if it is one."""
-    columns, is_sure = reader.columns, bool(options.matrix or reader.is_triangle)
-    names = Names(reader.name, columns)
-    label = first_label(columns) if options.label is None else names.find(options.label)[0]
-    numeric = (Kind.NUMBERS, Kind.ID, Kind.COUNTER)
-    variables = [at for at, column in enumerate(columns) if column.kind in numeric and at != label]
-    if not is_sure and not 2 <= len(variables) >= reader.least_rows:
-        return None
+    is_sure = bool(options.matrix or reader.is_triangle)
     remarks: list[str] = []
-    tables = reader.tables(Roles(variables, label), remarks.append)
-    try:
-        first = next(tables, None) if variables else None
-        if first is None or not (is_sure or may_start_matrix(first.values)):
-            return None
-        table = gathered(reader.name, chain([first], tables))
-    except ValueError:
-        if is_sure:
-            raise
-        return None  # The fault may lie in a column that will not be read.
-
-    headings = [columns[at].name for at in variables]
-    labels = None if table.labels is None else unique_names(table.labels.tolist())
-    is_named = labels == headings
-    is_unnamed = all(heading.removeprefix("V").isdigit() for heading in headings)
-    if labels and is_unnamed and len(labels) == len(headings):
-        headings = labels
-    matrix = as_matrix(table.values, headings)
-    is_unit = bool(np.all(np.abs(np.diag(table.values) - 1) < 1e-6))
-    if isinstance(matrix, str):
-        is_square = len(table.values) == len(headings)
-        has_fractions = bool(np.any(table.values % 1 > 0))
-        if is_sure or (is_square and (is_named or (is_unit and has_fractions))):
-            raise ValueError(
-                f"{reader.name} is laid out as a covariance or correlation matrix, but {matrix}: "
-                "mend it, or give --no-matrix if its rows are observations"
-            )
+    table = _square(reader, options, is_sure, remarks.append)
+    if table is None:
         return None
+    names = list(table.columns)
+    labels = [] if table.labels is None else table.labels.tolist()
+    is_named = labels == names
+    if len(labels) == len(names) and all(name.removeprefix("V").isdigit() for name in names):
+        names = unique_names(labels)
+    is_unit = bool(np.all(np.abs(np.diag(table.values) - 1) < 1e-6))
+    matrix = as_matrix(table.values, names)
+    if isinstance(matrix, str):
+        is_correlation = (
+            is_unit and len(table.values) == len(names) and np.any(table.values % 1 > 0)
+        )
+        if not (is_sure or is_named or is_correlation):
+            return None
+        raise ValueError(
+            f"{reader.name} is taken for a covariance or correlation matrix, but {matrix}: "
+            "mend it, or give --no-matrix if its rows are observations"
+        )
 
     for remark in remarks:
         say(remark)
     kind = "correlation" if is_unit else "covariance"
     say(f"took the table as a {kind} matrix; --no-matrix reads its rows as observations")
+    columns = [Column(name, Kind.NUMBERS) for name in names]
     choice = ReadOptions(columns=options.columns, exclude=options.exclude)
-    chosen = assign_roles(
-        reader.name, [Column(name, Kind.NUMBERS) for name in headings], choice, say
-    ).variables
-    chosen_names = [headings[at] for at in chosen]
-    return Table(
-        matrix[np.ix_(chosen, chosen)], tuple(chosen_names), texts(chosen_names), is_matrix=True
-    )
+    chosen = assign_roles(reader.name, columns, choice, say).variables
+    names = [names[at] for at in chosen]
+    return Table(matrix[np.ix_(chosen, chosen)], tuple(names), texts(names), is_matrix=True)
+
+
+def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Table | None:
+    """All the numbers, unless their shape or their first rows show that they are no matrix."""
+    columns = reader.columns
+    if options.label is not None:
+        label: int | None = Names(reader.name, columns).find(options.label)[0]
+    elif (label := first_label(columns)) is None:
+        label = next((at for at, column in enumerate(columns) if column.kind is Kind.TEXT), None)
+    variables = [at for at, c in enumerate(columns) if c.kind is not Kind.TEXT and at != label]
+    if len(variables) != reader.least_rows:  # A triangle without a diagonal has an empty column.
+        variables = [at for at in variables if columns[at].kind is not Kind.EMPTY]
+    if not variables or not (is_sure or len(variables) >= max(2, reader.least_rows)):
+        return None
+    names = tuple(columns[at].name for at in variables)
+    tables = reader.tables(Roles(variables, label), say)
+    try:
+        first = gathered(reader.name, islice(tables, 1))
+        is_named = first.labels is not None and set(map(clean_name, first.labels)) <= set(names)
+        if not (is_sure or is_named or may_start_matrix(first.values)):
+            return None
+        table = _in_order(gathered(reader.name, chain([first], tables)), names)
+        return table if is_sure or may_start_matrix(table.values) else None
+    except ValueError:
+        if is_sure:
+            raise
+        return None  # The fault may lie in a column that will not be read.
+
+
+def _in_order(table: Table, names: tuple[str, ...]) -> Table:
+    """With its rows in the order of its columns, if they bear the same names."""
+    labels = [] if table.labels is None else list(map(clean_name, table.labels))
+    if sorted(labels) != sorted(names):
+        return replace(table, columns=names)
+    row_of = {label: row for row, label in enumerate(labels)}
+    return Table(table.values[[row_of[name] for name in names]], names, texts(names))

@@ -26,7 +26,7 @@ from eckart.files.table import Table
 # Excel can save a sheet's 1,048,576 empty rows.
 LONGEST_GAP = 1_100_000
 _LONGEST_FOOTER = 1000
-_GROUP_CELLS = 200_000
+GROUP_CELLS = 200_000
 
 
 def shown(cells: Sequence[Cell]) -> str:
@@ -46,7 +46,7 @@ def groups_of(rows: Iterable[Row]) -> Iterator[list[Row]]:
     for row in rows:
         group.append(row)
         cells += 1 + len(row[1])
-        if cells >= _GROUP_CELLS:
+        if cells >= GROUP_CELLS:
             yield group
             group, cells = [], 0
     yield group
@@ -88,7 +88,7 @@ class Part:
 
 @dataclass
 class Pass:
-    """Rows that may be the footer are held back until more data, or the end, shows what they are."""
+    """Rows that may be the footer are held back until more data or the end settles it."""
 
     body: Body
     reader: Reader

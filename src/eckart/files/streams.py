@@ -3,6 +3,7 @@
 import codecs
 import importlib
 import io
+import math
 import os
 import re
 import sys
@@ -18,12 +19,14 @@ import numpy as np
 
 BLOCK_BYTES = 8_000_000
 LONGEST_LINE = 32_000_000
+MOST_COLUMNS = 2_000_000
 # Real tables shrink 3 to 100 times; a bomb about 1,000 times.
 MOST_INFLATION = 250
 FREE_INFLATED_BYTES = 64_000_000
 
 NEWLINE, RETURN, QUOTE = b'\n\r"'
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _ASCII_STANDS = {None, "utf-8", "gb18030", "gbk", "cp1252"}
 
 
@@ -170,11 +173,13 @@ class Text:
         from charset_normalizer import from_bytes
 
         if b"\0" in chunk[:1000]:
-            sample = chunk[:200_000]
+            sample = chunk[: min(len(chunk), 200_000) // 2 * 2]  # UTF-16 comes in pairs of bytes.
         else:
             telling = (line for line in io.BytesIO(chunk) if not line.isascii())
             sample = b"".join(islice(telling, 1000))
-        best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
+        # Tables look messy as prose: on that score, UTF-8 with a true minus sign loses to cp1252.
+        matches = from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)
+        best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
         if best is None:
             raise ValueError(
                 f"{self.name} is not a table in a known format or encoding: "

@@ -1,0 +1,124 @@
+import datetime
+import decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from table_files import force_small_batches
+
+from eckart.files.reading import ReadOptions, open_table, read_table
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    force_small_batches(monkeypatch)
+
+
+def written(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path, row_group_size=7)
+    return path
+
+
+@pytest.mark.parametrize(
+    "kind", [pa.list_(pa.float32()), pa.large_list(pa.float32()), pa.list_(pa.float32(), 5)]
+)
+def test_embeddings_keep_their_precision_and_their_ids(tmp_path, kind):
+    vectors = np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32)
+    ids = np.arange(30) + 2**62 + 1
+    path = written(tmp_path / "t.dat", id=ids, doc_id=ids, emb=pa.array(list(vectors), kind))
+    file = open_table(path)
+    assert len(list(file.batches())) > 3
+    table = file.read()
+    assert (table.values.dtype, file.columns[:2], file.fraction_read) == (
+        np.float32,
+        ("emb_0", "emb_1"),
+        1,
+    )
+    np.testing.assert_array_equal(table.values, vectors)
+    assert table.labels.tolist() == list(map(str, ids))
+    assert table.others["doc_id"].tolist() == ids.tolist()
+    np.testing.assert_array_equal(read_table(path, columns="emb").values, vectors)
+    np.testing.assert_array_equal(
+        read_table(path, columns=["emb_3", "emb_1"]).values, vectors[:, [3, 1]]
+    )
+
+
+def test_kinds_of_column(tmp_path):
+    path = written(
+        tmp_path / "t.parquet",
+        town=pa.array(["x", None, "x"]).dictionary_encode(),
+        count=[1, None, 3],
+        price=[decimal.Decimal("1.25"), None, decimal.Decimal("2.50")],
+        emb=[None, [1, 2], [3, None]],
+        user_id=[2**62 + 1, None, 5],
+        day=[datetime.date(2020, 1, 31)] * 3,
+        tags=[["a"], [], None],
+        nothing=pa.array([None] * 3, pa.float64()),
+    )
+    table = open_table(path, ReadOptions(keep=["price"])).read()
+    nan = np.nan
+    np.testing.assert_array_equal(
+        table.values, [[1, 1.25, nan, nan], [nan, nan, 1, 2], [3, 2.5, 3, nan]]
+    )
+    firsts = {name: cells[0] for name, cells in table.others.items()}
+    assert firsts == {
+        "town": "x",
+        "price": "1.25",
+        "user_id": str(2**62 + 1),
+        "day": "2020-01-31",
+        "tags": "['a']",
+    }
+    assert "1 empty column: 'nothing'" in "".join(table.remarks)
+
+
+def test_a_pandas_index_names_the_rows(tmp_path):
+    import pandas as pd
+
+    pd.DataFrame({"a": [1.5, 2, 7], "b": [3, 1, 2]}, index=[10, 30, 25]).to_parquet(
+        tmp_path / "t.pq"
+    )
+    table = read_table(tmp_path / "t.pq")
+    assert (table.columns, list(table.labels), table.label_name) == (
+        ("a", "b"),
+        ["10", "30", "25"],
+        "",
+    )
+
+
+def test_a_counter_is_left_out_only_if_it_counts_to_the_end(tmp_path):
+    counter = np.arange(1100)
+    path = written(tmp_path / "t.parquet", x=counter / 3, n=counter, t=counter % 1050)
+    assert open_table(path).columns == ("x", "t")
+
+
+def test_a_folder_or_a_glob(tmp_path):
+    for part in 10, 2, 1:
+        columns = {"a": [part + 0.5], "b": [part]}
+        written(
+            tmp_path / "d" / "year=2020" / f"part.{part}.parquet",
+            **dict(sorted(columns.items(), reverse=part == 2)),
+        )
+    (tmp_path / "d" / "_SUCCESS").touch()
+    (tmp_path / "d" / "README").write_text("words", encoding="utf-8")
+    for where in tmp_path / "d", tmp_path / "d" / "*" / "*.parquet":
+        table = read_table(where)
+        assert table.values.tolist() == [[1.5, 1], [2.5, 2], [10.5, 10]]
+        assert list(table.others["year"]) == ["2020"] * 3
+    written(tmp_path / "d" / "year=2021" / "odd.parquet", a=[1.0], c=[2.0])
+    with pytest.raises(ValueError, match=r"odd\.parquet and .* differ in the column 'b'"):
+        read_table(tmp_path / "d")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ([[1.0, 2.0]] * 20 + [[1.0]], "row 21, column 'x': the list has 1 numbers"),
+        ([1.5] * 20 + [np.inf], "row 21, column 'x': it is infinite"),
+        (["1.5"] * 20 + ["oops"], "row 21, column 'x': 'oops' is not a number"),
+    ],
+)
+def test_a_bad_cell_is_placed(tmp_path, cells, message):
+    with pytest.raises(ValueError, match=message):
+        read_table(written(tmp_path / "t.parquet", x=cells), columns="x")

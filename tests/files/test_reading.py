@@ -1,0 +1,323 @@
+"""The rules for text files. Each test runs row by row, and again in bulk with tiny batches."""
+
+import bz2
+import gzip
+import io
+import logging
+import lzma
+import sys
+
+import numpy as np
+import pytest
+from table_files import force_small_batches
+
+from eckart.files.reading import ReadOptions, open_table, read_table
+
+NAN = np.nan
+BODY = "p,1.5,20\nq,2.5,10\nr,4.5,40\n"
+VALUES = [[1.5, 20], [2.5, 10], [4.5, 40]]
+# More rows than the layout is judged from.
+LONG = 1200
+
+
+@pytest.fixture(params=["row by row", "in bulk"])
+def read(request, tmp_path, monkeypatch):
+    def read_text(text, **options):
+        data = text.encode() if isinstance(text, str) else text
+        if request.param == "in bulk":
+            force_small_batches(monkeypatch, max(20, len(data) // 8))
+        (tmp_path / "t.csv").write_bytes(data)
+        return read_table(tmp_path / "t.csv", **options)
+
+    return read_text
+
+
+def said(table):
+    return "\n".join(table.remarks)
+
+
+@pytest.mark.parametrize(
+    ("text", "remark"),
+    [
+        (f"name,a,b\n{BODY}", ""),
+        (f"A title\n\nname,a,b\n{BODY}", "1 line above"),
+        (f"Rate,100,\nSerial,7,\n,,\nname,a,b\n{BODY}", "2 lines above"),
+        (f"Instrument,X\nRate,100\nDate,2020-01-01\nname,a,b\n{BODY}", "3 lines above"),
+        (f"name,a,b\n,kg,cm\n{BODY}", "'kg, cm' as part of the header"),
+        (f"name,a,b\n,-,-\n{BODY}", "part of the header"),
+        (f"name,a,b\n,(1),(2)\n{BODY}", "part of the header"),
+        (f",Size,\nname,a,b\n{BODY}", "'Size'"),
+        (f"name,a,b\n{BODY}\nSource: NBS, 2020\n", "1 line below"),
+        (f"name,a,b\n{BODY}Figures are provisional,,\n", "1 line below"),
+        (f"name,a,b\n{BODY}Total,8.5,70\nMean,2.83,23.3\nNote: none\n", "2 rows of totals"),
+        (f"name,a,b\n合 计,8.5,70\n{BODY}", "1 row of totals"),
+        (f"# made, today\nname,a,b\n{BODY[:9]}# why not\n,,\n{BODY[9:]}", "1 comment line"),
+        (f"sep=,\nname,a,b\n{BODY}", ""),
+        (f"name,a,b\n{BODY}".replace("\n", ",\n"), ""),
+        ("name,a,b\n" + BODY.replace("\n", ",\n"), ""),
+        (f"name,a,b\n{BODY}".replace("\n", "\r\r\n"), "empty rows"),
+        (f"name,a,b\n{BODY}".replace(",", " , "), ""),
+        (f"# name,a,b\n{BODY}".replace(",", " "), ""),
+        ("name\ta\tb\np\t\t1.5\t20\nq\t2.5\t10\nr\t4.5\t\t40", ""),
+        (
+            "| name | a | b |\n|---|---|---|\n|p|1.5|20|\n|q|2.5|10|\n|r|4.5|40|",
+            "part of the header",
+        ),
+        (f"a,b\n{BODY}", ""),
+    ],
+)
+def test_what_surrounds_a_table_is_skipped_and_said(read, text, remark):
+    table = read(text)
+    assert (table.columns, list(table.labels)) == (("a", "b"), ["p", "q", "r"])
+    np.testing.assert_array_equal(table.values, VALUES)
+    assert remark in said(table) if remark else not table.remarks
+
+
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress])
+def test_packed_text(read, pack):
+    np.testing.assert_array_equal(read(pack(f"name,a,b\n{BODY}".encode())).values, VALUES)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_encodings(read, encoding):
+    assert read(f"地区,食品,衣着\n{BODY}".encode(encoding)).columns == ("食品", "衣着")
+
+
+def test_another_encoding_by_name(read):
+    assert read(f"имя,рост,вес\n{BODY}".encode("cp1251"), encoding="cp1251").columns == (
+        "рост",
+        "вес",
+    )
+
+
+def test_the_encoding_may_show_late(read):
+    lines = [f"r{i},{i}.5,7" for i in range(LONG)]
+    lines[LONG // 2] = "北京市朝阳区,1,2"
+    assert read("\n".join(["name,a,b", *lines]).encode("gbk")).labels[LONG // 2] == "北京市朝阳区"
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        *[("1,234,567.5", 1234567.5), ("12,34,567", 1234567), ("1'234.5", 1234.5)],
+        *[("1\u00a0234", 1234), ("1\u2009234.5", 1234.5), ("１２．５", 12.5), ("'12", 12)],
+        *[("\u22123", -3), ("(1,200.5)", -1200.5), ("$ (3)", -3), ("3-", -3), ("-$3", -3)],
+        *[
+            ("12.5 %", 12.5),
+            ("US$4", 4),
+            ("4 €", 4),
+            ("+.5E1", 5),
+            ("0.1234567890123456789", 0.12345678901234568),
+        ],
+        *[(mark, NAN) for mark in ["", " ", "NA", "n/a", "?", ".", "..", "-", "#N/A", "NaN", "—"]],
+    ],
+)
+def test_numbers_as_people_write_them(read, cell, number):
+    table = read(f"a;b\n0.5;1\n{cell};2\n2.5;7\n")
+    np.testing.assert_array_equal(table.values[:, 0], [0.5, number, 2.5])
+    assert ("1 missing cell, in 'a'" in said(table)) == np.isnan(number)
+
+
+@pytest.mark.parametrize(
+    "cell", ["<5", "1_0", "10²", "1,5", "1.2.3", "--5", "inf", "1e999", "#DIV/0!", "12 kg"]
+)
+def test_other_text_among_numbers_stops_however_late(read, cell):
+    with pytest.raises(ValueError, match=rf"t\.csv, line {LONG + 2}, column 'b': '.+' (is|does)"):
+        read("a;b\n" + "1.5;2.5\n" * LONG + f"1.5;{cell}\n" + "1.5;2.5\n")
+
+
+@pytest.mark.parametrize("row", ["x,1.5", "x,1.5,2,3", "x,1.5,2,", 'x,"1.5,2', "name,a,b"])
+@pytest.mark.parametrize("rest", ["", "z,1,2\n"])
+def test_a_broken_row_stops(read, row, rest):
+    with pytest.raises(ValueError, match=f"line {LONG + 3}[:,]"):
+        read('name,a,b\n"two\nlines",1,2\n' + "y,1.5,2\n" * (LONG - 1) + f"{row}\n{rest}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("name,a,b\np,oops,2\nq,1.5,3\nr,2,1\n", "line 2, column 'a'"),
+        ("a,b,c\n1.5,2\n1,2,3\n4,1,2\n5,5,1\n", "line 2: the row has 2 fields"),
+        ("1.5,2\n1,2,7\n4,1,2\n5,5,1\n", "line 1: the row has 2 fields"),
+        ("a,b\n1.5,2,3\n2.5,1,7\n", "one field more than the header"),
+        ("a,b,c,d\n1.5,2\n2.5,1\n", "line 2: the row has 2 fields"),
+        ('name,a,b\n"p,1,2\nq,3,4\n"r,5,6\ns,1,1\n', "line 2: a quote is not closed"),
+        ('a,b\n"1,234",5\n"2,500",7\n', "line 2, column 'a'.*--decimal"),
+        ("a;b\n1.234;5\n567;7\n", "--decimal"),
+        ("a\tb\n1.234\t5\n567\t7\n", "--decimal"),
+        ("a,b\n", "no rows"),
+        ("a,b\nx,y\nz,w\n", "no (column|rows) of numbers"),
+    ],
+)
+def test_refusals_name_the_cause(read, text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "decimal", "column"),
+    [
+        ("a;b\n1,234;5\n2,500;7\n", ",", [1.234, 2.5]),
+        ("a;b\n1,234;5\n2,500;7\n", ".", [1234, 2500]),
+        ("a;b\n1.234;5,5\n567;7\n", None, [1234, 567]),
+        ("a,b\n1.234,5\n567,7\n", None, [1.234, 567]),
+        ("a b\n1.234 5.000\n2.500 7.125\n", None, [1.234, 2.5]),
+        ("1,5 2,5\n3,5 1,0\n", None, [1.5, 3.5]),
+        ("a;b\n" + "7;1\n" * LONG + "2,5;1\n", None, [7] * LONG + [2.5]),
+        ("a;b\n" + "1,234;1\n" * LONG + "2,5;1\n", None, [1.234] * LONG + [2.5]),
+        ("a;b\n" + "0,5;1\n" * LONG + "1.234;1\n1;1\n", None, [0.5] * LONG + [1234, 1]),
+    ],
+    ids=range(9),
+)
+def test_one_decimal_mark_for_a_file(read, text, decimal, column):
+    assert read(text, decimal=decimal).values[:, 0].tolist() == column
+
+
+@pytest.mark.parametrize(
+    ("top", "columns"),
+    [
+        ("400,402,404", ("400", "402", "404")),
+        ("0,1,2", ("0", "1", "2")),
+        ("2010,2015,2017", ("2010", "2015", "2017")),
+        ("2,3,4", ("V1", "V2", "V3")),
+        ("1.5,2.5,3.75", ("V1", "V2", "V3")),
+        ("x,x,", ("x", "x.1", "V3")),
+    ],
+)
+def test_headers(read, top, columns):
+    table = read(f"{top}\n3,1,5\n2,5,4\n1,3,3\n5,2,1\n4,4,2\n")
+    assert table.columns == columns
+    assert len(table.values) == 5 + (columns[0] == "V1")
+
+
+def test_a_blank_corner_makes_a_header_and_takes_no_name(read):
+    assert read(f",107,103\n{BODY}").columns == ("107", "103")
+    assert read(f'"","V1","V2"\n{BODY}').columns == ("V1", "V2")
+
+
+def test_group_names_tell_repeated_headings_apart(read):
+    table = read(",Day,,Night,\nname,low,high,low,high\np,1,5,2,3\nq,4,7,1,1\n")
+    assert table.columns == ("Day low", "Day high", "Night low", "Night high")
+
+
+def test_rows_that_only_look_like_notes_or_totals_are_data(read):
+    table = read(f"name,a,b\n#1,3,3\n{BODY}NA,,\nTotal,1,2\nz,,\n")
+    assert list(table.labels) == ["#1", "p", "q", "r", "NA", "Total", "z"]
+    assert "kept 'Total, 1, 2' as data" in said(read(f"name,a,b\n{BODY}Total,1,2\n"))
+
+
+def test_ids_counters_and_text_are_left_out(read):
+    lines = [
+        f"{i},{9007199254740993 + i},2020,{i}.5,{i * i},2020-01-0{i},TRUE,{i % 3}"
+        for i in range(1, 8)
+    ]
+    text = "\n".join(["n,patientID,Year,ID,visits per year,day,ok,lines of code", *lines])
+    table = read(text)
+    assert table.columns == ("ID", "visits per year", "lines of code")
+    assert (table.label_name, list(table.others)) == ("n", ["patientID", "Year", "day", "ok"])
+    assert table.others["patientID"][1] == "9007199254740995"
+    assert all(f"'{name}'" in said(table) for name in ["n", *table.others])
+    assert read(text, columns="n,Year").values[-1].tolist() == [7, 2020]
+
+
+def test_later_rows_settle_empty_columns_and_counters(read):
+    lines = [f"{i},{i},,,,0.5" for i in range(LONG)] + [f"{LONG},5,2.5,word,,1"]
+    table = read("\n".join(["n,t,late,note,never,x", *lines]))
+    assert (table.columns, list(table.others)) == (("t", "late", "x"), ["note"])
+    assert table.values[-1].tolist() == [5, 2.5, 1]
+    assert "1 empty column: 'never'" in said(table)
+
+
+def test_choosing_columns(read):
+    text = "name,a,b,kind,c,d:e\np,1,2,x,3,4\nq,5,6,x,7,9\n"
+    assert read(text, columns="c,a").values.tolist() == [[3, 1], [7, 5]]
+    assert read(text, columns="a:c", exclude="b").columns == ("a", "c")
+    assert read(text, columns="d:e,:b").columns == ("d:e", "a", "b")
+    assert read(text, exclude=["a"], label="c").labels.tolist() == ["3", "7"]
+    with pytest.raises(ValueError, match="no column 'A'; did you mean 'a'"):
+        read(text, columns=["b", "A"])
+    with pytest.raises(ValueError, match="line 2, column 'kind'"):
+        read(text, columns="a,kind")
+
+
+def test_a_models_names_are_matched_exactly(read):
+    assert read("b,id,a\n1,2,\n", columns=["a", "id", "b"]).values[0, 1:].tolist() == [2, 1]
+    assert read("400,402,404\n1,2,3\n", columns=["404", "400"]).values.tolist() == [[3, 1]]
+    assert len(read("0,1,2\n5,3,1\n", columns=["V1", "V2", "V3"]).values) == 2
+    assert not read("a,b\n1,0.5\n0.5,1\n", columns=["a", "b"]).is_matrix
+
+
+def test_transposing(read):
+    text = (
+        "gene,s1,s2,s3,length\nsex,F,M,F,\ng1,1,2,4,900\ng2,3,5,4,800\ng2,7,0,1,700\nsite,x,y,x,\n"
+    )
+    table = read(text, transpose=True, exclude="length,g1")
+    assert (table.columns, list(table.labels)) == (("g2", "g2.1"), ["s1", "s2", "s3"])
+    assert table.values.tolist() == [[3, 7], [5, 0], [4, 1]]
+    assert {name: "".join(cells) for name, cells in table.others.items()} == {
+        "sex": "FMF",
+        "site": "xyx",
+    }
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\na,4,1,-.5\nb,1,2,.25\nc,-.5,.25,1\n",
+        ",a,b,c\nc,-.5,.25,1\na,4,1,-.5\nb,1,2,.25\n",
+        "a,b,c\n4,,\n1,2,\n-.5,.25,1\n",
+        ",a,b,c\na,4,1,-.5\nb,,2,.25\nc,,,1\n",
+        "Covariances\na 4\nb 1 2\nc -.5 .25 1\nN = 58\n",
+        "a b c\n4\n1 2\n-.5 .25 1\n",
+        "a b c\na 4 1 -.5\nb 2 .25\nc 1\n",
+        ",1,2,3\na,4\nb,1,2\nc,-.5,.25,1\n",
+    ],
+)
+def test_matrices_and_triangles(read, text):
+    table = read(text)
+    assert (table.is_matrix, table.columns) == (True, ("a", "b", "c"))
+    assert table.values.tolist() == [[4, 1, -0.5], [1, 2, 0.25], [-0.5, 0.25, 1]]
+    assert "covariance matrix" in said(table)
+    assert read(text, exclude="b").values.tolist() == [[4, -0.5], [-0.5, 1]]
+
+
+def test_what_is_not_a_matrix(read):
+    assert not read("a,b\n1,0.5\n0.5,1\n", matrix=False).is_matrix
+    assert not read("a,b,c\n1,5,3\n5,2,4\n3,4,1\n").is_matrix
+    assert not read("a,b,c\n0,5,3\n5,0,4\n3,4,0\n").is_matrix
+    with pytest.raises(ValueError, match="row 'a', column 'c' differs from its mirror"):
+        read("a,b,c\n1,.5,.3\n.5,1,.2\n.03,.2,1\n")
+    with pytest.raises(ValueError, match="diagonal"):
+        read(",a,b,c\na,-,,\nb,.5,-,\nc,.3,.2,-\n")
+    with pytest.raises(ValueError, match="3 rows and 2 columns"):
+        read(f"name,a,b\n{BODY}", matrix=True)
+
+
+def test_a_matrix_larger_than_the_sample(read):
+    matrix = np.eye(200) + 0.125
+    text = "\n".join(" ".join(map(str, row[: i + 1])) for i, row in enumerate(matrix))
+    np.testing.assert_array_equal(read(text).values, matrix)
+    assert read("\n".join(",".join(map(str, row)) for row in matrix)).is_matrix
+
+
+def test_a_wide_table(read):
+    values = np.random.default_rng(0).integers(0, 1000, (4, 3000)) / 8
+    rows = [[f"g{j}" for j in range(3000)], *values]
+    np.testing.assert_array_equal(
+        read("\n".join(",".join(map(str, row)) for row in rows)).values, values
+    )
+
+
+def test_standard_input_is_read_in_batches_again_and_again(monkeypatch, caplog):
+    force_small_batches(monkeypatch, 100)
+    text = "name,a,b,kind\n" + "".join(f"r{i},{i}.50,NA,0{i % 2}\nq{i},1,2,00\n" for i in range(30))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+    file = open_table("-", ReadOptions(exclude="kind", keep=["a", "kind"]))
+    assert (file.name, file.size_bytes, file.columns) == ("standard input", len(text), ("a", "b"))
+    with caplog.at_level(logging.WARNING, "eckart"):
+        passes = [[(batch, file.fraction_read) for batch in file.batches()] for _ in range(2)]
+    assert caplog.messages == ["standard input: found 30 missing cells, in 'b'"]
+    for batches, fractions in (zip(*found, strict=True) for found in passes):
+        assert fractions[0] < fractions[-1] == 1
+        assert [label for batch in batches for label in batch.labels][-2:] == ["r29", "q29"]
+        assert (batches[0].others["a"][0], batches[0].others["kind"][0]) == ("0.50", "00")

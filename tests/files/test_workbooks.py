@@ -1,0 +1,93 @@
+import datetime
+import zipfile
+
+import numpy as np
+import pytest
+import xlsxwriter
+
+from eckart.files.reading import read_table
+
+ROWS = [["name", "a", "b"], ["p", 1.234, 20], ["q", 2.5, 10], ["r", 4.5, 0]]
+VALUES = [row[1:] for row in ROWS[1:]]
+
+
+def workbook(path, corner=(0, 0), **sheets):
+    with xlsxwriter.Workbook(
+        path, {"default_date_format": "yyyy-mm-dd", "nan_inf_to_errors": True}
+    ) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for index, row in enumerate(rows):
+                sheet.write_row(corner[0] + index, corner[1], row)
+    return path
+
+
+def test_the_only_sheet_with_data_is_found_whatever_the_extension(tmp_path):
+    path = workbook(tmp_path / "t.csv", (2, 3), notes=[["Version", 2]], data=ROWS, blank=[])
+    table = read_table(path)
+    assert (table.values.tolist(), table.columns, list(table.labels)) == (
+        VALUES,
+        ("a", "b"),
+        ["p", "q", "r"],
+    )
+    assert "read the sheet 'data'" in table.remarks[0]
+
+
+def test_several_sheets_with_data_need_a_choice(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", one=ROWS, two=ROWS[:3])
+    with pytest.raises(ValueError, match="'one', 'two' with --sheet"):
+        read_table(path)
+    with pytest.raises(ValueError, match="no sheet 'three'; it has 'one', 'two'"):
+        read_table(path, sheet="three")
+    assert [len(read_table(path, sheet=sheet).values) for sheet in ("two", 1)] == [2, 3]
+
+
+def test_text_dates_and_truth_values(tmp_path):
+    day = datetime.date(2020, 1, 31)
+    rows = [
+        [2019, 2020, "day", "ok"],
+        [1.234, "2,5", day, True],
+        [0, "-", day, False],
+        [7, 1, day, True],
+    ]
+    table = read_table(workbook(tmp_path / "t.xlsx", data=rows))
+    np.testing.assert_array_equal(table.values, [[1.234, 2.5], [0, np.nan], [7, 1]])
+    assert table.columns == ("2019", "2020")
+    assert (table.others["day"][0], table.others["ok"][0]) == ("2020-01-31", "TRUE")
+
+
+@pytest.mark.parametrize(("cell", "shown"), [("oops", "oops"), (np.inf, "#DIV/0!"), ("5%", "5%")])
+def test_a_bad_cell_is_placed(tmp_path, cell, shown):
+    path = workbook(tmp_path / "t.xlsx", (2, 1), data=[*ROWS, ["s", cell, 1]])
+    with pytest.raises(ValueError, match=f"sheet 'data', row 7, column 'a': '{shown}'"):
+        read_table(path)
+
+
+def test_open_document(tmp_path):
+    def tag(name, content, attributes=""):
+        return f"<{name} {attributes}>{content}</{name}>"
+
+    def cell(value):
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        return tag("table:table-cell", tag("text:p", value), f"office:value-type={kind}")
+
+    rows = "".join(tag("table:table-row", "".join(map(cell, row))) for row in ROWS)
+    content = tag("office:spreadsheet", tag("table:table", rows, 'table:name="s"'))
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", content)
+    assert read_table(tmp_path / "t.ods").values.tolist() == VALUES
+
+
+def test_spss(tmp_path):
+    import pandas as pd
+    import pyreadstat
+
+    frame = pd.DataFrame(
+        {"id": [7, 5, 9], "a": [1.5, 99, 2], "b": [3, 1, np.nan], "town": list("xyx")}
+    )
+    pyreadstat.write_sav(frame, tmp_path / "t.sav", missing_ranges={"a": [99]})
+    table = read_table(tmp_path / "t.sav")
+    np.testing.assert_array_equal(table.values, [[1.5, 3], [np.nan, 1], [2, np.nan]])
+    assert (list(table.labels), list(table.others["town"])) == (["7", "5", "9"], ["x", "y", "x"])
