@@ -102,3 +102,19 @@ def test_a_file_that_is_no_model():
 def test_a_result_that_maps_no_tables():
     eckart.total_least_squares(VALUES["hue"], VALUES["ash"]).save("line")
     assert "error: line: it holds" in refusal("transform", "line", WINE, "-o", "s.csv")
+
+
+def test_cells_in_an_h5ad_file():
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(VALUES.astype(float).rename(index="cell {}".format))
+    cells.layers["standard"] = sparse.csr_array(STANDARD)
+    cells.var["first"] = np.arange(13) < 4
+    cells.write_h5ad("x.h5ad")
+    cells[:, ::-1].copy().write_h5ad("turned.h5ad")
+    options = ("--layer", "standard", "--columns", "first", "--scores", "s.csv", "--model", "m")
+    run("fit", "x.h5ad", *options)
+    scores = pd.read_csv("s.csv", index_col=0)
+    assert list(scores.index) == list(cells.obs_names)
+    assert_allclose(scores.var(), np.linalg.eigvalsh(VALUES.iloc[:, :4].corr())[::-1])
+    assert_allclose(transformed("m", "turned.h5ad", "--layer", "standard").iloc[:, 1:], scores)
+    assert "x.h5ad: the data has no layer 'raw'" in refusal("fit", "x.h5ad", "--layer", "raw")

@@ -99,6 +99,6 @@ def _column(cells: Any) -> Array:
     if not is_text(array) or array.ndim != 1:
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     items = array.astype(str).tolist() if array.dtype.kind in "mMS" else array.tolist()
-    if not set(map(type, items)) <= {str, type(None)}:
-        items = [None if item is None or item != item else str(item) for item in items]
-    return np.array(items, object)
+    if array.dtype == object and set(map(type, items)) <= {str, type(None)}:
+        return array
+    return np.array([None if item is None or item != item else str(item) for item in items], object)

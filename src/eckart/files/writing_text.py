@@ -13,7 +13,7 @@ from eckart.numerics.arrays import Array, slices
 
 # From this many cells, polars' speed repays the time that it takes to import.
 MANY_CELLS = 100_000
-CHUNK_CELLS = 2**20
+CHUNK_CELLS = 2**18
 CHUNK_BYTES = 2**24
 
 # What a spreadsheet would evaluate: a sign or an operator, but not a signed number.
@@ -21,8 +21,9 @@ FORMULA = re.compile(
     r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?%?\Z)(?:\s*[=+\-@＝＋－＠].|[\t\r])", re.DOTALL
 )
 # Either separator is quoted in both formats, as is Excel's in countries with a decimal comma.
-NEEDS_QUOTES = re.compile(r'[,;\t"\r\n]')
-SUSPECT = re.compile(r'[,;\t"\r\n]|\0[\s=+\-@＝＋－＠]')
+QUOTED_MARKS = ',;\t"\r\n'
+NEEDS_QUOTES = re.compile(f"[{QUOTED_MARKS}]")
+SUSPECT_START = re.compile(r"\0[\s=+\-@＝＋－＠]")
 
 
 def write_text(file: BinaryIO, batches: Iterable[Columns], separator: str, *, mark: bool) -> None:
@@ -50,42 +51,40 @@ def _chunks(batches: Iterable[Columns], separator: str) -> Iterable[bytes]:
         many = batch.n_rows * len(batch.names) >= MANY_CELLS
         for rows in slices(0, batch.n_rows, max(CHUNK_CELLS // len(batch.names), 64)):
             parts = (array[rows] for array in batch.arrays)
-            arrays = [_fields(part) if is_text(part) else part for part in parts]
-            yield (_polars_lines if many else _lines)(arrays, separator)
+            columns = [_fields(part) if is_text(part) else part for part in parts]
+            yield (_polars_lines if many else _lines)(columns, separator)
 
 
-def _lines(arrays: list[Array], separator: str) -> bytes:
+def _lines(columns: list[Array | list[str]], separator: str) -> bytes:
     """The shortest digits that read back as the same number, as polars too writes them."""
 
-    def texts(array: Array) -> list[str]:
-        if is_text(array):
-            return array.tolist()
-        if array.dtype.kind == "b":
-            return np.where(array, "true", "false").tolist()
-        return np.where(array != array, "NaN", array.astype(str)).tolist()
+    def texts(cells: Array | list[str]) -> list[str]:
+        if isinstance(cells, list):
+            return cells
+        if cells.dtype.kind == "b":
+            return np.where(cells, "true", "false").tolist()
+        return np.where(cells != cells, "NaN", cells.astype(str)).tolist()
 
-    lines = map(separator.join, zip(*map(texts, arrays), strict=True))
+    lines = map(separator.join, zip(*map(texts, columns), strict=True))
     return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _polars_lines(arrays: list[Array], separator: str) -> bytes:
+def _polars_lines(columns: list[Array | list[str]], separator: str) -> bytes:
     import polars as pl
 
-    frame = pl.DataFrame(
-        pl.Series(str(j), array.tolist(), pl.String) if is_text(array) else pl.Series(str(j), array)
-        for j, array in enumerate(arrays)
-    )
+    frame = pl.DataFrame([pl.Series(str(j), cells) for j, cells in enumerate(columns)])
     lines = io.BytesIO()
     frame.write_csv(lines, include_header=False, separator=separator, quote_style="never")
     return lines.getvalue()
 
 
-def _fields(cells: Array) -> Array:
+def _fields(cells: Array) -> list[str]:
     texts = [cell or "" for cell in cells.tolist()]
-    # Most columns need no change, and one search of them all shows it.
-    if SUSPECT.search("\0" + "\0".join(texts)):
-        texts = [_field(text) for text in texts]
-    return np.array(texts, object)
+    # Most columns need no change, and a search of all their text at once shows it.
+    joined = "\0".join(["", *texts])
+    if any(mark in joined for mark in QUOTED_MARKS) or SUSPECT_START.search(joined):
+        return [_field(text) for text in texts]
+    return texts
 
 
 def _field(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A progress bar for a pass over a file, on a terminal only."""
+"""A progress bar for the passes over a file, on a terminal only."""
 
 import atexit
 import os
@@ -10,33 +10,40 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# Shorter passes end before a bar could be read.
+# Shorter work ends before a bar could be read.
 QUIET_SECONDS = 1.0
 
 
-def with_progress(items: Iterator[T], name: str, fraction: Callable[[], float]) -> Iterator[T]:
-    """The same items. Once they have taken a while, a bar shows `fraction()` until they end."""
-    if sys.stderr is None or not sys.stderr.isatty():
-        yield from items
-        return
-    began, bar = time.monotonic(), None
-    with ExitStack() as cleanup:
-        for item in items:
-            if bar is None and time.monotonic() - began > QUIET_SECONDS:
-                bar = cleanup.enter_context(_bar(name))
-                # An interrupted pass is not closed at once, and the cursor must come back.
-                atexit.register(bar.stop)
-                cleanup.callback(atexit.unregister, bar.stop)
-            if bar is not None:
-                bar.update(bar.task_ids[0], completed=fraction(), refresh=True)
-            yield item
+class Progress:
+    """The passes over one file. `fraction` tells how far the current one has come."""
+
+    def __init__(self, name: str, fraction: Callable[[], float]) -> None:
+        self._name = "".join(filter(str.isprintable, os.path.basename(name) or name))
+        self._fraction, self._began, self._passes = fraction, time.monotonic(), 0
+
+    def through(self, items: Iterator[T]) -> Iterator[T]:
+        """The same items. Once the work has taken a while, a bar shows until they end."""
+        if sys.stderr is None or not sys.stderr.isatty():
+            yield from items
+            return
+        self._passes += 1
+        title, bar = self._name + f", pass {self._passes}" * (self._passes > 1), None
+        with ExitStack() as cleanup:
+            for item in items:
+                if bar is None and time.monotonic() - self._began > QUIET_SECONDS:
+                    bar = cleanup.enter_context(_bar(title))
+                    # An interrupted pass is not closed at once, and the cursor must come back.
+                    atexit.register(bar.stop)
+                    cleanup.callback(atexit.unregister, bar.stop)
+                if bar is not None:
+                    bar.update(bar.task_ids[0], completed=self._fraction(), refresh=True)
+                yield item
 
 
-def _bar(name: str) -> Any:
+def _bar(title: str) -> Any:
     from rich import progress
     from rich.console import Console
 
-    shown = "".join(filter(str.isprintable, os.path.basename(name) or name))
     bar = progress.Progress(
         progress.TextColumn("Reading {task.description}", markup=False),
         progress.BarColumn(),
@@ -47,5 +54,5 @@ def _bar(name: str) -> Any:
         transient=True,
         redirect_stdout=False,
     )
-    bar.add_task(shown, total=1.0)
+    bar.add_task(title, total=1.0)
     return bar

@@ -15,7 +15,7 @@ from eckart.files.table import Table
 from eckart.numerics.memory import fits
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.sources.block import Block
-from eckart.sources.file_progress import with_progress
+from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
@@ -54,7 +54,7 @@ def open_file(
     if kind == "h5ad":
         from eckart.sources.annotated import open_h5ad
 
-        return open_h5ad(name, wanted or _listed(options.columns), layer)
+        return open_h5ad(name, wanted or _genes(options.columns), layer)
     if kind == "npy":
         return _open_npy(arrays.NpyFile(name, options.transpose), options)
     matrix = arrays.read_npz(name) if kind == "npz" else arrays.read_matrix_market(name)
@@ -66,8 +66,10 @@ def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
     """An open table's rows. It is read for as long as it may yet prove small or wide."""
     from eckart.files.reader import gathered, joined
 
+    progress = Progress(file.name, lambda: file.fraction_read)
+
     def tables() -> Iterator[Table]:
-        return with_progress(file.batches(), file.name, lambda: file.fraction_read)
+        return progress.through(file.batches())
 
     def block(table: Table) -> FileBlock:
         plain = table_block(table, wanted)
@@ -130,9 +132,10 @@ def _open_npy(file: arrays.NpyFile, options: ReadOptions) -> Source:
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
         return _matrix_block(file.path, next(file.blocks(n_rows)), chosen, options)
 
+    progress = Progress(file.path, lambda: file.fraction_read)
+
     def read() -> Iterator[Block]:
-        blocks = file.blocks(max(BLOCK_VALUES // n_columns, 1))
-        for values in with_progress(blocks, file.path, lambda: file.fraction_read):
+        for values in progress.through(file.blocks(max(BLOCK_VALUES // n_columns, 1))):
             yield _matrix_block(file.path, values, chosen, options)
 
     source = FileBatches(read, n_rows=n_rows)
@@ -166,8 +169,9 @@ def _chosen(name: str, n_columns: int, options: ReadOptions) -> list[int] | None
     return list(assign_roles(name, columns, options, lambda remark: None).variables)
 
 
-def _listed(columns: Any) -> Names | None:
-    return tuple(columns.split(",") if isinstance(columns, str) else columns or ()) or None
+def _genes(columns: Any) -> Any:
+    """A list of genes; or one name, which is that of a mask in `var`."""
+    return columns.split(",") if isinstance(columns, str) and "," in columns else columns
 
 
 def _refuse_options(name: str, options: ReadOptions, kind: str) -> None:
