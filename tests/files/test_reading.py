@@ -43,6 +43,7 @@ def said(table):
         (f"A title\n\nname,a,b\n{BODY}", "1 line above"),
         (f"Rate,100,\nSerial,7,\n,,\nname,a,b\n{BODY}", "2 lines above"),
         (f"Instrument,X\nRate,100\nDate,2020-01-01\nname,a,b\n{BODY}", "3 lines above"),
+        (f"Range,0,100\nname,a,b\n{BODY}", "1 line above"),
         (f"name,a,b\n,kg,cm\n{BODY}", "'kg, cm' as part of the header"),
         (f"name,a,b\n,-,-\n{BODY}", "part of the header"),
         (f"name,a,b\n,(1),(2)\n{BODY}", "part of the header"),
@@ -145,6 +146,8 @@ def test_a_broken_row_stops(read, row, rest):
         ('a,b\n"1,234",5\n"2,500",7\n', "line 2, column 'a'.*--decimal"),
         ("a;b\n1.234;5\n567;7\n", "--decimal"),
         ("a\tb\n1.234\t5\n567\t7\n", "--decimal"),
+        (f"name,a,b\n{BODY}Korea, South,1.5,2\n", "line 5: the row has 4 fields"),
+        ("a,b\n1,2,\n4,1,7\n5,5,\n", "one field more than the header"),
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no (column|rows) of numbers"),
     ],
@@ -190,8 +193,9 @@ def test_headers(read, top, columns):
     assert len(table.values) == 5 + (columns[0] == "V1")
 
 
-def test_a_blank_corner_makes_a_header_and_takes_no_name(read):
+def test_the_corner_cell_shows_a_header_of_numbers(read):
     assert read(f",107,103\n{BODY}").columns == ("107", "103")
+    assert read(f"Sample ID,1,2\n{BODY}").columns == ("1", "2")
     assert read(f'"","V1","V2"\n{BODY}').columns == ("V1", "V2")
 
 
@@ -204,6 +208,15 @@ def test_rows_that_only_look_like_notes_or_totals_are_data(read):
     table = read(f"name,a,b\n#1,3,3\n{BODY}NA,,\nTotal,1,2\nz,,\n")
     assert list(table.labels) == ["#1", "p", "q", "r", "NA", "Total", "z"]
     assert "kept 'Total, 1, 2' as data" in said(read(f"name,a,b\n{BODY}Total,1,2\n"))
+
+
+def test_a_total_needs_no_label(read):
+    table = read("n,a,b\n" + "".join(f"{i},{i * i},0.5\n" for i in range(1, 8)) + ",140,3.5\n")
+    assert (table.values.shape, table.labels[-1]) == ((7, 2), "7")
+    assert "the total of the others" in said(table)
+    assert "look like totals: 'Subtotal, 1, 2'" in said(
+        read(f"name,a,b\no,1,2\nSubtotal,1,2\n{BODY}")
+    )
 
 
 def test_ids_counters_and_text_are_left_out(read):
@@ -284,6 +297,7 @@ def test_matrices_and_triangles(read, text):
 def test_what_is_not_a_matrix(read):
     assert not read("a,b\n1,0.5\n0.5,1\n", matrix=False).is_matrix
     assert not read("a,b,c\n1,5,3\n5,2,4\n3,4,1\n").is_matrix
+    assert not read("a,b,c\n1,2,3\n2,4,1\n3,1,9\n").is_matrix
     assert not read("a,b,c\n0,5,3\n5,0,4\n3,4,0\n").is_matrix
     with pytest.raises(ValueError, match="row 'a', column 'c' differs from its mirror"):
         read("a,b,c\n1,.5,.3\n.5,1,.2\n.03,.2,1\n")

@@ -26,7 +26,7 @@ _MOST_TEXT_CELLS = 1_000_000
 # polars spends time on each column of each block.
 _MOST_TYPED_COLUMNS = 1000
 _BLOCKS_AHEAD = 2
-_SPACE, _TAB = b" \t"
+_SPACE = ord(" ")
 
 # The variables, and the columns that are wanted as text.
 _Parsed: TypeAlias = tuple[Array, dict[int, pl.Series]]
@@ -111,6 +111,8 @@ class Bulk:
         # The second test keeps a run of empty lines from becoming a vast frame.
         if block is None or len(block.ends) * self._layout.width > 2 * len(data):
             return None
+        if self._separator == _SPACE and count_bytes(data, NEWLINE) > len(block.ends):
+            return None  # Row by row, even the lines within a cell lose their outer spaces.
         filled = (
             cells for row in range(len(block.ends))[:-4:-1] if (cells := self._cells(block, row))
         )

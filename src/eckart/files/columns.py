@@ -1,5 +1,6 @@
 """What each column is, and which of them become variables, row labels or bystanders."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +13,7 @@ from eckart.files.remarks import Say, counted, listed, quoted
 
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
-    r"|year|jahr|année|año|index|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
+    r"|zip|year|jahr|année|año|index|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
     r"|No|no|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
 )
 _YEAR = re.compile(r"(?i:.*[\W_]year)|.*[a-z]Year")
@@ -91,7 +92,7 @@ def counted_on(cells: Collection[Cell], counts: Iterable[float] = (-1, 0)) -> li
     reached = []
     for count in counts:
         for number in map(any_number_in, cells):
-            if number is not None and number != (count := count + 1):
+            if number is not None and not math.isnan(number) and number != (count := count + 1):
                 break
         else:
             reached.append(count)
@@ -112,8 +113,8 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.COUNTER
     else:
         kind = Kind.NUMBERS
-    may_label = kind is not Kind.NUMBERS or is_unnamed
-    is_distinct = may_label and len(set(map(text_of, cells)) - {""}) == len(cells)
+    may_label = kind in (Kind.TEXT, Kind.ID, Kind.COUNTER) or (is_unnamed and numbers > 0)
+    is_distinct = may_label and len(set(map(text_of, cells))) == len(cells)
     return Column(name, kind, is_distinct, is_unnamed)
 
 

@@ -3,11 +3,11 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import dropwhile, islice
 
 from eckart.files.columns import Column, Kind, Roles, counted_on, describe, unique_names
 from eckart.files.delimited import Delimited
-from eckart.files.layout import find_layout, is_blank, summary_in
+from eckart.files.layout import find_layout, is_blank
 from eckart.files.matrices import squared_triangle
 from eckart.files.numerals import (
     NUMBER,
@@ -26,6 +26,7 @@ from eckart.files.reader import SAMPLE_ROWS, Reader
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.rows import Body, Part, Pass, check_gap, groups_of, shown
 from eckart.files.table import Table
+from eckart.files.totals import MEAN, SUM, summary_in
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
@@ -102,6 +103,8 @@ class GridReader(Reader):
             rows.pop()
         rows = [row for row in rows if layout.fits(row[1]) and not self._body.sets_aside(row[1])]
         self._top = rows[:2]
+        inner = list(dropwhile(lambda row: summary_in(row[1]), rows[:0:-1]))
+        self._subtotals = [shown(cells) for _, cells in inner[::-1] if summary_in(cells) == SUM]
         return [row for row in rows if summary_in(row[1]) is None] or rows
 
     def _describe(self, data: Sequence[Row]) -> list[Column]:
@@ -122,7 +125,13 @@ class GridReader(Reader):
         if not self._layout.lacks_corner:
             return
         numbers = (any_number_in(cells[0]) or 0 for _, cells in data)
-        if not self.columns[0].is_distinct or all(number % 1 > 0 for number in numbers):
+        ends_empty = 2 * sum(not text_of(cells[-1]) for _, cells in data) > len(data)
+        has_fractions = self.columns[0].kind is not Kind.TEXT and any(n % 1 > 0 for n in numbers)
+        if (
+            not self.columns[0].is_distinct
+            or has_fractions
+            or (ends_empty and len(data[0][1]) == self._layout.used)
+        ):
             raise ValueError(
                 f"{self._grid.place(data[0][0])}: the row has one field more than the header, and "
                 "its first column does not name the rows; give every column a heading"
@@ -147,10 +156,12 @@ class GridReader(Reader):
         for _, cells in layout.subheads:
             if not self._body.sets_aside(cells):
                 say(f"took {quoted(shown(cells))} as part of the header")
+        if self._subtotals:
+            say(f"kept rows among the data that look like totals: {listed(self._subtotals, 3)}")
         if layout.headings is None:
             say("there is no header, so the columns are named V1, V2, ...")
             return
-        if not any(kind_of(name) == WORD for name in islice(layout.headings, 1, None)):
+        if not any(kind_of(name) == WORD for name in layout.headings[1:] or layout.headings):
             say(f"took the row {quoted(shown(layout.headings))} as the header")
         pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
         renamed = [c.name for name, c in pairs if name != c.name and c.kind is not Kind.EMPTY]
@@ -240,7 +251,7 @@ class GridReader(Reader):
             self._body.numerals.read([cells[at] for at in roles.variables])
             if self._body.numerals.is_settled:
                 break
-        if len(self._top) == 2 and summary_in(self._top[0][1]) in ("sum", "mean"):
+        if len(self._top) == 2 and summary_in(self._top[0][1]) in (SUM, MEAN):
             # Yearbooks put the total first. Only a pass over the other rows can confirm it.
             trial, second = self._pass(roles), self._top[1][0]
             deque(trial.over(self._parts(roles, second)), maxlen=0)

@@ -90,6 +90,12 @@ def joined(tables: Sequence[Table]) -> Table:
     )
 
 
+def without_last_row(table: Table) -> Table:
+    labels = None if table.labels is None else table.labels[:-1]
+    others = {name: cells[:-1] for name, cells in table.others.items()}
+    return replace(table, values=table.values[:-1], labels=labels, others=others)
+
+
 def gathered(name: str, tables: Iterable[Table]) -> Table:
     """All the tables as one, if memory can hold them twice over, as joining them needs."""
     kept, size = [], 0

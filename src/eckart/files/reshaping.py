@@ -71,6 +71,9 @@ def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
             f"{reader.name} is taken for a covariance or correlation matrix, but {matrix}: "
             "mend it, or give --no-matrix if its rows are observations"
         )
+    is_evident = is_sure or is_named or np.any(matrix % 1)
+    if not is_evident and np.linalg.eigvalsh(matrix / matrix.max())[0] < -1e-9:
+        return None  # A few counts can be symmetric by chance.
 
     for remark in remarks:
         say(remark)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eckart.files.columns import Roles
-from eckart.files.layout import Layout, is_blank, summary_in
+from eckart.files.layout import Layout, is_blank
 from eckart.files.numerals import (
     DECIMAL_NAMES,
     NUMBER,
@@ -19,9 +19,10 @@ from eckart.files.numerals import (
     kinds_of,
     text_of,
 )
-from eckart.files.reader import Reader, texts
+from eckart.files.reader import Reader, texts, without_last_row
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.table import Table
+from eckart.files.totals import MEAN, SUM, Tally, summary_in
 
 # Excel can save a sheet's 1,048,576 empty rows.
 LONGEST_GAP = 1_100_000
@@ -100,16 +101,29 @@ class Pass:
 
     def __post_init__(self) -> None:
         self._last_filled = self.body.layout.start
-        self._sums = np.zeros(len(self.roles.variables))
-        self._counts = np.zeros(len(self.roles.variables), int)
+        self._tally = Tally(len(self.roles.variables))
 
     def over(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
+        """Each table waits for the next, since the last row of all may be an unlabelled total."""
+        last = None
+        for table in self._tables(parts):
+            self._tally.add(table.values)
+            if last is not None:
+                yield last
+            last = table
+        if last is not None and self._tally.ends_in_total(last.values[-1]):
+            self.say("skipped the last row of numbers, which is the total of the others")
+            last = without_last_row(last)
+        if last is not None and len(last.values):
+            yield last
+
+    def _tables(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
         for part in parts:
             if isinstance(part, Part):
                 yield from self._release(len(self._held))
                 self._last_filled = part.last_line
                 self._empty_rows += part.empty_rows
-                yield self._tally(part.table)
+                yield part.table
                 continue
             self._held += filter(self._has_content, part)
             count = len(self._held)
@@ -147,29 +161,20 @@ class Pass:
 
     def skips_summaries(self, rows: Sequence[Row]) -> bool:
         """Whether one of these rows is the total or the mean of the data, as its label says."""
-        claims = [(summary_in(cells), line, cells) for line, cells in rows]
-        claims = [claim for claim in claims if claim[0] in ("sum", "mean")]
-        if any(self._summarises(kind == "sum", cells) for kind, _, cells in claims):
+        claims = [cells for _, cells in rows if summary_in(cells) in (SUM, MEAN)]
+        if any(map(self._is_true_summary, claims)):
             names = listed([shown(cells) for _, cells in rows], 3)
             self.say(f"skipped {counted(len(rows), 'row')} of totals or averages: {names}")
             return True
         if claims:
-            self.say(
-                f"kept {quoted(shown(claims[0][2]))} as data: the other rows do not add up to it"
-            )
+            self.say(f"kept {quoted(shown(claims[0]))} as data: the other rows do not add up to it")
         return False
 
-    def _summarises(self, is_sum: bool, cells: Sequence[Cell]) -> bool:
+    def _is_true_summary(self, cells: Sequence[Cell]) -> bool:
         if not self.body.layout.fits(cells):
             return False
-        claimed = np.array(
-            self.body.numerals.read([cells[at] for at in self.roles.variables]), float
-        )
-        known = np.isfinite(claimed) & (self._counts > 1) & (self._sums != 0)
-        true = self._sums[known] / (1 if is_sum else self._counts[known])
-        agrees = np.abs(claimed[known] / 100 - true / 100) <= np.abs(true) / 10_000
-        # Rates do not add up, so one sum is enough; one mean could be met by chance.
-        return bool(agrees.any() if is_sum else 2 * agrees.sum() > agrees.size)
+        numbers = self.body.numerals.read([cells[at] for at in self.roles.variables])
+        return self._tally.confirms(summary_in(cells) or "", np.array(numbers, float))
 
     def _release(self, count: int) -> Iterator[Table]:
         rows, self._held = self._held[:count], self._held[count:]
@@ -177,18 +182,7 @@ class Pass:
             return
         values = np.array([self._numbers(line, cells) for line, cells in rows], float)
         typed = {at: texts([cells[at] for _, cells in rows]) for at in self.roles.as_typed}
-        yield self._tally(self.reader.table(self.roles, values, typed))
-
-    def _tally(self, table: Table) -> Table:
-        values = table.values
-        with np.errstate(over="ignore", invalid="ignore"):
-            sums, counts = values.sum(axis=0), len(values)
-            if np.isnan(sums).any():
-                known = ~np.isnan(values)
-                sums, counts = values.sum(axis=0, where=known), known.sum(axis=0)
-            self._sums += sums
-        self._counts += counts
-        return table
+        yield self.reader.table(self.roles, values, typed)
 
     def _numbers(self, line: int, cells: Sequence[Cell]) -> Sequence[float | None]:
         layout = self.body.layout

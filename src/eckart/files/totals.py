@@ -1,0 +1,58 @@
+"""Rows of totals or averages. A label raises the doubt, and arithmetic settles it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from eckart.files.numerals import WORD, Cell, kind_of, text_of
+from eckart.numerics.arrays import Array
+
+SUM, MEAN, SPREAD = "sum", "mean", "spread"
+
+_LABELS = {
+    SUM: "total totals subtotal grandtotal sum summe gesamt 合计 总计 小计 总和 全国",
+    MEAN: "mean average avg moyenne mittelwert 平均 平均值 均值",
+    SPREAD: "sd std stdev min max median count 标准差 最小值 最大值",
+}
+_SUMMARIES = {label: kind for kind, labels in _LABELS.items() for label in labels.split()}
+
+
+def summary_in(cells: Sequence[Cell]) -> str | None:
+    """The kind of summary that a row is labelled as, if any."""
+    label = next((text_of(cell) for cell in cells[:3] if kind_of(cell) == WORD), "")
+    return _SUMMARIES.get("".join(label.lower().split()).rstrip(":：."))
+
+
+class Tally:
+    """The sum and the count of each variable's numbers, in the rows so far."""
+
+    def __init__(self, n_variables: int) -> None:
+        self.sums, self.counts = np.zeros(n_variables), np.zeros(n_variables, int)
+
+    @np.errstate(all="ignore")
+    def add(self, values: Array) -> None:
+        sums, counts = values.sum(axis=0), len(values)
+        if np.isnan(sums).any():
+            known = ~np.isnan(values)
+            sums, counts = values.sum(axis=0, where=known), known.sum(axis=0)
+        self.sums += sums
+        self.counts += counts
+
+    @np.errstate(all="ignore")
+    def confirms(self, kind: str, row: Array) -> bool:
+        """Whether a row that was not added is the summary that its label claims."""
+        known = ~np.isnan(row) & (self.counts > 1) & (self.sums != 0)
+        true = self.sums / (1 if kind == SUM else self.counts)
+        agrees = np.abs(row / true - 1)[known] <= 0.01
+        # Rates do not add up, so one sum is enough; one mean could be met by chance.
+        return bool(agrees.any() if kind == SUM else 2 * agrees.sum() > agrees.size)
+
+    @np.errstate(all="ignore")
+    def ends_in_total(self, row: Array) -> bool:
+        """Whether the row added last is, beyond chance, the sum of all before it."""
+        known = ~np.isnan(row) & (self.sums != 0)
+        # The covariances of a sum of variables add up in the same way.
+        is_square = self.counts.max(initial=0) == len(row)
+        if is_square or np.count_nonzero(known & (self.counts > 5)) < 2:
+            return False
+        return bool(np.all(np.abs(2 * row / self.sums - 1)[known] <= 1e-4))
