@@ -2,9 +2,7 @@ import re
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
-
-from eckart.cli.main import main
+from running import run
 
 # Lindsay Smith's ten points.
 X = [2.5, 0.5, 2.2, 1.9, 3.1, 2.3, 2, 1, 1.5, 1.1]
@@ -19,15 +17,14 @@ PUPILS = [
 
 @pytest.fixture
 def explain(tmp_path):
-    def run(header, rows, *options, status=0):
+    def explained(header, rows, *options, status=0):
         path = tmp_path / "data.csv"
         lines = [header, *(",".join(map(str, row)) for row in rows)]
         path.write_text("\n".join(lines), encoding="utf-8")
-        result = CliRunner().invoke(main, ["explain", str(path), *options], catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        result = run("explain", path, *options, status=status)
         return " ".join((result.stderr if status else result.stdout).split())
 
-    return run
+    return explained
 
 
 def test_the_ten_points(explain):

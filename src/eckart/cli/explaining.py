@@ -2,6 +2,7 @@
 
 import click
 
+from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
 from eckart.cli.paths import INPUT
 from eckart.decompose import Missing
@@ -30,4 +31,5 @@ def command(
     and columns are shown.
     """
     table = open_table(file, reading).read()
+    check_rows(table.is_matrix, n_rows)
     print(explain(table, k, scale=scale, missing=missing, n_rows=n_rows))

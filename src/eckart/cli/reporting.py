@@ -12,6 +12,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
 from eckart.cli.paths import INPUT, Output
 from eckart.files.options import ReadOptions
@@ -104,9 +105,10 @@ def command(
         settings["rotation"] = None
     named = [*settings["supplementary"], *settings["categorical"], groups, settings["weights"]]
     table = _read(file, reading, [name for name in named if name])
+    check_rows(table.is_matrix, n_rows)
     settings["supplementary_rows"] = _rows(table, settings["supplementary_rows"])
     groups = _add_groups(table, groups, settings)
-    if table.is_matrix and n_rows:
+    if n_rows is not None:
         analysis = analyze(from_matrix(table, n_rows), **settings)
         origin = replace(analysis.origin, name=table.name, reader_remarks=table.remarks)
         analysis = replace(analysis, origin=origin)
@@ -144,9 +146,7 @@ def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
 
 def _add_groups(table: Table, groups: str | None, settings: dict[str, Any]) -> Any:
     """Make the column that colours the rows supplementary, unless it is categorical."""
-    import numpy as np
-
-    from eckart.present.plots.points import MOST_GROUPS
+    from eckart.present.plots.points import is_measurement
     from eckart.present.report.subject import default_groups
 
     roles = [*settings["categorical"], *settings["supplementary"]]
@@ -157,9 +157,8 @@ def _add_groups(table: Table, groups: str | None, settings: dict[str, Any]) -> A
     if groups is None or groups in settings["categorical"]:
         return groups
     settings["supplementary"].append(groups)
-    if groups in table.columns:
-        if len(np.unique(table.values[:, table.columns.index(groups)])) <= MOST_GROUPS:
-            settings["categorical"].append(groups)
+    if groups in table.columns and not is_measurement(table.values[:, table.columns.index(groups)]):
+        settings["categorical"].append(groups)
     return groups
 
 

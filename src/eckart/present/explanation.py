@@ -63,7 +63,7 @@ def _table_steps(table: Table, k: K, scale: bool, missing: Missing) -> Iterator[
     full, kept = _models(table, min(table.values.shape), k, scale)
     (n, p), names = table.values.shape, table.columns
     first = table.values[: _shown(n, WHOLE_ROWS, FEW_ROWS)].astype(float)
-    rows = range(1, n + 1) if table.labels is None else table.labels
+    rows: Any = range(1, n + 1) if table.labels is None else table.labels
     standard = (first - full.mean) / full.scale
     spread = Grid("", ["mean", "standard deviation"], names, np.array([full.mean, full.std]))
     yield Step(
@@ -219,7 +219,7 @@ def _completed(table: Table, k: K, scale: bool, missing: Missing) -> tuple[Table
         )
         return replace(table, values=filled), remark
     whole = ~absent.any(axis=1)
-    labels = np.arange(1, len(whole) + 1) if table.labels is None else table.labels
+    labels = np.arange(1, len(absent) + 1) if table.labels is None else table.labels
     remark = f"Rows with missing cells ({np.count_nonzero(~whole):,}) were dropped."
     return replace(table, values=table.values[whole], labels=labels[whole]), remark
 

@@ -39,9 +39,11 @@ class Wording:
         return self(" ").join(filter(None, sentences))
 
 
+def catalogue(lang: str, table: str = "phrases") -> dict[str, str]:
+    """A table of a language's translations: "phrases", remarks' "codes", or the "reader"."""
+    return {} if lang == "en" else _tables(lang)[table]
+
+
 @cache
-def catalogue(lang: str) -> dict[str, str]:
-    """The translation of each English phrase."""
-    if lang == "en":
-        return {}
+def _tables(lang: str) -> dict[str, dict[str, str]]:
     return tomllib.loads((files(__package__) / "templates" / f"{lang}.toml").read_text("utf-8"))

@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,6 +43,8 @@ DRAWING = {
     "xtick.labelsize": 8.5,
     "ytick.labelsize": 8.5,
 }
+# Two threads that borrowed matplotlib's global settings at once could leave them changed.
+_SETTINGS_LOCK = threading.Lock()
 
 
 class Picture(NamedTuple):
@@ -134,11 +137,11 @@ class Page:
 
 
 def inline_svg(picture: Picture) -> tuple[Markup, float]:
-    """A picture as an <svg> element, the same under any matplotlib settings, and its width in pt."""
+    """A picture as an <svg> element, whatever matplotlib's settings, and its width in points."""
     settings: Any = {**matplotlib.rcParamsDefault, **DRAWING}
     del settings["backend"]
     size, text, boxes = np.array(picture.size) + 2 * MARGIN, io.StringIO(), []
-    with matplotlib.rc_context(settings), warnings.catch_warnings():
+    with _SETTINGS_LOCK, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(tuple(size), dpi=144, frameon=False)
         canvas = FigureCanvasSVG(figure)

@@ -19,7 +19,7 @@ GAPS = np.repeat([3.5, 9.0, 17.0, 27.0, 40.0], 16)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 PADDING = 0.6
 # Covering a point is as bad as standing this much farther away.
-COVERING_COST = 9.0
+COVERING_COST = 12.0
 
 
 def label_points(
@@ -29,7 +29,7 @@ def label_points(
 
     Args:
         colour: of the text; matplotlib's own by default.
-        outward: prefer the side away from the origin, and choose first, as suits the tips of arrows.
+        outward: for the tips of arrows: choose first, and prefer the side away from the origin.
     """
     layout = _layout_of(ax)
     for point, name in zip(np.asarray(points, float), names, strict=True):
@@ -126,7 +126,7 @@ class _Layout(Artist):
 
 def _size(label: Annotation, renderer: RendererBase) -> Array:
     label.set_visible(True)
-    return label.get_window_extent(renderer).size
+    return np.array(label.get_window_extent(renderer).size)
 
 
 def _layout_of(ax: Axes) -> _Layout:

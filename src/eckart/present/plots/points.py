@@ -27,6 +27,7 @@ from eckart.present.plots.style import (
 MOST_VECTOR_POINTS = 1_500
 MOST_MARKERS = 20_000
 CELLS = 240
+LEVELS = 32
 MOST_GROUPS = 16
 
 
@@ -70,7 +71,7 @@ def scatter(
     values = np.asarray(groups)
     if values.shape != x.shape:
         raise ValueError(f"groups has the shape {values.shape}: give one for each of {len(x)} rows")
-    if values.dtype.kind in "fiu" and len(np.unique(values)) > MOST_GROUPS:
+    if is_measurement(values):
         _draw_scale(ax, x, y, values.astype(float), shown(title or ""))
         return None
     found = grouped(values, Wording(lang))
@@ -89,9 +90,7 @@ def scatter(
 
 def grouped(values: Array, say: Wording) -> Groups:
     """Groups in sorted order. The smallest of very many are merged, and the missing come last."""
-    cells = values.astype(str).tolist() if values.dtype.kind in "Mm" else values.tolist()
-    seen: dict[Any, int] = {}
-    codes = np.fromiter((seen.setdefault(cell, len(seen)) for cell in cells), np.intp, len(cells))
+    codes, seen = _numbered(values)
     counts = np.bincount(codes)
     present = [value for value in seen if str(value) not in ("", "None", "nan", "NaT", "<NA>")]
     kept = present
@@ -110,11 +109,28 @@ def grouped(values: Array, say: Wording) -> Groups:
     return Groups(position[codes], names, len(kept))
 
 
+def is_measurement(values: Array) -> bool:
+    """Whether these are numbers of too many different values to be groups."""
+    return values.dtype.kind in "fiu" and any(
+        len(np.unique(part)) > MOST_GROUPS for part in (values[:1000], values)
+    )
+
+
+def _numbered(values: Array) -> tuple[Array, dict[Any, int]]:
+    """A number for each cell, and the number of each distinct value."""
+    if values.dtype.kind in "fiub":
+        distinct = np.unique(values)
+        return np.searchsorted(distinct, values), {v: i for i, v in enumerate(distinct.tolist())}
+    cells = values.astype(str).tolist() if values.dtype.kind in "Mm" else values.tolist()
+    seen = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
+    return np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells)), seen
+
+
 def _draw(
     ax: Axes, x: Array, y: Array, codes: Array, colours: list[str], markers: list[str]
 ) -> None:
     if len(x) > MOST_MARKERS:
-        _draw_density(ax, x, y, to_rgba_array(colours)[codes])
+        _draw_density(ax, x, y, codes, to_rgba_array(colours))
         return
     for code, (colour, marker) in enumerate(zip(colours, markers, strict=True)):
         rows, order = codes == code, 1.9 if colour == PALE else 2
@@ -123,15 +139,18 @@ def _draw(
 
 def _draw_scale(ax: Axes, x: Array, y: Array, values: Array, title: str) -> None:
     finite = values[np.isfinite(values)]
-    colours = matplotlib.colormaps["viridis"].with_extremes(bad=PALE)
-    scale = ScalarMappable(Normalize(finite.min(), finite.max()), colours)
+    viridis = matplotlib.colormaps["viridis"].with_extremes(bad=PALE)
+    scale = ScalarMappable(Normalize(finite.min(), finite.max()), viridis)
     if len(x) > MOST_MARKERS:
-        _draw_density(ax, x, y, scale.to_rgba(values))
+        levels = np.linspace(finite.min(), finite.max(), LEVELS)
+        codes = np.nan_to_num(np.rint(np.interp(values, levels, np.arange(LEVELS))), nan=LEVELS)
+        colours = scale.to_rgba(np.append(levels, np.nan))
+        _draw_density(ax, x, y, codes.astype(np.intp), colours)
     else:
         ax.scatter(x, y, color=scale.to_rgba(values), zorder=2, **_look(len(x)))
     bar = ax.figure.colorbar(scale, ax=ax, fraction=0.04, pad=0.02, aspect=30)
     bar.set_label(title, **literal(title))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
 
 def _look(count: int) -> dict[str, Any]:
@@ -143,17 +162,17 @@ def _look(count: int) -> dict[str, Any]:
     }
 
 
-def _draw_density(ax: Axes, x: Array, y: Array, colours: Array) -> None:
+def _draw_density(ax: Axes, x: Array, y: Array, codes: Array, colours: Array) -> None:
     """An image whose cells have their points' mean colour, the more opaque the more they hold."""
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.any():
         return
     if not finite.all():
-        x, y, colours = x[finite], y[finite], colours[finite]
+        x, y, codes = x[finite], y[finite], codes[finite]
     (column, left, right), (row, bottom, top) = _binned(x), _binned(y)
-    cell = row * CELLS + column
-    counts = np.bincount(cell, minlength=CELLS**2)
-    sums = [np.bincount(cell, colours[:, channel], CELLS**2) for channel in range(3)]
+    tallies = np.bincount((codes * CELLS + row) * CELLS + column, minlength=len(colours) * CELLS**2)
+    tallies = tallies.reshape(len(colours), -1)
+    counts, sums = tallies.sum(axis=0), colours[:, :3].T @ tallies
     # A lone point must still show, since it may be the outlier that the reader is looking for.
     opacity = 0.3 + 0.7 * np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2))
     pixels = np.column_stack([*(sums / np.maximum(counts, 1)), opacity * (counts > 0)])

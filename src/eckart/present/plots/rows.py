@@ -22,6 +22,8 @@ from eckart.solvers.request import check_choice
 MOST_NAMED = 60
 FEW_NAMED = 12
 MOST_ELLIPSES = 8
+# This many of a group's rows settle its ellipse to within a pixel.
+ELLIPSE_ROWS = 50_000
 
 
 def draw_scores(
@@ -57,7 +59,7 @@ def draw_scores(
         check_choice("ellipses", ellipses, ("rows", "mean"))
     if labels is not None and len(labels) != len(scores):
         raise ValueError(f"there are {len(labels)} labels: give one for each of {len(scores)} rows")
-    points, titles = scores[:, chosen].astype(float), axis_titles(chosen, explained, names)
+    points, titles = np.asarray(scores[:, chosen], float), axis_titles(chosen, explained, names)
     labels = None if labels is None else np.asarray(labels, object)
     title = getattr(groups, "name", None) if group_name is None else group_name
     if len(chosen) == 1 and labels is not None and len(labels) <= MOST_NAMED:
@@ -75,8 +77,12 @@ def draw_scores(
     found = scatter(ax, points[:, 0], points[:, 1], groups, title=title, lang=lang)
     if found and ellipses and len(chosen) == 2 and found.distinct <= MOST_ELLIPSES:
         for code in range(found.distinct):
-            members = points[found.codes == code]
-            draw_ellipse(ax, members, found.colour(code), confidence, of_mean=ellipses == "mean")
+            members = np.flatnonzero(found.codes == code)
+            if ellipses == "rows":
+                members = members[:: len(members) // ELLIPSE_ROWS + 1]
+            draw_ellipse(
+                ax, points[members], found.colour(code), confidence, of_mean=ellipses == "mean"
+            )
     if labels is not None:
         label_points(ax, points[named], list(labels[named]))
     draw_origin(ax, "xy" if len(chosen) == 2 else "y")

@@ -85,7 +85,7 @@ def set_names(
 ) -> None:
     """Put names, as typed, at first, first + 1, ...; of more than `most`, an even selection."""
     positions = np.arange(0, len(names), -(-len(names) // most) or 1)
-    texts = [shown(names[i]) for i in positions]
+    texts = [shown(names[i]) for i in positions.tolist()]
     properties = literal(*texts)
     if axis == "x" and len(texts) * max(map(len, texts), default=0) > 48:
         properties |= {"rotation": 45, "ha": "right", "va": "center", "rotation_mode": "anchor"}

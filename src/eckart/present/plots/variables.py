@@ -1,6 +1,7 @@
 """What the components are made of: loadings, the correlation circle and contributions."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,9 +34,14 @@ from eckart.solvers.request import check_choice
 MOST_MAP_ROWS = 40
 MOST_MAP_COLUMNS = 12
 MOST_LINES = 4
-MOST_ARROWS = 30
+TICKS = (-1, -0.5, 0, 0.5, 1)
+# Of more variables than the first count, only the long arrows are drawn; of more long ones than
+# the second, only a few that point apart.
+MOST_ARROWS = 16
+MOST_LONG_ARROWS = 24
 FEW_ARROWS = 12
 MOST_BARS = 20
+NUMBERED = re.compile(r"(?P<before>\D*?)(?P<number>-?\d+(?:[.,]\d+)?)(?P<after>\D*(?:-1)?)")
 
 
 def draw_loadings(
@@ -74,18 +80,27 @@ def draw_loadings(
 
 def is_curve(columns: Sequence[Any] | None, count: int) -> bool:
     """Whether the variables are many samples along one scale, as those of a spectrum are."""
-    return (
-        count > MOST_MAP_ROWS if columns is None else count > 20 and scale_of(columns) is not None
-    )
+    if columns is None:
+        return count > MOST_MAP_ROWS
+    return count > MOST_MAP_ROWS // 2 and scale_of(columns) is not None
 
 
 def scale_of(columns: Sequence[Any]) -> Array | None:
-    """The numbers that name the columns, such as 900 in "900" or "900 nm", if they run one way."""
-    parts = [re.fullmatch(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*(?:-1)?)", str(name)) for name in columns]
-    if not all(parts) or len({(part[1], part[3]) for part in parts if part}) > 1:
+    """The numbers that name the columns, such as 900 in "900" or "900 nm", if they run one way.
+
+    A few other columns, such as a response beside the spectra, get NaN. Names such as x1, x2, ...
+    only count the columns, and are a scale only where they are too many to list.
+    """
+    parts = [NUMBERED.fullmatch(str(name)) for name in columns]
+    forms = [part and (part["before"], part["after"]) for part in parts]
+    form, count = Counter(forms).most_common(1)[0]
+    if form is None or count < 0.9 * len(columns) or (form[0] and count <= MOST_MAP_ROWS):
         return None
-    numbers = np.array([float(part[2].replace(",", ".")) for part in parts if part])
-    steps = np.diff(numbers)
+    numbers = np.full(len(columns), np.nan)
+    for j, part in enumerate(parts):
+        if part and forms[j] == form:
+            numbers[j] = float(part["number"].replace(",", "."))
+    steps = np.diff(numbers[np.isfinite(numbers)])
     return numbers if (steps > 0).all() or (steps < 0).all() else None
 
 
@@ -102,7 +117,7 @@ def draw_circle(
         rows = largest(np.abs(correlations[:, 0]), MOST_BARS)
         ax = draw_bars(correlations[rows, 0], [columns[i] for i in rows], BLUE, ax)
         draw_origin(ax, "x")
-        ax.set_xlim(-1, 1)
+        ax.set(xlim=(-1, 1), xticks=TICKS)
         set_titles(ax, x=Wording(lang)("Correlation with {name}", name=titles[0]))
         return ax
     ax = axes_for(ax, (5.6, 5.6))
@@ -111,17 +126,18 @@ def draw_circle(
     if len(correlations) > MOST_ARROWS:
         scatter(ax, correlations[:, 0], correlations[:, 1], colour=PALE)
     draw_arrows(ax, correlations, columns, BLUE)
-    ticks = [-1, -0.5, 0, 0.5, 1]
-    ax.set(xlim=(-1.25, 1.25), ylim=(-1.15, 1.15), xticks=ticks, yticks=ticks, aspect="equal")
+    ax.set(xlim=(-1.25, 1.25), ylim=(-1.15, 1.15), xticks=TICKS, yticks=TICKS, aspect="equal")
     set_titles(ax, x=titles[0], y=titles[1])
     return ax
 
 
 def draw_arrows(ax: Axes, tips: Array, names: Sequence[Any], colour: str) -> None:
-    """Named arrows from the origin to (p, 2) tips. Of many, only the longest that point apart."""
+    """Named arrows from the origin to (p, 2) tips. Of many, only the longest."""
     lengths = np.nan_to_num(np.hypot(tips[:, 0], tips[:, 1]))
-    rows = largest(lengths, np.count_nonzero(lengths))
+    rows = largest(lengths, int(np.count_nonzero(lengths)))
     if len(rows) > MOST_ARROWS:
+        rows = rows[lengths[rows] >= 0.6 * lengths.max()]
+    if len(rows) > MOST_LONG_ARROWS:
         sectors = np.arctan2(tips[rows, 1], tips[rows, 0]) // (np.pi / FEW_ARROWS)
         rows = rows[np.sort(np.unique(sectors, return_index=True)[1])[:FEW_ARROWS]]
     if not len(rows):
@@ -174,6 +190,7 @@ def _draw_lines(
     ax: Axes, loadings: Array, columns: Sequence[Any] | None, names: Sequence[Any], say: Wording
 ) -> Axes:
     scale = None if columns is None else scale_of(columns)
+    names_along = () if columns is None else columns
     along = np.arange(1, len(loadings) + 1) if scale is None else scale
     lines = [
         ax.plot(along, curve, color=colour_of(j), linewidth=1.3, zorder=3 - j / 10)[0]
@@ -184,7 +201,10 @@ def _draw_lines(
     draw_origin(ax, "y")
     ax.margins(x=0.01)
     add_legend(ax, lines, names[:MOST_LINES])
-    set_titles(ax, x=say("Variable"), y=say("Loading"))
+    title = say("Variable")
+    if others := [name for name, x in zip(names_along, along, strict=False) if np.isnan(x)]:
+        title = say("Variable (without {names})", names=say.listed(others, 3))
+    set_titles(ax, x=title, y=say("Loading"))
     return ax
 
 

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eckart.numerics.arrays import Array
 from eckart.present.language import Wording
-from eckart.present.plots.style import BLUE, GREY, PALE, RED, add_legend, axes_for, set_titles
+from eckart.present.plots.style import BLUE, PALE, RED, add_legend, axes_for, set_titles
 
 MOST_BARS = 40
 
@@ -39,7 +39,7 @@ def draw_scree(
         ax.stairs(shares[:kept], edges[: kept + 1], fill=True, color=BLUE)
     if intervals is not None:
         bounds = intervals[: len(shares)]
-        ax.vlines(numbers[: len(bounds)], *bounds.T, color=GREY, linewidth=1.2)
+        ax.vlines(numbers[: len(bounds)], *bounds.T, color="#333333", linewidth=1)
     cumulative = np.cumsum(shares)
     (line,) = ax.plot(numbers, cumulative, color=RED, marker="o" if few else "", markersize=3.5)
     if 0 < kept <= len(shares):
@@ -56,8 +56,7 @@ def draw_scree(
     ax.set_ylim(
         0, 1.08 * (1 if cumulative.max(initial=0) > 0.5 else cumulative.max(initial=0) or 1)
     )
-    ax.set_xlim(0.3, len(shares) + 0.7)
-    ax.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    _count_components(ax, len(shares))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     set_titles(ax, x=say("Component"), y=say("Share of variance"))
     keys = {say("Share of variance"): Patch(color=BLUE)}
@@ -65,3 +64,21 @@ def draw_scree(
         keys = {say("Kept"): Patch(color=BLUE), say("Not kept"): Patch(color=PALE)}
     add_legend(ax, [*keys.values(), line], [*keys, say("Cumulative share")])
     return ax
+
+
+def draw_eigenvalues(eigenvalues: Array, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+    """The eigenvalues as a line: the scree plot as SPSS draws it."""
+    ax, say = axes_for(ax, (6.4, 4.0)), Wording(lang)
+    marker = "o" if len(eigenvalues) <= MOST_BARS else ""
+    ax.plot(
+        np.arange(1, len(eigenvalues) + 1), eigenvalues, color=BLUE, marker=marker, markersize=4
+    )
+    ax.set_ylim(bottom=0)
+    _count_components(ax, len(eigenvalues))
+    set_titles(ax, x=say("Component"), y=say("Eigenvalue"))
+    return ax
+
+
+def _count_components(ax: Axes, count: int) -> None:
+    ax.set_xlim(0.3, count + 0.7)
+    ax.xaxis.set_major_locator(MaxNLocator(16, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))

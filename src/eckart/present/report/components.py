@@ -9,7 +9,8 @@ from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.plots.analysis import View
 from eckart.present.report import pictures
 from eckart.present.report.findings import meaning
-from eckart.present.report.provenance import reasons, rotation_name
+from eckart.present.report.notes import reasons
+from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
 from eckart.result import Grid
 
@@ -37,24 +38,16 @@ def count_section(subject: Subject) -> Section:
             "The rules disagree, as they often do, and keep from {low:,} to {high:,}; "
             "this report keeps {k:,}."
         )
-    cells = [[count, say(RULES[rule][1])] for rule, count in answers.items()]
-    names, headings = [say(RULES[rule][0]) for rule in answers], [say("Keeps"), say("Idea")]
+    cells = [[count, say(RULES[rule][1]), rule] for rule, count in answers.items()]
+    names, headings = [say(RULES[rule][0]) for rule in answers], [say("Keeps"), say("Idea"), "-k"]
     parts: list[Part] = [
         say.paragraph([say(phrase, low=low, high=high, k=analysis.k), _ties(subject)]),
         pictures.scree(subject),
         _variance_table(subject),
-        Grid(say("Rules"), names, headings, cells, ["d", ""], say("Rule")),
+        Grid(say("Rules"), names, headings, cells, ["d", "", ""], say("Rule")),
         reasons(subject, *RULES, *["intervals"] * subject.with_intervals),
     ]
     return Section(say("How many components"), parts)
-
-
-def eigenvalue_count(subject: Subject) -> int:
-    """How many eigenvalues a table shows: on a page, a long tail is cut off."""
-    count = len(subject.analysis.spectrum.components)
-    if subject.for_workbook or count <= 2 * FEWEST_EIGENVALUES:
-        return count
-    return min(count, max(FEWEST_EIGENVALUES, subject.analysis.k + 2))
 
 
 def variable_section(subject: Subject) -> Section:
@@ -63,31 +56,29 @@ def variable_section(subject: Subject) -> Section:
     loading = "A loading is a variable's correlation with a component."
     if not analysis.model.scaled or analysis.coding is not None:
         loading = (
-            "A loading is a variable's weight in a component, times the component's standard deviation."
+            "A loading is a variable's weight in a component, times the component's "
+            "standard deviation."
         )
     introduction = [
         say(loading),
-        say("The communality is the share of a variable's variance that the kept components hold."),
+        say(
+            "cos² is the share of the variable's variance that one component holds, and the "
+            "communality is the share that all the kept ones hold."
+        ),
         subject.selection_of_variables(),
     ]
     parts: list[Part] = [
         say.paragraph(introduction),
         _loadings_table(subject, say("Loadings"), View.of(analysis)),
+        subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
         *_links_table(subject),
         *loading_intervals(subject),
-        say(
-            "A contribution is a variable's part of a component, and cos² is the component's part "
-            "of the variable."
-        ),
+        say("A contribution is the part of a component that one variable gives."),
     ]
     if not subject.is_curve and len(analysis.columns) > 2:
         parts += [pictures.contributions(subject, j) for j in (1, 2)[: analysis.k]]
-    parts += [
-        subject.variable_table(
-            say("Variables: contribution (%)"), names, variables.contribution, ".1f"
-        ),
-        subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
-    ]
+    title = say("Variables: contribution (%)")
+    parts.append(subject.variable_table(title, names, variables.contribution, ".2f"))
     return Section(say("The variables"), parts)
 
 
@@ -146,7 +137,8 @@ def loading_intervals(subject: Subject) -> Iterator[Part]:
 
 
 def _variance_table(subject: Subject) -> Shaded:
-    spectrum, say, count = subject.analysis.spectrum, subject.say, eigenvalue_count(subject)
+    spectrum, say = subject.analysis.spectrum, subject.say
+    count = None if subject.for_workbook else max(FEWEST_EIGENVALUES, subject.analysis.k + 2)
     specification = number_format(spectrum.eigenvalues)
     columns = {
         say("Eigenvalue"): (spectrum.eigenvalues, specification),

@@ -9,7 +9,8 @@ from eckart.numerics.arrays import Array
 from eckart.present.page import Fact
 from eckart.present.plots.analysis import View
 from eckart.present.plots.bars import largest
-from eckart.present.report.provenance import worded
+from eckart.present.plots.variables import scale_of
+from eckart.present.report.notes import worded
 from eckart.present.report.subject import Subject
 
 DESCRIBED = 3
@@ -36,7 +37,7 @@ def facts(subject: Subject) -> list[Fact]:
 def findings(subject: Subject) -> list[str]:
     """The opening paragraphs: the reduction, the components, the groups, and any cautions."""
     analysis, view = subject.analysis, View.of(subject.analysis)
-    described = range(min(np.count_nonzero(analysis.eigenvalues), DESCRIBED))
+    described = range(_varying(subject, DESCRIBED))
     paragraphs = [
         [_reduction(subject), _suitability(subject)],
         *([meaning(subject, view, j), _extremes(subject, j)] for j in described),
@@ -71,10 +72,7 @@ def meaning(subject: Subject, view: View, j: int) -> str:
         return say(
             "{name} ({share:.1%}) is an overall level: all the variables rise with it.", **about
         )
-    rising, falling = (
-        say.listed([names[i] for i in largest(side, np.count_nonzero(side >= STRONG))], 5)
-        for side in (r, -r)
-    )
+    rising, falling = _followers(subject, r), _followers(subject, -r)
     if rising and falling:
         phrase = "{name} ({share:.1%}) rises with {rising}, and falls with {falling}."
     elif rising:
@@ -90,6 +88,26 @@ def category_names(subject: Subject, groups: Groups) -> list[str]:
 
 def p_value_text(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
+def _followers(subject: Subject, r: Array) -> str:
+    """The strongly correlated variables, strongest first; of a spectrum, its longest bands."""
+    names, strong = subject.analysis.columns, r >= STRONG
+    if not subject.is_curve:
+        return subject.say.listed([names[i] for i in largest(r, int(strong.sum()))], 5)
+    scale = scale_of(names)
+    on_scale = strong if scale is None else strong & np.isfinite(scale)
+    bands = np.flatnonzero(np.diff(on_scale, prepend=False, append=False)).reshape(-1, 2)
+    texts = [
+        names[start] if stop - start == 1 else f"{names[start]}–{names[stop - 1]}"
+        for start, stop in bands[np.argsort(bands[:, 0] - bands[:, 1], kind="stable")]
+    ]
+    return subject.say.listed([*(names[i] for i in np.flatnonzero(strong & ~on_scale)), *texts], 5)
+
+
+def _varying(subject: Subject, most: int) -> int:
+    """How many of the first components have any variance."""
+    return int(np.count_nonzero(subject.analysis.model.deviations[:most]))
 
 
 def _reduction(subject: Subject) -> str:
@@ -167,7 +185,7 @@ def _supplementary(subject: Subject) -> Iterator[str]:
 
 
 def _cautions(subject: Subject) -> Iterator[str]:
-    analysis, say = subject.analysis, subject.say
+    analysis, census, say = subject.analysis, subject.analysis.census, subject.say
     variances = _shares(analysis.model.std / analysis.model.std.max())
     if not analysis.model.scaled and len(variances) > 2 and variances.max() > 0.5:
         yield say(
@@ -176,10 +194,10 @@ def _cautions(subject: Subject) -> Iterator[str]:
             variable=analysis.columns[variances.argmax()],
             share=variances.max(),
         )
-    if analysis.scores is not None and analysis.census and (analysis.model.n_rows or 0) >= 20:
-        for j in range(min(np.count_nonzero(analysis.eigenvalues), 2)):
+    if analysis.scores is not None and census and (analysis.model.n_rows or 0) >= 20:
+        for j in range(_varying(subject, 2)):
             standard = np.nan_to_num(analysis.scores[:, j]) / analysis.model.deviations[j]
-            parts = _shares(standard * np.sqrt(analysis.census.row_weights))
+            parts = _shares(standard * np.sqrt(census.row_weights))
             if parts.max() > 0.45:
                 yield say(
                     "The row {row} alone gives {share:.0%} of the variance of {name}: check it.",
@@ -187,9 +205,14 @@ def _cautions(subject: Subject) -> Iterator[str]:
                     share=parts.max(),
                     name=analysis.model.names[j],
                 )
-    for remark in analysis.remarks:
-        if remark.code in ("cells-fitted", "rows-dropped", "not-converged"):
-            yield worded(remark, say)
+    if census and census.n_dropped:
+        yield say("Rows left out for their missing cells: {count:,}.", count=census.n_dropped)
+    elif census and census.n_missing:
+        phrase = "Missing cells estimated from the rest of their rows: {count:,}."
+        yield say(phrase, count=census.n_missing)
+    yield from (
+        worded(remark, say) for remark in analysis.remarks if remark.code == "not-converged"
+    )
 
 
 def _shares(values: Array) -> Array:

@@ -10,7 +10,7 @@ from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
 from eckart.present.plots.bars import largest
 from eckart.present.report import pictures
 from eckart.present.report.findings import category_names, p_value_text
-from eckart.present.report.provenance import reasons
+from eckart.present.report.notes import reasons
 from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, number_format
 from eckart.result import Grid
 

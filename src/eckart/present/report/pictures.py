@@ -21,7 +21,7 @@ def scree(subject: Subject) -> Picture:
         caption = subject.say.paragraph(
             [caption, subject.say("Lines are 95% bootstrap intervals.")]
         )
-    return Picture(caption, _drawing(subject, "scree", intervals=intervals), (5.6, 3.0))
+    return Picture(caption, _drawing(subject, "scree", intervals=intervals), (5.2, 3.0))
 
 
 def overview(subject: Subject) -> list[Picture]:
@@ -30,38 +30,36 @@ def overview(subject: Subject) -> list[Picture]:
     return pictures if subject.analysis.scores is None else [scores(subject), *pictures]
 
 
-def scores(subject: Subject, components: tuple[int, int] | None = None) -> Picture:
+def scores(subject: Subject) -> Picture:
     analysis, say, n_rows = subject.analysis, subject.say, len(subject.labels)
-    sentences, height = [say("The rows. Those that lie close together are alike.")], 3.6
-    if analysis.k == 1 and analysis.labels is not None and n_rows <= MOST_NAMED:
-        height = _listing(n_rows)
+    sentences = [say("The rows. Those that lie close together are alike.")]
     if analysis.k > 1 and _has_ellipses(subject):
         sentences.append(say("An ellipse would hold 95% of its group, if that were normal."))
     if analysis.k > 1 and analysis.supplementary_rows.size:
         sentences.append(say("Supplementary rows are ringed."))
     if n_rows > MOST_MARKERS:
         sentences.append(say("Stronger colour means more rows."))
-    draw = _drawing(subject, "scores", components=components, groups=_groups(subject))
-    return Picture(say.paragraph(sentences), draw, (4.2 if analysis.k > 1 else 3.4, height))
+    draw = _drawing(subject, "scores", groups=_groups(subject))
+    return Picture(
+        say.paragraph(sentences), draw, (4.2 if analysis.k > 1 else 3.4, _overview_height(subject))
+    )
 
 
-def variables(
-    subject: Subject, components: tuple[int, int] | None = None, *, rotated: bool = False
-) -> Picture:
+def variables(subject: Subject, *, rotated: bool = False) -> Picture:
     analysis, say, count = subject.analysis, subject.say, len(subject.analysis.columns)
     if subject.is_curve:
         caption = say("The loadings of the first components, along the variables.")
         return Picture(caption, _drawing(subject, "loadings", rotated=rotated), (4.0, 3.6))
-    draw = _drawing(subject, "circle", components=components, rotated=rotated)
+    draw = _drawing(subject, "circle", rotated=rotated)
     if analysis.k == 1:
         caption = say("The variables that correlate most with the component.")
-        return Picture(caption, draw, (3.0, _listing(min(count, MOST_BARS))))
+        return Picture(caption, draw, (3.0, _overview_height(subject)))
     sentences = [
         say(
             "The variables' correlations with the components. Long arrows are shown well, and "
             "those that point the same way rise together."
         ),
-        say("Only some of the longest are named.") if count > MOST_ARROWS else "",
+        say("Only the longest are drawn as arrows.") if count > MOST_ARROWS else "",
         say("Supplementary variables are red.") if analysis.supplementary else "",
     ]
     return Picture(say.paragraph(sentences), draw, (4.0, 3.6))
@@ -69,7 +67,7 @@ def variables(
 
 def biplot(subject: Subject) -> Picture:
     caption = subject.say(
-        "Biplot: a row that lies far in the direction of an arrow tends to be high in that variable."
+        "Biplot: a row that lies far along an arrow tends to be high in that variable."
     )
     return Picture(caption, _drawing(subject, "biplot", groups=_groups(subject)), (8.0, 5.0))
 
@@ -95,6 +93,14 @@ def _has_ellipses(subject: Subject) -> bool:
         return False
     cells = subject.analysis.origin.others[subject.groups]
     return len(set(map(str, cells[:10_000].tolist()))) <= MOST_ELLIPSES
+
+
+def _overview_height(subject: Subject) -> float:
+    """With one component, the rows are listed by name where they are few enough."""
+    analysis, n_rows = subject.analysis, len(subject.labels)
+    if analysis.k == 1 and analysis.labels is not None and n_rows <= MOST_NAMED:
+        return max(_listing(n_rows), _listing(min(len(analysis.columns), MOST_BARS)))
+    return 3.6
 
 
 def _listing(count: int) -> float:

@@ -1,18 +1,13 @@
 """What was read, what was left out or is not defined, and how to get the same report again."""
 
-import re
-import tomllib
 from collections.abc import Iterator
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 
-from eckart.interpret.remarks import Remark
 from eckart.numerics.signs import oriented
-from eckart.present.language import Wording
 from eckart.present.page import Code, Part, Section
+from eckart.present.report.notes import reader_remark, reasons, worded
 from eckart.present.report.subject import Subject
 from eckart.result import Grid
 
@@ -22,32 +17,6 @@ ROTATION_NAMES = {
     "promax": "Promax",
     "oblimin": "Oblimin",
 }
-
-
-def worded(remark: Remark, say: Wording) -> str:
-    """A remark of the analysis in the report's language."""
-    words = _remark_words(say.lang)
-    if remark.code not in words.get("codes", ()):
-        return str(remark)
-    text = words["codes"][remark.code].format(names=say.listed(remark.names), count=remark.count)
-    if not remark.part:
-        return text
-    return words["unavailable"].format(part=words["parts"].get(remark.part, remark.part), why=text)
-
-
-def reader_remark(remark: str, say: Wording) -> str:
-    """A reader's English remark as a sentence of the report's language, if it has one for it."""
-    for pattern, translation in _remark_words(say.lang).get("reader", {}).items():
-        if found := re.fullmatch(pattern, remark, re.DOTALL):
-            parts = (re.sub(r"(?<=['\"]) and ([\d,]+) more$", r" (+\1)", p) for p in found.groups())
-            return translation.format(*parts)
-    return f"{remark[:1].upper()}{remark[1:]}."
-
-
-def reasons(subject: Subject, *parts: str) -> str:
-    """A sentence for each of these parts of the analysis that is not defined."""
-    undefined = subject.analysis.undefined
-    return subject.say.paragraph(worded(undefined[p], subject.say) for p in parts if p in undefined)
 
 
 def reading_section(subject: Subject) -> Section:
@@ -67,6 +36,8 @@ def reading_section(subject: Subject) -> Section:
         *(worded(remark, say) for remark in analysis.remarks),
         reasons(subject, "rows"),
     ]
+    if subject.command is not None and analysis.model.n_rows is None:
+        parts.append(say("Give their number with --rows, for the tests and rules that need it."))
     return Section(say("What was read"), parts)
 
 
@@ -92,7 +63,10 @@ def method_section(subject: Subject) -> Section:
     cells = [[value] for value in settings.values()]
     grid = Grid(say("Settings"), list(settings), [say("Value")], cells, corner=say("Setting"))
     if subject.command is None:
-        again = [say("This call gives the same analysis of the same data:"), Code(_call(subject))]
+        again: list[Part] = [
+            say("This call gives the same analysis of the same data:"),
+            Code(_call(subject)),
+        ]
     else:
         phrase = "This command makes the report again. A file's folders may have to be added."
         again = [say(phrase), Code(subject.command)]
@@ -174,11 +148,3 @@ def _sign(subject: Subject) -> str:
     if analysis.rotated is not None:
         axes = np.vstack([axes, analysis.rotated.loadings.T])
     return "max" if np.array_equal(oriented(axes.copy(), "max"), axes) else "sum"
-
-
-@cache
-def _remark_words(lang: str) -> dict[str, Any]:
-    if lang == "en":
-        return {}
-    path = files("eckart.present") / "templates" / f"{lang}-remarks.toml"
-    return tomllib.loads(path.read_text("utf-8"))

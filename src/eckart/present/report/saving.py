@@ -8,7 +8,7 @@ from eckart.files.atomic import PathLike
 from eckart.interpret.analysis import Analysis
 from eckart.interpret.intake import find_columns
 from eckart.present.language import Wording
-from eckart.present.page import Code, Page, Section, Shaded
+from eckart.present.page import Code, Page, Part, Section, Shaded
 from eckart.present.report import components, observations, pictures
 from eckart.present.report.findings import facts, findings
 from eckart.present.report.provenance import method_section, reading_section
@@ -63,7 +63,7 @@ def save_report(
 
 
 def _sections(subject: Subject, like: str | None) -> list[Section]:
-    opening = [*facts(subject), *findings(subject), *pictures.overview(subject)]
+    opening: list[Part] = [*facts(subject), *findings(subject), *pictures.overview(subject)]
     body: list[Section | None]
     if like == "spss":
         body = [*spss_sections(subject), observations.supplementary_section(subject)]

@@ -8,12 +8,14 @@ import numpy as np
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotated import RotatedComponents
 from eckart.numerics.arrays import Array
-from eckart.present.page import Heading, Part, Section, Shaded
+from eckart.present.page import MOST_ROWS, Heading, Part, Picture, Section, Shaded
 from eckart.present.plots.analysis import View
+from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import pictures
-from eckart.present.report.components import eigenvalue_count, loading_intervals
+from eckart.present.report.components import loading_intervals
+from eckart.present.report.notes import reasons
 from eckart.present.report.observations import correlation_table
-from eckart.present.report.provenance import reasons, rotation_name
+from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
 from eckart.result import Grid
 
@@ -57,7 +59,12 @@ def _extraction(subject: Subject) -> Iterator[Part]:
     cells = np.column_stack([analysis.model.std > 0, analysis.communalities])
     yield subject.variable_table(say("Communalities"), [say("Initial"), say("Extraction")], cells)
     yield _total_variance(subject)
-    yield pictures.scree(subject)._replace(caption=say("Scree Plot"))
+    eigenvalues = analysis.spectrum.eigenvalues[:MOST_ROWS]
+    yield Picture(
+        say("Scree Plot"),
+        lambda ax: draw_eigenvalues(eigenvalues, ax=ax, lang=say.lang),
+        (4.2, 2.8),
+    )
     view = View.of(analysis)
     yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
     yield from loading_intervals(subject)
@@ -65,7 +72,7 @@ def _extraction(subject: Subject) -> Iterator[Part]:
 
 
 def _total_variance(subject: Subject) -> Grid:
-    analysis, say, count = subject.analysis, subject.say, eigenvalue_count(subject)
+    analysis, say = subject.analysis, subject.say
     spectrum, rotated = analysis.spectrum, _rotated(subject)
     blocks = {
         say("Initial Eigenvalues"): _sums(spectrum.eigenvalues, spectrum.explained),
@@ -86,7 +93,7 @@ def _total_variance(subject: Subject) -> Grid:
             for block in blocks.values()
             for cell in (block[i] if i < len(block) else [None] * block.shape[1])
         ]
-        for i in range(count)
+        for i in range(len(spectrum.components))
     ]
     formats = [number_format(spectrum.eigenvalues), ".3f", ".3f"] * 3
     numbers = range(1, len(spectrum.components) + 1)

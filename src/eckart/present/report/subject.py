@@ -93,7 +93,7 @@ class Subject:
     def variable_table(
         self, title: str, headings: Any, cells: Array, formats: Any = None, tints: Any = None
     ) -> Grid | Shaded:
-        """A table of the shown variables, from (p, m) cells and (p, m) strengths to tint them by."""
+        """A table of the shown variables, from (p, m) cells and the strengths that tint them."""
         shown, names = self.shown_variables, self.analysis.columns
         labels, formats = [names[j] for j in shown], formats or number_format(cells)
         grid = Grid(title, labels, headings, cells[shown], formats, self.say("Variable"))
@@ -133,16 +133,18 @@ class Subject:
 def default_groups(others: Mapping[Any, Array]) -> Hashable | None:
     """The first column of text whose few values each mark several rows."""
     for name, cells in others.items():
-        if (
-            cells.dtype.kind in "OUb"
-            and 2 <= len(set(cells[:10_000].tolist())) <= MOST_DEFAULT_GROUPS
-        ):
-            if len(set(cells.tolist())) <= min(MOST_DEFAULT_GROUPS, len(cells) // 3):
+        most = min(MOST_DEFAULT_GROUPS, len(cells) // 3)
+        # The first cells are enough to rule out a column of names.
+        if cells.dtype.kind in "OUb" and len(set(map(str, cells[:1000]))) <= most:
+            kinds = set(map(str, cells.tolist()))
+            if 2 <= len(kinds) <= most:
                 return name
     return None
 
 
 def number_format(values: Any) -> str:
-    """Three decimals, or four digits for numbers that are very small or very large."""
+    """Three decimals, or as many more as give the largest value three digits."""
     size = np.fmax.reduce(np.abs(values), axis=None, initial=0)
-    return ".3f" if size == 0 or 0.1 <= size < 1e6 else ".4g"
+    if size == 0:
+        return ".3f"
+    return f".{max(3, 2 - int(np.floor(np.log10(size))))}f" if 1e-4 <= size < 1e9 else ".3e"

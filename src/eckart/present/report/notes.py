@@ -1,0 +1,58 @@
+"""What the analysis and the file's reader have to say, in the report's language."""
+
+import re
+from collections import defaultdict
+
+from eckart.interpret.remarks import ENGLISH, Remark
+from eckart.present.language import Wording, catalogue
+from eckart.present.report.subject import Subject
+
+PARTS = {
+    "kmo": "KMO",
+    "bartlett": "Bartlett's test",
+    "rows": "the table of scores",
+    "intervals": "the bootstrap",
+    "v-test": "the v-test",
+    "parallel": "parallel analysis",
+    "mle": "Minka's rule",
+    "gavish-donoho": "the Gavish-Donoho rule",
+    "cv": "cross-validation",
+}
+
+
+def worded(remark: Remark, say: Wording) -> str:
+    """A remark of the analysis; of one on a part that is not defined, only the reason."""
+    phrase = catalogue(say.lang, "codes").get(remark.code, ENGLISH[remark.code])
+    return phrase.format(names=say.listed(remark.names), count=remark.count)
+
+
+def reasons(subject: Subject, *parts: str) -> str:
+    """Why each of these parts is not defined, if it is not: a sentence for each reason."""
+    say, undefined, lacking = subject.say, subject.analysis.undefined, defaultdict(list)
+    for part in parts:
+        if part in undefined:
+            lacking[worded(undefined[part], say)].append(say(PARTS[part]))
+    sentences = (
+        say(
+            "{parts} is not available: {why}."
+            if len(names) == 1
+            else "{parts} are not available: {why}.",
+            parts=say.listed(names),
+            why=why,
+        )
+        for why, names in lacking.items()
+    )
+    return say.paragraph(map(_capitalised, sentences))
+
+
+def reader_remark(remark: str, say: Wording) -> str:
+    """A reader's remark as a sentence. It stays in English if the language has none for it."""
+    for pattern, translation in catalogue(say.lang, "reader").items():
+        if found := re.fullmatch(pattern, remark, re.DOTALL):
+            lists = (re.sub(r"(?<=['\"]) and ([\d,]+) more$", r" (+\1)", g) for g in found.groups())
+            return translation.format(*lists)
+    return _capitalised(f"{remark}.")
+
+
+def _capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
