@@ -139,6 +139,7 @@ def test_weights_count_rows(choice):
     assert_allclose(found["eigenvalues"], eigenvalues(np.cov(repeated.T)))
     assert np.load("s.npy").shape == (4, 2)
     assert "'m'" in refusal("fit", path, "--weights", "m", *choice)
+    assert "a bare matrix" in refusal("fit", "s.npy", "--weights", "V1")
 
 
 def test_a_single_variable_is_pointed_out():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from running import WINE, refusal, run
+from running import WINE, misuse, refusal, run
 from scipy import sparse
 
 import eckart
@@ -62,6 +62,13 @@ def test_a_bare_matrix_matches_by_position(components, name):
     assert "12 columns" in refusal("transform", "model", name, "-o", "s.csv", "--exclude", "V2")
 
 
+def test_a_model_remembers_its_choice_from_a_bare_matrix():
+    np.save("x.npy", VALUES)
+    run("fit", "x.npy", "--columns", "V5,V2", "--model", "m", "--scores", "s.npy")
+    assert_allclose(np.load("s.npy").var(axis=0, ddof=1).sum(), VALUES.iloc[:, [4, 1]].var().sum())
+    assert_allclose(transformed("m", "x.npy"), np.load("s.npy"))
+
+
 @pytest.mark.parametrize("name", ["scores.csv", "scores.npy"])
 def test_the_inverse_of_all_the_scores_is_the_data(name):
     run("fit", WINE, "--scale", "--whiten", "--model", "whole", "--scores", name)
@@ -94,6 +101,7 @@ def test_missing_cells(tmp_path):
 
 
 def test_a_file_that_is_no_model():
+    assert "must be a file" in misuse("transform", "-", WINE, "-o", "s.csv")
     assert "wine.csv is damaged or is not an eckart model" in refusal(
         "transform", WINE, "model", "-o", "s.csv"
     )

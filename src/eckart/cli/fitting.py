@@ -13,6 +13,7 @@ from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.printing import print_json, remark
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import Missing, from_matrix
+from eckart.files.arrays import array_format
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_table
@@ -122,6 +123,8 @@ def _open_weighted(file: str, reading: ReadOptions, column: str) -> tuple[Source
     """The table less one column, and that column."""
     from eckart.files.reading import open_table
 
+    if array_format(file):
+        raise ValueError("--weights takes a column of a table, and this is a bare matrix")
     if reading.columns is not None:
         reading = replace(reading, columns=f"{reading.columns},{column}")
     table = open_table(file, replace(reading, matrix=False))

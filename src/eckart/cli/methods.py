@@ -94,7 +94,7 @@ _OPTIONS = (
     click.option("--gamma", type=POSITIVE, metavar="G", help="kernel: its coefficient."),
     click.option(
         "--landmarks",
-        type=click.IntRange(min=1),
+        type=click.IntRange(min=2),
         metavar="N",
         help="kernel: approximate through this many rows.",
     ),

@@ -7,7 +7,7 @@ import click
 
 from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
-from eckart.cli.paths import INPUT, TABLE_OUTPUT, shown
+from eckart.cli.paths import INPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
@@ -48,6 +48,8 @@ def command(
     Columns are matched by name, in any order, and others are ignored. FILE may be of any length,
     or - for standard input.
     """
+    if model == STANDARD:
+        raise click.UsageError("MODEL must be a file: only FILE can be standard input")
     with about(model):
         result, fitted = _loaded(model, missing, inverse)
 

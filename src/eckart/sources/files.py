@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eckart.files import arrays
 from eckart.files.atomic import PathLike
@@ -19,7 +19,7 @@ from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
-from eckart.summary import Names
+from eckart.summary import Names, positions_of
 
 if TYPE_CHECKING:
     from eckart.files.reading import TableFile
@@ -30,6 +30,13 @@ WIDE = 4
 LABEL_VALUES = 8
 # Parsing a value takes as long as this many operations of a matrix product.
 PARSING_COST = 2000.0
+
+
+class _Choice(NamedTuple):
+    """Some columns of a bare matrix. By default, all of them, without names."""
+
+    positions: list[int] | None = None
+    columns: Names | None = None
 
 
 def open_file(
@@ -56,10 +63,10 @@ def open_file(
 
         return open_h5ad(name, wanted or _genes(options.columns), layer)
     if kind == "npy":
-        return _open_npy(arrays.NpyFile(name, options.transpose), options)
+        return _open_npy(arrays.NpyFile(name, options.transpose), wanted, options)
     matrix = arrays.read_npz(name) if kind == "npz" else arrays.read_matrix_market(name)
     matrix = matrix.T if options.transpose else matrix
-    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], options), options)
+    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], wanted, options), options)
 
 
 def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
@@ -114,7 +121,7 @@ def _open_table(name: str, wanted: Names | None, options: ReadOptions) -> Source
     if options.columns and _stand_in_for(file.columns, names):
         remark = "%s: the chosen columns are matched to the model's by position, not by name"
         logging.getLogger("eckart").warning(remark, file.name)
-        return table_source(file)
+        file.columns = names
     return table_source(file, wanted)
 
 
@@ -126,9 +133,9 @@ def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
     return all(a == b or not shared & {a, b} for a, b in zip(chosen, wanted, strict=True))
 
 
-def _open_npy(file: arrays.NpyFile, options: ReadOptions) -> Source:
+def _open_npy(file: arrays.NpyFile, wanted: Names | None, options: ReadOptions) -> Source:
     n_rows, n_columns = file.n_rows, file.n_columns
-    chosen = _chosen(file.path, n_columns, options)
+    chosen = _chosen(file.path, n_columns, wanted, options)
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
         return _matrix_block(file.path, next(file.blocks(n_rows)), chosen, options)
 
@@ -143,10 +150,10 @@ def _open_npy(file: arrays.NpyFile, options: ReadOptions) -> Source:
     return source
 
 
-def _matrix_block(name: str, matrix: Any, chosen: list[int] | None, options: ReadOptions) -> Block:
-    columns = None if chosen is None else tuple(f"V{j + 1}" for j in chosen)
-    if chosen is not None:
-        matrix = (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[:, chosen]
+def _matrix_block(name: str, matrix: Any, chosen: _Choice, options: ReadOptions) -> Block:
+    positions, columns = chosen
+    if positions is not None:
+        matrix = (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[:, positions]
     block: Block
     if hasattr(matrix, "tocsr"):
         from eckart.sources.sparse import Sparse
@@ -159,14 +166,21 @@ def _matrix_block(name: str, matrix: Any, chosen: list[int] | None, options: Rea
     return block
 
 
-def _chosen(name: str, n_columns: int, options: ReadOptions) -> list[int] | None:
-    """The positions that the options pick among columns named V1, V2, ...; None for all."""
+def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOptions) -> _Choice:
+    """The columns of a bare matrix, named V1, V2, ..., that the options or a model pick.
+
+    To a model with other names, they are nameless, and so are matched by position.
+    """
+    names = tuple(f"V{j + 1}" for j in range(n_columns))
     if options.columns is None and options.exclude is None:
-        return None
+        if wanted and wanted != names and set(wanted) <= set(names):
+            return _Choice(positions_of(wanted, names), wanted)
+        return _Choice()
     from eckart.files.columns import Column, Kind, assign_roles
 
-    columns = [Column(f"V{j + 1}", Kind.NUMBERS) for j in range(n_columns)]
-    return list(assign_roles(name, columns, options, lambda remark: None).variables)
+    columns = [Column(heading, Kind.NUMBERS) for heading in names]
+    positions = list(assign_roles(name, columns, options, lambda remark: None).variables)
+    return _Choice(positions, None if wanted else tuple(names[j] for j in positions))
 
 
 def _genes(columns: Any) -> Any:
