@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
+from eckart.cli.matrices import check_rows
 from eckart.cli.methods import METHODS, chosen, method_options
 from eckart.cli.options import K_HELP, K, keep_option, layer_option, matrix_options, table_options
 from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, shown
@@ -141,12 +142,8 @@ def _open_weighted(file: str, reading: ReadOptions, column: str) -> tuple[Source
 
 def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -> Any:
     """The rows, or the summary that a covariance or correlation matrix stands for."""
+    check_rows(source.is_matrix, n_rows)
     if not source.is_matrix:
-        if n_rows is not None:
-            raise ValueError(
-                "--rows is for a covariance or correlation matrix, and this was read as data: "
-                "leave it out, or give --matrix"
-            )
         return source
     if scores or not METHODS[method].takes_matrix:
         needing = "--scores" if scores else f"--method {method}"
