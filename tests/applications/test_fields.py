@@ -113,6 +113,14 @@ def test_time_is_found_by_its_type_wherever_it_stands(calendar):
     assert_array_equal(modes.series["step"], field["time"])
 
 
+def test_times_with_a_zone_keep_their_local_months():
+    field = climate()
+    zoned = field.assign_coords(time=field.indexes["time"].tz_localize("Asia/Tokyo"))
+    modes = eckart.eof(zoned, 3, anomalies="month", detrend=True)
+    truth = eckart.eof(field, 3, anomalies="month", detrend=True)
+    assert_allclose(modes.reconstruct(), truth.reconstruct())
+
+
 def test_detrending_removes_a_line_from_each_cell():
     field = climate().fillna(0).assign_coords(time=np.arange(72))
     warming = field + field.time * field.lon

@@ -118,6 +118,7 @@ def test_missing_readings_are_estimated_and_an_empty_row_is_not_judged():
     assert_array_equal(new, before)
     assert seen.t2[0] == pytest.approx(whole.t2[0], rel=0.2)
     assert seen.contributions[0, 4] == 0
+    assert_allclose(chart.check([None, *new[2, 1:]]).q, chart.check(np.r_[np.nan, new[2, 1:]]).q)
     assert np.isnan([seen.t2[1], seen.q[1]]).all()
     assert not seen.alarm[1]
     assert seen.q[2] == pytest.approx(whole.q[2])

@@ -47,7 +47,7 @@ def test_it_agrees_with_minimising_the_distances_directly(d):
     best = least_squares(distances, np.zeros(4 * d), xtol=1e-14, ftol=1e-14, gtol=1e-14).x
     fit = eckart.total_least_squares(x, y)
     assert_allclose(np.r_[fit.coef.ravel(), fit.intercept], best, atol=1e-6)
-    nearest = fit.nearest(x, y)
+    nearest = fit.nearest(pd.DataFrame(x), pd.DataFrame(y))
     assert_allclose(fit.predict(nearest[:, :3]), nearest[:, 3:])
 
 

@@ -91,40 +91,35 @@ class Check(Result):
         A fault smears over the plain contributions of related sensors. Among these, a large
         fault in one sensor is sure to have the largest (Alcala and Qin, 2009).
         """
-        chart = self.chart
-        gradients = self._by_lag(
-            self.scores @ chart.index.along + self.residuals * chart.index.across
-        )
-        if self.gaps is not None:
-            gradients[self._by_lag(self.gaps)] = 0
-        by_sensor = gradients.transpose(2, 0, 1)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.vecdot(by_sensor @ chart.index.inverses, by_sensor).T
+        return self._gains(slice(None))
 
     @cached_property
     def suspect(self) -> Array:
         """(n,) the sensor with the largest reconstruction contribution; None without an alarm."""
-        names = np.fromiter(self.chart.sensors, object)
-        if not self.alarm.any():
-            return np.full(len(self.alarm), None)
-        return np.where(self.alarm, names[self.reconstruction_contributions.argmax(axis=1)], None)
+        suspects = np.full(len(self.alarm), None)
+        if self.alarm.any():
+            names = np.fromiter(self.chart.sensors, object)
+            suspects[self.alarm] = names[self._gains(self.alarm).argmax(axis=1)]
+        return suspects
 
     @cached_property
     def episodes(self) -> list[Episode]:
         """The unbroken runs of alarms, in order."""
+        if not self.alarm.any():
+            return []
         ends = np.flatnonzero(np.diff(self.alarm, prepend=False, append=False)).reshape(-1, 2)
-        runs = [slice(start, stop) for start, stop in ends.tolist()]
-        return [Episode(rows, self.chart.sensors[self.blame(rows).argmax()]) for rows in runs]
+        firsts = np.searchsorted(np.flatnonzero(self.alarm), ends[:, 0])
+        leaders = np.add.reduceat(self._gains(self.alarm), firsts).argmax(axis=1)
+        return [
+            Episode(slice(start, stop), self.chart.sensors[j])
+            for (start, stop), j in zip(ends.tolist(), leaders, strict=True)
+        ]
 
     @property
     def plot(self) -> "CheckPlots":
         from eckart.present.plots.monitoring import CheckPlots
 
         return CheckPlots(self)
-
-    def blame(self, rows: Any) -> Array:
-        """(p,) the mean reconstruction contribution of some rows: a slice, mask or position."""
-        return np.atleast_2d(self.reconstruction_contributions[rows]).mean(axis=0)
 
     def row_name(self, position: int) -> str:
         """A row's label, or else its number, counted from 1."""
@@ -197,6 +192,16 @@ class Check(Result):
             (self.residuals, (n, width)),
         )
 
+    def _gains(self, rows: slice | Array) -> Array:
+        """The reconstruction contributions of some rows."""
+        index = self.chart.index
+        with np.errstate(over="ignore", invalid="ignore"):
+            gradients = self.scores[rows] @ index.along + self.residuals[rows] * index.across
+            if self.gaps is not None:
+                gradients[self.gaps[rows]] = 0
+            gradients = self._by_lag(gradients)
+            return np.einsum("nip,pij,njp->np", gradients, index.inverses, gradients)
+
     def _by_lag(self, cells: Array) -> Array:
         """(n, lags + 1, p)."""
         return cells.reshape(len(cells), self.chart.lags + 1, len(self.chart.sensors))
@@ -208,8 +213,11 @@ def joined(checks: Sequence[Check]) -> Check:
     if len(checks) == 1:
         return first
     names = ["t2", "q", "alarm", "scores", "residuals"] + ["labels"] * (first.labels is not None)
-    arrays = {name: np.concatenate([getattr(seen, name) for seen in checks]) for name in names}
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(seen, name) for seen in checks]) for name in names
+    }
     gaps = [
         np.zeros(seen.residuals.shape, bool) if seen.gaps is None else seen.gaps for seen in checks
     ]
-    return replace(first, gaps=np.concatenate(gaps), **arrays)
+    whole = all(seen.gaps is None for seen in checks)
+    return replace(first, gaps=None if whole else np.concatenate(gaps), **arrays)

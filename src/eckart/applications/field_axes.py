@@ -72,7 +72,7 @@ def has_dates(coordinate: Any) -> bool:
 def times_of(field: Any, dim: str) -> Any:
     """The coordinate that tells the time: the dimension's own, unless only another has dates."""
     along = [each for each in field.coords.values() if each.dims == (dim,)]
-    return next((each for each in [field[dim], *along] if has_dates(each)), field[dim])
+    return _local(next((each for each in [field[dim], *along] if has_dates(each)), field[dim]))
 
 
 def elapsed(times: Any) -> Array:
@@ -157,7 +157,7 @@ def stored_coordinates(field: Any, dim: str) -> dict[str, Any]:
         calendar = each.values.flat[0].calendar if _has_cftime(each) else None
         stored[name] = {
             "dims": each.dims,
-            "values": _counted(each.values) if calendar else np.array(each.values),
+            "values": _counted(each.values) if calendar else np.array(_local(each).values),
             "calendar": calendar,
             "attrs": plain_attributes(each),
         }
@@ -219,6 +219,14 @@ def _flat(values: Any, grid: Any) -> Array:
 def _is_marked_as_time(attrs: dict[str, Any]) -> bool:
     marks = attrs.get("axis") == "T" or attrs.get("standard_name") == "time"
     return marks or " since " in str(attrs.get("units"))
+
+
+def _local(coordinate: Any) -> Any:
+    """xarray takes no months from times with a zone, so their local clock stands in for them."""
+    if not getattr(coordinate.dtype, "tz", None):
+        return coordinate
+    clock = coordinate.to_index().tz_localize(None).values
+    return type(coordinate)(clock, dims=coordinate.dims, name=coordinate.name)
 
 
 def _has_cftime(coordinate: Any) -> bool:

@@ -33,7 +33,7 @@ class OrthogonalFit(Result):
         model: the PCA of the points, with each column in units of its `noise`.
         noise: (m,) the size of each column's errors; ones by default.
         slopes: `coef`, or None where no y was given.
-        x_columns: the names of the columns of x, if they had any.
+        x_columns, y_columns: the names of their columns, if they had any.
     """
 
     kind: ClassVar[str] = "total least squares"
@@ -42,6 +42,7 @@ class OrthogonalFit(Result):
     noise: Array
     slopes: Array | None
     x_columns: Names | None
+    y_columns: Names | None
 
     @property
     def coef(self) -> Array:
@@ -103,9 +104,7 @@ class OrthogonalFit(Result):
         """(n, m) x and y side by side, with named columns in the fitted order."""
         if y is None:
             return _as_columns(x, self.model.columns).values
-        y_columns = self.model.columns and self.model.columns[len(self.coef) :]
-        named_y = y_columns if np.ndim(y) == 2 and self.coef.ndim == 2 else None
-        return _side_by_side(_as_columns(x, self.x_columns), _as_columns(y, named_y))
+        return _side_by_side(_as_columns(x, self.x_columns), _as_columns(y, self.y_columns))
 
     def summary(self) -> Summary:
         k, m = self.model.components.shape
@@ -159,12 +158,11 @@ def total_least_squares(
         ValueError: if several flats fit equally well, or if the best one has no coefficients.
     """
     check_choice("missing", missing, ("refuse", "drop"))
-    first = _as_columns(x)
-    if y is None:
+    first, second = _as_columns(x), None if y is None else _as_columns(y)
+    if second is None:
         points, columns = np.asarray(first.values, FLOAT64), first.columns
         k = first.n_columns - 1 if k is None else k
     elif k is None:
-        second = _as_columns(y)
         points, k = _side_by_side(first, second), first.n_columns
         columns = (*_names(first, "x"), *_names(second, "y"))
     else:
@@ -185,7 +183,7 @@ def total_least_squares(
     if y is not None:
         slopes = _slopes(model.components, tilt) * units[k:] / units[:k, None]
         slopes = slopes[:, 0] if np.ndim(y) == 1 else slopes
-    return OrthogonalFit(model, units, slopes, first.columns)
+    return OrthogonalFit(model, units, slopes, first.columns, second.columns if second else None)
 
 
 def _uncertain_angle(model: Model, k: int) -> float:

@@ -136,7 +136,8 @@ def pod(
     mass = _checked_mass(mass, block.n_columns)
     mean = (spread.origin + spread.offset) * spread.units * center
     rows = np.empty(block.values.shape)
-    map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), *rows.shape)
+    n, p = rows.shape
+    map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), n, p)
     heavy = (mass if mass.ndim == 1 else mass.diagonal()) > 0
     if heavy.all():
         inner, modes = _modes(rows, mass, check_k(k), center)
@@ -152,8 +153,8 @@ def pod(
         inner,
         components=modes,
         mean=mean,
-        scale=np.ones(len(mean)),
-        std=np.sqrt(spread.squares / (len(rows) - 1)) * spread.units,
+        scale=np.ones(p),
+        std=np.sqrt(spread.squares / (n - 1)) * spread.units,
         columns=block.columns,
     )
     return SnapshotModes(model, _times(mass, modes))

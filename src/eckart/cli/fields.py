@@ -73,10 +73,10 @@ def command(
         modes.to_dataset().to_netcdf(temporary, engine="netcdf4")
     if model:
         modes.save(model)
+    print(modes)
     if maps:
         import matplotlib
 
         matplotlib.use("agg")
         with replacing(maps) as temporary:
             modes.plot.maps().savefig(temporary, dpi=150)
-    print(modes)

@@ -10,8 +10,7 @@ from functools import lru_cache
 from eckart.files.columns import Roles, assign_roles, clean_name
 from eckart.files.delimited import Delimited
 from eckart.files.grid import GridReader, Sheet
-from eckart.files.layout import is_blank
-from eckart.files.numerals import NUMBER, Row, kinds_of
+from eckart.files.numerals import NUMBER, Cell, Row, kinds_of
 from eckart.files.options import ReadOptions
 from eckart.files.reader import SAMPLE_ROWS
 from eckart.files.remarks import Say
@@ -44,10 +43,10 @@ def arriving_tables(
     arrivals = text.arrivals()
     for arrival in arrivals:
         text.opening.append(arrival)
-        rows = list(Delimited(text).rows())
+        rows = list(_delimited(text, wanted).rows())
         if len(rows) > SAMPLE_ROWS or _reaches_data(rows, wanted):
             break
-    delimited = Delimited(text)
+    delimited = _delimited(text, wanted)
     # The reader goes over this list anew each time that it is asked for tables.
     waiting = list(delimited.rows())
     options = replace(options, columns=options.columns or tuple(wanted), matrix=False)
@@ -65,9 +64,9 @@ def arriving_tables(
     while True:
         for table in reader.tables(roles, say):
             yield replace(table, columns=names, name=NAME)
-        if (arrival := next(arrivals, None)) is None:
+        if (lines := next(arrivals, None)) is None:
             return
-        waiting[:] = delimited.rows_in(*arrival)
+        waiting[:] = delimited.rows_in(*lines)
 
 
 class _PipeText(Text):
@@ -90,13 +89,28 @@ class _PipeText(Text):
         yield b""
 
 
+def _delimited(text: Text, wanted: Sequence[str]) -> Delimited:
+    """In so few lines a title's spaces can pass for separators, so the header has the last word."""
+    delimited = Delimited(text)
+    if delimited.separator == " " and len(wanted) > 1:
+        for separator in "\t;|, ":
+            delimited.separator = separator
+            if any(all(cells[1:]) and _is_header(cells, wanted) for _, cells in delimited.rows()):
+                break
+    return delimited
+
+
+def _is_header(cells: Sequence[Cell], wanted: Sequence[str]) -> bool:
+    return set(map(clean_name, cells)).issuperset(map(clean_name, wanted))
+
+
 def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
-    """Whether a row has numbers below the header, or numbers for most columns without one."""
-    names, least = set(map(clean_name, wanted)), len(wanted) // 2 + 1
+    """Whether there are more numbers than titles hold: any below the header, or half a row's."""
+    needed = len(wanted) // 2 + 1
     for _, cells in rows:
-        if names <= set(map(clean_name, cells)):
-            least = 1
-        elif not is_blank(cells) and kinds_of(cells).count(NUMBER) >= least:
+        if _is_header(cells, wanted):
+            needed = 1
+        elif (needed := needed - kinds_of(cells).count(NUMBER)) <= 0:
             return True
     return False
 

@@ -46,7 +46,8 @@ class FieldPlots:
         values = getattr(self.modes, kind).sel(mode=mode, **at).squeeze()
         if values.ndim not in (1, 2):
             raise ValueError(
-                f"a map has one or two of {values.dims}: fix the others, as in level=500"
+                f"a map has one or two of {values.dims}: "
+                "draw it in Python, with the others fixed as in level=500"
             )
         ax = axes_for(ax, (6.4, 3.6))
         label = values.attrs.get("units", {"correlations": "correlation"}.get(kind, ""))

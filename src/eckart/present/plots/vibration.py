@@ -60,9 +60,16 @@ class SpectralPlots:
         ]
         peaks = modes.peaks(count)
         for frequency, value in zip(peaks.frequencies, peaks.eigenvalues, strict=True):
-            place = {"xytext": (0, 4), "textcoords": "offset points", "ha": "center"}
-            ax.annotate(f"{frequency:.3g}", (frequency, value), fontsize="small", **place)
-        ax.margins(x=0, y=0.08)
+            ax.annotate(
+                f"{frequency:.3g}",
+                (frequency, value),
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                rotation=90,
+                fontsize="small",
+            )
+        ax.margins(x=0, y=0.12)
         if len(lines) > 1:
             add_legend(ax, lines, range(1, len(lines) + 1), "Eigenvalue")
         set_titles(ax, x="Frequency", y="Power density")
