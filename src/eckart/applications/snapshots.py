@@ -135,8 +135,8 @@ def pod(
         spread = block.spread()
     mass = _checked_mass(mass, block.n_columns)
     mean = (spread.origin + spread.offset) * spread.units * center
-    rows = np.empty(block.values.shape)
-    n, p = rows.shape
+    n, p = block.n_rows, block.n_columns
+    rows = np.empty((n, p))
     map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), n, p)
     heavy = (mass if mass.ndim == 1 else mass.diagonal()) > 0
     if heavy.all():
