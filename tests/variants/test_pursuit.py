@@ -26,7 +26,7 @@ def test_corrupt_cells_of_any_size_are_repaired_exactly(shape, size):
     assert_array_equal(model.sparse != 0, sparse != 0)
     assert_allclose(model.sparse, sparse, atol=1e-4)
     assert model.rank == np.linalg.matrix_rank(model.low_rank) == 4
-    assert model.noise == 0
+    assert not model.noise.any()
 
 
 def test_plain_pca_misses_what_it_finds():
@@ -67,9 +67,20 @@ def test_noise_is_told_from_corruption(noise, given):
     oracle = eckart.pca(noisy, 4)
     best = error(oracle.inverse_transform(oracle.transform(noisy)), low_rank)
     assert model.rank == 4
-    assert model.noise == pytest.approx(noise, rel=0.05)
+    assert np.median(model.noise) == pytest.approx(noise, rel=0.05)
     assert error(model.low_rank, low_rank) < 1.15 * best
     assert np.mean((model.sparse != 0) != (sparse != 0)) < 0.001
+
+
+@pytest.mark.parametrize("units", [1, np.logspace(2, -1, 40)])
+def test_columns_with_unequal_noise(units):
+    low_rank, sparse = planted(500, 40, 3, corrupt=0.05, size=50)
+    levels = np.logspace(-2, 0, 40)
+    noise = levels * np.random.default_rng(1).standard_normal(low_rank.shape)
+    model = eckart.low_rank_plus_sparse((low_rank + sparse + noise) * units)
+    assert model.rank == 3
+    assert np.mean((model.sparse != 0) != (sparse != 0)) < 0.005
+    assert error(model.low_rank / units, low_rank) < 0.5 * error(low_rank + noise, low_rank)
 
 
 def test_missing_cells_are_filled():
@@ -123,7 +134,7 @@ def test_a_still_background_with_something_moving_across():
 def test_an_unfinished_split_says_so(monkeypatch):
     monkeypatch.setattr("eckart.variants.splitting.MOST_STEPS", 3)
     with pytest.warns(RuntimeWarning, match="did not converge"):
-        model = eckart.low_rank_plus_sparse(sum(planted()))
+        model = eckart.low_rank_plus_sparse(sum(planted()), noise=0)
     assert "did not converge" in str(model)
 
 

@@ -30,7 +30,8 @@ def method(request):
 def rows():
     rng = np.random.default_rng(0)
     axes = np.linalg.qr(rng.standard_normal((14, 3)))[0].T
-    return rng.standard_normal((120, 3)) * [9, 6, 4] @ axes + 0.3 * rng.standard_normal((120, 14))
+    signal = rng.standard_normal((120, 3)) * [9, 6, 4] @ axes
+    return signal + 0.3 * rng.standard_normal((120, 14)) + 1
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from eckart.numerics.memory import require_memory
 from eckart.projection import open_matching
 from eckart.solvers.request import check_choice, check_not_negative
 from eckart.sources.block import PART_VALUES, Block
-from eckart.sources.opening import in_memory, open_source
+from eckart.sources.opening import in_memory, open_block, open_source
 from eckart.variants.kernel import KernelModel, kernel_pca
 from eckart.variants.kernel_solvers import map_strips
 
@@ -42,6 +42,7 @@ class KernelPCA(Transformer):
     """
 
     model_: KernelModel
+    eigenvalues_: Array
 
     def __init__(
         self,
@@ -163,7 +164,7 @@ class KernelPCA(Transformer):
     def _training_scores(self) -> Array:
         model = self.model_
         if len(model.coefficients) != model.n_rows or model.kernel == "linear":
-            return self._scores(open_source(self.X_fit_))
+            return self._scores(open_block(self.X_fit_))
         # An exact fit's coefficients are its eigenvectors, over the roots of their eigenvalues.
         scores = model.coefficients * (model.eigenvalues * (model.n_rows - 1))
         return scores[:, : self.n_components_].astype(self._dtype)

@@ -3,202 +3,30 @@
 import logging
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property, partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from eckart.decompose import Missing, pca
-from eckart.files.atomic import PathLike
-from eckart.model import Model
-from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import signs
-from eckart.projection import is_one_row, open_matching
-from eckart.result import Grid, Result, Summary, check_shapes, component_names
 from eckart.solvers.request import check_choice, check_k, check_not_negative
-from eckart.sources.block import Block, scattered
+from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
-from eckart.summary import Names
-from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix, kernel_for
+from eckart.variants.kernel_functions import KERNELS, Kernel, kernel_for
+from eckart.variants.kernel_model import KernelModel
 from eckart.variants.kernel_solvers import (
     Count,
     Expansion,
     by_landmarks,
     choose_landmarks,
     exact,
-    map_strips,
     tiles_of,
 )
-from eckart.variants.preimages import Preimages
-from eckart.variants.tabular import open_scores, read_rows, scaling_words
+from eckart.variants.tabular import read_rows
 
-if TYPE_CHECKING:
-    from eckart.present.plots.variants import KernelPlots
-
-# Pre-images are learned from no more support rows than this.
-PREIMAGE_ROWS = 4000
-# New rows meet this many support points at a time.
-BAND = 512
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class KernelModel(Result):
-    """k principal components in a kernel's feature space.
-
-    Attributes:
-        eigenvalues: (k,) the variance of the scores on each, descending.
-        explained: (k,) their shares of the variance in feature space.
-        support: the points that new rows are compared with: the training rows or the landmarks,
-            less `origin`. None for a precomputed kernel.
-        coefficients, bias: scores are kernel(rows, support) @ coefficients - bias.
-        mean, scale: (p,) with `scaled`, the kernel sees (row - mean) / scale.
-        filler: the linear model that fills missing cells, if the data had any.
-        solver: which route ran.
-    """
-
-    kind: ClassVar[str] = "kernel"
-
-    eigenvalues: Array
-    explained: Array
-    support: Array | None
-    coefficients: Array
-    bias: Array
-    kernel: str
-    gamma: float
-    degree: float
-    coef0: float
-    origin: Array
-    function: Matrix | None
-    mean: Array
-    scale: Array
-    scaled: bool
-    columns: Names | None
-    n_rows: int
-    single_precision: bool
-    missing: str
-    filler: Model | None
-    solver: str
-    converged: bool
-
-    @property
-    def cumulative(self) -> Array:
-        return np.minimum(np.cumsum(self.explained), 1.0)
-
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """PC1, PC2, ...: the headings of the scores."""
-        return component_names(len(self.eigenvalues))
-
-    @property
-    def plot(self) -> "KernelPlots":
-        from eckart.present.plots.variants import KernelPlots
-
-        return KernelPlots(self)
-
-    def transform(self, data: Any) -> Any:
-        """The scores of any kind of data, in the same kind of container and with its labels.
-
-        With a precomputed kernel, each row holds a new row's kernel with every training row.
-        """
-        if is_one_row(data):
-            return self.transform(np.asanyarray(data)[None])[0]
-        return open_matching(data, self.columns, len(self.mean)).map_rows(
-            self.scores_of, self.names
-        )
-
-    def inverse_transform(self, scores: Any) -> Any:
-        """Pre-images: the rows that are expected to have these scores."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
-        preimages = self._preimages
-
-        def rows(block: Block) -> Any:
-            block.check_cells(allow_missing=self.missing != "refuse")
-            found = preimages(block.to_numpy().astype(FLOAT64)) + self.origin
-            return self._like(block, found * self.scale + self.mean if self.scaled else found)
-
-        return open_scores(scores, self.names).map_rows(rows, self.columns)
-
-    def scores_of(self, block: Block) -> Any:
-        """`transform` of one block of rows, a strip of the kernel matrix at a time."""
-        block.check_cells(allow_missing=self.missing != "refuse")
-        scores = [np.empty((0, len(self.bias)))]
-        for part in block.parts(block.n_columns):
-            rows = part.to_numpy() if self.filler is None else self.filler.fill(part.to_numpy())
-            rows = (rows - self.mean) / self.scale if self.scaled else rows
-            scores.append(self._scores(self._kernel.points(rows)))
-        return self._like(block, np.concatenate(scores))
-
-    def save(self, path: PathLike) -> None:
-        if self.function is not None:
-            raise ValueError(
-                "a model file holds no code, so one with a callable kernel cannot be saved: "
-                'fit with a named kernel, or with kernel="precomputed"'
-            )
-        super().save(path)
-
-    def summary(self) -> Summary:
-        parameters = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
-        used = {"rbf": 1, "laplacian": 1, "sigmoid": 2, "poly": 3}.get(self.kernel, 0)
-        settings = [
-            f"{name} {parameters[name]:.4g}" for name in ("gamma", "coef0", "degree")[:used]
-        ]
-        title = (
-            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled)])}): "
-            f"{self.n_rows:,} rows, {len(self.mean):,} columns, {len(self.names):,} kept"
-        )
-        variance = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
-        headings, formats = ["eigenvalue", "share", "cumulative"], [".6g", ".2%", ".2%"]
-        grid = Grid("Variance in feature space", self.names, headings, variance, formats)
-        notes = [] if self.converged else ["The eigenvectors did not converge."]
-        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
-
-    def check_loaded(self) -> None:
-        check_choice("kernel", self.kernel, KERNELS)
-        check_choice("function", self.function, (None,))
-        (m, k), p = self.coefficients.shape, len(self.columns or self.mean)
-        check_shapes(
-            (self.coefficients, (p if self.support is None else m, k)),
-            *(() if self.support is None else [(self.support, (m, p))]),
-            *((array, (k,)) for array in (self.eigenvalues, self.explained, self.bias)),
-            *((array, (p,)) for array in (self.mean, self.scale, self.origin)),
-        )
-
-    @cached_property
-    def _kernel(self) -> Kernel:
-        return Kernel(self.kernel, self.gamma, self.degree, self.coef0, self.origin, self.function)
-
-    @cached_property
-    def _bands(self) -> list[tuple[Callable[[Array], Array], Array]]:
-        """The kernel against each run of support points, and that run's coefficients."""
-        if self.support is None:
-            return [(np.asarray, self.coefficients)]
-        runs = slices(0, len(self.support), BAND)
-        return [(self._kernel.against(self.support[run]), self.coefficients[run]) for run in runs]
-
-    def _scores(self, points: Array) -> Array:
-        bands = self._bands
-
-        def expand(strip: Array) -> Array:
-            return sum((kernel(strip) @ weights for kernel, weights in bands), -self.bias)
-
-        return map_strips(expand, points, min(len(self.coefficients), BAND))
-
-    @cached_property
-    def _preimages(self) -> Callable[[Array], Array]:
-        support = self.support
-        if support is None:
-            raise ValueError("a precomputed kernel has no rows to go back to, so no pre-images")
-        if self.kernel == "linear":
-            return partial(np.dot, b=support)
-        if len(support) > PREIMAGE_ROWS:
-            support = support[scattered(len(support), PREIMAGE_ROWS)]
-        return Preimages(self._scores(support), support)
-
-    def _like(self, block: Block, values: Array) -> Any:
-        return block.like(values.astype(block.dtype) if self.single_precision else values)
+__all__ = ["KernelModel", "kernel_pca"]
 
 
 def kernel_pca(

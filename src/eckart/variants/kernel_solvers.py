@@ -179,7 +179,7 @@ def _leading(
     """The eigenpairs that `k` asks for. `magnitude` is the size of what was rounded on the way."""
     count, unit = (k if isinstance(k, int) else size if k is None else 16), magnitude or 1.0
     while True:
-        block = 16 if size > 1500 else 4
+        block = 16 if count > 16 else 8 if size > 500 else 4
         if size < basis_size(count, block) + 100 or size < 8 * count:
             count = count if isinstance(k, int) else size
             (values, vectors), route, converged = eigenpairs(whole(), count), "LAPACK", True
@@ -193,7 +193,7 @@ def _leading(
             lacking = (0, k - len(values))
             values, vectors = np.pad(values, lacking), np.pad(vectors[:k], (lacking, (0, 0)))
             return values, vectors, route, converged
-        kept = np.count_nonzero(values)
+        kept = int(np.count_nonzero(values))
         if k is not None and total > 0:
             reaching = count_for_share(values / total, k, FLOAT64)
             if reaching > kept == count < size:

@@ -18,15 +18,8 @@ from eckart.solvers.request import check_not_negative
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
 from eckart.variants.low_rank import LowRank
-from eckart.variants.splitting import (
-    CORRUPT,
-    Cells,
-    Split,
-    convex_split,
-    is_determined,
-    refitted_split,
-    resistant_scores,
-)
+from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
+from eckart.variants.splitting import Cells, Split, convex_split, is_determined
 from eckart.variants.tabular import (
     medians,
     model_fields,
@@ -59,8 +52,8 @@ class PursuitModel(Model):
         low_rank: (n, p) the matrix with corrupt cells repaired, missing ones filled and noise
             removed. NaN in a row that was dropped.
         sparse: (n, p) the error in each corrupt cell, and exactly zero elsewhere.
-        noise: the standard deviation of what is left, after any scaling; 0 for an exact split.
-        limit: a cell is corrupt when it is further than this from `low_rank`, after any scaling.
+        noise: (p,) the standard deviation of what is left in each column; 0 for an exact split.
+        limit: (p,) a cell is corrupt when it is further than this from `low_rank`.
         explained: (k,) shares of the variance of the low-rank part and the noise together.
     """
 
@@ -68,8 +61,8 @@ class PursuitModel(Model):
 
     low_rank: Array
     sparse: Array
-    noise: float
-    limit: float
+    noise: Array
+    limit: Array
     converged: bool
 
     @property
@@ -93,17 +86,17 @@ class PursuitModel(Model):
             return Parts(*(part[0] for part in self.split(np.asanyarray(data)[None])))
         table = new_rows(self, data)
         low_rank = self.inverse_transform(self.scores_of(table))
-        sparse = _corruption(table.values, low_rank, self.limit * self.scale)
+        sparse = _corruption(table.values, low_rank, self.limit)
         return Parts(table.dress(low_rank, self.columns), table.dress(sparse, self.columns))
 
     def scores_of(self, block: Block) -> Any:
         """`transform` of one block of rows."""
         block.check_cells(allow_missing=self.missing != "refuse")
-        axes = self.components.astype(FLOAT64) * (self.deviations > 0)[:, None]
+        axes, limit = self.components.astype(FLOAT64), self.limit / self.scale
         scores = [np.empty((0, len(axes)))]
         for part in block.parts(block.n_columns):
             rows = (part.to_numpy() - self.mean) / self.scale
-            scores.append(resistant_scores(rows, axes, self.limit))
+            scores.append(resistant_scores(rows, axes, limit) * (self.deviations > 0))
             if self.missing == "drop":
                 scores[-1][part.incomplete()] = np.nan
         dtype = np.promote_types(block.dtype, self.components.dtype)
@@ -115,9 +108,12 @@ class PursuitModel(Model):
 
     def summary(self) -> Summary:
         corrupt, p = np.count_nonzero(np.abs(self.sparse) > 0), len(self.mean)
+        levels = dict.fromkeys(f"{level:.3g}" for level in (self.noise.min(), self.noise.max()))
         notes = [
             f"Corrupt cells: {corrupt:,} ({corrupt / ((self.n_rows or 1) * p):.2%}).",
-            f"Noise: standard deviation {self.noise:.4g}." if self.noise else "Noise: none.",
+            f"Noise: standard deviation {' to '.join(levels)}."
+            if self.noise.any()
+            else "Noise: none.",
             *([] if self.converged else ["The split did not converge."]),
             f"Solver: {self.solver}.",
         ]
@@ -131,6 +127,7 @@ class PursuitModel(Model):
         super().check_loaded()
         shape = len(self.low_rank), len(self.mean)
         check_shapes((self.low_rank, shape), (self.sparse, shape))
+        check_shapes((self.noise, shape[1:]), (self.limit, shape[1:]))
 
     def _filled(self, rows: Array) -> Array:
         scores = self.scores_of(Dense(rows))
@@ -154,7 +151,8 @@ def low_rank_plus_sparse(
         penalty: the weight of the corrupt cells against the rank; 1 / √max(n, p) by default. More
             gives fewer corrupt cells. Given without `noise`, it implies noise=0.
         noise: the standard deviation of the noise in a cell, after any scaling. None estimates
-            it. 0 solves the convex problem alone, whose two parts add up to the matrix.
+            it for each column. 0 solves the convex problem alone, whose two parts add up to
+            the matrix.
         scale: divide each column by a resistant estimate of its standard deviation.
         missing: "fit" the observed cells, "drop" incomplete rows, or "refuse" them.
     """
@@ -179,7 +177,7 @@ def low_rank_plus_sparse(
     low_rank = LowRank.of(mean, scores, axes * spreads).rows()
     sparse = _corruption(rows.values, low_rank, split.limit * unit * spreads)
     signal = np.square(inner.deviations / unit)
-    unexplained = split.noise**2 * (len(mean) - low.rank)
+    unexplained = float(np.square(split.noise).sum()) * (1 - low.rank / len(mean))
     total = float(signal.sum()) + unexplained or 1.0
     components = inner.components @ axes
     own = model_fields(
@@ -199,8 +197,8 @@ def low_rank_plus_sparse(
         **own,
         low_rank=spread_out(low_rank.astype(table.dtype, copy=False), used),
         sparse=spread_out(sparse.astype(table.dtype, copy=False), used),
-        noise=float(split.noise * unit),
-        limit=float(split.limit * unit),
+        noise=split.noise * unit * spreads,
+        limit=split.limit * unit * spreads,
         converged=split.converged,
     )
 
@@ -237,14 +235,14 @@ def _split(cells: Cells, penalty: float | None, noise: float | None) -> tuple[Sp
     if noise == 0 or (noise is None and split.converged and is_determined(cells, split)):
         return split, solver
     refitted = refitted_split(cells, split, noise)
-    return refitted, f"{solver}, then {refitted.steps - split.steps} of resistant refitting"
+    return refitted, f"{solver}, then {refitted.steps} of resistant refitting"
 
 
 def _within_span(mean: Array, axes: Array, split: Split, unit: float, n_rows: int) -> Array:
     """The mean, less any part outside the axes' span that is mere error and would add a rank."""
     outside = mean - (axes @ mean) @ axes * bool(split.low_rank.rank)
-    error = split.limit / CORRUPT * 1.5 * (len(mean) / n_rows) ** 0.5
-    return mean - outside if np.hypot.reduce(outside) / unit <= error else mean
+    errors = outside / unit / (split.limit / CORRUPT) * n_rows**0.5
+    return mean - outside if np.hypot.reduce(errors) <= 1.5 * len(mean) ** 0.5 else mean
 
 
 def _corruption(rows: Array, low_rank: Array, limits: Array) -> Array:

@@ -128,7 +128,7 @@ class Refitter(NamedTuple):
     def _held_out(self, rows: Array, k: int) -> Array:
         """The rows come sorted by distance, so the folds are alike and ignore the data's order."""
         folds = np.arange(len(rows)) % FOLDS
-        options = self.options._replace(k=min(k, np.count_nonzero(folds)), tol=1e-6)
+        options = self.options._replace(k=min(k, int(np.count_nonzero(folds))), tol=1e-6)
         models = (self._model(rows[folds != fold], options) for fold in range(FOLDS))
         return np.concatenate([distances(m, rows[folds == i])[1] for i, m in enumerate(models)])
 

@@ -174,7 +174,7 @@ def sparse_pca(
         else:
             components = standing_out(root, axes, plain.noise_deviation / unit)
             solver = "the columns that stand out in each rotated component"
-    if np.ndim(nonzeros) == 0:
+    if nonzeros is None or np.ndim(nonzeros) == 0:
         components = components[pivots(components @ root.T, len(components))]
     if not converged:
         warnings.warn("sparse PCA did not converge", RuntimeWarning, stacklevel=2)

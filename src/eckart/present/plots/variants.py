@@ -75,6 +75,9 @@ class RobustPlots(ModelPlots):
         ax.autoscale_view()
         ax.set(xlim=(0, None), ylim=(0, None))
         worst = np.argsort(-excess.max(axis=1))[: min(MOST_NAMED, flagged.sum())]
+        if flagged.sum() > MOST_NAMED:
+            # Names would only hide the crowd just past the cutoffs.
+            worst = worst[excess[worst].max(axis=1) > 2]
         label_points(ax, points[worst], (worst if labels is None else labels[worst]).tolist())
         marks = [Line2D([], [], color=colour, marker="o", linestyle="") for colour in (BLUE, RED)]
         regular = np.count_nonzero(~flagged & ~np.isnan(points[:, 0]))
