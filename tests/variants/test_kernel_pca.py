@@ -199,6 +199,14 @@ def test_bad_arguments(arguments, message):
         eckart.kernel_pca(blob(), **arguments)
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_spread_whose_square_leaves_the_range_needs_scaling(unit):
+    with pytest.raises(ValueError, match="scale=True"):
+        eckart.kernel_pca(blob() * unit)
+    scaled = eckart.kernel_pca(blob() * unit, scale=True)
+    assert_allclose(scaled.eigenvalues, eckart.kernel_pca(blob(), scale=True).eigenvalues)
+
+
 def test_a_precomputed_kernel_must_be_symmetric():
     with pytest.raises(ValueError, match="symmetric"):
         eckart.kernel_pca(blob(5, 5), kernel="precomputed")

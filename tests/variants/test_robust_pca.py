@@ -119,7 +119,7 @@ def test_rows_that_lie_exactly_in_a_subspace(shape, offset):
 @pytest.mark.parametrize("k", [3, 0.85, None])
 def test_discrete_and_constant_columns_make_no_outliers(scale, k):
     rng = np.random.default_rng(0)
-    discrete = [rng.random(400) < 0.3, rng.random(400) < 0.4, rng.integers(1, 6, 400)]
+    discrete = [rng.random(400) < 0.2, rng.random(400) < 0.4, rng.integers(1, 6, 400)]
     data = np.column_stack([cloud(400, 6)[0], *discrete, np.full(400, 7.3)])
     data[:60, :6] += 60
     model = eckart.robust_pca(data, k, scale=scale)

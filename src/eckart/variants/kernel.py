@@ -71,12 +71,9 @@ def kernel_pca(
             f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
         )
     count = int(k) if isinstance(k, Integral) else k
-    spread = Dense(rows).spread()
-    mean = (spread.origin + spread.offset) * spread.units
-    std = np.sqrt(spread.squares / (n - 1)) * spread.units
-    divisor = np.where(std > 0, std, 1.0) if scale else np.ones(p)
+    mean, divisor, deviation = _standardisation(rows, scale)
     if isinstance(gamma, str):
-        gamma = 1 / (np.square(std / divisor).sum() or 1.0)
+        gamma = (deviation or 1.0) ** -2
     gamma = 1 / p if gamma is None else float(gamma)
     rows = (rows - mean) / divisor if scale else rows
     with np.errstate(over="ignore", invalid="ignore"):
@@ -106,6 +103,20 @@ def kernel_pca(
         solver=found.route,
         converged=found.converged,
     )
+
+
+def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, float]:
+    """The columns' means, their divisors, and the root of their total variance once divided."""
+    spread = Dense(rows).spread()
+    std = np.sqrt(spread.squares / (len(rows) - 1)) * spread.units
+    divisor = np.where(std > 0, std, 1.0) if scale else np.ones(len(std))
+    deviation = float(np.hypot.reduce(std / divisor))
+    if deviation and not 1e-140 < deviation < 1e140:
+        raise ValueError(
+            f"the data's spread is {deviation:.1e}, whose square a kernel cannot hold: "
+            "pass scale=True, or change the unit"
+        )
+    return (spread.origin + spread.offset) * spread.units, divisor, deviation
 
 
 def _expand(

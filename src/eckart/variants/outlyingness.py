@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.decompose import pca
 from eckart.numerics.arrays import Array
-from eckart.variants.tabular import medians, resistant_spreads
+from eckart.variants.tabular import medians, resistant_spreads, typical_departures
 
 DIRECTIONS = 250
 TURNED_DIRECTIONS = 48
@@ -23,7 +23,7 @@ FARTHEST = 1e6
 
 def least_outlying(centred: Array, count: int, random: np.random.Generator) -> Array:
     """A mask of the `count` least outlying of some complete rows, whose medians are zero."""
-    rows = _without_ties(_in_typical_distances(centred), random)
+    rows = _in_typical_distances(centred)
     axes = min(MOST_AXES, rows.shape[1], max(len(rows) // ROWS_PER_AXIS, 1))
     first, second = _pairs(len(rows), DIRECTIONS, random)
     lines = np.vstack([rows[first] - rows[second], pca(rows, axes).components])
@@ -36,6 +36,26 @@ def least_outlying(centred: Array, count: int, random: np.random.Generator) -> A
     return smallest(np.maximum(worst, _standardised(turned, count).max(axis=0)), count)
 
 
+def smearing(centred: Array, random: np.random.Generator) -> Array | None:
+    """Noise that spreads each discrete column over its steps, or None if there are none.
+
+    Without it, the rows that share a common value would seem a perfect fit, and all others wrong.
+    """
+    gaps = np.diff(np.sort(np.ascontiguousarray(centred.T)))
+    tied = np.count_nonzero(gaps, axis=1) < len(centred) / 2
+    tied &= gaps.any(axis=1)
+    if not tied.any():
+        return None
+    sizes = np.abs(centred[:, tied])
+    steps = gaps[tied].min(axis=1, where=gaps[tied] > 0, initial=np.inf)
+    steps = np.where(medians(sizes) > 0, steps, typical_departures(sizes))
+    # A step far beyond the rows' usual distances marks outliers, and must stay visible.
+    usual = np.median(np.hypot.reduce(centred, axis=1))
+    noise = np.zeros_like(centred)
+    noise[:, tied] = random.uniform(-0.5, 0.5, sizes.shape) * np.minimum(steps, usual)
+    return noise
+
+
 def smallest(values: Array, count: int) -> Array:
     """A mask of the `count` smallest values."""
     mask = np.zeros(len(values), bool)
@@ -46,19 +66,6 @@ def smallest(values: Array, count: int) -> Array:
 def _in_typical_distances(centred: Array) -> Array:
     unit = np.hypot.reduce(resistant_spreads(centred)) or 1.0
     return np.clip(centred, -FARTHEST * unit, FARTHEST * unit) / unit
-
-
-def _without_ties(rows: Array, random: np.random.Generator) -> Array:
-    """Discrete columns smeared over their steps, since a common value is no cluster."""
-    gaps = np.diff(np.sort(np.ascontiguousarray(rows.T)))
-    steps = gaps.min(axis=1, where=gaps > 0, initial=np.inf)
-    tied = np.flatnonzero((np.count_nonzero(gaps, axis=1) < len(rows) / 2) & (steps < np.inf))
-    if tied.size:
-        # A step far beyond the rows' usual distances marks outliers, and must stay visible.
-        usual = float(medians(np.linalg.norm(rows, axis=1)[:, None])[0])
-        widths = np.minimum(steps[tied], usual or np.inf)
-        rows[:, tied] += random.uniform(-0.5, 0.5, (len(rows), tied.size)) * widths
-    return rows
 
 
 def _pairs(n_rows: int, count: int, random: np.random.Generator) -> tuple[Array, Array]:

@@ -106,7 +106,7 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
     Cauchy's weights tighten with the row's median residual. The last fit is least squares on the
     cells that are within their column's `limit`, or no further off than most of their row.
     """
-    rows, basis = rows * (CORRUPT / limit), orthonormal_rows(axes / limit)
+    rows, basis = rows * (CORRUPT / limit), orthonormal_rows(axes * (limit.min() / limit))
 
     def regress(share: slice) -> Array:
         observed = ~np.isnan(spoilt[share])

@@ -14,7 +14,7 @@ from eckart.projection import is_one_row
 from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.problem import too_many_components
 from eckart.solvers.request import check_k
-from eckart.variants.outlyingness import least_outlying
+from eckart.variants.outlyingness import least_outlying, smearing
 from eckart.variants.reweighting import GENEROUS, STRICT, Fit, Refitter, distances
 from eckart.variants.tabular import (
     medians,
@@ -185,21 +185,25 @@ def _fit(
         return refitter.fit(rows, np.ones(n, bool), 1.0, trial=rows), True
     incomplete = np.isnan(centred)
     centred[incomplete] = 0.0
-    chosen = least_outlying(centred / spreads, refitter.majority(len(sample)), random)
+    centred /= spreads
+    sampled, noise = sample is not rows, smearing(centred, random)
+    if noise is not None:
+        centred, sample = centred + noise, sample + noise * spreads
+    chosen = least_outlying(centred, refitter.majority(len(sample)), random)
     if isinstance(options.k, str) or (incomplete.any() and not isinstance(options.k, int)):
         # Resampling to choose k is too dear to repeat in every round.
         k = len(refitter.fit(sample, chosen, STRICT).model.components)
         refitter = refitter._replace(options=options._replace(k=k))
-    compact = refitter.compact(sample) if sample is rows else sample
+    compact = refitter.compact(sample)
     chosen, converged = refitter.grown(compact, chosen)
     found = refitter.fit(compact, chosen, STRICT, trial=compact)
-    if sample is not rows:
+    if sampled:
         chosen = refitter.regular(found.of(rows), GENEROUS)
         return refitter.fit(rows, chosen, GENEROUS, trial=rows), converged
     # Among few rows, the first generous fit may vouch for some that the strict one could not.
     for _ in range(2):
         chosen = refitter.regular(found, GENEROUS)
-        found = refitter.fit(rows, chosen, GENEROUS, trial=compact)
+        found = refitter.fit(rows, chosen, GENEROUS, trial=compact if noise is None else rows)
         if not (refitter.regular(found, GENEROUS) & ~chosen).any():
             break
     return found, converged

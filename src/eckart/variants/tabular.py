@@ -57,13 +57,19 @@ def medians(values: Array) -> Array:
 def resistant_spreads(centred: Array) -> Array:
     """Each column's standard deviation, judged from its median distance from zero.
 
-    Where over half of a column is zero, its mean distance serves. Only a constant column has 0.
+    Where over half of a column is zero, the others' median and their share serve. Only a constant
+    column has 0.
     """
     sizes = np.abs(centred)
     spreads = medians(sizes) / NORMAL_MAD
-    tied = spreads == 0
-    spreads[tied] = np.nansum(sizes[:, tied], axis=0) / len(sizes) * (np.pi / 2) ** 0.5
+    tied = sizes[:, spreads == 0]
+    spreads[spreads == 0] = typical_departures(tied) * np.sqrt(np.mean(tied > 0, axis=0))
     return spreads
+
+
+def typical_departures(sizes: Array) -> Array:
+    """The median of each column's values above zero."""
+    return medians(np.where(sizes > 0, sizes, np.nan))
 
 
 def directions(rows: Array) -> Array:
