@@ -203,7 +203,7 @@ def tucker_contest(shape: tuple[int, ...], rank: int, missing: float = 0.0) -> C
     signal = rng.standard_normal((rank,) * len(shape))
     for size in shape:
         signal = np.tensordot(signal, rng.standard_normal((rank, size)), (0, 0))
-    peers = [{"init": "random"}, {"init": "svd", "svd": "symeig_svd"}, {"svd": "randomized_svd"}]
+    peers = [{"init": "random"}, {"svd": "randomized_svd"}]
     return tensor_contest("tucker", [rank] * len(shape), signal, missing, peers)
 
 
@@ -213,7 +213,7 @@ def parafac_contest(shape: tuple[int, ...], rank: int, missing: float = 0.0) -> 
     factors = [item for a, size in enumerate(shape) for item in (rng.random((size, rank)), [a, 9])]
     signal = np.einsum(*factors, range(len(shape)))
     common = {"linesearch": True, "n_iter_max": 1000}
-    peers = [{"init": "random", **common}, {"svd": "symeig_svd", **common}]
+    peers = [{"init": "random", **common}, {"svd": "randomized_svd", **common}]
     return tensor_contest("parafac", rank, signal, missing, peers)
 
 

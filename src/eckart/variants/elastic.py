@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -20,7 +20,7 @@ from eckart.result import Grid, Result, Summary, check_shapes, component_names
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.summary import Names
-from eckart.variants import elastic_grid
+from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
 from eckart.variants.tabular import open_scores, read_rows, scaling_words
@@ -212,19 +212,22 @@ def elastic_map(
         filler = pca(table, None if incomplete else 0.99, scale=scale, missing="fit")
         table = Dense(filler.fill(table.values), columns=table.columns) if incomplete else table
     linear = pca(table, min(n, p, WORKING_COMPONENTS), scale=scale, tol=1e-4)
-    unit, grid = linear.total_deviation or 1.0, elastic_grid.Grid(shape)
+    unit, grid = linear.total_deviation or 1.0, Net(shape)
     divisor = linear.scale * unit
+
+    def standardised() -> Iterator[Array]:
+        return ((part.values - linear.mean) / divisor for part in table.parts(p))
+
     with single_threaded_blas():
-        scores = table.project(linear.components.T / divisor[:, None], linear.mean)
-        state, start = softened(grid, scores, stiffness)
-        del scores
-        nodes = _in_all_columns(grid, state, table, linear.mean, divisor)
-        explained = _explained(grid, state, nodes, table, linear.mean, divisor)
+        to_scores = linear.components.T / divisor[:, None]
+        state, start = softened(grid, table.project(to_scores, linear.mean), stiffness)
+        state = grid.in_other_columns(state, standardised())
+        explained = _explained(grid, state, standardised())
     if not state.converged:
         message = f"the elastic map did not converge in {state.steps} steps"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     return ElasticModel(
-        nodes=(nodes * divisor + linear.mean).reshape(*shape, p),
+        nodes=(state.nodes * divisor + linear.mean).reshape(*shape, p),
         explained=explained,
         linear_explained=np.r_[linear.explained, np.zeros(len(shape))][: len(shape)],
         counts=np.bincount(state.owners, minlength=size).reshape(shape),
@@ -236,7 +239,7 @@ def elastic_map(
         n_rows=n,
         missing=missing,
         filler=filler,
-        solver=f"softened from a{'n' * (start == 'unrolled')} {start} start in {state.steps} steps",
+        solver=f"softened from {start} start in {state.steps} steps",
         converged=state.converged,
     )
 
@@ -254,30 +257,10 @@ def _checked_shape(shape: Any) -> tuple[int, ...]:
     return tuple(map(int, counts))
 
 
-def _in_all_columns(
-    grid: elastic_grid.Grid, state: elastic_grid.State, table: Dense, mean: Array, divisor: Array
-) -> Array:
-    """The standardised nodes that the same rows hold at rest, with every column counted."""
-    sums, done = np.zeros((grid.size, table.n_columns)), 0
-    for part in table.parts(table.n_columns):
-        owners = state.owners[done : (done := done + part.n_rows)]
-        sums += grid.pulls(part.values - mean, owners)[1] * (part.n_rows / table.n_rows)
-    shares = np.bincount(state.owners, minlength=grid.size) / table.n_rows
-    return grid.at_rest(grid.springs(state.reach), shares, sums / divisor)
-
-
-def _explained(
-    grid: elastic_grid.Grid,
-    state: elastic_grid.State,
-    nodes: Array,
-    table: Dense,
-    mean: Array,
-    divisor: Array,
-) -> Array:
-    surface = Surface(nodes.reshape(*grid.shape, -1))
-    found = [surface.project((part.values - mean) / divisor) for part in table.parts(len(mean))]
-    coordinates, squares = map(np.concatenate, zip(*found, strict=True))
-    spreads = coordinates.var(axis=0) * grid.spacings(nodes, state.owners) ** 2
-    # The standardised rows have a total variance of 1.
-    kept = max(1 - squares.sum() / (table.n_rows - 1), 0.0)
+def _explained(grid: Net, state: State, parts: Iterator[Array]) -> Array:
+    """The shares along each axis, for rows whose total variance is 1."""
+    surface = Surface(state.nodes.reshape(*grid.shape, -1))
+    coordinates, squares = map(np.concatenate, zip(*map(surface.project, parts), strict=True))
+    spreads = coordinates.var(axis=0) * grid.spacings(state) ** 2
+    kept = max(1 - squares.sum() / (len(squares) - 1), 0.0)
     return kept * spreads / (spreads.sum() or 1.0)

@@ -6,6 +6,7 @@ differences (stretching) and second differences (bending) of the nodes. Stiffnes
 """
 
 import math
+from collections.abc import Iterable
 from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ LONGEST_STRETCH = 0.02
 # With a longer reach, rounding in the springs would drown the pull of the rows.
 LONGEST_REACH = 400.0
 MOST_STEPS = 200
+# Fewer values are added up sooner than a sparse matrix is set up.
+FEW_VALUES = 10_000
 
 
 class State(NamedTuple):
@@ -34,7 +37,17 @@ class State(NamedTuple):
     converged: bool = True
 
 
-class Grid:
+def sums_by_owner(rows: Array, owners: Array, count: int) -> Array:
+    n, p = rows.shape
+    if n * p < FEW_VALUES:
+        cells = owners[:, None] * p + np.arange(p)
+        return np.bincount(cells.ravel(), rows.ravel(), count * p).reshape(count, p)
+    return sparse.csc_array((np.ones(n), owners, np.arange(n + 1)), shape=(count, n)) @ rows
+
+
+class Net:
+    """The springs of a grid of this shape. Its nodes are numbered in C order."""
+
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape, self.size = shape, math.prod(shape)
         self.cells = np.array(shape) - 1.0
@@ -58,11 +71,8 @@ class Grid:
 
     def pulls(self, rows: Array, owners: Array) -> tuple[Array, Array]:
         """Each node's share of the rows, and their sum over the number of all rows."""
-        n = len(rows)
-        members = sparse.csc_array(
-            (np.ones(n, rows.dtype), owners, np.arange(n + 1)), shape=(self.size, n)
-        )
-        return np.bincount(owners, minlength=self.size) / n, members @ rows / n
+        counts = np.bincount(owners, minlength=self.size)
+        return counts / len(rows), sums_by_owner(rows, owners, self.size) / len(rows)
 
     def at_rest(self, springs: Array, shares: Array, sums: Array) -> Array:
         bands = springs.copy()
@@ -89,10 +99,19 @@ class Grid:
                 return State(nodes, owners, reach, state.steps + step)
         return State(nodes, owners, reach, state.steps + MOST_STEPS, converged=False)
 
-    def spacings(self, nodes: Array, owners: Array) -> Array:
+    def in_other_columns(self, state: State, parts: Iterable[Array]) -> State:
+        """The nodes that the same rows hold at rest, given in parts and in other coordinates."""
+        n, done, sums = len(state.owners), 0, np.zeros(1)
+        for part in parts:
+            sums = sums + sums_by_owner(part, state.owners[done : done + len(part)], self.size)
+            done += len(part)
+        shares = np.bincount(state.owners, minlength=self.size) / n
+        return state._replace(nodes=self.at_rest(self.springs(state.reach), shares, sums / n))
+
+    def spacings(self, state: State) -> Array:
         """The length of a cell along each axis, on average over the rows."""
-        grid = nodes.reshape(*self.shape, -1)
-        shares = np.bincount(owners, minlength=self.size) / len(owners)
+        grid = state.nodes.reshape(*self.shape, -1)
+        shares = np.bincount(state.owners, minlength=self.size) / len(state.owners)
         slopes = (np.gradient(grid, axis=axis) for axis in range(len(self.shape)))
         return np.array([shares @ np.linalg.norm(slope, axis=-1).ravel() for slope in slopes])
 

@@ -5,7 +5,7 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.sources.block import scattered
-from eckart.variants.elastic_grid import Grid, State
+from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_starts import Paths, paths_through, unit_places
 
 # Reaches as shares of a side: where a flat start begins, and the most at which a curve ends.
@@ -15,6 +15,8 @@ SUPPLE = 0.1
 DEVIATIONS_IN_REACH = 2.0
 # Nor does it reach less far than this many times the gap between rows.
 GAPS_IN_REACH = 0.6
+# Below this many cells, the nodes of a surface slide past each other and crease it.
+CREASING_REACH = 0.5
 # The energy's relative fall in one step at which a stage ends, and at which the last does.
 STAGE_TOL = 1e-2
 FINAL_TOL = 1e-3
@@ -22,38 +24,51 @@ FINAL_TOL = 1e-3
 TRIAL_ROWS = 2000
 MOST_STAGES = 16
 # The unrolled start must do this much better, since the flat one is easier to read.
-CLEARLY = 0.55
+CLEARLY = 0.7
 # A distortion of the paths that is hardly worse than none.
 SLIGHT = 0.05
+# One that shows the rows to lie on no curve or sheet.
+NO_SHEET = 0.15
 
 
-def softened(grid: Grid, scores: Array, stiffness: float | None) -> tuple[State, str]:
-    """The grid at rest among principal component scores, and the name of the start that won."""
+def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, str]:
+    """The grid at rest among principal component scores, and which start won."""
     n, d = len(scores), len(grid.shape)
     count = max(TRIAL_ROWS, 4 * grid.size)
     trial = scores if n <= count else scores[scattered(n, count)]
     # The axis with the most nodes takes the longest direction.
     order = np.argsort(np.argsort(-grid.cells, kind="stable"))
-    start = max(STIFFEST, stiffness or 0) * grid.cells
-    flat = grid.laid_over(trial, unit_places(trial, d)[:, order], start)
-    best, name = _through_stages(grid, trial, flat, stiffness), "flat"
+    stiff = max(STIFFEST, stiffness or 0) * grid.cells
+    flat = grid.laid_over(trial, unit_places(trial, d)[:, order], stiff)
+    best, name = _through_stages(grid, trial, flat, stiffness), "a flat"
     if (stiffness or 0) < STIFFEST and len(trial) > 4 * d and trial.shape[1] > 1:
-        start = _least_reach(grid, len(trial), stiffness) + 0.5
-        paths = paths_through(trial, d)
-        unrolled = grid.laid_over(trial, unit_places(paths.unrolled(d), d)[:, order], start)
-        unrolled = _through_stages(grid, trial, unrolled, stiffness)
-        if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
-            best, name = unrolled, "unrolled"
+        paths, places, distortion = paths_through(trial, d)
+        if distortion < NO_SHEET:
+            unrolled = _smoothed(grid, trial, unit_places(places, d)[:, order], stiffness)
+            unrolled = _through_stages(grid, trial, unrolled, stiffness)
+            if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
+                best, name = unrolled, "an unrolled"
     return grid.relaxed(scores, best, best.reach, FINAL_TOL), name
 
 
-def _through_stages(grid: Grid, rows: Array, state: State, stiffness: float | None) -> State:
+def _smoothed(grid: Net, rows: Array, places: Array, stiffness: float | None) -> State:
+    """Paths wander about within the noise, so a grid on them is stiffened for as long as it pays."""
+    state = grid.laid_over(rows, places, _least_reach(grid, len(rows), stiffness) + 0.5)
+    while (2 * state.reach <= SUPPLE * grid.cells).all():
+        stiffer = grid.laid_over(rows, places, 2 * state.reach)
+        if _room(grid, rows, stiffer) >= _room(grid, rows, state):
+            break
+        state = stiffer
+    return state
+
+
+def _through_stages(grid: Net, rows: Array, state: State, stiffness: float | None) -> State:
     """Halve the reach at each stage, down to what the rows can bear."""
     least = _least_reach(grid, len(rows), stiffness)
     for _ in range(MOST_STAGES):
         goal = least
         if stiffness is None:
-            spacings = grid.spacings(state.nodes, state.owners) + 1e-30
+            spacings = grid.spacings(state) + 1e-30
             bearable = DEVIATIONS_IN_REACH * _scatter(rows, state) / spacings
             goal = np.maximum(np.minimum(bearable, SUPPLE / len(grid.shape) * grid.cells), least)
         arrived = bool((np.abs(np.log(goal / state.reach)) < 0.2).all())
@@ -63,8 +78,11 @@ def _through_stages(grid: Grid, rows: Array, state: State, stiffness: float | No
     return state
 
 
-def _least_reach(grid: Grid, n_rows: int, stiffness: float | None) -> Array:
-    return grid.cells * (stiffness or GAPS_IN_REACH * n_rows ** (-1 / len(grid.shape)))
+def _least_reach(grid: Net, n_rows: int, stiffness: float | None) -> Array:
+    if stiffness is not None:
+        return stiffness * grid.cells
+    d = len(grid.shape)
+    return np.maximum(GAPS_IN_REACH * n_rows ** (-1 / d) * grid.cells, CREASING_REACH * (d > 1))
 
 
 def _scatter(rows: Array, state: State) -> float:
@@ -73,8 +91,13 @@ def _scatter(rows: Array, state: State) -> float:
     return float(max(eigenpairs(residuals.T @ residuals, 1)[0][0], 0) / len(rows)) ** 0.5
 
 
-def _faults(grid: Grid, paths: Paths, state: State) -> float:
+def _room(grid: Net, rows: Array, state: State) -> float:
+    """The scatter times the map's size. A map gains nothing here by filling the noise with folds."""
+    return _scatter(rows, state) * float(grid.spacings(state).prod())
+
+
+def _faults(grid: Net, paths: Paths, state: State) -> float:
     """A map that takes short cuts may lie close to the rows, but distorts the paths among them."""
     places = np.column_stack(np.unravel_index(state.owners, grid.shape))
-    distortion = paths.distortion(places * grid.spacings(state.nodes, state.owners))
-    return _scatter(paths.rows, state) ** 2 * (distortion + SLIGHT)
+    distortion = paths.distortion(places * grid.spacings(state))
+    return _room(grid, paths.rows, state) * (distortion + SLIGHT)

@@ -9,6 +9,7 @@ from scipy.sparse import csgraph
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import signs
+from eckart.variants.elastic_grid import sums_by_owner
 from eckart.variants.elastic_surface import nearest_nodes
 
 # The rows are summed up by at most this many centres, which are drawn in rounds.
@@ -65,10 +66,11 @@ class Paths(NamedTuple):
         return float(1 - np.corrcoef(distances.ravel(), self.lengths.ravel())[0, 1] ** 2)
 
 
-def paths_through(rows: Array, d: int) -> Paths:
+def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
     """Along the shortest tree through the centres and, for a sheet, between mutual neighbours.
 
     Too few links make detours, and too many make short cuts: the paths that lie flattest win.
+    They come with the rows' unrolled places, and the distortion of those.
     """
     centres, owners = _centres(rows)
     squares = _squared_distances(centres, centres)
@@ -78,8 +80,10 @@ def paths_through(rows: Array, d: int) -> Paths:
         near = squares <= ordered[:, min(count, len(centres) - 1), None]
         ends = np.nonzero(tree | tree.T | (near & near.T))
         links = sparse.csr_array((np.sqrt(squares[ends]), ends), shape=squares.shape)
-        found.append(Paths(rows, owners, csgraph.dijkstra(links, indices=anchors).T))
-    return min(found, key=lambda paths: paths.distortion(paths.unrolled(d)))
+        paths = Paths(rows, owners, csgraph.dijkstra(links, indices=anchors).T)
+        places = paths.unrolled(d)
+        found.append((paths, places, paths.distortion(places)))
+    return min(found, key=lambda triple: triple[2])
 
 
 def _centres(rows: Array) -> tuple[Array, Array]:
@@ -102,8 +106,8 @@ def _centres(rows: Array) -> tuple[Array, Array]:
 
 
 def _means(rows: Array, owners: Array) -> Array:
-    members = sparse.csc_array((np.ones(len(rows)), owners, np.arange(len(rows) + 1)))
-    return members @ rows / np.bincount(owners)[:, None]
+    counts = np.bincount(owners)
+    return sums_by_owner(rows, owners, len(counts)) / counts[:, None]
 
 
 def _squared_distances(first: Array, second: Array) -> Array:

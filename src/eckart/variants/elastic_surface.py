@@ -15,10 +15,11 @@ from eckart.numerics.threads import map_blocks
 
 # The distances from a run of rows to all the nodes stay in a core's own cache.
 CACHED_DISTANCES = 2**16
-# The edges around a block of rows hold no more values than this.
+# The edges and faces around a block of rows hold no more values than this.
 BLOCK_VALUES = 2**18
-# Faces are stiffened by this share of their size, so that a collapsed one has an inverse.
-RIDGE = 1e-13
+# A face has collapsed in a direction that holds under this share of its squared size.
+COLLAPSED = 1e-9
+MOST_MOVES = 16
 
 
 def nearest_nodes(rows: Array, nodes: Array) -> Array:
@@ -70,27 +71,27 @@ class Surface:
         d, count = len(self.shape), len(self.nodes)
         self.last = np.array(self.shape) - 1
         self.offsets, self.faces = star(d)
-        self.step = max(BLOCK_VALUES // max(len(self.offsets) * grid.shape[-1], 128), 1)
+        self.step = max(
+            BLOCK_VALUES // (len(self.offsets) * grid.shape[-1] + self.faces.size * d), 1
+        )
         self.places = np.indices(self.shape).reshape(d, count).T
         self.strides = np.ravel_multi_index(np.eye(d, dtype=int), self.shape)
         beside = self.places[:, None] + self.offsets
         inside = ((beside >= 0) & (beside <= self.last)).all(axis=2)
         self.neighbours = np.where(inside, beside @ self.strides, np.arange(count)[:, None])
-        edges = (self._edges(part) for part in slices(0, count, self.step))
+        edges = (self._edges(np.arange(count)[part]) for part in slices(0, count, self.step))
         grams = np.concatenate([part @ part.mT for part in edges])
         faces = grams[:, self.faces.T[:, :, None], self.faces.T[:, None, :]]
-        ridge = RIDGE * np.einsum("nfii->nf", faces) + 1e-100
-        inverses = _inverses(faces.transpose(2, 3, 1, 0) + np.eye(d)[..., None, None] * ridge.T)
-        self.inverses = np.ascontiguousarray(inverses)
+        self.inverses = _inverses(faces.transpose(2, 3, 1, 0))
 
     def points(self, coordinates: Array) -> Array:
         """The points at (n, d) coordinates. Beyond its border the surface goes straight on."""
         clipped = np.clip(coordinates, 0, self.last)
         points = self._interpolated(clipped)
-        for axis, overshoot in enumerate((coordinates - clipped).T):
-            if (beyond := np.flatnonzero(overshoot)).size:
-                slope = self._slope(clipped[beyond], axis)
-                points[beyond] += np.abs(overshoot[beyond, None]) * slope
+        if (outer := np.flatnonzero((coordinates != clipped).any(axis=1))).size:
+            overshoots = np.abs(coordinates[outer] - clipped[outer])
+            slopes = self._slopes(clipped[outer], points[outer])
+            points[outer] += np.einsum("ni,inp->np", overshoots, slopes)
         return points
 
     def project(self, rows: Array) -> tuple[Array, Array]:
@@ -105,43 +106,52 @@ class Surface:
         return coordinates, squares
 
     def _within_border(self, rows: Array) -> tuple[Array, Array]:
-        """From the nearest node, walk on for as long as the best point is at its star's rim."""
+        """From the nearest node, move on for as long as a row lies beyond the star around it."""
         at, walking = nearest_nodes(rows, self.nodes), np.arange(len(rows))
         coordinates, squares = np.empty((len(rows), len(self.shape))), np.full(len(rows), np.inf)
-        while walking.size:
-            faces, weights, distances = self._best_in_star(rows[walking], at)
-            better = np.flatnonzero(distances < squares[walking])
-            walking, at = walking[better], at[better]
-            faces, weights = faces[:, better], weights[:, better]
-            moves = (weights[..., None] * self.offsets[faces]).sum(axis=0)
-            coordinates[walking], squares[walking] = self.places[at] + moves, distances[better]
-            rim = np.flatnonzero(weights.sum(axis=0) > 1 - 1e-9)
-            heaviest = faces[weights[:, rim].argmax(axis=0), rim]
-            walking, at = walking[rim], self.neighbours[at[rim], heaviest]
+        left = at
+        for _ in range(MOST_MOVES):
+            found, distances, onward = self._search_star(rows.take(walking, axis=0), at)
+            better = distances < squares[walking]
+            coordinates[walking[better]], squares[walking[better]] = (
+                found[better],
+                distances[better],
+            )
+            moving = (onward != at) & (onward != left)
+            if not moving.any():
+                break
+            walking, left, at = walking[moving], at[moving], onward[moving]
         return coordinates, np.maximum(squares, 0)
 
-    def _best_in_star(self, rows: Array, at: Array) -> tuple[Array, Array, Array]:
-        """Each row's nearest face at its node, the weights of that face's edges, and how near."""
-        residuals = rows - self.nodes[at]
+    def _search_star(self, rows: Array, at: Array) -> tuple[Array, Array, Array]:
+        """The best coordinates around each row's node, their squared distance, and a next node."""
+        residuals, each = rows - self.nodes.take(at, axis=0), np.arange(len(rows))
         overlaps = np.einsum("nop,np->on", self._edges(at), residuals)[self.faces]
         weights = np.einsum("ijfn,jfn->ifn", self.inverses.take(at, axis=3), overlaps)
         weights *= (weights >= 0).all(axis=0)
+        # Least squares treats a face as an endless cone, so points past its rim are drawn back.
+        hopes = np.einsum("ifn,ifn->fn", weights, overlaps)
         shrink = 1 / np.maximum(weights.sum(axis=0), 1)
-        gains = np.einsum("ifn,ifn->fn", weights, overlaps) * shrink * (2 - shrink)
-        best, each = gains.argmax(axis=0), np.arange(len(rows))
+        gains = hopes * shrink * (2 - shrink)
+        best, lure = gains.argmax(axis=0), hopes.argmax(axis=0)
+        steps = self.offsets.take(self.faces[:, best], axis=0)
+        moves = np.einsum("in,ind->nd", weights[:, best, each] * shrink[best, each], steps)
         distances = np.einsum("np,np->n", residuals, residuals) - gains[best, each]
-        return self.faces[:, best], weights[:, best, each] * shrink[best, each], distances
+        onward, past = at.copy(), np.flatnonzero(shrink[lure, each] < 1)
+        heaviest = self.faces[weights[:, lure[past], past].argmax(axis=0), lure[past]]
+        onward[past] = self.neighbours[at[past], heaviest]
+        return self.places.take(at, axis=0) + moves, distances, onward
 
     def _past_border(self, rows: Array, coordinates: Array, squares: Array) -> tuple[Array, Array]:
         """Move the rows that stopped at the border outwards, so that they keep their order."""
         outer = np.flatnonzero(((coordinates <= 0) | (coordinates >= self.last)).any(axis=1))
         if not outer.size:
             return coordinates, squares
-        rows, start, d = rows[outer], coordinates[outer], len(self.shape)
-        slopes = np.array([self._slope(start, axis) for axis in range(d)])
+        rows, start = rows[outer], coordinates[outer]
+        points = self._interpolated(start)
+        slopes = self._slopes(start, points)
         grams = np.einsum("inp,jnp->ijn", slopes, slopes)
-        grams += np.eye(d)[..., None] * (1e-9 * np.einsum("iin->n", grams) + 1e-100)
-        overlaps = np.einsum("inp,np->in", slopes, rows - self._interpolated(start))
+        overlaps = np.einsum("inp,np->in", slopes, rows - points)
         moves = np.einsum("ijn,jn->ni", _inverses(grams), overlaps)
         moved = start + moves * self._outwards(start)
         distances = np.square(rows - self.points(moved)).sum(axis=1)
@@ -152,37 +162,36 @@ class Surface:
     def _outwards(self, coordinates: Array) -> Array:
         return np.where(2 * coordinates < self.last, -1, 1)
 
-    def _slope(self, coordinates: Array, axis: int) -> Array:
-        """How the surface changes with a step along an axis, towards the nearer border."""
-        inner = coordinates.copy()
-        inner[:, axis] -= self._outwards(coordinates)[:, axis] / 2
-        return 2 * (self._interpolated(coordinates) - self._interpolated(inner))
+    def _slopes(self, coordinates: Array, points: Array) -> Array:
+        """(d, n, p) how the points change with a step along each axis, towards the border."""
+        n, d = coordinates.shape
+        inner = coordinates - np.eye(d)[:, None] * self._outwards(coordinates) / 2
+        return 2 * (points - self._interpolated(inner.reshape(d * n, d)).reshape(d, *points.shape))
 
     def _interpolated(self, coordinates: Array) -> Array:
-        corner = np.clip(coordinates.astype(np.intp), 0, self.last - 1)
+        corner = np.minimum(coordinates.astype(np.intp), self.last - 1)
         fractions, at = coordinates - corner, corner @ self.strides
-        points = self.nodes[at]
-        for axes in np.argsort(-fractions, axis=1).T:
-            following = at + self.strides[axes]
-            fraction = np.take_along_axis(fractions, axes[:, None], axis=1)
-            points += fraction * (self.nodes[following] - self.nodes[at])
-            at = following
-        return points
+        # The simplex is the path from the corner along the axes, in order of their fractions.
+        order = np.argsort(-fractions, axis=1)
+        steps = np.cumsum(self.strides[order], axis=1)
+        weights = -np.diff(np.take_along_axis(fractions, order, axis=1), prepend=1, append=0)
+        corners = self.nodes.take(np.column_stack([at, at[:, None] + steps]), axis=0)
+        return np.einsum("ni,nip->np", weights, corners)
 
-    def _edges(self, at: Array | slice) -> Array:
+    def _edges(self, at: Array) -> Array:
         """(n, o, p) from nodes to their neighbours; zero where the grid ends."""
-        edges = self.nodes.take(self.neighbours[at], axis=0)
-        edges -= self.nodes[at][:, None]
+        edges = self.nodes.take(self.neighbours.take(at, axis=0), axis=0)
+        edges -= edges[:, :1].copy()
         return edges
 
 
 def _inverses(matrices: Array) -> Array:
-    """Of positive definite (d, d, ...) matrices, which are too small and many for LAPACK."""
-    swept = matrices.copy()
+    """Of Gram matrices (d, d, ...), too small and many for LAPACK. Dependent vectors get zeros."""
+    swept, least = matrices.copy(), COLLAPSED * np.einsum("ii...->...", matrices)
     for k in range(len(swept)):
-        pivot = swept[k, k].copy()
-        line = swept[k] / pivot
+        reciprocal = 1 / np.where(swept[k, k] > least, swept[k, k], np.inf)
+        line = swept[k] * reciprocal
         swept -= swept[:, k, None] * line
         swept[k] = swept[:, k] = line
-        swept[k, k] = -1 / pivot
+        swept[k, k] = -reciprocal
     return -swept

@@ -1,24 +1,26 @@
 """The Fréchet mean: the point of a manifold with the least mean squared distance to others."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from eckart.numerics.arrays import EPS64, Array
-from eckart.numerics.threads import map_blocks
+from eckart.numerics.arrays import Array, slices
+from eckart.numerics.threads import map_threads
 from eckart.variants.manifolds import Manifold, OffManifoldError
 
 T = TypeVar("T")
 
 # The mean of the logarithms, as a share of their spread, at which the search ends.
-TOL = 1e-10
+TOL = 1e-8
 # Where rounding stops the search before that, this much still counts as converged.
 STALLED_TOL = 1e-6
 MOST_STEPS = 500
 MOST_FAILURES = 8
-# A block of points holds this many values, which stay in a core's own cache.
-BLOCK_VALUES = 2**15
+# A block of points holds up to this many values, and so few as the next are not split at all.
+BLOCK_VALUES = 2**19
+FEW_VALUES = 2**14
 
 
 class Mean(NamedTuple):
@@ -27,30 +29,56 @@ class Mean(NamedTuple):
     converged: bool
 
 
-def over_blocks(work: Callable[[Array], T], points: Array) -> list[T]:
+def in_blocks(points: Array) -> list[Array]:
+    """Blocks of one length but for the last, and in pairs, so that threads share them evenly."""
+    if points.size <= FEW_VALUES:
+        return [points]
+    count = 2 * math.ceil(points.size / BLOCK_VALUES / 2)
+    return [points[part] for part in slices(0, len(points), math.ceil(len(points) / count))]
+
+
+def over_blocks(work: Callable[..., T], blocks: list[Array], *more: list[Array]) -> list[T]:
     """`work` on each block of points, on our threads. Errors count points from the very first."""
 
-    def located(block: slice) -> T:
+    def located(number: int) -> T:
         try:
-            return work(points[block])
+            return work(*(each[number] for each in (blocks, *more)))
         except OffManifoldError as error:
-            raise OffManifoldError(block.start + error.index, error.problem) from None
+            raise OffManifoldError(number * len(blocks[0]) + error.index, error.problem) from None
 
-    return map_blocks(located, len(points), max(BLOCK_VALUES // points[0].size, 1))
+    return map_threads(located, range(len(blocks))) if len(blocks) > 1 else [located(0)]
 
 
-def frechet_mean(manifold: Manifold, points: Array) -> Mean:
+def logarithms(manifold: Manifold, base: Array, blocks: list[Array]) -> Array:
+    """(n, q) the tangent vectors that lead to all the points."""
+    if len(blocks) == 1:
+        return manifold.log(base, blocks[0])
+    # A few points show the width of the result, and the layout that is quickest to fill.
+    first, ends = manifold.log(base, blocks[0][:2]), np.cumsum([len(b) for b in blocks])
+    vectors = np.empty_like(first, shape=(ends[-1], first.shape[1]))
+    over_blocks(
+        lambda block, part: np.copyto(part, manifold.log(base, block)),
+        blocks,
+        np.split(vectors, ends[:-1]),
+    )
+    return vectors
+
+
+def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
     """Follow the mean logarithm, with Barzilai and Borwein's steps to allow for the curvature."""
 
     def pull(base: Array) -> tuple[Array, float]:
-        sums, squares = zip(*over_blocks(lambda b: manifold.pull(base, b), points), strict=True)
-        return sum(sums) / len(points), sum(squares) / len(points)
+        sums, squares = zip(*over_blocks(lambda b: manifold.pull(base, b), blocks), strict=True)
+        return sum(sums) / n, sum(squares) / n
 
-    point = np.array(manifold.guess(points))
+    n = sum(map(len, blocks))
+    # The guess of the blocks' guesses spares a copy of all the points.
+    guesses = np.array(over_blocks(manifold.guess, blocks))
+    point = guesses[0] if len(blocks) == 1 else np.array(manifold.guess(guesses))
     (direction, variance), length, failures = pull(point), 1.0, 0
     for step in range(MOST_STEPS):
         size = float(np.linalg.norm(direction))
-        if size <= TOL * variance**0.5 + 8 * EPS64:
+        if size <= TOL * variance**0.5:
             return Mean(point, step, True)
         if failures == MOST_FAILURES:
             break

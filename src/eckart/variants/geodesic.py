@@ -17,7 +17,7 @@ from eckart.solvers.request import check_k
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.summary import Names, degrees_of_freedom
-from eckart.variants.frechet import frechet_mean, over_blocks
+from eckart.variants.frechet import frechet_mean, in_blocks, logarithms, over_blocks
 from eckart.variants.manifolds import MANIFOLDS, Manifold, refuse
 from eckart.variants.tabular import open_scores
 from eckart.variants.tensors import as_array, as_stack, require_copies
@@ -86,12 +86,16 @@ class GeodesicModel(Result):
         stack, single = as_stack(
             points if table is None else table.values, self.mean.shape, "points"
         )
-        scores = over_blocks(
-            lambda block: space.log(self.mean, _checked(space, block)) @ self.components.T, stack
-        )
+
+        def scored(block: Array) -> Array:
+            return space.log(self.mean, _checked(space, block)) @ self.components.T
+
+        scores = np.empty((0, len(self.names)))
+        if len(stack):
+            scores = np.concatenate(over_blocks(scored, in_blocks(stack)))
         if table is not None:
-            return table.dress(np.concatenate(scores), self.names)
-        return scores[0][0] if single else np.concatenate(scores)
+            return table.dress(scores, self.names)
+        return scores[0] if single else scores
 
     def inverse_transform(self, scores: Any) -> Any:
         """The points of the manifold that have these scores. Zeros give the mean."""
@@ -102,7 +106,9 @@ class GeodesicModel(Result):
         vectors = table.values @ self.components
         if not len(vectors):
             return np.empty((0, *self.mean.shape))
-        points = np.concatenate(over_blocks(lambda block: space.exp(self.mean, block), vectors))
+        points = np.concatenate(
+            over_blocks(lambda block: space.exp(self.mean, block), in_blocks(vectors))
+        )
         return table.dress(points, self.columns) if points.ndim == 2 else points
 
     def save(self, path: PathLike) -> None:
@@ -150,11 +156,11 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
     degrees_of_freedom(len(stack), 1)
     if dimension is not None and isinstance(count, int) and count > dimension:
         raise ValueError(f"k is {k}, but this manifold has {dimension} dimensions: ask for no more")
-    require_copies(stack, 4)
+    require_copies(stack, 3)
     with single_threaded_blas():
-        stack = _joined(over_blocks(lambda block: _checked(space, block), stack), stack)
-        mean = frechet_mean(space, stack)
-        vectors = np.concatenate(over_blocks(lambda block: space.log(mean.point, block), stack))
+        blocks = over_blocks(lambda block: _checked(space, block), in_blocks(stack))
+        mean = frechet_mean(space, blocks)
+        vectors = logarithms(space, mean.point, blocks)
     if not mean.converged:
         message = f"the Fréchet mean did not converge in {mean.steps} steps"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -192,14 +198,8 @@ def _table(points: Any, columns: Names | None) -> Dense | None:
 
 def _checked(space: Manifold, points: Array) -> Array:
     points = np.asarray(points, FLOAT64)
-    if not np.isfinite(points).all():
-        finite = np.isfinite(points).reshape(len(points), -1).all(axis=1)
-        refuse(~finite, "has a missing value (NaN) or an infinity: leave it out")
     with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(np.vdot(points, points)):
+            finite = np.isfinite(points).reshape(len(points), -1).all(axis=1)
+            refuse(~finite, "has a missing value (NaN) or an infinity: leave it out")
         return space.checked(points)
-
-
-def _joined(blocks: list[Array], whole: Array) -> Array:
-    """The blocks as one array: the original, if all are still views of it."""
-    unchanged = all(np.may_share_memory(block, whole) for block in blocks)
-    return whole if unchanged else np.concatenate(blocks)

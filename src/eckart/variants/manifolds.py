@@ -1,6 +1,7 @@
 """The curved spaces that `geodesic_pca` knows, and the class that another one derives from."""
 
 from abc import ABC, abstractmethod
+from functools import cache
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from eckart.numerics.arrays import EPS64, Array
 
 # How far from the manifold a point may be: enough for one that was printed to three decimals.
 SLACK = 5e-3
+SHORT_ROW = 12
 
 
 class OffManifoldError(ValueError):
@@ -78,6 +80,8 @@ class Sphere(Manifold):
         return shape[0] - 1
 
     def checked(self, points: Array) -> Array:
+        # NumPy is slow on short rows, so these are stored column by column.
+        points = np.asfortranarray(points) if points.shape[1] < SHORT_ROW else points
         lengths = _lengths(points)
         errors = np.abs(lengths - 1)
         refuse(errors > SLACK, "is not a unit vector: divide each row by its length")
@@ -92,7 +96,8 @@ class Sphere(Manifold):
 
     def log(self, base: Array, points: Array) -> Array:
         cosines = points @ base
-        vectors = points - np.outer(cosines, base)
+        vectors = np.multiply(cosines[:, None], -base, out=np.empty_like(points))
+        vectors += points
         sines = _lengths(vectors)
         angles = np.arctan2(sines, cosines)
         if (opposite := (sines < 1e-12) & (cosines < 0)).any():
@@ -110,13 +115,23 @@ class Sphere(Manifold):
         return points / _lengths(points)[:, None]
 
     def pull(self, base: Array, points: Array) -> tuple[Array, float]:
-        cosines = np.minimum(points @ base, 1 - EPS64)
-        # Cosines alone lose the angles of points that are all very near, or of one opposite.
-        if not -0.9999 < cosines.min() < 0.9999:
+        cosines = points @ base
+        if (found := _arcs(cosines)) is None:
             return super().pull(base, points)
-        angles = np.arccos(cosines)
-        weights = angles / np.sqrt((1 - cosines) * (1 + cosines))
-        return weights @ points - (weights @ cosines) * base, float(angles @ angles)
+        weights, squares = found
+        return weights @ points - (weights @ cosines) * base, squares
+
+
+def _arcs(cosines: Array) -> tuple[Array, float] | None:
+    """Each angle over its sine, and the sum of the squared angles.
+
+    None where cosines alone lose them: when the points are all very near, or one is opposite.
+    """
+    if not -0.9999 < cosines.min() < 0.9999:
+        return None
+    cosines = np.minimum(cosines, 1 - EPS64)
+    angles = np.arccos(cosines)
+    return angles / np.sqrt((1 - cosines) * (1 + cosines)), float(angles @ angles)
 
 
 class Shapes(Manifold):
@@ -135,7 +150,7 @@ class Shapes(Manifold):
     def checked(self, points: Array) -> Array:
         landmarks = _complex(points)
         centred = landmarks - landmarks[:, :1]
-        centred -= centred.mean(axis=1, keepdims=True)
+        centred -= (centred @ np.full(points.shape[1], 1 / points.shape[1] + 0j))[:, None]
         rows = centred.view(np.float64)
         sizes = _lengths(rows)
         if not ((sizes > 1e-100) & (sizes < 1e100)).all():
@@ -143,7 +158,7 @@ class Shapes(Manifold):
             refuse(peaks == 0, "has all its landmarks in one place, and so no shape: leave it out")
             rows /= peaks[:, None]
             sizes = _lengths(rows)
-        rows /= sizes[:, None]
+        rows *= (1 / sizes)[:, None]
         return rows.reshape(points.shape)
 
     def guess(self, points: Array) -> Array:
@@ -156,19 +171,25 @@ class Shapes(Manifold):
         return mean.view(np.float64).reshape(-1, 2)
 
     def log(self, base: Array, points: Array) -> Array:
-        return self._sphere.log(base.ravel(), self._facing(base, points))
+        facing = _complex(points) * self._turns(base, points)[0][:, None]
+        return self._sphere.log(base.ravel(), facing.view(np.float64))
 
     def exp(self, base: Array, vectors: Array) -> Array:
-        return self.checked(self._sphere.exp(base.ravel(), vectors).reshape(-1, *base.shape))
+        return self._sphere.exp(base.ravel(), vectors).reshape(-1, *base.shape)
 
     def pull(self, base: Array, points: Array) -> tuple[Array, float]:
-        return self._sphere.pull(base.ravel(), self._facing(base, points))
+        turns, cosines = self._turns(base, points)
+        if (found := _arcs(cosines)) is None:
+            return super().pull(base, points)
+        weights, squares = found
+        total = (weights * turns) @ _complex(points)
+        return total.view(np.float64) - (weights @ cosines) * base.ravel(), squares
 
-    def _facing(self, base: Array, points: Array) -> Array:
-        landmarks = _complex(points)
-        overlaps = landmarks @ _complex(base).conj()
-        overlaps[overlaps == 0] = 1
-        return (landmarks * (overlaps.conj() / np.abs(overlaps))[:, None]).view(np.float64)
+    def _turns(self, base: Array, points: Array) -> tuple[Array, Array]:
+        """The rotation that makes each shape face the base, and the cosine of their distance."""
+        overlaps = _complex(points) @ _complex(base).conj()
+        cosines = np.abs(overlaps)
+        return np.where(cosines > 0, overlaps.conj() / (cosines + 1e-300), 1), cosines
 
 
 def _complex(landmarks: Array) -> Array:
@@ -284,6 +305,7 @@ class PositiveDefinite(Manifold):
         return halves @ halves.mT
 
 
+@cache
 def _triangle(d: int) -> tuple[Array, Array, Array]:
     rows, columns = np.triu_indices(d)
     return rows, columns, np.where(rows == columns, 1, 2**0.5)

@@ -122,7 +122,7 @@ class MultilinearModel(Result):
         with np.errstate(invalid="ignore"):
             map_ranges(fill, len(stack), self.mean.size)
         # A bad cell spoils all of its sample's results.
-        if not np.isfinite(result.reshape(len(stack), -1)[:, 0]).all():
+        if not np.isfinite(result.reshape(-1, math.prod(shape))[:, 0]).all():
             check_finite(stack, CURE)
         return result[0] if single else result
 

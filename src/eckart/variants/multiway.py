@@ -143,7 +143,7 @@ class MultiwayModel(Result):
         check_finite(stack, INFINITY_CURE, allow_missing=True)
         patterns, inverse = self._patterns
         scores = np.empty((len(stack), len(patterns)), precision_of(stack.dtype))
-        for part in slices(0, len(stack), max(PART_VALUES // stack[0].size, 1)):
+        for part in slices(0, len(stack), max(PART_VALUES // len(inverse), 1)):
             rows = stack[part].reshape(-1, len(inverse))
             scores[part] = rows @ inverse
             for i in np.flatnonzero(np.isnan(scores[part, 0])):

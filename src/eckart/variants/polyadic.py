@@ -95,7 +95,7 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
     if degenerate := _is_degenerate(weights, cosines):
         message = "the PARAFAC fit is degenerate: large terms cancel each other; try a lower rank"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    elif not found.converged:
+    if not found.converged:
         unconverged("parafac", found.sweeps)
     fit = max(1 - found.loss / data.total, 0.0) if data.total else 0.0
     return ParafacModel(

@@ -16,16 +16,17 @@ from eckart.variants.multiway import Observed
 from eckart.variants.subspaces import Subspaces, truncated
 from eckart.variants.tensors import khatri_rao, multiplied, product, squared_norm
 
-# The gain in a sweep, as a share of the loss, at which a trial ends, and at which the fit does.
-TRIAL_TOL = 1e-5
+# The gain in a sweep, as a share of the loss, that ends a first guess, a trial, and the fit.
+ROUGH_TOL = 1e-2
+TRIAL_TOL = 1e-4
 TOL = 1e-9
 TRIAL_SWEEPS = 200
 MOST_SWEEPS = 3000
 MOST_STARTS = 8
 # The core that stands in for the tensor keeps this many directions more than the rank.
 SPARE = 2
-# No other start is tried when none could lower the loss by more than this share.
-NEARLY_BEST = 0.01
+# No other start is tried once the core's loss is under this many times what noise would leave.
+NOISE_MARGIN = 3.0
 # A loss under this share of the total is lost in the cancellation of its usual formula.
 CANCELLING = 1e-5
 
@@ -41,15 +42,18 @@ def best_fit(data: Observed, rank: int) -> tuple[Descent, int]:
         on_tensor, outside = partial(_sweep, tensor, data.total), max(data.total - inside, 0.0)
     else:
         on_tensor, outside = partial(_sweep_observed, tensor, 1.0 - data.missing), 0.0
+    enough = NOISE_MARGIN * outside * _noise_ratio(tensor.shape, small.core.shape, rank)
     trials: list[Descent] = []
     for start in _starts(small.core, rank):
-        trial = descend(on_core, start, TRIAL_TOL, floor + TOL * outside, TRIAL_SWEEPS)
-        if data.missing is not None:
-            trial = descend(on_tensor, _expanded(trial, small), TRIAL_TOL, floor, TRIAL_SWEEPS)
+        if data.missing is None:
+            trial = descend(on_core, start, TRIAL_TOL, floor, TRIAL_SWEEPS)
+        else:
+            rough = _expanded(descend(on_core, start, ROUGH_TOL, floor, TRIAL_SWEEPS), small)
+            trial = descend(on_tensor, rough, TRIAL_TOL, floor, TRIAL_SWEEPS)
         trials = sorted([*trials, trial], key=lambda found: found.loss)
         best = trials[0]
-        repeated = len(trials) > 2 and trials[1].loss <= best.loss * (1 + 1e-3)
-        if repeated or best.loss <= NEARLY_BEST * outside + 1e-14 * data.total:
+        repeated = len(trials) > 1 and trials[1].loss <= best.loss * (1 + 1e-3)
+        if repeated or best.loss <= enough + 1e-14 * data.total:
             break
     state = best.state
     if data.missing is None:
@@ -69,15 +73,23 @@ def unit_columns(matrix: Array) -> tuple[Array, Array]:
     return matrix / (lengths + 1e-300), lengths
 
 
+def _noise_ratio(shape: tuple[int, ...], core: tuple[int, ...], rank: int) -> float:
+    """The degrees of freedom that the model leaves in the core, over those outside the core."""
+    inside = math.prod(core) - rank * (sum(core) - len(core) + 1)
+    turns = sum(kept * (size - kept) for size, kept in zip(shape, core, strict=True))
+    outside = math.prod(shape) - math.prod(core) - turns
+    return inside / outside if 0 < inside < outside else 0.0
+
+
 def _expanded(found: Descent, small: Subspaces) -> list[Array]:
     return [small.factors[axis] @ factor for axis, factor in enumerate(found.state)]
 
 
 def _starts(core: Array, rank: int) -> Iterator[list[Array]]:
-    random = np.random.default_rng(0)
     if sorted(core.shape)[-2] >= rank:
         with suppress(np.linalg.LinAlgError):
             yield _algebraic_start(core, rank)
+    random = np.random.default_rng(0)
     for _ in range(MOST_STARTS):
         yield [unit_columns(random.standard_normal((size, rank)))[0] for size in core.shape]
 
@@ -110,7 +122,7 @@ def _sweep(tensor: Array, total: float, factors: list[Array]) -> tuple[list[Arra
     grams = [factor.T @ factor for factor in factors]
     for axis, overlaps in _contractions(tensor, factors):
         normal = math.prod(grams[:axis] + grams[axis + 1 :])
-        solved = overlaps @ np.linalg.inv(_guarded(normal))
+        solved = np.linalg.solve(_guarded(normal), overlaps.T).T
         factors[axis] = solved if axis == tensor.ndim - 1 else unit_columns(solved)[0]
         grams[axis] = factors[axis].T @ factors[axis]
     loss = total - 2 * np.vdot(overlaps, solved) + np.vdot(normal, grams[-1])

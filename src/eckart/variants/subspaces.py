@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.decompose import pca
-from eckart.numerics.algebra import eigenpairs, orthogonal_complement
+from eckart.numerics.algebra import eigenpairs, orthogonal_complement, orthonormal_rows
 from eckart.numerics.arrays import Array
 from eckart.numerics.gram import cross_products
 from eckart.numerics.signs import oriented
@@ -32,10 +32,14 @@ def leading_axes(tensor: Array, axis: int, rank: int) -> Array:
     """(size, rank) the uncentred principal components of the lines along an axis."""
     lines = fibres(tensor, axis)
     n, size = lines.shape
-    if size <= min(SMALL_GRAM, 2 * n):
-        values, vectors = eigenpairs(cross_products(lines, np.zeros(size), "float64").gram, rank)
-        if values[rank - 1] > LEAST_SHARE * values[0]:
-            return oriented(vectors[:rank]).T
+    if rank <= min(n, size) <= SMALL_GRAM:
+        tall = lines if size <= n else lines.T
+        gram = cross_products(tall, np.zeros(tall.shape[1]), "float64").gram
+        values, vectors = (found[:rank] for found in eigenpairs(gram, rank))
+        if values[-1] > LEAST_SHARE * values[0]:
+            if size > n:
+                vectors = orthonormal_rows(vectors @ lines / np.sqrt(values)[:, None])
+            return oriented(vectors).T
     vectors = pca(lines, min(rank, n), center=False, ddof=0).components
     if rank > n:
         vectors = np.vstack([vectors, orthogonal_complement(vectors, rank - n)])

@@ -19,23 +19,23 @@ UNPACKED_OPERATIONS = 2**19
 SAFE_SQUARES = 1e60
 
 
-def as_array(data: Any, name: str) -> Array:
+def as_array(data: Any, name: str, *, may_be_empty: bool = False) -> Array:
     """Real numbers of any shape, with NaN in masked cells. They may share the input's memory."""
     try:
         array = np.asanyarray(data)
     except ValueError:
         raise ValueError(f"the parts of the {name} differ in shape: give them all one") from None
-    if not array.size or not array.ndim:
-        found = f"have the shape {array.shape}" if array.ndim else f"are a {type(data).__name__}"
-        raise ValueError(f"the numbers given as the {name} {found}: pass an array that has cells")
+    if not array.ndim or not (array.size or (may_be_empty and all(array.shape[1:]))):
+        found = f"of shape {array.shape}" if array.ndim else f"a {type(data).__name__}"
+        raise ValueError(f"the {name} cannot be {found}: pass an array that has cells")
     if type(array) is np.ndarray and array.dtype.kind in "fiub":
         return array
-    return numbers(array.reshape(len(array), -1)).reshape(array.shape)
+    return numbers(array.reshape(len(array), math.prod(array.shape[1:]))).reshape(array.shape)
 
 
 def as_stack(data: Any, shape: tuple[int, ...], name: str) -> tuple[Array, bool]:
     """(n, *shape) new samples for a fitted model, and whether just one was given, bare."""
-    array = as_array(data, name)
+    array = as_array(data, name, may_be_empty=True)
     if shape not in (array.shape, array.shape[1:]):
         raise ValueError(
             f"the {name} have the shape {array.shape}, but the model expects one of shape "
@@ -89,9 +89,10 @@ def in_safe_units(array: Array, squares: float) -> tuple[Array, float, float]:
 
 def product(left: Array, right: Array) -> Array:
     """left @ right on our threads, for a large `left` of either layout and a thin `right`."""
-    result = np.empty((len(left), right.shape[1]))
-    right = np.ascontiguousarray(right)
     step = max(UNPACKED_OPERATIONS // right.size, 64)
+    if len(left) <= step:
+        return left @ right
+    result, right = np.empty((len(left), right.shape[1])), np.ascontiguousarray(right)
     map_blocks(lambda rows: np.matmul(left[rows], right, out=result[rows]), len(left), step)
     return result
 

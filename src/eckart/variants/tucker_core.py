@@ -103,7 +103,7 @@ def _with_missing_cells(
 
     # Spare components would fit the first rough guesses and keep them, so the ranks grow by stages.
     guesses, sweeps = [cells[holes]], 0
-    for share, tol in ((0.0, 1e-2), (0.25, 1e-2), (0.5, 1e-2), (1.0, TOL)):
+    for share, tol in ((0.0, 0.1), (0.5, 0.1), (1.0, TOL)):
         found = truncated(filled, {a: max(round(share * rank), 1) for a, rank in ranks.items()})
         end = descend(sweep, guesses, tol, 1e-28 * data.total, MOST_SWEEPS)
         guesses, sweeps = end.state, sweeps + end.sweeps

@@ -1,0 +1,105 @@
+"""The plots of an elastic map."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.ticker import MaxNLocator
+
+from eckart.decompose import pca
+from eckart.numerics.arrays import Array
+from eckart.present.plots.model import scores_and_labels, with_named_groups
+from eckart.present.plots.points import scatter
+from eckart.present.plots.rows import draw_scores
+from eckart.present.plots.style import RED, axes_for, set_titles
+from eckart.projection import open_matching
+from eckart.result import column_names
+from eckart.sources.opening import in_memory
+from eckart.summary import Names, positions_of
+from eckart.variants.elastic import ElasticModel
+
+
+@dataclass(frozen=True)
+class ElasticPlots:
+    """`model.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
+
+    model: ElasticModel
+
+    def scores(self, data: Any, **options: Any) -> Axes:
+        """The rows of `data` on the unfolded map. The options are those of a plain model's."""
+        scores, labels = scores_and_labels(self.model, data)
+        options = {"labels": labels, "ellipses": None, **with_named_groups(options, data)}
+        return draw_scores(
+            scores, explained=self.model.explained, names=self.model.names, **options
+        )
+
+    def net(
+        self,
+        data: Any = None,
+        columns: Sequence[Hashable] | None = None,
+        *,
+        groups: Any = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """The grid as it lies in the data's space, over the rows of any `data`.
+
+        Args:
+            columns: the two to draw. Of more than two, the default is the plane in which the
+                nodes spread most.
+            groups: each row's group or a number to colour it by, or the name of such a column.
+        """
+        model, ax = self.model, axes_for(ax)
+        origin, matrix, titles = self._view(columns)
+        if data is not None:
+            table = in_memory(open_matching(data, model.columns, len(origin)))
+            groups = with_named_groups({"groups": groups}, data)["groups"]
+            scatter(ax, *table.project(matrix, origin).T, groups)
+        flat = (model.nodes - origin) @ matrix
+        lines = [
+            line
+            for axis, count in enumerate(model.shape)
+            for line in np.moveaxis(flat, axis, -2).reshape(-1, count, 2)
+        ]
+        look: dict[str, Any] = {"linewidth": 2.0} if len(lines) == 1 else {"linewidth": 0.6}
+        ax.add_collection(LineCollection(lines, color=RED, zorder=3, **look))
+        ax.autoscale_view()
+        set_titles(ax, x=titles[0], y=titles[1])
+        return ax
+
+    def column(self, name: Hashable, *, ax: Axes | None = None) -> Axes:
+        """One column's value along a curve, or as the colour of an unfolded surface."""
+        model, ax = self.model, axes_for(ax)
+        if len(model.shape) > 2:
+            raise ValueError("a column is drawn on a curve or a surface: try plot.net() instead")
+        values = model.nodes[..., positions_of((name,), self._columns)[0]]
+        if values.ndim == 1:
+            ax.plot(values, color=RED)
+            set_titles(ax, y=name)
+        else:
+            image = ax.imshow(values.T, origin="lower", aspect="auto", interpolation="bilinear")
+            set_titles(ax.figure.colorbar(image, ax=ax).ax, y=name)
+            set_titles(ax, y=model.names[1])
+            ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        set_titles(ax, x=model.names[0])
+        return ax
+
+    @property
+    def _columns(self) -> Names:
+        return column_names(self.model.columns, len(self.model.mean))
+
+    def _view(self, columns: Sequence[Hashable] | None) -> tuple[Array, Array, Sequence[Any]]:
+        """What to subtract from a row and multiply it by, and the titles of the result."""
+        model, names = self.model, self._columns
+        if columns is None and len(names) > 2:
+            plane = pca(model.nodes.reshape(-1, len(names)) / model.scale, 2)
+            titles = [f"{name} of the nodes" for name in plane.names]
+            return model.mean, plane.components.T / model.scale[:, None], titles
+        pair = list(range(len(names))) if columns is None else positions_of((*columns,), names)
+        if len(pair) != 2:
+            raise ValueError(f"the net is drawn in two columns, not {len(pair)}")
+        matrix = np.equal.outer(np.arange(len(names)), pair).astype(float)
+        return np.zeros(len(names)), matrix, [names[j] for j in pair]
