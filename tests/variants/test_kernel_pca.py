@@ -119,6 +119,17 @@ def test_a_polynomial_at_an_offset_against_exact_fractions(offset):
     assert_allclose(model.transform(data), scores, atol=1e-9 * np.abs(scores).max())
 
 
+@pytest.mark.parametrize(("gamma", "route"), [(0.2, "in float32"), (1e-7, "Lanczos")])
+def test_float32_is_used_only_where_it_resolves_every_eigenvalue(gamma, route):
+    data = blob(1200).astype(np.float32)
+    single, double = (
+        eckart.kernel_pca(rows, 12, gamma=gamma) for rows in (data, data.astype(float))
+    )
+    assert single.solver.endswith(route)
+    assert_allclose(single.eigenvalues, double.eigenvalues, rtol=1e-6)
+    assert_allclose(single.transform(data), double.transform(data), atol=1e-4)
+
+
 def test_clusters_that_lie_1e8_apart():
     first, second = blob(40), blob(50, seed=1) + 1e8
     matrix = np.zeros((90, 90))

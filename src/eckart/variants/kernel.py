@@ -78,7 +78,7 @@ def kernel_pca(
     rows = (rows - mean) / divisor if scale else rows
     with np.errstate(over="ignore", invalid="ignore"):
         chosen = kernel_for(rows, kernel, gamma, degree, coef0, mean * (not scale))
-        support, found = _expand(rows, chosen, count, landmarks, seed)
+        support, found = _expand(rows, chosen, count, landmarks, seed, table.dtype != FLOAT64)
     _remark_on(found, chosen, n)
     return KernelModel(
         eigenvalues=found.values / (n - 1),
@@ -120,7 +120,7 @@ def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, float]:
 
 
 def _expand(
-    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, seed: int
+    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, seed: int, single: bool
 ) -> tuple[Array | None, Expansion]:
     n = len(rows)
     if kernel.name == "precomputed":
@@ -131,7 +131,8 @@ def _expand(
     if kernel.name == "linear":
         return _linear(points, k)
     if landmarks is None or landmarks >= n:
-        return points, exact(tiles_of(kernel, points), n, k, threaded=kernel.function is None)
+        threaded, bounded = kernel.function is None, kernel.name in ("rbf", "laplacian", "cosine")
+        return points, exact(tiles_of(kernel, points), n, k, threaded, single and bounded)
     # A user's kernel may be defined on the data's own values alone, and not between them.
     support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
     return support, by_landmarks(kernel, points, support, k)

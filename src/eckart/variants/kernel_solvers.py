@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import partial, reduce
 from operator import add
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
+from eckart.numerics.algebra import eigenpairs, orthonormal_rows
+from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.gram import cross_products
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.memory import require_memory
@@ -25,6 +25,8 @@ STRIP_VALUES = 2**16
 TOLERANCE = 1e-16
 # Below this share of the largest, a direction among the landmarks is mostly rounding.
 REDUNDANT = 1e-10
+# Float32 resolves an eigenvalue that is at least this share of the matrix's magnitude.
+RESOLVED_IN_FLOAT32 = 2e-5
 
 Tiles: TypeAlias = Callable[[slice, slice], Array]
 Count: TypeAlias = int | float | None
@@ -49,12 +51,12 @@ class Expansion(NamedTuple):
 class Triangle:
     """A symmetric matrix, held as the tiles on and below its diagonal."""
 
-    def __init__(self, tiles: Tiles, size: int, threaded: bool) -> None:
+    def __init__(self, tiles: Tiles, size: int, threaded: bool, dtype: np.dtype[Any]) -> None:
         self.size = size
         bands = slices(0, size, TILE)
         places = [(rows, columns) for i, rows in enumerate(bands) for columns in bands[: i + 1]]
         # One allocation gets large pages, which the system maps far faster than many small ones.
-        store = np.empty((len(places), min(size, TILE) ** 2))
+        store = np.empty((len(places), min(size, TILE) ** 2), dtype)
         self.tiles = [
             (rows, columns, cells[: _length(rows) * _length(columns)].reshape(_length(rows), -1))
             for (rows, columns), cells in zip(places, store, strict=True)
@@ -63,14 +65,25 @@ class Triangle:
         def fill(share: slice) -> Array:
             sums = np.zeros(size)
             for rows, columns, tile in self.tiles[share]:
-                tile[:] = tiles(rows, columns)
-                sums[rows] += tile @ np.ones(tile.shape[1])
+                tile[:] = values = tiles(rows, columns)
+                sums[rows] += values @ np.ones(tile.shape[1])
                 if rows != columns:
-                    sums[columns] += np.ones(len(tile)) @ tile
+                    sums[columns] += np.ones(len(tile)) @ values
             return sums
 
         self.means = np.sum(map_ranges(fill, len(places), TILE**2 * threaded), axis=0) / size
         self.diagonal = np.concatenate([t.diagonal() for r, c, t in self.tiles if r == c])
+        _check_finite(self.means)
+        self.trace = float((self.diagonal - self.means).sum())
+        # The size of what centring subtracts, and so rounds with.
+        self.magnitude = float(np.abs(self.diagonal).sum() + np.abs(self.means).sum())
+
+    def expansion(self, values: Array, vectors: Array, route: str, converged: bool) -> Expansion:
+        """The components that these eigenpairs of the centred matrix stand for."""
+        vectors = _centred(vectors.T) * signs(vectors)
+        coefficients = vectors / np.sqrt(np.where(values > 0, values, np.inf))
+        bias, route = self.means @ coefficients, f"exact kernel matrix, {route}"
+        return Expansion(values, self.trace, coefficients, bias, route, converged)
 
     def centred_product(self, vectors: Array) -> Array:
         columnwise = np.ascontiguousarray(_centred(vectors.T))
@@ -98,24 +111,41 @@ class Triangle:
         return matrix
 
 
-def exact(tiles: Tiles, size: int, k: Count, threaded: bool = True) -> Expansion:
-    """The expansion on all the rows. `tiles` gives any part of their kernel matrix."""
+def exact(
+    tiles: Tiles, size: int, k: Count, threaded: bool = True, single: bool = False
+) -> Expansion:
+    """The expansion on all the rows. `tiles` gives any part of their kernel matrix.
+
+    With `single`, float32's precision is enough, and its range holds the kernel's values.
+    """
     require_memory(
         (40.0 if k is None else 4.4) * size**2,
         f"an exact kernel PCA of {size:,} rows" + (" with all components" if k is None else ""),
         "pass landmarks=2000, say, for a close approximation",
     )
-    matrix = Triangle(tiles, size, threaded)
-    _check_finite(matrix.means)
-    total = float((matrix.diagonal - matrix.means).sum())
-    magnitude = float(np.abs(matrix.diagonal).sum() + np.abs(matrix.means).sum())
-    values, vectors, route, converged = _leading(
-        matrix.centred_product, matrix.centred_matrix, size, k, total, magnitude
+    if single and isinstance(k, int) and size > 1000 + 8 * k:
+        found = _in_float32(Triangle(tiles, size, threaded, FLOAT32), k)
+        if found is not None:
+            return found
+    matrix = Triangle(tiles, size, threaded, FLOAT64)
+    product, whole = matrix.centred_product, matrix.centred_matrix
+    return matrix.expansion(*_leading(product, whole, size, k, matrix.trace, matrix.magnitude))
+
+
+def _in_float32(matrix: Triangle, k: int) -> Expansion | None:
+    """Lanczos in float32, finished by Rayleigh-Ritz in float64; None if that is too coarse."""
+    unit = matrix.magnitude
+    if unit < 1e-20:
+        return None
+    size, product = matrix.size, matrix.centred_product
+    ritz = lanczos(
+        lambda rows: product(rows) / unit, size, k, 1e-9, FLOAT32, block=_block_size(size, k)
     )
-    vectors = _centred(vectors.T) * signs(vectors)
-    coefficients = vectors / np.sqrt(np.where(values > 0, values, np.inf))
-    bias = matrix.means @ coefficients
-    return Expansion(values, total, coefficients, bias, f"exact kernel matrix, {route}", converged)
+    if not (ritz.converged and ritz.values[k - 1] > RESOLVED_IN_FLOAT32):
+        return None
+    basis = orthonormal_rows(ritz.vectors[:k])
+    values, turn = eigenpairs(product(basis) @ basis.T, k)
+    return matrix.expansion(values, turn @ basis, "block Lanczos in float32", True)
 
 
 def tiles_of(kernel: Kernel, points: Array) -> Tiles:
@@ -179,7 +209,7 @@ def _leading(
     """The eigenpairs that `k` asks for. `magnitude` is the size of what was rounded on the way."""
     count, unit = (k if isinstance(k, int) else size if k is None else 16), magnitude or 1.0
     while True:
-        block = 16 if count > 16 else 8 if size > 500 else 4
+        block = _block_size(size, count)
         if size < basis_size(count, block) + 100 or size < 8 * count:
             count = count if isinstance(k, int) else size
             (values, vectors), route, converged = eigenpairs(whole(), count), "LAPACK", True
@@ -201,6 +231,11 @@ def _leading(
                 continue
             kept = min(kept, reaching)
         return values[: kept or 1], vectors[: kept or 1], route, converged
+
+
+def _block_size(size: int, count: int) -> int:
+    """A narrow block needs fewer products in all, and a wide one fewer passes over the matrix."""
+    return 16 if count > 16 else 8 if size > 500 else 4
 
 
 def _orthonormal_basis(centred: Array) -> Array:
