@@ -21,8 +21,8 @@ from eckart.files.streams import NEWLINE, QUOTE, RETURN, count_bytes, end_of_row
 from eckart.numerics.arrays import Array
 
 SMALLEST_BLOCK = 50_000
-# Cells read as text take some 60 bytes each on their way to numbers.
-_MOST_TEXT_CELLS = 1_000_000
+# On their way to an array, cells take some 25 bytes each, and 100 if they are read as text.
+_MOST_CELLS, _MOST_TEXT_CELLS = 1_200_000, 500_000
 # polars spends time on each column of each block.
 _MOST_TYPED_COLUMNS = 1000
 _BLOCKS_AHEAD = 2
@@ -108,8 +108,7 @@ class Bulk:
         if self._separator == _SPACE:
             data = _single_spaced(data)
         block = _Block.scan(data, self._separator)
-        # The second test keeps a run of empty lines from becoming a vast frame.
-        if block is None or len(block.ends) * self._layout.width > 2 * len(data):
+        if block is None or (len(block.ends) - 1) * self._layout.width > _MOST_CELLS:
             return None
         if self._separator == _SPACE and count_bytes(data, NEWLINE) > len(block.ends):
             return None  # Row by row, even the lines within a cell lose their outer spaces.
@@ -206,7 +205,7 @@ class Bulk:
     def _parse_text(self, block: _Block) -> _Parsed | None:
         """Every cell on a line of its own: one column of text, however wide the table is."""
         width = self._layout.width
-        if len(block.ends) > 1 and len(block.ends) * width > _MOST_TEXT_CELLS:
+        if (len(block.ends) - 1) * width > _MOST_TEXT_CELLS:
             return None
         separators = _unquoted(block.codes, block.quotes, self._separator)
         full = self._full_rows(block, separators)

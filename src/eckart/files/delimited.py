@@ -98,8 +98,9 @@ class Delimited:
         def lines() -> Iterator[str]:
             # The added line end is swallowed only by a quote that was left open.
             for text in map(bytes.decode, chain(io.BytesIO(block), [b"\n"])):
-                if len(text) > MOST_COLUMNS and self.separator != " ":
-                    self._check_width(line, text.count(self.separator))
+                if len(text) > MOST_COLUMNS:  # Before the cells take their memory.
+                    separator = None if self.separator == " " else self.separator
+                    self._check_width(line, len(text.split(separator, MOST_COLUMNS)))
                 record.append(text)
                 yield text
 

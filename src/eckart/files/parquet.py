@@ -1,15 +1,15 @@
 """Parquet: a file, or many files that hold one table.
 
-pyarrow reads it page by page. polars decodes whole row groups, which can be gigabytes.
+pyarrow reads it page by page; polars decodes whole row groups, which can be gigabytes. The
+statistics of column chunks go unused: asked for damaged ones, pyarrow aborts the process.
 """
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from glob import glob
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -37,7 +37,7 @@ _SUFFIXES = (".parquet", ".pq")
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
+    except (pa.ArrowException, OSError, UnicodeError, OverflowError, KeyError) as error:
         raise ValueError(
             f"{name} is cut short or damaged ({quoted(error)}): copy or write it again"
         ) from None
@@ -53,14 +53,6 @@ class _File:
         with _reading(self.name), self._open(None) as file:
             self.metadata, self.schema = file.metadata, file.schema_arrow
             self.n_rows, self.fields = self.metadata.num_rows, self.schema.names
-            groups = list(map(self.metadata.row_group, range(self.metadata.num_row_groups)))
-            self._leaves = {path: at for at, path in enumerate(c.path for c in file.schema)}
-            cells = sum(g.column(at).num_values for g in groups for at in range(g.num_columns))
-        if cells > max(FREE_CELLS, MOST_CELLS_PER_BYTE * stored.size):
-            raise ValueError(
-                f"{self.name} claims over {MOST_CELLS_PER_BYTE:,} cells for each of its bytes, "
-                "which real tables do not: check how it was written"
-            )
         if len(set(self.fields)) < len(self.fields):
             raise ValueError(f"{self.name} has two columns of one name: rename one")
 
@@ -76,16 +68,6 @@ class _File:
                 yield batch
             if seen != self.n_rows:
                 raise pa.ArrowInvalid(f"{seen:,} of {self.n_rows:,} rows are there")
-
-    def nulls(self, field: str) -> float:
-        """How many cells of a field are null; NaN if the file does not say."""
-        if field not in self._leaves:
-            return math.nan
-        if pa.types.is_null(self.schema.field(field).type):
-            return self.n_rows
-        groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-        known = [group.column(self._leaves[field]).statistics for group in groups if group.num_rows]
-        return sum(math.nan if s is None or s.null_count is None else s.null_count for s in known)
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,20 +94,32 @@ class ParquetReader(Reader):
                     f"{file.name} and {first.name} differ in the column {quoted(min(odd))}: "
                     "name only files that hold the same table"
                 )
+        self._check_size(len(first.fields))
         self._widths: dict[str, int] = {}
         with _reading(name):
             described = list(self._describe(first))
+        self._check_size(len(described))
         self._places = [place for place, _ in described]
         names = unique_names([column.name for _, column in described])
         self.columns = [replace(c, name=n) for (_, c), n in zip(described, names, strict=True)]
 
-    def _chunks(self, field: str, rows: int) -> Iterator[Any]:
+    def _check_size(self, width: int) -> None:
+        size = sum(file.stored.size for file in self._files)
+        if self.least_rows * width > max(FREE_CELLS, MOST_CELLS_PER_BYTE * size):
+            raise ValueError(
+                f"{self.name} claims over {MOST_CELLS_PER_BYTE:,} cells for each of its bytes, "
+                "which real tables do not: check how it was written"
+            )
+
+    def _chunks(self, field: str, rows: int = 100_000) -> Iterator[Any]:
         for file in self._files:
             yield from (batch.column(0) for batch in file.batches([field], rows))
 
     def _describe(self, first: _File) -> Iterator[tuple[_Place, Column]]:
         # pandas stores its index last, and it names the rows.
         index = arrow.pandas_index(first.schema)
+        scalars = [field.name for field in first.schema if not pa.types.is_nested(field.type)]
+        head = next(first.batches(scalars, max(20, min(SAMPLE_ROWS, 10**6 // len(first.fields)))))
         for field in sorted(first.fields, key=lambda field: field not in index):
             kind = first.schema.field(field).type
             if arrow.holds_lists(kind) and (width := self._width_of(field)):
@@ -135,7 +129,7 @@ class ParquetReader(Reader):
             elif pa.types.is_nested(kind):
                 yield _Place(field), Column(field, Kind.TEXT)
             else:
-                yield _Place(field), self._describe_field(field, kind, field in index)
+                yield _Place(field), self._describe_field(field, head.column(field), field in index)
         for field in first.constants:
             if field not in first.fields:
                 yield _Place(field), Column(field, Kind.TEXT)
@@ -147,12 +141,13 @@ class ParquetReader(Reader):
             raise ValueError(f"{self.name}: a table has at most {MOST_COLUMNS:,} columns")
         return width
 
-    def _describe_field(self, field: str, kind: Any, is_index: bool) -> Column:
-        if all(file.nulls(field) == file.n_rows for file in self._files):
+    def _describe_field(self, field: str, head: Any, is_index: bool) -> Column:
+        kind = head.type
+        if all(cells.null_count == len(cells) for cells in chain([head], self._chunks(field))):
             return Column(field, Kind.EMPTY)
         if pa.types.is_floating(kind) and not is_index and not may_be_id(field):
             return Column(field, Kind.NUMBERS)
-        cells = arrow.as_text(next(self._chunks(field, SAMPLE_ROWS))).tolist()
+        cells = arrow.as_text(head).tolist()
         is_unnamed = not field or field.startswith("__index_level_")
         if is_index or not (arrow.holds_numbers(kind) or pa.types.is_null(kind)):
             is_distinct = len(set(cells) - {""}) == len(cells)
@@ -163,7 +158,7 @@ class ParquetReader(Reader):
         return column if is_counter or column.kind is Kind.ID else Column(field, Kind.NUMBERS)
 
     def _counts_on(self, field: str, count: float) -> bool:
-        for cells in self._chunks(field, BATCH_BYTES // 8):
+        for cells in self._chunks(field):
             numbers = arrow.as_numbers(cells, FLOAT64)
             if not np.array_equal(numbers, count + np.arange(len(cells))):
                 return False
@@ -221,7 +216,7 @@ class ParquetReader(Reader):
         kinds = {file.schema.field(field).type for file in self._files if field in file.fields}
         if len(kinds) != 1 or not arrow.is_plain(*kinds):
             return False
-        return pa.types.is_floating(*kinds) or all(file.nulls(field) == 0 for file in self._files)
+        return pa.types.is_floating(*kinds) or not any(c.null_count for c in self._chunks(field))
 
     def _typed(self, file: _File, batch: Any, place: _Place, is_numeric: bool) -> Array:
         field = place.field
