@@ -81,6 +81,26 @@ def test_text_is_left_out_and_kept_for_plots(frame, convert, caplog):
     assert_allclose(analysis.scores, eckart.analyze(frame.drop(columns="kind").to_numpy()).scores)
 
 
+def test_a_stray_word_does_not_cost_a_column(frame):
+    typed = frame.assign(c=frame["c"].astype(str).mask(frame.index == "r50", "n.d."))
+    with pytest.raises(ValueError, match=r"'c' holds numbers, but 'n\.d\.' at row index 50"):
+        eckart.analyze(typed)
+    with pytest.raises(ValueError, match="'c' holds numbers"):
+        eckart.analyze(typed[["c", "a", "b"]].reset_index(drop=True))
+    codes_only = frame.assign(postcode=[f"{i % 7:05}" for i in range(60)])
+    assert "postcode" not in eckart.analyze(codes_only).columns
+
+
+def test_lazy_frames_and_nested_labels(frame):
+    wanted = eckart.analyze(frame).scores
+    assert_allclose(eckart.analyze(pl.from_pandas(frame).lazy()).scores, wanted)
+    nested = frame.set_index("kind", append=True)
+    assert_allclose(eckart.analyze(nested).scores, wanted)
+    assert list(
+        eckart.analyze(nested, supplementary_rows=nested.index[2:3]).supplementary_rows
+    ) == [2]
+
+
 def test_nullable_and_object_columns_are_numbers(frame):
     numbers = frame.drop(columns="kind")
     odd = numbers.astype({"a": object, "b": "Float64", "size": "Int64"})
@@ -121,7 +141,7 @@ def test_a_singular_matrix_names_its_dependent_columns(frame, dtype):
     analysis = eckart.analyze(data, None, rotation="varimax")
     assert analysis.undefined["kmo"] == Remark("singular", ("b", "e", "total"), part="kmo")
     assert np.isnan([analysis.kmo.overall, analysis.bartlett.chi2, analysis.bartlett.p_value]).all()
-    assert "singular, since b, e, total" in str(analysis)
+    assert "singular, since 'b', 'e', 'total'" in str(analysis)
     assert_allclose(analysis.rows.cos2.sum(axis=1), 1)
     assert np.isfinite(analysis.rotated.scores).all()
     assert np.isfinite(analysis.intervals.loadings).all()
@@ -250,7 +270,7 @@ def test_saves_its_model_and_pickles(frame, tmp_path):
         ({"supplementary": "z"}, "supplementary names the column 'z'"),
         ({"supplementary": [*"abcdef", "size"]}, "no column of numbers"),
         ({"supplementary_rows": ["r1", "nobody"]}, "the row 'nobody'"),
-        ({"supplementary_rows": [60]}, "the row 60"),
+        ({"supplementary_rows": [60]}, "the row '60'"),
         ({"supplementary_rows": range(60)}, "every row is supplementary"),
         ({"categorical": "kind", "scale": False}, "needs scale=True"),
         ({"categorical": "kind", "k": "mle"}, "categorical columns"),
@@ -272,6 +292,8 @@ def test_bad_data():
         eckart.analyze(np.ones((5, 3)))
     with pytest.raises(ValueError, match="need the rows"):
         eckart.analyze(eckart.moments(data), supplementary=[0])
+    with pytest.raises(ValueError, match="beyond the range"):
+        eckart.analyze(data * 1e200, scale=False)
     data[[2, 40], 1] = np.nan, np.inf
     with pytest.raises(ValueError, match="infinity at row index 40"):
         eckart.analyze(data, missing="drop")
@@ -282,4 +304,4 @@ def test_bad_data():
 def test_every_remark_has_a_sentence():
     for code in ENGLISH:
         assert "{" not in str(Remark(code, ("a",), 2))
-    assert "c9 and 990 more" in str(Remark("constant", tuple(f"c{j}" for j in range(1000))))
+    assert "'c7' and 992 more" in str(Remark("constant", tuple(f"c{j}" for j in range(1000))))

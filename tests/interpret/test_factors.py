@@ -95,7 +95,7 @@ def test_weights_units_and_constant_columns():
     )
     assert_allclose(weighted.uniquenesses, [*repeated.uniquenesses, np.nan])
     assert weighted.test.chi2 == pytest.approx(repeated.test.chi2)
-    assert "without effect: V9" in str(weighted)
+    assert "without effect: 'V9'" in str(weighted)
 
 
 def test_missing_cells():
@@ -122,7 +122,7 @@ def test_saves_and_loads(tmp_path):
         (sample()[:, :2], 1, "needs at least 3"),
         (sample(), 0.85, "give a count of factors"),
         (sample(8), 1, "more rows than columns"),
-        (sample()[:, [0, 1, 2, 3, 1]], 1, "V2, V5 depend linearly"),
+        (sample()[:, [0, 1, 2, 3, 1]], 1, "'V2', 'V5' depend linearly"),
     ],
 )
 def test_refusals(data, k, message):

@@ -60,9 +60,19 @@ def test_missing_categories(frame):
     assert_allclose(dropped.scores[dropped.census.active], wanted.scores)
     fitted = eckart.analyze(holed, 2, categorical=names, missing="fit")
     assert fitted.groups["flag"].categories == ("no", "yes", "(missing)")
-    assert "category of their own in flag" in str(fitted)
+    assert "category of their own in 'flag'" in str(fitted)
     assert np.isfinite(fitted.scores).all()
     assert fitted.spectrum.eigenvalues.sum() == pytest.approx(7, rel=0.01)
+
+
+def test_units_single_categories_and_few_rows(frame):
+    wanted = eckart.analyze(frame, 3, categorical="level")
+    odd = frame.assign(a=frame["a"] * 1e200, same="x")
+    found = eckart.analyze(odd, 3, categorical=["same", "level"])
+    assert_allclose(found.scores, wanted.scores)
+    assert not found.groups["same"].v_test.any()
+    few = eckart.analyze(frame[:4], None, categorical=["flag", "level"])
+    assert_allclose(few.rows.cos2.sum(axis=1), 1)
 
 
 def test_a_column_of_names_is_refused():

@@ -114,12 +114,14 @@ def test_intervals_contain_the_rank(recipe):
     assert (best[4], worst[4]) == (1, 1)
 
 
-def test_intervals_are_those_of_a_plain_bootstrap():
+@pytest.mark.parametrize(("recipe", "k"), [("repaired", 1), ("rotated", 2)])
+def test_intervals_are_those_of_a_plain_bootstrap(recipe, k):
     data, rng = indicators(40, 4, common=3), np.random.default_rng(5)
-    refits = (eckart.rank(data[rng.integers(40, size=40)], 1) for _ in range(400))
+    refits = (eckart.rank(data[rng.integers(40, size=40)], k, recipe=recipe) for _ in range(300))
     ranks = [rankdata(-refit.transform(data)[:, 0]) for refit in refits]
     wanted = np.quantile(ranks, [0.025, 0.975], axis=0).T
-    assert abs(eckart.rank(data, 1).rank_interval - wanted).mean() < 0.25
+    found = eckart.rank(data, k, recipe=recipe).rank_interval
+    assert abs(found - wanted).mean() < 0.15 * np.diff(wanted).mean()
 
 
 def test_the_shortcut_for_many_rows_gives_nearly_the_same_intervals(monkeypatch):
@@ -147,6 +149,14 @@ def test_rows_with_missing_cells_keep_their_places():
         eckart.rank(frame)
 
 
+def test_a_row_without_any_cell_is_not_ranked():
+    data = indicators()
+    data[3], data[4, 0] = np.nan, np.nan
+    ranking = eckart.rank(data, missing="fit")
+    assert list(np.flatnonzero(np.isnan(ranking.rank))) == [3]
+    assert_allclose(ranking.transform(data)[:, 0], ranking.score)
+
+
 def test_new_rows_saving_and_loading(tmp_path):
     frame = pd.DataFrame(opposed(), columns=list("abcdef")).rename(index="r{}".format)
     ranking = eckart.rank(frame.assign(note="text"), cost="a", ideal={"b": 1})
@@ -171,6 +181,7 @@ def test_wide_tables_and_constant_columns():
     assert_allclose(ranking.score, textbook(data))
     assert ranking.weights[-1] == 0
     assert (ranking.rank_interval[:, 0] <= ranking.rank).all()
+    assert np.isfinite(eckart.rank(data[:6, :12], None, recipe="rotated").rank_interval).all()
 
 
 @pytest.mark.parametrize(

@@ -74,10 +74,12 @@ def inadequate(reason: Remark, live: Array) -> tuple[Kmo, ChiSquareTest]:
 def dependent_columns(values: Array, vectors: Array, names: Names) -> Names:
     """The columns that take part in a null vector of a correlation matrix."""
     null = values < NULL
+    if not null.any():
+        return ()
     # Whatever kept a null eigenvalue from being 0 has also stirred its vector.
-    noise = max(10 * np.abs(values[null]).max(initial=0), 1e-16)
+    noise = 10 * np.abs(values[null]).max()
     parts = (vectors[null] ** 2).sum(axis=0)
-    return named(names, parts > min(noise, parts.max() / 100))
+    return named(names, parts > max(min(noise, parts.max() / 100), 1e-16))
 
 
 def _kmo(correlation: Array, inverse: Array, live: Array) -> Kmo:

@@ -34,6 +34,7 @@ from eckart.interpret.summaries import analysis_summary
 from eckart.interpret.supplementary import (
     Groups,
     SupplementaryVariables,
+    active_groups,
     place_groups,
     place_variables,
 )
@@ -293,11 +294,13 @@ def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Anal
 def _analyze_rows(roles: Roles, options: Options) -> Analysis:
     intake, census, coding = roles.intake, roles.census, roles.coding
     rows = census.fitted_rows(intake)
-    spectrum, moments = (
-        fit_all(rows, options) if coding is None else (coding.fit(rows, options), None)
-    )
+    if coding is None:
+        (spectrum, moments), dimensions = fit_all(rows, options), None
+    else:
+        spectrum, moments = coding.fit(rows, options), None
+        dimensions = coding.dimensions(spectrum)
     sample = Sample.of(rows)
-    counts = SuggestedCounts(spectrum, sample.rows, coding and coding.dimensions(spectrum))
+    counts = SuggestedCounts(spectrum, sample.rows, dimensions)
     k = options.k
     if isinstance(k, str):
         if k in counts.undefined:
@@ -305,7 +308,7 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
         k = max(counts[k], 1)
     model = keep(spectrum, k, rows)
     values = completed(intake.values, census, model)
-    points = Points(*map(frozen, project(values, model)), census.weights)
+    scores, distances = map(frozen, project(values, model))
     remarks = [*table_remarks(intake, census), *roles.remarks, *constant_remarks(spectrum)]
     return Analysis(
         model,
@@ -314,12 +317,12 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
         intake.origin,
         tuple(remarks),
         moments,
-        _groups(roles, values, points.coordinates, model),
+        _groups(roles, values, scores, spectrum, model),
         roles.supplementary_rows,
         sample,
-        points,
+        Points(scores, distances, census.weights),
         census,
-        _supplementary(intake, roles.variables, points.coordinates, census),
+        _supplementary(intake, roles.variables, scores, census),
         coding,
     )
 
@@ -331,12 +334,13 @@ def _supplementary(
     return place_variables(columns, scores, census.row_weights) if columns else None
 
 
-def _groups(roles: Roles, values: Array, scores: Array, model: Model) -> dict[Hashable, Groups]:
-    spans = {} if roles.coding is None else roles.coding.spans
+def _groups(
+    roles: Roles, values: Array, scores: Array, spectrum: Model, model: Model
+) -> dict[Hashable, Groups]:
     found = {}
-    for name in (*spans, *roles.groups):
-        cells = roles.intake.origin.others[name]
-        found[name] = place_groups(name, cells, values, scores, roles.census.row_weights, model)
-    for name, span in spans.items():
-        found[name] = replace(found[name], contribution=variable_points(model).contribution[span])
+    if (coding := roles.coding) is not None:
+        for name, span in coding.spans.items():
+            found[name] = active_groups(name, coding.categories[name], span, spectrum, model)
+    for column in roles.groups:
+        found[column.name] = place_groups(column, values, scores, roles.census.row_weights, model)
     return found

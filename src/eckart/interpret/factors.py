@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from eckart.decompose import Missing, Options
+from eckart.files.remarks import listed
 from eckart.interpret.adequacy import ChiSquareTest, dependent_columns
 from eckart.interpret.fitting import (
     correlation_of,
@@ -18,11 +19,10 @@ from eckart.interpret.fitting import (
 )
 from eckart.interpret.intake import take_in
 from eckart.interpret.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
-from eckart.interpret.remarks import Remark, listed, log_skipped, named
+from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
 from eckart.interpret.summaries import factor_summary
 from eckart.model import Model
-from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule, oriented
 from eckart.projection import Projection, is_one_row, open_matching
@@ -266,14 +266,13 @@ def _correlations(
         )
     k = options.k if isinstance(options.k, int) else len(keep(spectrum, options.k, rows).explained)
     _check_count(p, k)
-    correlation = correlation_of(spectrum, moments)[np.ix_(live, live)]
     names = named(column_names(spectrum.columns, len(live)), live)
-    if dependent := dependent_columns(*eigenpairs(correlation, p), names):
+    if dependent := dependent_columns(spectrum.eigenvalues, spectrum.components[:, live], names):
         raise ValueError(
             f"the correlation matrix is singular, since {listed(dependent)} depend linearly on "
             "each other: leave out those that the rest determine, or call analyze"
         )
-    return spectrum, correlation, k, remarks
+    return spectrum, correlation_of(spectrum, moments)[live][:, live], k, remarks
 
 
 def _freedom(p: int, k: int) -> int:

@@ -84,6 +84,7 @@ def split_weights(intake: Intake, weights: Any) -> tuple[Intake, Array | None]:
 
 def take_census(intake: Intake, weights: Array | None, missing: str) -> Census:
     check_choice("missing", missing, ("refuse", "drop", "fit"))
+    intake.check_left_out()
     n_rows, n_columns = intake.values.shape
     if not n_columns:
         raise ValueError("no column of numbers is left to analyse: the table needs at least one")
@@ -137,11 +138,18 @@ def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | N
     spectrum, moments = fit(data, every)
     if not spectrum.std.any():
         raise ValueError("no column varies, so there is nothing to analyse: add rows that differ")
+    if not 1e-140 < spectrum.deviations[0] < 1e140:
+        raise ValueError(
+            "the variances are beyond the range of floating-point numbers: "
+            "change the columns' unit, or pass scale=True"
+        )
     return spectrum, data if isinstance(data, Moments) else moments
 
 
 def _is_tall_with_gaps(data: Dense | Moments) -> bool:
-    return isinstance(data, Dense) and data.n_rows > data.n_columns and data.incomplete().any()
+    if isinstance(data, Moments) or data.n_rows <= data.n_columns:
+        return False
+    return bool(data.incomplete().any())
 
 
 def keep(spectrum: Model, k: K, data: Dense | Moments) -> Model:

@@ -58,8 +58,11 @@ class Directions(NamedTuple):
 
 def standardised_rows(values: Array, spectrum: Model, fill: bool) -> Array:
     """Standardise an array in place, and with `fill` estimate its missing cells."""
-    if fill and (incomplete := np.isnan(values).any(axis=1)).any():
-        values[incomplete] = spectrum.fill(values[incomplete])
+    if fill:
+        holes = np.isnan(values)
+        partial = holes.any(axis=1) & ~holes.all(axis=1)
+        if partial.any():
+            values[partial] = spectrum.fill(values[partial])
 
     def work(rows: slice) -> None:
         values[rows] -= spectrum.mean

@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import from_matrix
+from eckart.files.numerals import any_number_in
+from eckart.files.remarks import listed, quoted
 from eckart.files.table import Table
-from eckart.interpret.remarks import listed
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.result import column_names
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense, Dress, undressed
 from eckart.sources.opening import in_memory, table_block
 from eckart.summary import Moments, Names
+
+JUDGED_CELLS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,19 @@ class Intake:
             return self.origin.others[name]
         return self.values[:, self.names.index(name)]
 
+    def check_left_out(self) -> None:
+        """Refuse to lose a column of numbers to a stray word in it."""
+        for name in self.unreported:
+            cells = self.origin.others[name]
+            if not _looks_numeric(cells):
+                continue
+            for row, cell in enumerate(cells):
+                if isinstance(cell, str) and not _reads_as_number(cell):
+                    raise ValueError(
+                        f"column {name!r} holds numbers, but {quoted(cell)} at row index {row}: "
+                        "correct it or set it to NaN and convert the column, or leave it out"
+                    )
+
     def without(self, names: Iterable[Hashable]) -> "Intake":
         """The same table, with these columns moved out of the numbers and in among the others."""
         moved = {name: np.array(self.column(name)) for name in names}
@@ -104,8 +120,7 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
     def find(item: Any) -> Hashable:
         if str(item) in by_text:
             return by_text[str(item)]
-        is_position = isinstance(item, int | np.integer) and not isinstance(item, bool)
-        if is_position and -len(headings) <= item < len(headings):
+        if is_position(item) and -len(headings) <= item < len(headings):
             return headings[item]
         raise ValueError(
             f"{purpose} names the column {item!r}, which is not there: "
@@ -113,6 +128,10 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
         )
 
     return tuple(dict.fromkeys(map(find, one_or_many(wanted))))
+
+
+def is_position(item: Any) -> bool:
+    return isinstance(item, int | np.integer) and not isinstance(item, bool)
 
 
 def one_or_many(items: Any) -> list[Any]:
@@ -133,7 +152,8 @@ def _from_memory(data: Any) -> Intake:
     headings, others = _text_columns(data)
     numeric = tuple(name for name in headings if name not in others)
     if others and not numeric:
-        block = Dense(np.empty((len(data), 0)), None, numeric, getattr(data, "index", None))
+        nothing = np.empty((len(others[headings[0]]), 0))
+        block = Dense(nothing, None, numeric, data.index if hasattr(data, "iloc") else None)
     else:
         block = in_memory(data, numeric if others else None)
     values, columns, index = np.asarray(block.values, FLOAT64), block.columns, block.labels
@@ -141,7 +161,8 @@ def _from_memory(data: Any) -> Intake:
     unreported = tuple(others)
     first = others.get(headings[0]) if others else None
     if labels is None and first is not None and len(set(map(str, first))) == len(first):
-        labels, label_name, unreported = first, str(headings[0]), unreported[1:]
+        labels, label_name = first, str(headings[0])
+        unreported = unreported if _looks_numeric(first) else unreported[1:]
     headings = headings or column_names(columns, values.shape[1])
     origin = Origin("", labels, label_name, others)
     return Intake(values, columns, origin, headings, unreported, block.dress)
@@ -156,7 +177,7 @@ def _labels(index: Any) -> Array | None:
 
 def _text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
     """A frame's headings, and copies of its columns that hold no numbers. Nothing for the rest."""
-    if not (hasattr(data, "columns") or hasattr(data, "column_names")) or hasattr(data, "dask"):
+    if not hasattr(type(data), "columns") or hasattr(data, "dask"):
         return (), {}
     if hasattr(data, "iloc"):
         headings = tuple(data.columns.tolist())
@@ -182,4 +203,15 @@ def _text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
 
 def _holds_numbers(cells: Array) -> bool:
     """Whether Python objects are numbers. Codes such as "007" are text, and stay so."""
-    return not any(isinstance(cell, str) or not hasattr(cell, "__float__") for cell in cells)
+    are_numbers = (hasattr(cell, "__float__") and not isinstance(cell, str) for cell in cells)
+    return len(cells) > 0 and all(are_numbers)
+
+
+def _looks_numeric(cells: Array) -> bool:
+    first = [cell for cell in cells[:JUDGED_CELLS] if cell is not None]
+    return 2 * sum(map(_reads_as_number, first)) > len(first)
+
+
+def _reads_as_number(cell: Any) -> bool:
+    number = any_number_in(cell) if isinstance(cell, str | int | float) else None
+    return number is not None and number == number

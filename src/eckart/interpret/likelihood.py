@@ -87,7 +87,7 @@ def _descend(correlation: Array, k: int, start: Array) -> tuple[Profile, bool]:
         progress = max(progress, slope / before if slope < 0.05 else 0)
         curvature = here.hessian() if progress > 0.1 else here.information()
         step = np.zeros(len(gradient))
-        step[free] = _newton_step(curvature[np.ix_(free, free)], gradient[free])
+        step[free] = _newton_step(curvature[free][:, free], gradient[free])
         there = _first_better(here, step, correlation, k) or _first_better(
             here, -gradient, correlation, k
         )

@@ -4,22 +4,23 @@ Each category becomes a column of zeros and ones, divided by the root of its fre
 categorical column then gives a component at most the variance that a standardised number can.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.decompose import Options
+from eckart.files.remarks import listed
+from eckart.interpret.categories import MISSING, Categorical, Category
 from eckart.interpret.fitting import fit_all
 from eckart.interpret.intake import Intake, find_columns, take_in
-from eckart.interpret.remarks import listed
-from eckart.interpret.supplementary import MISSING, categorise, category_of
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
+from eckart.numerics.signs import oriented
 from eckart.sources.dense import Dense
-from eckart.summary import Names, degrees_of_freedom
+from eckart.summary import Names
 
 
 class Links(NamedTuple):
@@ -41,22 +42,19 @@ class Coding:
     """The numeric columns, and the categories of each categorical one."""
 
     numeric: Names
-    categories: dict[Hashable, tuple[str | float, ...]]
+    categories: dict[Hashable, tuple[Category, ...]]
 
     @classmethod
-    def of(cls, intake: Intake, names: Names, weights: Array | None, missing: str) -> "Coding":
+    def of(
+        cls, intake: Intake, columns: Sequence[Categorical], weights: Array | None, missing: str
+    ) -> "Coding":
         """The categories that the rows to be fitted have."""
         counted = np.ones(len(intake.values), bool) if weights is None else weights > 0
         if missing == "drop":
             counted &= ~np.isnan(intake.values).any(axis=1)
-            for name in names:
-                counted &= [category_of(cell) != MISSING for cell in intake.column(name).tolist()]
-        found = {name: categorise(name, intake.column(name), counted)[0] for name in names}
         if missing != "fit":
-            found = {name: tuple(c for c in kinds if c != MISSING) for name, kinds in found.items()}
-        if not all(found.values()):
-            raise ValueError('no row is complete: pass missing="fit" to use every observed cell')
-        return cls(intake.names, found)
+            counted &= ~np.any([column.is_missing for column in columns], axis=0)
+        return cls(intake.names, {c.name: c.among(counted).categories for c in columns})
 
     @property
     def columns(self) -> Names:
@@ -74,57 +72,80 @@ class Coding:
         varying = np.count_nonzero(model.std[: len(self.numeric)])
         return int(varying) + sum(len(kinds) - 1 for kinds in self.categories.values())
 
-    def encode(self, intake: Intake, missing: str) -> Intake:
+    def encode(self, intake: Intake, columns: Sequence[Categorical], missing: str) -> Intake:
         """The table of `columns`. A category that the fit never saw has zeros throughout."""
+        if not all(self.categories.values()):
+            raise ValueError('no row is complete: pass missing="fit" to use every observed cell')
         shape = len(intake.values), len(self.columns)
         job = f"a table with {shape[1]:,} columns for its categories"
-        require_memory(16.0 * shape[0] * shape[1], job, "merge the rare categories")
-        values = np.empty(shape)
-        for j, name in enumerate(find_columns(self.numeric, intake.headings, "the analysis")):
+        require_memory(24.0 * shape[0] * shape[1], job, "merge the rare categories")
+        values = np.empty(shape, order="F")
+        for j, name in enumerate(_matched(self.numeric, intake)):
             values[:, j] = intake.column(name)
-        for name, span in self.spans.items():
-            cells = intake.column(*find_columns([str(name)], intake.headings, "the analysis"))
-            values[:, span] = _indicators(name, cells, self.categories[name], missing)
+        for column, (name, span) in zip(columns, self.spans.items(), strict=True):
+            kinds = self.categories[name]
+            values[:, span].T[:] = np.arange(len(kinds))[:, None] == column.recoded(kinds).codes
+            if MISSING in column.categories and MISSING not in kinds:
+                if missing == "refuse":
+                    raise _missing_category(column)
+                values[column.is_missing, span] = np.nan
         return replace(intake, values=values, columns=self.columns)
 
-    def divisors(self, mean: Array, std: Array, freedom_share: Array | float) -> Array:
+    def divisors(self, mean: Array, std: Array, freedom_share: float) -> Array:
         """What each centred column is divided by. `freedom_share` is (n - ddof) / n."""
         indicator = np.arange(mean.shape[-1]) >= len(self.numeric)
         divisors = np.where(indicator, np.sqrt(np.abs(mean) / freedom_share), std)
         return np.where(std > 0, divisors, 1.0)
 
     def fit(self, rows: Dense, options: Options) -> Model:
-        """All the components, as a model of the encoded table."""
+        """All the components, as a model of the encoded table.
+
+        The m indicators of a column span the same m - 1 dimensions as that many uncorrelated
+        columns of unit variance. With those in their place, this is a PCA of correlations.
+        """
+        q, spans = len(self.numeric), list(self.spans.values())
         weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
-        if options.missing == "refuse":
-            rows.check_cells()
-        present = ~np.isnan(rows.values) * weights[:, None]
-        totals = present.sum(axis=0)
-        mean = np.nansum(present * rows.values, axis=0) / np.where(totals > 0, totals, 1)
-        squares = np.nansum(present * (rows.values - mean) ** 2, axis=0)
-        varies = np.fmax.reduce(rows.values) > np.fmin.reduce(rows.values)
-        share = degrees_of_freedom(rows.weight, options.ddof) / rows.weight
-        std = np.sqrt(squares / np.where(totals > 0, totals, 1) / share) * varies
-        scale = self.divisors(mean, std, share)
-        scaled = Dense(rows.values / scale, rows.weights, rows.columns)
-        model = fit_all(scaled, options._replace(scale=False))[0]
-        model = replace(
-            model, mean=model.mean * scale, scale=scale, std=model.std * scale, scaled=True
+        shares = [weights @ rows.values[:, span] / rows.weight for span in spans]
+        bases = [_at_right_angles_to(np.sqrt(share)) for share in shares]
+        contrasts = [
+            basis / np.sqrt(share) @ rows.values[:, span].T
+            for basis, share, span in zip(bases, shares, spans, strict=True)
+        ]
+        values = np.vstack([rows.values[:, :q].T, *contrasts]).T
+        if not values.size:
+            raise ValueError("no column varies, so there is nothing to analyse")
+        names = (*self.numeric, *range(q, values.shape[1]))
+        count = min(options.k, *values.shape) if isinstance(options.k, int) else None
+        found = fit_all(Dense(values, rows.weights, names), options._replace(k=count))[0]
+
+        ends = np.cumsum([q, *map(len, bases)])
+        own, *parts = np.split(found.components, ends[:-1], axis=1)
+        components = np.hstack([own, *map(np.matmul, parts, bases)])
+        share, freedom_share = np.concatenate(shares), 1 - found.ddof / found.weight
+        varies = np.concatenate([np.full(len(part), len(part) > 1) for part in shares])
+        mean = np.r_[found.mean[:q], share]
+        std = np.r_[found.std[:q], np.sqrt(varies * share * (1 - share) / freedom_share)]
+        return replace(
+            found,
+            components=oriented(components, options.sign),
+            mean=mean,
+            scale=self.divisors(mean, std, freedom_share),
+            std=std,
+            columns=self.columns,
         )
-        return model.truncate(min(self.dimensions(model), len(model.components)))
 
     def transform(self, data: Any, model: Model) -> Any:
         intake = take_in(data)[0]
         if not isinstance(intake, Intake):
             raise ValueError("a matrix has no rows to score: pass a table")
-        for name, kinds in self.categories.items():
-            cells = intake.column(*find_columns([str(name)], intake.headings, "the analysis"))
-            for unseen in {*map(category_of, cells.tolist())} - {*kinds, MISSING}:
+        columns = [Categorical.of(n, intake.column(n)) for n in _matched(self.categories, intake)]
+        for column, kinds in zip(columns, self.categories.values(), strict=True):
+            if unseen := [kind for kind in column.categories if kind not in (*kinds, MISSING)]:
                 raise ValueError(
-                    f"column {name!r} has the category {unseen!r}, which the analysis never saw: "
-                    f"use one of {listed(kinds)}"
+                    f"column {column.name!r} has the category {unseen[0]!r}, which the analysis "
+                    f"never saw: use one of {listed(kinds)}"
                 )
-        scores = model.transform(self.encode(intake, model.missing).values)
+        scores = model.transform(self.encode(intake, columns, model.missing).values)
         return intake.dress(scores, model.names)
 
     def links(self, model: Model) -> Links:
@@ -133,16 +154,17 @@ class Coding:
         return Links((*self.numeric, *self.categories), parts * model.eigenvalues, 100 * parts)
 
 
-def _indicators(
-    name: Hashable, cells: Array, kinds: tuple[str | float, ...], missing: str
-) -> Array:
-    place = {kind: i for i, kind in enumerate(kinds)}
-    place.setdefault(MISSING, -2)
-    codes = np.array([place.get(category_of(cell), -1) for cell in cells.tolist()], np.intp)
-    absent = codes == -2
-    if missing == "refuse" and absent.any():
-        raise ValueError(
-            f"column {name!r} has a missing value at row index {absent.argmax()}: pass "
-            'missing="drop" to leave out incomplete rows, or missing="fit" to make it a category'
-        )
-    return np.where(absent[:, None], np.nan, codes[:, None] == np.arange(len(kinds)))
+def _matched(names: Any, intake: Intake) -> Names:
+    return find_columns(map(str, names), intake.headings, "the analysis")
+
+
+def _at_right_angles_to(vector: Array) -> Array:
+    """Orthonormal rows that complete a vector to a basis."""
+    return np.linalg.qr(vector[:, None], mode="complete")[0].T[1:]
+
+
+def _missing_category(column: Categorical) -> ValueError:
+    return ValueError(
+        f"column {column.name!r} has a missing value at row index {column.is_missing.argmax()}: "
+        'pass missing="drop" to leave out incomplete rows, or missing="fit" to make it a category'
+    )

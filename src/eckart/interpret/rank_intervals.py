@@ -13,6 +13,7 @@ from eckart.interpret.bootstrap import (
 )
 from eckart.interpret.fitting import ratio
 from eckart.interpret.recipes import indicator_weights, ranks_of
+from eckart.interpret.rotated import rotate_model
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT32, Array
 from eckart.numerics.threads import map_blocks
@@ -32,9 +33,13 @@ def replicate_weights(
     if not count:
         return np.empty((0, len(spectrum.mean)))
 
+    near = None
+    if recipe == "rotated":
+        near = rotate_model(spectrum.truncate(k), "varimax", True, "sum").loadings
+
     def weigh(batch: Replicates) -> Array:
-        eigenvalues = batch.eigenvalues[:, :k]
-        return indicator_weights(recipe, eigenvalues, batch.components, unit_variance) / batch.scale
+        fits = batch.eigenvalues[:, :k], batch.components
+        return indicator_weights(recipe, *fits, unit_variance, near) / batch.scale
 
     return np.concatenate(Resampler(sample, spectrum).map(weigh, count, k, seed=0))
 

@@ -228,12 +228,16 @@ def rank(
     model, sample = keep(spectrum, options.k, fitted), Sample.of(fitted)
 
     ranked = np.ones(census.n_rows, bool)
-    ranked[census.incomplete] = missing != "drop"
+    # A row without a single cell would get the average score, which it has not earned.
+    blank = np.isnan(intake.values[census.incomplete]).all(axis=1)
+    ranked[census.incomplete] = ~blank & (missing == "fit")
     rows = intake.values if ranked.all() else intake.values[ranked]
     rows = standardised_rows(rows, spectrum, fill=missing == "fit" and census.n_missing > 0)
     effective = _weights(model, recipe, like)
     score = rows @ effective
     remarks = [*table_remarks(intake, census), *constant_remarks(spectrum)]
+    if missing == "fit" and blank.any():
+        remarks.append(Remark("rows-dropped", intake.names, int(blank.sum())))
     remarks += _weight_remarks(model, recipe, like)
     log_skipped(remarks)
     return Ranking(

@@ -1,9 +1,11 @@
 """The ways in which components become one weight for each indicator."""
 
+from functools import partial
+
 import numpy as np
 
 from eckart.interpret.fitting import ratio
-from eckart.interpret.rotation import rotate
+from eckart.interpret.rotation import rotate, varimax_near
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import signs
 
@@ -11,14 +13,20 @@ RECIPES = ("repaired", "textbook", "rotated", "first")
 
 
 def indicator_weights(
-    recipe: str, eigenvalues: Array, components: Array, unit_variance: bool = False
+    recipe: str,
+    eigenvalues: Array,
+    components: Array,
+    unit_variance: bool = False,
+    near: Array | None = None,
 ) -> Array:
     """(b, p) weights, for a stack of b fits: eigenvalues (b, k) and components (b, k, p).
 
-    `unit_variance` scales each component's scores before they are added, as rotated ones are.
+    Args:
+        unit_variance: scale each component's scores before they are added, as rotated ones are.
+        near: rotated loadings that each fit's own will resemble, which saves a search.
     """
     if recipe == "rotated":
-        return np.array([*map(_rotated_weights, eigenvalues, components)])
+        return np.array([*map(partial(_rotated_weights, near), eigenvalues, components)])
     if recipe == "first":
         eigenvalues, components = eigenvalues[:, :1], components[:, :1]
     flips = signs(components.reshape(-1, components.shape[2]), "sum").reshape(eigenvalues.shape)
@@ -29,13 +37,19 @@ def indicator_weights(
     return np.maximum(weights, 0) if recipe == "repaired" else weights
 
 
-def _rotated_weights(eigenvalues: Array, components: Array) -> Array:
+def _rotated_weights(near: Array | None, eigenvalues: Array, components: Array) -> Array:
     """Varimax scores of unit variance, added in proportion to the variance that each explains."""
     live = eigenvalues > 1e-12 * eigenvalues[0]
     if not live.any():
         return np.zeros(components.shape[1])
     vectors, deviations = components[live].T, np.sqrt(eigenvalues[live])
-    found = rotate(vectors * deviations, "varimax", sign="sum")
+    if near is None:
+        found = rotate(vectors * deviations, "varimax", sign="sum")
+    else:
+        # Redrawn rows repeat, so they can span fewer dimensions than were kept.
+        count = min(len(deviations), near.shape[1])
+        vectors, deviations = vectors[:, :count], deviations[:count]
+        found = varimax_near(vectors * deviations, near[:, :count])
     return vectors / deviations @ found.matrix @ found.variance / found.variance.sum()
 
 

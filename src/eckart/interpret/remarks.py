@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-MOST_NAMES = 10
+from eckart.files.remarks import listed
 
 ENGLISH = {
     # What was done with the table.
@@ -75,11 +75,6 @@ class Remark(NamedTuple):
             return text
         subject = PARTS.get(self.part, f'The rule "{self.part}"')
         return f"{subject} is not available: {text}."
-
-
-def listed(names: tuple[Any, ...]) -> str:
-    more = f" and {len(names) - MOST_NAMES:,} more" if len(names) > MOST_NAMES else ""
-    return ", ".join(map(str, names[:MOST_NAMES])) + more
 
 
 def named(names: Iterable[Any], chosen: Iterable[Any]) -> tuple[Any, ...]:

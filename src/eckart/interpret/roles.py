@@ -8,23 +8,24 @@ import numpy as np
 
 from eckart.decompose import Options
 from eckart.files.numerals import any_number_in
+from eckart.interpret.categories import MISSING, Categorical
 from eckart.interpret.fitting import Census, split_weights, take_census
 from eckart.interpret.intake import Intake, find_columns, one_or_many
 from eckart.interpret.mixed import Coding
 from eckart.interpret.remarks import Remark
-from eckart.interpret.supplementary import MISSING, find_rows
+from eckart.interpret.supplementary import find_rows
 from eckart.numerics.arrays import Array
 from eckart.summary import Moments, Names
 
 
 class Roles(NamedTuple):
-    """`intake` holds the columns to fit; supplementary `variables` and `groups` are its others."""
+    """`intake` holds the columns to fit; the supplementary `variables` are among its others."""
 
     intake: Intake
     census: Census
     coding: Coding | None
     variables: Names
-    groups: Names
+    groups: list[Categorical]
     supplementary_rows: Array
     remarks: list[Remark]
 
@@ -60,15 +61,16 @@ def assign_roles(
     if active := tuple(name for name in categorical if name not in beside):
         if not options.scale:
             raise ValueError("categories and numbers share no unit: categorical needs scale=True")
-        coding = Coding.of(intake, active, weights, options.missing)
-        intake = coding.encode(intake, options.missing)
+        columns = [Categorical.of(name, others[name]) for name in active]
+        coding = Coding.of(intake, columns, weights, options.missing)
+        intake = coding.encode(intake, columns, options.missing)
         if gaps := tuple(name for name in active if MISSING in coding.categories[name]):
             remarks.append(Remark("missing-category", gaps))
     if intake.origin.name:
-        others = {**others, **{name: _as_read(others[name]) for name in beside}}
+        others = {**others, **{n: _as_read(others[n]) for n in beside if n not in categorical}}
         intake = replace(intake, origin=replace(intake.origin, others=others))
-    groups = tuple(n for n in beside if n in categorical or others[n].dtype.kind not in "fiu")
-    variables = tuple(name for name in beside if name not in groups)
+    variables = tuple(n for n in beside if n not in categorical and others[n].dtype.kind in "fiu")
+    groups = [Categorical.of(name, others[name]) for name in beside if name not in variables]
     census = take_census(intake, weights, options.missing)
     return Roles(intake, census, coding, variables, groups, held_out, remarks)
 

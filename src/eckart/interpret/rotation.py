@@ -15,7 +15,7 @@ from eckart.solvers.request import check_choice
 OBLIQUE = ("promax", "oblimin")
 ROTATIONS = ("varimax", "quartimax", *OBLIQUE)
 PROMAX_POWER = 4
-MOST_STEPS = 20_000
+MOST_STEPS, QUICK_STEPS = 20_000, 50
 # Every start descends until its gradient is ROUGH, and the best of them goes on to FINE.
 ROUGH, FINE = 1e-5, 1e-13
 # Fewer starts are tried where one step of them all would pass this many multiplications.
@@ -92,6 +92,20 @@ def rotate(
     )
 
 
+def varimax_near(loadings: Array, target: Array) -> Rotation:
+    """A quick, rough varimax for a bootstrap: from one start, the closest to rotated `target`."""
+    rows = _without_zero_rows(loadings / np.abs(loadings).max())
+    criterion = partial(_orthomax, rows / np.linalg.norm(rows, axis=1, keepdims=True), True)
+    start = _nearest_orthogonal(loadings.T @ target)
+    (matrix,), converged = _descend(criterion, _nearest_orthogonal, start[None], ROUGH, QUICK_STEPS)
+    return _rotation(loadings, "varimax", matrix * signs((loadings @ matrix).T, "sum"), converged)
+
+
+def _without_zero_rows(loadings: Array) -> Array:
+    """A variable without loadings has no direction, and must not count among the others."""
+    return loadings[np.linalg.norm(loadings, axis=1) > 1e-12]
+
+
 def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> Rotation:
     oblique = method in OBLIQUE
     phi = np.linalg.inv(matrix.T @ matrix) if oblique else np.eye(len(matrix))
@@ -99,11 +113,10 @@ def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> R
 
 
 def _best_matrix(loadings: Array, method: str, normalize: bool) -> tuple[Array, bool]:
+    loadings = _without_zero_rows(loadings)
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    # A variable without loadings has no direction, and must not count among the others.
-    live = lengths[:, 0] > 1e-12
-    unit_rows = loadings[live] / lengths[live]
-    rows = unit_rows if normalize else loadings[live] / np.sqrt(np.mean(lengths[live] ** 2))
+    unit_rows = loadings / lengths
+    rows = unit_rows if normalize else loadings / np.sqrt(np.mean(lengths**2))
     if method == "oblimin":
         axes, converged = _minimise(partial(_quartimin, rows), _unit_columns, rows.shape)
         return np.linalg.inv(axes).T, converged
@@ -157,20 +170,25 @@ def _minimise(
     count = int(np.clip(WORK_OF_STARTS / (p * k * k), 2, MOST_STARTS))
     starts = np.linalg.qr(np.random.default_rng(0).standard_normal((count, k, k)))[0]
     starts[0] = np.eye(k)
-    ends, _ = _descend(criterion, constrain, starts, ROUGH)
+    ends, _ = _descend(criterion, constrain, starts, ROUGH, MOST_STEPS)
     best = np.argmin(criterion(ends)[0])
-    ends, converged = _descend(criterion, constrain, ends[best, None], FINE)
+    ends, converged = _descend(criterion, constrain, ends[best, None], FINE, MOST_STEPS)
     return ends[0], converged
 
 
 def _descend(
-    criterion: Criterion, constrain: Callable[[Array], Array], points: Array, tolerance: float
+    criterion: Criterion,
+    constrain: Callable[[Array], Array],
+    points: Array,
+    tolerance: float,
+    most_steps: int,
 ) -> tuple[Array, bool]:
     """Jennrich's gradient projection, with Barzilai and Borwein's steps, on a stack of starts."""
-    ends, moving = points.copy(), np.arange(len(points))
+    moving: Array = np.arange(len(points))
+    steps: Array = np.ones(len(points))
+    ends = points.copy()
     ceiling, gradients = criterion(points)
-    steps = np.ones(len(points))
-    for turn in range(MOST_STEPS):
+    for turn in range(most_steps):
         slopes = _inner(gradients, gradients)
         if not (going := slopes > tolerance**2).all():
             ends[moving] = points

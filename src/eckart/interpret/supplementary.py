@@ -1,25 +1,26 @@
 """Variables and groups that are placed among the components without having shaped them."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
+from itertools import compress
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from eckart.interpret.contributions import Points, frozen
+from eckart.files.remarks import quoted
+from eckart.interpret.categories import MISSING as MISSING
+from eckart.interpret.categories import Categorical, Category
+from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
-from eckart.interpret.intake import one_or_many
+from eckart.interpret.intake import is_position, one_or_many
 from eckart.interpret.remarks import Remark
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import map_blocks
 from eckart.sources.dense import Dense
 from eckart.summary import Names
-
-MISSING = "(missing)"
-MOST_CATEGORIES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Groups:
     """
 
     name: Hashable
-    categories: tuple[Any, ...]
+    categories: tuple[Category, ...]
     counts: Array
     coordinates: Array
     cos2: Array
@@ -61,19 +62,24 @@ class Groups:
 
 def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
     """The positions of rows that are given by a mask, by position or by label."""
-    given = np.asarray(one_or_many(wanted))
-    if given.dtype == bool and given.shape == (n_rows,):
-        return np.flatnonzero(given)
-    if given.dtype.kind in "iu" and ((-n_rows <= given) & (given < n_rows)).all():
-        return np.unique(given % n_rows)
-    known, texts = np.asarray([] if labels is None else labels, str), given.astype(str)
-    if given.dtype.kind in "iub" or (absent := texts[~np.isin(texts, known)]).size:
-        first = given[np.abs(given).argmax()] if given.dtype.kind in "iub" else absent[0]
+    items = one_or_many(wanted)
+    if not items:
+        return np.empty(0, np.intp)
+    if len(items) == n_rows and all(isinstance(item, bool | np.bool_) for item in items):
+        return np.flatnonzero(items)
+    if all(is_position(item) for item in items):
+        absent = [item for item in items if not -n_rows <= item < n_rows]
+        found = np.unique(np.mod(items, n_rows))
+    else:
+        known = np.array([] if labels is None else [*map(str, labels.tolist())], str)
+        absent = list(compress(items, ~np.isin([*map(str, items)], known)))
+        found = np.flatnonzero(np.isin(known, [*map(str, items)]))
+    if absent:
         raise ValueError(
-            f"supplementary_rows names the row {first.item()!r}, which is not there: give labels, "
-            f"positions from 0 to {n_rows - 1}, or one True or False for each row"
+            f"supplementary_rows names the row {quoted(absent[0])}, which is not there: give "
+            f"labels, positions from 0 to {n_rows - 1}, or one True or False for each row"
         )
-    return np.flatnonzero(np.isin(known, texts))
+    return found
 
 
 def place_variables(
@@ -91,58 +97,60 @@ def place_variables(
     return SupplementaryVariables(tuple(columns), frozen(correlations))
 
 
-def categorise(name: Hashable, cells: Array, counted: Array) -> tuple[tuple[Any, ...], Array]:
-    """The sorted categories of the `counted` rows, and each row's place among them, or -1."""
-    items = [category_of(cell) for cell in cells.tolist()]
-    found = {item for item, counts in zip(items, counted.tolist(), strict=True) if counts}
-    if len(found) > MOST_CATEGORIES:
-        raise ValueError(
-            f"column {name!r} has {len(found):,} categories, and the limit is "
-            f"{MOST_CATEGORIES:,}: merge the rare ones, or leave the column out"
-        )
-    categories = tuple(
-        sorted(found, key=lambda item: (item == MISSING, isinstance(item, str), item))
-    )
-    place = {category: i for i, category in enumerate(categories)}
-    return categories, np.array([place.get(item, -1) for item in items], np.intp)
-
-
-def category_of(cell: Any) -> str | float:
-    """A number or text. 4 and 4.0 are the same, since a missing cell turns one into the other."""
-    if isinstance(cell, str):
-        return cell or MISSING
-    if cell is None or cell != cell:
-        return MISSING
-    if isinstance(cell, float):
-        return int(cell) if cell.is_integer() else cell
-    return cell if isinstance(cell, int) else str(cell)
-
-
 def place_groups(
-    name: Hashable, cells: Array, values: Array, scores: Array, weights: Array, model: Model
+    column: Categorical, values: Array, scores: Array, weights: Array, model: Model
 ) -> Groups:
+    """The categories of a supplementary column, from the fitted rows that have them."""
     fitted = weights > 0
-    categories, codes = categorise(name, cells, fitted)
+    name, categories, codes = column.among(fitted)
     if not fitted.all():
         codes, values, scores, weights = (part[fitted] for part in (codes, values, scores, weights))
-    counts, total = np.bincount(codes, weights), weights.sum()
+    counts = np.bincount(codes, weights)
     centres = _centred_sums(values, model.mean, codes, weights) / counts[:, None] / model.scale
+    variance = np.einsum("i,ij,ij->j", weights, scores, scores) / counts.sum()
+    return _groups(name, categories, counts, centres, variance, model)
+
+
+def active_groups(
+    name: Hashable, categories: tuple[Category, ...], span: slice, spectrum: Model, model: Model
+) -> Groups:
+    """The categories whose indicators are a `span` of the model's own columns."""
+    # A category's mean is the covariance with its indicator, over its frequency.
+    centres = spectrum.loadings[span] @ spectrum.loadings.T / model.scale[span, None]
+    variance = model.eigenvalues * (1 - model.ddof / model.weight)
+    groups = _groups(name, categories, model.mean[span] * model.weight, centres, variance, model)
+    return replace(groups, contribution=variable_points(model).contribution[span])
+
+
+def _groups(
+    name: Hashable,
+    categories: tuple[Category, ...],
+    counts: Array,
+    centres: Array,
+    variance: Array,
+    model: Model,
+) -> Groups:
+    """`centres` are the means of standardised rows, and `variance` is the scores', over n."""
     # A category that holds every row lies at the centre, whatever rounding says.
-    centres *= len(categories) > 1
-    points = Points(centres @ model.components.T * (model.deviations > 0), _lengths(centres))
-    variance = np.einsum("i,ij,ij->j", weights, scores, scores) / total
-    eta2 = ratio(counts @ points.coordinates**2 / total, variance)
-    if total <= 1 + 1e-9:
-        v_test, reason = points.coordinates * np.nan, Remark("light-weights", part="v-test")
-    else:
+    centres, total = centres * (len(categories) > 1), counts.sum()
+    means = centres @ model.components.T * (model.deviations > 0)
+    v_test, reason = means * np.nan, None
+    if total > 1 + 1e-9:
         by_chance = np.outer(np.maximum(total - counts, 0) / (counts * (total - 1)), variance)
-        v_test, reason = ratio(points.coordinates, np.sqrt(by_chance)), None
-    arrays = counts, points.coordinates, points.cos2, v_test, eta2, np.zeros_like(v_test)
-    return Groups(name, categories, *map(frozen, arrays), undefined=reason)  # type: ignore[misc]
-
-
-def _lengths(rows: Array) -> Array:
-    return np.linalg.norm(rows, axis=1)
+        v_test = ratio(means, np.sqrt(by_chance))
+    else:
+        reason = Remark("light-weights", part="v-test")
+    return Groups(
+        name,
+        categories,
+        frozen(counts),
+        frozen(means),
+        Points(means, np.linalg.norm(centres, axis=1)).cos2,
+        frozen(v_test),
+        frozen(ratio(counts @ means**2 / total, variance)),
+        frozen(np.zeros_like(means)),
+        reason,
+    )
 
 
 def _centred_sums(values: Array, mean: Array, codes: Array, weights: Array) -> Array:
