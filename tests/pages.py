@@ -16,7 +16,7 @@ class Report(HTMLParser):
         self.text = " ".join(self.words)
 
     def handle_starttag(self, tag, attributes):
-        self._tag = tag
+        self._tag = self._tag if tag == "span" else tag
         self.tags.add(tag)
         if tag == "table":
             self._lines = self.tables[dict(attributes)["aria-label"]] = []

@@ -87,3 +87,9 @@ def test_a_constant_column_has_no_weight(explain):
     text = explain("x,same", [(x, 7) for x in X], "--scale")
     assert "PC1 = 1.0000 x + 0.0000 same" in text
     assert "nan" not in text
+
+
+def test_variances_that_no_float_holds_are_refused(explain):
+    rows = np.transpose([X, Y]) * 1e200
+    assert "--scale" in explain("x,y", rows, status=1)
+    assert "PC1 = 0.7071 x + 0.7071 y" in explain("x,y", rows, "--scale")

@@ -106,6 +106,13 @@ def test_a_chinese_page_has_no_english_but_the_users_own(tmp_path, like):
     assert words - {*own, *names.split(), *rules.split()} == set()
 
 
+@pytest.mark.parametrize(
+    "options", [["--exclude", "cultivar"], ["--exclude", ":alcohol"], ["--columns", "ash,hue"]]
+)
+def test_a_column_that_was_left_out_is_not_used_for_groups(workbook, options):
+    assert "Mean scores  cultivar" not in workbook(WINE, *options)
+
+
 def test_weights_count_as_repeated_rows(workbook, tmp_path):
     frame = pd.read_csv(WINE).iloc[:40, 1:5].assign(count=[1, 3] * 20)
     frame.to_csv(tmp_path / "counts.csv", index=False)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -128,7 +129,14 @@ def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     if columns is not None:
         # A range takes in a column of numbers and passes over one of text, which `keep` holds.
         columns = ",".join([str(columns), *(f"{name}:{name}" for name in named)])
-    return open_table(file, replace(reading, columns=columns, keep=tuple(named))).read()
+    table = open_table(file, replace(reading, columns=columns, keep=tuple(named))).read()
+    # A column that the user may have meant to withhold must not come back to colour the plots.
+    excluded = [name.strip() for name in re.split("[,，]", str(reading.exclude or ""))]
+    hidden = table.others if columns or any(":" in name for name in excluded) else excluded
+    others = {
+        name: cells for name, cells in table.others.items() if name in named or name not in hidden
+    }
+    return replace(table, others=others)
 
 
 def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:

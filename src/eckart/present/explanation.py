@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.decompose import K, Missing, from_matrix, moments, pca
+from eckart.decompose import K, Missing, Options, from_matrix, moments, pca
 from eckart.files.table import Table
+from eckart.interpret.fitting import fit_all, keep
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.present.text import cell_text, grid_text, printable
 from eckart.result import Grid
+from eckart.sources.dense import Dense
+from eckart.sources.opening import in_memory
 from eckart.summary import Moments
 
 # A table with no more rows or columns than the first of each pair is shown whole.
 WHOLE_ROWS, FEW_ROWS = 30, 8
 WHOLE_COLUMNS, FEW_COLUMNS = 10, 6
-# Past this many, the components that are not kept are not computed.
-MOST_COMPONENTS = 500
 WIDTH = 96
 
 
@@ -60,7 +61,7 @@ def explain(
 
 def _table_steps(table: Table, k: K, scale: bool, missing: Missing) -> Iterator[Step]:
     table, remark = _completed(table, k, scale, missing)
-    full, kept = _models(table, min(table.values.shape), k, scale)
+    full, kept = _models(in_memory(table), k, scale)
     (n, p), names = table.values.shape, table.columns
     first = table.values[: _shown(n, WHOLE_ROWS, FEW_ROWS)].astype(float)
     rows: Any = range(1, n + 1) if table.labels is None else table.labels
@@ -116,7 +117,7 @@ def _table_steps(table: Table, k: K, scale: bool, missing: Missing) -> Iterator[
 
 def _matrix_steps(table: Table, k: K, scale: bool, n_rows: int | None) -> Iterator[Step]:
     summary, names = from_matrix(table, n_rows), table.columns
-    full, kept = _models(summary, len(names), k, scale)
+    full, kept = _models(summary, k, scale)
     matrix = summary.correlation if scale else summary.covariance
     standard = bool(np.allclose(summary.std, 1))
     parts: list[str | Grid | list[str]] = [
@@ -224,10 +225,10 @@ def _completed(table: Table, k: K, scale: bool, missing: Missing) -> tuple[Table
     return replace(table, values=table.values[whole], labels=labels[whole]), remark
 
 
-def _models(data: Table | Moments, size: int, k: K, scale: bool) -> tuple[Model, Model]:
+def _models(data: Dense | Moments, k: K, scale: bool) -> tuple[Model, Model]:
     """The model of all the components, and that of the kept ones."""
-    kept = pca(data, k, scale=scale)
-    return pca(data, scale=scale) if size <= MOST_COMPONENTS else kept, kept
+    full = fit_all(data, Options(scale=scale))[0]
+    return full, keep(full, k, data)
 
 
 def _characteristic_equation(full: Model) -> list[str]:

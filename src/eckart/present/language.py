@@ -26,7 +26,7 @@ class Wording:
 
     def listed(self, names: Iterable[Any], most: int = 8) -> str:
         """Names as a sentence lists them: a, b and c."""
-        texts = [str(name) for name in names]
+        texts = [shortened(name) for name in names]
         comma = self(", ")
         if len(texts) > most:
             first = comma.join(texts[: most - 1])
@@ -37,6 +37,12 @@ class Wording:
 
     def paragraph(self, sentences: Iterable[str]) -> str:
         return self(" ").join(filter(None, sentences))
+
+
+def shortened(name: Any, longest: int = 80) -> str:
+    """A name for a sentence. A long one loses its middle, since names often differ at the end."""
+    text, tail = str(name), longest // 3
+    return text if len(text) <= longest else f"{text[: longest - tail - 1]}…{text[-tail:]}"
 
 
 def catalogue(lang: str, table: str = "phrases") -> dict[str, str]:

@@ -198,6 +198,7 @@ def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:
         "spans": spans if any(group for group, _ in spans) else [],
         "corner": grid.corner,
         "headings": list(zip((heading.name for heading in headings), worded, strict=True)),
+        "upright": n_columns > 9 and sum(len(str(h.name)) for h in headings) > 8 * n_columns,
         "rows": rows,
         "remark": say.paragraph(remarks),
     }

@@ -14,8 +14,8 @@ from eckart.numerics.arrays import Array
 from eckart.present.plots.style import GREY, literal, shown
 
 # A label tries each direction at each distance from its point. Lengths are in points.
-ANGLES = np.tile(np.arange(16) * np.pi / 8, 5)
-GAPS = np.repeat([3.5, 9.0, 17.0, 27.0, 40.0], 16)
+ANGLES = np.tile(np.arange(16) * np.pi / 8, 6)
+GAPS = np.repeat([3.5, 9.0, 17.0, 27.0, 40.0, 56.0], 16)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 PADDING = 0.6
 # Covering a point is as bad as standing this much farther away.

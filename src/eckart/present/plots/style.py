@@ -15,6 +15,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.font_manager import fontManager
 from matplotlib.legend import Legend
 
+from eckart.present.language import shortened
 from eckart.present.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a darker yellow.
@@ -56,12 +57,8 @@ def colour_of(index: int) -> str:
 
 
 def shown(label: Any, longest: int = LONGEST_LABEL) -> str:
-    """A label on one line. A long one loses its middle, since names often differ at the end."""
-    text = printable(label)
-    if len(text) <= longest:
-        return text
-    tail = longest // 3
-    return f"{text[: longest - tail - 1]}…{text[-tail:]}"
+    """A label on one line, and no longer than a plot has room for."""
+    return shortened(printable(label), longest)
 
 
 def literal(*texts: str) -> dict[str, Any]:
@@ -85,7 +82,7 @@ def set_names(
 ) -> None:
     """Put names, as typed, at first, first + 1, ...; of more than `most`, an even selection."""
     positions = np.arange(0, len(names), -(-len(names) // most) or 1)
-    texts = [shown(names[i]) for i in positions.tolist()]
+    texts = [shown(names[i], 48 if axis == "y" else LONGEST_LABEL) for i in positions.tolist()]
     properties = literal(*texts)
     if axis == "x" and len(texts) * max(map(len, texts), default=0) > 48:
         properties |= {"rotation": 45, "ha": "right", "va": "center", "rotation_mode": "anchor"}

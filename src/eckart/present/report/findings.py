@@ -6,6 +6,7 @@ import numpy as np
 
 from eckart.interpret.supplementary import MISSING, Groups
 from eckart.numerics.arrays import Array
+from eckart.present.language import shortened
 from eckart.present.page import Fact
 from eckart.present.plots.analysis import View
 from eckart.present.plots.bars import largest
@@ -59,7 +60,7 @@ def meaning(subject: Subject, view: View, j: int) -> str:
     say, names, r = subject.say, subject.analysis.columns, view.correlations[:, j]
     about = {"name": view.names[j], "share": view.explained[j]}
     strongest = int(np.abs(r).argmax())
-    closest = {"variable": names[strongest], "r": r[strongest]}
+    closest = {"variable": shortened(names[strongest]), "r": r[strongest]}
     if abs(r[strongest]) < STRONG:
         return say(
             "{name} ({share:.1%}) follows no variable closely; the nearest is {variable} "
@@ -150,7 +151,7 @@ def _extremes(subject: Subject, j: int) -> str:
     scores, labels = subject.analysis.scores, subject.analysis.labels
     if scores is None or labels is None:
         return ""
-    high, low = labels[np.nanargmax(scores[:, j])], labels[np.nanargmin(scores[:, j])]
+    high, low = (shortened(labels[find(scores[:, j])]) for find in (np.nanargmax, np.nanargmin))
     return subject.say("{high} scores highest on it, and {low} lowest.", high=high, low=low)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eckart.interpret.fitting import ratio
+from eckart.interpret.contributions import Points
 from eckart.interpret.supplementary import Groups
 from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
 from eckart.present.plots.bars import largest
@@ -26,13 +26,11 @@ def row_section(subject: Subject) -> Section:
         else say("Score coefficients turn the centred variables into scores of variance 1."),
         subject.variable_table(title, model.names, analysis.score_coefficients),
     ]
-    if analysis.rows is None or analysis.census is None:
+    if analysis.rows is None:
         return Section(title, coefficients)
     scores = analysis.rows.coordinates[shown]
-    # The rows' own properties would compute these for every row, of which there may be millions.
-    cos2 = ratio(scores, analysis.rows.distance[shown, None]) ** 2
-    weights = analysis.census.row_weights[shown, None] / (model.weight - model.ddof)
-    contribution = 100 * weights * ratio(np.nan_to_num(scores), model.deviations) ** 2
+    cos2 = Points(scores, analysis.rows.distance[shown]).cos2
+    contribution = analysis.rows.contribution[shown]
     introduction = say(
         "A score is a row's position along a component, and the scores' variance is the "
         "eigenvalue. A row's cos² says how much of it the component shows, and its contribution "

@@ -25,6 +25,8 @@ def reading_section(subject: Subject) -> Section:
     source = subject.file_name or say("The data")
     if census is None:
         phrase = "{source} holds a summary of {columns:,} variables, without their rows."
+    elif census.n_rows == analysis.model.n_rows:
+        phrase = "{source} has {rows:,} rows, and all of them shape the components."
     else:
         phrase = "{source} has {rows:,} rows, of which {used:,} shape the components."
     counts = {"rows": census and census.n_rows, "used": analysis.model.n_rows}
