@@ -1,12 +1,17 @@
 """What a workload is, and how its sides are timed against each other."""
 
+import compileall
 import subprocess
 import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
+
+import eckart
 
 # A peer is right if its eigenvalues are this close.
 RIGHT = 1e-3
@@ -100,7 +105,14 @@ def _timed(run: Callable[[], Any]) -> tuple[float, Any, float]:
     return best, result, elapsed
 
 
+@cache
+def _compile_to_bytecode() -> None:
+    """Installing did this for the peers; an editable install has had no such step."""
+    compileall.compile_dir(Path(eckart.__file__).parent, quiet=1)
+
+
 def python(*arguments: str) -> str:
     """Run a new interpreter to its end, and give what it printed."""
+    _compile_to_bytecode()
     command = [sys.executable, *arguments]
     return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout

@@ -31,7 +31,8 @@ def exact(data, scale=False, center=True):
     rows = np.array(data.toarray() if hasattr(data, "toarray") else data, np.float64)
     if center:
         rows -= rows[0].copy()
-        rows -= rows.mean(axis=0)
+        for _ in range(2):
+            rows -= rows.mean(axis=0)
     if scale:
         norms = np.hypot.reduce(rows, axis=0) / (len(rows) - 1) ** 0.5
         rows /= np.where(norms > 0, norms, 1)

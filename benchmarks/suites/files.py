@@ -1,6 +1,5 @@
 """The commands on files, as whole processes: starting, reading, fitting and writing."""
 
-import compileall
 import json
 import tempfile
 from functools import cache, partial
@@ -37,8 +36,6 @@ FUNCTION = "import sys, eckart; print(eckart.pca(sys.argv[1], {k}).eigenvalues.t
 
 @cache
 def scratch() -> tempfile.TemporaryDirectory[str]:
-    # Installing compiled the peers to bytecode; an editable install has had no such step.
-    compileall.compile_dir(Path(eckart.__file__).parent, quiet=1)
     return tempfile.TemporaryDirectory(prefix="eckart-benchmark-")
 
 

@@ -23,6 +23,7 @@ from .interpret.factors import factor_analysis as factor_analysis
 from .interpret.ranking import rank as rank
 from .loading import load as load
 from .model import Model as Model
+from .sources.annotated import cells as cells
 from .summary import Moments as Moments
 from .variants.elastic import elastic_map as elastic_map
 from .variants.geodesic import geodesic_pca as geodesic_pca

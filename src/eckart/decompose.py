@@ -146,7 +146,7 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
             raise
         from eckart.solvers.em import solve_incomplete
 
-        solution = solve_incomplete(data, request, rule)
+        solution = solve_incomplete(data, request, rule, tol_given=options.tol is not None)
         if rule == "cv":
             rule = None
     model = _model(solution, data, options)
@@ -164,15 +164,17 @@ def count_by_rule(rule: str, model: Model, data: Source | Moments) -> int:
         return rules.broken_stick(shares, n_columns)
     if model.n_rows is None:
         raise ValueError(f'the rule "{rule}" needs the number of rows: pass n_rows to from_matrix')
+    # Weights count rows, but small ones do not make the rows fewer than they are.
+    n_rows = max(round(model.weight), model.n_rows)
     if rule == "mle":
-        return rules.minka(shares, model.weight, n_columns)
+        return rules.minka(shares, n_rows, n_columns)
     if rule == "gavish-donoho":
-        return rules.gavish_donoho(shares, model.n_rows, n_columns)
+        return rules.gavish_donoho(shares, n_rows, n_columns)
     from eckart.solvers import resampling
 
     if rule == "parallel":
         deviations = None if model.scaled else model.std
-        return resampling.parallel_analysis(shares, model.n_rows, n_columns, deviations)
+        return resampling.parallel_analysis(shares, n_rows, n_columns, deviations)
     if isinstance(data, Moments) or not data.rereadable:
         raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
     return resampling.cross_validated_rank(data, model.mean, model.scale)

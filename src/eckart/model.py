@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array
-from eckart.projection import Projection, is_one_row, open_matching
+from eckart.projection import Projection, is_one_row, open_matching, open_scores
 from eckart.result import Grid, Result, Summary, check_shapes, column_names, component_names
 from eckart.solvers.problem import count_for_share
 from eckart.solvers.request import check_k
@@ -110,10 +110,7 @@ class Model(Result):
         """The rows that have these scores and lie in the components' subspace."""
         if is_one_row(scores):
             return self.inverse_transform(np.asarray(scores)[None])[0]
-        present = getattr(scores, "column_names", None) or getattr(scores, "columns", ())
-        named = set(self.names) <= set(map(str, present))
-        source = open_matching(scores, self.names if named else None, len(self.names))
-        return source.map_rows(self._forward[0].rows, self.columns)
+        return open_scores(scores, self.names).map_rows(self._forward[0].rows, self.columns)
 
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from its reconstruction, after any scaling."""
@@ -183,6 +180,16 @@ class Model(Result):
             f"PCA of the {matrix}: {rows}{p:,} columns, {k:,} kept", grids, self._notes()
         )
 
+    def tie_notes(self) -> list[str]:
+        """A sentence on the eigenvalues that are equal within their errors, if any are."""
+        larger, smaller = self.deviations[:-1], self.deviations[1:]
+        blur = np.maximum(self.error[:-1] + self.error[1:], 1e-12)
+        tied = np.flatnonzero((larger - smaller <= blur * larger) & (smaller > 0))
+        pairs = [f"{self.names[i]} and {self.names[i + 1]}" for i in tied[:3]]
+        listed = ", ".join(pairs + ["..."] * (tied.size > 3))
+        sentence = f"Eigenvalues tie ({listed}): no direction is special among tied components."
+        return [sentence] if pairs else []
+
     def check_loaded(self) -> None:
         k, p = self.components.shape
         counts = np.array([self.unexplained, self.n_rows or 0, self.weight, self.ddof])
@@ -224,14 +231,7 @@ class Model(Result):
             listed = ", ".join(str(names[j]) for j in constant[:10])
             more = f" and {constant.size - 10:,} more" if constant.size > 10 else ""
             notes.append(f"Constant, and so without effect: {listed}{more}.")
-        larger, smaller = self.deviations[:-1], self.deviations[1:]
-        blur = np.maximum(self.error[:-1] + self.error[1:], 1e-12)
-        if (tied := np.flatnonzero((larger - smaller <= blur * larger) & (smaller > 0))).size:
-            listed = ", ".join(f"{self.names[i]} and {self.names[i + 1]}" for i in tied[:3])
-            notes.append(
-                f"Eigenvalues tie ({listed}{', ...' if tied.size > 3 else ''}): "
-                "no direction is special among tied components."
-            )
+        notes += self.tie_notes()
         notes.append(
             f"Estimated relative error of the eigenvalues: at most {self.error.max(initial=0):.0e}."
         )

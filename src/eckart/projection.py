@@ -96,8 +96,18 @@ def open_matching(
     return source
 
 
+def open_scores(scores: Any, names: Names) -> Source:
+    """Scores, matched by name if they have these names, or else by position."""
+    present = getattr(scores, "column_names", None) or getattr(scores, "columns", ())
+    return open_matching(
+        scores, names if set(names) <= set(map(str, present)) else None, len(names)
+    )
+
+
 def is_one_row(data: Any) -> bool:
     """Whether `data` is a flat array or list, which stands for a single row."""
     if isinstance(data, np.ndarray):
         return data.ndim == 1
-    return isinstance(data, list | tuple) and bool(data) and np.isscalar(data[0])
+    return (
+        isinstance(data, list | tuple) and bool(data) and (data[0] is None or np.isscalar(data[0]))
+    )

@@ -21,6 +21,9 @@ SPECTRA = {
     "cliff": lambda r: np.r_[np.ones(10), np.linspace(1e-3, 1e-4, r - 10)],
     "ties across the cut": lambda r: np.r_[5, np.full(45, 2.0), np.linspace(1, 0.1, r - 46)],
     "many copies": lambda r: np.r_[np.full(18, 3.0), np.geomspace(2, 0.01, r - 18)],
+    "near ties, more than a block": lambda r: np.r_[
+        np.linspace(1, 1 - 1e-5, 90), np.full(r - 90, 0.1)
+    ],
     "plateau": lambda r: np.r_[9, np.linspace(2, 1.999, 40), np.linspace(1, 0.5, r - 41)],
 }
 # Values that repeat, so that roundings do not average out.

@@ -25,6 +25,13 @@ def test_a_full_column_far_from_zero_costs_no_accuracy(shape, options):
     assert_allclose(model.transform(sparse.csc_array(data)), model.transform(data), atol=1e-9)
 
 
+def test_shifting_a_float32_column_rounds_nothing():
+    data = (counts(300, 6) / 7).astype("f4")
+    data[:, 1] = np.random.default_rng(0).uniform(0.3, 1.7, 300)
+    model = eckart.pca(sparse.csr_array(data), 3)
+    assert_allclose(model.eigenvalues, exact(data).eigenvalues[:3], rtol=1e-12)
+
+
 def test_repeated_entries_add_up_without_wrapping_or_touching_the_input():
     columns = np.random.default_rng(0).integers(6, size=400)
     matrix = sparse.csr_matrix((np.full(400, 200, "u1"), columns, np.arange(0, 401, 8)), (50, 6))

@@ -138,8 +138,6 @@ class Chart(Result):
             names, readings = zip(*rows.items(), strict=True)
             order = positions_of(self.columns, names) if self.columns else range(len(names))
             return [[readings[j] for j in order]]
-        if isinstance(rows, list | tuple) and any(reading is None for reading in rows):
-            return [rows]
         return np.asanyarray(rows)[None] if is_one_row(rows) else rows
 
     def _checked(self, block: Dense, past: Array | None) -> Check:

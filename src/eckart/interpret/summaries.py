@@ -81,8 +81,7 @@ def _notes(analysis: "Analysis") -> list[str]:
     notes.append(f"Components to keep, by rule: {answers}{more}.")
     unsaid = (why for part, why in analysis.undefined.items() if part not in ("kmo", "bartlett"))
     remarks = [*analysis.remarks, *unsaid]
-    ties = [note for note in analysis.model.summary().notes if note.startswith("Eigenvalues tie")]
-    return [*notes, *map(str, remarks), *ties]
+    return [*notes, *map(str, remarks), *analysis.model.tie_notes()]
 
 
 def factor_summary(model: "FactorModel") -> Summary:

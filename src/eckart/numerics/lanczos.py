@@ -6,6 +6,7 @@ from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.rounding import eigensolver_error
@@ -74,30 +75,26 @@ def lanczos(
         budget: the most vectors to multiply before giving up.
         carried: the norm of whatever `product` adds and subtracts again, and so rounds with.
     """
-    with single_threaded_blas():
-        ritz = _Iteration(product, size, count, dtype, block).run(tol, budget, carried)
-    hiding = ritz.converged and _may_hide_copies(ritz, count, block, tol)
-    if hiding and size >= len(ritz.values) + 8 * block:
-        wider = 2 * block
-        return lanczos(
-            product, size, count, tol, dtype, block=wider, budget=budget, carried=carried
-        )
-    if hiding:
-        largest = ritz.values[0]
-        return ritz._replace(
-            errors=np.full_like(ritz.values, largest), beyond=largest, converged=False
-        )
-    return ritz
+    while True:
+        with single_threaded_blas():
+            ritz, hiding = _Iteration(product, size, count, dtype, block, carried).run(tol, budget)
+        if not hiding or size < len(ritz.values) + 8 * block:
+            return ritz
+        block *= 2
 
 
-def _may_hide_copies(ritz: Ritz, count: int, block: int, tol: float) -> bool:
-    """A block finds no more copies of one eigenvalue than it has vectors."""
-    if count <= block:
-        return False
-    values, blur = ritz.values[:count], 4 * ritz.residuals[:count]
-    highest, lowest = values[: 1 - block], values[block - 1 :]
-    tied = highest - lowest <= blur[: 1 - block] + blur[block - 1 :]
-    return bool((tied & (lowest - values[-1] > tol * lowest + ritz.errors[count - 1])).any())
+class _Progress(NamedTuple):
+    """Where an iteration stands.
+
+    Attributes:
+        crowd: where the first cluster as large as a block starts.
+        distance: the largest ratio of an error to its goal.
+    """
+
+    errors: Array
+    beyond: float
+    crowd: int
+    distance: float
 
 
 class _Iteration:
@@ -110,8 +107,9 @@ class _Iteration:
         count: int,
         dtype: np.dtype[Any],
         block: int,
+        carried: float,
     ) -> None:
-        self.product, self.count, self.block = product, count, block
+        self.product, self.count, self.block, self.carried = product, count, block, carried
         self.returned = count + spare_count(count)
         self.capacity = min(basis_size(count, block), size - block)
         self.random = np.random.default_rng(0)
@@ -120,9 +118,9 @@ class _Iteration:
         self.filled = self.coupled = 0
         self.basis[:block] = self._following(self._random_rows(block))
 
-    def run(self, tol: float, budget: float, carried: float) -> Ritz:
-        products, due = 0, self.returned + self.block
-        eps, last_check = epsilon(self.basis.dtype), (0, np.inf)
+    def run(self, tol: float, budget: float) -> tuple[Ritz, bool]:
+        """The result, and whether a wider block might find eigenvalues that this one cannot."""
+        products, due, last_check = 0, self.returned + self.block, (0, np.inf)
         while True:
             leftover = self._step()
             products += self.block
@@ -131,25 +129,66 @@ class _Iteration:
                 continue
             values, rotation = np.linalg.eigh(self.projection[: self.filled, : self.filled])
             values, rotation = np.maximum(values[::-1], 0), rotation.T[::-1]
-            kept, newest = values[: self.returned], rotation[: self.returned, -self.block :]
+            newest = rotation[: self.returned, -self.block :]
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
-            beyond = float((kept + residuals)[self.count :].min())
-            errors = ritz_errors(kept, residuals, beyond)
-            # Measured on many spectra, a product's rounding moves a vector's image by up to four
-            # times this, and a value by twice the like mean of itself and the operator's norm.
-            noise = eps * (values[0] * (values[0] + carried)) ** 0.5
-            goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
-            distance = float((errors / (goals + 1e-300))[: self.count].max())
-            if distance <= 1 or products >= budget:
-                vectors = self._combined(rotation[: self.returned])
-                errors += eps * (8 * np.sqrt(kept * (values[0] + carried)) + 16 * kept) + 2 * noise
-                errors += eigensolver_error(values[0], self.filled)
-                residuals, beyond = residuals + 4 * noise, beyond + 4 * noise
-                return Ritz(kept, vectors, errors, residuals, beyond, products, distance <= 1)
-            due = products + self.block * _steps_to_wait(last_check, products, distance, self.block)
-            last_check = products, distance
+            progress = self._progress(values, residuals, tol)
+            if progress.distance <= 1 or products >= budget:
+                return self._finish(values, rotation, residuals, progress, tol, products)
+            due = products + self.block * _steps_to_wait(
+                last_check, products, progress.distance, self.block
+            )
+            last_check = products, progress.distance
             if full:
                 self._restart(values, rotation)
+
+    def _noise(self, largest: float) -> float:
+        """Measured on many spectra, rounding moves a vector's image by up to four times this."""
+        return epsilon(self.basis.dtype) * (largest * (largest + self.carried)) ** 0.5
+
+    def _progress(self, values: Array, residuals: Array, tol: float) -> _Progress:
+        kept, noise = values[: self.returned], self._noise(values[0])
+        beyond = float((kept + residuals)[self.count :].min())
+        errors = ritz_errors(kept, residuals, beyond)
+        goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
+        # A block finds no more members of a tight cluster than it has vectors. So where that many
+        # values tie, the gap below them may be false, and each is an average over the cluster.
+        wanted = np.append(residuals[: self.count], np.zeros(self.block - 1))
+        blur = sliding_window_view(wanted, self.block).max(axis=1)
+        spans = values[: self.count] - values[self.block - 1 :][: self.count]
+        crowded = np.flatnonzero(spans <= 8 * (blur + noise))
+        crowd = int(crowded[0]) if crowded.size else self.returned
+        if crowded.size:
+            dilution = (self.basis.shape[1] / self.block) ** 0.5
+            errors[crowd:] = np.maximum(errors[crowd:], dilution * blur[crowd])
+            goals[crowd:] = np.maximum(goals[crowd:], dilution * noise)
+        distance = float((errors / (goals + 1e-300))[: self.count].max())
+        return _Progress(errors, beyond, crowd, distance)
+
+    def _finish(
+        self,
+        values: Array,
+        rotation: Array,
+        residuals: Array,
+        progress: _Progress,
+        tol: float,
+        products: int,
+    ) -> tuple[Ritz, bool]:
+        errors, beyond, crowd, distance = progress
+        kept, noise, size = values[: self.returned], self._noise(values[0]), self.basis.shape[1]
+        rounding = 8 * np.sqrt(kept * (values[0] + self.carried)) + (16 + size**0.5) * kept
+        errors = errors + epsilon(self.basis.dtype) * rounding + 2 * noise
+        errors += eigensolver_error(values[0], self.filled)
+        hiding = False
+        if crowd < self.count:
+            # Unseen members of the cluster would push every later value down the list.
+            below = kept[crowd] - kept[crowd:]
+            last = self.count - 1
+            hiding = below[last - crowd] > max(tol / 2 * kept[last], 2 * errors[last])
+            beyond = kept[crowd] + errors[crowd]
+            errors[crowd:] += below
+        vectors, converged = self._combined(rotation[: self.returned]), distance <= 1
+        ritz = Ritz(kept, vectors, errors, residuals + 4 * noise, beyond + 4 * noise, products)
+        return ritz._replace(converged=converged and not hiding), converged and hiding
 
     def _step(self) -> Array:
         """Add a block to the basis, and return the Gram matrix of what its image leaves."""

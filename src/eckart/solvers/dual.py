@@ -19,6 +19,8 @@ def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     block, centring = problem.source.prepared(standard.centring, dtype)
     assert isinstance(block, Block)
     _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
+    # A float32 copy is rounded, even if its products are not.
+    unit_roundoff = max(unit_roundoff, epsilon(dtype) / 2)
     rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
     roots = np.ones(block.n_rows) if block.weights is None else np.sqrt(block.weights)
     if block.weights is not None:

@@ -41,6 +41,7 @@ class Solution(NamedTuple):
 
 def solve(source: Source, request: Request) -> Solution:
     """Take the cheapest route, and sturdier ones until the estimated error meets the tolerance."""
+    source = source.gathered()
     problem, best, account = Problem(source, request), None, ""
     for route in plan(problem):
         found = route.run(problem)

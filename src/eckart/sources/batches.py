@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from eckart.numerics.arrays import Array, slices
+from eckart.numerics.memory import fits
 from eckart.sources.block import Block
 from eckart.sources.cells import BadCellError, no_rows, wrong_width
 from eckart.sources.dense import Dense
@@ -57,6 +58,7 @@ class Batches(Source):
             raise no_rows()
         self._begun: tuple[Block, Iterator[Block]] | None = first, rest
         self.n_columns, self.dtype, self.columns = first.n_columns, first.dtype, first.columns
+        self._joinable = _is_joinable(first)
         self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
 
     def blocks(self) -> Iterator[Block]:
@@ -119,6 +121,12 @@ class Batches(Source):
     def sample(self, count: int) -> Array | None:
         return self._begun[0].sample(count) if self._begun else None
 
+    def gathered(self) -> Source:
+        wide = self.n_rows is not None and 0 < self.n_rows < self.n_columns
+        if not (wide and self._joinable and fits(4 * self.costs().product)):
+            return self
+        return _joined([_copy(block) for block in self.blocks()])
+
     def _derived(self, read: Read) -> "Batches":
         return Batches(read, self._gather, rereadable=self.rereadable, read_cost=self._read_cost)
 
@@ -163,14 +171,14 @@ def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
     rows = 0
     for block in blocks:
         enough = max(4 * block.n_columns, 2**15 // block.n_columns)
-        joinable = isinstance(block, Dense) or hasattr(block, "matrix")
-        if held and (type(block) is not type(held[0]) or block.n_rows >= enough):
+        alone = block.n_rows >= enough or not _is_joinable(block)
+        if held and alone:
             yield _joined(held)
             held, rows = [], 0
-        if block.n_rows >= enough or not joinable:
+        if alone:
             yield block
             continue
-        held.append(block.take(np.arange(block.n_rows)))  # a copy
+        held.append(_copy(block))
         rows += block.n_rows
         if rows >= enough:
             yield _joined(held)
@@ -179,11 +187,26 @@ def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
         yield _joined(held)
 
 
+def _is_joinable(block: Block) -> bool:
+    return isinstance(block, Dense) or hasattr(block, "matrix")
+
+
+def _copy(block: Block) -> Block:
+    return block.take(np.arange(block.n_rows))
+
+
 def _joined(blocks: list[Any]) -> Block:
+    """One block of dense and sparse ones; sparse if any of them is."""
     first = blocks[0]
     weights = None if first.weights is None else np.concatenate([b.weights for b in blocks])
-    if isinstance(first, Dense):
+    if all(isinstance(block, Dense) for block in blocks):
         return Dense(np.concatenate([b.values for b in blocks]), weights, first.columns)
-    from scipy.sparse import vstack
+    from scipy import sparse
 
-    return type(first)(vstack([b.matrix for b in blocks], format="csr"), weights, first.columns)
+    from eckart.sources.sparse import Sparse
+
+    parts = [
+        sparse.csr_array(b.values, dtype=b.dtype) if isinstance(b, Dense) else b.matrix
+        for b in blocks
+    ]
+    return Sparse(sparse.vstack(parts, format="csr"), weights, first.columns)

@@ -26,6 +26,12 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if type(data) is np.ndarray:
         return Dense(numbers(data))
     if isinstance(data, Source):
+        if (
+            wanted
+            and data.columns
+            and positions_of(wanted, data.columns) != [*range(data.n_columns)]
+        ):
+            raise ValueError("open this data with the fitted columns alone, in the fitted order")
         return data
     if isinstance(data, str | os.PathLike):
         from eckart.sources.files import open_file

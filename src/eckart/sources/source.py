@@ -95,6 +95,10 @@ class Source(ABC):
         """About `count` rows in float64, where they are cheap to get."""
         return None
 
+    def gathered(self) -> "Source":
+        """One block in memory, where that fits and opens a faster route."""
+        return self
+
     def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple["Source", Centring]:
         """The same Z, in the form that is fastest for many products in `dtype`."""
         return self, centring

@@ -141,8 +141,9 @@ class Sparse(Block):
                 full = Dense(matrix[:, far].toarray(), self.weights)
                 origin[far] = full._origin()
                 starts = far.size * np.arange(self.n_rows + 1)
-                shifts = np.tile(origin[far].astype(self.dtype), self.n_rows)
+                shifts = np.tile(origin[far], self.n_rows)
                 columns = np.tile(far, self.n_rows)
+                # The difference is in float64, since float32 would round it.
                 matrix = matrix - sparse.csr_array((shifts, columns, starts), matrix.shape)
                 sums, squares = sparse_products.column_sums(matrix, self.weights)
         return _Shifted(matrix, origin, sums, squares)
