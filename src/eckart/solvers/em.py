@@ -11,18 +11,17 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits, require_memory
-from eckart.solvers.expected import Expected, wide_solution
+from eckart.solvers.expected import Expected, wide_solution, with_em_error
 from eckart.solvers.factors import (
-    LEAST_VARIANCE,
     Sums,
     TallStep,
-    WideStep,
     expected_sums,
     pairwise_factors,
     pairwise_sums,
+    step_for,
     wide_completion,
 )
-from eckart.solvers.filling import Factors, operation_counts
+from eckart.solvers.filling import LEAST_NOISE, Factors, operation_counts
 from eckart.solvers.incomplete import Rows, Survey, reread, survey
 from eckart.solvers.plan import Solution, solve_moments
 from eckart.solvers.problem import Request, too_many_components
@@ -60,8 +59,8 @@ def solve_incomplete(
         fit.goal = max(request.tol, 0.1 * (2 * missing_share / fit.n) ** 0.5)
     p = source.n_columns
     if fit.n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * fit.n * p)):
-        return _with_convergence(*fit.on_rows(), fit.rank)
-    return _with_convergence(*fit.on_summary(), fit.rank)
+        return fit.reported(*fit.on_rows())
+    return fit.reported(*fit.on_summary())
 
 
 def _surveyed(source: Source) -> Survey:
@@ -88,6 +87,7 @@ class _Fit:
         self.n = found.n_rows + (0 if found.complete is None else found.complete.spread.n_rows)
         if isinstance(request.k, int) and request.k > min(self.n, source.n_columns):
             raise too_many_components(request.k, min(self.n, source.n_columns))
+        self.evidence = max(self.n, found.weight)
         self.held = found.rows()
         self.units = observed_units(found, self.visit, source.columns)
         self.p = len(self.units.live)
@@ -129,7 +129,8 @@ class _Fit:
                 squares += known.products.diagonal()[:, None]
             watch = self._wanted_directions if self.goal > self.request.tol else None
             start = pairwise_factors(products, squares, self.rank)
-            settled = settle(TallStep(expect, self.rank, watch), start, self.goal, MOST_STEPS)
+            step = TallStep(expect, self.rank, self.evidence, watch)
+            settled = settle(step, start, self.goal, MOST_STEPS)
         expected = self.visit(partial(Expected.of, units, settled.factors, rough))
         return self._solved(expected.moments(units, complete)), settled
 
@@ -142,7 +143,7 @@ class _Fit:
         standardised = _standardised(units, rows)
         settled = Settled(_independent(0), 0.0, 0, True)
         if self.p:
-            step = WideStep(*standardised, self.rank, min(self.goal**2, 1e-8))
+            step = step_for(*standardised, self.rank, self.evidence, self.goal)
             settled = settle(step, _independent(self.p), self.goal, MOST_STEPS)
         completion = wide_completion(*standardised, settled.factors)
         filled, moments = Dense(units.filled(rows.values, completion.rows), rows.weights), None
@@ -155,13 +156,33 @@ class _Fit:
         spectrum = solution.spectrum._replace(moments=moments and self._labelled(moments))
         return solution._replace(spectrum=spectrum), settled
 
+    def reported(self, solution: Solution, settled: Settled) -> Solution:
+        """Add what EM has left undone to the errors, and say how it went."""
+        spectrum = solution.spectrum
+        # The least noise of a model leaves this much variance where the data has none.
+        hit_floor = settled.factors.noise.min(initial=1) < 4 * LEAST_NOISE
+        floor = 4 * LEAST_NOISE * self.found.n_rows / self.n if hit_floor else 0.0
+        spectrum = with_em_error(spectrum, settled.error, floor)
+        outcome = f"{settled.steps} steps" + ("" if settled.converged else ", not converged")
+        if not settled.converged:
+            warnings.warn(
+                f"the fit of the missing cells did not converge in {settled.steps} steps, so the "
+                f"eigenvalues may be off by {spectrum.relative.max():.0e} of their size: "
+                "try a smaller k",
+                RuntimeWarning,
+                stacklevel=5,
+            )
+        account = f"EM (rank {self.rank}, {outcome}), then {spectrum.route}: some cells are missing"
+        return Solution(spectrum, solution.remainder, account)
+
     def _rank(self) -> int:
         """The count that was asked for, unless the observed cells are too few to pin its model."""
-        n, p, k = self.n, self.p, self.request.k
-        if isinstance(k, int) and k < p and 2 * k * (n + p - k) <= n * p - self.found.gaps:
+        # A column's loadings rest on its observed cells, and need at least two of them each.
+        observed = self.n - self.found.gaps / self.source.n_columns
+        most, k = max(min(self.p - 1, int(observed - 1) // 2), 0), self.request.k
+        if isinstance(k, int) and k <= most:
             return k
-        rank = predictive_rank(self.units.standardised(self.found.sample.rows))
-        return min(rank, max(min(p, n - 1) - 1, 0))
+        return min(predictive_rank(self.units.standardised(self.found.sample.rows)), most)
 
     def _wanted_directions(self, covariance: Array) -> Array:
         """The components that were asked for, as directions in standard units."""
@@ -190,23 +211,3 @@ def _in_units(
     units: Units, work: Callable[..., Any], arguments: tuple[Any, ...], rows: Rows
 ) -> Any:
     return work(*_standardised(units, rows), *arguments)
-
-
-def _with_convergence(solution: Solution, settled: Settled, rank: int) -> Solution:
-    """Add what EM has left undone to the errors, and say how it went."""
-    spectrum, standard = solution.spectrum, solution.spectrum.standard
-    values, vectors = spectrum.values[: spectrum.count], spectrum.vectors[: spectrum.count]
-    squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
-    least = LEAST_VARIANCE * (vectors**2 @ squares)
-    exposure = np.divide(values + least, values, out=np.zeros(len(values)), where=values > 0)
-    relative = np.minimum(spectrum.relative + settled.error * exposure, 1.0)
-    outcome = f"{settled.steps} steps" + ("" if settled.converged else ", not converged")
-    if not settled.converged:
-        warnings.warn(
-            f"the fit of the missing cells did not converge in {settled.steps} steps, so the "
-            f"eigenvalues may be off by {relative.max():.0e} of their size: try a smaller k",
-            RuntimeWarning,
-            stacklevel=5,
-        )
-    account = f"EM (rank {rank}, {outcome}), then {spectrum.route}: some cells are missing"
-    return Solution(spectrum._replace(relative=relative), solution.remainder, account)

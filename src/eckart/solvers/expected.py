@@ -10,11 +10,11 @@ import numpy as np
 
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
 from eckart.numerics.rounding import Rounding
-from eckart.solvers.factors import Completion
+from eckart.solvers.factors import LEAST_VARIANCE, Completion
 from eckart.solvers.filling import Factors, completed, over_runs
 from eckart.solvers.incomplete import Rows
 from eckart.solvers.plan import Solution, solve
-from eckart.solvers.problem import Request, judged, standardise
+from eckart.solvers.problem import Request, Spectrum, judged, standardise
 from eckart.solvers.units import Units
 from eckart.sources.dense import Dense
 from eckart.summary import Moments
@@ -69,18 +69,50 @@ def wide_solution(
     noise = units.widened(completion.noise) * ratio**2
     squares = spread.squares + (doubts**2).sum(axis=0) + noise
     standard = standardise(spread._replace(squares=squares), request)
-    centring, factor = standard.centring, 1.0 if standard.factor is None else standard.factor
+    if standard.factor is not None:
+        doubts, noise = doubts * standard.factor, noise * standard.factor**2
+    centring = standard.centring
     centred = centring.divided(filled.values - centring.origin - centring.offset)
     if filled.weights is not None:
         centred *= np.sqrt(filled.weights)[:, None]
-    root = Dense(np.vstack([centred, doubts * factor]))
-    inner = solve(root, Request(n, False, False, 0, request.tol, FLOAT64)).spectrum
-    values = inner.values[:n] + inner.vectors[:n] ** 2 @ (noise * factor**2)
-    order = np.argsort(-values, kind="stable")
-    values, rank = values[order], standard.rank
-    # Complete rows would span no more directions than these, so the noise elsewhere belongs here.
-    values[:rank] += max(standard.total - values[:rank].sum(), 0) / max(rank, 1)
-    found = judged(
-        values, inner.vectors[order], inner.errors[order], inner.route, standard, request
+    exact = Request(None, False, False, 0, request.tol / 2, FLOAT64)
+    rows = solve(Dense(centred), exact).spectrum
+    rank = min(np.count_nonzero(rows.values > rows.errors), standard.rank)
+    values, vectors, errors = np.zeros(n), rows.vectors[:n].copy(), np.zeros(n)
+    if rank:
+        # The uncertainty joins the filled rows within their span.
+        basis = rows.vectors[:rank]
+        root = [np.diag(rows.values[:rank] ** 0.5), doubts @ basis.T, (basis * noise**0.5).T]
+        within = solve(Dense(np.vstack(root)), exact).spectrum
+        outside = noise @ np.maximum(1 - (basis**2).sum(axis=0), 0)
+        outside += np.sum((doubts - root[1] @ basis) ** 2)
+        # Complete rows would span no more directions, so what lies outside is shared among these,
+        # but for the model's own: they have gathered such noise already, by being fitted.
+        fitted = min(len(doubts), rank - 1)
+        shared = within.values + outside / (rank - fitted) * (np.arange(rank) >= fitted)
+        order = np.argsort(-shared, kind="stable")
+        values[:rank], vectors[:rank] = shared[order], within.vectors[order] @ basis
+        errors[:rank] = (within.errors + rows.errors[:rank])[order] + 8 * EPS64 * noise.sum()
+    found = judged(values, vectors, errors, rows.route, standard, request)
+    return Solution(found, float(values[found.count :].sum()), found.route)
+
+
+def with_em_error(spectrum: Spectrum, error: float, floor: float) -> Spectrum:
+    """The spectrum with EM's relative `error` added to its own.
+
+    An eigenvalue below the share `floor` of its columns' variance counts as zero.
+    """
+    standard, count = spectrum.standard, spectrum.count
+    squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
+    values, vectors = spectrum.values[:count], spectrum.vectors[:count]
+    felt = vectors**2 @ squares
+    live = values > floor * felt
+    exposure = np.divide(values + LEAST_VARIANCE * felt, values, out=np.zeros(count), where=live)
+    relative = np.minimum(spectrum.relative + error * exposure, 1.0) * live
+    order = np.argsort(~live, kind="stable")
+    return spectrum._replace(
+        values=(values * live)[order],
+        vectors=vectors[order],
+        errors=spectrum.errors[order],
+        relative=relative[order],
     )
-    return Solution(found, float(values[found.count : rank].sum()), found.route)

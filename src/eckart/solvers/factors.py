@@ -6,6 +6,7 @@ depend on the units of the columns.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +21,8 @@ from eckart.sources.dense import Dense
 
 # Change is measured against the variance in each direction, plus this share of the columns' own.
 LEAST_VARIANCE = 1e-5
+# Up to this many columns, a step on the p x p matrix is the cheaper one.
+EXACT_COLUMNS = 128
 
 
 class Step(Protocol):
@@ -29,15 +32,21 @@ class Step(Protocol):
         """The next model, and the relative change of the expected scatter since the last call."""
 
 
-def leading_factors(mean: Array, variances: Array, values: Array, vectors: Array) -> Factors:
-    """The model from these leading eigenpairs of the correlation matrix."""
-    shares = vectors * vectors
-    felt = np.full(len(values), (len(mean) - values.sum()) / (len(mean) - len(values)))
+def leading_factors(
+    mean: Array, variances: Array, values: Array, vectors: Array, n: float
+) -> Factors:
+    """The model from these leading eigenpairs of the correlation matrix of n rows.
+
+    With an infinite n, it is taken at its word.
+    """
+    shares, (k, p) = vectors * vectors, vectors.shape
+    # Components that were fitted to few rows have gathered noise from all the other directions.
+    gathering = 1 + (p - k) / max(n - 1, k + 1)
+    noise = np.maximum(1 - values @ shares, 0) * (p / (p - k))
     # A component's signal is its eigenvalue, less the noise of the columns that it draws on.
     for _ in range(3):
-        signal = np.maximum(values - felt, 0)
+        signal = np.maximum(values - gathering * (shares @ noise), 0)
         noise = np.maximum(1 - signal @ shares, LEAST_NOISE)
-        felt = shares @ noise
     return Factors(mean, vectors.T * np.sqrt(np.outer(variances, signal)), noise * variances)
 
 
@@ -85,7 +94,9 @@ def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
     # Such a matrix may have negative eigenvalues, whose size shows how far to trust the others.
     doubt = max(-values[-1], 0.01)
     values = np.maximum(values, doubt)
-    return leading_factors(np.zeros(p), np.ones(p), values[:rank] / values.mean(), vectors[:rank])
+    return leading_factors(
+        np.zeros(p), np.ones(p), values[:rank] / values.mean(), vectors[:rank], np.inf
+    )
 
 
 class TallStep:
@@ -99,9 +110,10 @@ class TallStep:
         self,
         expect: Callable[[Factors], Sums],
         rank: int,
+        n: float,
         watch: Callable[[Array], Array] | None = None,
     ) -> None:
-        self.expect, self.rank, self.watch = expect, rank, watch
+        self.expect, self.rank, self.n, self.watch = expect, rank, n, watch
         self.last: Array | None = None
 
     def __call__(self, factors: Factors) -> tuple[Factors, float]:
@@ -112,7 +124,7 @@ class TallStep:
         norms = np.sqrt(np.outer(variances, variances))
         values, vectors = eigenpairs(covariance / norms, len(mean))
         last, self.last, kept = self.last, covariance, slice(self.rank)
-        following = leading_factors(mean, variances, values[kept], vectors[kept])
+        following = leading_factors(mean, variances, values[kept], vectors[kept], self.n)
         if last is None:
             return following, np.inf
         whitening = vectors / np.sqrt(np.outer(np.abs(values) + LEAST_VARIANCE, variances))
@@ -158,8 +170,8 @@ def wide_completion(rows: Array, weights: Array, factors: Factors) -> Completion
 class WideStep:
     """EM on the filled rows themselves."""
 
-    def __init__(self, rows: Array, weights: Array, rank: int, tol: float) -> None:
-        self.rows, self.weights = rows, weights / weights.sum()
+    def __init__(self, rows: Array, weights: Array, rank: int, n: float, tol: float) -> None:
+        self.rows, self.weights, self.n = rows, weights / weights.sum(), n
         self.request = Request(rank, False, False, 0, tol, FLOAT64)
         self.last: Completion | None = None
 
@@ -174,7 +186,7 @@ class WideStep:
             spectrum = solve(Dense(root), self.request).spectrum
             vectors = spectrum.vectors[: spectrum.count]
             values = spectrum.values[: spectrum.count] + vectors**2 @ (found.noise / variances)
-        following = leading_factors(mean, variances, values, vectors)
+        following = leading_factors(mean, variances, values, vectors, self.n)
         change = np.inf
         if self.last is not None:
             least = following.noise + LEAST_VARIANCE * variances
@@ -183,3 +195,10 @@ class WideStep:
             change += np.max(np.abs(found.noise - self.last.noise) / least)
         self.last = found
         return following, float(change)
+
+
+def step_for(rows: Array, weights: Array, rank: int, n: float, tol: float) -> Step:
+    """The step for rows in memory: the exact one, where they are short."""
+    if rows.shape[1] <= EXACT_COLUMNS:
+        return TallStep(partial(expected_sums, rows, weights), rank, n)
+    return WideStep(rows, weights, rank, n, min(tol**2, 1e-8))

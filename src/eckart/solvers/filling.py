@@ -16,6 +16,8 @@ LEAST_NOISE = 1e-10
 RUN_VALUES = 2**18
 # With this much noise in every column, float32's rounding is lost in it.
 AMPLE_NOISE = 1e-3
+# With less than this in some column, a system that only noise keeps regular loses half its digits.
+SLIGHT_NOISE = 1e-8
 
 
 class Factors(NamedTuple):
@@ -42,7 +44,7 @@ def filled_rows(
 ) -> Array:
     """A copy of `rows`, with each NaN replaced by its expectation under probabilistic PCA.
 
-    (rows - mean) / scale has `deviations` along the `components`, and `noise_deviation` across them.
+    (rows - mean) / scale has `deviations` along the `components`, and `noise_deviation` across.
     """
     filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
     incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
@@ -76,15 +78,21 @@ def completed(
     missing = np.isnan(rows)
     centred = rows - factors.mean
     np.putmask(centred, missing, 0.0)
-    by_cells, by_factors = operation_counts(
-        np.count_nonzero(missing, axis=1), 1, *factors.loadings.shape, weights is not None
-    )
-    if by_cells < by_factors:
+    if _suits_cells(np.count_nonzero(missing, axis=1), factors, weights is not None):
         uncertainty = _through_cells(centred, missing, factors, weights)
     else:
         uncertainty = _through_factors(centred, missing, factors, weights, rough)
     centred += factors.mean
     return centred, uncertainty
+
+
+def _suits_cells(gaps: Array, factors: Factors, covariance: bool) -> bool:
+    p, k = factors.loadings.shape
+    if factors.noise.min(initial=1) < SLIGHT_NOISE and k * len(gaps) > np.sum(p - gaps):
+        # The system for the factors is then nearly singular, with fewer cells than unknowns.
+        return True
+    by_cells, by_factors = operation_counts(gaps, 1, p, k, covariance)
+    return by_cells < by_factors
 
 
 def operation_counts(
@@ -117,7 +125,7 @@ class Posterior:
         self.outers = None
         if p * k * k <= 8 * RUN_VALUES:
             self.outers = (self.weighted[:, :, None] * self.loadings[:, None]).reshape(p, k * k)
-        width = p * k if self.outers is None else max(p, k * k)
+        width = p * k if self.outers is None else max(p, k * k, 1)
         self.run_length = max(2 * RUN_VALUES // width, 1)
 
     def given(self, centred: Array, missing: Array) -> tuple[Array, Array]:
@@ -139,7 +147,7 @@ def _through_factors(
 ) -> Array:
     """Fill `centred` by a k x k system for each row."""
     posterior, p = Posterior(factors), len(factors.noise)
-    dtype = FLOAT32 if rough and factors.noise.min() >= AMPLE_NOISE else FLOAT64
+    dtype = FLOAT32 if rough and factors.noise.min(initial=1) >= AMPLE_NOISE else FLOAT64
     axes = np.ascontiguousarray(factors.loadings.T, dtype)
     total = np.zeros((0, 0) if weights is None else (p, p))
     for run in slices(0, len(centred), posterior.run_length):

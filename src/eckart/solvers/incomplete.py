@@ -33,6 +33,7 @@ class Survey:
         complete: the summary of the complete rows, if they were summarised and there are any.
         held: the other rows, or None if they outgrew `room` bytes.
         n_rows, gaps: the number of those other rows, and of their missing cells.
+        weight: that of all the rows.
         low, high: each column's observed range among them; NaN where there is none.
     """
 
@@ -41,6 +42,7 @@ class Survey:
     room: float
     n_rows: int
     gaps: int
+    weight: float
     low: Array
     high: Array
     sample: Sample
@@ -65,6 +67,7 @@ class Survey:
             self.room,
             n_rows,
             self.gaps + other.gaps,
+            self.weight + other.weight,
             np.fmin(self.low, other.low),
             np.fmax(self.high, other.high),
             self.sample + other.sample,
@@ -91,15 +94,17 @@ def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
         raise
     low = high = np.full(block.n_columns, np.nan)
     n_rows, gaps, held = 0, 0, []
+    weight = 0.0 if complete is None else complete.spread.weight
     for rows in _informative(block, aside):
         low = np.fmin(low, np.fmin.reduce(rows.values))
         high = np.fmax(high, np.fmax.reduce(rows.values))
         n_rows, gaps = n_rows + len(rows.values), gaps + np.count_nonzero(np.isnan(rows.values))
+        weight += rows.weights.sum()
         held = [*held, rows] if 8 * n_rows * block.n_columns <= room else []
     if np.isinf(low).any() or np.isinf(high).any():
         block.check_cells(allow_missing=True)
     kept = tuple(held) if held or not n_rows else None
-    return Survey(complete, kept, room, n_rows, int(gaps), low, high, Sample.of(block))
+    return Survey(complete, kept, room, n_rows, int(gaps), weight, low, high, Sample.of(block))
 
 
 def _summary(block: Block, chosen: Array) -> Moments | None:

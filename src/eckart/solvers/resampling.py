@@ -3,14 +3,14 @@
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import single_threaded_blas
-from eckart.solvers.factors import Step, TallStep, WideStep, expected_sums, leading_factors
+from eckart.solvers.factors import leading_factors, step_for
 from eckart.solvers.filling import Factors, Posterior
 from eckart.solvers.settling import settle
 from eckart.sources.block import Block
@@ -183,7 +183,9 @@ def _complete_fitter(rows: Array) -> Callable[[int], Factors]:
     values, vectors = eigenpairs(root.T @ root if n > p else root @ root.T, min(n, p))
     if n <= p:
         vectors = vectors @ root / np.sqrt(np.maximum(values, 1e-12))[:, None]
-    return lambda rank: leading_factors(np.zeros(p), variances, values[:rank], vectors[:rank])
+    return lambda rank: leading_factors(
+        np.zeros(p), variances, values[:rank], vectors[:rank], np.inf
+    )
 
 
 def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
@@ -194,12 +196,11 @@ def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
     models = {0: Factors(np.zeros(p), np.empty((p, 0)), np.where(variances > 0, variances, 1))}
 
     def fit(rank: int) -> Factors:
-        step: Step = WideStep(rows, weights, rank, 1e-4)
-        if p < max(n, 64) and p <= 256:
-            step = TallStep(partial(expected_sums, rows, weights), rank)
         if rank not in models:
             start = models[max(known for known in models if known < rank)]
-            models[rank] = settle(step, start, 0.3, 10).factors
+            models[rank] = settle(
+                step_for(rows, weights, rank, np.inf, 0.01), start, 0.3, 10
+            ).factors
         return models[rank]
 
     return fit

@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.numerics.arrays import EPS64, Array
 from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.factors import Step
 from eckart.solvers.filling import LEAST_NOISE, Factors
 
 # The earlier steps from which the next model is extrapolated.
 MEMORY = 10
-# A change this small is rounding.
+# After so many steps, the rule for forgetting them changes.
+SPELL = 40
+# A change this small is rounding, and so is a larger one where there is little noise.
 ROUNDING = 1e-11
 
 
@@ -33,18 +35,26 @@ def settle(step: Step, start: Factors, tol: float, most_steps: int) -> Settled:
             following, change = step(factors)
             changes.append(change)
             error = _distance_left(changes)
-            converged = error <= tol or max(changes[-2:]) <= ROUNDING
+            latest, rounding = max(changes[-3:]), max(ROUNDING, 8 * EPS64 / factors.noise.min())
+            stalled = latest <= ROUNDING or rounding >= latest > max(changes[-6:-3], default=1) / 2
+            error, converged = (4 * latest, True) if stalled else (error, error <= tol)
             if converged or len(changes) == most_steps:
                 return Settled(following, error, len(changes), converged)
             if following.loadings.shape != factors.loadings.shape:
                 factors = following
                 continue
             point, image = _packed(factors), _packed(_aligned(following, factors))
-            if points and np.linalg.norm(image - point) > np.linalg.norm(images[-1] - points[-1]):
+            # Flat ground that defeats strict restarts yields to lenient ones, and the reverse.
+            growth = 1 + len(changes) // SPELL % 2
+            if points and _length(point, image) > growth * _length(points[-1], images[-1]):
                 # Plain EM is sure of its way, and takes over until its steps shrink again.
                 points, images = [], []
             points, images = [*points[-MEMORY:], point], [*images[-MEMORY:], image]
             factors = _unpacked(_extrapolated(np.array(points), np.array(images)), following)
+
+
+def _length(start: Array, end: Array) -> float:
+    return float(np.linalg.norm(end - start))
 
 
 def _distance_left(changes: list[float]) -> float:

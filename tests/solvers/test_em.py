@@ -1,0 +1,207 @@
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from reference import expected, reference_file, shared_path
+from scipy import sparse
+
+import eckart
+from eckart.decompose import Options, fit, prepare
+from eckart.solvers import em, incomplete
+
+
+def punctured(n, p, rank=3, noise=0.3, share=0.25, seed=0):
+    """Complete rows, and the same with holes."""
+    rng = np.random.default_rng(seed)
+    rows = rng.standard_normal((n, rank)) @ rng.standard_normal((rank, p))
+    rows += noise * rng.standard_normal((n, p)) + 5
+    return rows, np.where(rng.random((n, p)) < share, np.nan, rows)
+
+
+def fitted(data, k=None, **options):
+    return eckart.pca(data, k, missing="fit", **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"center": False}])
+@pytest.mark.parametrize(("n", "p"), [(800, 12), (40, 100), (40, 200)])
+def test_eigenvalues_estimate_those_of_the_complete_data(n, p, options):
+    rows, holed = punctured(n, p)
+    model, whole = fitted(holed, 3, **options), eckart.pca(rows, 3, **options)
+    np.testing.assert_allclose(model.eigenvalues, whole.eigenvalues, rtol=0.04)
+    np.testing.assert_allclose(model.explained, whole.explained, rtol=0.04)
+    assert np.linalg.svd(model.components @ whole.components.T)[1].min() > 0.99
+
+
+@pytest.mark.parametrize(("n", "p"), [(3000, 10), (40, 200)])
+def test_the_noise_is_not_biased_down(n, p):
+    rows, holed = punctured(n, p, noise=1, share=0.3)
+    model, whole = fitted(holed), eckart.pca(rows)
+    assert len(model.eigenvalues) == min(n, p)
+    assert model.explained.sum() == pytest.approx(1)
+    assert model.eigenvalues[3:].sum() == pytest.approx(whole.eigenvalues[3:].sum(), rel=0.07)
+
+
+def test_two_columns_give_the_known_maximum_of_the_likelihood():
+    # With one column complete, it is the regression of the other on it (Anderson, 1957).
+    rows = np.random.default_rng(0).multivariate_normal([0, 0], [[1, 0.8], [0.8, 1]], 20_000)
+    seen = rows[:, 0] < 0.5
+    slope = np.polyfit(*rows[seen].T, 1)[0]
+    variance, residual = rows[:, 0].var(), (rows[seen] @ [-slope, 1]).var()
+    covariance = variance * np.outer([1, slope], [1, slope]) + np.diag([0, residual])
+    rows[~seen, 1] = np.nan
+    model = fitted(rows, ddof=0)
+    np.testing.assert_allclose(model.eigenvalues, np.linalg.eigvalsh(covariance)[::-1], rtol=1e-3)
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 15), (30, 150)])
+def test_exact_low_rank_is_recovered(n, p):
+    rows, holed = punctured(n, p, noise=0, share=0.15)
+    model = fitted(holed)
+    np.testing.assert_allclose(model.eigenvalues[:3], eckart.pca(rows, 3).eigenvalues, rtol=1e-6)
+    assert not model.eigenvalues[3:].any()
+    np.testing.assert_allclose(model.fill(holed), rows, atol=1e-4)
+
+
+@pytest.mark.parametrize(("n", "p"), [(200, 8), (20, 40)])
+def test_the_units_of_the_columns_do_not_matter(n, p):
+    holed = punctured(n, p)[1]
+    units = np.geomspace(1e-170, 1e170, p)
+    plain, moved = fitted(holed, 3, scale=True), fitted((holed + 1e4) * units, 3, scale=True)
+    np.testing.assert_allclose(moved.eigenvalues, plain.eigenvalues, rtol=1e-7)
+    units = np.geomspace(1e-6, 1e6, p)
+    np.testing.assert_allclose(fitted(holed * units, 3).std, plain.std * units, rtol=1e-7)
+
+
+@pytest.mark.parametrize(("n", "p"), [(90, 8), (16, 200)])
+def test_weights_are_counts(n, p):
+    holed, weights = punctured(n, p, rank=2, share=0.1)[1], np.arange(n) % 3 + (n < p)
+    model, repeated = fitted(holed, 2, weights=weights), fitted(holed.repeat(weights, axis=0), 2)
+    np.testing.assert_allclose(model.eigenvalues, repeated.eigenvalues, rtol=1e-7)
+
+
+def test_ddof_only_changes_the_divisor():
+    holed = punctured(50, 6)[1]
+    ratios = fitted(holed, 2, ddof=0).eigenvalues / fitted(holed, 2).eigenvalues
+    np.testing.assert_allclose(ratios, 49 / 50)
+
+
+@pytest.mark.parametrize("held_bytes", [2**26, 0])
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x: np.split(x, [1, 30]),
+        lambda x: lambda: (sparse.csr_array(part) for part in np.split(x, 2)),
+        lambda x: da.from_array(x, (50, -1)),
+        lambda x: np.ma.masked_invalid(x[::-1]),
+        lambda x: pd.DataFrame(x).astype("Float64"),
+        lambda x: np.vstack([x, np.full((3, x.shape[1]), np.nan)]),
+    ],
+    ids=["list", "sparse function", "dask", "masked", "nulls", "empty rows"],
+)
+@pytest.mark.parametrize("shape", [(100, 7), (20, 30)])
+def test_every_form_gives_one_answer(form, shape, held_bytes, monkeypatch):
+    holed = punctured(*shape, share=0.08)[1]
+    reference = fitted(holed, 3)
+    monkeypatch.setattr(incomplete, "HELD_BYTES", held_bytes)
+    model = fitted(form(holed), 3)
+    np.testing.assert_allclose(model.eigenvalues, reference.eigenvalues, rtol=2e-8)
+    assert model.n_rows == shape[0]
+
+
+def test_few_blanks_cost_one_more_pass():
+    rows, passes = punctured(3000, 8)[0], []
+    rows[[5, 2500], [1, 2]] = np.nan
+
+    def batches():
+        passes.append(1)
+        return iter(np.split(rows, 6))
+
+    fitted(batches)
+    assert len(passes) == 2
+
+
+def test_many_columns_beside_more_rows(monkeypatch):
+    rows, holed = punctured(400, 150)
+    exact = fitted(holed, 3)
+    monkeypatch.setattr(em, "SLOW_STEP", 0)
+    np.testing.assert_allclose(fitted(holed, 3).eigenvalues, exact.eigenvalues, rtol=1e-3)
+    np.testing.assert_allclose(exact.eigenvalues, eckart.pca(rows, 3).eigenvalues, rtol=0.01)
+
+
+def test_what_k_asks_for_is_returned():
+    holed = punctured(300, 12)[1]
+    assert [len(fitted(holed, k).eigenvalues) for k in (None, 12, "cv", "kaiser")] == [12, 12, 3, 3]
+    cumulative = fitted(holed, 0.7).cumulative
+    assert cumulative[-2] < 0.7 <= cumulative[-1]
+
+
+@pytest.mark.parametrize("shape", [(300, 10), (20, 30)])
+def test_the_expected_summary_comes_with_the_model(shape):
+    rows, holed = punctured(*shape, share=0.1)
+    model, moments = fit(prepare(pd.DataFrame(holed)), Options(3, missing="fit"))
+    assert moments.columns == model.columns
+    np.testing.assert_allclose(moments.std, model.std)
+    np.testing.assert_allclose(moments.correlation, np.corrcoef(rows.T), atol=3 / shape[0] ** 0.75)
+
+
+@pytest.mark.parametrize(
+    ("shape", "tol"), [((200, 9), 1e-3), ((25, 140), 1e-3), ((3000, 60), None)]
+)
+def test_the_error_covers_what_more_steps_would_change(shape, tol):
+    holed = punctured(*shape, rank=5, noise=1)[1]
+    rough, fine = fitted(holed, 4, tol=tol), fitted(holed, 4, tol=1e-9)
+    actual = np.abs(rough.eigenvalues / fine.eigenvalues - 1)
+    assert actual.max() > 1e-9
+    assert (actual <= rough.error).all()
+    assert rough.error.max() < 2e-3
+    assert fine.error.max() <= 1e-9
+
+
+def test_an_unfinished_iteration_says_so(monkeypatch):
+    monkeypatch.setattr(em, "MOST_STEPS", 4)
+    with pytest.warns(RuntimeWarning, match="did not converge") as caught:
+        model = fitted(punctured(100, 8)[1], 3)
+    assert caught[0].filename == __file__
+    assert "not converged" in model.solver
+    assert model.error.min() > 1e-6
+
+
+def test_constant_and_lone_columns():
+    holed = punctured(60, 6)[1]
+    constant = np.where(np.arange(60) % 4, 7.0, np.nan)
+    model = fitted(np.c_[constant, holed], 2, scale=True)
+    assert (model.mean[0], model.std[0]) == (7, 0)
+    np.testing.assert_allclose(model.eigenvalues, fitted(holed, 2, scale=True).eigenvalues)
+    assert not fitted(np.c_[constant, constant[::-1]]).eigenvalues.any()
+    assert fitted(holed[:, :1]).eigenvalues == pytest.approx(np.nanvar(holed[:, 0], ddof=1))
+
+
+def test_refusals():
+    holed = punctured(30, 4)[1]
+    with pytest.raises(ValueError, match="every cell of column 'b' is missing"):
+        fitted(pd.DataFrame({"a": [1.0, 2, 4], "b": np.nan}))
+    with pytest.raises(ValueError, match="read only once"):
+        fitted(iter(np.split(holed, 3)))
+    with pytest.raises(ValueError, match="at most 4 components"):
+        fitted(holed, 5)
+    with pytest.raises(ValueError, match="0 rows"):
+        fitted(np.full((3, 2), np.nan))
+    for row in [1, np.inf, 1, 1], [np.nan, np.inf, 1, 1]:
+        with pytest.raises(ValueError, match="column 1 has an infinity at row index 30"):
+            fitted(np.vstack([holed, row]))
+
+
+def test_the_orange_juices_are_filled_much_as_missmda_fills_them():
+    table = pd.read_csv(reference_file("orange"))
+    theirs = np.array(expected("orange")["regularized"]["completed"])
+    gaps = (fitted(table, 2, scale=True).fill(table) - theirs) / table.std()
+    assert np.sqrt(np.mean(gaps.to_numpy()[table.isna()] ** 2)) < 0.25
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("name", ["world_2023.csv", "water_treatment.data", "car_sales.sav"])
+def test_real_tables_converge(name, scale):
+    table = eckart.read_table(shared_path("data", "tables", name))
+    model = fitted(table, scale=scale)
+    assert model.error[:5].max() < 1e-5
+    assert np.median(model.std / np.nanstd(table.values, axis=0, ddof=1)) == pytest.approx(1, 0.01)
