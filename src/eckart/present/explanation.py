@@ -188,8 +188,8 @@ def _eigen_steps(full: Model, kept: Model) -> Iterator[Step]:
 
 def _reconstruction(table: Table, kept: Model, first: Grid) -> Step:
     rebuilt = kept.inverse_transform(kept.transform(first.cells))
-    error = float(kept.reconstruction_error(table).sum()) if kept.unexplained else 0.0
     dropped = kept.unexplained * kept.total_deviation**2
+    error = (len(table.values) - 1) * dropped
     undo = "multiply by the standard deviations, and add" if kept.scaled else "and add"
     units = ", in standardised units," * kept.scaled
     return Step(
