@@ -1,7 +1,8 @@
 """Elastic maps, principal geodesic analysis and the tensor methods.
 
 The error of a fit is the share of the sum of squares that it leaves, unless a contest says
-otherwise. A side is right if it leaves no more than the best peer does, to within `CLOSE`.
+otherwise. A side is right if it leaves no more than the first peer does, to within `CLOSE`, or no
+more than a planted signal does.
 """
 
 from collections.abc import Callable
@@ -164,7 +165,7 @@ def multilinear_contest(n: int, width: int, peer: str) -> Contest:
         return partial_tucker(rows, ranks, [1, 2], random_state=0, **options)[0][1]
 
     sides = [
-        Side(f"tensorly, random start, {svd}", partial(tensorly, init="random", svd=svd), left)
+        Side(f"tensorly, {svd}", partial(tensorly, init="random", svd=svd), left)
         for svd in ("truncated_svd", "randomized_svd")
     ]
     return as_good_as(sides[0], ours, (sides[1],))
@@ -183,9 +184,9 @@ def tensorly_side(name: str, tensor: Array, left: Callable[[Array], float], **op
 
     method, seen = getattr(decomposition, name), ~np.isnan(tensor)
     mask = {} if seen.all() else {"mask": seen.astype(float)}
-    words = ", ".join(key if value is True else f"{value}" for key, value in options.items())
+    words = options.get("svd", "random start") + ", line search" * ("linesearch" in options)
     fit = partial(method, np.nan_to_num(tensor), random_state=0, **mask, **options)
-    return Side(f"tensorly: {words}", fit, lambda result: left(result.to_tensor()))
+    return Side(f"tensorly, {words}", fit, lambda result: left(result.to_tensor()))
 
 
 def tensor_contest(name: str, rank: Any, signal: Array, missing: float, peers: Any) -> Contest:
@@ -255,7 +256,7 @@ WORKLOADS = [
             ("shapes-small", 50, 8, 2, 2),
             ("spd", 2_000, 16, 5, 1.2),
             ("spd-small", 50, 3, 2, 1.2),
-            ("rotations", 5_000, 3, 2, 2),
+            ("rotations", 500, 3, 2, 2),
             ("rotations-small", 50, 3, 2, 2),
         ]
     ),

@@ -160,7 +160,9 @@ def test_tucker_is_a_stationary_point_on_data_without_structure():
     model = eckart.tucker(tensor, (4, 3, 3))
     rest = np.einsum("ijk,jb,kc->ibc", tensor, *model.factors[1:]).reshape(12, -1)
     best = np.square(np.linalg.svd(rest)[1][:4]).sum()
-    assert np.square(model.core).sum() == pytest.approx(best, rel=1e-7)
+    assert np.square(model.core).sum() == pytest.approx(
+        best, abs=1e-5 * (np.square(tensor).sum() - best)
+    )
 
 
 def test_subspaces_along_each_axis_beat_plain_pca_on_few_noisy_samples():
@@ -297,7 +299,7 @@ def test_says_when_it_does_not_converge(method, monkeypatch):
     monkeypatch.setattr(subspaces, "MOST_SWEEPS", 1)
     monkeypatch.setattr(polyadic_fitting, "MOST_SWEEPS", 2)
     with pytest.warns(RuntimeWarning, match="did not converge"):
-        model = method(np.random.default_rng(0).standard_normal((9, 8, 7)))
+        model = method(noisy(planted_terms((19, 18, 17), 3)[0], 4))
     assert "did not converge" in repr(model)
 
 

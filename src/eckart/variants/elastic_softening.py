@@ -52,7 +52,7 @@ def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, 
 
 
 def _smoothed(grid: Net, rows: Array, places: Array, stiffness: float | None) -> State:
-    """Paths wander about within the noise, so a grid on them is stiffened for as long as it pays."""
+    """Paths wander about within the noise, so a grid on them is stiffened while that pays."""
     state = grid.laid_over(rows, places, _least_reach(grid, len(rows), stiffness) + 0.5)
     while (2 * state.reach <= SUPPLE * grid.cells).all():
         stiffer = grid.laid_over(rows, places, 2 * state.reach)
@@ -92,7 +92,7 @@ def _scatter(rows: Array, state: State) -> float:
 
 
 def _room(grid: Net, rows: Array, state: State) -> float:
-    """The scatter times the map's size. A map gains nothing here by filling the noise with folds."""
+    """The scatter times the map's size. Folds that only fill the noise gain nothing here."""
     return _scatter(rows, state) * float(grid.spacings(state).prod())
 
 

@@ -67,7 +67,8 @@ class Surface:
     """The surface through nodes (m1, ..., md, p), which are centred and of moderate size."""
 
     def __init__(self, grid: Array) -> None:
-        self.shape, self.nodes = grid.shape[:-1], grid.reshape(-1, grid.shape[-1])
+        self.shape = grid.shape[:-1]
+        self.nodes = np.ascontiguousarray(grid.reshape(-1, grid.shape[-1]))
         d, count = len(self.shape), len(self.nodes)
         self.last = np.array(self.shape) - 1
         self.offsets, self.faces = star(d)
@@ -75,7 +76,7 @@ class Surface:
             BLOCK_VALUES // (len(self.offsets) * grid.shape[-1] + self.faces.size * d), 1
         )
         self.places = np.indices(self.shape).reshape(d, count).T
-        self.strides = np.ravel_multi_index(np.eye(d, dtype=int), self.shape)
+        self.strides = count // np.cumprod(self.shape)
         beside = self.places[:, None] + self.offsets
         inside = ((beside >= 0) & (beside <= self.last)).all(axis=2)
         self.neighbours = np.where(inside, beside @ self.strides, np.arange(count)[:, None])
@@ -97,19 +98,20 @@ class Surface:
     def project(self, rows: Array) -> tuple[Array, Array]:
         """The coordinates of the points nearest to the rows, and the squared distances to them."""
         coordinates, squares = np.empty((len(rows), len(self.shape))), np.empty(len(rows))
+        nearest = nearest_nodes(rows, self.nodes)
 
         def fill(block: slice) -> None:
-            found = self._within_border(rows[block])
-            coordinates[block], squares[block] = self._past_border(rows[block], *found)
+            part = np.ascontiguousarray(rows[block])
+            found = self._within_border(part, nearest[block])
+            coordinates[block], squares[block] = self._past_border(part, *found)
 
         map_blocks(fill, len(rows), self.step)
         return coordinates, squares
 
-    def _within_border(self, rows: Array) -> tuple[Array, Array]:
-        """From the nearest node, move on for as long as a row lies beyond the star around it."""
-        at, walking = nearest_nodes(rows, self.nodes), np.arange(len(rows))
+    def _within_border(self, rows: Array, at: Array) -> tuple[Array, Array]:
+        """From the nearest node, move on for as long as a row lies over halfway to another."""
         coordinates, squares = np.empty((len(rows), len(self.shape))), np.full(len(rows), np.inf)
-        left = at
+        walking, left = np.arange(len(rows)), at
         for _ in range(MOST_MOVES):
             found, distances, onward = self._search_star(rows.take(walking, axis=0), at)
             better = distances < squares[walking]
@@ -131,13 +133,14 @@ class Surface:
         weights *= (weights >= 0).all(axis=0)
         # Least squares treats a face as an endless cone, so points past its rim are drawn back.
         hopes = np.einsum("ifn,ifn->fn", weights, overlaps)
-        shrink = 1 / np.maximum(weights.sum(axis=0), 1)
+        reaches = weights.sum(axis=0)
+        shrink = 1 / np.maximum(reaches, 1)
         gains = hopes * shrink * (2 - shrink)
         best, lure = gains.argmax(axis=0), hopes.argmax(axis=0)
         steps = self.offsets.take(self.faces[:, best], axis=0)
         moves = np.einsum("in,ind->nd", weights[:, best, each] * shrink[best, each], steps)
         distances = np.einsum("np,np->n", residuals, residuals) - gains[best, each]
-        onward, past = at.copy(), np.flatnonzero(shrink[lure, each] < 1)
+        onward, past = at.copy(), np.flatnonzero(reaches[lure, each] > 0.5)
         heaviest = self.faces[weights[:, lure[past], past].argmax(axis=0), lure[past]]
         onward[past] = self.neighbours[at[past], heaviest]
         return self.places.take(at, axis=0) + moves, distances, onward

@@ -69,7 +69,7 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
 
     def pull(base: Array) -> tuple[Array, float]:
         sums, squares = zip(*over_blocks(lambda b: manifold.pull(base, b), blocks), strict=True)
-        return sum(sums) / n, sum(squares) / n
+        return np.sum(sums, axis=0) / n, sum(squares) / n
 
     n = sum(map(len, blocks))
     # The guess of the blocks' guesses spares a copy of all the points.

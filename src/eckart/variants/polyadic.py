@@ -14,13 +14,9 @@ from eckart.numerics.signs import signs
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
 from eckart.variants.multiway import MultiwayModel, read_tensor, unconverged
-from eckart.variants.polyadic_fitting import best_fit, core_consistency, unit_columns
+from eckart.variants.polyadic_fitting import best_fit, core_consistency, is_degenerate, unit_columns
 from eckart.variants.tensors import khatri_rao
 
-# Two terms whose cosine is under this mostly cancel each other.
-CANCELLING_COSINE = -0.85
-# Several terms do if their own sums of squares add up to this many times that of their sum.
-CANCELLING_RATIO = 20.0
 LOW_CONSISTENCY = 50.0
 
 
@@ -91,16 +87,15 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
         found, starts = best_fit(data, int(rank))
         weights, factors = _canonical(found.state)
         consistency = core_consistency(data, [factors[0] * weights, *factors[1:]])
-    cosines = math.prod(factor.T @ factor for factor in factors)
-    if degenerate := _is_degenerate(weights, cosines):
+    if degenerate := is_degenerate(found.state):
         message = "the PARAFAC fit is degenerate: large terms cancel each other; try a lower rank"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
-    if not found.converged:
+    elif not found.converged:
         unconverged("parafac", found.sweeps)
     fit = max(1 - found.loss / data.total, 0.0) if data.total else 0.0
     return ParafacModel(
         factors=factors,
-        explained=fit * _added_shares(weights, cosines),
+        explained=fit * _added_shares(weights, factors),
         n_missing=data.n_missing,
         solver=f"alternating least squares, best of {starts} start{'s' * (starts > 1)}",
         converged=found.converged,
@@ -124,15 +119,9 @@ def _canonical(factors: list[Array]) -> tuple[Array, list[Array]]:
     return weights[order], [(f * flip)[:, order] for f, flip in zip(units, flips, strict=True)]
 
 
-def _added_shares(weights: Array, cosines: Array) -> Array:
+def _added_shares(weights: Array, factors: list[Array]) -> Array:
     """The model's sum of squares along each term's part that is new beside the earlier terms."""
+    cosines = math.prod(factor.T @ factor for factor in factors)
     root = np.linalg.cholesky(cosines + 1e-12 * np.eye(len(weights)))
     squares = (weights @ root) ** 2
     return squares / (squares.sum() or 1)
-
-
-def _is_degenerate(weights: Array, cosines: Array) -> bool:
-    whole = weights @ cosines @ weights
-    real = weights > 1e-6 * weights[0]
-    opposed = (cosines[np.ix_(real, real)] < CANCELLING_COSINE).any()
-    return bool(opposed or weights @ weights > CANCELLING_RATIO * whole)

@@ -6,7 +6,7 @@ A list of factors keeps the terms' sizes in its last one, and unit columns in th
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from eckart.variants.tensors import khatri_rao, multiplied, product, squared_nor
 ROUGH_TOL = 1e-2
 TRIAL_TOL = 1e-4
 TOL = 1e-9
+# A degenerate fit has no minimum to reach, so it ends at this.
+DEGENERATE_TOL = 1e-6
 TRIAL_SWEEPS = 200
 MOST_SWEEPS = 3000
 MOST_STARTS = 8
@@ -28,7 +30,11 @@ SPARE = 2
 # No other start is tried once the core's loss is under this many times what noise would leave.
 NOISE_MARGIN = 3.0
 # A loss under this share of the total is lost in the cancellation of its usual formula.
-CANCELLING = 1e-5
+SMALL_LOSS = 1e-5
+# Two terms whose cosine is under this mostly cancel each other.
+OPPOSED_COSINE = -0.85
+# Several do if their own sums of squares add up to this many times that of their sum.
+CANCELLING_RATIO = 20.0
 
 
 def best_fit(data: Observed, rank: int) -> tuple[Descent, int]:
@@ -58,7 +64,19 @@ def best_fit(data: Observed, rank: int) -> tuple[Descent, int]:
     state = best.state
     if data.missing is None:
         state = _expanded(descend(on_core, state, TOL, floor + TOL * outside, MOST_SWEEPS), small)
-    return descend(on_tensor, state, TOL, floor, MOST_SWEEPS), len(trials)
+    found = descend(on_tensor, state, DEGENERATE_TOL, floor, MOST_SWEEPS)
+    if not found.converged or is_degenerate(found.state):
+        return found._replace(converged=False), len(trials)
+    return descend(on_tensor, found.state, TOL, floor, MOST_SWEEPS), len(trials)
+
+
+def is_degenerate(factors: list[Array]) -> bool:
+    """Whether large terms cancel each other."""
+    products = reduce(np.multiply, (factor.T @ factor for factor in factors))
+    sizes = np.sqrt(products.diagonal())
+    real = sizes > 1e-6 * sizes.max()
+    opposed = (products < OPPOSED_COSINE * np.outer(sizes, sizes))[np.ix_(real, real)].any()
+    return bool(opposed or products.trace() > CANCELLING_RATIO * products.sum())
 
 
 def to_tensor(factors: list[Array]) -> Array:
@@ -121,12 +139,12 @@ def _sweep(tensor: Array, total: float, factors: list[Array]) -> tuple[list[Arra
     factors = list(factors)
     grams = [factor.T @ factor for factor in factors]
     for axis, overlaps in _contractions(tensor, factors):
-        normal = math.prod(grams[:axis] + grams[axis + 1 :])
+        normal = reduce(np.multiply, grams[:axis] + grams[axis + 1 :])
         solved = np.linalg.solve(_guarded(normal), overlaps.T).T
         factors[axis] = solved if axis == tensor.ndim - 1 else unit_columns(solved)[0]
         grams[axis] = factors[axis].T @ factors[axis]
     loss = total - 2 * np.vdot(overlaps, solved) + np.vdot(normal, grams[-1])
-    if loss < CANCELLING * (total + grams[-1].trace()):
+    if loss < SMALL_LOSS * (total + grams[-1].trace()):
         fitted = to_tensor(factors)
         loss = squared_norm(np.subtract(fitted, tensor, out=fitted))
     return factors, float(loss)

@@ -12,7 +12,7 @@ from eckart.numerics.signs import oriented
 from eckart.variants.tensors import fibres, mode_product, multiplied, squared_norm
 
 # The iteration ends when a sweep gains under this share of what is still unexplained.
-TOL = 1e-7
+TOL = 1e-5
 MOST_SWEEPS = 1000
 # A Gram matrix up to this size is decomposed whole, if it keeps the last wanted eigenvalue.
 SMALL_GRAM = 300

@@ -11,8 +11,11 @@ from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
 from eckart.variants.descent import descend
 from eckart.variants.multiway import MultiwayModel, Observed, read_tensor, unconverged
-from eckart.variants.subspaces import MOST_SWEEPS, TOL, Subspaces, best_subspaces, swept, truncated
+from eckart.variants.subspaces import MOST_SWEEPS, Subspaces, best_subspaces, swept, truncated
 from eckart.variants.tensors import checked_ranks, multiplied, squared_norm
+
+# Filling creeps towards its limit, so it goes on until a sweep gains only this share of the loss.
+FILLING_TOL = 1e-6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,6 +93,7 @@ def _with_missing_cells(
     """Fill the cells from the model and improve the model, in turn. Also gives the loss."""
     filled, holes = data.roughly_filled(), np.flatnonzero(missing)
     cells = filled.reshape(-1)
+    found: Subspaces
 
     def sweep(state: list[Array]) -> tuple[list[Array], float]:
         nonlocal found
@@ -103,7 +107,7 @@ def _with_missing_cells(
 
     # Spare components would fit the first rough guesses and keep them, so the ranks grow by stages.
     guesses, sweeps = [cells[holes]], 0
-    for share, tol in ((0.0, 0.1), (0.5, 0.1), (1.0, TOL)):
+    for share, tol in ((0.0, 0.1), (0.5, 0.1), (1.0, FILLING_TOL)):
         found = truncated(filled, {a: max(round(share * rank), 1) for a, rank in ranks.items()})
         end = descend(sweep, guesses, tol, 1e-28 * data.total, MOST_SWEEPS)
         guesses, sweeps = end.state, sweeps + end.sweeps

@@ -56,7 +56,8 @@ class ElasticPlots:
         if data is not None:
             table = in_memory(open_matching(data, model.columns, len(origin)))
             groups = with_named_groups({"groups": groups}, data)["groups"]
-            scatter(ax, *table.project(matrix, origin).T, groups)
+            x, y = table.project(matrix, origin).T
+            scatter(ax, x, y, groups)
         flat = (model.nodes - origin) @ matrix
         lines = [
             line
