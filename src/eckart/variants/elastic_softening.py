@@ -22,6 +22,7 @@ STAGE_TOL = 1e-2
 FINAL_TOL = 1e-3
 # Both starts are tried on this many rows, or on four for each node if that is more.
 TRIAL_ROWS = 2000
+TRIAL_COMPONENTS = 12
 MOST_STAGES = 16
 # The unrolled start must do this much better, since the flat one is easier to read.
 CLEARLY = 0.7
@@ -35,7 +36,8 @@ def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, 
     """The grid at rest among principal component scores, and which start won."""
     n, d = len(scores), len(grid.shape)
     count = max(TRIAL_ROWS, 4 * grid.size)
-    trial = scores if n <= count else scores[scattered(n, count)]
+    rows = scores if n <= count else scores[scattered(n, count)]
+    trial = np.ascontiguousarray(rows[:, :TRIAL_COMPONENTS])
     # The axis with the most nodes takes the longest direction.
     order = np.argsort(np.argsort(-grid.cells, kind="stable"))
     stiff = max(STIFFEST, stiffness or 0) * grid.cells
@@ -48,6 +50,7 @@ def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, 
             unrolled = _through_stages(grid, trial, unrolled, stiffness)
             if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
                 best, name = unrolled, "an unrolled"
+    best = grid.in_other_columns(best, [rows])
     return grid.relaxed(scores, best, best.reach, FINAL_TOL), name
 
 

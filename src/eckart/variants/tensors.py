@@ -15,6 +15,8 @@ from eckart.sources.opening import numbers
 
 # BLAS multiplies up to so many operations without first packing its factors.
 UNPACKED_OPERATIONS = 2**19
+# Fewer than this are done before a thread has woken.
+THREADED_OPERATIONS = 2**21
 # Sums of squares between this and its reciprocal survive any product of factors.
 SAFE_SQUARES = 1e60
 
@@ -89,9 +91,9 @@ def in_safe_units(array: Array, squares: float) -> tuple[Array, float, float]:
 
 def product(left: Array, right: Array) -> Array:
     """left @ right on our threads, for a large `left` of either layout and a thin `right`."""
-    step = max(UNPACKED_OPERATIONS // right.size, 64)
-    if len(left) <= step:
+    if left.size * right.shape[1] <= THREADED_OPERATIONS:
         return left @ right
+    step = max(UNPACKED_OPERATIONS // right.size, 64)
     result, right = np.empty((len(left), right.shape[1])), np.ascontiguousarray(right)
     map_blocks(lambda rows: np.matmul(left[rows], right, out=result[rows]), len(left), step)
     return result
@@ -104,6 +106,8 @@ def mode_product(tensor: Array, matrix: Array, axis: int) -> Array:
     if math.prod(after) == 1:
         return product(tensor.reshape(-1, size), matrix).reshape(shape)
     slabs, left = tensor.reshape(math.prod(before), size, -1), np.ascontiguousarray(matrix.T)
+    if slabs.size * len(left) <= THREADED_OPERATIONS:
+        return (left @ slabs).reshape(shape)
     result = np.empty((len(slabs), len(left), slabs.shape[2]))
     if len(slabs) >= 16:
         map_ranges(

@@ -1,5 +1,6 @@
 """The Tucker decomposition: principal components along every axis of a tensor."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -16,6 +17,8 @@ from eckart.variants.tensors import checked_ranks, multiplied, squared_norm
 
 # Filling creeps towards its limit, so it goes on until a sweep gains only this share of the loss.
 FILLING_TOL = 1e-6
+# So many observed cells for each unknown pin the model down from any start.
+AMPLE = 50
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,13 +104,20 @@ def _with_missing_cells(
         found = swept(filled, found.factors)
         fitted = multiplied(found.core, {a: f.T for a, f in found.factors.items()}).reshape(-1)
         guesses = fitted[holes]
+        # The fit is a projection, so Pythagoras gives the loss, unless that is lost in rounding.
+        loss = data.total + guesses @ (2 * state[0] - guesses) - squared_norm(found.core)
+        if loss > 1e-6 * data.total:
+            return [guesses], float(loss)
         fitted -= cells
         fitted[holes] = 0
         return [guesses], squared_norm(fitted)
 
-    # Spare components would fit the first rough guesses and keep them, so the ranks grow by stages.
+    # Where cells are few, components would fit the first rough guesses and keep them, so there
+    # the ranks grow by stages.
+    unknowns = math.prod(ranks.values()) + np.dot(filled.shape, list(ranks.values()))
+    stages = [(0.0, 0.1), (0.5, 0.1)] if filled.size - len(holes) < AMPLE * unknowns else []
     guesses, sweeps = [cells[holes]], 0
-    for share, tol in ((0.0, 0.1), (0.5, 0.1), (1.0, FILLING_TOL)):
+    for share, tol in [*stages, (1.0, FILLING_TOL)]:
         found = truncated(filled, {a: max(round(share * rank), 1) for a, rank in ranks.items()})
         end = descend(sweep, guesses, tol, 1e-28 * data.total, MOST_SWEEPS)
         guesses, sweeps = end.state, sweeps + end.sweeps
