@@ -25,8 +25,8 @@ def written(path, **columns):
     "kind", [pa.list_(pa.float32()), pa.large_list(pa.float32()), pa.list_(pa.float32(), 5)]
 )
 def test_embeddings_keep_their_precision_and_their_ids(tmp_path, kind):
-    vectors = np.random.default_rng(0).normal(size=(30, 5)).astype(np.float32)
-    ids = np.arange(30) + 2**62 + 1
+    vectors = np.random.default_rng(0).normal(size=(60, 5)).astype(np.float32)
+    ids = np.arange(60) + 2**62 + 1
     path = written(tmp_path / "t.dat", id=ids, doc_id=ids, emb=pa.array(list(vectors), kind))
     file = open_table(path)
     assert len(list(file.batches())) > 3

@@ -245,6 +245,7 @@ def test_choosing_columns(read):
     text = "name,a,b,kind,c,d:e\np,1,2,x,3,4\nq,5,6,x,7,9\n"
     assert read(text, columns="c,a").values.tolist() == [[3, 1], [7, 5]]
     assert read(text, columns="a:c", exclude="b").columns == ("a", "c")
+    assert list(read(text, exclude="kind").others) == []
     assert read(text, columns="d:e,:b").columns == ("d:e", "a", "b")
     assert read(text, exclude=["a"], label="c").labels.tolist() == ["3", "7"]
     with pytest.raises(ValueError, match="no column 'A'; did you mean 'a'"):

@@ -5,7 +5,7 @@ checked. One that is in doubt is halved until the doubtful lines are few, and th
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -32,34 +32,32 @@ _SPACE = ord(" ")
 _Parsed: TypeAlias = tuple[Array, dict[int, pl.Series]]
 
 
-@dataclass(frozen=True)
 class _Block:
-    """Whole rows whose quotes all open and close fields, and where each row ends."""
+    """Whole rows, as bytes. Where each ends is found only if that is needed."""
 
-    data: bytes
-    codes: Array
-    quotes: Array
-    ends: Array
+    def __init__(self, data: bytes) -> None:
+        self.data, self.codes = data, np.frombuffer(data, np.uint8)
+        self.quotes = np.flatnonzero(self.codes == QUOTE) if QUOTE in data else np.empty(0, int)
+        self.n_rows = len(self.ends) if len(self.quotes) else count_bytes(data, NEWLINE)
 
-    @classmethod
-    def scan(cls, data: bytes, separator: int) -> "_Block | None":
-        codes = np.frombuffer(data, np.uint8)
-        quotes = np.flatnonzero(codes == QUOTE) if QUOTE in data else np.empty(0, int)
-        before, after = codes[quotes[::2] - 1], codes[quotes[1::2] + 1]
+    def has_stray_quotes(self, separator: int) -> bool:
+        """Whether any quote neither opens nor closes a field."""
+        neighbours = np.concatenate([self.quotes[::2] - 1, self.quotes[1::2] + 1])
         borders = [separator, NEWLINE, RETURN, QUOTE]
-        if len(quotes) % 2 or not (
-            np.isin(before, borders).all() and np.isin(after, borders).all()
-        ):
-            return None
-        return cls(data, codes, quotes, _unquoted(codes, quotes, NEWLINE))
+        return len(self.quotes) % 2 == 1 or not np.isin(self.codes[neighbours], borders).all()
+
+    def unquoted(self, code: int) -> Array:
+        found = np.flatnonzero(self.codes == code)
+        return found[np.searchsorted(self.quotes, found) % 2 == 0] if len(self.quotes) else found
+
+    @cached_property
+    def ends(self) -> Array:
+        return self.unquoted(NEWLINE)
 
     def row(self, index: int) -> bytes:
+        if index == self.n_rows - 1 and not len(self.quotes):
+            return self.data[self.data.rfind(b"\n", 0, -1) + 1 :]
         return self.data[self.ends[index - 1] + 1 if index else 0 : self.ends[index] + 1]
-
-
-def _unquoted(codes: Array, quotes: Array, code: int) -> Array:
-    found = np.flatnonzero(codes == code)
-    return found[np.searchsorted(quotes, found) % 2 == 0] if len(quotes) else found
 
 
 def _single_spaced(data: bytes) -> bytes:
@@ -107,13 +105,15 @@ class Bulk:
     def _read(self, line: int, data: bytes) -> Part | None:
         if self._separator == _SPACE:
             data = _single_spaced(data)
-        block = _Block.scan(data, self._separator)
-        if block is None or (len(block.ends) - 1) * self._layout.width > _MOST_CELLS:
+        block = _Block(data)
+        if block.has_stray_quotes(self._separator):
             return None
-        if self._separator == _SPACE and count_bytes(data, NEWLINE) > len(block.ends):
+        if (block.n_rows - 1) * self._layout.width > _MOST_CELLS:
+            return None
+        if self._separator == _SPACE and count_bytes(data, NEWLINE) > block.n_rows:
             return None  # Row by row, even the lines within a cell lose their outer spaces.
         filled = (
-            cells for row in range(len(block.ends))[:-4:-1] if (cells := self._cells(block, row))
+            cells for row in range(block.n_rows)[:-4:-1] if (cells := self._cells(block, row))
         )
         last = next(filled, None)
         if last is None or self._layout.may_be_footer(last):
@@ -130,9 +130,7 @@ class Bulk:
         if empty:
             values = np.delete(values, empty, axis=0)
             typed = {at: np.delete(column, empty) for at, column in typed.items()}
-        return Part(
-            self._reader.table(self._roles, values, typed), line + len(block.ends), len(empty)
-        )
+        return Part(self._reader.table(self._roles, values, typed), line + block.n_rows, len(empty))
 
     def _cells(self, block: _Block, row: int) -> list[Cell]:
         """A row's cells; none if it is blank."""
@@ -148,14 +146,14 @@ class Bulk:
             return None
         odd = np.flatnonzero(np.isnan(values[:, :1]).all(axis=1))
         odd = odd[np.isnan(values[odd]).all(axis=1)] if values.size else odd[:0]
-        starts = np.concatenate([[0], block.ends[:-1] + 1])
-        firsts = block.codes[starts]
-        # A comment starts with #, and a blank row with a space or less, a separator or a quote.
-        suspect = firsts == ord("#")
-        if not values.size:
-            suspect |= (firsts <= QUOTE) | (firsts == self._separator) | (firsts > 127)
+        if b"#" in block.data or not values.size:
+            firsts = block.codes[np.concatenate([[0], block.ends[:-1] + 1])]
+            # A comment starts with #, and a blank row with a space, a separator or a quote.
+            may_be_blank = (firsts <= QUOTE) | (firsts == self._separator) | (firsts > 127)
+            suspects = (firsts == ord("#")) | (may_be_blank & (not values.size))
+            odd = np.union1d(odd, np.flatnonzero(suspects))
         empty = []
-        for row in np.union1d(odd, np.flatnonzero(suspect)):
+        for row in odd:
             if not (cells := self._cells(block, row)):
                 empty.append(int(row))
             elif not self._layout.fits(cells) or self._layout.is_comment(cells):
@@ -189,14 +187,14 @@ class Bulk:
             )
         except pl.exceptions.PolarsError:
             return None
-        if frame.height != len(block.ends):
+        if frame.height != block.n_rows:
             return None
         if has_commas and b"." in block.data:
             in_text = frame.select(pl.col(pl.String).str.count_matches(".", literal=True).sum())
             if sum(map(sum, in_text.rows())) != count_bytes(block.data, ord(".")):
                 return None
         if frame.to_series(-1).has_nulls():
-            separators = _unquoted(block.codes, block.quotes, self._separator)
+            separators = block.unquoted(self._separator)
             if self._full_rows(block, separators) is None:
                 return None
         values = frame[variables].to_numpy() if variables else np.empty((frame.height, 0))
@@ -205,9 +203,9 @@ class Bulk:
     def _parse_text(self, block: _Block) -> _Parsed | None:
         """Every cell on a line of its own: one column of text, however wide the table is."""
         width = self._layout.width
-        if (len(block.ends) - 1) * width > _MOST_TEXT_CELLS:
+        if (block.n_rows - 1) * width > _MOST_TEXT_CELLS:
             return None
-        separators = _unquoted(block.codes, block.quotes, self._separator)
+        separators = block.unquoted(self._separator)
         full = self._full_rows(block, separators)
         if full is None:
             return None

@@ -214,7 +214,7 @@ def assign_roles(file: str, columns: Sequence[Column], options: ReadOptions, say
     if options.columns is None and len(variables) == 1:
         only = quoted(columns[variables[0]].name)
         say(f"{only} is the only variable; a table in long form must be pivoted first")
-    used = {*variables, label}
+    used = {*variables, *excluded, label}
     bystanders = (Kind.TEXT, Kind.ID, Kind.COUNTER)
     others = {at for at, c in enumerate(columns) if c.kind in bystanders and at not in used}
     return Roles(variables, label, sorted(others | kept.keys()))

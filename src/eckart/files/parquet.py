@@ -53,8 +53,14 @@ class _File:
         with _reading(self.name), self._open(None) as file:
             self.metadata, self.schema = file.metadata, file.schema_arrow
             self.n_rows, self.fields = self.metadata.num_rows, self.schema.names
+            groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
+            self._row_bytes = sum(group.total_byte_size for group in groups) // max(1, self.n_rows)
         if len(set(self.fields)) < len(self.fields):
             raise ValueError(f"{self.name} has two columns of one name: rename one")
+
+    def batch_rows(self, row_bytes: int) -> int:
+        """Long text shows only in the size of the stored rows."""
+        return max(16, BATCH_BYTES // max(row_bytes, self._row_bytes))
 
     def _open(self, metadata: Any) -> Any:
         path = self.stored.path.resolve()
@@ -119,7 +125,10 @@ class ParquetReader(Reader):
         # pandas stores its index last, and it names the rows.
         index = arrow.pandas_index(first.schema)
         scalars = [field.name for field in first.schema if not pa.types.is_nested(field.type)]
-        head = next(first.batches(scalars, max(20, min(SAMPLE_ROWS, 10**6 // len(first.fields)))))
+        batches = first.batches(scalars, first.batch_rows(8 * len(first.fields)))
+        head = next(batches)
+        # Starting again would unpack each column's first page twice.
+        self._begun = {frozenset(scalars): chain([head], batches)}
         for field in sorted(first.fields, key=lambda field: field not in index):
             kind = first.schema.field(field).type
             if arrow.holds_lists(kind) and (width := self._width_of(field)):
@@ -147,14 +156,16 @@ class ParquetReader(Reader):
             return Column(field, Kind.EMPTY)
         if pa.types.is_floating(kind) and not is_index and not may_be_id(field):
             return Column(field, Kind.NUMBERS)
-        cells = arrow.as_text(head).tolist()
+        cells = arrow.as_text(head[:SAMPLE_ROWS]).tolist()
         is_unnamed = not field or field.startswith("__index_level_")
         if is_index or not (arrow.holds_numbers(kind) or pa.types.is_null(kind)):
             is_distinct = len(set(cells) - {""}) == len(cells)
             held = Kind.ID if arrow.holds_numbers(kind) else Kind.TEXT
             return Column(field, held, is_distinct, is_unnamed)
         column = describe(field, cells, is_unnamed)
-        is_counter = column.kind is Kind.COUNTER and self._counts_on(field, float(cells[0]))
+        is_counter = column.kind is Kind.COUNTER and self._counts_on(
+            field, float(cells[0] or "nan")
+        )
         return column if is_counter or column.kind is Kind.ID else Column(field, Kind.NUMBERS)
 
     def _counts_on(self, field: str, count: float) -> bool:
@@ -178,19 +189,10 @@ class ParquetReader(Reader):
         )
         dtype = FLOAT32 if all(map(arrow.is_single, kinds)) else FLOAT64
         width = sum(self._widths.get(field, 1) if field in numeric else 10 for field in fields)
-        rows = max(1, BATCH_BYTES // (width * dtype.itemsize))
-
         typed_as = {
             at: at != roles.label and self._stays_numeric(self._places[at].field)
             for at in roles.as_typed
         }
-
-        def batches() -> Iterator[tuple[_File, int, Any]]:
-            for file in self._files:
-                first_row = 1
-                for batch in file.batches(fields, rows):
-                    yield file, first_row, batch
-                    first_row += batch.num_rows
 
         def table(item: tuple[_File, int, Any]) -> Table:
             file, first_row, batch = item
@@ -207,9 +209,19 @@ class ParquetReader(Reader):
             return self.table(roles, values, typed)
 
         self._rows_read = 0
-        for read in computed_ahead(table, batches(), 1):
+        for read in computed_ahead(table, self._batches(fields, width * dtype.itemsize), 1):
             self._rows_read += len(read.values)
             yield read
+
+    def _batches(self, fields: Sequence[str], row_bytes: int) -> Iterator[tuple[_File, int, Any]]:
+        """Each batch, with its file and its first row's number there."""
+        begun, self._begun = self._begun.get(frozenset(fields)), {}
+        for file in self._files:
+            first_row = 1
+            for batch in begun or file.batches(fields, file.batch_rows(row_bytes)):
+                yield file, first_row, batch
+                first_row += batch.num_rows
+            begun = None
 
     def _stays_numeric(self, field: str) -> bool:
         """Integers with gaps among them are delivered as text, since floats would round them."""

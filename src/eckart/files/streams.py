@@ -110,6 +110,19 @@ def _without_lone_returns(block: bytes) -> bytes:
     return codes.tobytes()
 
 
+def _unpacked_lines(stream: BinaryIO) -> bytes:
+    return stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES)
+
+
+def _plain_lines(file: BinaryIO) -> bytes:
+    """Looks ahead for the line's end, which saves copying the block."""
+    start = file.tell()
+    file.seek(start + BLOCK_BYTES)
+    size = BLOCK_BYTES + len(file.readline(BLOCK_BYTES))
+    file.seek(start)
+    return file.read(size)
+
+
 class Text:
     """The lines of a text file, packed or not, as UTF-8."""
 
@@ -159,10 +172,10 @@ class Text:
         with self.stored.path.open("rb") as file:
             stream = packer.open(file) if packer else file
             try:
-                while chunk := stream.read(BLOCK_BYTES):
+                while chunk := _unpacked_lines(stream) if packer else _plain_lines(file):
                     check_inflation(self.name, file.tell(), stream.tell())
                     self.fraction_read = min(1.0, file.tell() / self.stored.size)
-                    yield chunk + stream.readline(BLOCK_BYTES)
+                    yield chunk
             except damage as error:
                 raise ValueError(
                     f"{self.name} is cut short or damaged ({error}): copy it again"
