@@ -1,0 +1,64 @@
+"""eckart compress"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from eckart.applications.compression import DEFAULT_PSNR, pack, pooled_psnr, unpack
+from eckart.cli.options import K
+from eckart.cli.paths import INPUT, OUTPUT
+from eckart.files.atomic import replacing
+from eckart.files.images import NoPictureError, files_in, read_exactly
+from eckart.files.images_writing import names_for
+from eckart.files.remarks import counted
+from eckart.numerics.arrays import Array
+
+
+@click.command("compress")
+@click.argument("images", type=INPUT, nargs=-1, required=True, metavar="IMAGE...")
+@click.option("-o", "--output", type=OUTPUT, required=True, metavar="OUT", help="A new file.")
+@click.option("-k", type=K, help="Keep the mean and this many components, or a share such as 0.99.")
+@click.option(
+    "--psnr",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="DB",
+    help=f"The least PSNR, over all the images: {DEFAULT_PSNR:g} by default, inf for no loss.",
+)
+def command(
+    images: tuple[str, ...], output: str, k: int | float | None, psnr: float | None
+) -> None:
+    """Pack images, or folders of them, into one file. The more alike they are, the smaller it is.
+
+    The images are only read, and OUT must not exist yet.
+    """
+    if k is not None and psnr is not None:
+        raise click.UsageError("-k and --psnr both set the quality: give only one of them")
+    if os.path.lexists(output):
+        raise FileExistsError(f"{output} would be overwritten: remove it, or give another name")
+    found = dict(_pictures(images))
+    if not found:
+        raise ValueError(f"{images[0]} holds no picture: give PNG, JPEG or TIFF files")
+    originals = list(found.values())
+    packed = pack(originals, k, psnr, names_for(list(found)))
+    reached = pooled_psnr(originals, unpack(packed)[0])
+    with replacing(output) as temporary:
+        temporary.write_bytes(packed)
+    before = sum(path.stat().st_size for path in found)
+    print(
+        f"{counted(len(found), 'image')} in {len(packed)} bytes, PSNR {reached:.2f} dB "
+        f"({len(packed) / before:.1%} of the size of the originals)"
+    )
+
+
+def _pictures(inputs: Sequence[str]) -> Iterator[tuple[Path, Array]]:
+    """Only a folder's files may be of other kinds. No picture is ever left out."""
+    for given in map(Path, inputs):
+        for path in files_in(given) if given.is_dir() else [given]:
+            try:
+                yield path, read_exactly(path)
+            except NoPictureError as error:
+                if path == given:
+                    raise
+                error.report_skipped()

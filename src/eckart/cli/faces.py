@@ -1,0 +1,112 @@
+"""eckart faces"""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import click
+import numpy as np
+from click.core import ParameterSource
+
+from eckart import decompose
+from eckart.applications.faces import Faces, Matches, eigenfaces
+from eckart.cli.failures import about
+from eckart.cli.options import K_HELP, K
+from eckart.cli.paths import INPUT, Output
+from eckart.cli.printing import print_json
+from eckart.files.images import PictureError, files_in
+from eckart.loading import load
+from eckart.numerics.arrays import Array
+from eckart.present.text import grid_text, printable
+
+PATH_END = 37
+
+
+@click.command("faces")
+@click.argument("gallery", type=INPUT)
+@click.argument("images", type=INPUT, nargs=-1, metavar="[IMAGE]...")
+@click.option("-k", type=K, default="0.95", show_default=True, help=K_HELP)
+@click.option(
+    "--threshold",
+    type=click.FloatRange(min=0),
+    metavar="DISTANCE",
+    help="Call a face unknown past this distance, in place of the calibrated one.",
+)
+@click.option("--model", type=Output(), metavar="OUT", help="Save the model, to give as GALLERY.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    gallery: str,
+    images: tuple[str, ...],
+    k: decompose.K,
+    threshold: float | None,
+    model: str | None,
+    as_json: bool,
+) -> None:
+    """Say who each IMAGE shows. GALLERY has a subfolder for each person, or is a saved model.
+
+    An IMAGE may be a folder of pictures. The exit status is 0 with unknown faces too.
+    """
+    if (
+        model
+        and Path(model).is_file()
+        and Path(gallery).resolve() in Path(model).resolve().parents[1:]
+    ):
+        raise click.UsageError(f"the output {model!r} is in the gallery: give it another name")
+    with about(gallery):
+        faces = eigenfaces(gallery, k=k) if os.path.isdir(gallery) else _saved(gallery)
+    pictures = dict(_pictures(faces, images))
+    found = faces.identify(
+        np.reshape([*pictures.values()], (-1, *faces.shape)), threshold=threshold
+    )
+    if model:
+        faces.save(model)
+    if as_json:
+        _print_json(list(pictures), faces, found)
+    elif pictures:
+        _print_table(list(pictures), found)
+    else:
+        print(faces)
+
+
+def _saved(path: str) -> Faces:
+    faces = load(path)
+    if not isinstance(faces, Faces):
+        raise ValueError(
+            f"it holds a result of the kind {faces.kind!r}, not faces: "
+            "save some with `eckart faces GALLERY --model OUT`"
+        )
+    if click.get_current_context().get_parameter_source("k") is not ParameterSource.DEFAULT:
+        raise click.UsageError("-k cannot change a saved model: give the gallery's folder")
+    return faces
+
+
+def _pictures(faces: Faces, inputs: Sequence[str]) -> Iterator[tuple[str, Array]]:
+    """Each picture's path and grey levels. Other files are named, unless there is nothing else."""
+    paths = [
+        file for path in inputs for file in (files_in(path) if os.path.isdir(path) else [path])
+    ]
+    failures = []
+    for path in paths:
+        try:
+            yield str(path), faces.rows(path)
+        except PictureError as error:
+            failures.append(error)
+    if inputs and len(failures) == len(paths):
+        raise failures[0] if failures else ValueError(f"{inputs[0]} holds no picture: give some")
+    for failure in failures:
+        failure.report_skipped()
+
+
+def _print_json(paths: list[str], faces: Faces, found: Matches) -> None:
+    entries = zip(paths, found.label.tolist(), found.distance, found.known, strict=True)
+    matches = [dict(zip(("image", "label", "distance", "known"), e, strict=True)) for e in entries]
+    print_json({"k": len(faces.components), "threshold": found.threshold, "matches": matches})
+
+
+def _print_table(paths: list[str], found: Matches) -> None:
+    # Paths differ at their ends, and a table would cut long labels there.
+    names = [
+        path if len(path) <= PATH_END + 3 else f"...{path[-PATH_END:]}"
+        for path in map(printable, paths)
+    ]
+    print(grid_text(found.grid(names), most_rows=len(names)))

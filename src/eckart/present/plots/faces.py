@@ -1,0 +1,87 @@
+"""The mean face, the eigenfaces, and pictures rebuilt from them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from eckart.applications.faces import Faces
+from eckart.numerics.arrays import Array
+from eckart.present.plots.style import axes_for
+
+MOST_PICTURES = 8
+COLUMNS = 6
+INCHES = 1.4
+
+
+@dataclass(frozen=True)
+class FacePlots:
+    """`faces.plot`."""
+
+    faces: Faces
+
+    def mean(self, *, ax: Axes | None = None) -> Axes:
+        """The mean face."""
+        ax = axes_for(ax, (3, 3.6))
+        _draw(ax, self.faces.mean_face, "mean face", self._levels())
+        return ax
+
+    def eigenfaces(self, count: int = 12) -> Figure:
+        """The first eigenfaces, with their shares of the variance. Middle grey is zero."""
+        if count < 1:
+            raise ValueError(f"count cannot be {count!r}: give a whole number from 1")
+        faces = self.faces
+        pictures = faces.eigenfaces[:count]
+        figure, axes = self._panels(-(-len(pictures) // COLUMNS), min(len(pictures), COLUMNS))
+        for i, picture in enumerate(pictures):
+            reach = np.abs(picture).max()
+            title = f"{faces.model.names[i]} ({faces.explained[i]:.1%})"
+            _draw(axes.flat[i], picture, title, (-reach, reach))
+        return figure
+
+    def reconstructions(self, images: Any, counts: Sequence[int] | None = None) -> Figure:
+        """Up to 8 pictures, each beside what more and more eigenfaces make of it.
+
+        Args:
+            images: one picture or several, as for `identify`.
+            counts: how many eigenfaces to use in each column; by default from 1 to all.
+        """
+        faces, k = self.faces, len(self.faces.components)
+        if counts is None:
+            counts = np.unique(np.geomspace(1, k, COLUMNS - 1).round().astype(int)).tolist()
+        if not all(0 <= count <= k for count in counts):
+            raise ValueError(f"counts cannot be {counts!r}: give numbers from 0 to {k}")
+        rows = faces.rows(images)[:MOST_PICTURES]
+        figure, axes = self._panels(len(rows), 1 + len(counts))
+        for i, (row, scores) in enumerate(zip(rows, faces.model.transform(rows), strict=True)):
+            rebuilt = [faces.inverse_transform(scores * (np.arange(k) < n)) for n in counts]
+            titles = ["picture", *(f"k = {count}" for count in counts)]
+            for ax, picture, title in zip(axes[i], [row, *rebuilt], titles, strict=True):
+                _draw(ax, picture.reshape(faces.shape), "" if i else title, self._levels())
+        return figure
+
+    def _levels(self) -> tuple[float, float]:
+        """Black and white: the gallery's own range, since many fill only a part of their type's."""
+        mean, reach = self.faces.model.mean, 2 * self.faces.model.std
+        return float((mean - reach).min()), float((mean + reach).max())
+
+    def _panels(self, rows: int, columns: int) -> tuple[Figure, Any]:
+        from matplotlib import pyplot
+
+        tall = np.clip(self.faces.shape[0] / self.faces.shape[1], 0.5, 2)
+        size = (INCHES * columns, (INCHES * tall + 0.2) * rows)
+        figure, axes = pyplot.subplots(
+            rows, columns, figsize=size, squeeze=False, layout="constrained"
+        )
+        for ax in axes.flat:
+            ax.set_axis_off()
+        return figure, axes
+
+
+def _draw(ax: Axes, picture: Array, title: str, levels: tuple[float, float]) -> None:
+    ax.imshow(picture, cmap="gray", vmin=levels[0], vmax=levels[1])
+    ax.set_title(title, fontsize="medium")
+    ax.set_axis_off()
