@@ -64,11 +64,9 @@ def two_workers() -> Any:
 def cluster_contest(n: int, p: int, count: int) -> Contest:
     import dask
     import dask.array as da
-    from distributed import wait
 
     data, client = dense(n, p), two_workers()
     chunks = client.scatter(np.split(data, count))
-    wait(chunks)
     array = da.concatenate([da.from_delayed(c, (n // count, p), data.dtype) for c in chunks])
 
     def on_cluster(run: Callable[[], Any]) -> Any:
@@ -148,9 +146,9 @@ WORKLOADS = [
         "batches", "700,000 x 64 in 140, k 10", 10, partial(batches_contest, 700_000, 64, 140)
     ),
     Workload("batches-small", "4,000 x 20 in 20, k 10", 2, partial(batches_contest, 4000, 20, 20)),
-    Workload("cluster", "700,000 x 64, two workers", 4, partial(cluster_contest, 700_000, 64, 14)),
     Workload("missing", "5,000 x 144, 30%, k 10", 2.3, partial(missing_contest, 5000, 12, 0.3, 10)),
     Workload("missing-small", "300 x 25, 10%, k 3", 2, partial(missing_contest, 300, 5, 0.1, 3)),
+    Workload("cluster", "700,000 x 64, two workers", 4, partial(cluster_contest, 700_000, 64, 14)),
 ]
 if has_cuda():
     # scikit-learn's array API mode needs SCIPY_ARRAY_API=1 in the environment.

@@ -14,7 +14,7 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import map_blocks
-from eckart.solvers.filling import LEAST_NOISE, Factors, Posterior, completed, over_runs
+from eckart.solvers.filling import LEAST_NOISE, Factors, Posterior, completed, over_runs, zeroed
 from eckart.solvers.plan import solve
 from eckart.solvers.problem import Request
 from eckart.sources.dense import Dense
@@ -78,8 +78,7 @@ def pairwise_sums(rows: Array, weights: Array) -> Array:
     """For each pair of columns, over the rows that have both: their products, and one's squares."""
 
     def add_up(run: slice) -> Array:
-        missing, values = np.isnan(rows[run]), rows[run] * np.sqrt(weights[run, None])
-        np.putmask(values, missing, 0.0)
+        missing, values = np.isnan(rows[run]), zeroed(rows[run] * np.sqrt(weights[run, None]))
         return np.array([values.T @ values, (values * values).T @ (1.0 - missing)])
 
     return over_runs(add_up, *rows.shape)
@@ -156,7 +155,7 @@ def wide_completion(rows: Array, weights: Array, factors: Factors) -> Completion
 
     def fill(run: slice) -> tuple[Array, Array]:
         missing = np.isnan(rows[run])
-        scores, roots = posterior.given(np.where(missing, 0, rows[run] - factors.mean), missing)
+        scores, roots = posterior.given(zeroed(rows[run] - factors.mean), missing)
         filled[run] = np.where(missing, scores @ factors.loadings.T + factors.mean, rows[run])
         roots *= (missing.mean(axis=1) * np.sqrt(weights[run]))[:, None, None]
         return np.tensordot(roots, roots, ((0, 1), (0, 1))), weights[run] @ missing

@@ -67,6 +67,14 @@ def filled_rows(
     return filled
 
 
+def zeroed(values: Array) -> Array:
+    """The same array, with 0 in place of NaN. A mask would branch on each cell, and be slower."""
+    negative = np.fmin(values, 0.0)
+    np.fmax(values, 0.0, out=values)
+    values += negative
+    return values
+
+
 def completed(
     rows: Array, factors: Factors, weights: Array | None = None, *, rough: bool = False
 ) -> tuple[Array, Array]:
@@ -76,9 +84,8 @@ def completed(
     weights it is not computed, and with `rough` it need only be good to float32.
     """
     missing = np.isnan(rows)
-    centred = rows - factors.mean
-    np.putmask(centred, missing, 0.0)
-    if _suits_cells(np.count_nonzero(missing, axis=1), factors, weights is not None):
+    centred = zeroed(rows - factors.mean)
+    if _suits_cells(missing.sum(axis=1, dtype=np.int32), factors, weights is not None):
         uncertainty = _through_cells(centred, missing, factors, weights)
     else:
         uncertainty = _through_factors(centred, missing, factors, weights, rough)

@@ -13,7 +13,7 @@ from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.factors import leading_factors, step_for
 from eckart.solvers.filling import Factors, Posterior
 from eckart.solvers.settling import settle
-from eckart.sources.block import Block
+from eckart.sources.block import Block, scattered
 from eckart.sources.source import Source
 
 # Chance sets the limit for the first eigenvalue at this percentile. The later ones have less
@@ -25,6 +25,8 @@ SIMULATED_SIZE = 200
 # Cross-validation takes at most this many rows, and fewer of them where they are long.
 SAMPLE_ROWS = 2000
 SAMPLE_VALUES = 2**21
+# Where each rank needs a run of EM, it also takes at most this many columns.
+SAMPLE_COLUMNS = 300
 # More folds are used until so many cells have been predicted.
 ENOUGH_CELLS = 10_000
 
@@ -135,11 +137,14 @@ def predictive_rank(rows: Array) -> int:
     complete = ~np.isnan(rows).any(axis=1)
     if complete.sum() >= min(max(0.6 * len(rows), 5 * len(peaks)), 0.9 * len(rows)):
         rows = rows[complete]
+    incomplete = np.isnan(rows).any()
+    if incomplete and len(peaks) > SAMPLE_COLUMNS:
+        columns = scattered(len(peaks), SAMPLE_COLUMNS)
+        rows, peaks = rows[:, columns], peaks[columns]
     n, p = rows.shape
     if n < 4 or p < 2:
         return min(p, 1)
     order = np.random.default_rng(0).permutation(n)
-    incomplete = np.isnan(rows).any()
     tests = np.array_split(order, min(n, 5 if incomplete else max(10, 2**12 // (n * p // 8 + p))))
     tests = tests[: -(-ENOUGH_CELLS // (len(tests[0]) * p))]
     fitter = _incomplete_fitter if incomplete else _complete_fitter

@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.numerics.arrays import EPS64, Array
 from eckart.solvers.factors import Sums
+from eckart.solvers.filling import zeroed
 from eckart.solvers.incomplete import Rows, Survey
 from eckart.summary import Moments, Names
 
@@ -83,7 +84,6 @@ def observed_units(
 def _observed_totals(units: Units, rows: Rows) -> Array:
     values = units.standardised(rows.values)
     missing = np.isnan(values)
-    np.putmask(values, missing, 0.0)
-    sums = rows.weights @ values
+    sums = rows.weights @ zeroed(values)
     squares = rows.weights @ np.square(values, out=values)
     return np.array([rows.weights @ np.subtract(1.0, missing, out=values), sums, squares])
