@@ -206,6 +206,15 @@ def test_missing_cells_are_recovered(name, share):
     assert_allclose(model.transform(given), model.scores, atol=1e-8)
 
 
+@pytest.mark.parametrize("share", [0.1, 0.4])
+@pytest.mark.parametrize("shape", [(150, 150), (30, 30, 30), (4, 60, 60)])
+@pytest.mark.parametrize("name", ["tucker", "parafac"])
+def test_weak_components_do_not_settle_on_missing_cells(name, shape, share):
+    first, *others = planted_terms(shape, 4)[1]
+    tensor = outer_sum([first * [1, 0.1, 0.01, 0.001], *others])
+    assert error(getattr(eckart, name)(holed(tensor, share), 4).to_array(), tensor) < 1e-9
+
+
 def test_an_incomplete_matrix_is_recovered():
     matrix = planted_terms((60, 40), 3)[0]
     assert error(eckart.tucker(holed(matrix, 0.6), 3).to_array(), matrix) < 1e-9
@@ -275,6 +284,7 @@ def test_zeros_explain_nothing(method):
     assert not model.inverse_transform(model.transform(np.zeros((2, 4, 3)))).any()
 
 
+@pytest.mark.filterwarnings("ignore:the PARAFAC fit is degenerate")
 def test_more_components_than_the_data_has():
     tensor = planted_terms((9, 8, 7), 1)[0]
     for model in (

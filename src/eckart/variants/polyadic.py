@@ -14,7 +14,8 @@ from eckart.numerics.signs import signs
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
 from eckart.variants.multiway import MultiwayModel, read_tensor, unconverged
-from eckart.variants.polyadic_fitting import best_fit, core_consistency, is_degenerate, unit_columns
+from eckart.variants.polyadic_fitting import best_fit
+from eckart.variants.polyadic_terms import core_consistency, is_degenerate, unit_columns
 from eckart.variants.tensors import khatri_rao
 
 LOW_CONSISTENCY = 50.0

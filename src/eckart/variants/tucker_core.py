@@ -1,6 +1,5 @@
 """The Tucker decomposition: principal components along every axis of a tensor."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,12 +12,14 @@ from eckart.result import Summary, check_shapes
 from eckart.variants.descent import descend
 from eckart.variants.multiway import MultiwayModel, Observed, read_tensor, unconverged
 from eckart.variants.subspaces import MOST_SWEEPS, Subspaces, best_subspaces, swept, truncated
-from eckart.variants.tensors import checked_ranks, multiplied, squared_norm
+from eckart.variants.tensors import checked_ranks, fibres, multiplied, squared_norm
 
 # Filling creeps towards its limit, so it goes on until a sweep gains only this share of the loss.
 FILLING_TOL = 1e-6
-# So many observed cells for each unknown pin the model down from any start.
-AMPLE = 50
+# The ranks grow by stages, each of which ends at this.
+STAGE_TOL = 0.03
+# Components that are fitted together differ in size by no more than this factor.
+NEAR = 0.3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,13 +113,23 @@ def _with_missing_cells(
         fitted[holes] = 0
         return [guesses], squared_norm(fitted)
 
-    # Where cells are few, components would fit the first rough guesses and keep them, so there
-    # the ranks grow by stages.
-    unknowns = math.prod(ranks.values()) + np.dot(filled.shape, list(ranks.values()))
-    stages = [(0.0, 0.1), (0.5, 0.1)] if filled.size - len(holes) < AMPLE * unknowns else []
-    guesses, sweeps = [cells[holes]], 0
-    for share, tol in [*stages, (1.0, FILLING_TOL)]:
-        found = truncated(filled, {a: max(round(share * rank), 1) for a, rank in ranks.items()})
+    guesses, sweeps, reached = [cells[holes]], 0, dict.fromkeys(ranks, 0)
+    while reached != ranks:
+        found = truncated(filled, ranks)
+        reached = _grown(reached, found.core, len(holes) / filled.size)
+        found = found._replace(factors={a: f[:, : reached[a]] for a, f in found.factors.items()})
+        tol = FILLING_TOL if reached == ranks else STAGE_TOL
         end = descend(sweep, guesses, tol, 1e-28 * data.total, MOST_SWEEPS)
         guesses, sweeps = end.state, sweeps + end.sweeps
     return found._replace(sweeps=sweeps, converged=end.converged), end.loss
+
+
+def _grown(ranks: dict[int, int], core: Array, missing_share: float) -> dict[int, int]:
+    """Admit the largest component that is left, and those that come near it.
+
+    A much smaller one would fit the errors in the filled cells instead, and then keep them.
+    """
+    sizes = {a: -np.sort(-np.linalg.norm(fibres(core, a), axis=0)) for a in ranks}
+    largest = max(sizes[a][rank:].max(initial=0) for a, rank in ranks.items())
+    least = largest * max(missing_share, NEAR)
+    return {a: max(int((sizes[a] >= least).sum()), rank, 1) for a, rank in ranks.items()}
