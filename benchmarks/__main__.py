@@ -78,7 +78,8 @@ def shown(seconds: float) -> str:
 
 def table(rows: list[dict[str, Any]]) -> str:
     lines = [
-        "| Workload | Through | eckart | Error | Fastest right peer | Its time | Ratio | Target | Limit |",
+        "| Workload | Through | eckart | Error | Fastest right peer | Its time | Ratio | "
+        "Target | Limit |",
         "| --- | --- | --: | --: | --- | --: | --: | --: | --: |",
     ]
     for row in sorted(rows, key=lambda row: row["ratio"]):

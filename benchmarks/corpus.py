@@ -10,9 +10,9 @@ import numpy as np
 import scipy
 import sklearn
 
-from eckart.numerics.arrays import Array, slices
+from eckart.numerics.arrays import Array
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CACHE = Path(__file__).with_name("__pycache__")
 
 
@@ -44,20 +44,6 @@ def sentence_embeddings(count: int) -> Array:
 
 
 def _embedded(texts: list[str]) -> Array:
-    from huggingface_hub import hf_hub_download
-    from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
+    from sentence_transformers import SentenceTransformer
 
-    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
-    tokenizer.enable_padding()
-    tokenizer.enable_truncation(32)
-    network = InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx"))
-    pooled = []
-    for batch in slices(0, len(texts), 64):
-        encodings = tokenizer.encode_batch(texts[batch])
-        ids = np.array([encoding.ids for encoding in encodings])
-        mask = np.array([encoding.attention_mask for encoding in encodings])
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
-        pooled.append((network.run(None, inputs)[0] * mask[..., None]).sum(axis=1))
-    embeddings = np.vstack(pooled)
-    return (embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)).astype(np.float32)
+    return SentenceTransformer(MODEL, device="cpu").encode(texts)

@@ -17,6 +17,7 @@ import eckart
 RIGHT = 1e-3
 # Idle BLAS and OpenMP threads spin for a while, and would slow the next side.
 SETTLING_SECONDS = 0.15
+ONCE_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -71,19 +72,19 @@ def race(sides: Sequence[Side], patience: float) -> list[Timing]:
     """The best time of each side over alternating rounds.
 
     Each side runs at least twice, and then again until it has had `patience` seconds or 7 runs.
-    One that takes over ten times its patience runs once.
+    One that takes over `ONCE_SECONDS` runs once.
     """
     best, spent, errors = [float("inf")] * len(sides), [0.0] * len(sides), [0.0] * len(sides)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for round_number in range(7):
             for i, side in enumerate(sides):
-                if spent[i] > patience * (10 if round_number == 1 else 1) and round_number:
+                if spent[i] > patience:
                     continue
                 seconds, result, elapsed = _timed(side.run)
                 best[i] = min(best[i], seconds)
                 # A first run may hold imports and compilation, which the first-call rows measure.
-                spent[i] += elapsed if round_number or elapsed > 10 * patience else 0.0
+                spent[i] += elapsed if round_number or elapsed > ONCE_SECONDS else 0.0
                 if not round_number:
                     errors[i] = side.error(result)
                 elif round_number == 1:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from truth import graded, planted
 
 import eckart
+from eckart.sources.dense import Dense
 
 DATA = graded(50, 5, offset=3)
 
@@ -34,6 +35,13 @@ def test_one_flat_row_gives_one_flat_row():
     model = eckart.pca(DATA, 2)
     assert_allclose(model.transform(DATA[7].tolist()), model.transform(DATA)[7])
     assert model.inverse_transform([1.0, 2.0]).shape == (5,)
+
+
+def test_scores_without_names_are_inverted_by_position(tmp_path):
+    model = eckart.pca(DATA)
+    np.save(tmp_path / "scores.npy", model.transform(DATA))
+    assert_allclose(model.inverse_transform(tmp_path / "scores.npy"), DATA)
+    assert_allclose(model.inverse_transform(Dense(model.transform(DATA))), DATA)
 
 
 def test_new_data_is_checked():

@@ -1,4 +1,4 @@
-"""`pca` over shapes, types, layouts and spectra that lie between the main workloads, and real data."""
+"""`pca` over shapes, types, layouts and spectra between the main workloads, and on real data."""
 
 from collections.abc import Callable
 from functools import partial

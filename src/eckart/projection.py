@@ -98,10 +98,9 @@ def open_matching(
 
 def open_scores(scores: Any, names: Names) -> Source:
     """Scores, matched by name if they have these names, or else by position."""
-    present = getattr(scores, "column_names", None) or getattr(scores, "columns", ())
-    return open_matching(
-        scores, names if set(names) <= set(map(str, present)) else None, len(names)
-    )
+    present = getattr(scores, "column_names", None) or getattr(scores, "columns", None)
+    named = present is not None and set(names) <= set(map(str, present))
+    return open_matching(scores, names if named else None, len(names))
 
 
 def is_one_row(data: Any) -> bool:

@@ -214,11 +214,22 @@ class Analysis(Result):
         """Write `model` to a file that `eckart.load` reads. It holds none of the rows."""
         self.model.save(path)
 
-    def save_report(self, path: PathLike, *, lang: str = "en", like: str | None = None) -> None:
-        """Write an HTML page or an .xlsx workbook, in "en" or "zh"; `like` may be "spss"."""
+    def save_report(
+        self,
+        path: PathLike,
+        *,
+        lang: str = "en",
+        like: str | None = None,
+        groups: Any = None,
+        intervals: bool = False,
+    ) -> None:
+        """Write an HTML page or an .xlsx workbook, in "en" or "zh"; `like` may be "spss".
+
+        `groups` names a column to colour the rows by, and `intervals` adds bootstrap intervals.
+        """
         from eckart.present.report import save_report
 
-        save_report(self, path, lang=lang, like=like)
+        save_report(self, path, lang=lang, like=like, groups=groups, intervals=intervals)
 
     def summary(self) -> Summary:
         return analysis_summary(self)

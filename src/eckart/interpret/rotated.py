@@ -19,10 +19,12 @@ class RotatedComponents(Rotation):
     """A `Rotation` of the kept components that have any variance.
 
     Attributes:
+        normalized: whether Kaiser normalisation was used.
         explained: (k,) each rotated component's share of the total variance.
         score_coefficients: (p, k) what standardised rows are multiplied by to give `scores`.
     """
 
+    normalized: bool
     explained: Array
     score_coefficients: Array
     _unrotated_scores: Array | None = field(repr=False)
@@ -57,6 +59,7 @@ def rotate_model(
         frozen(found.matrix),
         frozen(found.phi),
         found.converged,
+        normalize,
         frozen(found.variance / model.total_deviation**2),
         frozen(score_coefficients(model)[:, :count] @ found.score_matrix),
         scores,

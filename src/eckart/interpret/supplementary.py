@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from eckart.files.remarks import quoted
-from eckart.interpret.categories import MISSING as MISSING
 from eckart.interpret.categories import Categorical, Category
 from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio

@@ -1,6 +1,7 @@
 """Dense factorisations of matrices that are small beside the data. Vectors are rows."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from eckart.numerics.threads import single_threaded_blas
 SMALL_MATRIX = 160
 # Up to this size, LAPACK's own threads save less than their spinning costs the next step.
 THREADED_MATRIX = 1200
+# Up to one vector in so many, finding them singly beats finding them all.
+FEW_VECTORS = 9
 
 
 def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
@@ -18,7 +21,7 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
 
     `count` may be a function of all the eigenvalues, in descending order.
     """
-    if len(matrix) <= 24:
+    if len(matrix) <= 32:
         return _all_eigenpairs(matrix)
     if len(matrix) > THREADED_MATRIX:
         return _leading_eigenpairs(matrix, count)
@@ -43,11 +46,22 @@ def _leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> t
     size = len(matrix)
     # The tridiagonal routines square their entries without scaling them first.
     unit = np.abs(matrix.diagonal()).max() or 1.0
-    work = int(lapack.dsytrd_lwork(size, lower=True)[0])
     reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
-        (matrix / unit).T, lower=True, lwork=work, overwrite_a=True
+        (matrix / unit).T, lower=True, lwork=16 * size, overwrite_a=True
     )
-    values, vectors = eigh_tridiagonal(diagonal, beside, lapack_driver="stevd")
+    values = None
+    if not callable(count) and count <= size // FEW_VECTORS:
+        # This method finds a few vectors fastest, but gives up on some tight clusters.
+        with suppress(np.linalg.LinAlgError):
+            values, vectors = eigh_tridiagonal(
+                diagonal,
+                beside,
+                select="i",
+                select_range=(size - count, size - 1),
+                lapack_driver="stemr",
+            )
+    if values is None:
+        values, vectors = eigh_tridiagonal(diagonal, beside, lapack_driver="stevd")
     values = values[::-1] * unit
     kept = min(size, count(values) if callable(count) else count)
     vectors = vectors[:, ::-1][:, :kept]

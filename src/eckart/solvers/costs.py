@@ -1,14 +1,15 @@
 """Operation counts by which routes are compared, in the unit of `Costs`."""
 
-from eckart.numerics.lanczos import basis_size
+from eckart.numerics.lanczos import basis_size, spare_count
 
 # The time of a multiply-add in each arithmetic, beside float64's.
 ARITHMETIC = {"float64": 1.0, "float32": 0.45, "int16": 0.25}
 
 
 def eigen_cost(size: int, count: int) -> float:
-    """Half of a tridiagonal reduction is bound by memory, and its middle stage by latency."""
-    return size * size * (4.0 * size + 3.0 * count + 4000)
+    """Tridiagonalise, find the vectors singly or all at once, and carry them back."""
+    vectors = min(26_000.0 * (count + spare_count(count)), 3600.0 * size)
+    return size * (size * (3.3 * size + 600 + 3 * count) + vectors)
 
 
 def expected_products(count: int) -> float:
@@ -16,10 +17,15 @@ def expected_products(count: int) -> float:
     return 150.0 + 4 * count
 
 
-def lanczos_cost(size: int, count: int, product_cost: float) -> float:
+def lanczos_step_cost(size: int, count: int, product_cost: float) -> float:
+    """For one vector: its product, orthogonalising it, its share of a check, and Python."""
     held = basis_size(count)
-    # For each vector: orthogonalising it, its share of a check, and the interpreter.
-    return expected_products(count) * (product_cost + 6.0 * size * held + held**3 / 12 + 1e6)
+    return product_cost + 6.0 * size * held + held**3 / 12 + 1.5e6
+
+
+def matrix_lanczos_cost(size: int, count: int) -> float:
+    """Lanczos on a matrix in memory, whose products are bound by reading it."""
+    return expected_products(count) * lanczos_step_cost(size, count, 5.0 * size * size)
 
 
 def qr_cost(n_rows: float, n_columns: int) -> float:

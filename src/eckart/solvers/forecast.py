@@ -5,12 +5,12 @@ A wrong forecast costs time and never accuracy, since every result is judged aft
 
 import numpy as np
 
-from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS32, Array
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import DRIFT, INT16_BIAS, INT16_DEVIATIONS
-from eckart.solvers.costs import ARITHMETIC, eigen_cost
-from eckart.solvers.problem import Problem, with_spares
+from eckart.numerics.threads import single_threaded_blas
+from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products
+from eckart.solvers.problem import Problem, Request, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Costs
 
@@ -52,6 +52,17 @@ def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
     return "float32" if refining_pays and squared < request.tol else "float64"
 
 
+def forecast_products(problem: Problem, count: int, affordable: float) -> float:
+    """How many vectors Lanczos will multiply: fewer than usual where the spectrum is steep."""
+    usual, shares = expected_products(count), _sampled_shares(problem, 2 * count + 32, affordable)
+    if shares is None or len(shares) < count + 16 or shares[count - 1] < 2 * shares[count + 15]:
+        return usual
+    gap = shares[count - 1] / max(shares[count + 15], 1e-16) - 1
+    # Chebyshev polynomials give the pace at which a block of 16 converges.
+    steps = 2 + np.log(1 / max(problem.request.tol, 1e-16)) / (4 * np.arcsinh(max(gap, 1) ** 0.5))
+    return min(usual, with_spares(count) + 16 * steps)
+
+
 def expected_count(problem: Problem, share: float, affordable: float) -> int:
     """Roughly how many components reach a share."""
     shares = _sampled_shares(problem, SHARE_ROWS, affordable)
@@ -64,11 +75,16 @@ def expected_count(problem: Problem, share: float, affordable: float) -> int:
 
 def _sampled_shares(problem: Problem, n_rows: int, affordable: float) -> Array | None:
     """The eigenvalues of a few rows, as shares of their total."""
-    source, request = problem.source, problem.request
-    side = min(n_rows, source.n_columns)
-    if (400 + side) * n_rows * source.n_columns + eigen_cost(side, side) > affordable:
-        return None
-    rows = source.sample(n_rows)
+    n_columns, known = problem.source.n_columns, problem.sampled_shares
+    side = min(n_rows, n_columns)
+    cost = (400 + side) * n_rows * n_columns + eigen_cost(side, side)
+    if n_rows not in known and cost <= affordable:
+        with single_threaded_blas():
+            known[n_rows] = _shares_of(problem.source.sample(n_rows), n_rows, problem.request)
+    return known.get(n_rows)
+
+
+def _shares_of(rows: Array | None, n_rows: int, request: Request) -> Array | None:
     if rows is None or len(rows) < n_rows:
         return None
     with np.errstate(all="ignore"):
@@ -79,4 +95,4 @@ def _sampled_shares(problem: Problem, n_rows: int, affordable: float) -> Array |
         gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows
     if not 0 < gram.trace() < np.inf:
         return None
-    return eigenpairs(gram / gram.trace(), len(gram))[0]
+    return np.linalg.eigvalsh(gram / gram.trace())[::-1]

@@ -5,11 +5,11 @@ from contextlib import suppress
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import Array
-from eckart.numerics.lanczos import Ritz, basis_size, lanczos
+from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors
 from eckart.numerics.rounding import Rounding, eigensolver_error
-from eckart.numerics.threads import map_ranges
-from eckart.solvers.costs import eigen_cost, expected_products, lanczos_cost
+from eckart.numerics.threads import map_ranges, single_threaded_blas
+from eckart.solvers.costs import eigen_cost, expected_products, matrix_lanczos_cost
 from eckart.solvers.problem import (
     Request,
     Spectrum,
@@ -55,12 +55,16 @@ def matrix_spectrum(
 ) -> Spectrum:
     """The leading eigenpairs of a Gram matrix that was formed with this rounding."""
     ritz = _by_lanczos(matrix, standard, request) or _by_lapack(matrix, standard, request)
-    errors = ritz.errors + rounding.value_errors(ritz.values, ritz.vectors)
-    found = judged(ritz.values, ritz.vectors, errors, route, standard, request)
+    formed = rounding.value_errors(ritz.values, ritz.vectors)
+    found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
+    if not found.accurate and ritz.errors[found.count - 1] > formed[found.count - 1]:
+        ritz = _polished(matrix, ritz)
+        formed = rounding.value_errors(ritz.values, ritz.vectors)
+        found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
     residuals = None
     if not found.accurate:
         residuals = ritz.residuals + rounding.residuals(ritz.values, ritz.vectors)
-    return found._replace(residuals=residuals, beyond=ritz.beyond and ritz.beyond + errors[-1])
+    return found._replace(residuals=residuals, beyond=ritz.beyond and ritz.beyond + formed[-1])
 
 
 def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | None:
@@ -68,8 +72,8 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
     size, k, total = len(matrix), request.k, standard.total
     if not isinstance(k, int) or size <= 2 * basis_size(k) or not total:
         return None
-    lead = eigen_cost(size, k) / lanczos_cost(size, k, 5.0 * size * size)
-    if lead < 1:
+    lead = eigen_cost(size, k) / matrix_lanczos_cost(size, k)
+    if lead < 1.2:
         return None
 
     def product(rows: Array) -> Array:
@@ -90,7 +94,31 @@ def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
         values, vectors = eigenpairs(matrix, with_spares(size if request.k is None else request.k))
     values = np.maximum(values, 0.0)
     errors = np.full(len(values), eigensolver_error(values[0], size))
-    return Ritz(values, vectors, errors, errors, values[-1] if len(values) < size else 0.0)
+    return Ritz(
+        values, vectors, errors, errors, values[-1] + errors[-1] if len(values) < size else 0.0
+    )
+
+
+def _polished(matrix: Array, ritz: Ritz) -> Ritz:
+    """Rayleigh quotients, which escape the eigensolver's rounding of the largest eigenvalue."""
+    unit, vectors = ritz.values[0] or 1.0, ritz.vectors
+    with single_threaded_blas():
+        images = vectors @ matrix / unit
+        projection = images @ vectors.T
+        outside = np.linalg.norm(images - projection @ vectors, axis=1)
+    values = projection.diagonal()
+    couplings, gaps = np.abs(projection - np.diag(values)), np.abs(values - values[:, None])
+    errors = ritz_errors(gaps, couplings, 0.0).sum(axis=1) + 16 * EPS64 * np.abs(values)
+    if ritz.beyond:
+        hidden = np.maximum(ritz.beyond / unit - values, 0)
+        errors += ritz_errors(values, outside, ritz.beyond / unit) + hidden
+    order = np.argsort(-values, kind="stable")
+    return ritz._replace(
+        values=np.maximum(values[order], 0) * unit,
+        vectors=vectors[order],
+        errors=errors[order] * unit,
+        residuals=ritz.residuals[order],
+    )
 
 
 def remainder(spectrum: Spectrum) -> tuple[float, float]:

@@ -1,5 +1,6 @@
 """What a fit asks for, what a route answers, and whether the answer is good enough."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -148,22 +149,20 @@ def judged(
 
 
 class Problem:
-    """A source and a request, with the standardisation that routes share once one has found it."""
+    """A source and a request, with what routes and forecasts share once one has found it."""
 
     def __init__(self, source: Source, request: Request) -> None:
         self.source, self.request = source, request
-        self.known: Standard | None = None
+        self.sampled_shares: dict[int, Array | None] = {}
 
     @property
     def size(self) -> int:
         """The most components that there can be."""
         return min(self.source.n_rows or self.source.n_columns, self.source.n_columns)
 
-    @property
+    @cached_property
     def standard(self) -> Standard:
-        if self.known is None:
-            self.known = standardise(self.source.spread(), self.request)
-        return self.known
+        return standardise(self.source.spread(), self.request)
 
     def suits_float32(self) -> bool:
         """Whether products of Z stay well inside float32's range."""

@@ -9,9 +9,15 @@ from eckart.numerics.arrays import FLOAT32, FLOAT64
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.lanczos import basis_size
 from eckart.numerics.memory import fits
-from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products, lanczos_cost, qr_cost
+from eckart.solvers.costs import (
+    ARITHMETIC,
+    eigen_cost,
+    lanczos_step_cost,
+    matrix_lanczos_cost,
+    qr_cost,
+)
 from eckart.solvers.dual import dual_spectrum
-from eckart.solvers.forecast import choose_arithmetic, expected_count
+from eckart.solvers.forecast import choose_arithmetic, expected_count, forecast_products
 from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
@@ -68,7 +74,7 @@ def direct_offer(problem: Problem, costs: Costs) -> Offer:
     dual = size < n_columns and costs.row_gram < np.inf
     side = size if dual else n_columns
     needed = gram_bytes(side) + 24.0 * n_columns * (FIRST_COUNT if isinstance(k, float) else count)
-    solving = min(eigen_cost(side, count), lanczos_cost(side, count, 5.0 * side * side))
+    solving = min(eigen_cost(side, count), matrix_lanczos_cost(side, count))
     if not fits(needed) or (side > size and qr_cost(size, side) < solving):
         return Offer([], np.inf, needed)
     arithmetic = choose_arithmetic(problem, costs, dual)
@@ -95,8 +101,8 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
         return Offer([], np.inf, np.inf)
     if not fits(needed):
         return Offer([], np.inf, needed)
-    iterating = lanczos_cost(n_columns, count, product + costs.read / block)
-    budget = rival / iterating * expected_products(count)
+    step = lanczos_step_cost(n_columns, count, product + costs.read / block)
+    iterating, budget = forecast_products(problem, count, rival / 12) * step, rival / step
     routes = [krylov_route(True, block, budget)] if problem.request.tol >= 1e-10 else []
     # Besides: the pass for the means, a copy, and a last pass in float64.
     around = 2 * costs.read + costs.product * (24 + with_spares(count) / 2)

@@ -11,14 +11,14 @@ from eckart.numerics.dense_products import column_sums, scatter_product, shifted
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.numerics.memory import fits
 from eckart.numerics.threads import map_ranges
-from eckart.sources.block import Block, scattered
+from eckart.sources.block import Block
 from eckart.sources.source import Centring, Costs, RowMap
 from eckart.summary import Moments, Names, Spread
 
 Dress: TypeAlias = Callable[[Array, Names | None], Any]
 
-# Rows enough to put an origin within a tenth of a standard deviation of the mean.
-ORIGIN_ROWS = 256
+# Rows enough to put an origin well within a standard deviation of the mean.
+ORIGIN_ROWS = 32
 # Data with this many rows for each column is tall, and is never copied whole.
 TALL = 10
 
@@ -90,6 +90,9 @@ class Dense(Block):
 
         self._each_share(fill)
         return scores
+
+    def uncentred_squares(self, centring: Centring) -> float:
+        return self.weight * float(np.sum(centring.divided(centring.offset) ** 2))
 
     def product(self, vectors: Array, centring: Centring) -> Array:
         shift, rest = self._split(centring.origin, centring.offset, vectors.dtype)
@@ -172,14 +175,12 @@ class Dense(Block):
     def _origin(self) -> Array:
         """A point near the mean that the data's own type can hold, exact for a constant column."""
         values, weights = self.values, self.weights
-        if self.n_rows > ORIGIN_ROWS:
-            # A wide row is dear, and the sums correct any origin within a few deviations.
-            count = ORIGIN_ROWS if self.n_columns < 2048 else 32
-            rows = scattered(self.n_rows, count)
-            if weights is not None:
-                reached = np.cumsum(weights)
-                rows = np.searchsorted(reached, (rows + 0.5) * (reached[-1] / self.n_rows))
-            values, weights = values[rows], None
+        if weights is None and self.n_rows > 4 * ORIGIN_ROWS:
+            values = values[:: self.n_rows // ORIGIN_ROWS | 1]
+        elif weights is not None and self.n_rows > ORIGIN_ROWS:
+            reached = np.cumsum(weights)
+            marks = (np.arange(ORIGIN_ROWS) + 0.5) * (reached[-1] / ORIGIN_ROWS)
+            values, weights = values[np.searchsorted(reached, marks)], None
         first = values[0 if weights is None else weights.argmax()].astype(FLOAT64)
         if weights is None:
             origin = first + np.add.reduce(values - first) / len(values)

@@ -65,8 +65,8 @@ def _checked(block: Dense) -> Array:
         allowed = 2 * np.linalg.norm(slack, axis=1).max()
         if (lowest := np.linalg.eigvalsh(correlation)[0]) < -allowed:
             raise ValueError(
-                f"{NOT_ONE}: as correlations it has the negative eigenvalue {lowest:.3g}, more than "
-                "rounding explains. Check for a mistyped entry or sign"
+                f"{NOT_ONE}: as correlations it has the negative eigenvalue {lowest:.3g}, "
+                "more than rounding explains. Check for a mistyped entry or sign"
             )
     return matrix
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eckart.interpret.supplementary import MISSING, Groups
+from eckart.interpret.categories import MISSING
+from eckart.interpret.supplementary import Groups
 from eckart.numerics.arrays import Array
 from eckart.present.language import shortened
 from eckart.present.page import Fact

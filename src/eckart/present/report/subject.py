@@ -10,7 +10,6 @@ import numpy as np
 
 from eckart.interpret.analysis import Analysis
 from eckart.interpret.bootstrap import Intervals
-from eckart.interpret.rotation import rotate
 from eckart.numerics.arrays import Array
 from eckart.present.language import Wording
 from eckart.present.page import MOST_ROWS, Shaded
@@ -68,10 +67,7 @@ class Subject:
     def is_normalised(self) -> bool:
         """Whether the rotation used Kaiser normalisation, as the command always does."""
         rotated = self.analysis.rotated
-        if rotated is None or self.command is not None:
-            return True
-        again = rotate(self.analysis.loadings[:, : len(rotated.matrix)], rotated.method)
-        return bool(np.allclose(np.abs(again.matrix), np.abs(rotated.matrix)))
+        return rotated is None or rotated.normalized
 
     @cached_property
     def labels(self) -> Any:
