@@ -206,6 +206,7 @@ def test_missing_cells_are_recovered(name, share):
     assert_allclose(model.transform(given), model.scores, atol=1e-8)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("share", [0.1, 0.4])
 @pytest.mark.parametrize("shape", [(150, 150), (30, 30, 30), (4, 60, 60)])
 @pytest.mark.parametrize("name", ["tucker", "parafac"])

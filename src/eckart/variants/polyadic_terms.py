@@ -99,7 +99,9 @@ def _middle(shape: tuple[int, ...]) -> int:
 
 
 def is_degenerate(factors: list[Array]) -> bool:
-    """Whether large terms cancel each other."""
+    """Whether large terms cancel each other. Those of a matrix can always be turned apart."""
+    if len(factors) == 2:
+        return False
     products = reduce(np.multiply, (factor.T @ factor for factor in factors))
     sizes = np.sqrt(products.diagonal())
     real = sizes > 1e-6 * sizes.max()
