@@ -153,9 +153,9 @@ class Bulk:
             suspects = (firsts == ord("#")) | (may_be_blank & (not values.size))
             odd = np.union1d(odd, np.flatnonzero(suspects))
         empty = []
-        for row in odd:
+        for row in odd.tolist():
             if not (cells := self._cells(block, row)):
-                empty.append(int(row))
+                empty.append(row)
             elif not self._layout.fits(cells) or self._layout.is_comment(cells):
                 return None
         return empty

@@ -83,14 +83,13 @@ def _spss(path: str, encoding: str | None) -> dict[str, Any]:
     import numpy as np
     import pyreadstat
 
-    columns: dict[str, Any]
-    columns, _ = pyreadstat.read_sav(path, encoding=encoding, output_format="dict")
-    for name, values in columns.items():
+    def array(values: list[Any]) -> Any:
         if all(value is None or isinstance(value, float) for value in values):
-            columns[name] = np.array(values, float)
-        else:
-            columns[name] = np.array([_cell(value) for value in values], object)
-    return columns
+            return np.array(values, float)
+        return np.array(list(map(_cell, values)), object)
+
+    columns, _ = pyreadstat.read_sav(path, encoding=encoding, output_format="dict")
+    return {name: array(values) for name, values in columns.items()}
 
 
 def main() -> None:
