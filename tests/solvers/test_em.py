@@ -166,6 +166,18 @@ def test_an_unfinished_iteration_says_so(monkeypatch):
     assert model.error.min() > 1e-6
 
 
+@pytest.mark.parametrize("blanks", [1, 60])
+def test_a_total_column_gives_a_zero_and_spares_the_small_eigenvalues(blanks):
+    rows = punctured(80, 6, noise=1)[0] * np.geomspace(1e4, 1e-4, 6)
+    rows = np.c_[rows, rows[:, 0] + rows[:, 1]]
+    holed = rows.copy()
+    holed[range(blanks), 2 + np.arange(blanks) % 4] = np.nan
+    model = fitted(holed)
+    assert model.eigenvalues[-1] == 0
+    assert model.error.max() < 1e-7
+    np.testing.assert_allclose(model.eigenvalues[:6], eckart.pca(rows).eigenvalues[:6], rtol=0.3)
+
+
 def test_constant_and_lone_columns():
     holed = punctured(60, 6)[1]
     constant = np.where(np.arange(60) % 4, 7.0, np.nan)

@@ -88,6 +88,11 @@ def test_bad_choices(options, message, tmp_path):
             cells(data, **options)
 
 
+def test_chosen_genes_in_another_order_are_refused():
+    with pytest.raises(ValueError, match="fitted order"):
+        eckart.pca(experiment()).transform(cells(experiment(), genes=GENES[::-1]))
+
+
 def test_other_and_damaged_files(tmp_path):
     with h5py.File(tmp_path / "other.h5", "w") as file:
         file["x"] = COUNTS

@@ -11,8 +11,9 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits, require_memory
-from eckart.solvers.expected import Expected, wide_solution, with_em_error
+from eckart.solvers.expected import rooted, wide_solution, with_em_error
 from eckart.solvers.factors import (
+    ROUGH,
     Sums,
     TallStep,
     expected_sums,
@@ -106,9 +107,9 @@ class _Fit:
 
     def on_summary(self) -> tuple[Solution, Settled]:
         """EM on a p x p matrix, to which the complete rows add their summary."""
-        units, complete, rough = self.units, self.found.complete, self.goal > 1e-5
+        units, complete, rough = self.units, self.found.complete, self.goal > ROUGH
         if complete is not None and not self.found.n_rows:
-            return self._solved(complete), Settled(_independent(self.p), 0.0, 0, True)
+            return self._solved(complete), _nothing_to_settle()
         known = None if complete is None else units.sums(complete)
         held = None if self.held is None else _standardised(units, self.held)
 
@@ -117,22 +118,27 @@ class _Fit:
                 return reread(self.source, partial(_in_units, units, work, arguments))
             return work(*held, *arguments)
 
-        def expect(factors: Factors) -> Sums:
-            sums = total(expected_sums, factors, rough)
-            return sums if known is None else sums + known
+        latest: list[Sums] = []
 
-        settled = Settled(_independent(0), 0.0, 0, True)
+        def expect(factors: Factors) -> Sums:
+            latest[:] = [total(expected_sums, factors, rough)]
+            return latest[0] if known is None else latest[0] + known
+
         if self.p:
             products, squares = total(pairwise_sums)
             if known is not None:
                 products += known.products
                 squares += known.products.diagonal()[:, None]
             watch = self._wanted_directions if self.goal > self.request.tol else None
-            start = pairwise_factors(products, squares, self.rank)
             step = TallStep(expect, self.rank, self.evidence, watch)
-            settled = settle(step, start, self.goal, MOST_STEPS)
-        expected = self.visit(partial(Expected.of, units, settled.factors, rough))
-        return self._solved(expected.moments(units, complete)), settled
+            settled = settle(
+                step, pairwise_factors(products, squares, self.rank), self.goal, MOST_STEPS
+            )
+        else:
+            settled = _nothing_to_settle()
+            expect(settled.factors)
+        moments = rooted(units.moments(latest[0], self.found.n_rows))
+        return self._solved(moments if complete is None else moments + complete), settled
 
     def on_rows(self) -> tuple[Solution, Settled]:
         """EM on all the rows, held in memory."""
@@ -141,17 +147,17 @@ class _Fit:
             rows = survey(self.source, summarise=False).rows()
         assert rows is not None
         standardised = _standardised(units, rows)
-        settled = Settled(_independent(0), 0.0, 0, True)
+        settled = _nothing_to_settle()
         if self.p:
             step = step_for(*standardised, self.rank, self.evidence, self.goal)
             settled = settle(step, _independent(self.p), self.goal, MOST_STEPS)
         completion = wide_completion(*standardised, settled.factors)
-        filled, moments = Dense(units.filled(rows.values, completion.rows), rows.weights), None
+        moments = None
         if n > p or p <= SUMMARY_COLUMNS // 2:
-            uncertainty = completion.doubts.T @ completion.doubts + np.diag(completion.noise)
-            moments = Expected(filled.moments("careful"), uncertainty).moments(units)
+            moments = units.moments(completion.sums(rows.weights), n)
             if n > p:
-                return self._solved(moments), settled
+                return self._solved(rooted(moments)), settled
+        filled = Dense(units.filled(rows.values, completion.rows), rows.weights)
         solution = wide_solution(filled, completion, units, self.request)
         spectrum = solution.spectrum._replace(moments=moments and self._labelled(moments))
         return solution._replace(spectrum=spectrum), settled
@@ -201,6 +207,10 @@ class _Fit:
 
 def _independent(p: int) -> Factors:
     return Factors(np.zeros(p), np.empty((p, 0)), np.ones(p))
+
+
+def _nothing_to_settle() -> Settled:
+    return Settled(_independent(0), 0.0, 0, True)
 
 
 def _standardised(units: Units, rows: Rows) -> Rows:

@@ -4,59 +4,35 @@ Each missing cell counts with its conditional mean and covariance: the mean alon
 eigenvalues too small.
 """
 
-from dataclasses import dataclass, replace
-
 import numpy as np
 
-from eckart.numerics.arrays import EPS64, FLOAT64, Array
-from eckart.numerics.rounding import Rounding
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import EPS64, FLOAT64
 from eckart.solvers.factors import LEAST_VARIANCE, Completion
-from eckart.solvers.filling import Factors, completed, over_runs
-from eckart.solvers.incomplete import Rows
 from eckart.solvers.plan import Solution, solve
 from eckart.solvers.problem import Request, Spectrum, judged, standardise
 from eckart.solvers.units import Units
 from eckart.sources.dense import Dense
-from eckart.summary import Moments
+from eckart.summary import Moments, keeps_small_eigenvalues
+
+# The expected scatter is a sum of squares, which errs by this share of its columns' variance.
+ROUNDING = 64 * EPS64
 
 
-@dataclass(frozen=True)
-class Expected:
-    """The summary of filled rows, and their conditional covariance in standard units."""
+def rooted(moments: Moments) -> Moments:
+    """The same summary as rows, if its Gram matrix is nearly singular.
 
-    filled: Moments
-    uncertainty: Array
-
-    @classmethod
-    def of(cls, units: Units, factors: Factors, rough: bool, rows: Rows) -> "Expected":
-        whole = np.empty_like(rows.values)
-
-        def fill(run: slice) -> Array:
-            values = rows.values[run]
-            standardised = units.standardised(values)
-            filled, uncertainty = completed(standardised, factors, rows.weights[run], rough=rough)
-            whole[run] = units.filled(values, filled)
-            return uncertainty
-
-        uncertainty = over_runs(fill, *whole.shape)
-        return cls(Dense(whole, rows.weights).moments("careful"), uncertainty)
-
-    def __add__(self, other: "Expected") -> "Expected":
-        return Expected(self.filled + other.filled, self.uncertainty + other.uncertainty)
-
-    def moments(self, units: Units, complete: Moments | None = None) -> Moments:
-        """The expected summary of these rows, together with any complete ones."""
-        filled = self.filled if complete is None else self.filled + complete
-        ratio = units.unit / filled.spread.units
-        extra = units.widened(units.widened(self.uncertainty).T) * ratio * ratio[:, None]
-        rounding = Rounding(extra.diagonal().copy(), 64 * EPS64)
-        return replace(
-            filled,
-            spread=filled.spread._replace(squares=filled.spread.squares + extra.diagonal()),
-            gram=extra if filled.gram is None else filled.gram + extra,
-            rounding=rounding if filled.rounding is None else filled.rounding.merged(rounding),
-            method="float64",
-        )
+    The core could then not keep the eigenvalues of columns in small units.
+    """
+    gram, rounding = moments.gram, moments.rounding
+    if gram is None or rounding is None or keeps_small_eigenvalues(gram, rounding):
+        return moments
+    norms = np.sqrt(moments.spread.squares)
+    divisors = np.where(norms > 0, norms, np.inf)
+    values, vectors = eigenpairs(gram / divisors / divisors[:, None], len(gram))
+    kept = values > ROUNDING * values[0]
+    root = vectors[kept] * np.sqrt(values[kept, None]) * norms
+    return Moments(moments.spread, roots=(root,))
 
 
 def wide_solution(
@@ -77,7 +53,7 @@ def wide_solution(
         centred *= np.sqrt(filled.weights)[:, None]
     exact = Request(None, False, False, 0, request.tol / 2, FLOAT64)
     rows = solve(Dense(centred), exact).spectrum
-    rank = min(np.count_nonzero(rows.values > rows.errors), standard.rank)
+    rank = min(int(np.count_nonzero(rows.values > rows.errors)), standard.rank)
     values, vectors, errors = np.zeros(n), rows.vectors[:n].copy(), np.zeros(n)
     if rank:
         # The uncertainty joins the filled rows within their span.
@@ -106,9 +82,9 @@ def with_em_error(spectrum: Spectrum, error: float, floor: float) -> Spectrum:
     squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
     values, vectors = spectrum.values[:count], spectrum.vectors[:count]
     felt = vectors**2 @ squares
-    live = values > floor * felt
-    exposure = np.divide(values + LEAST_VARIANCE * felt, values, out=np.zeros(count), where=live)
-    relative = np.minimum(spectrum.relative + error * exposure, 1.0) * live
+    live = values > max(floor, ROUNDING) * felt
+    slack = error * (values + LEAST_VARIANCE * felt) + ROUNDING * felt
+    relative = np.minimum(spectrum.relative + slack / np.where(live, values, 1.0), 1.0) * live
     order = np.argsort(~live, kind="stable")
     return spectrum._replace(
         values=(values * live)[order],

@@ -23,6 +23,8 @@ from eckart.sources.dense import Dense
 LEAST_VARIANCE = 1e-5
 # Up to this many columns, a step on the p x p matrix is the cheaper one.
 EXACT_COLUMNS = 128
+# Above this tolerance, float32 is good enough for the conditional covariance.
+ROUGH = 1e-5
 
 
 class Step(Protocol):
@@ -114,6 +116,7 @@ class TallStep:
     ) -> None:
         self.expect, self.rank, self.n, self.watch = expect, rank, n, watch
         self.last: Array | None = None
+        self.watched: Array | None = None
 
     def __call__(self, factors: Factors) -> tuple[Factors, float]:
         total = self.expect(factors)
@@ -129,7 +132,10 @@ class TallStep:
         whitening = vectors / np.sqrt(np.outer(np.abs(values) + LEAST_VARIANCE, variances))
         change = np.linalg.norm(whitening @ (covariance - last) @ whitening.T)
         if self.watch is not None:
-            watched = self.watch(covariance)
+            # The directions hardly move, once there is a change to measure.
+            watched = self.watched = (
+                self.watch(covariance) if self.watched is None else self.watched
+            )
             moved = np.vecdot(watched @ (covariance - last), watched)
             sizes = np.vecdot(watched @ (covariance + LEAST_VARIANCE * np.diag(variances)), watched)
             # A few variances may stand still for a step by chance, so all count for a little.
@@ -143,6 +149,10 @@ class Completion(NamedTuple):
     rows: Array
     doubts: Array
     noise: Array
+
+    def sums(self, weights: Array) -> Sums:
+        root = np.vstack([self.rows * np.sqrt(weights)[:, None], self.doubts])
+        return Sums(weights.sum(), weights @ self.rows, root.T @ root + np.diag(self.noise))
 
 
 def wide_completion(rows: Array, weights: Array, factors: Factors) -> Completion:
@@ -199,5 +209,5 @@ class WideStep:
 def step_for(rows: Array, weights: Array, rank: int, n: float, tol: float) -> Step:
     """The step for rows in memory: the exact one, where they are short."""
     if rows.shape[1] <= EXACT_COLUMNS:
-        return TallStep(partial(expected_sums, rows, weights), rank, n)
+        return TallStep(partial(expected_sums, rows, weights, rough=tol > ROUGH), rank, n)
     return WideStep(rows, weights, rank, n, min(tol**2, 1e-8))

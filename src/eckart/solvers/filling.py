@@ -199,8 +199,7 @@ def _through_cells(
             if weights is not None:
                 covariances = np.linalg.inv(systems) * weights[rows, None, None]
                 np.add.at(total, places.ravel(), covariances.ravel())
-    total = total.reshape(p, p)
-    return (total + total.T) / 2
+    return (total.reshape(p, p) + total.reshape(p, p).T) / 2
 
 
 def _inverse_roots(matrices: Array) -> Array:

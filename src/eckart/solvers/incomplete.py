@@ -93,18 +93,19 @@ def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
         block.check_cells(allow_missing=True)
         raise
     low = high = np.full(block.n_columns, np.nan)
-    n_rows, gaps, held = 0, 0, []
+    held: list[Rows] = []
+    n_rows = gaps = 0
     weight = 0.0 if complete is None else complete.spread.weight
     for rows in _informative(block, aside):
         low = np.fmin(low, np.fmin.reduce(rows.values))
         high = np.fmax(high, np.fmax.reduce(rows.values))
-        n_rows, gaps = n_rows + len(rows.values), gaps + np.count_nonzero(np.isnan(rows.values))
+        n_rows, gaps = n_rows + len(rows.values), gaps + int(np.isnan(rows.values).sum())
         weight += rows.weights.sum()
         held = [*held, rows] if 8 * n_rows * block.n_columns <= room else []
     if np.isinf(low).any() or np.isinf(high).any():
         block.check_cells(allow_missing=True)
     kept = tuple(held) if held or not n_rows else None
-    return Survey(complete, kept, room, n_rows, int(gaps), weight, low, high, Sample.of(block))
+    return Survey(complete, kept, room, n_rows, gaps, weight, low, high, Sample.of(block))
 
 
 def _summary(block: Block, chosen: Array) -> Moments | None:

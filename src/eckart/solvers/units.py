@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.rounding import Rounding
 from eckart.solvers.factors import Sums
 from eckart.solvers.filling import zeroed
 from eckart.solvers.incomplete import Rows, Survey
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, Spread
 
 
 class Units(NamedTuple):
@@ -43,6 +44,22 @@ class Units(NamedTuple):
         restored += self.origin
         np.putmask(restored, ~np.isnan(values), values)
         return restored
+
+    def moments(self, sums: Sums, n_rows: int) -> Moments:
+        """The summary of the data, from sums in these units."""
+        exponents = np.frexp(np.maximum(np.abs(self.origin), self.unit))[1] - 1
+        safe = np.where(abs(exponents) > 200, np.ldexp(1.0, exponents), 1.0)
+        ratio, origin, unit = (
+            self.unit / safe,
+            self.origin / safe,
+            None if (safe == 1).all() else safe,
+        )
+        products = self.widened(self.widened(sums.products).T) * ratio * ratio[:, None]
+        offset = self.widened(sums.sums) * ratio / sums.weight
+        gram = products - sums.weight * np.outer(offset, offset)
+        spread = Spread(n_rows, sums.weight, origin, offset, np.maximum(gram.diagonal(), 0), unit)
+        rounding = Rounding.of_sums(products.diagonal().copy(), n_rows, EPS64 / 2)
+        return Moments(spread, gram, rounding, method="float64")
 
     def sums(self, moments: Moments) -> Sums:
         spread, live = moments.spread, self.live

@@ -70,7 +70,7 @@ class Chunks(Source):
         # The work may hold large vectors, so it is one node of the graph, which all tasks share.
         shared = delayed(partial(_answer, work, self.columns, self._drops_incomplete))
         chunks = self._chunks()
-        weights = self._weights or [None] * len(chunks)
+        weights: list[Any] = self._weights or [None] * len(chunks)
         answers = [delayed(_call)(shared, *pair) for pair in zip(chunks, weights, strict=True)]
         while len(answers) > 1:
             starts = range(0, len(answers), FAN_IN)
@@ -133,7 +133,7 @@ class ArrayChunks(Chunks):
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
         example = self._example(work)
-        starts = self.lengths and np.cumsum([0, *self.lengths])
+        starts = None if self.lengths is None else np.cumsum([0, *self.lengths])
         return self.data.map_blocks(
             partial(_mapped_band, work, self.columns, example, starts),
             chunks=(self.data.chunks[0], example.shape[1:]),
