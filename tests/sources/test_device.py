@@ -35,7 +35,7 @@ def _tf32(monkeypatch):
     """Products whose float32 factors keep ten bits."""
 
     def times(self, left, right):
-        if left.dtype != strict.float32:
+        if self.dtype == np.float64:
             return left @ right
         cut = [(fetched(x).view(np.int32) & -(2**13)).view(np.float32) for x in (left, right)]
         return self.put(cut[0] @ cut[1], np.dtype(np.float32))
