@@ -116,7 +116,7 @@ class TallStep:
     ) -> None:
         self.expect, self.rank, self.n, self.watch = expect, rank, n, watch
         self.last: Array | None = None
-        self.watched: Array | None = None
+        self.watched: list[Array] = []
 
     def __call__(self, factors: Factors) -> tuple[Factors, float]:
         total = self.expect(factors)
@@ -132,10 +132,9 @@ class TallStep:
         whitening = vectors / np.sqrt(np.outer(np.abs(values) + LEAST_VARIANCE, variances))
         change = np.linalg.norm(whitening @ (covariance - last) @ whitening.T)
         if self.watch is not None:
-            # The directions hardly move, once there is a change to measure.
-            watched = self.watched = (
-                self.watch(covariance) if self.watched is None else self.watched
-            )
+            # The directions move slowly, so each set serves for two steps.
+            self.watched = self.watched or [self.watch(covariance)] * 2
+            watched = self.watched.pop()
             moved = np.vecdot(watched @ (covariance - last), watched)
             sizes = np.vecdot(watched @ (covariance + LEAST_VARIANCE * np.diag(variances)), watched)
             # A few variances may stand still for a step by chance, so all count for a little.
