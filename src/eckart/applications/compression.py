@@ -27,6 +27,8 @@ EXACT_STEP = 0.28
 # Up to this many samples, coefficients are kept between trials; beyond, they are found again.
 KEPT_SAMPLES = 2**25
 TILES_AT_ONCE = 4
+# The most work that goes into landing a PSNR that jumps.
+SPARE_TRIALS, SPARE_SAMPLES = 200, 2**25
 
 
 def compress(images: Any, k: int | float | None = None, *, psnr: float | None = None) -> bytes:
@@ -142,7 +144,8 @@ def _step_for(tiles: Sequence[_Tile], wanted: float) -> float:
         return decibels(sum(_each(lambda tile: tile.error(step), tiles)) / samples)
 
     if wanted <= decibels(1 / (samples * peak**2)):
-        return find_step(psnr_at, wanted, max(_first_guess(tiles, wanted), 0.8 / peak))
+        guess = max(_first_guess(tiles, wanted), 0.8 / peak)
+        return find_step(psnr_at, wanted, guess, min(SPARE_SAMPLES // samples, SPARE_TRIALS))
     step = EXACT_STEP / peak
     while psnr_at(step) < math.inf:
         step *= 0.8

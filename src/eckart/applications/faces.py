@@ -14,7 +14,8 @@ from eckart.applications.face_pictures import (
     is_path,
     matching_rows,
 )
-from eckart.applications.face_space import Points, calibrated_threshold, nearest, points_of
+from eckart.applications.face_space import nearest, points_of
+from eckart.applications.face_threshold import FEWEST_PEOPLE, calibrated
 from eckart.decompose import K, pca
 from eckart.files.remarks import counted
 from eckart.model import Model
@@ -31,7 +32,7 @@ class Matches(Result):
 
     Attributes:
         label: the nearest person, however far.
-        distance: how far, in grey levels over the whole picture.
+        distance: how far: between the scores, and more for a picture that is unlike any face.
         known: whether that is within the threshold.
         nearest: the position of the nearest picture in the gallery.
     """
@@ -74,8 +75,8 @@ class Faces(Result):
         white: the grey level of white.
         labels: (n,) who each picture shows.
         scores: (n, k) their scores.
-        residuals: (n,) their distances from their reconstructions.
         threshold: the distance beyond which a face is unknown.
+        allowance: how far a picture may lie from its reconstruction before that adds distance.
     """
 
     kind: ClassVar[str] = "faces"
@@ -85,8 +86,8 @@ class Faces(Result):
     white: float
     labels: Array
     scores: Array
-    residuals: Array
     threshold: float
+    allowance: float
 
     @property
     def components(self) -> Array:
@@ -127,7 +128,7 @@ class Faces(Result):
         if not (isinstance(limit, Real) and limit >= 0):
             raise ValueError(f"threshold cannot be {limit!r}: give a distance that is 0 or more")
         new = points_of(self.rows(images), self.model)
-        places, distances = nearest(new, Points(self.scores, self.residuals))
+        places, distances = nearest(new, self.scores, self.allowance)
         found: list[Any] = [self.labels[places], distances, distances <= limit, places]
         if is_one_picture(images):
             found = [values.tolist()[0] for values in found]
@@ -162,8 +163,8 @@ class Faces(Result):
             f"They explain {self.explained.sum():.1%} of the variance. "
             f"A face farther than {self.threshold:.5g} from the gallery is unknown."
         ]
-        if people == 1:
-            notes.append("With one person that is a rough guess: add others to calibrate it.")
+        if people < FEWEST_PEOPLE:
+            notes.append(f"That is a rough guess: it takes {FEWEST_PEOPLE} people to calibrate it.")
         return Summary(title, (), notes)
 
     def check_loaded(self) -> None:
@@ -171,8 +172,7 @@ class Faces(Result):
         check_shapes(
             (self.model.mean.reshape(height, width), self.shape),
             (self.scores, (max(n, 1), k)),
-            (self.residuals, (n,)),
-            (np.array([self.white, self.threshold]), (2,)),
+            (np.array([self.white, self.threshold, self.allowance]), (3,)),
         )
 
 
@@ -198,8 +198,8 @@ def eigenfaces(images: Any, labels: Any = None, k: K = 0.95) -> Faces:
     gallery = points_of(rows.values, model)
     numbers: dict[Any, int] = {}
     people = np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])
-    threshold = calibrated_threshold(gallery, people)
-    return Faces(model, rows.shape, rows.white, names, *gallery, threshold)
+    limits = calibrated(rows.values, model, gallery, people)
+    return Faces(model, rows.shape, rows.white, names, gallery.scores, *limits)
 
 
 def _checked_labels(labels: Any, count: int) -> Array:

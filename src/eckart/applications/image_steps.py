@@ -17,12 +17,13 @@ def decibels(mean_square: float) -> float:
     return -10 * math.log10(mean_square) if mean_square else math.inf
 
 
-def find_step(psnr_at: Callable[[float], float], wanted: float, step: float) -> float:
+def find_step(psnr_at: Callable[[float], float], wanted: float, step: float, spare: int) -> float:
     """A step whose PSNR was measured to be at least `wanted`, and little more if that can be.
 
     Args:
         psnr_at: the PSNR of a step, which falls as the step grows, though not strictly.
         step: a first guess.
+        spare: how many more steps may be tried if the PSNR jumps past the window.
     """
     margins: dict[float, float] = {}
     fine, coarse = 0.0, math.inf
@@ -33,7 +34,10 @@ def find_step(psnr_at: Callable[[float], float], wanted: float, step: float) -> 
         fine, coarse = (step, coarse) if margin >= 0 else (fine, step)
         step = _next_step(margins, fine, coarse)
     if margins[fine] > WINDOW and fine < COARSEST:
-        return _past_a_jump(psnr_at, wanted, fine)
+        # Few or equal coefficients make the PSNR jump about, so that another step may land.
+        for step in (fine * np.geomspace(1.5, 0.3, spare)).tolist():
+            if 0 <= psnr_at(step) - wanted <= WINDOW:
+                return step
     return fine
 
 
@@ -48,11 +52,3 @@ def _next_step(margins: dict[float, float], fine: float, coarse: float) -> float
         return min(guess, COARSEST)
     share = math.log(guess / fine) / math.log(coarse / fine)
     return fine * (coarse / fine) ** (share if 0.1 < share < 0.9 else 0.5)
-
-
-def _past_a_jump(psnr_at: Callable[[float], float], wanted: float, fine: float) -> float:
-    """Few or equal coefficients make the PSNR jump about, so that another step may land."""
-    for step in (fine * np.geomspace(1.5, 0.4, 2 * MOST_TRIALS)).tolist():
-        if 0 <= psnr_at(step) - wanted <= WINDOW:
-            return step
-    return fine

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import click
 import numpy as np
@@ -32,7 +31,9 @@ PATH_END = 37
     metavar="DISTANCE",
     help="Call a face unknown past this distance, in place of the calibrated one.",
 )
-@click.option("--model", type=Output(), metavar="OUT", help="Save the model, to give as GALLERY.")
+@click.option(
+    "--model", type=Output(".npz"), metavar="OUT.npz", help="Save the model, to give as GALLERY."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
     gallery: str,
@@ -46,12 +47,6 @@ def command(
 
     An IMAGE may be a folder of pictures. The exit status is 0 with unknown faces too.
     """
-    if (
-        model
-        and Path(model).is_file()
-        and Path(gallery).resolve() in Path(model).resolve().parents[1:]
-    ):
-        raise click.UsageError(f"the output {model!r} is in the gallery: give it another name")
     with about(gallery):
         faces = eigenfaces(gallery, k=k) if os.path.isdir(gallery) else _saved(gallery)
     pictures = dict(_pictures(faces, images))
@@ -73,7 +68,7 @@ def _saved(path: str) -> Faces:
     if not isinstance(faces, Faces):
         raise ValueError(
             f"it holds a result of the kind {faces.kind!r}, not faces: "
-            "save some with `eckart faces GALLERY --model OUT`"
+            "save some with `eckart faces GALLERY --model OUT.npz`"
         )
     if click.get_current_context().get_parameter_source("k") is not ParameterSource.DEFAULT:
         raise click.UsageError("-k cannot change a saved model: give the gallery's folder")

@@ -81,7 +81,7 @@ def _safe(name: str) -> PurePosixPath:
 
 
 def _file_names(names: Sequence[PurePosixPath], images: Sequence[Array]) -> list[str]:
-    """Names that differ even where case and accents do not count. Those that can stay come first."""
+    """Names that differ even where case and accents do not count. Those that fit choose first."""
     fits = [
         _kind(image) in LOSSLESS.get(name.suffix.lower(), ())
         for name, image in zip(names, images, strict=True)
@@ -136,6 +136,6 @@ def _write(path: Path, image: Array) -> None:
         options = {
             "photometric": "rgb" if channels > 2 else "minisblack",
             "extrasample": None if channels == 3 else "unassalpha",
-            "compression": "adobe_deflate",
+            "compression": "deflate",
         }
         path.write_bytes(require("imagecodecs", "images").tiff_encode(image, **options))
