@@ -35,6 +35,8 @@ from eckart.sources.source import Source
 from eckart.summary import Moments
 
 MOST_STEPS = 500
+# The distance left is extrapolated from a few steps, so it is reported with this margin.
+MARGIN = 2
 # Up to this many columns, a p x p matrix is affordable.
 SUMMARY_COLUMNS = 4096
 # A step with up to this many operations takes a millisecond or two.
@@ -92,7 +94,7 @@ class _Fit:
         self.held = found.rows()
         self.units = observed_units(found, self.visit, source.columns)
         self.p = len(self.units.live)
-        self.rank, self.goal = self._rank(), request.tol / 2
+        self.rank, self.goal = self._rank(), request.tol / 2 / MARGIN
 
     def visit(self, work: Callable[[Rows], Any]) -> Any:
         """The sum of `work` over the rows that were set aside."""
@@ -168,7 +170,7 @@ class _Fit:
         # The least noise of a model leaves this much variance where the data has none.
         hit_floor = settled.factors.noise.min(initial=1) < 4 * LEAST_NOISE
         floor = 4 * LEAST_NOISE * self.found.n_rows / self.n if hit_floor else 0.0
-        spectrum = with_em_error(spectrum, settled.error, floor)
+        spectrum = with_em_error(spectrum, MARGIN * settled.error, floor)
         outcome = f"{settled.steps} steps" + ("" if settled.converged else ", not converged")
         if not settled.converged:
             warnings.warn(
