@@ -59,7 +59,7 @@ def solve_incomplete(
     operations = fit.step_operations()
     if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
         missing_share = fit.found.gaps / (fit.n * source.n_columns)
-        fit.goal = max(request.tol, 0.1 * (2 * missing_share / fit.n) ** 0.5)
+        fit.goal = max(request.tol, 0.1 * (2 * missing_share / fit.n) ** 0.5 / MARGIN)
     p = source.n_columns
     if fit.n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * fit.n * p)):
         return fit.reported(*fit.on_rows())
