@@ -28,6 +28,7 @@ from .summary import Moments as Moments
 from .variants.elastic import elastic_map as elastic_map
 from .variants.geodesic import geodesic_pca as geodesic_pca
 from .variants.kernel import kernel_pca as kernel_pca
+from .variants.manifolds import Manifold as Manifold
 from .variants.multilinear import multilinear_pca as multilinear_pca
 from .variants.polyadic import parafac as parafac
 from .variants.pursuit import low_rank_plus_sparse as low_rank_plus_sparse

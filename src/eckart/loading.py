@@ -23,6 +23,7 @@ KINDS = {
     "chart": "applications.monitoring.Chart",
     "check": "applications.alarms.Check",
     "faces": "applications.faces.Faces",
+    "matches": "applications.faces.Matches",
     "eof": "applications.fields.FieldModes",
     "pod": "applications.snapshots.SnapshotModes",
     "spectral": "applications.spectra.SpectralModes",
