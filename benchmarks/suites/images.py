@@ -24,7 +24,8 @@ from sklearn.neighbors import KNeighborsClassifier
 gallery, new = (sorted(Path(folder).rglob("*.png")) for folder in sys.argv[1:3])
 rows = lambda paths: np.array([np.asarray(Image.open(path)).ravel() for path in paths])
 pca = PCA(50)
-nearest = KNeighborsClassifier(1).fit(pca.fit_transform(rows(gallery)), [p.parent.name for p in gallery])
+labels = [path.parent.name for path in gallery]
+nearest = KNeighborsClassifier(1).fit(pca.fit_transform(rows(gallery)), labels)
 print(nearest.predict(pca.transform(rows(new))))
 """
 PEER_PACK = """

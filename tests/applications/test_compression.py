@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from pictures import jpeg_bytes, levels, lit_stack, photograph, psnr, scene
+from PIL import Image
 
 import eckart
 from eckart.applications import compression
@@ -74,8 +75,19 @@ def test_flat_images_are_exact_and_tiny(shape, level, k):
 
 def test_regular_patterns_land_too():
     y, x = np.mgrid[:64, :64]
-    for pattern in ((x + y) % 2 * 200, (x // 8 + y // 8) % 2 * 255, 2 * x + y):
+    for pattern in (4 * x, x // 16 * 60, (x // 8 + y // 8) % 2 * 255, 2 * x + y):
         assert 0 <= round_trip(pattern.astype(np.uint8))[0] - 40 <= 1.5
+
+
+def test_a_pattern_whose_errors_move_together_keeps_the_floor():
+    board = (np.indices((64, 64)).sum(axis=0) % 2 * 200).astype(np.uint8)
+    assert all(round_trip(board, psnr=wanted)[0] >= wanted for wanted in (30, 40, 50))
+
+
+def test_a_palette_picture_is_compressed_by_its_colours():
+    image = Image.fromarray(photograph(channels=3)).quantize(16)
+    copy = eckart.decompress(eckart.compress(image))
+    assert psnr([np.asarray(image.convert("RGB"))], [copy]) >= 40
 
 
 def correlated_stacks():

@@ -38,6 +38,7 @@ def test_mixed_images_come_back_with_the_printed_size_and_psnr(shots):
 def test_folders_keep_alike_names_apart_and_name_strays(shots):
     save(Path("in/more/0.png"), photograph())
     Path("in/Thumbs.db").write_bytes(b"\xd0\xcf")
+    Path("in/._0.png").write_bytes(b"\0\5\x16\7")
     assert "Thumbs.db" in run("compress", "in", "-o", "all.eck", "-k", 2).stderr
     run("decompress", "-", "-o", "out", stdin=Path("all.eck").read_bytes())
     assert {p.as_posix() for p in Path("out").rglob("*.png")} == {
@@ -63,6 +64,8 @@ def test_no_picture_is_left_out_in_silence(shots):
     assert "holds no picture" in refusal("compress", "empty", "-o", "a")
     shots[1].write_bytes(shots[1].read_bytes()[:500])
     assert "1.png: it is damaged" in refusal("compress", "in", "-o", "a")
+    shots[0].write_bytes(b"")
+    assert "0.png: it is not a picture" in refusal("compress", "in", "-o", "a")
     assert "only one" in misuse("compress", "in", "-o", "a", "-k", 1, "--psnr", 30)
     assert not Path("a").exists()
 

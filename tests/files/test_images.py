@@ -70,6 +70,13 @@ def test_a_deep_tiff_may_lie_in_planes(tmp_path):
     assert_array_equal(read_exactly(tmp_path / "a.tif"), pixels, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_a_tiff_may_count_from_white(tmp_path, dtype):
+    pixels = photograph(6, 9, dtype=dtype)
+    (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(~pixels, photometric="miniswhite"))
+    assert_array_equal(read_exactly(tmp_path / "a.tif"), pixels, strict=True)
+
+
 def test_deep_colour_names_its_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "imagecodecs", None)
     (tmp_path / "a.png").write_bytes(deep_png(photograph(6, 9, 3, np.uint16)))

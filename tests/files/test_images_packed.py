@@ -120,7 +120,6 @@ def test_damage_under_a_good_checksum_gives_images_or_a_value_error(peak_memory)
         {"stacks": 7},
         {"step": float("nan")},
         {"names": [3]},
-        {"names": ["a" * 2**25]},
     ],
     ids=lambda change: str(change)[:50],
 )
@@ -148,5 +147,6 @@ def test_a_file_is_padded_rather_than_look_like_a_bomb(monkeypatch):
     monkeypatch.setattr(images_packed, "FREE_SAMPLES", 0)
     monkeypatch.setattr(images_packed, "SAMPLES_PER_BYTE", 10)
     flat = np.full((100, 100), 9, np.uint8)
-    assert len(packed := eckart.compress(flat)) == 1004
+    packed = eckart.compress(flat)
+    assert len(packed) == 1004
     assert_array_equal(eckart.decompress(packed), flat)

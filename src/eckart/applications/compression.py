@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eckart.applications import image_transform
+from eckart.applications.image_shapes import is_lone_shape, is_pillow
 from eckart.applications.image_steps import COARSEST, decibels, find_step
 from eckart.files import images_packed
 from eckart.files.images_packed import MOST_CHANNELS, Code, Index, Stack
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.memory import require_memory
-from eckart.numerics.threads import map_threads
+from eckart.numerics.threads import map_blocks, map_threads
 from eckart.solvers.request import check_k
 
 T = TypeVar("T")
@@ -43,14 +44,14 @@ def compress(images: Any, k: int | float | None = None, *, psnr: float | None = 
             their type. It is 40 by default, and `math.inf` keeps every pixel exactly.
     """
     if isinstance(images, list | tuple):
-        return pack([np.asarray(image) for image in images], k, psnr)
-    pixels = np.asarray(images)
+        return pack([_pixels(image) for image in images], k, psnr)
+    pixels = _pixels(images)
     if pixels.ndim not in (2, 3, 4):
         raise ValueError(
             f"the images have the shape {pixels.shape}: give an array (n, height, width) or "
             "(n, height, width, channels), one image, or a list of images"
         )
-    lone = pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4 < min(pixels.shape[:2]))
+    lone = is_lone_shape(pixels.shape)
     return pack([pixels] if lone else list(pixels), k, psnr, lone=lone)
 
 
@@ -193,6 +194,14 @@ def _decode_tile(data: bytes, step: float, pixels: Array) -> None:
     image_transform.restore(code, step, pixels)
 
 
+def _pixels(image: Any) -> Array:
+    if not is_pillow(image):
+        return np.asarray(image)
+    from eckart.files.images import pixels_of
+
+    return pixels_of(image, image.width * image.height)
+
+
 def _stacks_of(images: Sequence[Array]) -> list[Stack]:
     """The images by shape and depth."""
     if not images:
@@ -227,10 +236,13 @@ def _in_order(index: Index, stacks: Sequence[Array]) -> list[Array]:
 
 def _squared_error(original: Array, copy: Array) -> float:
     """The sum of the squared differences, as shares of the peak."""
-    total = 0.0
-    for part in slices(0, len(original), max(2**18 // original[0].size, 1)):
-        errors = np.subtract(original[part], copy[part], dtype=float).ravel()
-        total += float(errors @ errors)
+
+    def squares(part: slice) -> float:
+        errors = original[part].astype(float).ravel()
+        errors -= copy[part].ravel()
+        return float(errors @ errors)
+
+    total = sum(map_blocks(squares, len(original), max(2**17 // original[0].size, 1)))
     return total / np.iinfo(original.dtype).max ** 2
 
 

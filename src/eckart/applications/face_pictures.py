@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eckart.applications.image_shapes import is_lone_shape, is_pillow
 from eckart.numerics.arrays import Array
 
 # Pictures from files and lists are shrunk to this many pixels, far more than a face needs.
@@ -35,20 +36,16 @@ def is_path(value: Any) -> bool:
 
 
 def is_one_picture(images: Any) -> bool:
-    """Whether this is one picture, and not several: (h, w, 3) is taken for one in colour."""
-    if is_path(images) or _is_pillow(images):
-        return True
-    shape = getattr(images, "shape", ())
-    return len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4 < min(shape[:2]))
+    return is_path(images) or is_pillow(images) or is_lone_shape(getattr(images, "shape", ()))
 
 
 def gallery_rows(images: Any) -> Rows:
     """An array keeps its size and its scale. Other pictures take their most common size."""
-    if hasattr(images, "shape") and np.asarray(images).dtype.kind in "buif":
+    if _is_numeric_array(images):
         stack = _stack(images)
         white = _white_of(stack, WHITE)
         return Rows(_stack_rows(stack, stack.shape[1:3], white), stack.shape[1:3], white)
-    return _in_common_size([grey_of(image, WHITE, MOST_PIXELS) for image in images])
+    return _in_common_size([_grey_of(image, WHITE, MOST_PIXELS) for image in images])
 
 
 def folder_rows(folder: Any) -> tuple[Rows, list[str]]:
@@ -60,7 +57,7 @@ def folder_rows(folder: Any) -> tuple[Rows, list[str]]:
         if not entry.is_dir():
             report_skipped(entry, "it is in no person's folder")
             continue
-        own = [grey for _, grey in readable(files_in(entry), WHITE, MOST_PIXELS)]
+        own = list(_readable(files_in(entry)))
         if not own:
             report_skipped(entry, "it holds no picture")
         greys += own
@@ -75,41 +72,41 @@ def folder_rows(folder: Any) -> tuple[Rows, list[str]]:
 
 def matching_rows(images: Any, shape: tuple[int, int], white: float) -> Array:
     """(n, height x width): several pictures at a gallery's size and scale."""
-    if hasattr(images, "shape") and np.asarray(images).dtype.kind in "buif":
+    if _is_numeric_array(images):
         return _stack_rows(_stack(images), shape, white)
     most = max(MOST_PIXELS, shape[0] * shape[1])
-    rows = [_resized(grey_of(image, white, most), shape).ravel() for image in images]
+    rows = [_resized(_grey_of(image, white, most), shape).ravel() for image in images]
     return np.array(rows).reshape(-1, shape[0] * shape[1])
 
 
-def readable(paths: Sequence[Path], white: float, most: int) -> Iterator[tuple[Path, Array]]:
-    """The files that are pictures, with their grey levels. The others are named."""
+def _readable(paths: Sequence[Path]) -> Iterator[Array]:
+    """The grey levels of the files that are pictures. The others are named."""
     from eckart.files.images import PictureError, report_skipped
 
     for path in paths:
         try:
-            yield path, grey_of(path, white, most)
+            yield _grey_of(path, WHITE, MOST_PIXELS)
         except PictureError as error:
             error.report_skipped()
         except PermissionError:
             report_skipped(path, "it may not be read")
 
 
-def grey_of(image: Any, white: float, most_pixels: int) -> Array:
+def _grey_of(image: Any, white: float, most_pixels: int) -> Array:
     """(height, width) grey levels of a path, one of Pillow's images or an array."""
     from eckart.files.images import fitted_size, pixels_of, read_reduced
 
     if is_path(image):
         image = read_reduced(image, most_pixels)
-    elif _is_pillow(image):
+    elif is_pillow(image):
         image = pixels_of(image, most_pixels)
     stack = _stack(np.asarray(image)[None])
     grey = _grey(stack[0], _white_of(stack, white), white)
     return _resized(grey, fitted_size(grey.shape, most_pixels))
 
 
-def _is_pillow(value: Any) -> bool:
-    return hasattr(value, "getbands")
+def _is_numeric_array(images: Any) -> bool:
+    return hasattr(images, "shape") and np.asarray(images).dtype.kind in "buif"
 
 
 def _stack(images: Any) -> Array:

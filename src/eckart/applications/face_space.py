@@ -23,7 +23,8 @@ def points_of(rows: Array, model: Model) -> Points:
     scores, squares = np.empty((len(rows), len(components))), np.empty(len(rows))
 
     def project(part: slice) -> None:
-        centred = np.subtract(rows[part], model.mean, dtype=FLOAT64)
+        centred = rows[part].astype(FLOAT64)
+        centred -= model.mean
         scores[part] = centred @ components.T
         squares[part] = np.vecdot(centred, centred) - np.vecdot(scores[part], scores[part])
 

@@ -9,10 +9,11 @@ from eckart.decompose import pca
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT32, Array
 from eckart.numerics.gram import cross_products
-from eckart.numerics.threads import map_threads, single_threaded_blas
+from eckart.numerics.threads import map_ranges, map_threads, single_threaded_blas
 
-# The threshold lets in about this share of strangers.
-FALSE_ACCEPTS = 0.1
+# The threshold lets in this share of the trial strangers. Of real ones it is about a tenth, since
+# the whole gallery offers them more faces to resemble.
+FALSE_ACCEPTS = 0.06
 # A fifth of the people at a time play strangers, until so many pictures have.
 FOLDS, ENOUGH_TRIALS, MOST_TRIALS = 5, 160, 1000
 FEWEST_PEOPLE = 8
@@ -44,10 +45,8 @@ def calibrated(rows: Array, model: Model, gallery: Points, people: Array) -> Lim
     gaps, residuals = map(np.concatenate, zip(*trials, strict=True))
     if not len(gaps):
         return _from_gaps(gallery, people)
-    allowance = max(np.quantile(residuals, 1 - FALSE_ACCEPTS), gallery.residuals.max())
-    # The whole gallery offers a stranger more faces to resemble than the rest did.
-    threshold = np.quantile(gaps, FALSE_ACCEPTS * (1 - 1 / FOLDS))
-    return Limits(float(threshold), float(allowance))
+    allowance = max(np.quantile(residuals, 0.9), gallery.residuals.max())
+    return Limits(float(np.quantile(gaps, FALSE_ACCEPTS)), float(allowance))
 
 
 def _strangers(rows: Array, held: Array, k: int) -> tuple[Array, Array]:
@@ -89,8 +88,15 @@ def _narrowed(rows: Array, model: Model) -> Array:
     n, p = rows.shape
     if n >= p:
         return rows
-    centred = np.subtract(rows, model.mean, dtype=FLOAT32)
+    centred, unit = np.empty((n, p), FLOAT32), model.total_deviation
+
+    def centre(part: slice) -> None:
+        centred[part] = rows[part]
+        centred[part] -= model.mean.astype(FLOAT32)
+        centred[part] *= 1 / unit
+
+    map_ranges(centre, n, p)
     gram = cross_products(centred.T, np.zeros(n), "float32")[1]
     # The ridge outweighs the rounding of float32, and so keeps the matrix positive.
     with single_threaded_blas():
-        return np.linalg.cholesky(gram + 1e-6 * np.trace(gram) * np.eye(n))
+        return unit * np.linalg.cholesky(gram + 1e-6 * np.trace(gram) * np.eye(n))

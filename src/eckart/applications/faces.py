@@ -136,9 +136,9 @@ class Faces(Result):
 
     def rows(self, images: Any) -> Array:
         """(n, height x width) the grey levels that are compared, at the gallery's size."""
+        if getattr(images, "shape", ())[1:] == self.model.mean.shape and self.shape[0] > 1:
+            raise ValueError(f"these are flat rows: reshape them to {(-1, *self.shape)}")
         if is_one_picture(images):
-            if np.shape(images)[1:] == self.model.mean.shape and self.shape[0] > 1:
-                raise ValueError(f"these are flat rows: reshape them to {(-1, *self.shape)}")
             images = np.asarray(images)[None] if hasattr(images, "shape") else [images]
         return matching_rows(images, self.shape, self.white)
 

@@ -11,12 +11,14 @@ import numpy as np
 from eckart.files.images_packed import Code
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
+from eckart.numerics.threads import map_blocks
 
 LARGE_BLOCK, SMALL_BLOCK = 16, 8
 # Bases are learnt from about this many values, and from at least this many large blocks.
 SAMPLE_VALUES, SAMPLE_BLOCKS = 2**18, 48
 # Rounding towards zero a little saves more bits than it adds error.
 ROUNDING = 0.36
+CACHED_VALUES = 2**17
 
 
 class Transform(NamedTuple):
@@ -80,9 +82,15 @@ def restore(code: Code, step: float, pixels: Array) -> None:
     groups, count = images * channels // len(across), math.prod(grid)
     values = (along * step) @ code.coefficients.reshape(kept, rows, columns, count).astype(float)
     values = down @ values.reshape(kept, rows, columns * count)
-    values = across @ values.reshape(groups, across.shape[1], rows * columns * count)
-    values += code.levels.reshape(groups, -1, 1) + 0.5
-    whole = values.clip(0, np.iinfo(pixels.dtype).max, out=values).astype(pixels.dtype)
+    values = values.reshape(groups, across.shape[1], rows * columns * count)
+    whole = np.empty((groups, len(across), values.shape[2]), pixels.dtype)
+
+    def mix(part: slice) -> None:
+        mixed = across @ values[..., part]
+        mixed += code.levels.reshape(groups, -1, 1) + 0.5
+        whole[..., part] = mixed.clip(0, np.iinfo(pixels.dtype).max, out=mixed)
+
+    map_blocks(mix, values.shape[2], CACHED_VALUES // (images * channels))
     planes = whole.reshape(images, channels, rows, columns, *grid).transpose(0, 1, 4, 2, 5, 3)
     planes = planes.reshape(images, channels, grid[0] * rows, grid[1] * columns)
     _planes(pixels)[...] = planes[..., :height, :width]

@@ -10,7 +10,7 @@ from eckart.applications.compression import DEFAULT_PSNR, pack, pooled_psnr, unp
 from eckart.cli.options import K
 from eckart.cli.paths import INPUT, OUTPUT
 from eckart.files.atomic import replacing
-from eckart.files.images import NoPictureError, files_in, read_exactly
+from eckart.files.images import StrayFileError, files_in, read_exactly
 from eckart.files.images_writing import names_for
 from eckart.files.remarks import counted
 from eckart.numerics.arrays import Array
@@ -58,7 +58,7 @@ def _pictures(inputs: Sequence[str]) -> Iterator[tuple[Path, Array]]:
         for path in files_in(given) if given.is_dir() else [given]:
             try:
                 yield path, read_exactly(path)
-            except NoPictureError as error:
+            except StrayFileError as error:
                 if path == given:
                     raise
                 error.report_skipped()

@@ -49,16 +49,15 @@ def command(
     """
     with about(gallery):
         faces = eigenfaces(gallery, k=k) if os.path.isdir(gallery) else _saved(gallery)
-    pictures = dict(_pictures(faces, images))
-    found = faces.identify(
-        np.reshape([*pictures.values()], (-1, *faces.shape)), threshold=threshold
-    )
+    pictures = list(_pictures(faces, images))
+    paths, rows = [path for path, _ in pictures], [row for _, row in pictures]
+    found = faces.identify(np.reshape(rows, (-1, *faces.shape)), threshold=threshold)
     if model:
         faces.save(model)
     if as_json:
-        _print_json(list(pictures), faces, found)
+        _print_json(paths, faces, found)
     elif pictures:
-        _print_table(list(pictures), found)
+        _print_table(paths, found)
     else:
         print(faces)
 

@@ -36,8 +36,8 @@ class PictureError(ValueError):
         report_skipped(self.path, self.reason)
 
 
-class NoPictureError(PictureError):
-    """A file of some other kind."""
+class StrayFileError(PictureError):
+    """A file that is no picture by its name either."""
 
 
 def report_skipped(path: PathLike, reason: str) -> None:
@@ -93,7 +93,9 @@ def read_reduced(path: PathLike, most_pixels: int) -> Array:
 
 def pixels_of(image: Any, most_pixels: int) -> Array:
     """The same for one of Pillow's images, which is not changed."""
-    return _reduced(_plain(ImageOps.exif_transpose(image), "a picture"), most_pixels)
+    upright = ImageOps.exif_transpose(image)
+    # Wide numbers keep their values, as they would in an array.
+    return _reduced(upright if image.mode in ("I", "F") else _plain(upright, "image"), most_pixels)
 
 
 def fitted_size(size: tuple[int, ...], most_pixels: int) -> tuple[int, int]:
@@ -121,8 +123,11 @@ def _opened(path: PathLike, formats: tuple[str, ...]) -> Iterator[Any]:
         except Image.DecompressionBombError:
             raise too_large from None
         except UnidentifiedImageError:
-            reason = "it is not a picture in a known format"
-            raise NoPictureError(path, reason, "save it as PNG, JPEG or TIFF") from None
+            name = Path(path)
+            promised = Image.EXTENSION.get(name.suffix.lower()) in formats and name.name[0] != "."
+            raise (PictureError if promised else StrayFileError)(
+                path, "it is not a picture in a known format", "save it as PNG, JPEG or TIFF"
+            ) from None
         except Exception as error:  # the decoders raise a dozen kinds between them
             raise PictureError(path, "it is damaged or cut short", "restore it") from error
 
@@ -130,7 +135,10 @@ def _opened(path: PathLike, formats: tuple[str, ...]) -> Iterator[Any]:
 def _plain(image: Any, path: PathLike) -> Any:
     """The image in the mode L, LA, RGB, RGBA or I;16."""
     if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
-        return Image.fromarray(np.asarray(image).astype(np.uint16))
+        levels = np.asarray(image).astype(np.uint16)
+        # Pillow turns a TIFF whose zero is white the usual way round only up to 8 bits.
+        photometric = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
+        return Image.fromarray(~levels if photometric == 0 else levels)
     if image.mode in ("I", "F"):
         reason = "its pixels are signed, 32-bit or floating-point numbers"
         raise PictureError(path, reason, "save it with 8 or 16 unsigned bits")

@@ -17,7 +17,7 @@ from eckart.numerics.arrays import Array, slices
 
 MAGIC, FORMAT = b"\x89ECKIMG\n", 1
 START, WORD, TILE_START = struct.Struct("<8sH"), struct.Struct("<I"), struct.Struct("<HHBB")
-MOST_CHANNELS, LARGEST_BLOCK, LARGEST_INDEX = 256, 32, 2**24
+MOST_CHANNELS, LARGEST_BLOCK = 256, 32
 TILE_IMAGES, TILE_SAMPLES = 64, 2**23
 # No file holds more samples than this many, plus so many for each of its bytes.
 FREE_SAMPLES, SAMPLES_PER_BYTE = 2**25, 4096
@@ -94,7 +94,7 @@ class Code(NamedTuple):
 
 
 def file_bytes(index: Index, tiles: Sequence[bytes]) -> bytes:
-    listing = zlib.compress(json.dumps(index, separators=(",", ":")).encode(), 9, wbits=-15)
+    listing = json.dumps(index, separators=(",", ":")).encode()
     body = START.pack(MAGIC, FORMAT)
     body += b"".join(WORD.pack(len(part)) + part for part in (listing, *tiles))
     body = body.ljust(_least_bytes(index), b"\0")
@@ -127,7 +127,7 @@ def parse_file(packed: bytes) -> tuple[Index, list[list[bytes]]]:
         _require(WORD.pack(zlib.crc32(body)) == packed[-WORD.size :], "its checksum is wrong")
         _require(START.unpack_from(body)[1] == FORMAT, "its format is unknown")
         parts = _parts(body)
-        index = _index(zlib.decompressobj(wbits=-15).decompress(next(parts), LARGEST_INDEX))
+        index = _index(next(parts))
         _require(len(body) >= _least_bytes(index), "it claims more pixels than it can hold")
         return index, [[next(parts) for _ in stack.tiles()] for stack in index.stacks]
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -19,16 +20,17 @@ from eckart.numerics.arrays import Array
 
 # The (channels, bytes a sample) that each format holds without loss.
 ANY = [(channels, size) for channels in (1, 2, 3, 4) for size in (1, 2)]
+TIFF = [kind for kind in ANY if kind != (2, 2)]
 LOSSLESS = {
     ".png": ANY,
-    ".tif": ANY,
-    ".tiff": ANY,
+    ".tif": TIFF,
+    ".tiff": TIFF,
     ".bmp": [(1, 1), (3, 1)],
     ".pgm": [(1, 1), (1, 2)],
     ".ppm": [(3, 1)],
     ".webp": [(3, 1)],
 }
-OPTIONS = {
+OPTIONS: dict[str, dict[str, Any]] = {
     ".png": {"compress_level": 2},
     ".tif": {"compression": "tiff_adobe_deflate"},
     ".tiff": {"compression": "tiff_adobe_deflate"},
@@ -74,8 +76,7 @@ def write_pictures(folder: PathLike, images: Sequence[Array], names: Sequence[st
 
 
 def _safe(name: str) -> PurePosixPath:
-    windows = PureWindowsPath(name)
-    if name.startswith("/") or ".." in windows.parts or not PurePosixPath(name).name:
+    if name.startswith("/") or ".." in PureWindowsPath(name).parts or not PurePosixPath(name).name:
         raise ValueError(f"it holds the name {quoted(name)}, which leads out of the folder")
     return PurePosixPath(FORBIDDEN.sub("_", name))
 
@@ -133,9 +134,6 @@ def _write(path: Path, image: Array) -> None:
     elif suffix == ".png":
         path.write_bytes(require("imagecodecs", "images").png_encode(image, level=2))
     else:
-        options = {
-            "photometric": "rgb" if channels > 2 else "minisblack",
-            "extrasample": None if channels == 3 else "unassalpha",
-            "compression": "deflate",
-        }
-        path.write_bytes(require("imagecodecs", "images").tiff_encode(image, **options))
+        alpha = "unassalpha" if channels == 4 else None
+        encode = require("imagecodecs", "images").tiff_encode
+        path.write_bytes(encode(image, photometric="rgb", extrasample=alpha, compression="deflate"))

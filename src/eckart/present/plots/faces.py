@@ -26,7 +26,7 @@ class FacePlots:
     def mean(self, *, ax: Axes | None = None) -> Axes:
         """The mean face."""
         ax = axes_for(ax, (3, 3.6))
-        _draw(ax, self.faces.mean_face, "mean face", self._levels())
+        _draw(ax, self.faces.mean_face, "mean face", self.faces.mean_face)
         return ax
 
     def eigenfaces(self, count: int = 12) -> Figure:
@@ -37,9 +37,8 @@ class FacePlots:
         pictures = faces.eigenfaces[:count]
         figure, axes = self._panels(-(-len(pictures) // COLUMNS), min(len(pictures), COLUMNS))
         for i, picture in enumerate(pictures):
-            reach = np.abs(picture).max()
             title = f"{faces.model.names[i]} ({faces.explained[i]:.1%})"
-            _draw(axes.flat[i], picture, title, (-reach, reach))
+            _draw(axes.flat[i], picture, title, np.array([picture, -picture]))
         return figure
 
     def reconstructions(self, images: Any, counts: Sequence[int] | None = None) -> Figure:
@@ -60,13 +59,8 @@ class FacePlots:
             rebuilt = [faces.inverse_transform(scores * (np.arange(k) < n)) for n in counts]
             titles = ["picture", *(f"k = {count}" for count in counts)]
             for ax, picture, title in zip(axes[i], [row, *rebuilt], titles, strict=True):
-                _draw(ax, picture.reshape(faces.shape), "" if i else title, self._levels())
+                _draw(ax, picture.reshape(faces.shape), "" if i else title, row)
         return figure
-
-    def _levels(self) -> tuple[float, float]:
-        """Black and white: the gallery's own range, since many fill only a part of their type's."""
-        mean, reach = self.faces.model.mean, 2 * self.faces.model.std
-        return float((mean - reach).min()), float((mean + reach).max())
 
     def _panels(self, rows: int, columns: int) -> tuple[Figure, Any]:
         from matplotlib import pyplot
@@ -81,7 +75,8 @@ class FacePlots:
         return figure, axes
 
 
-def _draw(ax: Axes, picture: Array, title: str, levels: tuple[float, float]) -> None:
-    ax.imshow(picture, cmap="gray", vmin=levels[0], vmax=levels[1])
+def _draw(ax: Axes, picture: Array, title: str, levels: Array) -> None:
+    """A picture whose black and white are the least and the greatest of `levels`."""
+    ax.imshow(picture, cmap="gray", vmin=levels.min(), vmax=levels.max())
     ax.set_title(title, fontsize="medium")
     ax.set_axis_off()
