@@ -78,6 +78,13 @@ def test_extreme_magnitudes(shape, dtype, unit):
     assert_allclose(model.components, plain.components, atol=1e-2)
 
 
+@pytest.mark.parametrize("scale", [False, True])
+def test_dead_columns_of_embeddings(scale):
+    data = graded(12_000, 256, 0.3)
+    data[:, :3] *= [1e-20, 1e-32, 1e-36]
+    assert_fits(eckart.pca(data.astype("f4"), 4, scale=scale), data.astype("f4"))
+
+
 def test_tiny_values_that_sum_to_zero_are_not_taken_for_constants():
     axes = np.diag([3.0, 2.0, 1.0])
     data = np.vstack([axes, -axes]) * [1, 1e-170, 1]

@@ -22,8 +22,8 @@ from eckart.sources.device import Device
 
 K = 4
 SHAPES = {"gram": (150, 12), "qr": (150, 12), "dual": (30, 70), "krylov": (250, 230)}
-# The reference's own rounding, and that of float32 rows when they are centred.
-FLOOR = {"float64": 1e-13, "float32": 1e-8}
+# The reference's own rounding.
+FLOOR = 1e-13
 OPTIONS = {
     "plain": {},
     "scaled": {"scale": True},
@@ -191,7 +191,7 @@ def test_every_source_and_route_gives_the_dense_answer(name, route, dtype, tmp_p
         model = eckart.pca(make(values, tmp_path) if name in ONCE else data, K, **options)
         error = np.abs(model.eigenvalues / eigenvalues[:K] - 1)
         assert error.max() <= tol, model.solver
-        assert (error <= model.error + FLOOR[dtype]).all(), model.solver
+        assert (error <= model.error + FLOOR).all(), model.solver
         assert model.components.dtype == dtype
         np.testing.assert_allclose(model.explained, eigenvalues[:K] / eigenvalues.sum(), 2 * tol)
         np.testing.assert_allclose(model.components, components, atol=tol**0.5)

@@ -127,5 +127,6 @@ def orthogonal_complement(vectors: Array, count: int) -> Array:
     """`count` orthonormal rows at right angles to the orthonormal rows of `vectors`."""
     extra = np.random.default_rng(0).standard_normal((count, vectors.shape[1]))
     for _ in range(2):
+        extra = extra.astype(vectors.dtype)
         extra = orthonormal_rows(extra - (extra @ vectors.T) @ vectors)
-    return extra
+    return extra.astype(vectors.dtype)

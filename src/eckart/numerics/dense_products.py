@@ -76,47 +76,49 @@ def scatter_product(
 
     The type of `vectors` sets the arithmetic, and `shift` is subtracted in its own.
     """
-    multiply = _product_by_blas
     short = vectors[0].nbytes <= PACKED_ROW_BYTES and not lies_by_column(rows)
     if short and len(vectors) <= 32 and worth_compiling(rows.size // 8):
-        multiply = _product_by_kernel
-    parts = map_ranges(lambda span: multiply(rows, span, shift, vectors, weights), *rows.shape)
-    sums, images = zip(*parts, strict=True)
-    return reduce(add, sums), reduce(add, images)
+        return _product_by_kernel(rows, shift, vectors, weights)
+    matrix = np.ascontiguousarray(vectors.T)
 
+    def multiply(span: slice) -> Array:
+        totals = np.zeros((len(vectors) + 1, rows.shape[1]))
+        for run, shifted in shifted_runs(rows, span, shift, vectors.dtype, least=512):
+            # A column of ones beside the scores gives the sums in the same product.
+            scores = np.ones((len(shifted), len(totals)), vectors.dtype)
+            np.matmul(shifted, matrix, out=scores[:, 1:])
+            if weights is not None:
+                scores *= weights[run, None]
+            totals += scores.T @ shifted
+        return totals
 
-def _product_by_blas(
-    rows: Array, span: slice, shift: Array, vectors: Array, weights: Array | None
-) -> tuple[Array, Array]:
-    matrix, totals = np.ascontiguousarray(vectors.T), np.zeros((len(vectors) + 1, rows.shape[1]))
-    for run, shifted in shifted_runs(rows, span, shift, vectors.dtype, least=512):
-        # A column of ones beside the scores gives the sums in the same product.
-        scores = np.ones((len(shifted), len(totals)), vectors.dtype)
-        np.matmul(shifted, matrix, out=scores[:, 1:])
-        if weights is not None:
-            scores *= weights[run, None]
-        totals += scores.T @ shifted
+    totals = reduce(add, map_ranges(multiply, *rows.shape))
     return totals[0], totals[1:]
 
 
 def _product_by_kernel(
-    rows: Array, span: slice, shift: Array, vectors: Array, weights: Array | None
+    rows: Array, shift: Array, vectors: Array, weights: Array | None
 ) -> tuple[Array, Array]:
+    from eckart.numerics.kernels.processor import VECTOR_BYTES
     from eckart.numerics.panels import empty_panels, padded_shift, pieces
 
     (count, width), dtype = vectors.shape, vectors.dtype
-    centre = padded_shift(rows, shift, weights, dtype)
-    panels, sums = empty_panels(len(centre), PACKED_ROWS, dtype), np.zeros(len(centre))
-    lanes = panels.shape[2]
+    centre, lanes = padded_shift(rows, shift, weights, dtype), VECTOR_BYTES // dtype.itemsize
     groups = slices(0, count, lanes)
     grouped = aligned_zeros((len(groups), len(centre), lanes), dtype)
     for group, members in zip(grouped, groups, strict=True):
         group[:width, : members.stop - members.start] = vectors[members].T
-    scores, image = (
-        aligned_zeros((PACKED_ROWS, lanes), dtype),
-        aligned_zeros(grouped.shape, FLOAT64),
+
+    def multiply(span: slice) -> tuple[Array, Array]:
+        panels, sums = empty_panels(len(centre), PACKED_ROWS, dtype), np.zeros(len(centre))
+        scores = aligned_zeros((PACKED_ROWS, lanes), dtype)
+        image = aligned_zeros(grouped.shape, FLOAT64)
+        buffers = panels, panels.reshape(len(panels), -1), sums, grouped, scores, image
+        for _, values, roots in pieces(rows, weights, span):
+            run_kernel("dense.add_scatter_product", values, centre, roots, *buffers)
+        return sums, image
+
+    sums, image = (
+        reduce(add, parts) for parts in zip(*map_ranges(multiply, *rows.shape), strict=True)
     )
-    buffers = panels, panels.reshape(len(panels), -1), sums, grouped, scores, image
-    for _, values, roots in pieces(rows, weights, span):
-        run_kernel("dense.add_scatter_product", values, centre, roots, *buffers)
     return sums[:width], image.transpose(0, 2, 1).reshape(-1, len(centre))[:count, :width]

@@ -142,7 +142,7 @@ class _Iteration:
                 self._restart(values, rotation)
 
     def _noise(self, largest: float) -> float:
-        """Measured on many spectra, rounding moves a vector's image by up to four times this."""
+        """Measured on many spectra, rounding moves a vector's image by up to three times this."""
         return epsilon(self.basis.dtype) * (largest * (largest + self.carried)) ** 0.5
 
     def _progress(self, values: Array, residuals: Array, tol: float) -> _Progress:
@@ -187,7 +187,8 @@ class _Iteration:
             beyond = kept[crowd] + errors[crowd]
             errors[crowd:] += below
         vectors, converged = self._combined(rotation[: self.returned]), distance <= 1
-        ritz = Ritz(kept, vectors, errors, residuals + 4 * noise, beyond + 4 * noise, products)
+        residuals = np.hypot(residuals, 3 * noise)
+        ritz = Ritz(kept, vectors, errors, residuals, beyond + 4 * noise, products)
         return ritz._replace(converged=converged and not hiding), converged and hiding
 
     def _step(self) -> Array:

@@ -3,44 +3,39 @@
 import numpy as np
 
 from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows
-from eckart.numerics.arrays import FLOAT32, FLOAT64, epsilon
+from eckart.numerics.arrays import EPS32, FLOAT32, FLOAT64, Array, epsilon
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import Rounding
 from eckart.solvers.gram import matrix_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
 from eckart.sources.block import Block
+from eckart.sources.source import Centring
 
 
 def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     standard, request = problem.standard, problem.request
-    if not problem.suits_float32():
-        arithmetic = "float64"
+    in_range = problem.suits_float32()
+    arithmetic = arithmetic if in_range else "float64"
     dtype = FLOAT64 if arithmetic == "float64" else FLOAT32
     block, centring = problem.source.prepared(standard.centring, dtype)
     assert isinstance(block, Block)
-    _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
-    # A float32 copy is rounded, even if its products are not.
-    unit_roundoff = max(unit_roundoff, epsilon(dtype) / 2)
-    rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
     roots = np.ones(block.n_rows) if block.weights is None else np.sqrt(block.weights)
-    if block.weights is not None:
-        gram, rounding = gram * roots * roots[:, None], rounding.scaled(roots)
-    if request.center:
-        # Centring is the projection away from one vector, here applied on both sides.
-        away = roots / np.linalg.norm(roots)
-        along = gram @ away
-        along -= (away @ along / 2) * away
-        gram -= np.array([away, along]).T @ np.array([along, away])
+    gram, rounding, method = _row_gram(block, centring, arithmetic, roots, request.center)
     found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
 
     wanted = found.count if found.accurate else min(with_spares(found.count), len(found.values))
     values, errors = found.values[:wanted], found.errors[:wanted]
     live = int(np.logical_and.accumulate(values > 4 * errors).sum())
-    coefficients = found.vectors[:live] * roots / np.sqrt(values[:live, None])
     vectors = np.empty((0, block.n_columns))
     if live:
+        growth = (values[0] / values[live - 1]) ** 0.5
+        # Components that are returned in float32 lose little by being summed in it.
+        single = found.accurate and request.dtype == FLOAT32
+        dtype = FLOAT32 if single and growth < 30 and in_range else dtype
+        coefficients = found.vectors[:live] * roots / np.sqrt(values[:live, None])
         vectors = block.combine_rows(coefficients.astype(dtype), centring)
-        if dtype == FLOAT32 or errors[live - 1] > 1e-10 * values[live - 1]:
+        skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth
+        if skew > (4e-6 if single else 1e-10):
             vectors = orthonormal_rows(vectors)
     if live < wanted:
         vectors = np.vstack([vectors, orthogonal_complement(vectors, wanted - live)])
@@ -49,3 +44,23 @@ def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     residuals = found.residuals[:wanted] + 4 * epsilon(dtype) * values[0]
     residuals[live:] = values[0]
     return found._replace(vectors=vectors, residuals=residuals)
+
+
+def _row_gram(
+    block: Block, centring: Centring, arithmetic: Arithmetic, roots: Array, center: bool
+) -> tuple[Array, Rounding, str]:
+    """The products of the rows of Z, each times the root of its weight."""
+    _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
+    if arithmetic != "float64":
+        # A float32 copy is rounded, even where its products are not.
+        unit_roundoff = max(unit_roundoff, EPS32 / 2)
+    rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
+    if block.weights is not None:
+        gram, rounding = gram * roots * roots[:, None], rounding.scaled(roots)
+    if center:
+        # Centring is the projection away from one vector, here applied on both sides.
+        away = roots / np.linalg.norm(roots)
+        along = gram @ away
+        along -= (away @ along / 2) * away
+        gram -= np.array([away, along]).T @ np.array([along, away])
+    return gram, rounding, method

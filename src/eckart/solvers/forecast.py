@@ -31,15 +31,15 @@ def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
     if forming < max(WORTH_NARROWING, costs.read) or not (request.tol >= 1e-6 or refining_pays):
         return "float64"
     if isinstance(request.k, float):
-        # What a share leaves out is spread over eigenvalues smaller than the last that it keeps.
-        first, last = 1.0, (1 - request.k) / size
+        # What a share leaves out is spread over eigenvalues well under the last that it keeps.
+        first, last = 1.0, 2 * (1 - request.k) / size
     elif (shares := _sampled_shares(problem, 2 * count + 32, forming / 8)) is not None:
         first, last = shares[0], max(shares[min(count, len(shares)) - 1], 1e-30)
     else:
         return "float64"
     # A typical column's sum of squares, beside the last wanted eigenvalue.
     ratio = 1 / (size * last)
-    step = (512 / max(terms, 512)) ** 0.5 / 32_000
+    step = (512 / max(terms, 512)) ** 0.5 / 46_000
     in_int16 = INT16_DEVIATIONS * step * ratio**0.5 + 4 * INT16_BIAS * ratio
     # Equal blocks would round alike, so int16 is for data that is one block.
     if in_int16 < 0.7 * request.tol and isinstance(source, Block):
@@ -61,6 +61,15 @@ def forecast_products(problem: Problem, count: int, affordable: float) -> float:
     # Chebyshev polynomials give the pace at which a block of 16 converges.
     steps = 2 + np.log(1 / max(problem.request.tol, 1e-16)) / (4 * np.arcsinh(max(gap, 1) ** 0.5))
     return min(usual, with_spares(count) + 16 * steps)
+
+
+def suits_narrow_lanczos(problem: Problem, count: int, affordable: float) -> bool:
+    """Whether products in float32 are likely to leave residuals that one refinement can square."""
+    shares = _sampled_shares(problem, 2 * count + 32, affordable)
+    steepness = 10.0
+    if shares is not None:
+        steepness = shares[0] / max(shares[min(count, len(shares)) - 1], 1e-30)
+    return bool(7 * (3 * EPS32 * steepness) ** 2 < problem.request.tol)
 
 
 def expected_count(problem: Problem, share: float, affordable: float) -> int:

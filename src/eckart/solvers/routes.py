@@ -17,7 +17,12 @@ from eckart.solvers.costs import (
     qr_cost,
 )
 from eckart.solvers.dual import dual_spectrum
-from eckart.solvers.forecast import choose_arithmetic, expected_count, forecast_products
+from eckart.solvers.forecast import (
+    choose_arithmetic,
+    expected_count,
+    forecast_products,
+    suits_narrow_lanczos,
+)
 from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
@@ -101,12 +106,15 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
         return Offer([], np.inf, np.inf)
     if not fits(needed):
         return Offer([], np.inf, needed)
-    step = lanczos_step_cost(n_columns, count, product + costs.read / block)
+    narrow = suits_narrow_lanczos(problem, count, rival / 12)
+    step = lanczos_step_cost(n_columns, count, product * (2 - narrow) + costs.read / block)
     iterating, budget = forecast_products(problem, count, rival / 12) * step, rival / step
-    routes = [krylov_route(True, block, budget)] if problem.request.tol >= 1e-10 else []
+    routes = [krylov_route(True, block, budget)] if narrow else []
     # Besides: the pass for the means, a copy, and a last pass in float64.
-    around = 2 * costs.read + costs.product * (24 + with_spares(count) / 2)
-    return Offer([*routes, krylov_route(False, block, budget / 2)], iterating + around, needed)
+    around = 2 * costs.read + costs.product * (24 + narrow * with_spares(count) / 2)
+    return Offer(
+        [*routes, krylov_route(False, block, budget / (1 + narrow))], iterating + around, needed
+    )
 
 
 def qr_offer(problem: Problem) -> Offer:

@@ -21,7 +21,8 @@ Summary = TypeVar("Summary", Spread, Moments)
 # The most values in a part that is copied or made dense: 16 MB of float64.
 PART_VALUES = 2**21
 # Sums of squares are safe from overflow and underflow between these and their reciprocals.
-SAFE_SQUARES = {"float64": 1e200, "float32": 1e24, "int16": 1e24}
+SAFE_SQUARES = 1e200
+SAFE_FLOAT32_SQUARES = 1e24
 
 
 class Block(Source):
@@ -130,7 +131,9 @@ class Block(Source):
         if method != "float64" and self.n_rows:
             with np.errstate(all="ignore"):
                 moments = self._gram_moments(method)
-            if self._is_safe(moments.spread, SAFE_SQUARES[method]):
+            # In int16 each column has its own step, so no product leaves the range.
+            stepped = moments.rounding is not None and moments.rounding.steps is not None
+            if self._is_safe(moments.spread, SAFE_SQUARES if stepped else SAFE_FLOAT32_SQUARES):
                 return moments
         return self._in_safe_units(lambda block: block._gram_moments("float64"))
 
@@ -181,7 +184,7 @@ class Block(Source):
         with np.errstate(all="ignore"):
             summary = summarise(self)
             spread = summary if isinstance(summary, Spread) else summary.spread
-            if self._is_safe(spread, SAFE_SQUARES["float64"]):
+            if self._is_safe(spread, SAFE_SQUARES):
                 return summary
             peaks = self._peaks()
             if not np.isfinite(peaks).all():

@@ -1,6 +1,8 @@
 """NumPy arrays: any type and layout, never changed, and copied only a cache-sized run at a time."""
 
 from collections.abc import Callable
+from functools import reduce
+from operator import add
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -78,6 +80,8 @@ class Dense(Block):
             centred = self.values - origin if offset is None else self.values - origin - offset
             return centred.astype(dtype, copy=False) @ matrix
         shift, rest = self._split(origin, offset, dtype)
+        if self.values.dtype == dtype and self._lies_near(origin):
+            shift, rest = 0 * shift, rest + shift
         bias = (rest @ matrix).astype(dtype) if rest.any() else None
         matrix = np.ascontiguousarray(matrix)
         scores = np.empty((self.n_rows, matrix.shape[1]), dtype)
@@ -99,6 +103,12 @@ class Dense(Block):
         vectors = centring.divided(vectors).astype(vectors.dtype, copy=False)
         sums, image = scatter_product(self.values, shift, vectors, self.weights)
         return centring.divided(recentred(image, vectors, sums, rest, self.weight))
+
+    def score_moments(self, vectors: Array, centring: Centring) -> Moments:
+        def summarise(share: slice) -> Moments:
+            return Block.score_moments(self.take(share), vectors, centring)
+
+        return reduce(add, self._each_share(summarise))
 
     def leftover(self, vectors: Array, centring: Centring) -> float:
         def measure(share: slice) -> float:
@@ -189,6 +199,14 @@ class Dense(Block):
         if values.dtype.kind != "f":
             return np.rint(origin)
         return origin if self.dtype == FLOAT64 else origin.astype(FLOAT32).astype(FLOAT64)
+
+    def _lies_near(self, origin: Array) -> bool:
+        """Whether the origin is so small that subtracting it after a product loses few digits."""
+        rows = self.values[:: self.n_rows // 16 + 1]
+        reach = 4 if self.dtype == FLOAT32 else 64
+        return self.n_rows > 256 and bool(
+            (abs(origin) <= reach * abs(rows - origin).mean(axis=0)).all()
+        )
 
     def _split(
         self, origin: Array, offset: Array | None, dtype: np.dtype[Any]
