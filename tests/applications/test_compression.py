@@ -49,6 +49,11 @@ def test_psnr_lands_just_above_the_request(kind, wanted):
     assert 0 <= round_trip(KINDS[kind], psnr=wanted)[0] - (wanted or 40) <= 1.5
 
 
+@pytest.mark.parametrize(("kind", "wanted"), [("stack", 70), ("stack", 85), ("deep", 120)])
+def test_requests_that_allow_only_a_few_wrong_pixels_land_too(kind, wanted):
+    assert 0 <= round_trip(KINDS[kind], psnr=wanted)[0] - wanted <= 1.5
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_any_small_shape_keeps_the_promise(seed):
     random = np.random.default_rng(seed)

@@ -46,6 +46,12 @@ def test_folders_keep_alike_names_apart_and_name_strays(shots):
     }
 
 
+def test_an_image_far_below_the_pooled_psnr_is_named(shots):
+    assert run("compress", *shots, "-o", "even.eck").stderr == ""
+    blank = save(Path("blank.png"), np.zeros((400, 400), np.uint8))
+    assert "0.png reaches only 2" in run("compress", blank, shots[0], "-o", "uneven.eck").stderr
+
+
 def test_nothing_is_overwritten(shots):
     before = [path.read_bytes() for path in shots]
     assert "also an input" in misuse("compress", *shots, "-o", shots[0])

@@ -70,6 +70,11 @@ def test_format_1_stays_readable():
             assert_array_equal(image, expected[name], strict=True)
 
 
+def test_format_1_keeps_its_tiles():
+    tiles = list(Stack(range(70), (3000, 4001, 3), 8).tiles())
+    assert (len(tiles), tiles[1]) == (336, (slice(0, 35), slice(0, 256), slice(288, 576)))
+
+
 def test_any_changed_byte_and_any_cut_is_detected():
     for place in range(len(PACKED)):
         changed = bytearray(PACKED)

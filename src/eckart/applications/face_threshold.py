@@ -7,9 +7,9 @@ import numpy as np
 from eckart.applications.face_space import Points, points_of, squared_gaps
 from eckart.decompose import pca
 from eckart.model import Model
-from eckart.numerics.arrays import FLOAT32, Array
+from eckart.numerics.arrays import Array
 from eckart.numerics.gram import cross_products
-from eckart.numerics.threads import map_ranges, map_threads, single_threaded_blas
+from eckart.numerics.threads import map_threads, single_threaded_blas
 
 # The threshold lets in this share of the trial strangers. Of real ones it is about a tenth, since
 # the whole gallery offers them more faces to resemble.
@@ -88,15 +88,8 @@ def _narrowed(rows: Array, model: Model) -> Array:
     n, p = rows.shape
     if n >= p:
         return rows
-    centred, unit = np.empty((n, p), FLOAT32), model.total_deviation
-
-    def centre(part: slice) -> None:
-        centred[part] = rows[part]
-        centred[part] -= model.mean.astype(FLOAT32)
-        centred[part] *= 1 / unit
-
-    map_ranges(centre, n, p)
-    gram = cross_products(centred.T, np.zeros(n), "float32")[1]
-    # The ridge outweighs the rounding of float32, and so keeps the matrix positive.
+    level = np.rint(model.mean.mean())
+    gram = cross_products(rows.T, np.full(n, level), "float64").gram
+    # The ridge outweighs rounding, and so keeps the matrix positive where pictures repeat.
     with single_threaded_blas():
-        return unit * np.linalg.cholesky(gram + 1e-6 * np.trace(gram) * np.eye(n))
+        return np.linalg.cholesky(gram + 1e-12 * np.trace(gram) * np.eye(n))

@@ -25,6 +25,9 @@ from eckart.result import Grid, Result, Summary, check_shapes
 if TYPE_CHECKING:
     from eckart.present.plots.faces import FacePlots
 
+# Far finer than a picture's own grey levels, and much faster than the default on a large gallery.
+TOL = 1e-4
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Matches(Result):
@@ -194,7 +197,7 @@ def eigenfaces(images: Any, labels: Any = None, k: K = 0.95) -> Faces:
     names = _checked_labels(labels, len(rows.values))
     if not any((row != rows.values[0]).any() for row in rows.values):
         raise ValueError("eigenfaces need two pictures that differ: add pictures to the gallery")
-    model = pca(rows.values, k)
+    model = pca(rows.values, k, tol=TOL)
     gallery = points_of(rows.values, model)
     numbers: dict[Any, int] = {}
     people = np.array([numbers.setdefault(name, len(numbers)) for name in names.tolist()])

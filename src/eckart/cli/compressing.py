@@ -9,11 +9,15 @@ import click
 from eckart.applications.compression import DEFAULT_PSNR, pack, pooled_psnr, unpack
 from eckart.cli.options import K
 from eckart.cli.paths import INPUT, OUTPUT
+from eckart.cli.printing import remark
 from eckart.files.atomic import replacing
 from eckart.files.images import StrayFileError, files_in, read_exactly
 from eckart.files.images_writing import names_for
 from eckart.files.remarks import counted
 from eckart.numerics.arrays import Array
+
+# An image that is this many dB below the pooled PSNR is named.
+UNEVEN = 6
 
 
 @click.command("compress")
@@ -42,9 +46,14 @@ def command(
         raise ValueError(f"{images[0]} holds no picture: give PNG, JPEG or TIFF files")
     originals = list(found.values())
     packed = pack(originals, k, psnr, names_for(list(found)))
-    reached = pooled_psnr(originals, unpack(packed)[0])
+    copies = unpack(packed)[0]
+    reached = pooled_psnr(originals, copies)
     with replacing(output) as temporary:
         temporary.write_bytes(packed)
+    own = [pooled_psnr([image], [copy]) for image, copy in zip(originals, copies, strict=True)]
+    worst, name = min(zip(own, found, strict=True))
+    if worst < reached - UNEVEN:
+        remark(f"{name} reaches only {worst:.1f} dB: ask for more, or compress it by itself")
     before = sum(path.stat().st_size for path in found)
     print(
         f"{counted(len(found), 'image')} in {len(packed)} bytes, PSNR {reached:.2f} dB "
