@@ -37,6 +37,8 @@ HARD = {
     "two rows": lambda: (graded(2, 40, offset=5), None),
     "full range of int32": lambda: (RNG.integers(-(2**31), 2**31, (300, 5), "i4"), None),
     "bytes": lambda: (RNG.integers(0, 256, (6000, 70), "u1"), 5),
+    "wide bytes": lambda: (RNG.integers(-128, 128, (120, 6000), "i1"), None),
+    "wide flags": lambda: (RNG.random((300, 9000)) < 0.4, 3),
     "flags": lambda: (RNG.random((400, 9)) < 0.1, None),
     "float16": lambda: ((50 * graded(900, 6, offset=4)).astype("f2"), 3),
     "reversed view": lambda: (graded(500, 30, offset=1)[::-2, ::-3], 4),

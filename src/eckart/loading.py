@@ -1,7 +1,10 @@
 """From a saved file to its kind of result."""
 
 import importlib
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import fields
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
 
 from eckart.files.atomic import PathLike
 from eckart.files.container import Record, damaged, newer, read_record
@@ -9,6 +12,7 @@ from eckart.files.container import Record, damaged, newer, read_record
 # A file names only a kind, never code: this table decides what is imported.
 KINDS = {
     "pca": "model.Model",
+    "mixed": "interpret.mixed.MixedModel",
     "factors": "interpret.factors.FactorModel",
     "ranking": "interpret.ranking.Ranking",
     "sparse": "variants.sparse.SparseModel",
@@ -31,6 +35,9 @@ KINDS = {
 }
 
 
+_INCONSISTENT = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
+
+
 class _UnknownKindError(Exception):
     pass
 
@@ -39,11 +46,15 @@ def load(path: PathLike) -> Any:
     """Read a result that was written by its `save`. Nothing in the file is ever executed."""
     record = read_record(path)
     try:
-        return _revived(record)
+        result = _revived(record)
+        # A plain model's own check is complete. Other kinds hold more, which printing reads.
+        if record.kind != "pca":
+            str(result)
     except _UnknownKindError as error:
         raise newer(path, f"it holds a result of the kind {error.args[0]!r}") from None
-    except (TypeError, ValueError, AttributeError, LookupError) as error:
+    except _INCONSISTENT as error:
         raise damaged(path) from error
+    return result
 
 
 def _revived(value: Any) -> Any:
@@ -54,8 +65,32 @@ def _revived(value: Any) -> Any:
         result = getattr(importlib.import_module(f"eckart.{module}"), name)(
             **_revived(value.fields)
         )
+        for field in fields(result):
+            if not _conforms(getattr(result, field.name), field.type):
+                raise TypeError(f"{field.name} is of the wrong type")
         result.check_loaded()
         return result
     if isinstance(value, dict):
         return {key: _revived(item) for key, item in value.items()}
     return tuple(map(_revived, value)) if isinstance(value, tuple) else value
+
+
+def _conforms(value: Any, annotation: Any) -> bool:
+    """Whether a field is what its annotation says, as far as a file can tell types apart."""
+    kind, parts = get_origin(annotation) or annotation, get_args(annotation)
+    if kind in (Union, UnionType):
+        return any(_conforms(value, part) for part in parts)
+    if kind is bool:
+        return value in (False, True)
+    if kind in (int, float):
+        # A count may have been given as a float, and a float as an integer.
+        return isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63)
+    if kind is Hashable:
+        return isinstance(hash(value), int)
+    if kind is Any or not isinstance(kind, type):
+        return True
+    if not isinstance(value, kind):
+        return False
+    if kind is list or (kind is tuple and parts[-1] is ...):
+        return all(_conforms(item, parts[0]) for item in value)
+    return kind is not tuple or (len(value) == len(parts) and all(map(_conforms, value, parts)))

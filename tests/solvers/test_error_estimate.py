@@ -77,7 +77,9 @@ def test_repeated_values(structure, scale):
 def test_sparse_products(density):
     data = sparse.csr_array(np.random.default_rng(0).random((2500, 300)) < density, dtype="f4") / 3
     assert_bounded(data, TALL)
-    assert_bounded(data.T.tocsr(), WIDE)
+    lanczos = {f"dual {narrow}": plan.krylov_route(narrow, dual=True) for narrow in (True, False)}
+    for scale in False, True:
+        assert_bounded(data.T.tocsr(), WIDE | lanczos, scale)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -25,6 +25,18 @@ def test_a_full_column_far_from_zero_costs_no_accuracy(shape, options):
     assert_allclose(model.transform(sparse.csc_array(data)), model.transform(data), atol=1e-9)
 
 
+@pytest.mark.parametrize("options", [{}, {"scale": True}, {"center": False}])
+def test_weighted_wide_data_is_solved_among_its_rows(options):
+    data, weights = counts(1300, 4200).astype(float), np.arange(1300) % 2 + 1
+    data[:650, :300] *= 3
+    data[:, 9] += 40
+    model = eckart.pca(sparse.csr_array(data), 2, weights=weights, **options)
+    assert model.solver.startswith("dual block Lanczos")
+    dense = eckart.pca(data, 2, weights=weights, **options)
+    assert_allclose(model.eigenvalues, dense.eigenvalues, rtol=2e-8)
+    assert_allclose(model.components, dense.components, atol=1e-4)
+
+
 def test_shifting_a_float32_column_rounds_nothing():
     data = (counts(300, 6) / 7).astype("f4")
     data[:, 1] = np.random.default_rng(0).uniform(0.3, 1.7, 300)
@@ -41,8 +53,9 @@ def test_repeated_entries_add_up_without_wrapping_or_touching_the_input():
 
 
 @pytest.mark.parametrize("unit", [1e-180, 1e180])
-def test_extreme_magnitudes(unit):
-    data = counts(200, 20, 0.2)
+@pytest.mark.parametrize("shape", [(200, 20), (20, 200)])
+def test_extreme_magnitudes(unit, shape):
+    data = counts(*shape, 0.2)
     model = eckart.pca(sparse.csr_array(data * unit), 3)
     assert_allclose((model.deviations / unit) ** 2, exact(data).eigenvalues[:3])
 

@@ -10,8 +10,9 @@ from eckart.numerics.threads import single_threaded_blas
 
 # Up to this size, all of an eigenproblem takes less time than importing SciPy for a part of it.
 SMALL_MATRIX = 160
-# Up to this size, LAPACK's own threads save less than their spinning costs the next step.
-THREADED_MATRIX = 1200
+# Up to this size, LAPACK's own threads save less than their spinning costs the next step; up to
+# twice this size where few vectors are wanted.
+THREADED_MATRIX = 700
 # Up to one vector in so many, finding them singly beats finding them all.
 FEW_VECTORS = 9
 
@@ -23,7 +24,8 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
     """
     if len(matrix) <= 32:
         return _all_eigenpairs(matrix)
-    if len(matrix) > THREADED_MATRIX:
+    few = not callable(count) and 4 * count < len(matrix)
+    if len(matrix) > THREADED_MATRIX * (1 + few):
         return _leading_eigenpairs(matrix, count)
     if len(matrix) <= SMALL_MATRIX or (not callable(count) and 2 * count > len(matrix)):
         with single_threaded_blas():

@@ -10,14 +10,16 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from functools import cache, lru_cache
+from concurrent import futures
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
 from itertools import pairwise
-from pathlib import Path
 from typing import Any, TypeVar
 
-from eckart.numerics.arrays import slices
+import numpy as np
+
+from eckart.numerics.arrays import Array, slices
+from eckart.numerics.quotas import core_quotas
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -26,12 +28,34 @@ R = TypeVar("R")
 THREADED_VALUES = 150_000
 
 
+class Pool:
+    """Threads to hand work to. Python lends none once the main thread has ended, and a caller
+    that outlives it then does the work itself."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    @cached_property
+    def _executor(self) -> futures.Executor:
+        return futures.ThreadPoolExecutor(self._threads, "eckart")
+
+    def submit(self, work: Callable[..., R], *arguments: Any) -> futures.Future[R]:
+        try:
+            return self._executor.submit(work, *arguments)
+        except RuntimeError as error:
+            if "shutdown" not in str(error):
+                raise
+        done: futures.Future[R] = futures.Future()
+        done.set_result(work(*arguments))
+        return done
+
+
 class _Shared:
     """What the threads of one process share."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.pool = ThreadPoolExecutor(_cores(), "eckart")
+        self.pool = Pool(_cores())
         self.holders = 0
         self.callers_limits: dict[str, tuple[Any, int]] = {}
 
@@ -45,10 +69,7 @@ class _Shared:
 def _cores() -> int:
     """The cores that this process may use, a container's quota included."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        return min(cores or 1, math.ceil(int(quota) / int(period)))
-    return cores or 1
+    return math.ceil(min([cores or 1, *core_quotas()]))
 
 
 @lru_cache(maxsize=1)
@@ -66,7 +87,8 @@ def _reset_after_fork() -> None:
 
 
 _shared = _Shared()
-_in_worker = contextvars.ContextVar("in_worker", default=False)
+# In a worker, the event that is set when its caller is interrupted.
+_abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_after_fork)
 
@@ -87,7 +109,7 @@ def single_threaded_blas() -> Iterator[int]:
         shared.holders += 1
         allowed = min([_cores(), *(count for _, count in shared.callers_limits.values())])
     try:
-        yield 1 if _in_worker.get() else allowed
+        yield 1 if _abandoned.get() else allowed
     finally:
         with shared.lock:
             shared.holders -= 1
@@ -95,27 +117,43 @@ def single_threaded_blas() -> Iterator[int]:
                 shared.restore_limits()
 
 
-def _run_as_worker(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    _in_worker.set(True)
-    return [work(item) for item in items]
+def stop_if_abandoned() -> None:
+    """Call this between the steps of a long job: Ctrl-C itself reaches only the main thread."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise futures.CancelledError
+
+
+def _run(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    results = []
+    for item in items:
+        stop_if_abandoned()
+        results.append(work(item))
+    return results
+
+
+def _worker_context(abandoned: threading.Event) -> contextvars.Context:
+    """A copy of the context, which carries np.errstate into each thread."""
+    context = contextvars.copy_context()
+    context.run(_abandoned.set, abandoned)
+    return context
 
 
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` on each item, in order. Each thread takes a run of neighbouring items."""
     with single_threaded_blas() as threads:
         if threads == 1 or len(items) < 2:
-            return [work(item) for item in items]
+            return _run(work, items)
         own, *others = (items[run] for run in _even_ranges(len(items), threads))
-        # A copy of the context carries np.errstate into each thread.
-        futures = [
-            _shared.pool.submit(contextvars.copy_context().run, _run_as_worker, work, run)
-            for run in others
-        ]
+        abandoned, started = threading.Event(), []
         try:
-            results = contextvars.copy_context().run(_run_as_worker, work, own)
-        finally:
-            wait(futures)
-        return results + [result for future in futures for result in future.result()]
+            for run in others:
+                started.append(_shared.pool.submit(_worker_context(abandoned).run, _run, work, run))
+            results = _worker_context(abandoned).run(_run, work, own)
+            return results + [result for future in started for result in future.result()]
+        except BaseException:
+            abandoned.set()
+            futures.wait(started)
+            raise
 
 
 def map_ranges(work: Callable[[slice], R], length: int, width: int) -> list[R]:
@@ -135,6 +173,12 @@ def map_blocks(work: Callable[[slice], R], length: int, step: int) -> list[R]:
     if length <= step:
         return [work(slice(0, length))]
     return map_threads(work, slices(0, length, step))
+
+
+def product(left: Array, right: Array) -> Array:
+    """left @ right, with each thread on some rows of `left`."""
+    width = left.shape[1] * max(right.shape[1] // 64, 1)
+    return np.vstack(map_ranges(lambda rows: left[rows] @ right, len(left), width))
 
 
 def _even_ranges(length: int, count: int) -> list[slice]:

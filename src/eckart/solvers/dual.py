@@ -1,5 +1,7 @@
 """The route for wide data: the n x n Gram matrix of the rows has the same eigenvalues."""
 
+from typing import Any
+
 import numpy as np
 
 from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows
@@ -14,15 +16,23 @@ from eckart.sources.source import Centring
 
 def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     standard, request = problem.standard, problem.request
-    in_range = problem.suits_float32()
-    arithmetic = arithmetic if in_range else "float64"
+    arithmetic = arithmetic if problem.suits_float32() else "float64"
     dtype = FLOAT64 if arithmetic == "float64" else FLOAT32
     block, centring = problem.source.prepared(standard.centring, dtype)
     assert isinstance(block, Block)
-    roots = np.ones(block.n_rows) if block.weights is None else np.sqrt(block.weights)
-    gram, rounding, method = _row_gram(block, centring, arithmetic, roots, request.center)
+    gram, rounding, method = _row_gram(block, centring, arithmetic, request.center)
     found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
+    return with_components(found, problem, block, centring, np.promote_types(dtype, block.dtype))
 
+
+def weight_roots(block: Block) -> Array:
+    return np.ones(block.n_rows) if block.weights is None else np.sqrt(block.weights)
+
+
+def with_components(
+    found: Spectrum, problem: Problem, block: Block, centring: Centring, dtype: np.dtype[Any]
+) -> Spectrum:
+    """From eigenvectors u of ZZᵀ to those of ZᵀZ, which are Zᵀu over the singular value."""
     wanted = found.count if found.accurate else min(with_spares(found.count), len(found.values))
     values, errors = found.values[:wanted], found.errors[:wanted]
     live = int(np.logical_and.accumulate(values > 4 * errors).sum())
@@ -30,9 +40,9 @@ def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     if live:
         growth = (values[0] / values[live - 1]) ** 0.5
         # Components that are returned in float32 lose little by being summed in it.
-        single = found.accurate and request.dtype == FLOAT32
-        dtype = FLOAT32 if single and growth < 30 and in_range else dtype
-        coefficients = found.vectors[:live] * roots / np.sqrt(values[:live, None])
+        single = found.accurate and problem.request.dtype == FLOAT32
+        dtype = FLOAT32 if single and growth < 30 and problem.suits_float32() else dtype
+        coefficients = found.vectors[:live] * weight_roots(block) / np.sqrt(values[:live, None])
         vectors = block.combine_rows(coefficients.astype(dtype), centring)
         skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth
         if skew > (4e-6 if single else 1e-10):
@@ -47,14 +57,15 @@ def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
 
 
 def _row_gram(
-    block: Block, centring: Centring, arithmetic: Arithmetic, roots: Array, center: bool
+    block: Block, centring: Centring, arithmetic: Arithmetic, center: bool
 ) -> tuple[Array, Rounding, str]:
     """The products of the rows of Z, each times the root of its weight."""
     _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
-    if arithmetic != "float64":
+    if arithmetic != "float64" and block.dtype == FLOAT32:
         # A float32 copy is rounded, even where its products are not.
         unit_roundoff = max(unit_roundoff, EPS32 / 2)
     rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
+    roots = weight_roots(block)
     if block.weights is not None:
         gram, rounding = gram * roots * roots[:, None], rounding.scaled(roots)
     if center:

@@ -8,7 +8,7 @@ from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, Array
 from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors
 from eckart.numerics.rounding import Rounding, eigensolver_error
-from eckart.numerics.threads import map_ranges, single_threaded_blas
+from eckart.numerics.threads import product
 from eckart.solvers.costs import eigen_cost, expected_products, matrix_lanczos_cost
 from eckart.solvers.problem import (
     Request,
@@ -76,11 +76,9 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
     if lead < 1.2:
         return None
 
-    def product(rows: Array) -> Array:
-        return np.vstack(map_ranges(lambda part: matrix[part] @ rows.T, size, size)).T / total
-
     # With its product so cheap, Lanczos is taken well past the tolerance.
-    ritz = lanczos(product, size, k, request.tol / 1e4, budget=lead * expected_products(k))
+    tol, budget = request.tol / 1e4, lead * expected_products(k)
+    ritz = lanczos(lambda rows: product(matrix, rows.T).T / total, size, k, tol, budget=budget)
     return ritz.scaled(total) if ritz.converged else None
 
 
@@ -102,14 +100,13 @@ def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
 def _polished(matrix: Array, ritz: Ritz) -> Ritz:
     """Rayleigh quotients, which escape the eigensolver's rounding of the largest eigenvalue."""
     unit, vectors = ritz.values[0] or 1.0, ritz.vectors
-    with single_threaded_blas():
-        images = vectors @ matrix / unit
-        projection = images @ vectors.T
-        outside = np.linalg.norm(images - projection @ vectors, axis=1)
+    images = product(vectors, matrix) / unit
+    projection = product(images, vectors.T)
     values = projection.diagonal()
     couplings, gaps = np.abs(projection - np.diag(values)), np.abs(values - values[:, None])
     errors = ritz_errors(gaps, couplings, 0.0).sum(axis=1) + 16 * EPS64 * np.abs(values)
     if ritz.beyond:
+        outside = np.linalg.norm(images - product(projection, vectors), axis=1)
         hidden = np.maximum(ritz.beyond / unit - values, 0)
         errors += ritz_errors(values, outside, ritz.beyond / unit) + hidden
     order = np.argsort(-values, kind="stable")

@@ -1,14 +1,19 @@
-"""The route for data that is large both ways: Lanczos on products with ZᵀZ."""
+"""The route for data that is large both ways: Lanczos on products with ZᵀZ, or with ZZᵀ."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64
+from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.memory import fits
 from eckart.numerics.rounding import column_drift
+from eckart.solvers.dual import weight_roots, with_components
 from eckart.solvers.problem import Problem, Spectrum, judged, wanted_count
+from eckart.sources.block import Block
+from eckart.sources.source import Centring
 
 # The components to look for first, when a share is asked for.
 FIRST_COUNT = 32
@@ -19,19 +24,20 @@ def krylov_bytes(n_columns: int, count: int, block: int) -> float:
 
 
 def krylov_spectrum(
-    problem: Problem, dtype: np.dtype[Any], block: int, budget: float
+    problem: Problem, dtype: np.dtype[Any], block: int, budget: float, dual: bool
 ) -> Spectrum | None:
     """None if `budget` products with a vector are not enough, and another route is cheaper."""
     standard, request = problem.standard, problem.request
-    total, size = standard.total or 1.0, problem.source.n_columns
+    total, size = standard.total or 1.0, problem.size if dual else problem.source.n_columns
     if not problem.suits_float32():
         dtype = FLOAT64
     source, centring = problem.source.prepared(standard.centring, dtype)
     carried = source.uncentred_squares(centring) / total
+    product = _row_product(source, centring) if dual else partial(source.product, centring=centring)
     count = request.k if isinstance(request.k, int) else FIRST_COUNT
     while True:
         ritz = lanczos(
-            lambda rows: source.product(rows, centring) / total,
+            lambda rows: product(rows) / total,
             size,
             count,
             request.tol,
@@ -55,10 +61,19 @@ def krylov_spectrum(
             return None
         if not fits(krylov_bytes(size, count, block)):
             return None
-    route = f"block Lanczos ({dtype}, {ritz.products // block} passes)"
+    route = f"{'dual ' * dual}block Lanczos ({dtype}, {ritz.products // block} passes)"
     # Means that are subtracted implicitly bring the rounding of their sums with them.
     from_means = 2 * column_drift(standard.spread.n_rows) * np.sqrt(ritz.values * carried)
     found = judged(
         values, ritz.vectors, (ritz.errors + from_means) * total, route, standard, request
     )
-    return found._replace(residuals=ritz.residuals * total, beyond=ritz.beyond * total)
+    found = found._replace(residuals=ritz.residuals * total, beyond=ritz.beyond * total)
+    if dual and isinstance(source, Block):
+        return with_components(found, problem, source, centring, dtype)
+    return found
+
+
+def _row_product(block: Any, centring: Centring) -> Callable[[Array], Array]:
+    """Products with ZZᵀ, whose rows and columns carry the roots of the weights."""
+    roots, product = weight_roots(block), block.row_product(centring)
+    return lambda rows: product((rows * roots).astype(rows.dtype)) * roots

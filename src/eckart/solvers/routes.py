@@ -59,10 +59,12 @@ def dual_route(arithmetic: Arithmetic) -> Route:
     return Route(lambda problem: dual_spectrum(problem, arithmetic), "more columns than rows")
 
 
-def krylov_route(narrow: bool, block: int = 16, budget: float = np.inf) -> Route:
+def krylov_route(
+    narrow: bool, block: int = 16, budget: float = np.inf, dual: bool = False
+) -> Route:
     dtype = FLOAT32 if narrow else FLOAT64
     return Route(
-        lambda problem: krylov_spectrum(problem, dtype, block, budget),
+        lambda problem: krylov_spectrum(problem, dtype, block, budget, dual),
         "few components of data that is large both ways",
     )
 
@@ -91,7 +93,9 @@ def direct_offer(problem: Problem, costs: Costs) -> Offer:
 
 def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
     """Lanczos, allowed to go on until it has cost as much as its `rival` would."""
-    n_columns = problem.source.n_columns
+    # Shorter vectors repay turning the matrix round once they are a third as long.
+    dual = costs.row_product and 3 * problem.size < problem.source.n_columns
+    size = problem.size if dual else problem.source.n_columns
     count = problem.request.k or problem.size
     if isinstance(count, float):
         # Without a rival the search has to start, however long it looks.
@@ -101,19 +105,21 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
     product = costs.product * ARITHMETIC["float32"]
     # Where reading is dear, each pass should do at least as much arithmetic.
     block = 16 * int(min(max(costs.read / (16 * product + 1), 1 + (count > 128)), count // 16 + 2))
-    needed = krylov_bytes(n_columns, count, block)
-    if basis_size(count, block) + 4 * block > n_columns:
+    needed = max(krylov_bytes(size, count, block), 32.0 * count * problem.source.n_columns)
+    if basis_size(count, block) + 4 * block > size:
         return Offer([], np.inf, np.inf)
     if not fits(needed):
         return Offer([], np.inf, needed)
     narrow = suits_narrow_lanczos(problem, count, rival / 12)
-    step = lanczos_step_cost(n_columns, count, product * (2 - narrow) + costs.read / block)
+    step = lanczos_step_cost(size, count, product * (2 - narrow) + costs.read / block)
     iterating, budget = forecast_products(problem, count, rival / 12) * step, rival / step
-    routes = [krylov_route(True, block, budget)] if narrow else []
+    routes = [krylov_route(True, block, budget, dual)] if narrow else []
     # Besides: the pass for the means, a copy, and a last pass in float64.
     around = 2 * costs.read + costs.product * (24 + narrow * with_spares(count) / 2)
     return Offer(
-        [*routes, krylov_route(False, block, budget / (1 + narrow))], iterating + around, needed
+        [*routes, krylov_route(False, block, budget / (1 + narrow), dual)],
+        iterating + around,
+        needed,
     )
 
 

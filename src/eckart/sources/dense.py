@@ -9,7 +9,12 @@ import numpy as np
 
 from eckart.numerics.algebra import triangular_factor
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, precision_of, slices
-from eckart.numerics.dense_products import column_sums, scatter_product, shifted_runs
+from eckart.numerics.dense_products import (
+    column_sums,
+    lies_by_column,
+    scatter_product,
+    shifted_runs,
+)
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.numerics.memory import fits
 from eckart.numerics.threads import map_ranges
@@ -67,8 +72,13 @@ class Dense(Block):
         return self.dress(work(self), names)
 
     def costs(self) -> Costs:
-        costs = Costs.dense(self.n_rows, self.n_columns)
-        return costs._replace(row_gram=float(self.n_rows + 150) * self.n_rows * self.n_columns)
+        _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
+        if self.n_rows >= TALL * self.n_columns and self.values.dtype != FLOAT32:
+            product *= 1.5  # without a copy, each pass converts the rows again
+        if lies_by_column(self.values):
+            product *= 1.5
+        share = 0.25 if self.values.itemsize == 1 else 1.0  # bytes multiply exactly in int16
+        return Costs(0.0, share * gram, product, (share * self.n_rows + 150) * self.values.size)
 
     def incomplete(self) -> Array:
         masks = [np.isnan(part.values).any(axis=1) for part in self.parts(self.n_columns)]
@@ -122,18 +132,21 @@ class Dense(Block):
         return sum(self._each_share(measure))
 
     def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Self, Centring]:
-        ready = (
-            self.values.dtype == dtype and centring.divisor is None and not centring.origin.any()
-        )
+        unscaled = centring.divisor is None
+        ready = unscaled and self.values.dtype == dtype and not centring.origin.any()
+        # Bytes are quick to convert on the way, and a copy would be four times their size.
+        small = unscaled and self.values.itemsize == 1 and not lies_by_column(self.values)
         tall = self.n_rows >= TALL * self.n_columns
-        if ready or tall or not fits(2 * self.values.size * dtype.itemsize):
+        if ready or small or tall or not fits(2 * self.values.size * dtype.itemsize):
             return self, centring
         copy, rest = self._shifted_copy(centring, dtype)
         return type(self)(copy, self.weights), Centring(np.zeros(self.n_columns), rest)
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
         values = self.values
-        if centring.origin.any() or centring.divisor is not None:
+        if values.itemsize == 1 and centring.divisor is None:
+            values = np.subtract(values, np.rint(centring.origin).astype(np.int16), dtype=np.int16)
+        elif centring.origin.any() or centring.divisor is not None:
             values = self._shifted_copy(centring, FLOAT64 if arithmetic == "float64" else FLOAT32)[
                 0
             ]

@@ -41,12 +41,14 @@ class Costs(NamedTuple):
         gram: forming the p x p Gram matrix.
         product: multiplying by ZᵀZ, for each vector.
         row_gram: forming the n x n Gram matrix, where the source can.
+        row_product: whether it has a `row_product`, by ZZᵀ, that costs as much as `product`.
     """
 
     read: float
     gram: float
     product: float
     row_gram: float = np.inf
+    row_product: bool = False
 
     @classmethod
     def dense(cls, n_rows: float, n_columns: int, read: float = 0.0) -> "Costs":

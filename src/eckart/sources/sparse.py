@@ -1,6 +1,6 @@
 """SciPy sparse matrices, centred and scaled implicitly."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import add
@@ -12,6 +12,7 @@ from scipy import sparse
 from eckart.numerics import sparse_products
 from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
 from eckart.numerics.gram import Arithmetic, CrossProducts
+from eckart.numerics.sparse_indices import checked_sparse
 from eckart.sources.block import Block
 from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import Dense
@@ -50,7 +51,7 @@ class Sparse(Block):
         if data.dtype.kind == "c":
             raise complex_data()
         # Widened first, since repeated entries of a small integer type would wrap round.
-        matrix = data.astype(precision_of(data.dtype), copy=False).tocsr()
+        matrix = checked_sparse(data).astype(precision_of(data.dtype), copy=False).tocsr()
         if not matrix.has_canonical_format:
             matrix = matrix.copy()
             matrix.sum_duplicates()
@@ -72,7 +73,7 @@ class Sparse(Block):
         if self.n_rows < self.n_columns:
             in_columns = np.bincount(self.matrix.indices).astype(FLOAT64)
             row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
-        return Costs(0.0, gram, 16 * stored, row_gram)
+        return Costs(0.0, gram, 16 * stored, row_gram, row_product=True)
 
     def sample(self, count: int) -> Array:
         return super().sample(min(count, 8))
@@ -87,6 +88,16 @@ class Sparse(Block):
         if method == "careful" and self.n_columns > QR_COLUMNS:
             method = "float64"
         return super().moments(method)
+
+    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Self, Centring]:
+        divisor = centring.divisor
+        if divisor is None or 1e-60 < divisor.min() <= divisor.max() < 1e60:
+            return self, centring
+        # The squares of such divisors would overflow, where an exact change of unit does not.
+        unit = np.ldexp(1.0, np.frexp(divisor)[1] - 1)
+        return self._divided(unit), Centring(
+            *(part / unit for part in centring if part is not None)
+        )
 
     def uncentred_squares(self, centring: Centring) -> float:
         return self.weight * float(np.sum(centring.divided(self._rest(centring)) ** 2))
@@ -113,22 +124,40 @@ class Sparse(Block):
         return centring.divided(image)
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
-        matrix = self._shifted.matrix.astype(FLOAT64)
-        if centring.divisor is not None:
-            matrix.data /= centring.divisor[matrix.indices]
-        rest = centring.divided(self._rest(centring))
-        gram = sparse_products.sparse_gram(matrix.T.tocsr())
-        along = matrix @ rest - rest @ rest / 2
+        factors, along = self._row_terms(centring)
+        gram = sparse_products.sparse_gram(self._by_column, factors)
         gram -= along + along[:, None]
         roundoff = 4 * _roundoff(self.n_columns)
         return CrossProducts(np.zeros(self.n_rows), gram, roundoff, None, "float64, sparse")
 
+    def row_product(self, centring: Centring) -> Callable[[Array], Array]:
+        """The map from vectors to vectors @ ZZᵀ."""
+        factors, along = self._row_terms(centring)
+
+        def product(vectors: Array) -> Array:
+            offsets = np.zeros(len(vectors))
+            image = sparse_products.scatter_product(self._by_column, vectors.T, offsets, factors).T
+            sums = vectors.sum(axis=1, dtype=FLOAT64)
+            return image - np.outer(sums, along) - (vectors @ along)[:, None]
+
+        return product
+
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
-        by_column = self._shifted.matrix.T.tocsr()
         matrix = np.ascontiguousarray(coefficients.T)
-        combined = sparse_products.project(by_column, matrix, np.zeros(len(coefficients))).T
-        combined -= np.outer(coefficients.sum(axis=1), self._rest(centring))
+        combined = sparse_products.project(self._by_column, matrix, np.zeros(len(coefficients))).T
+        combined -= np.outer(coefficients.sum(axis=1, dtype=FLOAT64), self._rest(centring))
         return centring.divided(combined)
+
+    def _row_terms(self, centring: Centring) -> tuple[Array | None, Array]:
+        """f and a such that ZZᵀ = X diag(f) Xᵀ - a1ᵀ - 1aᵀ."""
+        rest = self._rest(centring)
+        scaled = centring.divided(centring.divided(rest))
+        factors = None if centring.divisor is None else centring.divisor**-2.0
+        return factors, self._shifted.matrix @ scaled - rest @ scaled / 2
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self._shifted.matrix.T.tocsr()
 
     @cached_property
     def _shifted(self) -> _Shifted:
