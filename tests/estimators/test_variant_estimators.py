@@ -19,6 +19,7 @@ WINE = scale(datasets.load_wine().data)
     "estimator",
     [
         eckart.SparsePCA(2),
+        eckart.KernelPCA(kernel="precomputed"),
         eckart.RobustPCA(),
         eckart.LowRankPlusSparse(),
         eckart.KernelPCA(),

@@ -134,3 +134,11 @@ def test_says_when_it_has_not_converged(monkeypatch):
     monkeypatch.setattr(likelihood, "MOST_STEPS", 1)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert "did not converge" in str(eckart.factor_analysis(sample(), 2))
+
+
+def test_named_scores_go_back_by_name():
+    frame = pd.DataFrame(sample())
+    model = eckart.factor_analysis(frame, 2)
+    scores = model.transform(frame)
+    expected = scores.to_numpy() @ model.loadings.T * model.scale + model.mean
+    assert_allclose(model.inverse_transform(scores[["F2", "F1"]]), expected)

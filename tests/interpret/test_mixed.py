@@ -79,3 +79,11 @@ def test_a_column_of_names_is_refused():
     table = pd.DataFrame({"x": np.arange(1500.0), "name": [f"n{i}" for i in range(1500)]})
     with pytest.raises(ValueError, match="'name' has 1,500 categories"):
         eckart.analyze(table, categorical="name")
+
+
+def test_the_saved_model_scores_the_original_columns(frame, tmp_path):
+    mixed = eckart.analyze(frame, 3, categorical=["flag", "level"])
+    mixed.save(tmp_path / "mixed.npz")
+    loaded = eckart.load(tmp_path / "mixed.npz")
+    assert_allclose(loaded.transform(frame.iloc[:, ::-1]), mixed.scores)
+    assert "3 numeric and 2 categorical columns" in repr(loaded)

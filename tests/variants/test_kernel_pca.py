@@ -72,13 +72,13 @@ def test_the_linear_kernel_is_plain_pca():
 @pytest.mark.parametrize("kernel", ["rbf", "poly"])
 @pytest.mark.parametrize("landmarks", [None, 30])
 def test_in_a_tiny_unit_a_smooth_kernel_tends_to_plain_pca(kernel, landmarks):
-    model = eckart.kernel_pca(blob() * 1e-8, 3, kernel=kernel, landmarks=landmarks)
+    model = eckart.kernel_pca(blob() * 1e-8, 3, kernel=kernel, gamma=0.2, landmarks=landmarks)
     assert_allclose(model.explained, eckart.pca(blob(), 3).explained, rtol=1e-9)
 
 
 @pytest.mark.parametrize("n", [60, 400])
 def test_in_a_huge_unit_no_rows_are_alike_and_it_says_so(n, caplog):
-    model = eckart.kernel_pca(blob(n) * 1e8, 3)
+    model = eckart.kernel_pca(blob(n) * 1e8, 3, gamma=0.2)
     assert_allclose(model.eigenvalues, 1 / (n - 1))
     assert 'gamma="scale"' in caplog.text
 
@@ -196,7 +196,7 @@ def test_transform_takes_bounded_memory():
     [
         ({"kernel": "gauss"}, "choose from 'rbf'"),
         ({"gamma": -1}, "gamma cannot be"),
-        ({"landmarks": 1}, "count from 2"),
+        ({"landmarks": 1}, "number from 2"),
         ({"landmarks": 5, "k": 6}, "5 landmarks"),
         ({"k": 121}, "120 rows"),
         ({"k": "kaiser"}, "count or a share"),
@@ -221,3 +221,22 @@ def test_a_spread_whose_square_leaves_the_range_needs_scaling(unit):
 def test_a_precomputed_kernel_must_be_symmetric():
     with pytest.raises(ValueError, match="symmetric"):
         eckart.kernel_pca(blob(5, 5), kernel="precomputed")
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "laplacian"])
+@pytest.mark.parametrize("gamma", [None, "scale"])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_gamma_follows_a_far_off_unit(kernel, gamma, unit, caplog):
+    data = blob()
+    std = data.std(axis=0, ddof=1)
+    matrix = pairwise_kernels(
+        data, metric=kernel, gamma=1 / sum(std**2 if kernel == "rbf" else std)
+    )
+    model = eckart.kernel_pca(data * unit, 3, kernel=kernel, gamma=gamma)
+    assert_allclose(model.transform(data * unit), textbook(matrix, matrix, 3)[2], atol=1e-7)
+    assert ("far off" in caplog.text) == (gamma is None)
+
+
+def test_gamma_is_scikit_learns_in_ordinary_units_and_always_in_the_estimator():
+    assert [eckart.kernel_pca(blob() * unit, 2).gamma for unit in (0.1, 1, 20)] == [0.2] * 3
+    assert eckart.KernelPCA(2, kernel="rbf").fit(blob() * 1e6).gamma_ == 0.2

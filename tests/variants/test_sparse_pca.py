@@ -132,3 +132,13 @@ def test_an_unfinished_descent_says_so(monkeypatch):
 def test_bad_arguments(arguments, message):
     with pytest.raises(ValueError, match=message):
         eckart.sparse_pca(correlated(), **{"k": 3} | arguments)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_the_correlations_are_those_of_the_columns_with_the_scores(scale):
+    rng = np.random.default_rng(4)
+    data = rng.standard_normal((90, 6)) @ rng.standard_normal((6, 6))
+    model = eckart.sparse_pca(data, 3, nonzeros=2, scale=scale)
+    truth = np.corrcoef(data.T, model.transform(data).T)[:6, 6:]
+    assert_allclose(model.correlations, truth)
+    assert_allclose(model.truncate(2).correlations, truth[:, :2])

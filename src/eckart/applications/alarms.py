@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.files.atomic import PathLike
+from eckart.interpret.vocabulary import scaling_words
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes
 
@@ -152,10 +153,9 @@ class Check(Result):
             notes.append(f"Not checked, for want of any reading: {silent:,} of the rows.")
         if self.episodes:
             grids.append(self.episode_grid(10))
-        scaling = "standardised" if chart.model.scaled else "not scaled"
         return Summary(
             f"Alarms in {np.count_nonzero(self.alarm):,} of {n:,} rows "
-            f"(sensors {scaling}, {chart.k:,} kept)",
+            f"({scaling_words(chart.model.scaled)}, {chart.k:,} kept)",
             grids,
             notes,
         )

@@ -9,10 +9,11 @@ import numpy as np
 
 from eckart.applications.alarms import Check, CombinedIndex
 from eckart.applications.control_limits import Gauge
+from eckart.interpret.vocabulary import OnModel, scaling_words
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import is_one_row
-from eckart.result import Grid, Result, Summary, check_shapes, column_names
+from eckart.result import Grid, Summary, check_shapes, column_names
 from eckart.solvers.request import check_choice
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
@@ -27,7 +28,7 @@ MOVED = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Chart(Result):
+class Chart(OnModel):
     """What normal operation looks like, and how far a row may stray from it.
 
     Attributes:
@@ -89,7 +90,6 @@ class Chart(Result):
 
     def summary(self) -> Summary:
         model = self.model
-        scaling = "standardised" if model.scaled else "centred, not scaled"
         lags = f" at lags 0 to {self.lags}" if self.lags else ""
         cells = [[self.t2_limit], [self.q_limit]]
         notes = [f"The limit of Q is {Q_LIMITS[self.q_method]}.", *self.remarks]
@@ -102,8 +102,8 @@ class Chart(Result):
                 f"{(1 - self.confidence) * model.weight:.2g}."
             )
         return Summary(
-            f"Control chart of {len(self.sensors):,} sensors{lags} ({scaling}): "
-            f"{model.n_rows:,} normal rows, {self.k:,} kept, "
+            f"Control chart of {len(self.sensors):,} sensors{lags} "
+            f"({scaling_words(model.scaled)}): {model.n_rows:,} normal rows, {self.k:,} kept, "
             f"explaining {1 - model.unexplained:.1%}",
             [Grid("", ["T²", "Q"], [f"{100 * self.confidence:g}% limit"], cells, ".6g")],
             notes,

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of
 from eckart.extras import require
+from eckart.interpret.checks import check_count
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes, component_names
@@ -172,8 +172,8 @@ class FieldModes(Result):
 
     def reconstruct(self, k: int | None = None) -> Any:
         """The fitted field as its first k modes give it, with its means and trend."""
-        if not (k is None or (isinstance(k, Integral) and 0 <= k <= len(self.mixing))):
-            raise ValueError(f"k cannot be {k!r}: there are {len(self.mixing)} modes")
+        if k is not None:
+            check_count("k", k, 0, len(self.mixing), ", the number of modes")
         return self.inverse_transform(self.series.isel(mode=slice(k)))
 
     def to_dataset(self) -> Any:

@@ -10,6 +10,7 @@ from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of, fitted_baseline, survey
 from eckart.applications.field_modes import FieldModes
 from eckart.decompose import K, Missing, pca
+from eckart.interpret.checks import check_missing
 from eckart.interpret.rotation import ROTATIONS, rotate
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
@@ -59,7 +60,7 @@ def eof(
     k = check_k(k)
     check_choice("anomalies", anomalies, (None, "month"))
     check_choice("rotation", rotation, (None, *ROTATIONS))
-    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    check_missing(missing)
     field = axes.only_variable(field)
     dim = axes.time_dim(field, dim)
     if field.ndim < 2 or not field.size or "mode" in (*field.dims, *field.coords):

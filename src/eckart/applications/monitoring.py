@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from numbers import Integral, Real
 from typing import Any, Literal
 
 import numpy as np
@@ -14,15 +13,15 @@ from eckart.applications import control_limits as limits
 from eckart.applications.control_chart import Q_LIMITS, Chart, lagged
 from eckart.applications.control_limits import Gauge
 from eckart.decompose import K, Missing, pca
+from eckart.files.remarks import listed
+from eckart.interpret.checks import check_confidence, check_count, check_missing, row_weights
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
 from eckart.result import column_names
 from eckart.solvers.request import check_choice
 from eckart.sources.dense import Dense
-from eckart.sources.opening import in_memory
-from eckart.sources.source import check_weights, wrong_weight_count
-from eckart.summary import Moments
+from eckart.variants.tabular import rows_in_memory
 
 __all__ = ["Chart", "monitor"]
 
@@ -52,11 +51,8 @@ def monitor(
         weights, missing, sign: as for `pca`. New rows may have gaps whatever `missing` is.
     """
     check_choice("q_limit", q_limit, tuple(Q_LIMITS))
-    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
-        raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.99")
-    normal = None if isinstance(normal_rows, Moments) else in_memory(normal_rows)
-    if normal is None or normal.is_matrix:
-        raise ValueError("limits need the normal rows themselves, not their summary or matrix")
+    check_confidence(confidence)
+    normal = rows_in_memory(normal_rows)
     training = _training_rows(normal, lags, weights, missing)
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
@@ -102,9 +98,8 @@ def monitor(
 
 def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dense:
     """The lagged rows that count, in float64, labelled with their positions among the normal."""
-    if not (isinstance(lags, Integral) and lags >= 0):
-        raise ValueError(f"lags cannot be {lags!r}: give a whole number from 0")
-    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    check_count("lags", lags, 0)
+    check_missing(missing)
     # Holding out a row also takes away its neighbours on both sides.
     needed = limits.FEWEST_ROWS + 2 * lags
     _require_rows(normal.n_rows - lags, needed, lags)
@@ -115,9 +110,7 @@ def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dens
     rows = lagged(np.asarray(normal.values, FLOAT64), lags)[lags:]
     block = Dense(rows, None, names, np.arange(lags, normal.n_rows))
     if weights is not None:
-        weights = check_weights(weights)
-        if len(weights) != normal.n_rows:
-            raise wrong_weight_count(weights, normal.n_rows)
+        weights = row_weights(weights, normal.n_rows)
         block = block.weighted(lagged(weights[:, None], lags)[lags:].min(axis=1))
     if lags and weights is None:
         normal.check_cells(allow_missing=missing != "refuse")
@@ -157,9 +150,8 @@ def _remarks(model: Model, normal: Dense, autocorrelation: float) -> Iterator[st
     sensors = column_names(normal.columns, normal.n_columns)
     constant = np.flatnonzero(~model.std.reshape(-1, len(sensors)).any(axis=0))
     if constant.size:
-        names = ", ".join(str(sensors[j]) for j in constant[:10])
-        more = f" and {constant.size - 10:,} more" if constant.size > 10 else ""
-        yield f"Constant in the normal rows, so any move raises an alarm: {names}{more}."
+        names = listed([sensors[j] for j in constant])
+        yield f"Constant in the normal rows, so any move raises an alarm: {names}."
     n = model.weight
     if autocorrelation > 0.4 and n * (1 - autocorrelation) / (1 + autocorrelation) < 30:
         yield (

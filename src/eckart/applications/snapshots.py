@@ -8,12 +8,13 @@ import numpy as np
 
 from eckart.applications.advice import on_bad_cell
 from eckart.decompose import K, pca
+from eckart.interpret.vocabulary import OnModel, variance_grid
 from eckart.model import Model
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
 from eckart.numerics.signs import SignRule, signs
 from eckart.numerics.threads import map_ranges, map_threads
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Summary, check_shapes
 from eckart.solvers.problem import count_for_share
 from eckart.solvers.request import check_choice, check_k, default_tol
 from eckart.sources.dense import Dense
@@ -26,8 +27,10 @@ BAND_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SnapshotModes(Result):
+class SnapshotModes(OnModel):
     """k modes of p degrees of freedom, orthonormal in a mass matrix M.
+
+    `components @ M @ components.T` is the identity, and variances are in the norm of M.
 
     Attributes:
         model: the modes and their variances. Its components are not Euclidean unit vectors, so
@@ -39,25 +42,6 @@ class SnapshotModes(Result):
 
     model: Model
     duals: Array | None
-
-    @property
-    def components(self) -> Array:
-        """(k, p) in the snapshots' own coordinates: `components @ M @ components.T` is I."""
-        return self.model.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        """(k,) the variance of each modal coordinate, descending."""
-        return self.model.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        """(k,) their shares of the snapshots' total variance in the norm of M."""
-        return self.model.explained
-
-    @property
-    def cumulative(self) -> Array:
-        return self.model.cumulative
 
     @property
     def error(self) -> Array:
@@ -93,13 +77,11 @@ class SnapshotModes(Result):
     def summary(self) -> Summary:
         model = self.model
         k, p = model.components.shape
-        variance = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
-        headings = ["eigenvalue", "share", "cumulative"]
         return Summary(
             f"POD ({'centred' if model.centred else 'not centred'}, "
             f"{'no mass matrix' if self.duals is None else 'under a mass matrix'}): "
             f"{model.n_rows:,} snapshots, {p:,} degrees of freedom, {k:,} kept",
-            [Grid("Variance", model.names, headings, variance, [".6g", ".2%", ".2%"])],
+            [variance_grid("Variance", model.names, self.eigenvalues, self.explained)],
             [
                 f"Estimated relative error of the eigenvalues: at most {self.error.max():.0e}.",
                 f"Solver: {model.solver}.",

@@ -1,12 +1,13 @@
 """PCA at each frequency: frequency-domain decomposition, also called spectral POD."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.applications.advice import on_bad_cell
+from eckart.interpret.checks import check_count
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_ranges
@@ -135,12 +136,8 @@ def spectral_pca(
     length = _segment_length(segment, n)
     step = length - int(overlap * length)
     segments = np.lib.stride_tricks.sliding_window_view(block.values, length, axis=0)[::step]
-    most = min(p, len(segments))
-    if not (isinstance(k, Integral) and 1 <= int(k) <= most):
-        raise ValueError(
-            f"k cannot be {k!r}: {p} channels and {len(segments)} segments give "
-            f"from 1 to {most} components at each frequency"
-        )
+    reason = f", as there are {p:,} channels and {len(segments):,} segments"
+    check_count("k", k, 1, min(p, len(segments)), reason)
     with on_bad_cell("signals must be unbroken, so interpolate it or pass a stretch without gaps"):
         block.check_cells()
     require_memory(8.0 * (segments.size + length * p * k), "this spectrum", "lower the overlap")
@@ -169,9 +166,7 @@ def _segment_length(segment: int | None, n: int) -> int:
         )
     if segment is None:
         return min(2 ** round(np.log2(4 * n**0.5)), n // 2)
-    if not (isinstance(segment, Integral) and SHORTEST_SEGMENT <= int(segment) <= n):
-        raise ValueError(f"segment cannot be {segment!r}: give {SHORTEST_SEGMENT} to {n} samples")
-    return int(segment)
+    return check_count("segment", segment, SHORTEST_SEGMENT, n, ", the number of samples")
 
 
 def _transforms(segments: Array, window: Array) -> Array:

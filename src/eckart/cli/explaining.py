@@ -5,9 +5,9 @@ import click
 from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
 from eckart.cli.paths import INPUT
+from eckart.cli.whole import read_whole
 from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
-from eckart.files.reading import open_table
 from eckart.present.explanation import explain
 
 
@@ -30,6 +30,6 @@ def command(
     FILE is a table, or a covariance or correlation matrix. Of a large table, the first rows
     and columns are shown.
     """
-    table = open_table(file, reading).read()
+    table = read_whole(file, reading)
     check_rows(table.is_matrix, n_rows)
     print(explain(table, k, scale=scale, missing=missing, n_rows=n_rows))

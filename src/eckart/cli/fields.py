@@ -70,7 +70,11 @@ def command(
     with opened_field(files, variable, dim) as field:
         modes = eof(field, dim=dim, weights=None if weights == "none" else weights, **settings)
     with replacing(output) as temporary:
-        modes.to_dataset().to_netcdf(temporary, engine="netcdf4")
+        dataset = modes.to_dataset()
+        try:
+            dataset.to_netcdf(temporary, engine="netcdf4")
+        except RuntimeError as error:  # netCDF's word for any failure to write
+            raise OSError(f"cannot write {output} ({error}): is the disk full?") from error
     if model:
         modes.save(model)
     print(modes)

@@ -55,6 +55,10 @@ class Counts(click.ParamType):  # type: ignore[type-arg]
         return tuple(map(int, re.split("[,x]", value)))
 
 
+def _gamma(ctx: click.Context, param: click.Parameter, text: Any) -> Any:
+    return text if text in (None, "scale") else POSITIVE.convert(text, param, ctx)
+
+
 def _one_or_each(ctx: click.Context, param: click.Parameter, counts: Any) -> Any:
     return counts[0] if counts and len(counts) == 1 else counts
 
@@ -91,7 +95,9 @@ _OPTIONS = (
         type=click.Choice(["rbf", "linear", "poly", "sigmoid", "cosine", "laplacian"]),
         help="kernel: rbf by default.",
     ),
-    click.option("--gamma", type=POSITIVE, metavar="G", help="kernel: its coefficient."),
+    click.option(
+        "--gamma", metavar="G", callback=_gamma, help="kernel: its coefficient, or scale."
+    ),
     click.option(
         "--landmarks",
         type=click.IntRange(min=2),

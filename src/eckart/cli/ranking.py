@@ -12,9 +12,9 @@ from eckart.cli.options import K_HELP, K, keep_option, table_options
 from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT
 from eckart.cli.printing import print_json
 from eckart.cli.scoring import ID_HEADING
+from eckart.cli.whole import read_whole
 from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
-from eckart.files.reading import open_table
 from eckart.files.table import Table
 from eckart.files.writing import write_table
 from eckart.interpret.rank_summary import SHOWN_ROWS, ranking_summary
@@ -65,7 +65,7 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
     type=click.Choice(["spss"]),
     help="Follow SPSS: -k kaiser, --missing drop, --recipe rotated, and its tables.",
 )
-@click.option("--no-scale", is_flag=True, help="Do not standardise: the columns share a unit.")
+@click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
 @click.option("--no-intervals", is_flag=True, help="Skip the bootstrap of the ranks.")
 @click.option(
     "-o", "--output", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's score and rank."
@@ -81,7 +81,7 @@ def command(
     ideal: dict[str, float],
     recipe: str | None,
     like: str | None,
-    no_scale: bool,
+    scale: bool,
     no_intervals: bool,
     output: str | None,
     model: str | None,
@@ -103,7 +103,7 @@ def command(
         k = "kaiser" if source_of("k") is ParameterSource.DEFAULT else k
         missing = "drop" if source_of("missing") is ParameterSource.DEFAULT else missing
 
-    table = open_table(file, replace(reading, matrix=False)).read()
+    table = read_whole(file, replace(reading, matrix=False))
     costs = [
         name for item in cost for name in ([item] if item in table.columns else item.split(","))
     ]
@@ -114,7 +114,7 @@ def command(
         ideal=ideal,
         recipe=recipe,
         like=like,
-        scale=not no_scale,
+        scale=scale,
         missing=missing,
     )
     intervals = not no_intervals

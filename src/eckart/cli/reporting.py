@@ -2,7 +2,6 @@
 
 import csv
 import os
-import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -16,6 +15,7 @@ from click.core import ParameterSource
 from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
 from eckart.cli.paths import INPUT, Output
+from eckart.cli.whole import read_whole
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.interpret.rotation import ROTATIONS
@@ -123,20 +123,14 @@ def command(
 
 def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     """The table, with the columns that have a role of their own even if --columns omits them."""
-    from eckart.files.reading import open_table
-
-    columns = reading.columns
-    if columns is not None:
-        # A range takes in a column of numbers and passes over one of text, which `keep` holds.
-        columns = ",".join([str(columns), *(f"{name}:{name}" for name in named)])
-    table = open_table(file, replace(reading, columns=columns, keep=tuple(named))).read()
+    reading = replace(reading, keep=tuple(named))
+    if reading.columns is None:
+        return read_whole(file, reading)
+    # A range takes in a column of numbers and passes over one of text, which `keep` holds.
+    columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
+    table = read_whole(file, replace(reading, columns=columns))
     # A column that the user may have meant to withhold must not come back to colour the plots.
-    excluded = [name.strip() for name in re.split("[,，]", str(reading.exclude or ""))]
-    hidden = table.others if columns or any(":" in name for name in excluded) else excluded
-    others = {
-        name: cells for name, cells in table.others.items() if name in named or name not in hidden
-    }
-    return replace(table, others=others)
+    return replace(table, others={n: cells for n, cells in table.others.items() if n in named})
 
 
 def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:

@@ -38,21 +38,6 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return open_matching(data, self._columns, self.n_features_in_, type(self).__name__)
 
 
-class Variant(Transformer):
-    """The transformer of a variant of PCA. Its `missing`, if it has one, says what NaN does."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = getattr(self, "missing", "refuse") != "refuse"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
-
-    def _open_scores(self, scores: Any) -> Source:
-        self._check_fitted()
-        return open_matching(scores, None, self.n_components_, "inverse_transform")
-
-
 def plain_rows(source: Source, work: RowMap) -> Any:
     """`work` on the rows, as an array: frames are for `set_output` to make."""
     if isinstance(source, Dense) and source.columns is not None:

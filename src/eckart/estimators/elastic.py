@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from eckart.decompose import Missing
-from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.base import plain_rows
+from eckart.estimators.variant import Variant
 from eckart.variants.elastic import elastic_map
-from eckart.variants.tabular import open_scores
 
 
-class ElasticMap(Transformer):
+class ElasticMap(Variant):
     """A principal curve or surface. The arguments are those of `eckart.elastic_map`.
 
     Attributes:
@@ -44,12 +44,4 @@ class ElasticMap(Transformer):
 
     def inverse_transform(self, X: Any) -> Any:
         """The points of the map at these coordinates."""
-        self._check_fitted()
-        return plain_rows(open_scores(X, self.model_.names), self.model_.rows_of)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing != "refuse"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+        return plain_rows(self._open_scores(X), self.model_.rows_of)

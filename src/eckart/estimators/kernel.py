@@ -9,10 +9,10 @@ from scipy import linalg, sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import pairwise_kernels
 
-from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.base import plain_rows
+from eckart.estimators.variant import Variant
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
-from eckart.projection import open_matching
 from eckart.solvers.request import check_choice, check_not_negative
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
@@ -23,12 +23,13 @@ from eckart.variants.kernel_solvers import map_strips
 FAR_OFF = 1e3
 
 
-class KernelPCA(Transformer):
+class KernelPCA(Variant):
     """Kernel PCA, with the arguments and attributes of scikit-learn's.
 
     Args:
         n_components: a count; None for all that have any variance.
-        kernel, gamma, degree, coef0, landmarks: as for `eckart.kernel_pca`.
+        kernel, gamma, degree, coef0, landmarks: as for `eckart.kernel_pca`, but gamma=None is
+            always 1 / the number of columns.
         kernel_params: keyword arguments for a callable kernel.
         alpha: the ridge of the regression that learns `inverse_transform`.
         fit_inverse_transform: learn it.
@@ -93,10 +94,12 @@ class KernelPCA(Transformer):
             open_source(X).spread()
             self.X_fit_, columns = X.tocsr(copy=True), None
             self.gamma_ = 1 / X.shape[1] if self.gamma is None else self.gamma
-            self.model_ = self._fitted(self._kernel(self.X_fit_, self.X_fit_), "precomputed")
+            self.model_ = self._fitted(
+                self._kernel(self.X_fit_, self.X_fit_), "precomputed", X.shape
+            )
         else:
             table = in_memory(X)
-            self.model_ = self._fitted(table, self._function())
+            self.model_ = self._fitted(table, self._function(), table.values.shape)
             self.X_fit_ = table.values.astype(table.dtype, copy=self.copy_X)
             self.gamma_ = self.model_.gamma
             columns = None if self.kernel == "precomputed" else table.columns
@@ -122,6 +125,10 @@ class KernelPCA(Transformer):
 
     def transform(self, X: Any) -> Any:
         self._check_fitted()
+        if self.kernel == "precomputed":
+            # As in scikit-learn, a bad cell is reported ahead of a wrong width.
+            X = in_memory(X)
+            X.check_cells()
         if not self._through_matrix:
             return plain_rows(self._open(X), self._scores)
         source = self._open(X)
@@ -133,13 +140,12 @@ class KernelPCA(Transformer):
 
     def inverse_transform(self, X: Any) -> Any:
         """Pre-images, by the kernel ridge regression that `fit_inverse_transform` learned."""
-        self._check_fitted()
         if not self.fit_inverse_transform:
             raise NotFittedError(
                 "The fit_inverse_transform parameter was not set to True when instantiating "
                 "and hence the inverse transform is not available."
             )
-        scores = in_memory(open_matching(X, None, self.n_components_, "inverse_transform"))
+        scores = in_memory(self._open_scores(X))
         scores.check_cells()
         centres = self.X_transformed_fit_
         rows = map_strips(
@@ -151,9 +157,7 @@ class KernelPCA(Transformer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
         tags.input_tags.pairwise = self.kernel == "precomputed"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     @property
@@ -178,13 +182,13 @@ class KernelPCA(Transformer):
         require_memory(24.0 * n * n, f"an exact kernel PCA of {n:,} rows", "pass landmarks=2000")
         return True
 
-    def _fitted(self, data: Any, kernel: Any) -> KernelModel:
-        k, n = self.n_components, open_source(data).n_rows or 1
+    def _fitted(self, data: Any, kernel: Any, shape: tuple[int, ...]) -> KernelModel:
+        k, (n, p) = self.n_components, shape
         return kernel_pca(
             data,
             min(k, n) if isinstance(k, Integral) else k,
             kernel=kernel,
-            gamma=self.gamma,
+            gamma=1 / p if self.gamma is None else self.gamma,
             landmarks=self.landmarks,
             degree=self.degree,
             coef0=self.coef0,

@@ -3,15 +3,15 @@
 from typing import Any, Self
 
 from eckart.decompose import K, Missing
-from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.base import plain_rows
+from eckart.estimators.variant import Variant
 from eckart.model import Model
-from eckart.projection import open_matching
 from eckart.sources.opening import in_memory
 from eckart.variants.pursuit import PursuitModel, low_rank_plus_sparse
 from eckart.variants.robust import RobustModel, robust_pca
 
 
-class _Resistant(Transformer):
+class _Resistant(Variant):
     """A transformer that leaves its work to a model."""
 
     model_: Model
@@ -26,16 +26,8 @@ class _Resistant(Transformer):
         return plain_rows(self._open(X), lambda block: self.model_.transform(block.to_numpy()))
 
     def inverse_transform(self, X: Any) -> Any:
-        self._check_fitted()
-        source = open_matching(X, None, self.n_components_, "inverse_transform")
+        source = self._open_scores(X)
         return plain_rows(source, lambda block: self.model_.inverse_transform(block.to_numpy()))
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing != "refuse"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def _adopt(self, model: Model) -> Self:
         dtype = model.components.dtype

@@ -2,17 +2,18 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.base import plain_rows
+from eckart.estimators.variant import Variant
+from eckart.interpret.checks import check_count
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import Projection, open_matching
+from eckart.projection import Projection
 from eckart.solvers.request import check_choice, check_not_negative
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
@@ -20,7 +21,7 @@ from eckart.variants.sparse import Condensed, sparse_pca
 from eckart.variants.sparse_penalty import Descent, descend, penalised, unit_rows
 
 
-class SparsePCA(Transformer):
+class SparsePCA(Variant):
     """Sparse PCA, with the objective, arguments and attributes of scikit-learn's.
 
     Args:
@@ -104,23 +105,15 @@ class SparsePCA(Transformer):
         return self._scores(self._open(X))
 
     def inverse_transform(self, X: Any) -> Any:
-        self._check_fitted()
-        source = open_matching(X, None, self.n_components_, "inverse_transform")
+        source = self._open_scores(X)
         return plain_rows(source, Projection(self.components_, self.mean_).rows)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def _check_parameters(self) -> None:
         check_choice("method", self.method, ("lars", "cd"))
         for name in ("alpha", "ridge_alpha", "max_iter", "tol"):
             check_not_negative(name, getattr(self, name))
-        k = self.n_components
-        if k is not None and not (isinstance(k, Integral) and k >= 1):
-            raise ValueError(f"n_components cannot be {k!r}: give a whole number from 1, or None")
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, 1, remark=", or None")
 
     def _descent(self, X: Any, condensed: Condensed) -> Descent:
         whole, root, unit = condensed

@@ -12,6 +12,7 @@ from eckart.files.atomic import PathLike
 from eckart.interpret import bootstrap
 from eckart.interpret.adequacy import ChiSquareTest, Kmo, adequacy, inadequate
 from eckart.interpret.bootstrap import Intervals, Sample
+from eckart.interpret.checks import check_confidence, check_count
 from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.counts import SuggestedCounts
 from eckart.interpret.fitting import (
@@ -25,7 +26,7 @@ from eckart.interpret.fitting import (
     table_remarks,
 )
 from eckart.interpret.intake import Intake, Origin, take_in
-from eckart.interpret.mixed import Coding, Links
+from eckart.interpret.mixed import Coding, Links, MixedModel
 from eckart.interpret.remarks import Remark, log_skipped
 from eckart.interpret.roles import Roles, assign_roles
 from eckart.interpret.rotated import RotatedComponents, rotate_model, score_coefficients
@@ -38,10 +39,11 @@ from eckart.interpret.supplementary import (
     place_groups,
     place_variables,
 )
+from eckart.interpret.vocabulary import OnModel
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule
-from eckart.result import Result, Summary, column_names
+from eckart.result import Summary, column_names
 from eckart.solvers.request import check_choice, check_k
 from eckart.summary import Moments, Names
 
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Result):
+class Analysis(OnModel):
     """k components of n rows and p columns, and all that helps to read them.
 
     Arrays over rows have all n rows in the input's order. A dropped row has NaN scores, and one
@@ -98,22 +100,6 @@ class Analysis(Result):
     @property
     def labels(self) -> Array | None:
         return self.origin.labels
-
-    @property
-    def components(self) -> Array:
-        return self.model.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        return self.model.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        return self.model.explained
-
-    @property
-    def cumulative(self) -> Array:
-        return self.model.cumulative
 
     @property
     def loadings(self) -> Array:
@@ -194,25 +180,21 @@ class Analysis(Result):
             raise ValueError(
                 "the bootstrap needs the rows themselves: pass the table, not a matrix"
             )
-        if not (isinstance(replicates, int | np.integer) and replicates >= 2):
-            raise ValueError(f"replicates cannot be {replicates!r}: give a whole number from 2")
-        if not 0 < confidence < 1:
-            raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.95")
+        check_count("replicates", replicates, 2)
+        check_confidence(confidence)
         resampler = bootstrap.Resampler(self._sample, self.spectrum, self.coding)
         return bootstrap.intervals(resampler, self.k, replicates, confidence, seed)
 
     def transform(self, data: Any) -> Any:
         """The unrotated scores of new rows, in the kind of container that they came in."""
-        if self.coding is None:
-            return self.model.transform(data)
-        return self.coding.transform(data, self.model)
+        return self._scorer.transform(data)
 
     def inverse_transform(self, scores: Any) -> Any:
         return self.model.inverse_transform(scores)
 
     def save(self, path: PathLike) -> None:
-        """Write `model` to a file that `eckart.load` reads. It holds none of the rows."""
-        self.model.save(path)
+        """Write what scores new rows, for `eckart.load`. The file holds none of the rows."""
+        self._scorer.save(path)
 
     def save_report(
         self,
@@ -233,6 +215,10 @@ class Analysis(Result):
 
     def summary(self) -> Summary:
         return analysis_summary(self)
+
+    @property
+    def _scorer(self) -> Model | MixedModel:
+        return self.model if self.coding is None else MixedModel.of(self.model, self.coding)
 
     @cached_property
     def _adequacy(self) -> tuple[Kmo, ChiSquareTest]:

@@ -1,6 +1,5 @@
 """Factor analysis: what the columns share, apart from what each has alone."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,6 +8,7 @@ import numpy as np
 from eckart.decompose import Missing, Options
 from eckart.files.remarks import listed
 from eckart.interpret.adequacy import ChiSquareTest, dependent_columns
+from eckart.interpret.checks import warn_unconverged
 from eckart.interpret.fitting import (
     correlation_of,
     fit_all,
@@ -22,10 +22,11 @@ from eckart.interpret.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
 from eckart.interpret.summaries import factor_summary
+from eckart.interpret.vocabulary import or_one_row
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule, oriented
-from eckart.projection import Projection, is_one_row, open_matching
+from eckart.projection import Projection, open_matching, open_scores
 from eckart.result import Result, Summary, check_shapes, column_names, component_names
 from eckart.solvers.request import check_choice, check_k
 from eckart.summary import Moments, Names
@@ -123,10 +124,9 @@ class FactorModel(Result):
 
         return FactorPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The factor scores of any kind of data, in the same kind of container."""
-        if is_one_row(data):
-            return self.transform(np.asarray(data)[None])[0]
         projection = Projection(
             self.score_coefficients.T, self.mean, self.scale, None, self.missing, self._filled
         )
@@ -135,12 +135,11 @@ class FactorModel(Result):
             lambda rows: projection.scores(rows, projection.matrix()), self.names
         )
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The rows that the factors alone would give."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         projection = Projection(self.components, self.mean, self.scale, None, self.missing)
-        return open_matching(scores, None, len(self.phi)).map_rows(projection.rows, self.columns)
+        return open_scores(scores, self.names).map_rows(projection.rows, self.columns)
 
     def summary(self) -> Summary:
         return factor_summary(self)
@@ -214,8 +213,7 @@ def factor_analysis(
     if heywood := named(named(names, live), profile.logs <= FLOOR):
         remarks.append(Remark("heywood", heywood))
     if not converged:
-        message = f"factor analysis did not converge in {MOST_STEPS} steps: try fewer factors"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn_unconverged("factor analysis", f"in {MOST_STEPS} steps: try fewer factors")
     if not (converged and rotated.converged):
         remarks.append(Remark("not-converged", (rotation if converged else "ML",)))
     log_skipped(remarks)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import K, Options, count_by_rule, fit
+from eckart.interpret.checks import check_missing, row_weights
 from eckart.interpret.intake import Intake, find_columns
 from eckart.interpret.remarks import Remark, named
 from eckart.model import Model
@@ -15,9 +16,7 @@ from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks
 from eckart.result import column_names
 from eckart.solvers.problem import too_many_components
-from eckart.solvers.request import check_choice
 from eckart.sources.dense import Dense
-from eckart.sources.source import check_weights, wrong_weight_count
 from eckart.summary import Moments
 
 # This many values stay in a core's own cache from one operation on them to the next.
@@ -76,14 +75,11 @@ def split_weights(intake: Intake, weights: Any) -> tuple[Intake, Array | None]:
         intake, weights = intake.without([name]), intake.column(name)
         if weights.dtype.kind not in "fiu":
             raise ValueError(f"weights names the column {name!r}, which holds no numbers")
-    weights = check_weights(weights).copy()
-    if len(weights) != len(intake.values):
-        raise wrong_weight_count(weights, len(intake.values))
-    return intake, weights
+    return intake, row_weights(weights, len(intake.values))
 
 
 def take_census(intake: Intake, weights: Array | None, missing: str) -> Census:
-    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    check_missing(missing)
     intake.check_left_out()
     n_rows, n_columns = intake.values.shape
     if not n_columns:

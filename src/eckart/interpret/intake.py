@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import from_matrix
+from eckart.files.arrays import array_format
 from eckart.files.numerals import any_number_in
 from eckart.files.remarks import listed, quoted
 from eckart.files.table import Table
+from eckart.interpret.checks import is_whole
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.result import column_names
 from eckart.sources.cells import no_rows
@@ -99,7 +101,7 @@ def take_in(data: Any) -> tuple[Intake | Moments, Origin]:
     """The rows of any kind of data, or the summary that it is or that its file holds."""
     if isinstance(data, Moments):
         return data, Origin()
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) and array_format(os.fspath(data)) is None:
         from eckart.files.reading import read_table
 
         data = read_table(data)
@@ -120,7 +122,7 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
     def find(item: Any) -> Hashable:
         if str(item) in by_text:
             return by_text[str(item)]
-        if is_position(item) and -len(headings) <= item < len(headings):
+        if is_whole(item) and -len(headings) <= item < len(headings):
             return headings[item]
         raise ValueError(
             f"{purpose} names the column {item!r}, which is not there: "
@@ -128,10 +130,6 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
         )
 
     return tuple(dict.fromkeys(map(find, one_or_many(wanted))))
-
-
-def is_position(item: Any) -> bool:
-    return isinstance(item, int | np.integer) and not isinstance(item, bool)
 
 
 def one_or_many(items: Any) -> list[Any]:

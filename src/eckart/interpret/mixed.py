@@ -6,7 +6,7 @@ categorical column then gives a component at most the variance that a standardis
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from eckart.files.remarks import listed
 from eckart.interpret.categories import MISSING, Categorical, Category
 from eckart.interpret.fitting import fit_all
 from eckart.interpret.intake import Intake, find_columns, take_in
+from eckart.interpret.vocabulary import OnModel, variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import oriented
+from eckart.result import Summary, check_shapes
 from eckart.sources.dense import Dense
 from eckart.summary import Names
 
@@ -134,24 +136,65 @@ class Coding:
             columns=self.columns,
         )
 
-    def transform(self, data: Any, model: Model) -> Any:
-        intake = take_in(data)[0]
+    def links(self, model: Model) -> Links:
+        starts = [*range(len(self.numeric)), *(span.start for span in self.spans.values())]
+        parts = np.add.reduceat(model.components.T**2, starts) * (model.deviations > 0)
+        return Links((*self.numeric, *self.categories), parts * model.eigenvalues, 100 * parts)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MixedModel(OnModel):
+    """The components of mixed data, with what it takes to score new rows.
+
+    Attributes:
+        model: the components, with a column for each number and for each category.
+        numeric: the names of the numeric columns.
+        categories: each categorical column's name, and its categories.
+    """
+
+    kind: ClassVar[str] = "mixed"
+
+    model: Model
+    numeric: Names
+    categories: tuple[tuple[Hashable, tuple[Category, ...]], ...]
+
+    @classmethod
+    def of(cls, model: Model, coding: Coding) -> "MixedModel":
+        return cls(model, coding.numeric, tuple(coding.categories.items()))
+
+    def transform(self, data: Any) -> Any:
+        """The scores of a table's rows, in the kind of container that they came in."""
+        intake, coding = take_in(data)[0], self._coding
         if not isinstance(intake, Intake):
             raise ValueError("a matrix has no rows to score: pass a table")
-        columns = [Categorical.of(n, intake.column(n)) for n in _matched(self.categories, intake)]
-        for column, kinds in zip(columns, self.categories.values(), strict=True):
+        columns = [Categorical.of(n, intake.column(n)) for n in _matched(coding.categories, intake)]
+        for column, kinds in zip(columns, coding.categories.values(), strict=True):
             if unseen := [kind for kind in column.categories if kind not in (*kinds, MISSING)]:
                 raise ValueError(
                     f"column {column.name!r} has the category {unseen[0]!r}, which the analysis "
                     f"never saw: use one of {listed(kinds)}"
                 )
-        scores = model.transform(self.encode(intake, columns, model.missing).values)
-        return intake.dress(scores, model.names)
+        scores = self.model.transform(coding.encode(intake, columns, self.model.missing).values)
+        return intake.dress(scores, self.model.names)
 
-    def links(self, model: Model) -> Links:
-        starts = [*range(len(self.numeric)), *(span.start for span in self.spans.values())]
-        parts = np.add.reduceat(model.components.T**2, starts) * (model.deviations > 0)
-        return Links((*self.numeric, *self.categories), parts * model.eigenvalues, 100 * parts)
+    def inverse_transform(self, scores: Any) -> Any:
+        """The numbers that these scores stand for, and a share for each category."""
+        return self.model.inverse_transform(scores)
+
+    def summary(self) -> Summary:
+        title = (
+            f"PCA of mixed data (columns standardised): {len(self.numeric):,} numeric and "
+            f"{len(self.categories):,} categorical columns, {len(self.explained):,} kept"
+        )
+        grid = variance_grid("Variance", self.model.names, self.eigenvalues, self.explained)
+        return Summary(title, [grid])
+
+    def check_loaded(self) -> None:
+        check_shapes((self.model.mean, (len(self._coding.columns),)))
+
+    @property
+    def _coding(self) -> Coding:
+        return Coding(self.numeric, dict(self.categories))
 
 
 def _matched(names: Any, intake: Intake) -> Names:

@@ -9,6 +9,7 @@ from eckart.interpret.adequacy import adequacy
 from eckart.interpret.remarks import Remark
 from eckart.interpret.rotated import score_coefficients
 from eckart.interpret.summaries import adequacy_notes
+from eckart.interpret.vocabulary import scaling_words
 from eckart.result import Grid, Summary
 
 if TYPE_CHECKING:
@@ -25,15 +26,13 @@ def ranking_summary(
     n_ranked = int(np.count_nonzero(~np.isnan(ranking.score)))
     title = (
         f"Ranking of {n_ranked:,} rows by {counted(len(ranking.columns), 'indicator')} "
-        f"({'standardised' if model.scaled else 'centred, not scaled'}), recipe {ranking.recipe}: "
+        f"({scaling_words(model.scaled)}), recipe {ranking.recipe}: "
         f"{counted(ranking.k, 'component')} kept, {model.cumulative[-1]:.1%} explained"
     )
     grids, notes = [_ranks(ranking, intervals, most_rows), _weights(ranking)], []
     if ranking.like:
-        grids, notes = (
-            _spss_grids(ranking) + grids,
-            adequacy_notes(*adequacy(ranking.spectrum, None)),
-        )
+        grids = _spss_grids(ranking) + grids
+        notes = adequacy_notes(*adequacy(ranking.spectrum, None))
     if intervals and np.isnan(ranking.rank_interval).all():
         notes.append(str(Remark("too-large", part="intervals")))
     elif intervals:

@@ -26,9 +26,11 @@ from eckart.interpret.rank_summary import ranking_summary
 from eckart.interpret.recipes import RECIPES, indicator_weights, ranks_of, spearman, tie_width
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
+from eckart.interpret.vocabulary import OnModel, or_one_row, spread_out
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
-from eckart.projection import is_one_row, open_matching
+from eckart.numerics.signs import SignRule
+from eckart.projection import open_matching
 from eckart.result import Result, Summary, check_shapes, column_names
 from eckart.solvers.request import check_choice, check_k
 from eckart.sources.block import Block, scattered
@@ -42,7 +44,7 @@ COMPARED_ROWS = 100_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Ranking(Result):
+class Ranking(OnModel):
     """n rows ranked by p indicators. Arrays over rows follow the input's order.
 
     Attributes:
@@ -90,7 +92,7 @@ class Ranking(Result):
         return column_names(self.spectrum.columns, len(self.weights))
 
     @cached_property
-    def model(self) -> Model:
+    def model(self) -> Model:  # type: ignore[override]
         """The kept components."""
         return self.spectrum.truncate(self.k)
 
@@ -99,7 +101,7 @@ class Ranking(Result):
         """The kept components after varimax, as the recipe "rotated" uses them."""
         scores = None
         if self.evidence is not None:
-            scores = _spread_out(self.evidence[0] @ self.model.components.T, ~np.isnan(self.score))
+            scores = spread_out(self.evidence[0] @ self.model.components.T, ~np.isnan(self.score))
         return rotate_model(self.model, "varimax", True, "sum", scores)
 
     @cached_property
@@ -117,7 +119,7 @@ class Ranking(Result):
         if not len(replicates):
             return frozen(np.full((len(self.rank), 2), np.nan))
         ends = rank_ends(rows, self.weights, replicates, self.spectrum)
-        return frozen(around(self.rank, _spread_out(ends, ~np.isnan(self.score))))
+        return frozen(around(self.rank, spread_out(ends, ~np.isnan(self.score))))
 
     @cached_property
     def agreement(self) -> Mapping[str, float]:
@@ -139,13 +141,12 @@ class Ranking(Result):
 
         return RankingPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The columns `score` and `rank` for new rows, in the kind of container that they came in.
 
         Each gets the rank that it would have on joining the ranked rows, with the weights fixed.
         """
-        if is_one_row(data):
-            return self.transform(np.asarray(data)[None])[0]
         spread = _spread(self.spectrum)
         rivals = np.sort(self.score[~np.isnan(self.score)]) / spread
 
@@ -190,7 +191,7 @@ def rank(
     scale: bool = True,
     weights: Any = None,
     missing: Missing = "refuse",
-    sign: str = "sum",
+    sign: SignRule = "sum",
     ddof: float = 1,
 ) -> Ranking:
     """Rank the rows of a table by a weighted sum of its indicators, with weights from PCA.
@@ -215,7 +216,7 @@ def rank(
     check_choice("like", like, (None, "spss"))
     recipe = recipe or ("rotated" if like else "repaired")
     check_choice("recipe", recipe, RECIPES)
-    options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)  # type: ignore[arg-type]
+    options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)
     intake = take_in(table)[0]
     if not isinstance(intake, Intake):
         raise ValueError("a matrix has no rows to rank: pass the table of indicators")
@@ -241,8 +242,8 @@ def rank(
     remarks += _weight_remarks(model, recipe, like)
     log_skipped(remarks)
     return Ranking(
-        _spread_out(score, ranked),
-        _spread_out(ranks_of(score / _spread(spectrum)), ranked),
+        spread_out(score, ranked),
+        spread_out(ranks_of(score / _spread(spectrum)), ranked),
         effective,
         recipe,
         like,
@@ -277,12 +278,3 @@ def _weight_remarks(model: Model, recipe: str, like: str | None) -> list[Remark]
 def _spread(spectrum: Model) -> float:
     """The size of scores, against which ties are judged."""
     return 1.0 if spectrum.scaled else float(spectrum.deviations[0])
-
-
-def _spread_out(values: Array, ranked: Array) -> Array:
-    """The values of the ranked rows, with NaN for the rest."""
-    if ranked.all():
-        return values
-    aligned = np.full((len(ranked), *values.shape[1:]), np.nan)
-    aligned[ranked] = values
-    return aligned

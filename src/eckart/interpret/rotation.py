@@ -1,6 +1,5 @@
 """Rotation of loadings towards simple structure."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -8,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from eckart.interpret.checks import warn_unconverged
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule, signs
 from eckart.solvers.request import check_choice
@@ -83,8 +83,7 @@ def rotate(
     if len(matrix) > 1:
         matrix, converged = _best_matrix(loadings / np.abs(loadings).max(), method, normalize)
     if not converged:
-        message = f"the {method} rotation did not converge in {MOST_STEPS:,} steps: keep fewer axes"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn_unconverged(f"the {method} rotation", f"in {MOST_STEPS:,} steps: keep fewer axes")
     found = _rotation(loadings / (np.abs(loadings).max() or 1), method, matrix, converged)
     order = np.argsort(-found.variance.round(10), kind="stable")
     return _rotation(

@@ -7,6 +7,7 @@ import numpy as np
 from eckart.files.remarks import counted
 from eckart.interpret.adequacy import ChiSquareTest, Kmo
 from eckart.interpret.rotation import OBLIQUE
+from eckart.interpret.vocabulary import variance_grid
 from eckart.result import Grid, Summary, column_names
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ def analysis_summary(analysis: "Analysis") -> Summary:
         f"{counted(analysis.k, 'component')} kept, {analysis.cumulative[-1]:.1%} explained"
     )
     grids = [
-        spectrum.summary().grids[0],
+        variance_grid("Variance", spectrum.names, spectrum.eigenvalues, spectrum.explained),
         Grid(
             "Loadings",
             analysis.columns,

@@ -11,9 +11,10 @@ import numpy as np
 
 from eckart.files.remarks import quoted
 from eckart.interpret.categories import Categorical, Category
+from eckart.interpret.checks import is_whole
 from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
-from eckart.interpret.intake import is_position, one_or_many
+from eckart.interpret.intake import one_or_many
 from eckart.interpret.remarks import Remark
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
@@ -66,7 +67,7 @@ def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
         return np.empty(0, np.intp)
     if len(items) == n_rows and all(isinstance(item, bool | np.bool_) for item in items):
         return np.flatnonzero(items)
-    if all(is_position(item) for item in items):
+    if all(is_whole(item) for item in items):
         absent = [item for item in items if not -n_rows <= item < n_rows]
         found = np.unique(np.mod(items, n_rows))
     else:

@@ -10,6 +10,7 @@ import numpy as np
 from eckart.decompose import K, Missing, Options, from_matrix, moments, pca
 from eckart.files.table import Table
 from eckart.interpret.fitting import fit_all, keep
+from eckart.interpret.vocabulary import variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.present.text import cell_text, grid_text, printable
@@ -159,14 +160,11 @@ def _eigen_steps(full: Model, kept: Model) -> Iterator[Step]:
             Grid("Eigenvectors", names, full.names, full.components.T),
         ],
     )
-    shares = np.column_stack([full.eigenvalues, full.explained, full.cumulative])
     yield Step(
         "Shares of the variance",
         [
             f"Divide each eigenvalue by the total variance, {_number(full.total_deviation**2)}.",
-            Grid(
-                "", full.names, ["eigenvalue", "share", "cumulative"], shares, [".6g", ".2%", ".2%"]
-            ),
+            variance_grid("", full.names, full.eigenvalues, full.explained),
             f"Keep k = {count:,}, which explain{'s' * (count == 1)} {kept.explained.sum():.2%}.",
         ],
     )

@@ -1,29 +1,29 @@
 """Elastic maps: principal curves and surfaces (Gorban and Zinovyev)."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from eckart.decompose import Missing, pca
+from eckart.interpret.checks import is_whole, warn_unconverged
+from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import is_one_row, open_matching
+from eckart.projection import open_matching, open_scores
 from eckart.result import Grid, Result, Summary, check_shapes, component_names
 from eckart.sources.block import Block
-from eckart.sources.dense import Dense
 from eckart.summary import Names
 from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
-from eckart.variants.tabular import open_scores, read_rows, scaling_words
+from eckart.variants.tabular import filled, read_rows
 
 if TYPE_CHECKING:
     from eckart.present.plots.elastic import ElasticPlots
@@ -84,27 +84,24 @@ class ElasticModel(Result):
 
         return ElasticPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The coordinates of the map's nearest point to each row, with the data's labels.
 
         They are continuous, and count nodes: `nodes[i, j]` lies at (i, j). Beyond its border the
         map goes straight on. Named columns are matched by name.
         """
-        if is_one_row(data):
-            return self.transform(np.asanyarray(data)[None])[0]
         source = open_matching(data, self.columns, len(self.mean))
         return source.map_rows(self.scores_of, self.names)
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The points of the map at these coordinates."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         return open_scores(scores, self.names).map_rows(self.rows_of, self.columns)
 
+    @or_one_row
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from the map, after any scaling."""
-        if is_one_row(data):
-            return self.reconstruction_error(np.asanyarray(data)[None])[0]
         surface, unit = self._surface
 
         def squares(rows: Array) -> Array:
@@ -139,8 +136,7 @@ class ElasticModel(Result):
         )
         headings = ["stiffness", "share", "cumulative", "plain PCA"]
         grid = Grid("Variance", self.names, headings, cells, [".3g", ".2%", ".2%", ".2%"])
-        notes = [] if self.converged else ["The map did not converge."]
-        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+        return Summary(title, [grid], solver_notes(self.solver, self.converged))
 
     def check_loaded(self) -> None:
         p = len(self.mean if self.columns is None else self.columns)
@@ -208,9 +204,7 @@ def elastic_map(
     job = f"an elastic map of {size:,} nodes"
     require_memory(8.0 * size * (24 * size / shape[0] + 6 * p + 12 ** len(shape)), job, "use fewer")
     if missing == "fit":
-        incomplete = table.incomplete().any()
-        filler = pca(table, None if incomplete else 0.99, scale=scale, missing="fit")
-        table = Dense(filler.fill(table.values), columns=table.columns) if incomplete else table
+        table, filler = filled(table, scale)
     linear = pca(table, min(n, p, WORKING_COMPONENTS), scale=scale, tol=1e-4)
     unit, grid = linear.total_deviation or 1.0, Net(shape)
     divisor = linear.scale * unit
@@ -224,8 +218,7 @@ def elastic_map(
         state = grid.in_other_columns(state, standardised())
         explained = _explained(grid, state, standardised())
     if not state.converged:
-        message = f"the elastic map did not converge in {state.steps} steps"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn_unconverged("the elastic map", f"in {state.steps} steps")
     return ElasticModel(
         nodes=(state.nodes * divisor + linear.mean).reshape(*shape, p),
         explained=explained,
@@ -247,8 +240,7 @@ def elastic_map(
 def _checked_shape(shape: Any) -> tuple[int, ...]:
     counts = tuple(shape) if np.iterable(shape) else (shape,)
     if not (
-        1 <= len(counts) <= MOST_AXES
-        and all(isinstance(count, Integral) and int(count) >= 2 for count in counts)
+        1 <= len(counts) <= MOST_AXES and all(is_whole(count) and count >= 2 for count in counts)
     ):
         raise ValueError(
             f"shape cannot be {shape!r}: give the nodes along each of one to {MOST_AXES} axes, "

@@ -1,6 +1,5 @@
 """Principal geodesic analysis (Fletcher, Lu, Pizer and Joshi): PCA in the tangent space."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -8,18 +7,19 @@ import numpy as np
 
 from eckart.decompose import K, pca
 from eckart.files.atomic import PathLike
+from eckart.interpret.checks import warn_unconverged
+from eckart.interpret.vocabulary import OnModel, or_one_row, solver_notes, variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import is_one_row
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.projection import open_scores
+from eckart.result import Summary, check_shapes
 from eckart.solvers.request import check_k
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.summary import Names, degrees_of_freedom
 from eckart.variants.frechet import frechet_mean, in_blocks, logarithms, over_blocks
 from eckart.variants.manifolds import MANIFOLDS, Manifold, refuse
-from eckart.variants.tabular import open_scores
 from eckart.variants.tensors import as_array, as_stack, require_copies
 
 if TYPE_CHECKING:
@@ -27,14 +27,15 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class GeodesicModel(Result):
+class GeodesicModel(OnModel):
     """The mean of points on a manifold, and the k directions in which they spread most from it.
 
     Attributes:
         manifold: its name, or the `Manifold` that was given.
         mean: the Fréchet mean, a point of the manifold.
         variance: the mean squared distance from it.
-        tangent: the plain model of the points' tangent vectors at the mean.
+        model: the PCA of the points' tangent vectors at the mean, in the manifold's tangent
+            coordinates. Its eigenvalues are in squared distance on the manifold.
         columns: the names of the points' coordinates, if they came as a table.
     """
 
@@ -43,36 +44,14 @@ class GeodesicModel(Result):
     manifold: str | Manifold
     mean: Array
     variance: float
-    tangent: Model
+    model: Model
     columns: Names | None
     solver: str
     converged: bool
 
     @property
-    def components(self) -> Array:
-        """(k, q) unit tangent vectors at the mean, in the manifold's tangent coordinates."""
-        return self.tangent.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        """(k,) the variance along each component, in squared distance on the manifold."""
-        return self.tangent.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        return self.tangent.explained
-
-    @property
-    def cumulative(self) -> Array:
-        return self.tangent.cumulative
-
-    @property
     def names(self) -> tuple[str, ...]:
-        return self.tangent.names
-
-    @property
-    def n_rows(self) -> int | None:
-        return self.tangent.n_rows
+        return self.model.names
 
     @property
     def plot(self) -> "GeodesicPlots":
@@ -97,10 +76,9 @@ class GeodesicModel(Result):
             return table.dress(scores, self.names)
         return scores[0] if single else scores
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The points of the manifold that have these scores. Zeros give the mean."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         space, table = _manifold(self.manifold), in_memory(open_scores(scores, self.names))
         table.check_cells()
         vectors = table.values @ self.components
@@ -115,7 +93,7 @@ class GeodesicModel(Result):
         if not isinstance(self.manifold, str):
             raise ValueError(
                 "a model file holds no code, so one with a manifold of your own cannot be saved: "
-                "save its `tangent` model, and its `mean` with numpy.save"
+                "save its `model`, and its `mean` with numpy.save"
             )
         super().save(path)
 
@@ -125,19 +103,17 @@ class GeodesicModel(Result):
             f"Principal geodesic analysis ({name}): {self.n_rows:,} points of shape "
             f"{' x '.join(map(str, self.mean.shape))}, {len(self.names):,} kept"
         )
-        cells = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
-        headings, formats = ["eigenvalue", "share", "cumulative"], [".6g", ".2%", ".2%"]
-        notes = [f"Mean squared distance from the Fréchet mean: {self.variance:.6g}."]
-        if not self.converged:
-            notes.append("The mean did not converge.")
-        grid = Grid("Variance in the tangent space", self.names, headings, cells, formats)
-        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+        grid = variance_grid(
+            "Variance in the tangent space", self.names, self.eigenvalues, self.explained
+        )
+        spread = f"Mean squared distance from the Fréchet mean: {self.variance:.6g}."
+        return Summary(title, [grid], [spread, *solver_notes(self.solver, self.converged)])
 
     def check_loaded(self) -> None:
         space = _manifold(self.manifold)
         space.dimension(self.mean.shape)
         origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
-        check_shapes((origin, self.tangent.mean.shape))
+        check_shapes((origin, self.model.mean.shape))
 
 
 def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> GeodesicModel:
@@ -162,8 +138,7 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
         mean = frechet_mean(space, blocks)
         vectors = logarithms(space, mean.point, blocks)
     if not mean.converged:
-        message = f"the Fréchet mean did not converge in {mean.steps} steps"
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        warn_unconverged("the Fréchet mean", f"in {mean.steps} steps")
     most = min(len(stack), dimension or vectors.shape[1])
     # The tangent vectors add up to zero at the mean, so they need no centring.
     tangent = pca(vectors, count or most, center=False)
@@ -171,7 +146,7 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
         manifold=manifold,
         mean=mean.point,
         variance=tangent.total_deviation**2 * (1 - 1 / len(stack)),
-        tangent=tangent.truncate(most) if len(tangent.names) > most else tangent,
+        model=tangent.truncate(most) if len(tangent.names) > most else tangent,
         columns=None if table is None else table.columns,
         solver=f"the mean in {mean.steps} steps, then {tangent.solver}",
         converged=mean.converged,

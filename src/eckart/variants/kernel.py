@@ -1,7 +1,6 @@
 """Kernel PCA (Schölkopf, Smola and Müller)."""
 
 import logging
-import warnings
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import Missing, pca
+from eckart.interpret.checks import check_count, warn_unconverged
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import signs
 from eckart.solvers.request import check_choice, check_k, check_not_negative
@@ -24,9 +24,13 @@ from eckart.variants.kernel_solvers import (
     exact,
     tiles_of,
 )
-from eckart.variants.tabular import read_rows
+from eckart.variants.tabular import filled, read_rows
 
 __all__ = ["KernelModel", "kernel_pca"]
+
+METRICS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}
+# With gamma this many times too large no two rows are alike; too small, and the kernel is linear.
+MISMATCH = 1e3
 
 
 def kernel_pca(
@@ -49,8 +53,9 @@ def kernel_pca(
         k: a count, a share of the variance in feature space, or None for all that have any.
         kernel: "rbf", "linear", "poly", "sigmoid", "cosine" or "laplacian", as scikit-learn
             defines them; "precomputed"; or a function of two rows, or of two blocks of rows.
-        gamma: the kernel's coefficient. None is 1 / the number of columns, as in scikit-learn.
-            "scale" is 1 / the total variance, which gives the same result in any unit.
+        gamma: the kernel's coefficient. "scale" is 1 / the total variance, which gives the
+            same result in any unit. None is 1 / the number of columns, as in scikit-learn, unless
+            the unit makes that useless for "rbf" or "laplacian": "scale" then takes its place.
         landmarks: None for an exact fit, which holds half of the n x n kernel matrix; or how
             many points to approximate it through.
         degree, coef0: the further parameters of "poly" and "sigmoid".
@@ -63,22 +68,22 @@ def kernel_pca(
     if kernel == "precomputed":
         _check_precomputed(table, scale, landmarks)
     elif missing == "fit":
-        filler = pca(table, None if table.incomplete().any() else 0.99, scale=scale, missing="fit")
-    rows, (n, p) = table.values if filler is None else filler.fill(table.values), table.values.shape
+        table, filler = filled(table, scale)
+    rows, n = table.values, len(table.values)
     if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
         raise ValueError(
             f"k (n_components) is {k}, but {min(n, landmarks or n)} "
             f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
         )
     count = int(k) if isinstance(k, Integral) else k
-    mean, divisor, deviation = _standardisation(rows, scale)
-    if isinstance(gamma, str):
-        gamma = (deviation or 1.0) ** -2
-    gamma = 1 / p if gamma is None else float(gamma)
+    mean, divisor, deviations = _standardisation(rows, scale)
     rows = (rows - mean) / divisor if scale else rows
+    gamma = _coefficient(gamma, kernel, rows, deviations)
     with np.errstate(over="ignore", invalid="ignore"):
         chosen = kernel_for(rows, kernel, gamma, degree, coef0, mean * (not scale))
         support, found = _expand(rows, chosen, count, landmarks, seed, table.dtype != FLOAT64)
+    if not found.converged:
+        warn_unconverged("the kernel's eigenvectors")
     _remark_on(found, chosen, n)
     return KernelModel(
         eigenvalues=found.values / (n - 1),
@@ -105,8 +110,8 @@ def kernel_pca(
     )
 
 
-def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, float]:
-    """The columns' means, their divisors, and the root of their total variance once divided."""
+def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, Array]:
+    """The columns' means, their divisors, and their standard deviations once divided."""
     spread = Dense(rows).spread()
     std = np.sqrt(spread.squares / (len(rows) - 1)) * spread.units
     divisor = np.where(std > 0, std, 1.0) if scale else np.ones(len(std))
@@ -116,7 +121,34 @@ def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, float]:
             f"the data's spread is {deviation:.1e}, whose square a kernel cannot hold: "
             "pass scale=True, or change the unit"
         )
-    return (spread.origin + spread.offset) * spread.units, divisor, deviation
+    return (spread.origin + spread.offset) * spread.units, divisor, std / divisor
+
+
+def _coefficient(gamma: float | str | None, kernel: Any, rows: Array, deviations: Array) -> float:
+    if gamma is not None and not isinstance(gamma, str):
+        return float(gamma)
+    usual = 1 / len(deviations)
+    # The Laplacian kernel adds up distances, where the others add up squares.
+    spread = float(deviations.sum() if kernel == "laplacian" else deviations @ deviations)
+    if gamma == "scale":
+        return 1 / (spread or 1.0)
+    too_small = 0 < usual * spread < 1 / MISMATCH
+    too_large = usual * spread > MISMATCH
+    if kernel not in METRICS or not (too_small or (too_large and _all_unlike(rows, kernel, usual))):
+        return usual
+    logging.getLogger("eckart").warning(
+        "1 / the number of columns is far off as gamma for data in this unit: took %.3g instead",
+        1 / spread,
+    )
+    return 1 / spread
+
+
+def _all_unlike(rows: Array, kernel: str, gamma: float) -> bool:
+    """Not so for a few tight clusters, however far apart they lie."""
+    from scipy.spatial.distance import pdist
+
+    some = rows[scattered(len(rows), min(len(rows), 128))]
+    return bool(np.exp(-gamma * pdist(some, METRICS[kernel])).mean() < 0.01)
 
 
 def _expand(
@@ -152,10 +184,8 @@ def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
 
 
 def _remark_on(found: Expansion, kernel: Kernel, n_rows: int) -> None:
-    if not found.converged:
-        warnings.warn("the kernel's eigenvectors did not converge", RuntimeWarning, stacklevel=3)
     # Rows that all seem unrelated lie at right angles, at a distance of 1 from the origin.
-    if kernel.name in ("rbf", "laplacian") and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
+    if kernel.name in METRICS and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
         logging.getLogger("eckart").warning(
             "with gamma=%.3g, the kernel finds hardly any two rows alike: "
             'standardise the columns, or pass gamma="scale"',
@@ -177,10 +207,8 @@ def _check_arguments(
     check_not_negative("degree", degree)
     if not (isinstance(coef0, Real) and np.isfinite(float(coef0))):
         raise ValueError(f"coef0 cannot be {coef0!r}: give a finite number")
-    if landmarks is not None and not (isinstance(landmarks, Integral) and int(landmarks) >= 2):
-        raise ValueError(
-            f"landmarks cannot be {landmarks!r}: give a count from 2, or None for an exact fit"
-        )
+    if landmarks is not None:
+        check_count("landmarks", landmarks, 2, remark=", or None for an exact fit")
 
 
 def _check_precomputed(table: Dense, scale: bool, landmarks: int | None) -> None:

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from eckart.files.atomic import PathLike
+from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes, variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array, slices
-from eckart.projection import is_one_row, open_matching
-from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.projection import open_matching, open_scores
+from eckart.result import Result, Summary, check_shapes, component_names
 from eckart.solvers.request import check_choice
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix
-from eckart.variants.kernel_solvers import (
-    map_strips,
-)
+from eckart.variants.kernel_solvers import map_strips
 from eckart.variants.preimages import Preimages
-from eckart.variants.tabular import open_scores, scaling_words
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import KernelPlots
@@ -85,21 +83,19 @@ class KernelModel(Result):
 
         return KernelPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The scores of any kind of data, in the same kind of container and with its labels.
 
         With a precomputed kernel, each row holds a new row's kernel with every training row.
         """
-        if is_one_row(data):
-            return self.transform(np.asanyarray(data)[None])[0]
         return open_matching(data, self.columns, len(self.mean)).map_rows(
             self.scores_of, self.names
         )
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """Pre-images: the rows that are expected to have these scores."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         preimages = self._preimages
 
         def rows(block: Block) -> Any:
@@ -137,11 +133,10 @@ class KernelModel(Result):
             f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled)])}): "
             f"{self.n_rows:,} rows, {len(self.mean):,} columns, {len(self.names):,} kept"
         )
-        variance = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
-        headings, formats = ["eigenvalue", "share", "cumulative"], [".6g", ".2%", ".2%"]
-        grid = Grid("Variance in feature space", self.names, headings, variance, formats)
-        notes = [] if self.converged else ["The eigenvectors did not converge."]
-        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+        grid = variance_grid(
+            "Variance in feature space", self.names, self.eigenvalues, self.explained
+        )
+        return Summary(title, [grid], solver_notes(self.solver, self.converged))
 
     def check_loaded(self) -> None:
         check_choice("kernel", self.kernel, KERNELS)

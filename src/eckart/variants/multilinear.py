@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from eckart.interpret.checks import warn_unconverged
+from eckart.interpret.vocabulary import solver_notes, variance_grid
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
 from eckart.numerics.threads import map_ranges, single_threaded_blas
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Result, Summary, check_shapes
 from eckart.sources.block import PART_VALUES, scattered
 from eckart.summary import degrees_of_freedom
-from eckart.variants.multiway import read_only, unconverged
+from eckart.variants.multiway import read_only
 from eckart.variants.subspaces import best_subspaces
 from eckart.variants.tensors import (
     as_array,
@@ -97,12 +99,9 @@ class MultilinearModel(Result):
             f"{' x '.join(map(str, self.ranks))}, which keeps {self.explained.sum():.2%}"
         )
         order, names = self.largest(10)
-        shares = self.explained.ravel()[order]
-        cells = np.column_stack([self.eigenvalues.ravel()[order], shares, np.cumsum(shares)])
-        headings, formats = ["variance", "share", "cumulative"], [".6g", ".2%", ".2%"]
-        notes = [] if self.converged else ["The fit did not converge."]
-        grid = Grid("Largest scores", names, headings, cells, formats)
-        return Summary(title, [grid], [*notes, f"Solver: {self.solver}."])
+        variances, shares = self.eigenvalues.ravel()[order], self.explained.ravel()[order]
+        grid = variance_grid("Largest scores", names, variances, shares)
+        return Summary(title, [grid], solver_notes(self.solver, self.converged))
 
     def check_loaded(self) -> None:
         shape, ranks = zip(*(factor.shape for factor in self.factors), strict=True)
@@ -148,7 +147,7 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
         centred, total, unit = in_safe_units(centred, total)
         found = best_subspaces(centred, dict(enumerate(wanted, 1)), total)
     if not found.converged:
-        unconverged("multilinear_pca", found.sweeps)
+        warn_unconverged("multilinear_pca", f"in {found.sweeps:,} sweeps: try a lower rank")
     squares = np.einsum("n...,n...->...", found.core, found.core)
     return MultilinearModel(
         factors=[np.array(factor, order="C") for factor in found.factors.values()],

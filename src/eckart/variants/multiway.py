@@ -1,17 +1,16 @@
 """What Tucker and PARAFAC share: a tensor with missing cells, and a model of its slices."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from eckart.interpret.vocabulary import or_one_row
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
-from eckart.projection import is_one_row
+from eckart.projection import open_scores
 from eckart.result import Grid, Result, check_shapes, component_names
 from eckart.sources.block import PART_VALUES, Block
-from eckart.variants.tabular import open_scores
 from eckart.variants.tensors import (
     as_array,
     as_stack,
@@ -74,13 +73,6 @@ def _check_slices(missing: Array) -> None:
                 f"index {empty.argmax()} of axis {axis} has no observed cell, "
                 "so nothing can be said about it: leave it out"
             )
-
-
-def unconverged(method: str, sweeps: int) -> str:
-    """Warn the caller of a public function, and give the same words for its summary."""
-    message = f"{method} did not converge in {sweeps:,} sweeps: try a lower rank"
-    warnings.warn(message, RuntimeWarning, stacklevel=3)
-    return message
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,10 +144,9 @@ class MultiwayModel(Result):
                     scores[part][i] = np.linalg.lstsq(patterns.T[seen], rows[i, seen])[0]
         return scores[0] if single else scores
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Array:
         """(n, *shape[1:]) the samples that have these scores."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         components = self.components
 
         def samples(block: Block) -> list[Array]:

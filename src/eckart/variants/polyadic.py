@@ -3,17 +3,18 @@
 import math
 import warnings
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
+from eckart.interpret.checks import check_count, warn_unconverged
+from eckart.interpret.vocabulary import solver_notes
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
-from eckart.variants.multiway import MultiwayModel, read_tensor, unconverged
+from eckart.variants.multiway import MultiwayModel, read_tensor
 from eckart.variants.polyadic_fitting import best_fit
 from eckart.variants.polyadic_terms import core_consistency, is_degenerate, unit_columns
 from eckart.variants.tensors import khatri_rao
@@ -52,10 +53,9 @@ class ParafacModel(MultiwayModel):
             notes[0] += " That is low: the rank may be too high, or the data may suit tucker."
         if self.degenerate:
             notes.append("The fit is degenerate: large terms cancel, and mean nothing one by one.")
-        if not self.converged:
-            notes.append("The fit did not converge.")
+        notes += solver_notes(self.solver, self.converged)
         title = self._title(f"PARAFAC model of rank {len(self.weights)}")
-        return Summary(title, [self._grid(self.weights)], [*notes, f"Solver: {self.solver}."])
+        return Summary(title, [self._grid(self.weights)], notes)
 
     def check_loaded(self) -> None:
         check_shapes(*((factor, (len(factor), *self.weights.shape)) for factor in self.factors))
@@ -75,24 +75,20 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
     data = read_tensor(tensor)
     shape = data.values.shape
     most = math.prod(shape) // max(shape)
-    if not (isinstance(rank, Integral) and not isinstance(rank, bool) and 1 <= int(rank) <= most):
-        raise ValueError(
-            f"rank cannot be {rank!r}: give a whole number from 1 to {most:,}, "
-            f"which fits any tensor of shape {shape} exactly"
-        )
+    rank = check_count("rank", rank, 1, most, f", which fits any tensor of shape {shape} exactly")
     columns = float(rank) if data.missing is None else rank * (rank + 3) / 2
     lines = data.values.size / min(shape[0], shape[-1]) if len(shape) > 2 else max(shape)
     job = f"a PARAFAC model of rank {rank:,}"
     require_memory(16 * columns * lines + 64.0 * rank**2, job, "ask for a lower rank")
     with single_threaded_blas():
-        found, starts = best_fit(data, int(rank))
+        found, starts = best_fit(data, rank)
         weights, factors = _canonical(found.state)
         consistency = core_consistency(data, [factors[0] * weights, *factors[1:]])
     if degenerate := is_degenerate(found.state):
         message = "the PARAFAC fit is degenerate: large terms cancel each other; try a lower rank"
         warnings.warn(message, RuntimeWarning, stacklevel=2)
     elif not found.converged:
-        unconverged("parafac", found.sweeps)
+        warn_unconverged("parafac", f"in {found.sweeps:,} sweeps: try a lower rank")
     fit = max(1 - found.loss / data.total, 0.0) if data.total else 0.0
     return ParafacModel(
         factors=factors,

@@ -1,18 +1,18 @@
 """Principal component pursuit: PCA that resists, and repairs, corrupt cells."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.decompose import Missing, pca
+from eckart.interpret.checks import warn_unconverged
+from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes, spread_out
 from eckart.model import Model
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import FLOAT64, Array, epsilon
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import is_one_row
 from eckart.result import Summary, check_shapes
 from eckart.solvers.request import check_not_negative
 from eckart.sources.block import Block, scattered
@@ -20,15 +20,7 @@ from eckart.sources.dense import Dense
 from eckart.variants.low_rank import LowRank
 from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
 from eckart.variants.splitting import Cells, Split, convex_split, is_determined
-from eckart.variants.tabular import (
-    medians,
-    model_fields,
-    new_rows,
-    read_rows,
-    resistant_spreads,
-    scaling_words,
-    spread_out,
-)
+from eckart.variants.tabular import medians, model_fields, new_rows, read_rows, resistant_spreads
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import PursuitPlots
@@ -80,10 +72,9 @@ class PursuitModel(Model):
         """The scores of new rows, unmoved by their corrupt cells, in the same kind of container."""
         return self._map(data, self.scores_of, self.names)
 
+    @or_one_row
     def split(self, data: Any) -> Parts:
         """The low-rank and sparse parts of new rows."""
-        if is_one_row(data):
-            return Parts(*(part[0] for part in self.split(np.asanyarray(data)[None])))
         table = new_rows(self, data)
         low_rank = self.inverse_transform(self.scores_of(table))
         sparse = _corruption(table.values, low_rank, self.limit)
@@ -114,8 +105,7 @@ class PursuitModel(Model):
             f"Noise: standard deviation {' to '.join(levels)}."
             if self.noise.any()
             else "Noise: none.",
-            *([] if self.converged else ["The split did not converge."]),
-            f"Solver: {self.solver}.",
+            *solver_notes(self.solver, self.converged),
         ]
         title = (
             f"Low rank plus sparse ({scaling_words(self.scaled)}): "
@@ -167,7 +157,7 @@ def low_rank_plus_sparse(
     with single_threaded_blas():
         split, solver = _split(cells, penalty, noise and noise / unit)
     if not split.converged:
-        warnings.warn("the split did not converge", RuntimeWarning, stacklevel=2)
+        warn_unconverged("the split")
     low = split.low_rank
     # The axes and the rest of the model follow from the few columns of scores.
     axes = orthonormal_rows(low.right[1:]) if low.rank else np.eye(1, len(centre))

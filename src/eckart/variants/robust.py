@@ -1,6 +1,5 @@
 """PCA that resists outlying rows, after ROBPCA (Hubert, Rousseeuw and Vanden Branden)."""
 
-import warnings
 from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -8,9 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.decompose import K, Missing, Options
+from eckart.interpret.checks import check_confidence, warn_unconverged
+from eckart.interpret.vocabulary import or_one_row, spread_out
 from eckart.model import Model
 from eckart.numerics.arrays import Array
-from eckart.projection import is_one_row
 from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.problem import too_many_components
 from eckart.solvers.request import check_k
@@ -22,8 +22,7 @@ from eckart.variants.tabular import (
     new_rows,
     read_rows,
     resistant_spreads,
-    row_labels,
-    spread_out,
+    row_names,
 )
 
 if TYPE_CHECKING:
@@ -77,10 +76,9 @@ class RobustModel(Model):
 
         return RobustPlots(self)
 
+    @or_one_row
     def check(self, data: Any) -> Distances:
         """The two distances of new rows, and whether each is an outlier."""
-        if is_one_row(data):
-            return Distances(*(part[0] for part in self.check(np.asanyarray(data)[None])))
         score, orthogonal = distances(self, new_rows(self, data).values)
         return Distances(score, orthogonal, self._beyond(score, orthogonal))
 
@@ -146,8 +144,7 @@ def robust_pca(
     """
     if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
         raise ValueError(f"coverage cannot be {coverage!r}: give a share from 0.5 to 1")
-    if not (isinstance(confidence, Real) and 0.5 <= confidence < 1):
-        raise ValueError(f"confidence cannot be {confidence!r}: give a share such as 0.99")
+    check_confidence(confidence)
     k = check_k(k)
     table, used_rows, used = read_rows(data, missing)
     rows = used_rows.values
@@ -156,9 +153,10 @@ def robust_pca(
     options = Options(k, scale, missing=missing)
     found, converged = _fit(rows, options, coverage, np.random.default_rng(seed))
     if not converged:
-        warnings.warn("the set of regular rows did not converge", RuntimeWarning, stacklevel=2)
+        warn_unconverged("the set of regular rows")
     score_cutoff, orthogonal_cutoff = found.cutoffs(confidence)
     solver = f"ROBPCA on {found.model.n_rows:,} regular rows; {found.model.solver}"
+    names = row_names(table)
     return RobustModel(
         **model_fields(found.model, columns=table.columns, n_rows=len(rows), solver=solver),
         score_distance=spread_out(found.score, used),
@@ -166,7 +164,7 @@ def robust_pca(
         score_cutoff=score_cutoff,
         orthogonal_cutoff=orthogonal_cutoff,
         confidence=float(confidence),
-        labels=row_labels(table),
+        labels=None if names is None else np.array([str(name) for name in names]),
         converged=converged,
     )
 

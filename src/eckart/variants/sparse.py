@@ -1,28 +1,32 @@
 """Sparse PCA: components that each use few of the columns."""
 
 import logging
-import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.decompose import K, Missing, Options, count_by_rule, fit, prepare
+from eckart.interpret.checks import warn_unconverged
+from eckart.interpret.vocabulary import scaling_words, solver_notes
 from eckart.model import Model
 from eckart.numerics.algebra import singular_pairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.result import Grid, Summary, column_names
+from eckart.result import Grid, Summary, check_shapes, column_names
 from eckart.solvers.problem import too_many_components
 from eckart.solvers.request import check_k, check_not_negative
 from eckart.sources.source import Source
 from eckart.summary import Moments
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
-from eckart.variants.tabular import model_fields, scaling_words
+from eckart.variants.tabular import model_fields
+
+if TYPE_CHECKING:
+    from eckart.present.plots.variants import SparsePlots
 
 TOLERANCE = 1e-9
 MOST_SWEEPS = 5000
@@ -38,17 +42,32 @@ class SparseModel(Model):
 
     Attributes:
         plain: the plain PCA with as many components, for comparison. It fills missing cells.
+        correlations: (p, k) of the columns with the scores, which the loadings no longer give.
     """
 
     kind: ClassVar[str] = "sparse"
 
     plain: Model
+    correlations: Array
     converged: bool
 
     @property
     def nonzeros(self) -> Array:
         """(k,) how many columns each component uses."""
         return np.count_nonzero(self.components, axis=1)
+
+    @property
+    def plot(self) -> "SparsePlots":
+        from eckart.present.plots.variants import SparsePlots
+
+        return SparsePlots(self)
+
+    def truncate(self, k: int | float) -> "SparseModel":
+        """The model of the first components: a count of them, or the fewest that reach a share."""
+        kept = super().truncate(k)
+        return replace(
+            self, **model_fields(kept), correlations=self.correlations[:, : len(kept.names)]
+        )
 
     def inverse_transform(self, scores: Any) -> Any:
         """The rows that have these scores and lie in the components' subspace."""
@@ -83,16 +102,16 @@ class SparseModel(Model):
         notes = [
             f"The components use {len(used):,} of the {p:,} columns. "
             f"As many plain components explain {self.plain.explained[:k].sum():.2%}.",
-            *([] if self.converged else ["The descent did not converge."]),
-            f"Solver: {self.solver}.",
+            *solver_notes(self.solver, self.converged),
         ]
         title = f"Sparse PCA ({scaling_words(self.scaled)}): {rows}{p:,} columns, {k:,} kept"
         return Summary(title, grids, notes)
 
     def check_loaded(self) -> None:
         super().check_loaded()
-        if self.plain.mean.shape != self.mean.shape:
-            raise ValueError("the plain model has other columns")
+        check_shapes(
+            (self.plain.mean, self.mean.shape), (self.correlations.T, self.components.shape)
+        )
 
     @cached_property
     def _dual(self) -> Model:
@@ -177,21 +196,24 @@ def sparse_pca(
     if nonzeros is None or np.ndim(nonzeros) == 0:
         components = components[pivots(components @ root.T, len(components))]
     if not converged:
-        warnings.warn("sparse PCA did not converge", RuntimeWarning, stacklevel=2)
+        warn_unconverged("sparse PCA")
     if alpha and (empty := np.count_nonzero(~components.any(axis=1))):
         logging.getLogger("eckart").warning(
             "alpha=%g leaves %d of the components empty: lower it, or give nonzeros", alpha, empty
         )
-    shares = adjusted_variances(components @ root.T)
+    components = oriented(components)
+    scores = components @ root.T
+    shares = adjusted_variances(scores)
     own = model_fields(
         plain,
-        components=oriented(components).astype(plain.components.dtype) + 0.0,
+        components=components.astype(plain.components.dtype) + 0.0,
         deviations=np.sqrt(shares) * whole.total_deviation,
         explained=shares,
         unexplained=max(1 - float(shares.sum()), 0.0),
         solver=solver,
     )
-    return SparseModel(**own, plain=plain, converged=converged)
+    correlations = unit_rows(root.T) @ unit_rows(scores).T
+    return SparseModel(**own, plain=plain, correlations=correlations, converged=converged)
 
 
 def _plain(whole: Model, source: Source | Moments, k: K, nonzeros: Any) -> Model:

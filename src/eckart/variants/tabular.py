@@ -5,26 +5,31 @@ from typing import Any
 
 import numpy as np
 
+from eckart.decompose import pca
+from eckart.interpret.checks import check_missing
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import open_matching
-from eckart.solvers.request import check_choice
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
-from eckart.sources.source import Source
-from eckart.summary import Moments, Names, degrees_of_freedom
+from eckart.summary import Moments, degrees_of_freedom
 
 # The median of |z| for a standard normal z.
 NORMAL_MAD = 0.6744897501960817
 
 
-def read_rows(data: Any, missing: str) -> tuple[Dense, Dense, Array]:
-    """All the rows, those that the fit uses, and a mask of the latter."""
-    check_choice("missing", missing, ("refuse", "drop", "fit"))
+def rows_in_memory(data: Any) -> Dense:
     table = None if isinstance(data, Moments) else in_memory(data)
     if table is None or table.is_matrix:
         raise ValueError("this method needs the rows themselves, not a summary or a matrix of them")
+    return table
+
+
+def read_rows(data: Any, missing: str) -> tuple[Dense, Dense, Array]:
+    """All the rows, those that the fit uses, and a mask of the latter."""
+    check_missing(missing)
+    table = rows_in_memory(data)
     table.check_cells(allow_missing=missing != "refuse")
     used = ~table.incomplete() if missing == "drop" else np.ones(table.n_rows, bool)
     rows = table if used.all() else table.take(np.flatnonzero(used))
@@ -37,13 +42,12 @@ def read_rows(data: Any, missing: str) -> tuple[Dense, Dense, Array]:
     return table, rows, used
 
 
-def spread_out(values: Array, used: Array) -> Array:
-    """Values for the rows that were used, with NaN for those that were dropped."""
-    if used.all():
-        return values
-    everywhere = np.full((len(used), *values.shape[1:]), np.nan, values.dtype)
-    everywhere[used] = values
-    return everywhere
+def filled(table: Dense, scale: bool) -> tuple[Dense, Model]:
+    """The table with its missing cells filled by plain PCA, and the model that fills new rows."""
+    if not table.incomplete().any():
+        return table, pca(table, 0.99, scale=scale, missing="fit")
+    filler = pca(table, scale=scale, missing="fit")
+    return Dense(filler.fill(table.values), columns=table.columns), filler
 
 
 def medians(values: Array) -> Array:
@@ -84,18 +88,6 @@ def model_fields(model: Model, **changes: Any) -> dict[str, Any]:
     return {field.name: getattr(model, field.name) for field in fields(Model)} | changes
 
 
-def scaling_words(scaled: bool) -> str:
-    return "columns standardised" if scaled else "columns not scaled"
-
-
-def open_scores(scores: Any, names: Names) -> Source:
-    """Scores, matched by name if they have these names, or else by position."""
-    present = getattr(scores, "column_names", None) or getattr(scores, "columns", ())
-    return open_matching(
-        scores, names if set(names) <= set(map(str, present)) else None, len(names)
-    )
-
-
 def new_rows(model: Model, data: Any) -> Dense:
     """New data in memory, matched to a model's columns."""
     table = in_memory(data, model.columns)
@@ -104,10 +96,10 @@ def new_rows(model: Model, data: Any) -> Dense:
     return table
 
 
-def row_labels(table: Dense) -> Array | None:
-    """The rows' names as text, unless they only count the rows."""
+def row_names(table: Dense) -> Array | None:
+    """The rows' labels, unless they only count the rows."""
     if table.labels is None:
         return None
     labels = np.asarray(table.labels)
     counting = labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
-    return None if counting else np.array([str(label) for label in labels])
+    return None if counting else labels

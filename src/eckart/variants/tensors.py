@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from eckart.interpret.checks import is_whole
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks, map_ranges
@@ -58,7 +58,7 @@ def checked_ranks(ranks: Any, sizes: Sequence[int]) -> tuple[int, ...]:
     """One rank for each of these axes. A single number serves for all, as far as each allows."""
     single = not np.iterable(ranks)
     counts = (ranks,) * len(sizes) if single else tuple(ranks)
-    whole = all(isinstance(c, Integral) and not isinstance(c, bool) and int(c) > 0 for c in counts)
+    whole = all(is_whole(count) and count > 0 for count in counts)
     if whole and single and ranks <= max(sizes):
         return tuple(min(int(ranks), size) for size in sizes)
     if whole and len(counts) == len(sizes) and all(map(int.__ge__, sizes, map(int, counts))):

@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from eckart.interpret.checks import warn_unconverged
+from eckart.interpret.vocabulary import solver_notes
 from eckart.numerics.arrays import Array
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
 from eckart.variants.descent import descend
-from eckart.variants.multiway import MultiwayModel, Observed, read_tensor, unconverged
+from eckart.variants.multiway import MultiwayModel, Observed, read_tensor
 from eckart.variants.subspaces import MOST_SWEEPS, Subspaces, best_subspaces, swept, truncated
 from eckart.variants.tensors import checked_ranks, fibres, multiplied, squared_norm
 
@@ -50,8 +52,7 @@ class TuckerModel(MultiwayModel):
 
     def summary(self) -> Summary:
         title = self._title(f"Tucker model with ranks {', '.join(map(str, self.ranks))}")
-        notes = [] if self.converged else ["The fit did not converge."]
-        return Summary(title, [self._grid(self._sizes)], [*notes, f"Solver: {self.solver}."])
+        return Summary(title, [self._grid(self._sizes)], solver_notes(self.solver, self.converged))
 
     def check_loaded(self) -> None:
         check_shapes((self.core, tuple(factor.shape[1] for factor in self.factors)))
@@ -79,7 +80,7 @@ def tucker(tensor: Any, ranks: int | Sequence[int]) -> TuckerModel:
             found, loss = _with_missing_cells(data, data.missing, wanted)
             kept, route = max(data.total - loss, 0.0), "orthogonal iteration with imputation"
     if not found.converged:
-        unconverged("tucker", found.sweeps)
+        warn_unconverged("tucker", f"in {found.sweeps:,} sweeps: try a lower rank")
     squares = np.square(found.core).reshape(wanted[0], -1).sum(axis=1)
     return TuckerModel(
         factors=[np.array(factor, order="C") for factor in found.factors.values()],

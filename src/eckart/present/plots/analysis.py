@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from eckart.interpret.fitting import ratio
 from eckart.numerics.arrays import Array
 from eckart.present.plots.geometry import draw_biplot_arrows
-from eckart.present.plots.model import ModelPlots, scores_and_labels, with_named_groups
+from eckart.present.plots.model import ModelPlots, ScorePlots, with_named_groups
 from eckart.present.plots.rows import axis_titles, draw_scores, positions
 from eckart.present.plots.style import GREY, RED
 from eckart.present.plots.variables import (
@@ -149,27 +149,18 @@ class AnalysisPlots:
 
 
 @dataclass(frozen=True)
-class FactorPlots:
-    """`factors.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
+class FactorPlots(ScorePlots):
+    """`factors.plot`: the shares, the scores, the correlation circle and the loadings."""
 
-    factors: "FactorModel"
+    model: "FactorModel"
 
-    def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
-        """Each factor's share of the variance, and the cumulative share."""
-        return draw_scree(self.factors.explained, ax=ax, lang=lang)
-
-    def scores(self, data: Any, **options: Any) -> Axes:
-        """The rows of `data` on two factors. The options are those of a model's `scores`."""
-        factors = self.factors
-        scores, labels = scores_and_labels(factors, data)
-        options = {"labels": labels, **with_named_groups(options, data)}
-        return draw_scores(scores, explained=factors.explained, names=factors.names, **options)
+    noun = "Factor"
 
     def circle(
         self, *, components: Sequence[int] | None = None, ax: Axes | None = None, lang: str = "en"
     ) -> Axes:
         """Each variable's correlations with two factors, which are counted from 1."""
-        factors, chosen = self.factors, positions(components, len(self.factors.names))
+        factors, chosen = self.model, positions(components, len(self.model.names))
         titles = axis_titles(chosen, factors.explained, factors.names)
         columns = column_names(factors.columns, len(factors.mean))
         return draw_circle(factors.structure[:, chosen], columns, titles, ax=ax, lang=lang)
@@ -178,7 +169,7 @@ class FactorPlots:
         self, *, kind: str | None = None, ax: Axes | None = None, lang: str = "en"
     ) -> Axes:
         """The loadings as a "heatmap" or as "lines"."""
-        factors = self.factors
+        factors = self.model
         return draw_loadings(
             factors.loadings, factors.columns, names=factors.names, kind=kind, ax=ax, lang=lang
         )

@@ -11,9 +11,8 @@ from matplotlib.ticker import MaxNLocator
 
 from eckart.decompose import pca
 from eckart.numerics.arrays import Array
-from eckart.present.plots.model import scores_and_labels, with_named_groups
+from eckart.present.plots.model import ScorePlots, with_named_groups
 from eckart.present.plots.points import scatter
-from eckart.present.plots.rows import draw_scores
 from eckart.present.plots.style import RED, axes_for, set_titles
 from eckart.projection import open_matching
 from eckart.result import column_names
@@ -23,18 +22,12 @@ from eckart.variants.elastic import ElasticModel
 
 
 @dataclass(frozen=True)
-class ElasticPlots:
-    """`model.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
+class ElasticPlots(ScorePlots):
+    """`model.plot`. Its `scores` are the rows on the unfolded map."""
 
     model: ElasticModel
 
-    def scores(self, data: Any, **options: Any) -> Axes:
-        """The rows of `data` on the unfolded map. The options are those of a plain model's."""
-        scores, labels = scores_and_labels(self.model, data)
-        options = {"labels": labels, "ellipses": None, **with_named_groups(options, data)}
-        return draw_scores(
-            scores, explained=self.model.explained, names=self.model.names, **options
-        )
+    ellipses = None
 
     def net(
         self,

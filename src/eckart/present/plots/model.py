@@ -6,7 +6,7 @@ Other results draw their own arrays with the same plain functions: `variance.dra
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,22 +21,25 @@ from eckart.present.plots.variance import draw_scree
 from eckart.result import column_names
 from eckart.sources.opening import in_memory
 from eckart.summary import Names, positions_of
-
-__all__ = ["ModelPlots", "draw_loadings", "draw_scores", "draw_scree", "scores_and_labels"]
+from eckart.variants.tabular import row_names
 
 
 @dataclass(frozen=True)
-class ModelPlots:
+class ScorePlots:
     """`model.plot`. Each method draws on `ax`, or on a new figure, and returns the axes.
 
     Components are counted from 1, as they are named. `lang` is "en" or "zh".
     """
 
-    model: Model
+    model: Any
+
+    # What the scree plot's bars stand for, and the groups' ellipses unless others are asked for.
+    noun: ClassVar[str] = "Component"
+    ellipses: ClassVar[str | None] = "rows"
 
     def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """Each component's share of the variance, and the cumulative share."""
-        return draw_scree(self.model.explained, ax=ax, lang=lang)
+        return draw_scree(self.model.explained, noun=self.noun, ax=ax, lang=lang)
 
     def scores(self, data: Any, **options: Any) -> Axes:
         """The rows of `data` on two components.
@@ -44,9 +47,17 @@ class ModelPlots:
         The options are `components`, `groups`, `labels`, `ellipses`, `confidence`, `ax` and
         `lang`, as `draw_scores` describes them. `groups` may name a column of `data`.
         """
-        scores, labels = scores_and_labels(self.model, data)
-        options = {"labels": labels, **with_named_groups(options, data)}
-        return draw_scores(scores, explained=self.model.explained, **options)
+        model, scores = self.model, in_memory(self.model.transform(data))
+        defaults = {"labels": row_names(scores), "ellipses": self.ellipses}
+        options = defaults | with_named_groups(options, data)
+        return draw_scores(scores.values, explained=model.explained, names=model.names, **options)
+
+
+@dataclass(frozen=True)
+class ModelPlots(ScorePlots):
+    """The plots of a model whose components weigh the columns."""
+
+    model: Model
 
     def biplot(self, data: Any, **options: Any) -> Axes:
         """The scores, with an arrow for each variable. The options are those of `scores`."""
@@ -63,8 +74,7 @@ class ModelPlots:
         if not model.centred:
             raise ValueError("correlations need a centred model: use plot.loadings() instead")
         chosen = positions(components, len(model.components))
-        spread = np.where(model.std > 0, model.std / model.scale, np.inf)
-        correlations = model.loadings[:, chosen] / spread[:, None]
+        correlations = self._correlations[:, chosen]
         titles = axis_titles(chosen, model.explained)
         return draw_circle(correlations, self._columns, titles, ax=ax, lang=lang)
 
@@ -108,23 +118,13 @@ class ModelPlots:
         return draw_data_ellipse(points, [names[j] for j in pair], axes, confidence, ax)
 
     @property
+    def _correlations(self) -> Array:
+        model = self.model
+        return model.loadings / np.where(model.std > 0, model.std / model.scale, np.inf)[:, None]
+
+    @property
     def _columns(self) -> Names:
         return column_names(self.model.columns, len(self.model.mean))
-
-
-def scores_and_labels(result: Any, data: Any) -> tuple[Array, Any]:
-    """What a result's `transform` makes of any kind of data, as an array, and the rows' names."""
-    scores = in_memory(result.transform(data))
-    return scores.values, row_names(scores.labels)
-
-
-def row_names(labels: Any) -> Any:
-    """The labels, unless they only count the rows."""
-    if labels is None:
-        return None
-    values = np.asarray(labels)
-    counting = values.dtype.kind in "iu" and np.array_equal(values, np.arange(len(values)))
-    return None if counting else values
 
 
 def with_named_groups(options: dict[str, Any], data: Any) -> dict[str, Any]:

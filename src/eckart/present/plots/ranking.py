@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from eckart.interpret.checks import check_count
 from eckart.present.language import Wording
 from eckart.present.plots.analysis import row_labels
 from eckart.present.plots.bars import draw_bars, largest, listing_axes
@@ -27,14 +28,11 @@ class RankingPlots:
 
     def ranks(self, top: int = 30, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """The `top` best rows, each with its rank and the bootstrap interval of that rank."""
-        if not (isinstance(top, int | np.integer) and top >= 1):
-            raise ValueError(f"top cannot be {top!r}: give the number of rows to draw, from 1")
+        check_count("top", top, 1)
         ranking, say = self.ranking, Wording(lang)
         rows = ranking.order[:top]
-        rows, labels = (
-            rows[~np.isnan(ranking.score[rows])],
-            row_labels(ranking.labels, len(ranking.rank)),
-        )
+        rows = rows[~np.isnan(ranking.score[rows])]
+        labels = row_labels(ranking.labels, len(ranking.rank))
         ax, places = listing_axes(ax, labels[rows]), np.arange(len(rows))
         best, worst = ranking.rank_interval[rows].T
         spans = ax.hlines(places, best, worst, color=SKY, linewidth=3, capstyle="round")

@@ -20,7 +20,7 @@ from eckart.present.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a darker yellow.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#a39a00", "#333333")
-BLUE, ORANGE, GREEN, PINK, SKY, RED = PALETTE[:6]
+BLUE, SKY, RED = PALETTE[0], PALETTE[4], PALETTE[5]
 GREY, PALE = "#7b8591", "#ccd2d9"
 MARKERS = "os^Dv"
 DIVERGING = LinearSegmentedColormap.from_list("eckart", [RED, "#ffffff", BLUE])

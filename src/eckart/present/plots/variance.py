@@ -17,6 +17,7 @@ def draw_scree(
     *,
     kept: int | None = None,
     intervals: Array | None = None,
+    noun: str = "Component",
     ax: Axes | None = None,
     lang: str = "en",
 ) -> Axes:
@@ -26,6 +27,7 @@ def draw_scree(
         explained: (k,) the shares, as fractions.
         kept: how many are kept. The others are grey, and a long tail of them is cut off.
         intervals: (k, 2) lower and upper bounds of the shares.
+        noun: what the bars stand for.
     """
     ax, say = axes_for(ax, (6.4, 4.0)), Wording(lang)
     kept = len(explained) if kept is None else kept
@@ -58,7 +60,7 @@ def draw_scree(
     )
     _count_components(ax, len(shares))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    set_titles(ax, x=say("Component"), y=say("Share of variance"))
+    set_titles(ax, x=say(noun), y=say("Share of variance"))
     keys = {say("Share of variance"): Patch(color=BLUE)}
     if kept < len(shares):
         keys = {say("Kept"): Patch(color=BLUE), say("Not kept"): Patch(color=PALE)}

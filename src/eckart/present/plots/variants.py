@@ -1,4 +1,4 @@
-"""The plots of robust and kernel PCA."""
+"""The plots of sparse, robust and kernel PCA."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +9,7 @@ from matplotlib.lines import Line2D
 
 from eckart.numerics.arrays import Array
 from eckart.present.plots.labels import label_points
-from eckart.present.plots.model import (
-    ModelPlots,
-    draw_scores,
-    draw_scree,
-    scores_and_labels,
-    with_named_groups,
-)
+from eckart.present.plots.model import ModelPlots, ScorePlots
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import (
     BLUE,
@@ -28,16 +22,27 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.result import column_names
-from eckart.variants.kernel import KernelModel
 from eckart.variants.pursuit import PursuitModel
 from eckart.variants.robust import RobustModel
-from eckart.variants.tabular import new_rows, row_labels
+from eckart.variants.sparse import SparseModel
+from eckart.variants.tabular import new_rows, row_names
 
 MOST_NAMED = 15
 # An axis turns logarithmic past its cutoff once a row lies this many cutoffs out.
 FAR = 30
 # A map of cells has no more pixels a side than this.
 MOST_PIXELS = 300
+
+
+@dataclass(frozen=True)
+class SparsePlots(ModelPlots):
+    """`model.plot`: the plots of a plain model."""
+
+    model: SparseModel
+
+    @property
+    def _correlations(self) -> Array:
+        return self.model.correlations
 
 
 @dataclass(frozen=True)
@@ -52,13 +57,11 @@ class RobustPlots(ModelPlots):
         Rows to the right follow the components but lie far along them. Rows above lie off them.
         """
         model, ax = self.model, axes_for(ax)
-        labels, seen = (
-            model.labels,
-            (model.score_distance, model.orthogonal_distance, model.outliers),
-        )
+        labels = model.labels
+        seen = model.score_distance, model.orthogonal_distance, model.outliers
         if data is not None:
             table = new_rows(model, data)
-            labels, seen = row_labels(table), model.check(table)
+            labels, seen = row_names(table), model.check(table)
         points, flagged = np.column_stack(seen[:2]), seen[2]
         cutoffs = np.array([model.score_cutoff, model.orthogonal_cutoff])
         for chosen, colour in ((~flagged, BLUE), (flagged, RED)):
@@ -116,20 +119,10 @@ class PursuitPlots(ModelPlots):
 
 
 @dataclass(frozen=True)
-class KernelPlots:
-    """`model.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
+class KernelPlots(ScorePlots):
+    """`model.plot`. Groups in feature space are seldom normal clouds, and so get no ellipses."""
 
-    model: KernelModel
-
-    def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
-        """Each component's share of the variance in feature space, and the cumulative share."""
-        return draw_scree(self.model.explained, ax=ax, lang=lang)
-
-    def scores(self, data: Any, **options: Any) -> Axes:
-        """The rows of `data` on two components. The options are those of a plain model's."""
-        scores, labels = scores_and_labels(self.model, data)
-        options = {"labels": labels, "ellipses": None, **with_named_groups(options, data)}
-        return draw_scores(scores, explained=self.model.explained, **options)
+    ellipses = None
 
 
 def _pooled(errors: Array) -> Array:

@@ -1,0 +1,19 @@
+"""A file as one table, for the commands that need all of its rows at hand."""
+
+from eckart.files.arrays import array_format
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+
+
+def read_whole(file: str, reading: ReadOptions) -> Table:
+    """A table, or a bare matrix with its columns named V1, V2, ..."""
+    from eckart.files.reading import open_table
+    from eckart.result import column_names
+    from eckart.sources.files import open_file
+    from eckart.sources.opening import in_memory
+
+    if array_format(file) is None:
+        return open_table(file, reading).read()
+    block = in_memory(open_file(file, None, reading))
+    columns = tuple(map(str, column_names(block.columns, block.n_columns)))
+    return Table(block.values, columns, block.labels, is_matrix=block.is_matrix, name=file)

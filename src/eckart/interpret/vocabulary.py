@@ -1,0 +1,81 @@
+"""What the results of all the methods say and do alike."""
+
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from eckart.model import Model
+from eckart.numerics.arrays import Array
+from eckart.projection import is_one_row
+from eckart.result import Grid, Result
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class OnModel(Result):
+    """A result that is built on the k components of a `model`, and shows them as its own."""
+
+    model: Model
+
+    @property
+    def components(self) -> Array:
+        """(k, p) a component in each row."""
+        return self.model.components
+
+    @property
+    def eigenvalues(self) -> Array:
+        """(k,) the variance along each component, descending."""
+        return self.model.eigenvalues
+
+    @property
+    def explained(self) -> Array:
+        """(k,) their shares of the total variance."""
+        return self.model.explained
+
+    @property
+    def cumulative(self) -> Array:
+        return self.model.cumulative
+
+    @property
+    def n_rows(self) -> int | None:
+        """The rows that were fitted."""
+        return self.model.n_rows
+
+
+def or_one_row(method: Method) -> Method:
+    """Let a method of rows take a flat array or list too, and then answer for that one row."""
+
+    @wraps(method)
+    def on_rows(self: Any, *rows: Any, **named: Any) -> Any:
+        given = [*rows, *named.values()]
+        if len(given) != 1 or not is_one_row(given[0]):
+            return method(self, *rows, **named)
+        found = method(self, np.asanyarray(given[0])[None])
+        return type(found)(*(part[0] for part in found)) if isinstance(found, tuple) else found[0]
+
+    return cast(Method, on_rows)
+
+
+def variance_grid(title: str, names: Sequence[str], variances: Array, shares: Array) -> Grid:
+    cells = np.column_stack([variances, shares, np.cumsum(shares)])
+    return Grid(title, names, ["eigenvalue", "share", "cumulative"], cells, [".6g", ".2%", ".2%"])
+
+
+def solver_notes(solver: str, converged: bool) -> list[str]:
+    """The sentences that close the summary of an iterative fit."""
+    return [*([] if converged else ["The fit did not converge."]), f"Solver: {solver}."]
+
+
+def scaling_words(scaled: bool) -> str:
+    return "columns standardised" if scaled else "columns not scaled"
+
+
+def spread_out(values: Array, used: Array) -> Array:
+    """Values for the rows that were used, with NaN for the others. Whole numbers become floats."""
+    if used.all():
+        return values
+    everywhere = np.full((len(used), *values.shape[1:]), np.nan, np.result_type(values, np.nan))
+    everywhere[used] = values
+    return everywhere
