@@ -43,7 +43,7 @@ class NpyFile:
 
     def __init__(self, path: str, transpose: bool = False) -> None:
         formats = np.lib.format
-        with open(path, "rb") as file, _damage_in(path, "a NumPy array"):
+        with open(path, "rb") as file, damage_in(path, "a NumPy array"):
             is_first = formats.read_magic(file) == (1, 0)
             read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
             shape, by_column, self.dtype = read(file)
@@ -88,7 +88,7 @@ def read_npz(path: str) -> Any:
     """A sparse matrix from `scipy.sparse.save_npz`, or the only array from `numpy.savez`."""
     import zipfile
 
-    with _damage_in(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
+    with damage_in(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
         sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
     names = [name.removesuffix(".npy") for name in sizes]
     if "header" in names:
@@ -101,14 +101,13 @@ def read_npz(path: str) -> Any:
             "save the one to analyse with numpy.save"
         )
     require_memory(2 * sum(sizes.values()), f"reading {path}", FEWER_ROWS)
-    with _damage_in(path, "a matrix of numbers"), open(path, "rb") as file:
+    with damage_in(path, "a matrix of numbers"), open(path, "rb") as file:
         if "format" in names:
             from scipy.sparse import load_npz
 
-            matrix = load_npz(file)
-            # Compiled code trusts the indices, and loading looks at few of them.
-            if hasattr(matrix, "check_format"):
-                matrix.check_format(full_check=True)
+            from eckart.numerics.sparse_indices import checked_sparse
+
+            matrix = checked_sparse(load_npz(file))
         else:
             matrix = _native(np.load(file, allow_pickle=False)[names[0]])
     _check_matrix(path, matrix.shape, matrix.dtype)
@@ -120,11 +119,11 @@ def read_matrix_market(path: str) -> Any:
     """A sparse or dense matrix in Matrix Market's format, packed or not."""
     from scipy.io import mminfo, mmread
 
-    with _damage_in(path, "a Matrix Market file"):
+    with damage_in(path, "a Matrix Market file"):
         *shape, entries = mminfo(path)[:3]
     _check_matrix(path, shape, np.dtype(float))
     _require_room(path, shape, entries)
-    with _damage_in(path, "a Matrix Market file"):
+    with damage_in(path, "a Matrix Market file"):
         matrix = mmread(path, spmatrix=False)
     _check_matrix(path, matrix.shape, matrix.dtype)
     return matrix
@@ -152,7 +151,7 @@ def _native(array: Array) -> Array:
 
 
 @contextmanager
-def _damage_in(path: str, expected: str) -> Iterator[None]:
+def damage_in(path: str, expected: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # zipfile, zlib, NumPy and SciPy raise a dozen kinds between them

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from eckart.extras import require
+from eckart.files.arrays import damage_in
 from eckart.files.atomic import PathLike
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.memory import available_bytes
+from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
 from eckart.sources.block import Block
 from eckart.sources.cells import check_shape
@@ -66,9 +68,25 @@ def open_h5ad(path: PathLike, wanted: Any, layer: str | None = None) -> Source:
     if stored is None:
         raise _no_matrix(layer, list(file.get("layers", ())))
     obs, pandas = file["obs"], require("pandas", "anndata")
-    labels = pandas.Index(io.read_elem(obs[obs.attrs["_index"]]))
-    chosen = _Chosen.of(labels, io.read_elem(file["var"]), wanted)
-    return _open(stored if isinstance(stored, h5py.Dataset) else io.sparse_dataset(stored), chosen)
+    with damage_in(os.fspath(path), "an .h5ad file"):
+        labels = pandas.Index(io.read_elem(obs[obs.attrs["_index"]]))
+        var = io.read_elem(file["var"])
+        matrix = stored if isinstance(stored, h5py.Dataset) else io.sparse_dataset(stored)
+        if tuple(matrix.shape) != (len(labels), len(var)):
+            raise ValueError("the matrix does not match obs and var")
+        if matrix is not stored:
+            _check_stored(matrix)
+    return _open(matrix, _Chosen.of(labels, var, wanted))
+
+
+def _check_stored(matrix: Any) -> None:
+    """All but the indices themselves, which are checked as they are read."""
+    starts = matrix.group["indptr"][:]
+    check_starts(starts)
+    lines = matrix.shape[matrix.format == "csc"]
+    entries = min(len(matrix.group[part]) for part in ("data", "indices"))
+    if len(starts) != lines + 1 or starts[0] or starts[-1] > entries:
+        raise ValueError("indptr does not match the matrix")
 
 
 class SparseCells(Sparse):
@@ -118,7 +136,9 @@ class _Chosen(NamedTuple):
     def genes_of(self, matrix: Any) -> Any:
         if self.positions is None:
             return matrix
-        return (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[:, self.positions]
+        if hasattr(matrix, "tocsr"):
+            matrix = checked_sparse(matrix).tocsr()
+        return matrix[:, self.positions]
 
     def block(self, matrix: Any, rows: slice) -> Dense | SparseCells:
         """Some cells, from a matrix of their chosen genes."""
@@ -198,7 +218,7 @@ def _by_columns(matrix: Any, starts: Array, chosen: _Chosen) -> Callable[[], Ite
     count = 1 + int(starts[-1]) // max(available_bytes() // 100, HELD_VALUES)
 
     def run(rows: slice) -> Block:
-        parts = [matrix[:, genes][rows].tocsr() for genes in strips]
+        parts = [checked_sparse(matrix[:, genes])[rows].tocsr() for genes in strips]
         return chosen.block(chosen.genes_of(hstack(parts, format="csr")), rows)
 
     if count == 1:

@@ -181,11 +181,18 @@ def _side_by_side(chunks: list[Any]) -> Any:
         return (np.ma if np.ma.isMaskedArray(chunks[0]) else np).concatenate(chunks, axis=1)
     from scipy.sparse import hstack
 
-    return hstack([chunk.tocsr() for chunk in chunks], format="csr")
+    from eckart.numerics.sparse_indices import checked_sparse
+
+    return hstack([checked_sparse(_as_scipy(chunk)) for chunk in chunks], format="csr")
+
+
+def _as_scipy(chunk: Any) -> Any:
+    """SciPy's own chunks are not converted before their indices have been checked."""
+    return chunk if type(chunk).__module__.startswith("scipy.") else chunk.tocsr()
 
 
 def _block(chunk: Any, columns: Names | None) -> Block:
-    block = open_block(chunk.tocsr() if hasattr(chunk, "tocsr") else chunk, columns)
+    block = open_block(_as_scipy(chunk) if hasattr(chunk, "tocsr") else chunk, columns)
     block.columns = columns
     return block
 

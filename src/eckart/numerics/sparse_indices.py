@@ -1,0 +1,33 @@
+"""The indices of a sparse matrix, which SciPy's loops and our kernels follow without looking."""
+
+from typing import Any
+
+from scipy import sparse
+
+from eckart.numerics.arrays import Array
+
+
+def checked_sparse(matrix: Any) -> Any:
+    """A new sparse array on the same memory, once every index is known to lie inside it.
+
+    Being new, it does not take its indices for sorted after they were edited in place.
+    """
+    try:
+        if matrix.format == "coo":
+            return sparse.coo_array((matrix.data, matrix.coords), matrix.shape)
+        if matrix.format not in ("csr", "csc", "bsr"):
+            return checked_sparse(matrix.tocoo())
+        check_starts(matrix.indptr)
+        kind = getattr(sparse, f"{matrix.format}_array")
+        fresh = kind((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+        fresh.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(
+            f"the sparse matrix is damaged ({error}): build or save it again"
+        ) from None
+    return fresh
+
+
+def check_starts(starts: Array) -> None:
+    if (starts[1:] < starts[:-1]).any():
+        raise ValueError("indptr must never decrease")
