@@ -51,9 +51,10 @@ def test_blas_has_one_thread_inside_and_the_callers_after(two_threads):
 
 @pytest.mark.parametrize("failing", [0, 1])
 def test_an_error_is_raised_once_the_other_threads_are_done(two_threads, failing):
-    done = []
+    done, both_began = [], threading.Barrier(2)
 
     def work(item):
+        both_began.wait(60)
         if item == failing:
             raise KeyError(item)
         time.sleep(0.02)

@@ -59,16 +59,21 @@ class Reader(ABC):
 
 def computed_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
     """`work` on each item, in order, while the next items are fetched and the last is used."""
-    from concurrent.futures import Future, ThreadPoolExecutor
+    from concurrent.futures import Future, wait
+
+    from eckart.numerics.threads import Pool
 
     pending: deque[Future[R]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool = Pool(threads)
+    try:
         for item in items:
             pending.append(pool.submit(work, item))
             if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    finally:
+        wait(pending)
 
 
 def texts(cells: Sequence[object]) -> Array:

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 
 from eckart.numerics.arrays import Array
+from eckart.numerics.threads import stop_if_abandoned
 
 # Below this many values a kernel saves too little to repay compiling it.
 COMPILED_VALUES = 300_000
@@ -55,6 +56,7 @@ def run_kernel(name: str, *arguments: Array | int | None) -> None:
 
     Arrays must be aligned and in native byte order, and those of one dimension contiguous.
     """
+    stop_if_abandoned()
     kinds, frame = [], []
     for argument in arguments:
         if argument is None:
@@ -114,7 +116,8 @@ def _cache_folders() -> list[Path]:
     if chosen := os.environ.get("NUMBA_CACHE_DIR"):
         return [Path(chosen, "eckart")]
     users = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [_SOURCES / "__pycache__", Path(users, "eckart")]
+    # A user without a home keeps the "~", and code must never be loaded from the working folder.
+    return [_SOURCES / "__pycache__", *([Path(users, "eckart")] if os.path.isabs(users) else [])]
 
 
 def _read_cached(file_name: str) -> bytes | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import worth_compiling
-from eckart.numerics.threads import map_ranges
+from eckart.numerics.threads import map_ranges, stop_if_abandoned
 
 Arithmetic = Literal["float64", "float32", "int16"]
 
@@ -77,6 +77,7 @@ def by_blas(
     def accumulate(span: slice) -> tuple[Array, Array]:
         sums, gram = np.zeros(p), np.zeros((p, p))
         for block in slices(span.start, span.stop, step):
+            stop_if_abandoned()
             shifted = np.subtract(rows[block], shift, dtype=FLOAT64)
             part = _block_products(shifted, None if weights is None else weights[block], dtype)
             sums += part[0]

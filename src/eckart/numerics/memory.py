@@ -1,7 +1,6 @@
 """How much memory there is, and the refusal of jobs that need more."""
 
-from contextlib import suppress
-from pathlib import Path
+from eckart.numerics.quotas import memory_quotas
 
 # Any machine has this much, so smaller jobs do not pay for asking.
 ALWAYS_THERE = 2**28
@@ -18,11 +17,10 @@ def available_bytes() -> int:
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available]
-    with suppress(OSError, ValueError):
-        room.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
+    room += [quota - used.rss for quota in memory_quotas()]
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         room.append(limit - used.vms)
-    return min(room)
+    return max(min(room), 0)
 
 
 def fits(size: float) -> bool:

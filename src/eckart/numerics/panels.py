@@ -14,6 +14,8 @@ from eckart.numerics.kernels.processor import VECTOR_BYTES
 DEPTH = 512
 # Weights, and rows that must be converted first, are copied about this many values at a time.
 _COPIED_VALUES = 2**18
+# A kernel cannot be interrupted, so a piece's Gram matrix takes at most about so many products.
+_PRODUCTS = 2**34
 
 
 def padded_shift(rows: Array, shift: Array, weights: Array | None, dtype: np.dtype[Any]) -> Array:
@@ -44,8 +46,7 @@ def pieces(
     dtype = _readable_type(rows)
     readable = rows.dtype == dtype and rows.flags.aligned and rows.itemsize in rows.strides
     copied_per_row = 1 if readable else rows.shape[1]
-    for piece in slices(
-        span.start, span.stop, DEPTH * max(1, _COPIED_VALUES // DEPTH // copied_per_row)
-    ):
+    most = min(_COPIED_VALUES // copied_per_row, _PRODUCTS // rows.shape[1] ** 2)
+    for piece in slices(span.start, span.stop, DEPTH * max(1, most // DEPTH)):
         roots = None if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
         yield piece.start, rows[piece].astype(dtype, copy=not readable), roots
