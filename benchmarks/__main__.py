@@ -37,7 +37,7 @@ def measure(
 ) -> list[dict[str, Any]]:
     """One row for each of our interfaces."""
     contest = workload.build()
-    timings = race([*contest.ours, *contest.peers], patience)
+    timings = race([*contest.ours, *contest.peers], patience * contest.patience)
     ours, peers = timings[: len(contest.ours)], timings[len(contest.ours) :]
     limit = hardware.limit(contest.operations, contest.bytes_read)
     print(
@@ -104,7 +104,7 @@ def main() -> None:
         "patterns", nargs="*", default=["*"], help="SUITE or SUITE/WORKLOAD, with *"
     )
     parser.add_argument(
-        "--patience", type=float, default=1.0, help="seconds to repeat each side for"
+        "--patience", type=float, default=0.4, help="seconds to repeat each side for"
     )
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     arguments = parser.parse_args()
@@ -116,11 +116,11 @@ def main() -> None:
             rows += measure(name, workload, hardware, arguments.patience)
         except ModuleNotFoundError as error:
             print(f"\n{name}: not run, since {error.name} is not installed")
+        if arguments.json:
+            arguments.json.write_text(json.dumps(rows, indent=1), encoding="utf-8")
     print(f"\n{table(rows)}\n")
     for suite, members in groupby(rows, lambda row: row["workload"].partition("/")[0]):
         print(f"{suite}: geometric mean {geometric_mean(row['ratio'] for row in members):.2f}x")
-    if arguments.json:
-        arguments.json.write_text(json.dumps(rows, indent=1), encoding="utf-8")
 
 
 if __name__ == "__main__":

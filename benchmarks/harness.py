@@ -42,6 +42,7 @@ class Contest:
         right: the largest error at which a side is right.
         operations, bytes_read: the least work that the job needs, in float64 operations and bytes,
             from which the hardware's limit follows.
+        patience: how many times longer than usual to go on, where the sides are close.
     """
 
     ours: Sequence[Side]
@@ -49,6 +50,7 @@ class Contest:
     right: float = RIGHT
     operations: float = 0.0
     bytes_read: float = 0.0
+    patience: float = 1.0
 
 
 @dataclass(frozen=True)

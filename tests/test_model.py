@@ -37,6 +37,14 @@ def test_one_flat_row_gives_one_flat_row():
     assert model.inverse_transform([1.0, 2.0]).shape == (5,)
 
 
+def test_one_row_of_a_frame_keeps_its_labels():
+    frame = pd.DataFrame(DATA, columns=list("abcde")).assign(note="text")
+    model = eckart.pca(frame.drop(columns="note"), 2)
+    pd.testing.assert_series_equal(
+        model.transform(frame.iloc[7][::-1]), model.transform(frame).iloc[7]
+    )
+
+
 def test_scores_without_names_are_inverted_by_position(tmp_path):
     model = eckart.pca(DATA)
     np.save(tmp_path / "scores.npy", model.transform(DATA))

@@ -53,6 +53,12 @@ def test_named_columns_merge_by_name():
         merged + eckart.moments(np.eye(2))
 
 
+def test_the_divisor_changes_a_matrix_only_if_its_count_is_known():
+    matrix = np.diag([4.0, 1.0])
+    assert_allclose(eckart.pca(eckart.from_matrix(matrix), ddof=0).eigenvalues, [4, 1])
+    assert_allclose(eckart.pca(eckart.from_matrix(matrix, 4), ddof=0).eigenvalues, [3, 0.75])
+
+
 def test_a_matrix_with_means_and_deviations_stands_for_its_data():
     frame = pd.DataFrame(graded(40, 4, offset=2), columns=list("abcd"))
     summary = eckart.from_matrix(frame.corr(), 40, mean=frame.mean(), std=frame.std())

@@ -52,7 +52,11 @@ def first_call_contest(name: str) -> Contest:
         )
 
     solver = "arpack" if "arpack" in solvers else solvers[0]
-    return Contest([side("function"), side("estimator")], [side("scikit-learn", solver)])
+    return Contest(
+        [side("function"), side("estimator")],
+        [side("scikit-learn", solver)],
+        patience=12 if name == "small" else 4,
+    )
 
 
 def busy_contest() -> Contest:

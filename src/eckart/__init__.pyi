@@ -35,3 +35,5 @@ from .variants.pursuit import low_rank_plus_sparse as low_rank_plus_sparse
 from .variants.robust import robust_pca as robust_pca
 from .variants.sparse import sparse_pca as sparse_pca
 from .variants.tucker_core import tucker as tucker
+
+__version__: str

@@ -129,6 +129,11 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     k, scale, center, missing, _, ddof, sign, tol = options
     check_choice("sign", sign, ("max", "sum"))
     check_not_negative("ddof", ddof)
+    if isinstance(data, Moments) and data.n_rows is None:
+        if not center and data.mean.any():
+            raise ValueError("center=False needs the number of rows: pass n_rows to from_matrix")
+        # Without a count there is no other divisor, and the matrix stands as it was given.
+        options = options._replace(ddof=(ddof := 1))
     if tol is None:
         tol = default_tol(data.dtype)
     else:

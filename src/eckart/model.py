@@ -192,9 +192,9 @@ class Model(Result):
 
     def check_loaded(self) -> None:
         k, p = self.components.shape
-        counts = np.array([self.unexplained, self.n_rows or 0, self.weight, self.ddof])
+        if any(array.dtype.kind != "f" for array in (self.components, self.deviations)):
+            raise ValueError("an array that does not hold floats")
         check_shapes(
-            (counts, (4,)),
             (self.components, (k, p if self.columns is None else len(self.columns))),
             *((array, (k,)) for array in (self.deviations, self.explained, self.error)),
             *((array, (p,)) for array in (self.mean, self.scale, self.std)),
@@ -215,6 +215,8 @@ class Model(Result):
     def _map(self, data: Any, work: Callable[[Block], Any], names: Names | None) -> Any:
         if is_one_row(data):
             return self._map(np.asanyarray(data)[None], work, names)[0]
+        if hasattr(data, "iloc") and data.ndim == 1:
+            return self._map(data.to_frame().T, work, names).iloc[0]
         return open_matching(data, self.columns, len(self.mean)).map_rows(work, names)
 
     def _filled(self, rows: Array) -> Array:

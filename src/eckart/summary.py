@@ -156,7 +156,7 @@ class Moments:
 
     @property
     def _divisor(self) -> float:
-        return degrees_of_freedom(self.spread.weight, self.ddof)
+        return degrees_of_freedom(self.spread.weight, self.ddof if self.n_rows else 1)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
