@@ -1,4 +1,3 @@
-import json
 import zipfile
 from pathlib import Path
 
@@ -6,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_results import RESULTS, read_parts, use, write_parts
 from truth import graded
 
 import eckart
+from eckart.loading import KINDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -20,13 +21,9 @@ def saved(tmp_path):
 
 
 def rewrite(path, change):
-    with np.load(path) as archive:
-        arrays = dict(archive)
-    header = json.loads(arrays["header"].tobytes())
+    header, arrays = read_parts(path)
     change(header, arrays)
-    arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with path.open("wb") as file:
-        np.savez(file, **arrays)
+    write_parts(path, header, arrays)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +72,10 @@ def test_any_damage_is_refused_or_harmless(saved):
         (lambda header, _: header["result"]["fields"].pop("mean"), "damaged"),
         (lambda header, _: header["result"]["fields"].update(columns=["one"]), "damaged"),
         (lambda header, _: header["result"]["fields"].update(ddof="one"), "damaged"),
+        (lambda header, _: header["result"]["fields"].update(centred=7), "damaged"),
+        (lambda header, _: header["result"]["fields"].update(n_rows=10**400), "damaged"),
+        (lambda header, _: header["result"]["fields"].update(std={"array": "array4"}), "damaged"),
+        (lambda _, arrays: arrays.update(array0=arrays["array0"] * 1j), "damaged"),
         (lambda _, arrays: arrays.update(array1=np.ones(9)), "damaged"),
         (lambda _, arrays: arrays.update(array0=np.array([print], object)), "damaged"),
     ],
@@ -83,6 +84,26 @@ def test_a_newer_or_inconsistent_file_is_refused(saved, change, message):
     rewrite(saved, change)
     with pytest.raises(ValueError, match=message):
         eckart.load(saved)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_field_of_the_wrong_type_is_refused_or_harmless(kind, tmp_path):
+    (make, data), path = RESULTS[kind], tmp_path / "result"
+    result = make()
+    result.save(path)
+    assert str(eckart.load(path)) == str(result)
+    header, arrays = read_parts(path)
+    fields = header["result"]["fields"]
+    for name, value in list(fields.items()):
+        for wrong in None, [[1]], 10**400:
+            fields[name] = wrong
+            write_parts(path, header, arrays)
+            try:
+                loaded = eckart.load(path)
+            except ValueError:
+                continue
+            use(loaded, data)
+        fields[name] = value
 
 
 def test_a_file_that_would_inflate_is_refused(saved):

@@ -1,6 +1,7 @@
 """The file that holds a saved result: an .npz of plain arrays with a JSON header. Never pickle."""
 
 import json
+import os
 import zipfile
 from typing import Any, NamedTuple
 
@@ -31,11 +32,12 @@ def read_record(path: PathLike) -> Record:
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                header = json.loads(_member(archive, "header").tobytes())
+                members = _members(archive, os.fstat(file.fileno()).st_size)
+                header = json.loads(members.pop("header").tobytes())
                 if header["program"] != "eckart" or not header["format"] >= 1:
                     raise KeyError("program")
                 if header["format"] <= FORMAT:
-                    return Record(*_decoded(header["result"], archive))
+                    return Record(*_decoded(header["result"], members))
         except Exception as error:  # zipfile, json and NumPy raise a dozen kinds between them
             raise damaged(path) from error
     raise newer(path, f"it has format {header['format']}, and this one reads up to {FORMAT}")
@@ -68,29 +70,33 @@ def _encoded(value: Any, arrays: dict[str, Array]) -> Any:
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _decoded(value: Any, archive: zipfile.ZipFile) -> Any:
+def _decoded(value: Any, members: dict[str, Array]) -> Any:
     match value:
         case {"kind": str(kind), "fields": fields}:
-            return Record(kind, _decoded({"dict": fields}, archive))
+            return Record(kind, _decoded({"dict": fields}, members))
         case {"array": name}:
-            return _member(archive, name)
+            return members.pop(name)
         case {"objects": items}:
-            return np.array(_decoded(items, archive), object)
+            return np.array(_decoded(items, members), object)
         case {"dict": items}:
-            return {key: _decoded(item, archive) for key, item in items.items()}
+            return {key: _decoded(item, members) for key, item in items.items()}
         case list():
-            return tuple(_decoded(item, archive) for item in value)
+            return tuple(_decoded(item, members) for item in value)
     return value
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> Array:
-    entry = archive.getinfo(f"{name}.npy")
-    # Members are stored as they are, so a file never takes more memory than its size.
-    if entry.compress_type != zipfile.ZIP_STORED:
-        raise ValueError("a compressed member")
+def _members(archive: zipfile.ZipFile, size: int) -> dict[str, Array]:
+    """Each array by its name. They are stored as they are, so they take no more than `size`."""
+    entries = archive.infolist()
+    if sum(entry.file_size for entry in entries) > size:
+        raise ValueError("members that are compressed, or overlap")
+    return {entry.filename.removesuffix(".npy"): _member(archive, entry) for entry in entries}
+
+
+def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
     with archive.open(entry) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
         # The checksum is tested at the member's end.
         if member.read(1):
             raise ValueError("bytes after the array")
-    return array
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
