@@ -25,6 +25,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 @contextmanager
 def ending_cleanly(ctx: click.Context) -> Iterator[None]:
     """Run a command, and turn whatever stops it into at most one line and an exit status."""
+    _open_closed_streams()
     with printing_safely(partial(_worded, ctx)), _signals_raising():
         try:
             yield
@@ -99,6 +100,13 @@ def _signals_raising() -> Iterator[None]:
     finally:
         for number in taken:
             signal.signal(number, signal.SIG_DFL)
+
+
+def _open_closed_streams() -> None:
+    """A service, or pythonw on Windows, may start a program without its standard streams."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: SIM115
 
 
 def _drop_output() -> None:

@@ -28,7 +28,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
             os.fsync(written.fileno())
         temporary.replace(target)
     except OSError as error:
-        if error.filename == str(temporary):
+        # A full disk is reported without the name of the file that filled it.
+        if error.strerror and error.filename in (None, str(temporary)):
             error.filename = os.fspath(path)
         raise
     finally:

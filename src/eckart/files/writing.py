@@ -76,11 +76,6 @@ def _writing(path: PathLike) -> Iterator[Path]:
             yield temporary
     except writing_workbook.SheetLimitError as error:
         raise ValueError(f"cannot write {path}: {error}") from None
-    except OSError as error:
-        # A full disk is reported without the name of the file that filled it.
-        if error.strerror and error.filename is None:
-            error.filename = os.fspath(path)
-        raise
 
 
 def _alike(path: PathLike, tables: Iterable[Any]) -> Iterator[Columns]:

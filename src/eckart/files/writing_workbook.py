@@ -86,7 +86,7 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
 
 def _free_title(title: str, taken: Iterable[str]) -> str:
     """The nearest title that Excel allows and no other sheet has."""
-    stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", title).strip() or "Sheet"
+    stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ud800-\udfff]", " ", title).strip() or "Sheet"
     used, name, number = {other.lower() for other in taken}, stem[:LONGEST_TITLE], 1
     while name.lower() in used:
         number += 1
