@@ -1,6 +1,7 @@
 import inspect
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -159,3 +160,21 @@ def test_any_random_state_is_taken(random_state):
     assert eckart.RobustPCA(2, random_state=random_state).fit_transform(IRIS).shape == (150, 2)
     kernel = eckart.KernelPCA(2, kernel="rbf", landmarks=20, random_state=random_state)
     assert kernel.fit_transform(IRIS).shape == (150, 2)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        eckart.SparsePCA(2),
+        eckart.KernelPCA(2),
+        eckart.RobustPCA(2),
+        eckart.LowRankPlusSparse(),
+        eckart.ElasticMap(5),
+    ],
+    ids=repr,
+)
+def test_a_frame_keeps_its_index_through_fit_transform(estimator):
+    frame = pd.DataFrame(IRIS, np.arange(150) * 2, list("abcd"))
+    scores = estimator.set_output(transform="pandas").fit_transform(frame)
+    assert_array_equal(scores.index, frame.index)
+    assert_allclose(scores, estimator.transform(frame), atol=1e-8)

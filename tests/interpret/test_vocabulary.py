@@ -47,3 +47,18 @@ def test_the_command_takes_a_gamma_that_follows_the_unit(tmp_path):
     printed = run("fit", path, "--method", "kernel", "--gamma", "scale").stdout
     assert f"gamma {1 / ROWS.var(axis=0, ddof=1).sum():.4g}" in printed
     run("fit", path, "--method", "kernel", "--gamma", "0", status=2)
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        eckart.monitor,
+        eckart.robust_pca,
+        eckart.total_least_squares,
+        lambda rows: eckart.spectral_pca(rows, 1),
+        lambda rows: eckart.pod(rows, mass=np.ones(6)),
+    ],
+)
+def test_a_method_that_needs_rows_says_so_of_a_summary(method):
+    with pytest.raises(ValueError, match="needs the rows themselves"):
+        method(eckart.moments(ROWS))

@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.applications.advice import on_bad_cell
 from eckart.decompose import pca
+from eckart.interpret.checks import is_whole
 from eckart.model import Model
 from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
@@ -20,6 +21,7 @@ from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.summary import Names
+from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.regression import RegressionPlots
@@ -168,7 +170,7 @@ def total_least_squares(
     else:
         raise ValueError("with y, the flat has one dimension for each column of x: leave out k")
     width = points.shape[1]
-    if not (isinstance(k, int | np.integer) and 0 < k < width):
+    if not (is_whole(k) and 0 < k < width):
         raise ValueError(
             f"a flat of k={k!r} dimensions cannot be fitted to points of {width}: "
             "give y or more columns, and a whole k that is below their number"
@@ -222,7 +224,7 @@ def _as_columns(data: Any, wanted: Names | None = None) -> Dense:
         name, values = getattr(data, "name", None), np.asanyarray(data)
         block = in_memory(values.reshape(-1, 1) if values.ndim < 2 else values)
         return Dense(block.values, columns=(name,) if name else None)
-    return in_memory(data, wanted)
+    return rows_in_memory(data, wanted)
 
 
 def _is_flat(data: Any) -> bool:

@@ -18,7 +18,7 @@ from eckart.result import Summary, check_shapes
 from eckart.solvers.problem import count_for_share
 from eckart.solvers.request import check_choice, check_k, default_tol
 from eckart.sources.dense import Dense
-from eckart.sources.opening import in_memory
+from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots
@@ -113,7 +113,7 @@ def pod(
     with on_bad_cell("complete the snapshot, or leave it out"):
         if mass is None:
             return SnapshotModes(pca(snapshots, k, center=center, sign=sign), None)
-        block = in_memory(snapshots)
+        block = rows_in_memory(snapshots)
         spread = block.spread()
     mass = _checked_mass(mass, block.n_columns)
     mean = (spread.origin + spread.offset) * spread.units * center

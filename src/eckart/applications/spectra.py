@@ -12,8 +12,8 @@ from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_ranges
 from eckart.result import Grid, Result, Summary, check_shapes, column_names
-from eckart.sources.opening import in_memory
 from eckart.summary import Names
+from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SpectralPlots
@@ -70,6 +70,8 @@ class SpectralModes(Result):
         """The `count` most prominent peaks of the first eigenvalue, or all that stand out."""
         from scipy.signal import find_peaks
 
+        if count is not None:
+            check_count("count", count, 0, remark=", or None")
         first = self.eigenvalues[:, 0]
         # Below this floor lies only rounding, whose peaks mean nothing.
         levels = np.log(np.maximum(first, 1e-20 * first.max() or 1.0))
@@ -131,7 +133,7 @@ def spectral_pca(
         raise ValueError(f"rate cannot be {rate!r}: give the samples for each second, above 0")
     if not (isinstance(overlap, Real) and 0 <= float(overlap) < 1):
         raise ValueError(f"overlap cannot be {overlap!r}: give a share from 0 to below 1")
-    block = in_memory(signals)
+    block = rows_in_memory(signals)
     n, p = block.values.shape
     length = _segment_length(segment, n)
     step = length - int(overlap * length)

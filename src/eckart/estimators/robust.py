@@ -20,7 +20,7 @@ class _Resistant(Variant):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data read once."""
         rows = in_memory(X)
-        return self.fit(rows).transform(rows)
+        return self.fit(rows).model_.transform(rows.values)
 
     def transform(self, X: Any) -> Any:
         return plain_rows(self._open(X), lambda block: self.model_.transform(block.to_numpy()))

@@ -37,6 +37,8 @@ def check_missing(missing: Any) -> None:
 
 def row_weights(weights: Any, n_rows: int) -> Array:
     """A copy of one weight for each row."""
+    if isinstance(weights, str):
+        raise ValueError(f"weights cannot be {weights!r} here: give a number for each row")
     checked = check_weights(weights).copy()
     if len(checked) != n_rows:
         raise wrong_weight_count(checked, n_rows)

@@ -15,15 +15,9 @@ from eckart.solvers.request import check_choice, check_k, check_not_negative
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
 from eckart.variants.kernel_functions import KERNELS, Kernel, kernel_for
+from eckart.variants.kernel_landmarks import by_landmarks, choose_landmarks
 from eckart.variants.kernel_model import KernelModel
-from eckart.variants.kernel_solvers import (
-    Count,
-    Expansion,
-    by_landmarks,
-    choose_landmarks,
-    exact,
-    tiles_of,
-)
+from eckart.variants.kernel_solvers import Count, Expansion, exact, tiles_of
 from eckart.variants.tabular import filled, read_rows
 
 __all__ = ["KernelModel", "kernel_pca"]

@@ -1,7 +1,7 @@
-"""The leading eigenvectors of a centred kernel matrix: exactly, or through landmarks."""
+"""The leading eigenvectors of a centred kernel matrix."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from eckart.numerics.algebra import eigenpairs, orthonormal_rows
 from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, slices
-from eckart.numerics.gram import cross_products
 from eckart.numerics.lanczos import basis_size, lanczos
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
 from eckart.numerics.threads import map_blocks, map_ranges
 from eckart.solvers.problem import count_for_share
-from eckart.variants.kernel_functions import Exponents, Kernel
+from eckart.variants.kernel_functions import Kernel
 
 # A tile of this side stays in a core's own cache between its two uses.
 TILE = 256
@@ -23,8 +22,6 @@ TILE = 256
 STRIP_VALUES = 2**16
 # Eigenvalues this exact have vectors good to about 1e-8.
 TOLERANCE = 1e-16
-# Below this share of the largest, a direction among the landmarks is mostly rounding.
-REDUNDANT = 1e-10
 # Float32 resolves an eigenvalue that is at least this share of the matrix's magnitude.
 RESOLVED_IN_FLOAT32 = 2e-5
 
@@ -73,20 +70,20 @@ class Triangle:
 
         self.means = np.sum(map_ranges(fill, len(places), TILE**2 * threaded), axis=0) / size
         self.diagonal = np.concatenate([t.diagonal() for r, c, t in self.tiles if r == c])
-        _check_finite(self.means)
+        check_kernel(self.means)
         self.trace = float((self.diagonal - self.means).sum())
         # The size of what centring subtracts, and so rounds with.
         self.magnitude = float(np.abs(self.diagonal).sum() + np.abs(self.means).sum())
 
     def expansion(self, values: Array, vectors: Array, route: str, converged: bool) -> Expansion:
         """The components that these eigenpairs of the centred matrix stand for."""
-        vectors = _centred(vectors.T) * signs(vectors)
+        vectors = centred_columns(vectors.T) * signs(vectors)
         coefficients = vectors / np.sqrt(np.where(values > 0, values, np.inf))
         bias, route = self.means @ coefficients, f"exact kernel matrix, {route}"
         return Expansion(values, self.trace, coefficients, bias, route, converged)
 
     def centred_product(self, vectors: Array) -> Array:
-        columnwise = np.ascontiguousarray(_centred(vectors.T))
+        columnwise = np.ascontiguousarray(centred_columns(vectors.T))
         rowwise = np.ascontiguousarray(columnwise.T)
 
         def multiply(share: slice) -> Array:
@@ -98,7 +95,7 @@ class Triangle:
                 below[rows] += tile @ columnwise[columns]
             return below + above.T
 
-        return _centred(reduce(add, map_ranges(multiply, len(self.tiles), TILE**2 // 4))).T
+        return centred_columns(reduce(add, map_ranges(multiply, len(self.tiles), TILE**2 // 4))).T
 
     def centred_matrix(self) -> Array:
         job = f"finding this many components of {self.size:,} rows"
@@ -129,7 +126,7 @@ def exact(
             return found
     matrix = Triangle(tiles, size, threaded, FLOAT64)
     product, whole = matrix.centred_product, matrix.centred_matrix
-    return matrix.expansion(*_leading(product, whole, size, k, matrix.trace, matrix.magnitude))
+    return matrix.expansion(*leading_pairs(product, whole, size, k, matrix.trace, matrix.magnitude))
 
 
 def _in_float32(matrix: Triangle, k: int) -> Expansion | None:
@@ -154,51 +151,13 @@ def tiles_of(kernel: Kernel, points: Array) -> Tiles:
     return lambda rows, columns: bands[columns.start](points[rows])
 
 
-def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
-    """PCA of the points' projections on the flat through the landmarks (Nyström's method)."""
-    n, m = len(points), len(landmarks)
-    require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
-    with_landmarks = kernel.against(landmarks)
-    among = with_landmarks(landmarks)
-    _check_finite(among)
-    centre = among.mean(axis=0)
-    basis = _orthonormal_basis(_centred(_centred(among).T))
-    shift, scatter = _kernel_moments(with_landmarks, points, centre)
-    _check_finite(shift)
-    scatter = basis.T @ scatter @ basis
-    # The mean squared distance from the landmarks' centre, less that of the points' own centre.
-    total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
-    total -= n * np.square(shift @ basis).sum()
-    values, vectors, route, converged = _leading(
-        lambda rows: rows @ scatter, lambda: scatter, len(scatter), k, total, abs(total)
-    )
-    coefficients = basis @ vectors.T * (values > 0)
-    bias = (centre + shift) @ coefficients
-    flips = signs((among @ coefficients - bias).T)
-    route = f"{m:,} landmarks, {route}"
-    return Expansion(values, total, coefficients * flips, bias * flips, route, converged)
-
-
-def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
-    """Random points. With `move`, steps of k-means shift them to where they cover the most."""
-    chosen = np.random.default_rng(seed).choice(len(points), min(len(points), 8 * count), False)
-    sample, centres = points[chosen], points[chosen[:count]]
-    gamma = 1 / (np.mean(np.square(sample)) or 1.0)
-    for _ in range(2 * move):
-        nearest = map_strips(partial(_nearest, Exponents(centres, gamma)), sample, count)
-        moves = np.zeros_like(centres)
-        np.add.at(moves, nearest, sample - centres[nearest])
-        centres += moves / np.maximum(np.bincount(nearest, minlength=count), 1)[:, None]
-    return centres
-
-
 def map_strips(work: Callable[[Array], Array], rows: Array, width: int) -> Array:
     """`work` on strips of rows, each short enough to make `width` values a row, and joined."""
     step = max(STRIP_VALUES // max(width, 1), 1)
     return np.concatenate(map_blocks(lambda strip: work(rows[strip]), len(rows), step))
 
 
-def _leading(
+def leading_pairs(
     product: Callable[[Array], Array],
     whole: Callable[[], Array],
     size: int,
@@ -238,39 +197,7 @@ def _block_size(size: int, count: int) -> int:
     return 16 if count > 16 else 8 if size > 500 else 4
 
 
-def _orthonormal_basis(centred: Array) -> Array:
-    """Columns that sum to zero, each making the landmarks a unit vector of feature space."""
-    values, vectors = eigenpairs(centred, len(centred))
-    kept = values > REDUNDANT * abs(values[0])
-    if not kept.any():
-        return np.zeros((len(centred), 1))
-    return _centred(vectors[kept].T / np.sqrt(values[kept]))
-
-
-def _kernel_moments(
-    with_landmarks: Callable[[Array], Array], points: Array, centre: Array
-) -> tuple[Array, Array]:
-    """The mean less `centre`, and the scatter, of the points' kernels with the landmarks."""
-    n, m = len(points), len(centre)
-    sums, gram = np.zeros(m), np.zeros((m, m))
-    buffer = np.empty((min(n, max(2**22 // m, 4 * m)), m))
-
-    def fill(rows: Array, strip: slice) -> None:
-        buffer[strip] = with_landmarks(rows[strip])
-
-    for part in slices(0, n, len(buffer)):
-        map_blocks(partial(fill, points[part]), _length(part), max(STRIP_VALUES // m, 64))
-        products = cross_products(buffer[: _length(part)], centre, "float64")
-        sums += products.sums
-        gram += products.gram
-    return sums / n, gram - np.outer(sums, sums / n)
-
-
-def _nearest(exponents: Exponents, points: Array) -> Array:
-    return exponents(points).argmax(axis=1)
-
-
-def _check_finite(values: Array) -> None:
+def check_kernel(values: Array) -> None:
     if not np.isfinite(values).all():
         raise ValueError(
             "the kernel gave values that are not finite: pass scale=True, a smaller gamma, "
@@ -278,7 +205,7 @@ def _check_finite(values: Array) -> None:
         )
 
 
-def _centred(columns: Array) -> Array:
+def centred_columns(columns: Array) -> Array:
     return columns - columns.mean(axis=0)
 
 

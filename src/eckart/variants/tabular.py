@@ -13,14 +13,14 @@ from eckart.projection import open_matching
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
-from eckart.summary import Moments, degrees_of_freedom
+from eckart.summary import Moments, Names, degrees_of_freedom
 
 # The median of |z| for a standard normal z.
 NORMAL_MAD = 0.6744897501960817
 
 
-def rows_in_memory(data: Any) -> Dense:
-    table = None if isinstance(data, Moments) else in_memory(data)
+def rows_in_memory(data: Any, wanted: Names | None = None) -> Dense:
+    table = None if isinstance(data, Moments) else in_memory(data, wanted)
     if table is None or table.is_matrix:
         raise ValueError("this method needs the rows themselves, not a summary or a matrix of them")
     return table

@@ -63,7 +63,7 @@ class Subject:
     def is_curve(self) -> bool:
         return is_curve(self.analysis.model.columns, len(self.analysis.columns))
 
-    @cached_property
+    @property
     def is_normalised(self) -> bool:
         """Whether the rotation used Kaiser normalisation, as the command always does."""
         rotated = self.analysis.rotated

@@ -1,0 +1,97 @@
+"""Kernel PCA of many rows through a few landmarks."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.arrays import Array, slices
+from eckart.numerics.gram import cross_products
+from eckart.numerics.memory import require_memory
+from eckart.numerics.signs import signs
+from eckart.numerics.threads import map_blocks
+from eckart.variants.kernel_functions import Exponents, Kernel
+from eckart.variants.kernel_solvers import (
+    STRIP_VALUES,
+    Count,
+    Expansion,
+    centred_columns,
+    check_kernel,
+    leading_pairs,
+    map_strips,
+)
+
+# Below this share of the largest, a direction among the landmarks is mostly rounding.
+REDUNDANT = 1e-10
+
+
+def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
+    """PCA of the points' projections on the flat through the landmarks (Nyström's method)."""
+    n, m = len(points), len(landmarks)
+    require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
+    with_landmarks = kernel.against(landmarks)
+    among = with_landmarks(landmarks)
+    check_kernel(among)
+    centre = among.mean(axis=0)
+    basis = _orthonormal_basis(centred_columns(centred_columns(among).T))
+    shift, scatter = _kernel_moments(with_landmarks, points, centre)
+    check_kernel(shift)
+    scatter = basis.T @ scatter @ basis
+    # The mean squared distance from the landmarks' centre, less that of the points' own centre.
+    total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
+    total -= n * np.square(shift @ basis).sum()
+    values, vectors, route, converged = leading_pairs(
+        lambda rows: rows @ scatter, lambda: scatter, len(scatter), k, total, abs(total)
+    )
+    coefficients = basis @ vectors.T * (values > 0)
+    bias = (centre + shift) @ coefficients
+    flips = signs((among @ coefficients - bias).T)
+    route = f"{m:,} landmarks, {route}"
+    return Expansion(values, total, coefficients * flips, bias * flips, route, converged)
+
+
+def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
+    """Random points. With `move`, steps of k-means shift them to where they cover the most."""
+    chosen = np.random.default_rng(seed).choice(len(points), min(len(points), 8 * count), False)
+    sample, centres = points[chosen], points[chosen[:count]]
+    gamma = 1 / (np.mean(np.square(sample)) or 1.0)
+    for _ in range(2 * move):
+        nearest = map_strips(partial(_nearest, Exponents(centres, gamma)), sample, count)
+        moves = np.zeros_like(centres)
+        np.add.at(moves, nearest, sample - centres[nearest])
+        centres += moves / np.maximum(np.bincount(nearest, minlength=count), 1)[:, None]
+    return centres
+
+
+def _orthonormal_basis(centred: Array) -> Array:
+    """Columns that sum to zero, each making the landmarks a unit vector of feature space."""
+    values, vectors = eigenpairs(centred, len(centred))
+    kept = values > REDUNDANT * abs(values[0])
+    if not kept.any():
+        return np.zeros((len(centred), 1))
+    return centred_columns(vectors[kept].T / np.sqrt(values[kept]))
+
+
+def _kernel_moments(
+    with_landmarks: Callable[[Array], Array], points: Array, centre: Array
+) -> tuple[Array, Array]:
+    """The mean less `centre`, and the scatter, of the points' kernels with the landmarks."""
+    n, m = len(points), len(centre)
+    sums, gram = np.zeros(m), np.zeros((m, m))
+    buffer = np.empty((min(n, max(2**22 // m, 4 * m)), m))
+
+    def fill(rows: Array, strip: slice) -> None:
+        buffer[strip] = with_landmarks(rows[strip])
+
+    for part in slices(0, n, len(buffer)):
+        rows = points[part]
+        map_blocks(partial(fill, rows), len(rows), max(STRIP_VALUES // m, 64))
+        products = cross_products(buffer[: len(rows)], centre, "float64")
+        sums += products.sums
+        gram += products.gram
+    return sums / n, gram - np.outer(sums, sums / n)
+
+
+def _nearest(exponents: Exponents, points: Array) -> Array:
+    return exponents(points).argmax(axis=1)
