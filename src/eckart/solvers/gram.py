@@ -6,7 +6,7 @@ import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, Array
-from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors
+from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors, spare_count
 from eckart.numerics.rounding import Rounding, eigensolver_error
 from eckart.numerics.threads import product
 from eckart.solvers.costs import eigen_cost, expected_products, matrix_lanczos_cost
@@ -84,12 +84,17 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
 
 def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
     size = len(matrix)
+
+    def needed(count: int) -> int:
+        # Only refinement has a use for many spare vectors, and only of a few components.
+        return with_spares(count) if 2 * with_spares(count) <= size else count + spare_count(0)
+
     if isinstance(request.k, float):
         values, vectors = eigenpairs(
-            matrix, lambda every: with_spares(wanted_count(every, standard, request))
+            matrix, lambda every: needed(wanted_count(every, standard, request))
         )
     else:
-        values, vectors = eigenpairs(matrix, with_spares(size if request.k is None else request.k))
+        values, vectors = eigenpairs(matrix, needed(size if request.k is None else request.k))
     values = np.maximum(values, 0.0)
     errors = np.full(len(values), eigensolver_error(values[0], size))
     return Ritz(
