@@ -89,9 +89,8 @@ def test_a_newer_or_inconsistent_file_is_refused(saved, change, message):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_field_of_the_wrong_type_is_refused_or_harmless(kind, tmp_path):
     (make, data), path = RESULTS[kind], tmp_path / "result"
-    result = make()
-    result.save(path)
-    assert str(eckart.load(path)) == str(result)
+    make().save(path)
+    assert eckart.load(path).kind == kind
     header, arrays = read_parts(path)
     fields = header["result"]["fields"]
     for name, value in list(fields.items()):

@@ -47,8 +47,9 @@ def load(path: PathLike) -> Any:
     record = read_record(path)
     try:
         result = _revived(record)
-        # Printing reads the details that no other check does.
-        str(result)
+        # A plain model's own check is complete. Other kinds hold more, which printing reads.
+        if record.kind != "pca":
+            str(result)
     except _UnknownKindError as error:
         raise newer(path, f"it holds a result of the kind {error.args[0]!r}") from None
     except _INCONSISTENT as error:

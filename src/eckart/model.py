@@ -177,7 +177,7 @@ class Model(Result):
             ),
         ]
         return Summary(
-            f"PCA of the {matrix}: {rows}{p:,} columns, {k:,} kept", grids, self._notes()
+            f"PCA of the {matrix}: {rows}{p:,} column{'s' * (p != 1)}, {k:,} kept", grids, self._notes()
         )
 
     def tie_notes(self) -> list[str]:
@@ -192,13 +192,14 @@ class Model(Result):
 
     def check_loaded(self) -> None:
         k, p = self.components.shape
-        if any(array.dtype.kind != "f" for array in (self.components, self.deviations)):
-            raise ValueError("an array that does not hold floats")
-        check_shapes(
+        shapes = [
             (self.components, (k, p if self.columns is None else len(self.columns))),
             *((array, (k,)) for array in (self.deviations, self.explained, self.error)),
             *((array, (p,)) for array in (self.mean, self.scale, self.std)),
-        )
+        ]
+        check_shapes(*shapes)
+        if any(array.dtype.kind != "f" for array, _ in shapes):
+            raise ValueError("an array that does not hold floats")
 
     @cached_property
     def _forward(self) -> tuple[Projection, Array]:
