@@ -10,16 +10,22 @@ from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import SignRule, oriented
 from eckart.solvers import rules
+from eckart.solvers.checks import (
+    Missing,
+    check_choice,
+    check_k,
+    check_missing,
+    check_not_negative,
+    default_tol,
+)
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
-from eckart.solvers.request import check_choice, check_k, check_not_negative, default_tol
 from eckart.sources.cells import MissingCellError
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source, check_weights
 from eckart.summary import Moments
 
-Missing: TypeAlias = Literal["refuse", "drop", "fit"]
 K: TypeAlias = int | float | str | None
 
 
@@ -112,7 +118,7 @@ def from_matrix(
 
 def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source | Moments:
     """Any kind of data as the weighted rows to fit, or as the summary that it already is."""
-    check_choice("missing", missing, ("refuse", "drop", "fit"))
+    check_missing(missing)
     if not isinstance(data, Moments):
         data = open_source(data)
         if data.is_matrix:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array
-from eckart.projection import Projection, is_one_row, open_matching, open_scores
+from eckart.projection import Projection, open_matching, open_scores
 from eckart.result import Grid, Result, Summary, check_shapes, column_names, component_names
+from eckart.solvers.checks import check_k
 from eckart.solvers.problem import count_for_share
-from eckart.solvers.request import check_k
 from eckart.sources.block import Block
 from eckart.summary import Names
+from eckart.vocabulary import or_one_row, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.model import ModelPlots
@@ -97,6 +98,7 @@ class Model(Result):
 
         return ModelPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The scores of any kind of data, in the same kind of container and with its labels.
 
@@ -106,20 +108,19 @@ class Model(Result):
         projection, matrix = self._forward
         return self._map(data, lambda block: projection.scores(block, matrix), self.names)
 
+    @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The rows that have these scores and lie in the components' subspace."""
-        if is_one_row(scores):
-            return self.inverse_transform(np.asarray(scores)[None])[0]
         return open_scores(scores, self.names).map_rows(self._forward[0].rows, self.columns)
 
+    @or_one_row
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from its reconstruction, after any scaling."""
-        if is_one_row(data):
-            return self.reconstruction_error(np.asarray(data)[None])[0]
         projection = self._forward[0]
         source = open_matching(data, self.columns, len(self.mean))
         return np.concatenate(source.reduce(lambda block: [projection.distances(block)[1]]))
 
+    @or_one_row
     def fill(self, data: Any) -> Any:
         """The data with each missing cell set to its expected value, given the rest of its row."""
 
@@ -163,11 +164,9 @@ class Model(Result):
             (False, False): "uncentred data (columns not scaled)",
         }[self.centred, self.scaled]
         rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
-        variance = np.column_stack([self.eigenvalues, self.explained, self.cumulative])
-        headings = ["eigenvalue", "share", "cumulative"]
         ordinary = k and 0.1 <= self.deviations[0] < 1e6
         grids = [
-            Grid("Variance", self.names, headings, variance, [".6g", ".2%", ".2%"]),
+            variance_grid("Variance", self.names, self.eigenvalues, self.explained),
             Grid(
                 "Loadings",
                 column_names(self.columns, p),
@@ -176,9 +175,8 @@ class Model(Result):
                 ".4f" if ordinary else ".4g",
             ),
         ]
-        return Summary(
-            f"PCA of the {matrix}: {rows}{p:,} column{'s' * (p != 1)}, {k:,} kept", grids, self._notes()
-        )
+        title = f"PCA of the {matrix}: {rows}{p:,} column{'s' * (p != 1)}, {k:,} kept"
+        return Summary(title, grids, self._notes())
 
     def tie_notes(self) -> list[str]:
         """A sentence on the eigenvalues that are equal within their errors, if any are."""
@@ -214,10 +212,6 @@ class Model(Result):
         return projection, np.ascontiguousarray(projection.matrix())
 
     def _map(self, data: Any, work: Callable[[Block], Any], names: Names | None) -> Any:
-        if is_one_row(data):
-            return self._map(np.asanyarray(data)[None], work, names)[0]
-        if hasattr(data, "iloc") and data.ndim == 1:
-            return self._map(data.to_frame().T, work, names).iloc[0]
         return open_matching(data, self.columns, len(self.mean)).map_rows(work, names)
 
     def _filled(self, rows: Array) -> Array:
@@ -239,3 +233,33 @@ class Model(Result):
             f"Estimated relative error of the eigenvalues: at most {self.error.max(initial=0):.0e}."
         )
         return [*notes, f"Solver: {self.solver}."]
+
+
+class OnModel(Result):
+    """A result that is built on the k components of a `model`, and shows them as its own."""
+
+    model: Model
+
+    @property
+    def components(self) -> Array:
+        """(k, p) a component in each row."""
+        return self.model.components
+
+    @property
+    def eigenvalues(self) -> Array:
+        """(k,) the variance along each component, descending."""
+        return self.model.eigenvalues
+
+    @property
+    def explained(self) -> Array:
+        """(k,) their shares of the total variance."""
+        return self.model.explained
+
+    @property
+    def cumulative(self) -> Array:
+        return self.model.cumulative
+
+    @property
+    def n_rows(self) -> int | None:
+        """The rows that were fitted."""
+        return self.model.n_rows

@@ -27,7 +27,7 @@ def test_indices_outside_the_matrix(form, part, place, value):
 
 
 def test_a_damaged_chunk():
-    chunk = MATRIX.tocsc()
+    chunk = sparse.csc_matrix(MATRIX)
     chunk.indices[-1] = 2**30
     array = dask.array.from_delayed(dask.delayed(lambda: chunk)(), chunk.shape, meta=chunk)
     for data in array, dask.array.concatenate([array, array], axis=1):

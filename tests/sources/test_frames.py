@@ -81,3 +81,14 @@ def test_a_large_frame_is_read_in_slices(kind, monkeypatch):
     assert_fits(model, data)
     assert type(model.transform(frame)) is type(frame)
     assert_allclose(np.asarray(model.transform(frame)), model.transform(data), atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["int64", "float32", "float64", "bool"])
+def test_pandas_columns_that_arrow_holds(dtype):
+    rows = np.random.default_rng(0).integers(0, 3, (30, 3)).astype(dtype)
+    frame = pd.DataFrame(rows).astype(f"{dtype}[pyarrow]")
+    model, truth = eckart.pca(frame), eckart.pca(rows)
+    assert model.components.dtype == truth.components.dtype
+    np.testing.assert_allclose(model.transform(frame), truth.transform(rows), atol=1e-6)
+    frame.iloc[0, 1] = None
+    assert eckart.pca(frame, missing="drop").n_rows == 29

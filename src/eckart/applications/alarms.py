@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.files.atomic import PathLike
-from eckart.interpret.vocabulary import scaling_words
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.vocabulary import scaling_words
 
 if TYPE_CHECKING:
     from eckart.applications.control_chart import Chart

@@ -15,7 +15,7 @@ from eckart.files.images_packed import MOST_CHANNELS, Code, Index, Stack
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks, map_threads
-from eckart.solvers.request import check_k
+from eckart.solvers.checks import check_k
 
 T = TypeVar("T")
 R = TypeVar("R")

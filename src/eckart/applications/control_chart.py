@@ -9,16 +9,16 @@ import numpy as np
 
 from eckart.applications.alarms import Check, CombinedIndex
 from eckart.applications.control_limits import Gauge
-from eckart.interpret.vocabulary import OnModel, scaling_words
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import is_one_row
 from eckart.result import Grid, Summary, check_shapes, column_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
 from eckart.summary import Names, positions_of
+from eckart.vocabulary import scaling_words
 
 Q_LIMITS = {"cv": "cross-validated", "jackson-mudholkar": "Jackson-Mudholkar"}
 # A constant sensor has moved when it differs by more than a float32 copy of its value could.

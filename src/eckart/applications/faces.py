@@ -18,7 +18,7 @@ from eckart.applications.face_space import nearest, points_of
 from eckart.applications.face_threshold import FEWEST_PEOPLE, calibrated
 from eckart.decompose import K, pca
 from eckart.files.remarks import counted
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes
 
@@ -67,7 +67,7 @@ class Matches(Result):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Faces(Result):
+class Faces(OnModel):
     """k eigenfaces, and a gallery of n pictures in their terms.
 
     A method that takes `images` takes what `eigenfaces` does, but for a folder, or one picture.
@@ -91,19 +91,6 @@ class Faces(Result):
     scores: Array
     threshold: float
     allowance: float
-
-    @property
-    def components(self) -> Array:
-        """(k, height x width) the eigenfaces, as unit vectors."""
-        return self.model.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        return self.model.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        return self.model.explained
 
     @property
     def mean_face(self) -> Array:

@@ -9,10 +9,10 @@ import numpy as np
 from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of
 from eckart.extras import require
-from eckart.interpret.checks import check_count
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.solvers.checks import check_count
 from eckart.sources.cells import BadCellError
 
 if TYPE_CHECKING:

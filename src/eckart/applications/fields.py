@@ -9,13 +9,12 @@ import numpy as np
 from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of, fitted_baseline, survey
 from eckart.applications.field_modes import FieldModes
-from eckart.decompose import K, Missing, pca
-from eckart.interpret.checks import check_missing
+from eckart.decompose import K, pca
 from eckart.interpret.rotation import ROTATIONS, rotate
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
-from eckart.solvers.request import check_choice, check_k
+from eckart.solvers.checks import Missing, check_choice, check_k, check_missing
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
 

@@ -12,14 +12,20 @@ import numpy as np
 from eckart.applications import control_limits as limits
 from eckart.applications.control_chart import Q_LIMITS, Chart, lagged
 from eckart.applications.control_limits import Gauge
-from eckart.decompose import K, Missing, pca
+from eckart.decompose import K, pca
 from eckart.files.remarks import listed
-from eckart.interpret.checks import check_confidence, check_count, check_missing, row_weights
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
 from eckart.result import column_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import (
+    Missing,
+    check_choice,
+    check_confidence,
+    check_count,
+    check_missing,
+    row_weights,
+)
 from eckart.sources.dense import Dense
 from eckart.variants.tabular import rows_in_memory
 

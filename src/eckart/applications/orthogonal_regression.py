@@ -9,14 +9,13 @@ import numpy as np
 
 from eckart.applications.advice import on_bad_cell
 from eckart.decompose import pca
-from eckart.interpret.checks import is_whole
 from eckart.model import Model
 from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.projection import is_one_row
 from eckart.result import Grid, Result, Summary, check_shapes, column_names, component_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice, is_whole
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory

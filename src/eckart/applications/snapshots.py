@@ -8,17 +8,17 @@ import numpy as np
 
 from eckart.applications.advice import on_bad_cell
 from eckart.decompose import K, pca
-from eckart.interpret.vocabulary import OnModel, variance_grid
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
 from eckart.numerics.signs import SignRule, signs
 from eckart.numerics.threads import map_ranges, map_threads
 from eckart.result import Summary, check_shapes
+from eckart.solvers.checks import check_choice, check_k, default_tol
 from eckart.solvers.problem import count_for_share
-from eckart.solvers.request import check_choice, check_k, default_tol
 from eckart.sources.dense import Dense
 from eckart.variants.tabular import rows_in_memory
+from eckart.vocabulary import variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots

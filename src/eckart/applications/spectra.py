@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.applications.advice import on_bad_cell
-from eckart.interpret.checks import check_count
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_ranges
 from eckart.result import Grid, Result, Summary, check_shapes, column_names
+from eckart.solvers.checks import check_count
 from eckart.summary import Names
 from eckart.variants.tabular import rows_in_memory
 

@@ -6,9 +6,9 @@ from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
 from eckart.cli.paths import INPUT
 from eckart.cli.whole import read_whole
-from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
 from eckart.present.explanation import explain
+from eckart.solvers.checks import Missing
 
 
 @click.command("explain")

@@ -13,12 +13,13 @@ from eckart.cli.options import K_HELP, K, keep_option, layer_option, matrix_opti
 from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.printing import print_json, remark
 from eckart.cli.scoring import headings_of, write_mapped
-from eckart.decompose import Missing, from_matrix
+from eckart.decompose import from_matrix
 from eckart.files.arrays import array_format
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_table
 from eckart.numerics.arrays import Array
+from eckart.solvers.checks import Missing
 from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file, table_source
 from eckart.sources.source import Source

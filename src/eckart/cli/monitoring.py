@@ -17,11 +17,11 @@ from eckart.applications.monitoring import monitor
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, table_options
 from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
-from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_batches, write_table
 from eckart.loading import load
+from eckart.solvers.checks import Missing
 from eckart.sources.batches import Batches
 from eckart.sources.files import open_file
 

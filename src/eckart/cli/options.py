@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 import click
 
 from eckart.files.options import ReadOptions
-from eckart.solvers.request import check_k
+from eckart.solvers.checks import check_k
 from eckart.solvers.rules import RULES
 
 Callback: TypeAlias = Callable[..., Any]

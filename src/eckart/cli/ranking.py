@@ -13,7 +13,6 @@ from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT
 from eckart.cli.printing import print_json
 from eckart.cli.scoring import ID_HEADING
 from eckart.cli.whole import read_whole
-from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_table
@@ -22,6 +21,7 @@ from eckart.interpret.ranking import Ranking, rank
 from eckart.interpret.recipes import RECIPES
 from eckart.numerics.arrays import Array
 from eckart.present.text import grid_text, printable
+from eckart.solvers.checks import Missing
 
 # Rows of a table that are printed where no file takes the ranking.
 PRINTED_ROWS = 1000

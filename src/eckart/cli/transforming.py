@@ -9,10 +9,10 @@ from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.scoring import headings_of, write_mapped
-from eckart.decompose import Missing
 from eckart.files.options import ReadOptions
 from eckart.loading import load
 from eckart.numerics.arrays import Array
+from eckart.solvers.checks import Missing
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.file_rows import naming_cells

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from eckart.decompose import Missing
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
+from eckart.solvers.checks import Missing
 from eckart.variants.elastic import elastic_map
 
 

@@ -13,7 +13,7 @@ from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
-from eckart.solvers.request import check_choice, check_not_negative
+from eckart.solvers.checks import check_choice, check_not_negative
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
 from eckart.variants.kernel import KernelModel, kernel_pca

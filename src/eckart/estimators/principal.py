@@ -4,12 +4,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from eckart.decompose import Missing, Options, fit, moments, prepare
+from eckart.decompose import Options, fit, moments, prepare
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import Projection, open_matching
-from eckart.solvers.request import check_choice, check_k
+from eckart.solvers.checks import Missing, check_choice, check_k
 from eckart.sources.block import Block
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source

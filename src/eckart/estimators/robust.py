@@ -2,10 +2,11 @@
 
 from typing import Any, Self
 
-from eckart.decompose import K, Missing
+from eckart.decompose import K
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
 from eckart.model import Model
+from eckart.solvers.checks import Missing
 from eckart.sources.opening import in_memory
 from eckart.variants.pursuit import PursuitModel, low_rank_plus_sparse
 from eckart.variants.robust import RobustModel, robust_pca

@@ -9,12 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
-from eckart.interpret.checks import check_count
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
 from eckart.projection import Projection
-from eckart.solvers.request import check_choice, check_not_negative
+from eckart.solvers.checks import check_choice, check_count, check_not_negative
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.variants.sparse import Condensed, sparse_pca

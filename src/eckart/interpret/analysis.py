@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eckart.decompose import K, Missing, Options
+from eckart.decompose import K, Options
 from eckart.files.atomic import PathLike
 from eckart.interpret import bootstrap
 from eckart.interpret.adequacy import ChiSquareTest, Kmo, adequacy, inadequate
 from eckart.interpret.bootstrap import Intervals, Sample
-from eckart.interpret.checks import check_confidence, check_count
 from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.counts import SuggestedCounts
 from eckart.interpret.fitting import (
@@ -39,12 +38,11 @@ from eckart.interpret.supplementary import (
     place_groups,
     place_variables,
 )
-from eckart.interpret.vocabulary import OnModel
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule
 from eckart.result import Summary, column_names
-from eckart.solvers.request import check_choice, check_k
+from eckart.solvers.checks import Missing, check_choice, check_confidence, check_count, check_k
 from eckart.summary import Moments, Names
 
 if TYPE_CHECKING:

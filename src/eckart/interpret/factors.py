@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from eckart.decompose import Missing, Options
+from eckart.decompose import Options
 from eckart.files.remarks import listed
 from eckart.interpret.adequacy import ChiSquareTest, dependent_columns
-from eckart.interpret.checks import warn_unconverged
 from eckart.interpret.fitting import (
     correlation_of,
     fit_all,
@@ -22,14 +21,14 @@ from eckart.interpret.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
 from eckart.interpret.summaries import factor_summary
-from eckart.interpret.vocabulary import or_one_row
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule, oriented
 from eckart.projection import Projection, open_matching, open_scores
 from eckart.result import Result, Summary, check_shapes, column_names, component_names
-from eckart.solvers.request import check_choice, check_k
+from eckart.solvers.checks import Missing, check_choice, check_k, warn_unconverged
 from eckart.summary import Moments, Names
+from eckart.vocabulary import or_one_row
 
 if TYPE_CHECKING:
     from eckart.present.plots.analysis import FactorPlots

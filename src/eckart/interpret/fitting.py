@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import K, Options, count_by_rule, fit
-from eckart.interpret.checks import check_missing, row_weights
 from eckart.interpret.intake import Intake, find_columns
 from eckart.interpret.remarks import Remark, named
 from eckart.model import Model
@@ -15,6 +14,7 @@ from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks
 from eckart.result import column_names
+from eckart.solvers.checks import check_missing, row_weights
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
 from eckart.summary import Moments

@@ -12,9 +12,9 @@ from eckart.files.arrays import array_format
 from eckart.files.numerals import any_number_in
 from eckart.files.remarks import listed, quoted
 from eckart.files.table import Table
-from eckart.interpret.checks import is_whole
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.result import column_names
+from eckart.solvers.checks import is_whole
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense, Dress, undressed
 from eckart.sources.opening import in_memory, table_block

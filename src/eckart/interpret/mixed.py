@@ -15,14 +15,14 @@ from eckart.files.remarks import listed
 from eckart.interpret.categories import MISSING, Categorical, Category
 from eckart.interpret.fitting import fit_all
 from eckart.interpret.intake import Intake, find_columns, take_in
-from eckart.interpret.vocabulary import OnModel, variance_grid
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import oriented
 from eckart.result import Summary, check_shapes
 from eckart.sources.dense import Dense
 from eckart.summary import Names
+from eckart.vocabulary import variance_grid
 
 
 class Links(NamedTuple):

@@ -9,8 +9,8 @@ from eckart.interpret.adequacy import adequacy
 from eckart.interpret.remarks import Remark
 from eckart.interpret.rotated import score_coefficients
 from eckart.interpret.summaries import adequacy_notes
-from eckart.interpret.vocabulary import scaling_words
 from eckart.result import Grid, Summary
+from eckart.vocabulary import scaling_words
 
 if TYPE_CHECKING:
     from eckart.interpret.ranking import Ranking

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from eckart.decompose import K, Missing, Options
+from eckart.decompose import K, Options
 from eckart.files.atomic import PathLike
 from eckart.interpret.bootstrap import Sample, around
 from eckart.interpret.contributions import frozen
@@ -26,15 +26,15 @@ from eckart.interpret.rank_summary import ranking_summary
 from eckart.interpret.recipes import RECIPES, indicator_weights, ranks_of, spearman, tie_width
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
-from eckart.interpret.vocabulary import OnModel, or_one_row, spread_out
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
 from eckart.projection import open_matching
 from eckart.result import Result, Summary, check_shapes, column_names
-from eckart.solvers.request import check_choice, check_k
+from eckart.solvers.checks import Missing, check_choice, check_k
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names
+from eckart.vocabulary import or_one_row, spread_out
 
 if TYPE_CHECKING:
     from eckart.present.plots.ranking import RankingPlots

@@ -7,10 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eckart.interpret.checks import warn_unconverged
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule, signs
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice, warn_unconverged
 
 OBLIQUE = ("promax", "oblimin")
 ROTATIONS = ("varimax", "quartimax", *OBLIQUE)

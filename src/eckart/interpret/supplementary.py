@@ -11,7 +11,6 @@ import numpy as np
 
 from eckart.files.remarks import quoted
 from eckart.interpret.categories import Categorical, Category
-from eckart.interpret.checks import is_whole
 from eckart.interpret.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
 from eckart.interpret.intake import one_or_many
@@ -19,6 +18,7 @@ from eckart.interpret.remarks import Remark
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import map_blocks
+from eckart.solvers.checks import is_whole
 from eckart.sources.dense import Dense
 from eckart.summary import Names
 

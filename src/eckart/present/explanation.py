@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.decompose import K, Missing, Options, from_matrix, moments, pca
+from eckart.decompose import K, Options, from_matrix, moments, pca
 from eckart.files.table import Table
 from eckart.interpret.fitting import fit_all, keep
-from eckart.interpret.vocabulary import variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.present.text import cell_text, grid_text, printable
 from eckart.result import Grid
+from eckart.solvers.checks import Missing
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.summary import Moments
+from eckart.vocabulary import variance_grid
 
 # A table with no more rows or columns than the first of each pair is shown whole.
 WHOLE_ROWS, FEW_ROWS = 30, 8

@@ -11,6 +11,7 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits, require_memory
+from eckart.solvers.checks import default_tol
 from eckart.solvers.expected import rooted, wide_solution, with_em_error
 from eckart.solvers.factors import (
     ROUGH,
@@ -26,7 +27,6 @@ from eckart.solvers.filling import LEAST_NOISE, Factors, operation_counts
 from eckart.solvers.incomplete import Rows, Survey, reread, survey
 from eckart.solvers.plan import Solution, solve_moments
 from eckart.solvers.problem import Request, too_many_components
-from eckart.solvers.request import default_tol
 from eckart.solvers.resampling import predictive_rank
 from eckart.solvers.settling import Settled, settle
 from eckart.solvers.units import Units, observed_units

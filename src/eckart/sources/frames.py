@@ -67,7 +67,11 @@ class _Rows:
     def values(self, part: slice | None = None) -> Array:
         if self.frame is None:
             return (self.native if part is None else self.native.iloc[part]).to_numpy(self.plain)
-        return (self.frame if part is None else self.frame[part]).to_numpy()
+        frame = self.frame if part is None else self.frame[part]
+        if self.index is None:
+            return frame.to_numpy()
+        # Unless told the type, pandas gives Python objects for columns that Arrow holds.
+        return frame.to_native().to_numpy(str(frame.schema.dtypes()[0]).lower(), na_value=np.nan)
 
     def whole(self) -> Dense:
         return Dense(self.values(), None, self.columns, self.index, self.dress)

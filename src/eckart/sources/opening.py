@@ -64,7 +64,7 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
         return table_block(data, wanted)
     if _is_frame(data):
         return frame_block(data, wanted)
-    if "scipy" in libraries:
+    if "scipy" in libraries and hasattr(data, "tocsr"):
         from eckart.sources.sparse import Sparse
 
         return Sparse.of(data)

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from eckart.decompose import Missing, pca
-from eckart.interpret.checks import is_whole, warn_unconverged
-from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes
+from eckart.decompose import pca
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import single_threaded_blas
 from eckart.projection import open_matching, open_scores
 from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.solvers.checks import Missing, is_whole, warn_unconverged
 from eckart.sources.block import Block
 from eckart.summary import Names
 from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
 from eckart.variants.tabular import filled, read_rows
+from eckart.vocabulary import or_one_row, scaling_words, solver_notes
 
 if TYPE_CHECKING:
     from eckart.present.plots.elastic import ElasticPlots

@@ -7,20 +7,19 @@ import numpy as np
 
 from eckart.decompose import K, pca
 from eckart.files.atomic import PathLike
-from eckart.interpret.checks import warn_unconverged
-from eckart.interpret.vocabulary import OnModel, or_one_row, solver_notes, variance_grid
-from eckart.model import Model
+from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import single_threaded_blas
 from eckart.projection import open_scores
 from eckart.result import Summary, check_shapes
-from eckart.solvers.request import check_k
+from eckart.solvers.checks import check_k, warn_unconverged
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.summary import Names, degrees_of_freedom
 from eckart.variants.frechet import frechet_mean, in_blocks, logarithms, over_blocks
 from eckart.variants.manifolds import MANIFOLDS, Manifold, refuse
 from eckart.variants.tensors import as_array, as_stack, require_copies
+from eckart.vocabulary import or_one_row, solver_notes, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.geodesic import GeodesicPlots

@@ -7,11 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from eckart.decompose import Missing, pca
-from eckart.interpret.checks import check_count, warn_unconverged
+from eckart.decompose import pca
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import signs
-from eckart.solvers.request import check_choice, check_k, check_not_negative
+from eckart.solvers.checks import (
+    Missing,
+    check_choice,
+    check_count,
+    check_k,
+    check_not_negative,
+    warn_unconverged,
+)
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
 from eckart.variants.kernel_functions import KERNELS, Kernel, kernel_for

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from eckart.files.atomic import PathLike
-from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes, variance_grid
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.projection import open_matching, open_scores
 from eckart.result import Result, Summary, check_shapes, component_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix
 from eckart.variants.kernel_solvers import map_strips
 from eckart.variants.preimages import Preimages
+from eckart.vocabulary import or_one_row, scaling_words, solver_notes, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import KernelPlots

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from eckart.interpret.checks import warn_unconverged
-from eckart.interpret.vocabulary import solver_notes, variance_grid
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
 from eckart.numerics.threads import map_ranges, single_threaded_blas
 from eckart.result import Result, Summary, check_shapes
+from eckart.solvers.checks import warn_unconverged
 from eckart.sources.block import PART_VALUES, scattered
 from eckart.summary import degrees_of_freedom
 from eckart.variants.multiway import read_only
@@ -26,6 +25,7 @@ from eckart.variants.tensors import (
     require_copies,
     squared_norm,
 )
+from eckart.vocabulary import solver_notes, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.tensors import MultilinearPlots

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from eckart.interpret.vocabulary import or_one_row
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
 from eckart.projection import open_scores
 from eckart.result import Grid, Result, check_shapes, component_names
@@ -19,6 +18,7 @@ from eckart.variants.tensors import (
     require_copies,
     squared_norm,
 )
+from eckart.vocabulary import or_one_row
 
 if TYPE_CHECKING:
     from eckart.present.plots.tensors import MultiwayPlots

@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from eckart.interpret.checks import check_count, warn_unconverged
-from eckart.interpret.vocabulary import solver_notes
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
+from eckart.solvers.checks import check_count, warn_unconverged
 from eckart.variants.multiway import MultiwayModel, read_tensor
 from eckart.variants.polyadic_fitting import best_fit
 from eckart.variants.polyadic_terms import core_consistency, is_degenerate, unit_columns
 from eckart.variants.tensors import khatri_rao
+from eckart.vocabulary import solver_notes
 
 LOW_CONSISTENCY = 50.0
 

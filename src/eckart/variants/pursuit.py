@@ -5,22 +5,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.decompose import Missing, pca
-from eckart.interpret.checks import warn_unconverged
-from eckart.interpret.vocabulary import or_one_row, scaling_words, solver_notes, spread_out
+from eckart.decompose import pca
 from eckart.model import Model
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import FLOAT64, Array, epsilon
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
-from eckart.solvers.request import check_not_negative
+from eckart.solvers.checks import Missing, check_not_negative, warn_unconverged
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
 from eckart.variants.low_rank import LowRank
 from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
 from eckart.variants.splitting import Cells, Split, convex_split, is_determined
 from eckart.variants.tabular import medians, model_fields, new_rows, read_rows, resistant_spreads
+from eckart.vocabulary import or_one_row, scaling_words, solver_notes, spread_out
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import PursuitPlots
@@ -68,6 +67,7 @@ class PursuitModel(Model):
 
         return PursuitPlots(self)
 
+    @or_one_row
     def transform(self, data: Any) -> Any:
         """The scores of new rows, unmoved by their corrupt cells, in the same kind of container."""
         return self._map(data, self.scores_of, self.names)

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.decompose import K, Missing, Options
-from eckart.interpret.checks import check_confidence, warn_unconverged
-from eckart.interpret.vocabulary import or_one_row, spread_out
+from eckart.decompose import K, Options
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.result import Grid, Summary, check_shapes
+from eckart.solvers.checks import Missing, check_confidence, check_k, warn_unconverged
 from eckart.solvers.problem import too_many_components
-from eckart.solvers.request import check_k
 from eckart.variants.outlyingness import least_outlying, smearing
 from eckart.variants.reweighting import GENEROUS, STRICT, Fit, Refitter, distances
 from eckart.variants.tabular import (
@@ -24,6 +22,7 @@ from eckart.variants.tabular import (
     resistant_spreads,
     row_names,
 )
+from eckart.vocabulary import or_one_row, spread_out
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import RobustPlots

@@ -8,22 +8,21 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.decompose import K, Missing, Options, count_by_rule, fit, prepare
-from eckart.interpret.checks import warn_unconverged
-from eckart.interpret.vocabulary import scaling_words, solver_notes
+from eckart.decompose import K, Options, count_by_rule, fit, prepare
 from eckart.model import Model
 from eckart.numerics.algebra import singular_pairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Grid, Summary, check_shapes, column_names
+from eckart.solvers.checks import Missing, check_k, check_not_negative, warn_unconverged
 from eckart.solvers.problem import too_many_components
-from eckart.solvers.request import check_k, check_not_negative
 from eckart.sources.source import Source
 from eckart.summary import Moments
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
 from eckart.variants.tabular import model_fields
+from eckart.vocabulary import scaling_words, solver_notes
 
 if TYPE_CHECKING:
     from eckart.present.plots.variants import SparsePlots

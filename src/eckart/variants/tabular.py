@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import pca
-from eckart.interpret.checks import check_missing
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import open_matching
+from eckart.solvers.checks import check_missing
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory

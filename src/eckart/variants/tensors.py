@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from eckart.interpret.checks import is_whole
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks, map_ranges
+from eckart.solvers.checks import is_whole
 from eckart.sources.opening import numbers
 
 # BLAS multiplies up to so many operations without first packing its factors.

@@ -6,15 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from eckart.interpret.checks import warn_unconverged
-from eckart.interpret.vocabulary import solver_notes
 from eckart.numerics.arrays import Array
 from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_shapes
+from eckart.solvers.checks import warn_unconverged
 from eckart.variants.descent import descend
 from eckart.variants.multiway import MultiwayModel, Observed, read_tensor
 from eckart.variants.subspaces import MOST_SWEEPS, Subspaces, best_subspaces, swept, truncated
 from eckart.variants.tensors import checked_ranks, fibres, multiplied, squared_norm
+from eckart.vocabulary import solver_notes
 
 # Filling creeps towards its limit, so it goes on until a sweep gains only this share of the loss.
 FILLING_TOL = 1e-6

@@ -21,7 +21,7 @@ from eckart.present.plots.variables import (
 )
 from eckart.present.plots.variance import draw_scree
 from eckart.result import column_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 if TYPE_CHECKING:
     from eckart.interpret.analysis import Analysis

@@ -23,7 +23,7 @@ from eckart.present.plots.style import (
     set_titles,
     shown,
 )
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 
 @dataclass(frozen=True)

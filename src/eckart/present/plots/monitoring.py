@@ -22,7 +22,7 @@ from eckart.present.plots.style import (
     set_titles,
     shown,
 )
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 # A longer chart shows the highest and the lowest row of each of half this many stretches.
 MOST_POINTS = 2000

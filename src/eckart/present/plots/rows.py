@@ -16,7 +16,7 @@ from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import PALE, axes_for, draw_origin, set_titles
 from eckart.result import component_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 # Every row is named up to this many; of more, only the few that lie farthest out.
 MOST_NAMED = 60

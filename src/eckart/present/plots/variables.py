@@ -29,7 +29,7 @@ from eckart.present.plots.style import (
 )
 from eckart.present.text import cell_text
 from eckart.result import column_names, component_names
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 MOST_MAP_ROWS = 40
 MOST_MAP_COLUMNS = 12

@@ -15,7 +15,7 @@ from eckart.present.report.provenance import method_section, reading_section
 from eckart.present.report.spss import spss_sections
 from eckart.present.report.subject import Subject, default_groups
 from eckart.result import Grid
-from eckart.solvers.request import check_choice
+from eckart.solvers.checks import check_choice
 
 EXTENSIONS = (".html", ".htm", ".xlsx")
 

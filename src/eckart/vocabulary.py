@@ -6,56 +6,32 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.projection import is_one_row
-from eckart.result import Grid, Result
+from eckart.result import Grid
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class OnModel(Result):
-    """A result that is built on the k components of a `model`, and shows them as its own."""
-
-    model: Model
-
-    @property
-    def components(self) -> Array:
-        """(k, p) a component in each row."""
-        return self.model.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        """(k,) the variance along each component, descending."""
-        return self.model.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        """(k,) their shares of the total variance."""
-        return self.model.explained
-
-    @property
-    def cumulative(self) -> Array:
-        return self.model.cumulative
-
-    @property
-    def n_rows(self) -> int | None:
-        """The rows that were fitted."""
-        return self.model.n_rows
-
-
 def or_one_row(method: Method) -> Method:
-    """Let a method of rows take a flat array or list too, and then answer for that one row."""
+    """Let a method of rows take a flat array, list or Series too, and answer for that one row."""
 
     @wraps(method)
     def on_rows(self: Any, *rows: Any, **named: Any) -> Any:
         given = [*rows, *named.values()]
+        if len(given) == 1 and hasattr(given[0], "iloc") and given[0].ndim == 1:
+            return _first(method(self, given[0].to_frame().T))
         if len(given) != 1 or not is_one_row(given[0]):
             return method(self, *rows, **named)
-        found = method(self, np.asanyarray(given[0])[None])
-        return type(found)(*(part[0] for part in found)) if isinstance(found, tuple) else found[0]
+        return _first(method(self, np.asanyarray(given[0])[None]))
 
     return cast(Method, on_rows)
+
+
+def _first(rows: Any) -> Any:
+    if isinstance(rows, tuple):
+        return type(rows)(*map(_first, rows))
+    return getattr(rows, "iloc", rows)[0]
 
 
 def variance_grid(title: str, names: Sequence[str], variances: Array, shares: Array) -> Grid:
