@@ -89,8 +89,10 @@ def _conforms(value: Any, annotation: Any) -> bool:
         return isinstance(hash(value), int)
     if kind is Any or not isinstance(kind, type):
         return True
-    if not isinstance(value, kind):
-        return False
-    if kind is list or (kind is tuple and parts[-1] is ...):
-        return all(_conforms(item, parts[0]) for item in value)
-    return kind is not tuple or (len(value) == len(parts) and all(map(_conforms, value, parts)))
+    return isinstance(value, kind) and (kind not in (list, tuple) or _items_conform(value, parts))
+
+
+def _items_conform(items: Any, annotations: tuple[Any, ...]) -> bool:
+    if isinstance(items, list) or annotations[-1] is ...:
+        annotations = annotations[:1] * len(items)
+    return len(items) == len(annotations) and all(map(_conforms, items, annotations))

@@ -120,7 +120,7 @@ def _map_rows(work: Callable[[slice], R], matrix: Any) -> list[R]:
 
 def _parts(matrix: Any, rows: slice) -> tuple[Array, ...]:
     parts = matrix.data, matrix.indices, matrix.indptr[rows.start : rows.stop + 1]
-    return tuple(np.require(part, requirements="CA") for part in parts)
+    return tuple(np.require(part, requirements=["C", "A"]) for part in parts)
 
 
 def _some(weights: Array | None, rows: slice) -> Array | None:
