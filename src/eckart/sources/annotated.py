@@ -46,7 +46,8 @@ def cells(data: Any, *, layer: str | None = None, genes: Any = None) -> Source:
 def open_anndata(data: Any, wanted: Any, layer: str | None = None) -> Source:
     matrix = data.X if layer is None else data.layers.get(layer)
     if matrix is None:
-        raise _no_matrix(layer, list(data.layers))
+        # Newer versions of anndata list X among the layers, as None.
+        raise _no_matrix(layer, [name for name in data.layers if name is not None])
     return _open(matrix, _Chosen.of(data.obs_names, data.var, wanted))
 
 
