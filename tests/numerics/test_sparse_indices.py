@@ -65,3 +65,10 @@ def test_the_other_byte_order():
     matrix = MATRIX.copy()
     matrix.indices = matrix.indices.astype(matrix.indices.dtype.newbyteorder())
     assert_allclose(eckart.pca(matrix, 2).eigenvalues, eckart.pca(MATRIX, 2).eigenvalues)
+
+
+def test_a_damaged_mass_matrix_is_refused():
+    mass = sparse.eye_array(5, format="csc")
+    mass.indices[-1] = 2**30
+    with pytest.raises(ValueError, match="damaged"):
+        eckart.pod(np.eye(5), 2, mass=mass)

@@ -221,7 +221,9 @@ def _checked_mass(mass: Any, p: int) -> Any:
     if hasattr(mass, "tocsr"):
         from scipy.sparse import csr_array
 
-        mass = csr_array(mass, dtype=FLOAT64, copy=True)
+        from eckart.numerics.sparse_indices import checked_sparse
+
+        mass = csr_array(checked_sparse(mass), dtype=FLOAT64, copy=True)
     else:
         mass = np.asarray(mass, FLOAT64)
     if mass.shape not in ((p,), (p, p)):

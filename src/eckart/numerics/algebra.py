@@ -15,6 +15,8 @@ SMALL_MATRIX = 160
 THREADED_MATRIX = 700
 # Up to one vector in so many, finding them singly beats finding them all.
 FEW_VECTORS = 9
+# SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
+LAPACK_SIZE = 32_000
 
 
 def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
@@ -22,7 +24,7 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
 
     `count` may be a function of all the eigenvalues, in descending order.
     """
-    if len(matrix) <= 32:
+    if len(matrix) <= 32 or len(matrix) > LAPACK_SIZE:
         return _all_eigenpairs(matrix)
     few = not callable(count) and 4 * count < len(matrix)
     if len(matrix) > THREADED_MATRIX * (1 + few):

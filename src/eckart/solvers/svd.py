@@ -3,6 +3,7 @@
 import numpy as np
 
 from eckart.numerics.algebra import (
+    LAPACK_SIZE,
     cholesky_rows,
     jacobi_singular_pairs,
     singular_pairs,
@@ -55,6 +56,6 @@ def svd_spectrum(moments: Moments, standard: Standard, request: Request) -> Spec
     missed = found.relative > request.tol
     reaches = np.abs(vectors[: found.count][missed]) @ norms
     # Columns in small units have digits that only Jacobi's method keeps.
-    if missed.any() and reaches.min() < singular[0] / 16:
+    if missed.any() and reaches.min() < singular[0] / 16 and len(root) <= LAPACK_SIZE:
         return spectrum(*jacobi_singular_pairs(root), 0.0, route.replace("SVD", "Jacobi SVD"))
     return found
