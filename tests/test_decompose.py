@@ -43,6 +43,8 @@ HARD = {
     "float16": lambda: ((50 * graded(900, 6, offset=4)).astype("f2"), 3),
     "reversed view": lambda: (graded(500, 30, offset=1)[::-2, ::-3], 4),
     "byte-swapped": lambda: (graded(500, 12, offset=1).astype(">f8"), 4),
+    "column-major, square": lambda: (np.asfortranarray(graded(1100, 700, 1e-30, offset=1)), 3),
+    "column-major, wide": lambda: (np.asfortranarray(graded(70, 900, offset=1)), 3),
     "column-major": lambda: (np.asfortranarray(graded(9000, 40, offset=1)), 4),
 }
 

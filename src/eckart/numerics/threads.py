@@ -25,7 +25,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 # With fewer values than this to work on, waking a thread costs more than it saves.
-THREADED_VALUES = 150_000
+THREADED_VALUES = 400_000
 
 
 class Pool:

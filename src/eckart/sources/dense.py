@@ -1,5 +1,6 @@
 """NumPy arrays: any type and layout, never changed, and copied only a cache-sized run at a time."""
 
+import itertools
 from collections.abc import Callable
 from functools import reduce
 from operator import add
@@ -10,6 +11,7 @@ import numpy as np
 from eckart.numerics.algebra import triangular_factor
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.dense_products import (
+    PACKED_ROW_BYTES,
     column_sums,
     lies_by_column,
     scatter_product,
@@ -73,10 +75,9 @@ class Dense(Block):
 
     def costs(self) -> Costs:
         _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
-        if self.n_rows >= TALL * self.n_columns and self.values.dtype != FLOAT32:
-            product *= 1.5  # without a copy, each pass converts the rows again
-        if lies_by_column(self.values):
-            product *= 1.5
+        if self.n_rows >= TALL * self.n_columns:
+            # Without a copy, each pass converts the rows again, and reads them as they lie.
+            product *= 1.5 ** ((self.values.dtype != FLOAT32) + lies_by_column(self.values))
         share = 0.25 if self.values.itemsize == 1 else 1.0  # bytes multiply exactly in int16
         return Costs(0.0, share * gram, product, (share * self.n_rows + 150) * self.values.size)
 
@@ -232,11 +233,20 @@ class Dense(Block):
     def _shifted_copy(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Array, Array]:
         """Z in `dtype`, but for a small offset, which is returned beside it."""
         shift, rest = self._split(centring.origin, centring.offset, dtype)
-        copy = np.empty_like(self.values, dtype)
         factor = None if centring.divisor is None else (1 / centring.divisor).astype(dtype)
+        # Lanczos's kernel reads short rows, so it pays to turn those round, a tile at a time.
+        short = self.n_columns <= min(PACKED_ROW_BYTES // dtype.itemsize, 3 * self.n_rows)
+        turned = short and lies_by_column(self.values)
+        copy = np.empty_like(self.values, dtype, order="C" if turned else "K")
 
         def fill(share: slice) -> None:
-            np.subtract(self.values[share], shift, out=copy[share])
+            if turned:
+                for tile in itertools.product(
+                    slices(share.start, share.stop, 512), slices(0, self.n_columns, 128)
+                ):
+                    copy[tile] = self.values[tile] - shift[tile[1]]
+            else:
+                np.subtract(self.values[share], shift, out=copy[share])
             if factor is not None:
                 copy[share] *= factor
 
