@@ -9,11 +9,11 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import Projection, open_matching, open_scores
-from eckart.result import Grid, Result, Summary, check_shapes, column_names, component_names
+from eckart.result import Grid, Result, Summary, check_shapes
 from eckart.solvers.checks import check_k
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
-from eckart.summary import Names
+from eckart.summary import Names, column_names, component_names
 from eckart.vocabulary import or_one_row, variance_grid
 
 if TYPE_CHECKING:

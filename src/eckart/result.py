@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.files.atomic import PathLike
-from eckart.summary import Names
 
 
 class Grid(NamedTuple):
@@ -82,15 +81,6 @@ class Result:
 
     def _repr_html_(self) -> str:
         return self.summary()._repr_html_()
-
-
-def component_names(count: int, prefix: str = "PC") -> tuple[str, ...]:
-    return tuple(f"{prefix}{i + 1}" for i in range(count))
-
-
-def column_names(columns: Names | None, count: int) -> Names:
-    """The names to show: V1, V2, ... for data that had none."""
-    return columns or component_names(count, "V")
 
 
 def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:

@@ -248,6 +248,15 @@ def degrees_of_freedom(weight: float, ddof: float) -> float:
     return weight - ddof
 
 
+def component_names(count: int, prefix: str = "PC") -> tuple[str, ...]:
+    return tuple(f"{prefix}{i + 1}" for i in range(count))
+
+
+def column_names(columns: Names | None, count: int) -> Names:
+    """The names to show: V1, V2, ... for data that had none."""
+    return columns or component_names(count, "V")
+
+
 def positions_of(wanted: Names, present: Names) -> list[int]:
     """Where each wanted column stands among those present. Names match by their text."""
     position = {str(name): j for j, name in enumerate(present)}

@@ -6,9 +6,9 @@ from scipy import sparse
 from truth import exact, planted
 
 import eckart
-from eckart.solvers import plan
 from eckart.solvers.problem import Problem, Request
 from eckart.solvers.refine import refined
+from eckart.solvers.routes import dual_route, gram_route, krylov_route
 from eckart.sources.opening import open_source
 
 K = 20
@@ -35,11 +35,11 @@ STRUCTURES = {
     "mixed units": lambda rng, n, p: rng.standard_normal((n, p)) * np.geomspace(1, 1e-20, p),
 }
 TALL = {
-    **{method: plan.gram_route(method, "") for method in ("int16", "float32", "float64", "qr")},
-    "narrow Lanczos": plan.krylov_route(narrow=True),
-    "wide Lanczos": plan.krylov_route(narrow=False),
+    **{method: gram_route(method, "") for method in ("int16", "float32", "float64", "qr")},
+    "narrow Lanczos": krylov_route(narrow=True),
+    "wide Lanczos": krylov_route(narrow=False),
 }
-WIDE = {method: plan.dual_route(method) for method in ("int16", "float32", "float64")}
+WIDE = {method: dual_route(method) for method in ("int16", "float32", "float64")}
 
 
 def assert_bounded(data, routes, scale=False):
@@ -77,7 +77,7 @@ def test_repeated_values(structure, scale):
 def test_sparse_products(density):
     data = sparse.csr_array(np.random.default_rng(0).random((2500, 300)) < density, dtype="f4") / 3
     assert_bounded(data, TALL)
-    lanczos = {f"dual {narrow}": plan.krylov_route(narrow, dual=True) for narrow in (True, False)}
+    lanczos = {f"dual {narrow}": krylov_route(narrow, dual=True) for narrow in (True, False)}
     for scale in False, True:
         assert_bounded(data.T.tocsr(), WIDE | lanczos, scale)
 

@@ -17,6 +17,7 @@ from scipy import sparse
 
 import eckart
 from eckart.solvers import plan
+from eckart.solvers.routes import dual_route, gram_route, krylov_route
 from eckart.sources import annotated, opening
 from eckart.sources.device import Device
 
@@ -142,10 +143,10 @@ def is_possible(name, route, dtype):
 def forced(route, dtype):
 
     return {
-        "gram": [plan.gram_route(dtype, "forced")],
-        "qr": [plan.gram_route("qr", "forced")],
-        "dual": [plan.dual_route(dtype)],
-        "krylov": [plan.krylov_route(dtype == "float32")],
+        "gram": [gram_route(dtype, "forced")],
+        "qr": [gram_route("qr", "forced")],
+        "dual": [dual_route(dtype)],
+        "krylov": [krylov_route(dtype == "float32")],
     }[route]
 
 

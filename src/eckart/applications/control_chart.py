@@ -12,12 +12,12 @@ from eckart.applications.control_limits import Gauge
 from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import is_one_row
-from eckart.result import Grid, Summary, check_shapes, column_names
+from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.checks import check_choice
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, column_names, positions_of
 from eckart.vocabulary import scaling_words
 
 Q_LIMITS = {"cv": "cross-validated", "jackson-mudholkar": "Jackson-Mudholkar"}

@@ -11,9 +11,10 @@ from eckart.applications.field_anomalies import Steps, Terms, anomalies_of
 from eckart.extras import require
 from eckart.model import Model
 from eckart.numerics.arrays import Array
-from eckart.result import Grid, Result, Summary, check_shapes, component_names
+from eckart.result import Grid, Result, Summary, check_shapes
 from eckart.solvers.checks import check_count
 from eckart.sources.cells import BadCellError
+from eckart.summary import component_names
 
 if TYPE_CHECKING:
     from eckart.present.plots.fields import FieldPlots

@@ -17,7 +17,6 @@ from eckart.files.remarks import listed
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
-from eckart.result import column_names
 from eckart.solvers.checks import (
     Missing,
     check_choice,
@@ -27,6 +26,7 @@ from eckart.solvers.checks import (
     row_weights,
 )
 from eckart.sources.dense import Dense
+from eckart.summary import column_names
 from eckart.variants.tabular import rows_in_memory
 
 __all__ = ["Chart", "monitor"]

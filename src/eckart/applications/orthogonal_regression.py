@@ -14,12 +14,12 @@ from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.projection import is_one_row
-from eckart.result import Grid, Result, Summary, check_shapes, column_names, component_names
+from eckart.result import Grid, Result, Summary, check_shapes
 from eckart.solvers.checks import check_choice, is_whole
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
-from eckart.summary import Names
+from eckart.summary import Names, column_names, component_names
 from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:

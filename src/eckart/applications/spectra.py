@@ -10,9 +10,9 @@ from eckart.applications.advice import on_bad_cell
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_ranges
-from eckart.result import Grid, Result, Summary, check_shapes, column_names
+from eckart.result import Grid, Result, Summary, check_shapes
 from eckart.solvers.checks import check_count
-from eckart.summary import Names
+from eckart.summary import Names, column_names
 from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:

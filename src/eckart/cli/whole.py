@@ -8,9 +8,9 @@ from eckart.files.table import Table
 def read_whole(file: str, reading: ReadOptions) -> Table:
     """A table, or a bare matrix with its columns named V1, V2, ..."""
     from eckart.files.reading import open_table
-    from eckart.result import column_names
     from eckart.sources.files import open_file
     from eckart.sources.opening import in_memory
+    from eckart.summary import column_names
 
     if array_format(file) is None:
         return open_table(file, reading).read()

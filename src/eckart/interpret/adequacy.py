@@ -10,8 +10,7 @@ from eckart.interpret.remarks import Remark, named
 from eckart.model import Model
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
-from eckart.result import column_names
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, column_names
 
 # An eigenvalue of a correlation matrix under this is rounding, float32 input's included.
 NULL = 1e-11

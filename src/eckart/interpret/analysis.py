@@ -41,9 +41,9 @@ from eckart.interpret.supplementary import (
 from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule
-from eckart.result import Summary, column_names
+from eckart.result import Summary
 from eckart.solvers.checks import Missing, check_choice, check_confidence, check_count, check_k
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, column_names
 
 if TYPE_CHECKING:
     from eckart.present.plots.analysis import AnalysisPlots

@@ -25,9 +25,9 @@ from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule, oriented
 from eckart.projection import Projection, open_matching, open_scores
-from eckart.result import Result, Summary, check_shapes, column_names, component_names
+from eckart.result import Result, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_choice, check_k, warn_unconverged
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, column_names, component_names
 from eckart.vocabulary import or_one_row
 
 if TYPE_CHECKING:

@@ -13,11 +13,10 @@ from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_blocks
-from eckart.result import column_names
 from eckart.solvers.checks import check_missing, row_weights
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
-from eckart.summary import Moments
+from eckart.summary import Moments, column_names
 
 # This many values stay in a core's own cache from one operation on them to the next.
 RUN_VALUES = 2**16

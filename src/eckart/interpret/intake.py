@@ -13,12 +13,11 @@ from eckart.files.numerals import any_number_in
 from eckart.files.remarks import listed, quoted
 from eckart.files.table import Table
 from eckart.numerics.arrays import FLOAT64, Array
-from eckart.result import column_names
 from eckart.solvers.checks import is_whole
 from eckart.sources.cells import no_rows
 from eckart.sources.dense import Dense, Dress, undressed
 from eckart.sources.opening import in_memory, table_block
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, column_names
 
 JUDGED_CELLS = 100
 

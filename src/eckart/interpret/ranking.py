@@ -30,10 +30,10 @@ from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
 from eckart.projection import open_matching
-from eckart.result import Result, Summary, check_shapes, column_names
+from eckart.result import Result, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_choice, check_k
 from eckart.sources.block import Block, scattered
-from eckart.summary import Names
+from eckart.summary import Names, column_names
 from eckart.vocabulary import or_one_row, spread_out
 
 if TYPE_CHECKING:

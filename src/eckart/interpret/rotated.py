@@ -11,7 +11,7 @@ from eckart.interpret.rotation import Rotation, rotate
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule
-from eckart.result import component_names
+from eckart.summary import component_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ import numpy as np
 from eckart.files.remarks import counted
 from eckart.interpret.adequacy import ChiSquareTest, Kmo
 from eckart.interpret.rotation import OBLIQUE
-from eckart.result import Grid, Summary, column_names
+from eckart.result import Grid, Summary
+from eckart.summary import column_names
 from eckart.vocabulary import variance_grid
 
 if TYPE_CHECKING:

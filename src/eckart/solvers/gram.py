@@ -14,6 +14,7 @@ from eckart.solvers.problem import (
     Request,
     Spectrum,
     Standard,
+    can_refine,
     judged,
     standardise,
     wanted_count,
@@ -87,7 +88,7 @@ def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
 
     def needed(count: int) -> int:
         # Only refinement has a use for many spare vectors, and only of a few components.
-        return with_spares(count) if 2 * with_spares(count) <= size else count + spare_count(0)
+        return with_spares(count) if can_refine(count, size) else count + spare_count(0)
 
     if isinstance(request.k, float):
         values, vectors = eigenpairs(

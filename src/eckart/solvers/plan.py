@@ -8,22 +8,18 @@ import numpy as np
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.memory import require_memory
 from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
-from eckart.solvers.problem import Problem, Request, Spectrum, too_many_components, with_spares
+from eckart.solvers.problem import Problem, Request, Spectrum, can_refine, too_many_components
 from eckart.solvers.refine import refined
 from eckart.solvers.routes import (
     Route,
     direct_offer,
-    dual_route,
     gram_bytes,
     gram_route,
     krylov_offer,
-    krylov_route,
     qr_offer,
 )
 from eckart.sources.source import Source
 from eckart.summary import Moments
-
-__all__ = ["Solution", "dual_route", "gram_route", "krylov_route", "solve", "solve_moments"]
 
 # Below this many operations, weighing the routes takes longer than running one.
 TRIVIAL = 1e7
@@ -89,18 +85,19 @@ def plan(problem: Problem) -> Iterator[Route]:
         direct = direct_offer(problem, costs)
         krylov = krylov_offer(problem, costs, direct.cost)
         cheapest = min(direct.cost, krylov.cost)
-        if cheapest == np.inf and qr_offer(problem).cost == np.inf:
-            _refuse(problem, min(direct.size, krylov.size, qr_offer(problem).size))
+        if cheapest == np.inf and (qr := qr_offer(problem)).cost == np.inf:
+            _refuse(problem, min(direct.size, krylov.size, qr.size))
         # Lanczos takes longer on a flat spectrum, so it must promise a clear gain.
         yield from krylov.routes if krylov.cost < direct.cost / 1.2 else ()
         yield from direct.routes
+    # Costed only now, since a pass may have shown how many rows there are.
     last = qr_offer(problem)
     if last.cost < max(PATIENCE, 100 * cheapest):
         yield from last.routes
 
 
 def _is_worth_refining(found: Spectrum) -> bool:
-    return found.count > 0 and 2 * with_spares(found.count) <= found.standard.size
+    return found.count > 0 and can_refine(found.count, found.standard.size)
 
 
 def _refuse(problem: Problem, size: float) -> NoReturn:

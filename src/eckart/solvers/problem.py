@@ -123,6 +123,11 @@ def with_spares(count: int) -> int:
     return count + spare_count(count)
 
 
+def can_refine(count: int, size: int) -> bool:
+    """Whether so many components are few enough, of `size`, for refinement to beat a full SVD."""
+    return 2 * with_spares(count) <= size
+
+
 def judged(
     values: Array, vectors: Array, errors: Array, route: str, standard: Standard, request: Request
 ) -> Spectrum:

@@ -123,6 +123,7 @@ class Batches(Source):
 
     def gathered(self) -> Source:
         wide = self.n_rows is not None and 0 < self.n_rows < self.n_columns
+        # A product takes 6 operations a value, so this allows 24 bytes for each: three copies.
         if not (wide and self._joinable and fits(4 * self.costs().product)):
             return self
         return _joined([_copy(block) for block in self.blocks()])

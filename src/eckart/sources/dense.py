@@ -1,4 +1,4 @@
-"""NumPy arrays: any type and layout, never changed, and copied only a cache-sized run at a time."""
+"""NumPy arrays: any type and layout, never changed, and never copied whole if they are tall."""
 
 import itertools
 from collections.abc import Callable

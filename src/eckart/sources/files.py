@@ -19,7 +19,7 @@ from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, component_names, positions_of
 
 if TYPE_CHECKING:
     from eckart.files.reading import TableFile
@@ -171,7 +171,7 @@ def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOption
 
     To a model with other names, they are nameless, and so are matched by position.
     """
-    names = tuple(f"V{j + 1}" for j in range(n_columns))
+    names = component_names(n_columns, "V")
     if options.columns is None and options.exclude is None:
         if wanted and wanted != names and set(wanted) <= set(names):
             return _Choice(positions_of(wanted, names), wanted)

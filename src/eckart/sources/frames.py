@@ -10,7 +10,7 @@ from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
 from eckart.sources.cells import check_shape
 from eckart.sources.dense import TALL, Dense, Dress
 from eckart.sources.source import Source
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, column_names, positions_of
 
 
 def open_frame(data: Any, wanted: Names | None) -> Source:
@@ -86,9 +86,7 @@ class _Rows:
                 return pandas.DataFrame(values, index=self.index, columns=columns, copy=False)
             import narwhals.stable.v2 as nw
 
-            headings = [
-                str(name) for name in names or (f"V{j + 1}" for j in range(values.shape[1]))
-            ]
+            headings = [str(name) for name in column_names(names, values.shape[1])]
             series = dict(zip(headings, values.T, strict=True))
             return nw.from_dict(series, backend=nw.get_native_namespace(self.frame)).to_native()
 

@@ -15,7 +15,7 @@ from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import Dense
 from eckart.sources.frames import frame_block, open_frame
 from eckart.sources.source import Source
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, column_names, positions_of
 
 FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
 DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
@@ -98,7 +98,7 @@ def table_block(table: Table, wanted: Names | None = None) -> Dense:
     values, columns = table.values, table.columns
 
     def as_table(rows: Array, names: Names | None) -> Table:
-        headings = tuple(map(str, names or (f"V{j + 1}" for j in range(rows.shape[1]))))
+        headings = tuple(map(str, column_names(names, rows.shape[1])))
         return Table(rows, headings, table.labels, table.label_name, table.others, name=table.name)
 
     if wanted is not None and wanted != columns:

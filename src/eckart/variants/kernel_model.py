@@ -11,10 +11,10 @@ from eckart.files.atomic import PathLike
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.projection import open_matching, open_scores
-from eckart.result import Result, Summary, check_shapes, component_names
+from eckart.result import Result, Summary, check_shapes
 from eckart.solvers.checks import check_choice
 from eckart.sources.block import Block, scattered
-from eckart.summary import Names
+from eckart.summary import Names, component_names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix
 from eckart.variants.kernel_solvers import map_strips
 from eckart.variants.preimages import Preimages

@@ -8,8 +8,9 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
 from eckart.projection import open_scores
-from eckart.result import Grid, Result, check_shapes, component_names
+from eckart.result import Grid, Result, check_shapes
 from eckart.sources.block import PART_VALUES, Block
+from eckart.summary import component_names
 from eckart.variants.tensors import (
     as_array,
     as_stack,

@@ -14,11 +14,11 @@ from eckart.numerics.algebra import singular_pairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.result import Grid, Summary, check_shapes, column_names
+from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_k, check_not_negative, warn_unconverged
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
-from eckart.summary import Moments
+from eckart.summary import Moments, column_names
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
 from eckart.variants.tabular import model_fields

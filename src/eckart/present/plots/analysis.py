@@ -20,8 +20,8 @@ from eckart.present.plots.variables import (
     draw_loadings,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.result import column_names
 from eckart.solvers.checks import check_choice
+from eckart.summary import column_names
 
 if TYPE_CHECKING:
     from eckart.interpret.analysis import Analysis

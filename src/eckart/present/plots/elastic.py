@@ -15,9 +15,8 @@ from eckart.present.plots.model import ScorePlots, with_named_groups
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import RED, axes_for, set_titles
 from eckart.projection import open_matching
-from eckart.result import column_names
 from eckart.sources.opening import in_memory
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, column_names, positions_of
 from eckart.variants.elastic import ElasticModel
 
 

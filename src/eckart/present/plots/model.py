@@ -18,9 +18,8 @@ from eckart.present.plots.geometry import draw_biplot_arrows, draw_data_ellipse
 from eckart.present.plots.rows import axis_titles, draw_scores, positions
 from eckart.present.plots.variables import draw_circle, draw_contributions, draw_loadings
 from eckart.present.plots.variance import draw_scree
-from eckart.result import column_names
 from eckart.sources.opening import in_memory
-from eckart.summary import Names, positions_of
+from eckart.summary import Names, column_names, positions_of
 from eckart.variants.tabular import row_names
 
 

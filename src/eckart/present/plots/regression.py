@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 
 from eckart.applications.orthogonal_regression import OrthogonalFit
 from eckart.present.plots.style import BLUE, GREY, RED, axes_for, set_titles
-from eckart.result import column_names
+from eckart.summary import column_names
 
 MOST_LINKS = 300
 

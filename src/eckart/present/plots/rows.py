@@ -15,8 +15,8 @@ from eckart.present.plots.bars import largest, listing_axes
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import PALE, axes_for, draw_origin, set_titles
-from eckart.result import component_names
 from eckart.solvers.checks import check_choice
+from eckart.summary import component_names
 
 # Every row is named up to this many; of more, only the few that lie farthest out.
 MOST_NAMED = 60

@@ -19,7 +19,7 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.result import component_names
+from eckart.summary import component_names
 from eckart.variants.multilinear import MultilinearModel
 from eckart.variants.multiway import MultiwayModel
 

@@ -28,8 +28,8 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.present.text import cell_text
-from eckart.result import column_names, component_names
 from eckart.solvers.checks import check_choice
+from eckart.summary import column_names, component_names
 
 MOST_MAP_ROWS = 40
 MOST_MAP_COLUMNS = 12

@@ -21,7 +21,7 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.result import column_names
+from eckart.summary import column_names
 from eckart.variants.pursuit import PursuitModel
 from eckart.variants.robust import RobustModel
 from eckart.variants.sparse import SparseModel

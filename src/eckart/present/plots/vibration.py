@@ -18,8 +18,7 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.result import column_names
-from eckart.summary import Names
+from eckart.summary import Names, column_names
 
 MOST_LINES = 8
 
