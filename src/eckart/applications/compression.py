@@ -14,8 +14,7 @@ from eckart.files import images_packed
 from eckart.files.images_packed import MOST_CHANNELS, Code, Index, Stack
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.memory import require_memory
-from eckart.numerics.threads import map_blocks, map_threads
-from eckart.solvers.checks import check_k
+from eckart.numerics.threads import map_ranges, map_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -110,10 +109,11 @@ def unpack(packed: bytes) -> tuple[list[Array], Sequence[str] | None]:
     return _in_order(index, stacks), index.names
 
 
-def pooled_psnr(originals: Sequence[Array], copies: Sequence[Array]) -> float:
-    """The PSNR in dB over all the samples, each against the peak of its type."""
-    squares = sum(map(_squared_error, originals, copies))
-    return decibels(squares / sum(image.size for image in originals))
+def reached_psnr(originals: Sequence[Array], copies: Sequence[Array]) -> tuple[float, list[float]]:
+    """The PSNR in dB over all the samples, each against the peak of its type; and each image's."""
+    squares, sizes = list(map(_squared_error, originals, copies)), [each.size for each in originals]
+    own = [decibels(total / size) for total, size in zip(squares, sizes, strict=True)]
+    return decibels(sum(squares) / sum(sizes)), own
 
 
 class _Tile:
@@ -145,7 +145,7 @@ def _step_for(tiles: Sequence[_Tile], wanted: float) -> float:
         return decibels(sum(_each(lambda tile: tile.error(step), tiles)) / samples)
 
     if wanted <= decibels(1 / (samples * peak**2)):
-        guess = max(_first_guess(tiles, wanted), 0.8 / peak)
+        guess = _first_guess(tiles, wanted, peak)
         return find_step(psnr_at, wanted, guess, min(SPARE_SAMPLES // samples, SPARE_TRIALS))
     step = EXACT_STEP / peak
     while psnr_at(step) < math.inf:
@@ -153,21 +153,26 @@ def _step_for(tiles: Sequence[_Tile], wanted: float) -> float:
     return step
 
 
-def _first_guess(tiles: Sequence[_Tile], wanted: float) -> float:
+def _first_guess(tiles: Sequence[_Tile], wanted: float, peak: int) -> float:
     """The step at which a sample of the coefficients has the wanted error."""
     sample = np.concatenate([tile.transform.sample[:: len(tiles)] / tile.peak for tile in tiles])
-    step = 10 ** (-wanted / 20) * 16
-    for halving in range(10):
-        errors = sample - step * image_transform.whole_steps(sample / step)
-        step *= 4 ** (0.5**halving * (1 if decibels(np.mean(errors**2)) > wanted + 0.25 else -1))
-    return step
+
+    def foretold(step: float) -> float:
+        steps = sample / step
+        steps -= image_transform.whole_steps(steps)
+        squares = float(steps @ steps) / len(steps) * (step * peak) ** 2
+        # Rounding to whole levels adds to a large error, and removes most of a small one.
+        rounded = squares + 1 / 12 if squares > 0.25 else math.erfc((8 * squares + 1e-9) ** -0.5)
+        return decibels(rounded / peak**2)
+
+    return find_step(foretold, wanted, max(4.5 * 10 ** (-wanted / 20), 0.8 / peak), 0)
 
 
 def _truncated(index: Index, stacks: list[Array], k: int | float) -> tuple[list[Array], float]:
     """The stacks at rank k, and the PSNR at which to store those."""
     from eckart.applications.image_ranks import of_rank
 
-    ranked = [of_rank(pixels, check_k(k)) for pixels in stacks]
+    ranked = [of_rank(pixels, k) for pixels in stacks]
     lost = sum(map(_squared_error, stacks, ranked)) / index.samples
     level = 1 / min(stack.peak for stack in index.stacks)
     return ranked, decibels(ADDED_SHARE * lost + ADDED_LEVELS * level**2)
@@ -236,14 +241,16 @@ def _in_order(index: Index, stacks: Sequence[Array]) -> list[Array]:
 
 def _squared_error(original: Array, copy: Array) -> float:
     """The sum of the squared differences, as shares of the peak."""
+    first, second = original.ravel(), copy.ravel()
 
-    def squares(part: slice) -> float:
-        errors = original[part].astype(float).ravel()
-        errors -= copy[part].ravel()
-        return float(errors @ errors)
+    def squares(share: slice) -> float:
+        total = 0.0
+        for part in slices(share.start, share.stop, image_transform.CACHED_VALUES):
+            errors = np.subtract(first[part], second[part], dtype=np.int32).astype(float)
+            total += float(errors @ errors)
+        return total
 
-    total = sum(map_blocks(squares, len(original), max(2**17 // original[0].size, 1)))
-    return total / np.iinfo(original.dtype).max ** 2
+    return sum(map_ranges(squares, len(first), 1)) / np.iinfo(original.dtype).max ** 2
 
 
 def _each(work: Callable[[T], R], tiles: Sequence[T]) -> list[R]:

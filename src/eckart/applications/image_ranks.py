@@ -4,6 +4,7 @@ import numpy as np
 
 from eckart.decompose import K, pca
 from eckart.numerics.arrays import Array, slices
+from eckart.solvers.checks import check_k
 
 BLOCK = 8
 
@@ -13,6 +14,7 @@ def of_rank(pixels: Array, k: K) -> Array:
 
     The observations are the images or, if there is only one, its blocks of 8 x 8 pixels.
     """
+    k = check_k(k)
     count, height, width, channels = pixels.shape
     if count > 1:
         return _reconstructed(pixels.reshape(count, -1), k).reshape(pixels.shape)

@@ -7,7 +7,7 @@ import numpy as np
 
 # In dB above the request: where the search aims, what it takes at once, and what is promised.
 AIM, CLOSE, WINDOW = 0.04, 0.12, 1.5
-MOST_TRIALS = 24
+TRUSTED_TRIALS, MOST_TRIALS = 5, 24
 # Steps are shares of the peak. This one leaves nothing of any tile but its levels.
 COARSEST = 1024.0
 
@@ -42,7 +42,7 @@ def find_step(psnr_at: Callable[[float], float], wanted: float, step: float, spa
 
 
 def _next_step(margins: dict[float, float], fine: float, coarse: float) -> float:
-    """By the secant through the last two trials, kept well inside what is known."""
+    """By the secant through the last two trials, kept inside what is known."""
     *earlier, (step, margin) = margins.items()
     slope = 4.0  # dB lost when the step doubles
     if earlier and math.isfinite(margin) and math.isfinite(earlier[-1][1]):
@@ -51,4 +51,6 @@ def _next_step(margins: dict[float, float], fine: float, coarse: float) -> float
     if not fine or coarse == math.inf:
         return min(guess, COARSEST)
     share = math.log(guess / fine) / math.log(coarse / fine)
-    return fine * (coarse / fine) ** (share if 0.1 < share < 0.9 else 0.5)
+    # A secant that has not landed in a few trials is creeping up on a jump.
+    edge = 0.1 if len(margins) > TRUSTED_TRIALS else 0.001
+    return fine * (coarse / fine) ** (share if edge < share < 1 - edge else 0.5)

@@ -4,29 +4,47 @@ A plane is one channel of one image. Blocks have the shape (planes, height, widt
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from eckart.files.images_packed import Code
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import Array
-from eckart.numerics.threads import map_blocks
+from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.numerics.threads import map_blocks, map_ranges
+
+R = TypeVar("R")
 
 LARGE_BLOCK, SMALL_BLOCK = 16, 8
 # Bases are learnt from about this many values, and from at least this many large blocks.
 SAMPLE_VALUES, SAMPLE_BLOCKS = 2**18, 48
+# So many of their coefficients foretell the error of a step.
+SAMPLE_COEFFICIENTS = 2**15
 # Rounding towards zero a little saves more bits than it adds error.
 ROUNDING = 0.36
-CACHED_VALUES = 2**17
+CACHED_VALUES = 2**16
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Transform(NamedTuple):
-    """A tile's levels and bases, as in `Code`, and the coefficients of a sample of its blocks."""
+    """A tile's levels and bases, as in `Code`, and a sample of its coefficients."""
 
     levels: Array
     bases: tuple[Array, ...]
     sample: Array
+
+
+class Coefficients(NamedTuple):
+    """A tile in its bases.
+
+    Attributes:
+        values: (groups, components, block height, block width, rows and columns of blocks).
+        largest: (components,) the size of the largest value of each component across planes.
+    """
+
+    values: Array
+    largest: Array
 
 
 def learn_transform(pixels: Array, step: float) -> Transform:
@@ -35,71 +53,96 @@ def learn_transform(pixels: Array, step: float) -> Transform:
     Mixing unrelated images only spreads their detail, so mixing each one's channels competes.
     """
     images, height, width, channels = pixels.shape
-    planes = _planes(pixels)
-    levels = np.rint(planes.mean(axis=(2, 3))).astype(np.int32).ravel()
-    blocks = _blocks(planes, min(LARGE_BLOCK, height), min(LARGE_BLOCK, width))
+    blocks = _blocks(pixels, min(LARGE_BLOCK, height), min(LARGE_BLOCK, width))
     count = max(SAMPLE_VALUES // blocks[..., 0].size, SAMPLE_BLOCKS)
-    chosen = np.sort(np.random.default_rng(0).permutation(blocks.shape[3])[:count])
-    sample = (blocks.take(chosen, axis=3) - levels[:, None, None, None]) / step
-    weight = blocks.shape[3] / len(chosen)
+    levels = np.rint(blocks.mean(axis=(1, 2, 3), dtype=_precision(pixels), keepdims=True))
+    sample = np.subtract(_scattered(blocks, count), levels, order="C")
+    sample /= step
+    weight = blocks.shape[3] / sample.shape[3]
     offers = [_offer(sample, group, weight) for group in {channels, images * channels}]
     best = min(offers, key=lambda offer: offer.bits)
     if min(height, width) >= LARGE_BLOCK:
         smaller = _offer(_quartered(sample), len(best.bases[0]), weight)
         best = smaller if smaller.bits < best.bits else best
-    return Transform(levels, best.bases, best.sample * step)
+    coefficients = _scattered(best.steps.ravel(), SAMPLE_COEFFICIENTS) * step
+    return Transform(levels.astype(np.int32).ravel(), best.bases, coefficients)
 
 
-def coefficients_of(pixels: Array, transform: Transform) -> Array:
-    """(groups, planes of a group, block height, block width, rows of blocks, columns of blocks)."""
-    across, down, along = transform.bases
-    blocks = _blocks(_planes(pixels), len(down), len(along))
-    centred = blocks - transform.levels.astype(float)[:, None, None, None]
-    grid = (-(-pixels.shape[1] // len(down)), -(-pixels.shape[2] // len(along)))
-    return _analysed(centred, transform.bases).reshape(-1, len(across), *blocks.shape[1:3], *grid)
+def coefficients_of(pixels: Array, transform: Transform) -> Coefficients:
+    (group, rows, columns), dtype = map(len, transform.bases), _precision(pixels)
+    inverses, levels = _inverses(transform.bases, dtype), transform.levels.astype(dtype)
+    grid = (-(-pixels.shape[1] // rows), -(-pixels.shape[2] // columns))
+    values = np.empty((len(levels) // group, group, rows, columns, *grid), dtype)
+
+    def analyse(strip: slice) -> Array:
+        blocks = _blocks(pixels[:, strip.start * rows : strip.stop * rows], rows, columns)
+        found = _analysed(np.subtract(blocks, levels[:, None, None, None], order="C"), inverses)
+        values[..., strip, :] = found.reshape(*values.shape[:4], -1, grid[1])
+        return np.abs(found).reshape(len(values), group, -1).max(axis=(0, 2))
+
+    return Coefficients(values, np.max(_each_strip(analyse, pixels, rows), axis=0))
 
 
-def quantised(coefficients: Array, transform: Transform, step: float) -> Code:
+def quantised(coefficients: Coefficients, transform: Transform, step: float) -> Code:
     """The tile in whole steps, without the components across planes that come to nothing."""
-    others = (0, 2, 3, 4, 5)
-    largest = np.maximum(coefficients.max(axis=others), -coefficients.min(axis=others))
-    used = np.flatnonzero(largest >= (1 - ROUNDING) * step)
-    whole = whole_steps(coefficients.take(used, axis=1) / step)
+    values, used = (
+        coefficients.values,
+        np.flatnonzero(coefficients.largest >= (1 - ROUNDING) * step),
+    )
+    runs = values.reshape(*values.shape[:2], -1)
+    whole = np.empty((len(runs), len(used), runs.shape[2]), np.int32)
+
+    def fill(part: slice) -> None:
+        whole[..., part] = whole_steps(runs[:, used, part] / step)
+
+    map_blocks(fill, runs.shape[2], CACHED_VALUES // max(whole[..., 0].size, 1))
     across, down, along = transform.bases
+    if not len(used):  # Axes that nothing uses are stored in their shortest form.
+        down, along = (np.eye(len(basis), dtype=np.int32) for basis in (down, along))
     bases = (across[:, used], down, along)
-    return Code(transform.levels, bases, whole.reshape(-1, *whole.shape[2:]))
+    return Code(transform.levels, bases, whole.reshape(-1, *values.shape[2:]))
 
 
 def whole_steps(steps: Array) -> Array:
-    return (steps + np.copysign(ROUNDING, steps)).astype(np.int32)
+    moved = np.copysign(ROUNDING, steps)
+    moved += steps
+    return np.trunc(moved, out=moved)
 
 
 def restore(code: Code, step: float, pixels: Array) -> None:
     """Fill (images, height, width, channels) pixels with what a tile's code stands for."""
-    images, height, width, channels = pixels.shape
+    images, _, width, channels = pixels.shape
     across, down, along = map(_unit_columns, code.bases)
-    kept, rows, columns, *grid = code.coefficients.shape
-    groups, count = images * channels // len(across), math.prod(grid)
-    values = (along * step) @ code.coefficients.reshape(kept, rows, columns, count).astype(float)
-    values = down @ values.reshape(kept, rows, columns * count)
-    values = values.reshape(groups, across.shape[1], rows * columns * count)
-    whole = np.empty((groups, len(across), values.shape[2]), pixels.dtype)
+    (group, components), (kept, rows, columns, *_) = across.shape, code.coefficients.shape
+    groups, peak = images * channels // group, np.iinfo(pixels.dtype).max
+    # The levels join as one more component, whose plane is all ones. The half rounds.
+    mixing = np.empty((groups, group, components + 1))
+    mixing[..., :-1], mixing[..., -1] = across * step, code.levels.reshape(groups, group) + 0.5
 
-    def mix(part: slice) -> None:
-        mixed = across @ values[..., part]
-        mixed += code.levels.reshape(groups, -1, 1) + 0.5
-        whole[..., part] = mixed.clip(0, np.iinfo(pixels.dtype).max, out=mixed)
+    def synthesise(strip: slice) -> None:
+        values = code.coefficients[..., strip, :].astype(float)
+        count = math.prod(values.shape[3:])
+        values = down @ values.reshape(kept, rows, columns * count)
+        planes = np.empty((groups, components + 1, rows, count, columns))
+        values = values.reshape(groups, components, rows, columns, count)
+        np.matmul(values.mT, along.T, out=planes[:, :-1])
+        planes[:, -1] = 1
+        mixed = mixing @ planes.reshape(groups, components + 1, -1)
+        whole = mixed.clip(0, peak, out=mixed).astype(pixels.dtype)
+        # These lie by row within a block first, and by row of blocks second.
+        whole = whole.reshape(images, channels, rows, strip.stop - strip.start, -1).swapaxes(2, 3)
+        target = pixels[:, strip.start * rows : strip.stop * rows]
+        lines = whole.reshape(images, channels, -1, whole.shape[4])[..., : target.shape[1], :width]
+        for channel in range(channels):
+            target[..., channel] = lines[:, channel]
 
-    map_blocks(mix, values.shape[2], CACHED_VALUES // (images * channels))
-    planes = whole.reshape(images, channels, rows, columns, *grid).transpose(0, 1, 4, 2, 5, 3)
-    planes = planes.reshape(images, channels, grid[0] * rows, grid[1] * columns)
-    _planes(pixels)[...] = planes[..., :height, :width]
+    _each_strip(synthesise, pixels, rows)
 
 
 class _Offer(NamedTuple):
     bits: float
     bases: tuple[Array, ...]
-    sample: Array
+    steps: Array
 
 
 def _offer(sample: Array, group: int, weight: float) -> _Offer:
@@ -107,17 +150,17 @@ def _offer(sample: Array, group: int, weight: float) -> _Offer:
     _, height, width, count = sample.shape
     views = [(group, height * width * count), (height, width * count), (width, count)]
     bases = tuple(_basis(sample.reshape(-1, *view), weight) for view in views)
-    steps = _analysed(sample, bases)
-    sizes = np.abs(whole_steps(steps)).reshape(-1, group, steps[0].size)
-    used = (bases[0][:, sizes.any(axis=(0, 2))], *bases[1:])
+    steps = _analysed(sample, _inverses(bases, sample.dtype))
+    sizes = np.abs(steps).reshape(-1, group, steps[0].size)
+    used = (bases[0][:, sizes.max(axis=(0, 2)) >= 1 - ROUNDING], *bases[1:])
     bits = weight * _bits(sizes) + sum(_bits(np.abs(basis)) for basis in used)
-    return _Offer(bits, bases, np.random.default_rng(0).choice(steps.ravel(), 2**14))
+    return _Offer(bits, bases, steps)
 
 
 def _bits(sizes: Array) -> float:
-    """Roughly what integers of these sizes cost: a place, a sign and the size of each nonzero."""
-    nonzero = sizes[sizes > 0]
-    return float(4.5 * len(nonzero) + 1.5 * np.log2(nonzero, dtype=np.float32).sum())
+    """Roughly what steps of these sizes cost: a place, a sign and the size of each that counts."""
+    whole = whole_steps(sizes.take(np.flatnonzero(sizes >= 1 - ROUNDING)))
+    return float(4.5 * len(whole) + 1.5 * np.log2(np.maximum(whole, 1)).sum())
 
 
 def _basis(vectors: Array, weight: float) -> Array:
@@ -127,16 +170,22 @@ def _basis(vectors: Array, weight: float) -> Array:
     keeps the rounded axes close to orthogonal.
     """
     size = vectors.shape[1]
-    scatter = (vectors @ vectors.transpose(0, 2, 1)).sum(axis=0) * weight
+    scatter = (vectors @ vectors.transpose(0, 2, 1)).sum(axis=0, dtype=float) * weight
     energies, axes = eigenpairs(scatter, size)
     lengths = np.clip(np.sqrt(np.abs(energies)) / 4, 6 * math.sqrt(size), 2**24)
     return np.rint(axes.T * lengths).astype(np.int32)
 
 
-def _analysed(blocks: Array, bases: tuple[Array, ...]) -> Array:
+def _inverses(bases: tuple[Array, ...], dtype: np.dtype[Any]) -> list[Array]:
     # Rounding has left the bases not quite orthogonal: the inverse is exact, the transpose not.
-    across, down, along = (np.linalg.inv(_unit_columns(basis)) for basis in bases)
-    values = across @ blocks.reshape(-1, len(across), blocks[0].size)
+    return [np.linalg.inv(_unit_columns(basis)).astype(dtype) for basis in bases]
+
+
+def _analysed(blocks: Array, inverses: list[Array]) -> Array:
+    across, down, along = inverses
+    values = blocks.reshape(-1, len(across), blocks[0].size)
+    # NumPy's product is slow with a single term.
+    values = across @ values if len(across) > 1 else across * values
     values = down @ values.reshape(len(blocks), len(down), -1)
     return along @ values.reshape(blocks.shape)
 
@@ -144,19 +193,42 @@ def _analysed(blocks: Array, bases: tuple[Array, ...]) -> Array:
 def _unit_columns(basis: Array) -> Array:
     # One layout for encoder and decoder, so that their sums round alike.
     columns = np.array(basis, float, order="C")
-    return columns / np.linalg.norm(columns, axis=0)
+    return columns / np.sqrt(np.vecdot(columns, columns, axis=0))
 
 
-def _planes(pixels: Array) -> Array:
-    return pixels.transpose(0, 3, 1, 2)
+def _precision(pixels: Array) -> np.dtype[Any]:
+    """The encoder's arithmetic, whose rounding lies far below one level."""
+    return FLOAT32 if pixels.itemsize == 1 else FLOAT64
 
 
-def _blocks(planes: Array, rows: int, columns: int) -> Array:
-    """Blocks of (images, channels, height, width) planes, whose edges are repeated to fill them."""
-    height, width = planes.shape[2:]
-    padded = np.pad(planes, [(0, 0), (0, 0), (0, -height % rows), (0, -width % columns)], "edge")
-    cut = padded.reshape(-1, padded.shape[2] // rows, rows, padded.shape[3] // columns, columns)
-    return np.ascontiguousarray(cut.transpose(0, 2, 4, 1, 3)).reshape(len(cut), rows, columns, -1)
+def _each_strip(work: Callable[[slice], R], pixels: Array, rows: int) -> list[R]:
+    """`work` on a few rows of blocks at a time, which stay in a core's own cache."""
+    size = rows * pixels[:, 0].size
+
+    def run(share: slice) -> list[R]:
+        return list(map(work, slices(share.start, share.stop, max(CACHED_VALUES // size, 1))))
+
+    return [each for share in map_ranges(run, -(-pixels.shape[1] // rows), size) for each in share]
+
+
+def _blocks(pixels: Array, rows: int, columns: int) -> Array:
+    """The blocks of each plane, whose edges are repeated to fill them."""
+    images, height, width, channels = pixels.shape
+    if height % rows or width % columns:
+        pixels = np.pad(
+            pixels, [(0, 0), (0, -height % rows), (0, -width % columns), (0, 0)], "edge"
+        )
+    cut = pixels.reshape(images, pixels.shape[1] // rows, rows, -1, columns, channels)
+    return cut.transpose(0, 5, 2, 4, 1, 3).reshape(images * channels, rows, columns, -1)
+
+
+def _scattered(items: Array, count: int) -> Array:
+    """At most so many along the last axis: one from each even stretch, in no regular pattern."""
+    if items.shape[-1] <= count:
+        return items
+    stretches = np.arange(count)
+    places = (stretches + np.modf(stretches * GOLDEN_RATIO)[0]) * (items.shape[-1] / count)
+    return items.take(places.astype(int), axis=-1)
 
 
 def _quartered(blocks: Array) -> Array:

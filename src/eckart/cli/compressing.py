@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from eckart.applications.compression import DEFAULT_PSNR, pack, pooled_psnr, unpack
+from eckart.applications.compression import DEFAULT_PSNR, pack, reached_psnr, unpack
 from eckart.cli.options import K
 from eckart.cli.paths import INPUT, OUTPUT
 from eckart.cli.printing import remark
 from eckart.files.atomic import replacing
-from eckart.files.images import StrayFileError, files_in, read_exactly
+from eckart.files.images import PictureError, StrayFileError, files_in, read_each, read_exactly
 from eckart.files.images_writing import names_for
 from eckart.files.remarks import counted
 from eckart.numerics.arrays import Array
@@ -46,11 +46,9 @@ def command(
         raise ValueError(f"{images[0]} holds no picture: give PNG, JPEG or TIFF files")
     originals = list(found.values())
     packed = pack(originals, k, psnr, names_for(list(found)))
-    copies = unpack(packed)[0]
-    reached = pooled_psnr(originals, copies)
+    reached, own = reached_psnr(originals, unpack(packed)[0])
     with replacing(output) as temporary:
         temporary.write_bytes(packed)
-    own = [pooled_psnr([image], [copy]) for image, copy in zip(originals, copies, strict=True)]
     worst, name = min(zip(own, found, strict=True))
     if worst < reached - UNEVEN:
         remark(f"{name} reaches only {worst:.1f} dB: ask for more, or compress it by itself")
@@ -63,11 +61,12 @@ def command(
 
 def _pictures(inputs: Sequence[str]) -> Iterator[tuple[Path, Array]]:
     """Only a folder's files may be of other kinds. No picture is ever left out."""
-    for given in map(Path, inputs):
-        for path in files_in(given) if given.is_dir() else [given]:
-            try:
-                yield path, read_exactly(path)
-            except StrayFileError as error:
-                if path == given:
-                    raise
-                error.report_skipped()
+    given = list(map(Path, inputs))
+    paths = [file for path in given for file in (files_in(path) if path.is_dir() else [path])]
+    for path, picture in zip(paths, read_each(read_exactly, paths), strict=True):
+        if not isinstance(picture, PictureError):
+            yield path, picture
+        elif isinstance(picture, StrayFileError) and path not in given:
+            picture.report_skipped()
+        else:
+            raise picture

@@ -1,7 +1,7 @@
 """eckart faces"""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import click
 import numpy as np
@@ -13,7 +13,7 @@ from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K
 from eckart.cli.paths import INPUT, Output
 from eckart.cli.printing import print_json
-from eckart.files.images import PictureError, files_in
+from eckart.files.images import PictureError, files_in, read_each
 from eckart.loading import load
 from eckart.numerics.arrays import Array
 from eckart.present.text import grid_text, printable
@@ -49,14 +49,13 @@ def command(
     """
     with about(gallery):
         faces = eigenfaces(gallery, k=k) if os.path.isdir(gallery) else _saved(gallery)
-    pictures = list(_pictures(faces, images))
-    paths, rows = [path for path, _ in pictures], [row for _, row in pictures]
+    paths, rows = _pictures(faces, images)
     found = faces.identify(np.reshape(rows, (-1, *faces.shape)), threshold=threshold)
     if model:
         faces.save(model)
     if as_json:
         _print_json(paths, faces, found)
-    elif pictures:
+    elif paths:
         _print_table(paths, found)
     else:
         print(faces)
@@ -74,21 +73,23 @@ def _saved(path: str) -> Faces:
     return faces
 
 
-def _pictures(faces: Faces, inputs: Sequence[str]) -> Iterator[tuple[str, Array]]:
-    """Each picture's path and grey levels. Other files are named, unless there is nothing else."""
-    paths = [
+def _pictures(faces: Faces, inputs: Sequence[str]) -> tuple[list[str], list[Array]]:
+    """The pictures' paths and grey levels. Other files are named, unless there is nothing else."""
+    files = [
         file for path in inputs for file in (files_in(path) if os.path.isdir(path) else [path])
     ]
-    failures = []
-    for path in paths:
-        try:
-            yield str(path), faces.rows(path)
-        except PictureError as error:
-            failures.append(error)
-    if inputs and len(failures) == len(paths):
+    paths, rows, failures = [], [], []
+    for file, found in zip(files, read_each(faces.rows, files), strict=True):
+        if isinstance(found, PictureError):
+            failures.append(found)
+        else:
+            paths.append(str(file))
+            rows.append(found)
+    if inputs and not paths:
         raise failures[0] if failures else ValueError(f"{inputs[0]} holds no picture: give some")
     for failure in failures:
         failure.report_skipped()
+    return paths, rows
 
 
 def _print_json(paths: list[str], faces: Faces, found: Matches) -> None:

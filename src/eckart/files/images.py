@@ -5,8 +5,9 @@ import math
 import os
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,12 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from eckart.extras import require
 from eckart.files.atomic import PathLike
 from eckart.numerics.arrays import Array
+from eckart.numerics.threads import map_threads
 
 MOST_PIXELS = 120_000_000
 # Pillow tells the true depth of these, so that none loses bits unnoticed.
 EXACT_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-FORMATS = (*EXACT_FORMATS, "JPEG2000", "AVIF")
+FORMATS = (*EXACT_FORMATS, "JPEG2000", *(["AVIF"] if find_spec("PIL.AvifImagePlugin") else []))
 # Folders of copies and thumbnails that other programs leave, beside those that start with a dot.
 HIDDEN = ("__MACOSX", "@eaDir")
 
@@ -68,6 +70,24 @@ def entries_of(folder: PathLike) -> Iterator[Path]:
             report_skipped(entry, "it is not a file")
 
 
+def read_each(
+    read: Callable[[PathLike], Array], paths: Sequence[PathLike]
+) -> list[Array | PictureError]:
+    """What `read` makes of each file, or why it cannot. Several are decoded at once."""
+
+    def attempt(path: PathLike) -> Array | PictureError:
+        try:
+            return read(path)
+        except PictureError as error:
+            return error
+        except PermissionError:
+            return PictureError(path, "it may not be read", "change its permissions")
+
+    # The threads share one list of filters, which only an outer guard restores for certain.
+    with warnings.catch_warnings(action="ignore"):
+        return map_threads(attempt, paths)
+
+
 def read_exactly(path: PathLike) -> Array:
     """Every pixel of a file at its full depth. What cannot be read whole is refused."""
     with _opened(path, EXACT_FORMATS) as image:
@@ -107,14 +127,11 @@ def fitted_size(size: tuple[int, ...], most_pixels: int) -> tuple[int, int]:
 
 @contextmanager
 def _opened(path: PathLike, formats: tuple[str, ...]) -> Iterator[Any]:
-    Image.init()
     too_large = PictureError(path, f"it has over {MOST_PIXELS:,} pixels", "scale it down")
     # Pillow warns of odd metadata, and of sizes that are judged here.
     with open(path, "rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            with Image.open(
-                file, formats=[name for name in formats if name in Image.OPEN]
-            ) as image:
+            with Image.open(file, formats=formats) as image:
                 if image.width * image.height > MOST_PIXELS:
                     raise too_large
                 yield image

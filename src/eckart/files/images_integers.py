@@ -7,39 +7,41 @@ is close to uniform, and is stored as plain bits.
 
 import zlib
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from eckart.numerics.arrays import Array
 
-# Sixteen buckets cover the numbers from 0. Each holds 2 ** width of them, from its start.
-WIDTHS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 3, 4, 6, 9, 14, 31])
-STARTS = np.cumsum(2**WIDTHS) - 2**WIDTHS
-BUCKETS = np.repeat(np.arange(16, dtype=np.uint8), [*2 ** WIDTHS[:-1], 1])
 WORD = 32
+# Sixteen buckets cover the numbers from 0. Each holds 2 ** width of them, from its start.
+PLAIN_WIDTHS = np.array([0, 0, 0, 0, 0, 0, 1, 1, 1, 2, 3, 4, 6, 9, 14, 31])
+BUCKETS = np.repeat(np.arange(16, dtype=np.uint8), [*2 ** PLAIN_WIDTHS[:-1], 1])
+# A shift makes each of them 2 ** shift times as large. These tables go by 16 * shift + bucket.
+SHIFTS = np.arange(WORD)[:, None]
+STARTS = ((np.cumsum(2**PLAIN_WIDTHS) - 2**PLAIN_WIDTHS) << SHIFTS).ravel()
+WIDTHS = np.minimum(PLAIN_WIDTHS + SHIFTS, WORD - 1).astype(np.uint8).ravel()
 # For each sequence: its length, its count of nonzero values, and its two shifts.
 FIELDS = 4
 
 
 def encode_sequences(sequences: Sequence[Array]) -> bytes:
     """The bytes of some sequences of int32."""
-    table, tokens, signs, rests, widths = [], [], [], [], []
-    for sequence in sequences:
-        places = np.flatnonzero(sequence)
-        values = sequence[places].astype(np.int64)
-        gap_shift, gap_buckets, *gap_bits = _split(np.diff(places, prepend=-1) - 1)
-        size_shift, size_buckets, *size_bits = _split(np.abs(values) - 1)
-        table.append((len(sequence), len(places), gap_shift, size_shift))
-        tokens.append(gap_buckets << 4 | size_buckets)
-        signs.append(values < 0)
-        rests += [gap_bits[0], size_bits[0]]
-        widths += [gap_bits[1], size_bits[1]]
+    numbers, nonzeros, negative = _numbers(sequences)
+    counts = nonzeros.repeat(2)
+    shifts = _shifts(numbers, counts)
+    buckets = BUCKETS.take(numbers >> shifts.repeat(counts), mode="clip")
+    entries = (16 * shifts).repeat(counts) + buckets
+    plain = _packed(numbers - STARTS.take(entries), WIDTHS.take(entries))
+
+    table = np.column_stack([[len(s) for s in sequences], nonzeros, shifts.reshape(-1, 2)])
     huffman = zlib.compressobj(wbits=-15, memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
-    coded = [huffman.compress(np.array(table, "<u4").tobytes())]
-    for part in filter(len, tokens):
-        coded += [huffman.flush(zlib.Z_BLOCK), huffman.compress(part.tobytes())]
-    plain = _packed(np.concatenate(rests), np.concatenate(widths))
-    return b"".join([*coded, huffman.flush(), np.packbits(np.concatenate(signs)).tobytes(), plain])
+    coded = [huffman.compress(table.astype("<u4").tobytes())]
+    runs = _cut(buckets, counts)
+    for gaps, sizes in zip(runs[::2], runs[1::2], strict=True):
+        if len(gaps):
+            coded += [huffman.flush(zlib.Z_BLOCK), huffman.compress((16 * gaps + sizes).tobytes())]
+    return b"".join([*coded, huffman.flush(), np.packbits(negative).tobytes(), plain])
 
 
 def decode_sequences(data: bytes, count: int, total: int) -> list[Array]:
@@ -55,58 +57,82 @@ def decode_sequences(data: bytes, count: int, total: int) -> list[Array]:
         raise ValueError("a shift is too large")
     sign_bytes = np.frombuffer(huffman.unused_data, np.uint8, -(-len(tokens) // 8))
     signs = 1 - 2 * np.unpackbits(sign_bytes, count=len(tokens)).view(np.int8)
-    bits, sequences = _Bits(huffman.unused_data[len(sign_bytes) :]), []
-    for length, stop, size, (gap_shift, size_shift) in zip(
-        lengths, np.cumsum(nonzeros), nonzeros, shifts, strict=True
+    entries = (16 * shifts).astype(np.uint16).repeat(nonzeros.repeat(2))
+    halves = zip(_cut(tokens >> 4, nonzeros), _cut(tokens & 15, nonzeros), strict=True)
+    entries += np.concatenate([buckets for pair in halves for buckets in pair])
+    numbers = _unpacked(huffman.unused_data[len(sign_bytes) :], WIDTHS.take(entries))
+    numbers += (STARTS + 1).take(entries)
+    # No true number is larger, and sums of these cannot overflow.
+    runs = _cut(np.minimum(numbers, 2**31, out=numbers), nonzeros.repeat(2))
+    sequences = _cut(np.zeros(total, np.int32), lengths)
+    for sequence, strides, sizes, own_signs in zip(
+        sequences, runs[::2], runs[1::2], _cut(signs, nonzeros), strict=True
     ):
-        own = slice(stop - size, stop)
-        places = np.cumsum(_joined(tokens[own] >> 4, gap_shift, bits) + 1) - 1
-        if size and not (places.min() >= 0 and places.max() < length):
-            raise ValueError("a value lies outside its sequence")
-        sequence = np.zeros(length, np.int32)
-        sequence[places] = (_joined(tokens[own] & 15, size_shift, bits) + 1) * signs[own]
-        sequences.append(sequence)
+        if len(strides):
+            places = strides.cumsum() - 1
+            if places[-1] >= len(sequence):
+                raise ValueError("a value lies outside its sequence")
+            sequence[places] = sizes * own_signs
     return sequences
 
 
-def _split(numbers: Array) -> tuple[int, Array, Array, Array]:
-    """(shift, buckets, rests, their widths). The shift brings the numbers to the narrow buckets."""
-    typical = np.expm1(np.log1p(numbers[::7]).mean()) if len(numbers) else 0
-    shift = int(typical / 3).bit_length()
-    buckets = BUCKETS.take(numbers >> shift, mode="clip")
-    return shift, buckets, numbers - (STARTS << shift)[buckets], _widths(shift)[buckets]
+def _numbers(sequences: Sequence[Array]) -> tuple[Array, Array, Array]:
+    """Each sequence's gaps and then its sizes; its count of nonzero values; which are negative."""
+    runs, signs = [], []
+    for sequence in sequences:
+        places = (sequence != 0).nonzero()[0]
+        values = sequence.take(places)
+        places[1:] -= places[:-1] + 1
+        runs += [places, abs(values) - 1]
+        signs.append(values < 0)
+    nonzeros = np.array([len(own) for own in signs])
+    return np.concatenate(runs, dtype=np.int32), nonzeros, np.concatenate(signs)
 
 
-def _joined(buckets: Array, shift: int, bits: "_Bits") -> Array:
-    return (STARTS << shift)[buckets] + bits.read(_widths(shift)[buckets])
+def _shifts(numbers: Array, counts: Array) -> Array:
+    """For each run of so many numbers, the shift that brings them to the narrow buckets."""
+    logarithms = _cut(np.log1p(numbers, dtype=np.float32), counts)
+    typical = np.expm1([run.sum() for run in logarithms] / np.maximum(counts, 1))
+    return np.frexp(typical // 3)[1].astype(np.uint16)
 
 
-def _widths(shift: int) -> Array:
-    return np.minimum(WIDTHS + shift, WORD - 1)
+def _cut(items: Array, counts: Array) -> list[Array]:
+    """Views of consecutive runs of so many items."""
+    return [items[start:stop] for start, stop in pairwise(accumulate(counts.tolist(), initial=0))]
 
 
 def _packed(numbers: Array, widths: Array) -> bytes:
     """Each number in its own count of bits, the lowest first."""
-    numbers, widths = numbers[widths > 0], widths[widths > 0]
-    offsets, size = np.cumsum(widths) - widths, int(widths.sum())
-    places, moved, count = offsets // WORD, numbers << (offsets % WORD), size // WORD + 2
+    stored = np.flatnonzero(widths > 0)
+    numbers, (offsets, size) = numbers.take(stored), _offsets(widths.take(stored))
+    numbers <<= offsets & 31
     # The fields do not overlap, so adding them into their words sets the bits.
-    words = np.bincount(places, moved % 2**WORD, count)
-    words += np.bincount(places + 1, moved >> WORD, count)
-    return words.astype("<u4").tobytes()[: -(-size // 8)]
+    pairs = np.zeros(size // WORD + 2, np.int64)
+    np.add.at(pairs, offsets >> 5, numbers)
+    pairs[1:] += pairs[:-1] >> WORD
+    return pairs.astype("<u4").tobytes()[: -(-size // 8)]
 
 
-class _Bits:
+def _unpacked(data: bytes, widths: Array) -> Array:
     """Reads what `_packed` wrote."""
+    stored = np.flatnonzero(widths > 0)
+    own = widths.take(stored)
+    offsets, size = _offsets(own)
+    if size > 8 * len(data):
+        raise ValueError("the bits end too early")
+    # The two words from each word on hold any field that starts in it.
+    pairs: Array = np.ndarray(len(data) // 4 + 1, "<i8", data + bytes(8), strides=4)
+    fields = pairs.copy().take(offsets >> 5)
+    fields >>= offsets & 31
+    fields &= (np.uint32(1) << own) - 1
+    numbers = np.zeros(len(widths), np.int64)
+    numbers[stored] = fields
+    return numbers
 
-    def __init__(self, data: bytes) -> None:
-        self.size, self.offset = 8 * len(data), 0
-        # The eight bytes from each byte on hold any field that starts there.
-        self.windows: Array = np.ndarray(len(data) + 1, "<i8", data + bytes(8), strides=1)
 
-    def read(self, widths: Array) -> Array:
-        offsets = self.offset + np.cumsum(widths) - widths
-        self.offset += int(widths.sum())
-        if self.offset > self.size:
-            raise ValueError("the bits end too early")
-        return self.windows[offsets >> 3] >> (offsets & 7) & ((1 << widths) - 1)
+def _offsets(widths: Array) -> tuple[Array, int]:
+    """The bit at which each field starts, and the bits in all."""
+    offsets = np.zeros(len(widths) + 1, np.int64)
+    offsets[1:] = widths
+    offsets.cumsum(out=offsets)
+    return offsets[:-1], int(offsets[-1])

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import unicodedata
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from itertools import count
@@ -17,6 +18,7 @@ from eckart.extras import require
 from eckart.files.atomic import PathLike, replacing
 from eckart.files.remarks import counted, listed, quoted
 from eckart.numerics.arrays import Array
+from eckart.numerics.threads import map_threads
 
 # The (channels, bytes a sample) that each format holds without loss.
 ANY = [(channels, size) for channels in (1, 2, 3, 4) for size in (1, 2)]
@@ -31,7 +33,8 @@ LOSSLESS = {
     ".webp": [(3, 1)],
 }
 OPTIONS: dict[str, dict[str, Any]] = {
-    ".png": {"compress_level": 2},
+    # On photographs, coding only runs of bytes is both the quickest choice and the smallest.
+    ".png": {"compress_type": zlib.Z_RLE},
     ".tif": {"compression": "tiff_adobe_deflate"},
     ".tiff": {"compression": "tiff_adobe_deflate"},
     ".webp": {"lossless": True},
@@ -60,12 +63,11 @@ def write_pictures(folder: PathLike, images: Sequence[Array], names: Sequence[st
         if not target.resolve().is_relative_to(Path(folder).resolve()):
             raise ValueError(f"a link leads {target} out of {folder}: give another folder")
     with ExitStack() as undoing:
-        for target, image in zip(targets, images, strict=True):
+        for target in targets:
             _make_folder(target.parent, undoing)
             target.touch(exist_ok=False)
             undoing.callback(target.unlink)
-            with replacing(target) as temporary:
-                _write(temporary, image)
+        map_threads(lambda i: _write(targets[i], images[i]), range(len(images)))
         undoing.pop_all()
     if renamed := [new for old, new in zip(names or chosen, chosen, strict=True) if old != new]:
         logging.getLogger("eckart").warning(
@@ -124,7 +126,12 @@ def _make_folder(folder: Path, undoing: ExitStack) -> None:
             undoing.callback(remove, part)
 
 
-def _write(path: Path, image: Array) -> None:
+def _write(target: Path, image: Array) -> None:
+    with replacing(target) as temporary:
+        _encode(temporary, image)
+
+
+def _encode(path: Path, image: Array) -> None:
     (channels, size), suffix = _kind(image), path.suffix.lower()
     if suffix == ".npy":
         np.save(path, image)
