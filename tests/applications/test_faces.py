@@ -117,6 +117,23 @@ def test_floats_keep_their_scale(faces, scale):
     assert_array_equal(scaled.identify(IMAGES[NEW] * scale).label, LABELS[NEW])
 
 
+@pytest.mark.parametrize("container", [np.array, list])
+def test_one_overshoot_does_not_change_the_scale_of_a_gallery(faces, container):
+    gallery = IMAGES[~NEW] / 255
+    gallery[0, 0, :2] = -0.02, 1.03
+    scaled = eckart.eigenfaces(container(gallery), LABELS[~NEW])
+    for new in IMAGES[NEW], IMAGES[NEW] / 255, IMAGES[NEW].astype(float), IMAGES[NEW].astype(int):
+        found = scaled.identify(new)
+        assert_array_equal(found.label, LABELS[NEW])
+        distances = found.distance * 255 / scaled.white
+        assert_allclose(distances, faces.identify(IMAGES[NEW]).distance, rtol=0.2)
+
+
+def test_a_missing_label_among_texts_is_refused():
+    with pytest.raises(ValueError, match="label of picture 2 is missing"):
+        eckart.eigenfaces(IMAGES[:3], ["a", np.nan, "b"])
+
+
 def test_a_folder_as_people_keep_it(tmp_path, caplog):
     exif = Image.Exif()
     exif[0x0112] = 6

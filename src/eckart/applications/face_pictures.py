@@ -1,9 +1,9 @@
 """From pictures of every kind to rows of grey levels, all of one size."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import multimode
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,11 @@ from eckart.numerics.arrays import Array
 MOST_PIXELS = 2**16
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 WHITE = 255.0
+# Levels that are meant to lie from 0 to 1 stray this far outside, after resampling or with noise.
+OVERSHOOT = 0.25
+# A gallery with no level larger than the first has 1 as white; a picture with one over the second
+# cannot have. Between them, a picture is taken to be on its gallery's scale.
+DIM, BRIGHT = 8, 32
 
 
 class Rows(NamedTuple):
@@ -43,7 +48,7 @@ def gallery_rows(images: Any) -> Rows:
     """An array keeps its size and its scale. Other pictures take their most common size."""
     if _is_numeric_array(images):
         stack = _stack(images)
-        white = _white_of(stack, WHITE)
+        white = _peak(stack) or (1.0 if stack.max(initial=0) <= DIM else WHITE)
         return Rows(_stack_rows(stack, stack.shape[1:3], white), stack.shape[1:3], white)
     return _in_common_size([_grey_of(image, WHITE, MOST_PIXELS) for image in images])
 
@@ -81,15 +86,13 @@ def matching_rows(images: Any, shape: tuple[int, int], white: float) -> Array:
 
 def _readable(paths: Sequence[Path]) -> Iterator[Array]:
     """The grey levels of the files that are pictures. The others are named."""
-    from eckart.files.images import PictureError, report_skipped
+    from eckart.files.images import PictureError, read_each
 
-    for path in paths:
-        try:
-            yield _grey_of(path, WHITE, MOST_PIXELS)
-        except PictureError as error:
-            error.report_skipped()
-        except PermissionError:
-            report_skipped(path, "it may not be read")
+    for found in read_each(lambda path: _grey_of(path, WHITE, MOST_PIXELS), paths):
+        if isinstance(found, PictureError):
+            found.report_skipped()
+        else:
+            yield found
 
 
 def _grey_of(image: Any, white: float, most_pixels: int) -> Array:
@@ -124,11 +127,19 @@ def _stack(images: Any) -> Array:
     return stack
 
 
-def _white_of(stack: Array, otherwise: float) -> float:
-    """The type's peak, or 1 for levels that all lie from 0 to 1."""
-    if stack.dtype.kind == "u" and stack.itemsize <= 2:
-        return float(np.iinfo(stack.dtype).max)
-    return 1.0 if stack.min(initial=0) >= 0 and stack.max(initial=0) <= 1 else otherwise
+def _white_of(stack: Array, gallery_white: float) -> float:
+    """The type's peak. Other types are on the gallery's scale, unless their levels deny it."""
+    if peak := _peak(stack):
+        return peak
+    if gallery_white == 1:
+        return WHITE if stack.max(initial=0) > BRIGHT else 1.0
+    unit = stack.min(initial=0) >= -OVERSHOOT and stack.max(initial=0) <= 1 + OVERSHOOT
+    return 1.0 if unit else gallery_white
+
+
+def _peak(stack: Array) -> float | None:
+    has_peak = stack.dtype.kind == "u" and stack.itemsize <= 2
+    return float(np.iinfo(stack.dtype).max) if has_peak else None
 
 
 def _stack_rows(stack: Array, shape: tuple[int, int], white: float) -> Array:
@@ -159,7 +170,6 @@ def _resized(grey: Array, shape: tuple[int, int]) -> Array:
 def _in_common_size(greys: Sequence[Array]) -> Rows:
     if not greys:
         raise ValueError("there are no pictures: give at least two")
-    sizes = Counter(grey.shape for grey in greys)
-    tied = sorted((s for s in sizes if sizes[s] == max(sizes.values())), key=np.prod)
+    tied = sorted(multimode(grey.shape for grey in greys), key=np.prod)
     shape = tied[len(tied) // 2]
     return Rows(np.array([_resized(grey, shape).ravel() for grey in greys]), shape, WHITE)

@@ -197,7 +197,8 @@ def _checked_labels(labels: Any, count: int) -> Array:
     if names.shape != (count,):
         given = "no labels" if labels is None else f"labels of the shape {names.shape}"
         raise ValueError(f"there are {counted(count, 'picture')} and {given}: give one for each")
-    for place, name in enumerate(names.tolist()):
-        if name is None or (name == name) is not True:
+    # Among texts, NumPy would turn a NaN into the text "nan".
+    for place, name in enumerate(np.array(labels, object).ravel()):
+        if name is None or not isinstance(same := name == name, bool | np.bool_) or not same:
             raise ValueError(f"the label of picture {place + 1} is missing: give it, or drop it")
     return names
