@@ -1,20 +1,17 @@
 """Dense factorisations of matrices that are small beside the data. Vectors are rows."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext
 
 import numpy as np
 
 from eckart.numerics.arrays import Array
 from eckart.numerics.threads import single_threaded_blas
 
-# Up to this size, all of an eigenproblem takes less time than importing SciPy for a part of it.
-SMALL_MATRIX = 160
-# Up to this size, LAPACK's own threads save less than their spinning costs the next step; up to
-# twice this size where few vectors are wanted.
-THREADED_MATRIX = 700
-# Up to one vector in so many, finding them singly beats finding them all.
-FEW_VECTORS = 9
+# From this size on, the compiled eigensolver saves enough to repay compiling it.
+COMPILED_SIZE = 128
+# Up to this size, LAPACK starts no threads of its own.
+_UNTHREADED_SIZE = 25
 # SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
 LAPACK_SIZE = 32_000
 
@@ -22,55 +19,16 @@ LAPACK_SIZE = 32_000
 def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
     """The leading eigenvalues and vectors of a symmetric matrix: at least `count` of them.
 
-    `count` may be a function of all the eigenvalues, in descending order.
+    `count` may be a function of some leading eigenvalues, which asks for more than it was given
+    until they are enough.
     """
-    if len(matrix) <= 32 or len(matrix) > LAPACK_SIZE:
-        return _all_eigenpairs(matrix)
-    few = not callable(count) and 4 * count < len(matrix)
-    if len(matrix) > THREADED_MATRIX * (1 + few):
-        return _leading_eigenpairs(matrix, count)
-    if len(matrix) <= SMALL_MATRIX or (not callable(count) and 2 * count > len(matrix)):
-        with single_threaded_blas():
-            return _all_eigenpairs(matrix)
-    import scipy.linalg  # noqa: F401  # its BLAS must be loaded before it can be held
+    if len(matrix) >= COMPILED_SIZE:
+        from eckart.numerics.compiled_eigen import leading_eigenpairs
 
-    with single_threaded_blas():
-        return _leading_eigenpairs(matrix, count)
-
-
-def _all_eigenpairs(matrix: Array) -> tuple[Array, Array]:
-    values, vectors = np.linalg.eigh(matrix)
+        return leading_eigenpairs(matrix, count)
+    with single_threaded_blas() if len(matrix) > _UNTHREADED_SIZE else nullcontext():
+        values, vectors = np.linalg.eigh(matrix)
     return values[::-1], vectors.T[::-1]
-
-
-def _leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
-    """Reduce to a tridiagonal matrix, and carry only the wanted vectors back."""
-    from scipy.linalg import eigh_tridiagonal, lapack
-
-    size = len(matrix)
-    # The tridiagonal routines square their entries without scaling them first.
-    unit = np.abs(matrix.diagonal()).max() or 1.0
-    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
-        (matrix / unit).T, lower=True, lwork=16 * size, overwrite_a=True
-    )
-    values = None
-    if not callable(count) and count <= size // FEW_VECTORS:
-        # This method finds a few vectors fastest, but gives up on some tight clusters.
-        with suppress(np.linalg.LinAlgError):
-            values, vectors = eigh_tridiagonal(
-                diagonal,
-                beside,
-                select="i",
-                select_range=(size - count, size - 1),
-                lapack_driver="stemr",
-            )
-    if values is None:
-        values, vectors = eigh_tridiagonal(diagonal, beside, lapack_driver="stevd")
-    values = values[::-1] * unit
-    kept = min(size, count(values) if callable(count) else count)
-    vectors = vectors[:, ::-1][:, :kept]
-    rotated = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * kept + 4160)[0]
-    return values[:kept], np.hstack([vectors[:1].T, rotated.T])
 
 
 def singular_pairs(matrix: Array) -> tuple[Array, Array]:

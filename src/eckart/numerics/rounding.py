@@ -93,7 +93,7 @@ def column_drift(n_rows: int) -> float:
 
 
 def eigensolver_error(largest: float, size: int) -> float:
-    """LAPACK's symmetric eigensolvers err by a few roundings of the largest eigenvalue."""
+    """A symmetric eigensolver errs by a few roundings of the largest eigenvalue."""
     return (8 + size**0.5 / 2) * EPS64 * largest
 
 

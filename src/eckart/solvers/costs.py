@@ -7,9 +7,9 @@ ARITHMETIC = {"float64": 1.0, "float32": 0.45, "int16": 0.25}
 
 
 def eigen_cost(size: int, count: int) -> float:
-    """Tridiagonalise, find the vectors singly or all at once, and carry them back."""
-    vectors = min(26_000.0 * (count + spare_count(count)), 3600.0 * size)
-    return size * (size * (3.3 * size + 600 + 3 * count) + vectors)
+    """Tridiagonalise, find the wanted pairs, and carry the vectors back."""
+    found = min(count + spare_count(count), size)
+    return size * (size * (2.3 * size + 400 + 2 * found) + 700 * found)
 
 
 def expected_products(count: int) -> float:

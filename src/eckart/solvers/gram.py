@@ -55,7 +55,7 @@ def matrix_spectrum(
     matrix: Array, rounding: Rounding, route: str, standard: Standard, request: Request
 ) -> Spectrum:
     """The leading eigenpairs of a Gram matrix that was formed with this rounding."""
-    ritz = _by_lanczos(matrix, standard, request) or _by_lapack(matrix, standard, request)
+    ritz = _by_lanczos(matrix, standard, request) or _by_reduction(matrix, standard, request)
     formed = rounding.value_errors(ritz.values, ritz.vectors)
     found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
     if not found.accurate and ritz.errors[found.count - 1] > formed[found.count - 1]:
@@ -69,7 +69,7 @@ def matrix_spectrum(
 
 
 def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | None:
-    """None where LAPACK is expected to be faster, or turns out to be."""
+    """None where reducing the whole matrix is expected to be faster, or turns out to be."""
     size, k, total = len(matrix), request.k, standard.total
     if not isinstance(k, int) or size <= 2 * basis_size(k) or not total:
         return None
@@ -83,7 +83,7 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
     return ritz.scaled(total) if ritz.converged else None
 
 
-def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
+def _by_reduction(matrix: Array, standard: Standard, request: Request) -> Ritz:
     size = len(matrix)
 
     def needed(count: int) -> int:
@@ -92,7 +92,7 @@ def _by_lapack(matrix: Array, standard: Standard, request: Request) -> Ritz:
 
     if isinstance(request.k, float):
         values, vectors = eigenpairs(
-            matrix, lambda every: needed(wanted_count(every, standard, request))
+            matrix, lambda leading: needed(wanted_count(leading, standard, request))
         )
     else:
         values, vectors = eigenpairs(matrix, needed(size if request.k is None else request.k))

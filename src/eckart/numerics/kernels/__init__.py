@@ -4,3 +4,5 @@
 SPARSE_LANES = 16
 # Their sums in float32 run over at most this many rows before they move to float64.
 FLOAT32_ROWS = 4096
+# The eigensolver's reduction takes another thread for so many rows, and loses by it with fewer.
+SHARED_ROWS = 400

@@ -20,6 +20,8 @@ from eckart.numerics.kernels.processor import target_machine
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 compiled = register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
+# For a long function with several callers, which would otherwise be compiled into each.
+compiled_apart = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
 
 
 def machine_code(kernel: Callable[..., None], kinds: Sequence[str], entry_name: str) -> bytes:

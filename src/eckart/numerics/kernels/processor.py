@@ -27,6 +27,10 @@ VECTOR_BYTES = 64 if HAS_AVX512 else 32
 # A tile of sums takes three quarters of the registers, and leaves the rest to its factors.
 TILE_ROWS = 8 if HAS_AVX512 else 4
 TILE_VECTORS = 3
+# The eigensolver holds its matrix in square tiles of float64, one vector wide.
+SIDE = VECTOR_BYTES // 8
+# It finds this many eigenvalues at once, and then this many vectors, one in each lane.
+VALUE_LANES, VECTOR_LANES = 4 * SIDE, 2 * SIDE
 
 
 def target_machine() -> llvm.TargetMachine:

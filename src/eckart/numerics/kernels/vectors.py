@@ -170,6 +170,18 @@ def add_multiples(tile: Any, count: Any, vector: Any, array: Any, index: Any, st
 
 
 @operation
+def where_less(first: Any, second: Any, then: Any, otherwise: Any) -> Any:
+    """In each lane, `then` if first < second. All but `first` may be numbers."""
+
+    def code(emit: Emitter, left: Any, *values: Any) -> Any:
+        kinds = zip(values, (second, then, otherwise), strict=True)
+        right, *choices = (emit.operand(value, kind, first) for value, kind in kinds)
+        return emit.builder.select(emit.builder.fcmp_ordered("<", left, right), *choices)
+
+    return first, code
+
+
+@operation
 def maximum(first: Any, second: Any) -> Any:
     def code(emit: Emitter, left: Any, right: Any) -> Any:
         return emit.builder.select(emit.builder.fcmp_ordered(">", left, right), left, right)
@@ -178,8 +190,33 @@ def maximum(first: Any, second: Any) -> Any:
 
 
 @operation
-def square_root(vector: Any) -> Any:
-    return vector, lambda emit, value: emit.call(f"sqrt.{vector.suffix}", value.type, value)
+def absolute(vector: Any) -> Any:
+    return vector, lambda emit, value: emit.call(f"fabs.{vector.suffix}", value.type, value)
+
+
+@operation
+def bits(vector: Any) -> Any:
+    """The bits of float64 values as integers, or the other way round."""
+    result = Vector(types.int64 if vector.is_float else types.float64, vector.lanes)
+    return result, lambda emit, value: emit.builder.bitcast(value, emit.type_of(result))
+
+
+@operation
+def lane_sum(vector: Any) -> Any:
+    def code(emit: Emitter, value: Any) -> Any:
+        while half := value.type.count // 2:
+            halves = (emit.shuffle(value, value, [*range(i, i + half)]) for i in (0, half))
+            value = emit.builder.fadd(*halves)
+        return emit.builder.extract_element(value, INT32(0))
+
+    return vector.dtype, code
+
+
+@operation
+def square_root(kind: Any) -> Any:
+    """Of a vector or a float64. Numba's own would call the C library."""
+    suffix = kind.suffix if isinstance(kind, Vector) else "f64"
+    return kind, lambda emit, value: emit.call(f"sqrt.{suffix}", value.type, value)
 
 
 @operation
@@ -211,8 +248,11 @@ def transpose(square: Any) -> Any:
 
 
 define_operator(operator.add, "fadd", "add")
+define_operator(operator.iadd, "fadd", "add")
 define_operator(operator.sub, "fsub", "sub")
+define_operator(operator.isub, "fsub", "sub")
 define_operator(operator.mul, "fmul", "mul")
+define_operator(operator.imul, "fmul", "mul")
 define_operator(operator.truediv, "fdiv", "")
 define_operator(operator.rshift, "", "lshr")
 define_operator(operator.and_, "", "and_")

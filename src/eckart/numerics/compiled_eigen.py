@@ -1,0 +1,116 @@
+"""Runs the eigensolver's kernels: reduce to a tridiagonal matrix, solve that, and carry back."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.numerics.compiling import aligned_zeros, run_kernel
+from eckart.numerics.kernels import SHARED_ROWS
+from eckart.numerics.kernels.processor import SIDE, VALUE_LANES, VECTOR_LANES
+from eckart.numerics.threads import map_threads, single_threaded_blas
+
+# A thread repays its waking with so many products. A kernel cannot be interrupted, so a call takes
+# at most about the second number.
+_LEAST_PRODUCTS, _MOST_PRODUCTS = 2**23, 2**33
+# For each row, an eigenvalue and its vector take as long as this many products.
+_SOLVING = 330
+# Vectors overlap by a rounding over the relative gap between their eigenvalues. Those within NEAR
+# are straightened, which squares the overlap; for those within TIED, that would not be enough.
+NEAR, TIED = 1e-2, 1e-8
+
+
+def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
+    """As `algebra.eigenpairs`, with exactly `count` pairs."""
+    size = len(matrix)
+    with single_threaded_blas() as threads:
+        unit = float(np.abs(matrix.diagonal()).max() or np.abs(matrix).max() or 1.0)
+        tiles, found = _reduce(matrix, unit, min(threads, 1 + size // SHARED_ROWS))
+        tridiagonal = _Tridiagonal(found, size, size if callable(count) else count, threads)
+        if callable(count):
+            rule, count = count, min(size, VALUE_LANES)
+            while (wanted := min(size, rule(tridiagonal.values(count) * unit))) > count:
+                count = min(size, max(wanted, count * 3 // 2, count + threads * VALUE_LANES))
+            count = wanted
+        values = tridiagonal.values(min(count, size)) * unit
+        panels, near = tridiagonal.vectors(len(values))
+        vectors = np.empty((len(values), size))
+
+        def carry_back(run: slice) -> None:
+            work = aligned_zeros(panels.shape[1:], FLOAT64)
+            rows = vectors[run.start * VECTOR_LANES : run.stop * VECTOR_LANES]
+            arguments = tiles, found, panels, run.start, near[run], len(values), work, rows
+            run_kernel("reflection.carry_back", *arguments)
+
+        map_threads(carry_back, _runs(0, len(near), threads, size * size * VECTOR_LANES))
+    return values, vectors
+
+
+def _reduce(matrix: Array, unit: float, threads: int) -> tuple[Array, Array]:
+    """The reflectors, and what `reduction.reduce_bands` finds for each row."""
+    matrix = np.ascontiguousarray(matrix.T if matrix.flags.f_contiguous else matrix, FLOAT64)
+    bands = -(-len(matrix) // SIDE)
+    height = bands * SIDE
+    tiles = aligned_zeros((height * (height + SIDE) // 2,), FLOAT64)
+    pairs, u = aligned_zeros((2 * SIDE * height,), FLOAT64), aligned_zeros((height,), FLOAT64)
+    images, found = aligned_zeros((threads, height), FLOAT64), np.zeros((height, SIDE + 2))
+    while bands:
+        top = max(0, bands - 1 - _MOST_PRODUCTS // (bands**2 * SIDE**3))
+        board = aligned_zeros((threads, 16), np.int64)
+        job = matrix, np.array([unit]), tiles, pairs, u, images, found, board, top, bands
+        map_threads(lambda job: run_kernel("reduction.reduce_bands", *job), [job] * threads)
+        bands = top
+    return tiles, found
+
+
+class _Tridiagonal:
+    """A tridiagonal matrix, of which up to `most` leading eigenpairs are found on demand."""
+
+    def __init__(self, found: Array, size: int, most: int, threads: int) -> None:
+        diagonal, beside = found[:size, SIDE], found[1:size, SIDE + 1]
+        self.norm = float(np.abs(diagonal).max() + 2 * np.abs(beside).max()) or 1.0
+        if not np.isfinite(self.norm):
+            raise np.linalg.LinAlgError("the matrix holds a NaN or an infinity")
+        self.diagonal, self.beside = diagonal / self.norm, np.append(beside / self.norm, 0.0)
+        self.size, self.threads, self.groups = size, threads, 0
+        self.factors, self.shift = np.empty((3, size)), np.empty(1)
+        run_kernel("tridiagonal.factor", self.diagonal, self.beside, self.factors, self.shift)
+        self.shifted = np.empty(size + VALUE_LANES)
+        panels = -(-min(most, size) // VECTOR_LANES)
+        self.panels = aligned_zeros((panels, len(found) * VECTOR_LANES), FLOAT64)
+
+    def values(self, count: int) -> Array:
+        def solve(run: slice) -> None:
+            first, stop = run.start * VALUE_LANES, run.stop * VALUE_LANES
+            scratch = aligned_zeros((2, self.panels.shape[1]), FLOAT64)
+            panels = self.panels[first // VECTOR_LANES : stop // VECTOR_LANES]
+            values = self.shifted[first:stop]
+            run_kernel("tridiagonal.solve", self.factors, first, values, scratch, panels)
+
+        if (groups := -(-count // VALUE_LANES)) > self.groups:
+            products = _SOLVING * self.size * VALUE_LANES
+            map_threads(solve, _runs(self.groups, groups, self.threads, products))
+            self.groups = groups
+        return (self.shifted[:count] - self.shift) * self.norm
+
+    def vectors(self, count: int) -> tuple[Array, Array]:
+        """Panels of the vectors, and for each panel the range of vectors that are near its own."""
+        values, starts = self.shifted[:count], np.arange(0, count, VECTOR_LANES, dtype=np.int64)
+        stops = np.minimum(starts + VECTOR_LANES, count)
+        if (values[1:] < (1 - TIED) * values[:-1]).all():
+            bounds = np.array([values[starts] * (1 + NEAR), values[stops - 1] * (1 - NEAR)]).T
+            return self.panels, np.searchsorted(-values, -bounds).astype(np.int64)
+        from scipy.linalg import eigh_tridiagonal
+
+        ascending = eigh_tridiagonal(self.diagonal, self.beside[:-1], lapack_driver="stevd")[1]
+        for panel, start, stop in zip(self.panels, starts, stops, strict=False):
+            columns = ascending[:, ::-1][:, start:stop]
+            panel.reshape(-1, VECTOR_LANES)[: self.size, : stop - start] = columns
+        return self.panels, np.array([starts, stops]).T
+
+
+def _runs(start: int, stop: int, threads: int, products: int) -> list[slice]:
+    """Items of so many products each, in about equal runs for the threads."""
+    total = (stop - start) * products
+    count = max(1, min(threads, total // _LEAST_PRODUCTS)) * (1 + total // _MOST_PRODUCTS)
+    return slices(start, stop, max(1, -(-(stop - start) // count)))
