@@ -16,7 +16,7 @@ from benchmarks.data import eigenvalue_error, patches
 from benchmarks.harness import Contest, Side, Workload
 from eckart.numerics.arrays import Array
 from eckart.variants.elastic_grid import LONGEST_STRETCH, STRETCH_SHARE
-from eckart.variants.manifolds import MANIFOLDS
+from eckart.variants.geodesic import MANIFOLDS
 
 CLOSE = 1e-4
 

@@ -55,9 +55,11 @@ class Result:
 
     def __post_init__(self) -> None:
         """Make the arrays read-only. They must be the result's own, never the user's."""
-        for value in self.__dict__.values():
+        for name, value in self.__dict__.items():
             if type(value) is np.ndarray:
                 value.setflags(write=False)
+            elif isinstance(value, list | tuple) and value and type(value[0]) is np.ndarray:
+                self.__dict__[name] = _frozen_items(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -88,6 +90,22 @@ def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
     for array, shape in pairs:
         if array.shape != shape or array.dtype.kind not in "fiubc":
             raise ValueError(f"an array of shape {array.shape} where {shape} belongs")
+
+
+def check_floats(*pairs: tuple[Any, tuple[int, ...]]) -> None:
+    """As `check_shapes`, for arrays that hold finite floats, and at least one."""
+    check_shapes(*pairs)
+    for array, _ in pairs:
+        if not (array.dtype.kind == "f" and array.size and np.isfinite(array).all()):
+            raise ValueError("an array that does not hold finite floats")
+
+
+def _frozen_items(items: Sequence[Any]) -> Sequence[Any]:
+    """Arrays alone become a list, though a file holds every sequence as a tuple."""
+    arrays = [item for item in items if type(item) is np.ndarray]
+    for array in arrays:
+        array.setflags(write=False)
+    return arrays if len(arrays) == len(items) else items
 
 
 def _stored(value: Any) -> Any:

@@ -1,6 +1,8 @@
+import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import expected, reference_file
@@ -216,6 +218,19 @@ def test_weak_components_do_not_settle_on_missing_cells(name, shape, share):
     assert error(getattr(eckart, name)(holed(tensor, share), 4).to_array(), tensor) < 1e-9
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_weak_term_of_a_matrix_does_not_settle_on_a_missing_cell(seed):
+    first, second = planted_terms((80, 80), 4, seed, overlap=seed % 2)[1]
+    matrix = outer_sum([first * [1, 0.1, 0.01, 0.001], second])
+    assert error(eckart.parafac(holed(matrix, 0.1), 4).to_array(), matrix) < 1e-9
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_one_start_is_enough_where_it_leaves_only_noise(share):
+    tensor = holed(noisy(planted_terms((200, 30, 20), 2)[0], 0.1), share)
+    assert "best of 1 start" in eckart.parafac(tensor, 2).solver
+
+
 def test_an_incomplete_matrix_is_recovered():
     matrix = planted_terms((60, 40), 3)[0]
     assert error(eckart.tucker(holed(matrix, 0.6), 3).to_array(), matrix) < 1e-9
@@ -261,6 +276,48 @@ def test_saving_repeating_and_any_layout(method, tensor, tmp_path):
     assert not loaded.factors[0].flags.writeable
     assert repr(loaded) == repr(model)
     assert_allclose(loaded.transform(tensor), model.transform(tensor), atol=1e-10)
+
+
+def test_factors_stay_frozen_through_pickling(method, tensor):
+    model = method(tensor)
+    for copy in model, pickle.loads(pickle.dumps(model)):
+        assert not any(factor.flags.writeable for factor in copy.factors)
+
+
+def test_a_table_keeps_its_labels_and_is_matched_by_name(method, tensor, tmp_path):
+    frame = pd.DataFrame(tensor[:, 0], [f"r{i}" for i in range(20)], list("abcdefg"))
+    method(frame).save(tmp_path / "model.npz")
+    model, plain = eckart.load(tmp_path / "model.npz"), method(tensor[:, 0])
+    scores = model.transform(frame.iloc[:, ::-1].assign(note="text"))
+    assert (list(scores.index), tuple(scores.columns)) == (list(frame.index), model.names)
+    assert_allclose(scores, plain.transform(tensor[:, 0]), atol=1e-9)
+    assert_allclose(model.transform(frame.iloc[3, ::-1]), scores.iloc[3], atol=1e-9)
+    back = model.inverse_transform(scores.iloc[:, ::-1])
+    assert list(back.columns) == list(frame.columns)
+    assert_allclose(back, plain.inverse_transform(scores.to_numpy()), atol=1e-9)
+    with pytest.raises(ValueError, match="lacks the column 'c'"):
+        model.transform(frame.drop(columns="c"))
+
+
+def test_a_frame_can_be_one_sample_of_two_axes(method, tensor):
+    model = method(tensor)
+    assert_allclose(model.transform(pd.DataFrame(tensor[0])), model.transform(tensor[0]))
+
+
+@pytest.mark.parametrize("count", [2, 20])
+@pytest.mark.parametrize("name", ["tucker", "parafac"])
+def test_incomplete_samples_get_least_squares_scores(name, count, tensor):
+    model, given = METHODS[name](tensor), holed(tensor[:count], 0.5)
+    given[0] = np.nan
+    scores = model.transform(given)
+    assert np.isnan(scores[0]).all()
+    for sample, found in zip(given[1:], scores[1:], strict=True):
+        seen = ~np.isnan(sample)
+        best = np.linalg.lstsq(model.components[:, seen].T, sample[seen])[0]
+        assert_allclose(found, best, atol=1e-8)
+    given[1, 2, 3] = -np.inf
+    with pytest.raises(ValueError, match=r"infinity at index \(1, 2, 3\)"):
+        model.transform(given)
 
 
 def test_new_samples(method, tensor):

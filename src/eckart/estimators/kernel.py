@@ -17,7 +17,7 @@ from eckart.solvers.checks import check_choice, check_not_negative
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
 from eckart.variants.kernel import KernelModel, kernel_pca
-from eckart.variants.kernel_solvers import map_strips
+from eckart.variants.kernel_matrix import map_strips
 
 # Pre-images get an intercept once the mean is this many times the rows' spread.
 FAR_OFF = 1e3

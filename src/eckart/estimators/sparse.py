@@ -18,6 +18,7 @@ from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.variants.sparse import Condensed, sparse_pca
 from eckart.variants.sparse_penalty import Descent, descend, penalised, unit_rows
+from eckart.variants.tabular import padded
 
 
 class SparsePCA(Variant):
@@ -124,8 +125,7 @@ class SparsePCA(Variant):
         scores, weights = np.array(self.U_init.T, FLOAT64), self.V_init / unit
         if scores.shape != (len(weights), len(rows)) or weights.shape[1:] != rows.shape[1:]:
             raise ValueError(f"U_init and V_init need shapes {len(rows), k} and {k, rows.shape[1]}")
-        lacking = ((0, max(k - len(weights), 0)), (0, 0))
-        start = Descent(np.pad(scores[:k], lacking), np.pad(weights[:k], lacking), [])
+        start = Descent(padded(scores, k), padded(weights, k), [])
         return descend(rows, start, alpha, self.tol, self.max_iter)
 
     def _scores(self, source: Source) -> Any:

@@ -15,13 +15,14 @@ from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import single_threaded_blas
 from eckart.projection import open_matching, open_scores
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats, check_shapes
 from eckart.solvers.checks import Missing, is_whole, warn_unconverged
 from eckart.sources.block import Block
 from eckart.summary import Names, component_names
 from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
+from eckart.variants.loaded import check_filler, check_positive
 from eckart.variants.tabular import filled, read_rows
 from eckart.vocabulary import or_one_row, scaling_words, solver_notes
 
@@ -140,14 +141,17 @@ class ElasticModel(Result):
 
     def check_loaded(self) -> None:
         p = len(self.mean if self.columns is None else self.columns)
-        check_shapes(
-            (self.nodes, (*_checked_shape(self.counts.shape), p)),
+        check_shapes((self.counts, self.shape))
+        check_floats(
+            (self.nodes, (*_checked_shape(self.shape), p)),
             *((array, (p,)) for array in (self.mean, self.scale)),
             *(
                 (array, (len(self.shape),))
                 for array in (self.explained, self.linear_explained, self.stiffness)
             ),
         )
+        check_positive(self.scale)
+        check_filler(self.filler, self.missing, p)
 
     @cached_property
     def _surface(self) -> tuple[Surface, float]:

@@ -11,11 +11,10 @@ from itertools import combinations_with_replacement, product
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import solveh_banded
+from scipy.linalg import lapack
 
 from eckart.numerics.arrays import Array
-from eckart.variants.elastic_surface import nearest_nodes
+from eckart.variants.nearest import nearest_centres, sums_by_owner
 
 # Stretching evens out the cells but pulls the border in, so it reaches less far than bending.
 STRETCH_SHARE = 0.25
@@ -23,8 +22,6 @@ LONGEST_STRETCH = 0.02
 # With a longer reach, rounding in the springs would drown the pull of the rows.
 LONGEST_REACH = 400.0
 MOST_STEPS = 200
-# Fewer values are added up sooner than a sparse matrix is set up.
-FEW_VALUES = 10_000
 
 
 class State(NamedTuple):
@@ -37,21 +34,19 @@ class State(NamedTuple):
     converged: bool = True
 
 
-def sums_by_owner(rows: Array, owners: Array, count: int) -> Array:
-    n, p = rows.shape
-    if n * p < FEW_VALUES:
-        cells = owners[:, None] * p + np.arange(p)
-        return np.bincount(cells.ravel(), rows.ravel(), count * p).reshape(count, p)
-    return sparse.csc_array((np.ones(n), owners, np.arange(n + 1)), shape=(count, n)) @ rows
-
-
 class Net:
     """The springs of a grid of this shape. Its nodes are numbered in C order."""
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.shape, self.size = shape, math.prod(shape)
         self.cells = np.array(shape) - 1.0
-        axes = range(len(shape))
+        axes, places = range(len(shape)), np.indices(shape).reshape(len(shape), -1)
+        # Along each axis, a node's neighbours to either side. At the border, one is itself.
+        strides = self.size // np.cumprod(shape)[:, None]
+        forward, back = places < self.cells[:, None], places > 0
+        self._ahead = np.arange(self.size) + strides * forward
+        self._behind = np.arange(self.size) - strides * back
+        self._spans = 1.0 + (forward & back)
         self._stretching = [self._squared_differences(axis) for axis in axes]
         self._bending = {
             pair: self._squared_differences(*pair)
@@ -75,9 +70,12 @@ class Net:
         return counts / len(rows), sums_by_owner(rows, owners, self.size) / len(rows)
 
     def at_rest(self, springs: Array, shares: Array, sums: Array) -> Array:
-        bands = springs.copy()
+        bands = springs.copy("F")
         bands[0] += shares
-        return solveh_banded(bands, sums, overwrite_ab=True, lower=True, check_finite=False)
+        _, nodes, failed = lapack.dpbsv(bands, sums, lower=True, overwrite_ab=True)
+        if failed:
+            raise np.linalg.LinAlgError("the springs do not hold the grid")
+        return np.ascontiguousarray(nodes)
 
     def laid_over(self, rows: Array, places: Array, reach: Array) -> State:
         """The grid that holds each row at its given place, on a scale from 0 to 1."""
@@ -90,7 +88,7 @@ class Net:
         springs, nodes, energy = self.springs(reach), state.nodes, np.inf
         total = np.vdot(rows, rows) / len(rows)
         for step in range(1, MOST_STEPS + 1):
-            owners = nearest_nodes(rows, nodes)
+            owners = nearest_centres(rows, nodes)
             shares, sums = self.pulls(rows, owners)
             nodes = self.at_rest(springs, shares, sums)
             # At rest, the springs and the rows' pull cancel all but this much of the energy.
@@ -110,10 +108,9 @@ class Net:
 
     def spacings(self, state: State) -> Array:
         """The length of a cell along each axis, on average over the rows."""
-        grid = state.nodes.reshape(*self.shape, -1)
         shares = np.bincount(state.owners, minlength=self.size) / len(state.owners)
-        slopes = (np.gradient(grid, axis=axis) for axis in range(len(self.shape)))
-        return np.array([shares @ np.linalg.norm(slope, axis=-1).ravel() for slope in slopes])
+        steps = state.nodes.take(self._ahead, axis=0) - state.nodes.take(self._behind, axis=0)
+        return np.sqrt(np.vecdot(steps, steps)) / self._spans @ shares
 
     def _squared_differences(self, *axes: int) -> Array:
         """The lower bands of DᵀD, where D takes a difference along each of these axes."""
@@ -121,11 +118,11 @@ class Net:
         terms = [(1.0, numbers)]
         for axis in axes:
             terms = [
-                (sign * weight, np.delete(nodes, end, axis) if nodes.shape[axis] else nodes)
+                (sign * weight, nodes[(slice(None),) * axis + (part,)])
                 for weight, nodes in terms
-                for sign, end in ((1, 0), (-1, -1))
+                for sign, part in ((1, slice(1, None)), (-1, slice(-1)))
             ]
-        bands = np.zeros((min(2 * self.size // self.shape[0] + 1, self.size), self.size))
+        bands = np.zeros((min(2 * self.size // self.shape[0] + 1, self.size), self.size), order="F")
         for (weight, nodes), (other_weight, others) in product(terms, terms):
             if nodes.size and (distance := nodes.flat[0] - others.flat[0]) >= 0:
                 bands[distance, others.ravel()] += weight * other_weight

@@ -1,5 +1,6 @@
 """First guesses at where each row lies on a map, each on a scale from 0 to 1."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy.sparse import csgraph
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import signs
-from eckart.variants.elastic_grid import sums_by_owner
-from eckart.variants.elastic_surface import nearest_nodes
+from eckart.variants.nearest import nearest_centres, sums_by_owner
+from eckart.variants.tabular import padded
 
 # The rows are summed up by at most this many centres, which are drawn in rounds.
 CENTRES = 300
@@ -25,8 +26,10 @@ NEIGHBOURS = {1: (0,), 2: (5, 7, 10), 3: (8, 12)}
 
 def unit_places(scores: Array, d: int) -> Array:
     """The first d columns, scaled so that a few far rows do not leave most of a grid empty."""
-    places = np.pad(scores[:, :d], ((0, 0), (0, max(d - scores.shape[1], 0))))
-    low, high = np.quantile(places, [0.005, 0.995], axis=0)
+    places = padded(scores.T, d).T
+    ranks = np.array([0.005, 0.995]) * (len(places) - 1)
+    ends = [np.interp(ranks, np.arange(len(places)), column) for column in np.sort(places.T)]
+    low, high = np.transpose(ends)
     return np.clip((places - low) / np.where(high > low, high - low, 1), 0, 1)
 
 
@@ -61,9 +64,9 @@ class Paths(NamedTuple):
         """The share of the paths' variance that distances between the rows' places miss."""
         centres = _means(places, self.owners)
         distances = np.sqrt(_squared_distances(centres, centres[: self.lengths.shape[1]]))
-        if not (distances.std() and self.lengths.std()):
-            return 1.0
-        return float(1 - np.corrcoef(distances.ravel(), self.lengths.ravel())[0, 1] ** 2)
+        first, second = ((side - side.mean()).ravel() for side in (distances, self.lengths))
+        variances = first.dot(first) * second.dot(second)
+        return float(1 - first.dot(second) ** 2 / variances) if variances else 1.0
 
 
 def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
@@ -74,13 +77,15 @@ def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
     """
     centres, owners = _centres(rows)
     squares = _squared_distances(centres, centres)
-    tree, ordered = _shortest_tree(squares), np.sort(squares, axis=1)
-    anchors, found = np.arange(min(ANCHORS, len(centres))), []
+    size, anchors = len(centres), np.arange(min(ANCHORS, len(centres)))
+    tree, ordered, found = _shortest_tree(squares), np.sort(squares, axis=1), []
     for count in NEIGHBOURS[d]:
-        near = squares <= ordered[:, min(count, len(centres) - 1), None]
-        ends = np.nonzero(tree | tree.T | (near & near.T))
-        links = sparse.csr_array((np.sqrt(squares[ends]), ends), shape=squares.shape)
-        paths = Paths(rows, owners, csgraph.dijkstra(links, indices=anchors).T)
+        near = squares <= ordered[:, min(count, size - 1), None]
+        links = np.flatnonzero(tree | (near & near.T))
+        starts = np.searchsorted(links, size * np.arange(size + 1)).astype(np.int32)
+        ends = (links % size).astype(np.int32)
+        graph = sparse.csr_array((np.sqrt(squares.take(links)), ends, starts), squares.shape)
+        paths = Paths(rows, owners, csgraph.dijkstra(graph, indices=anchors).T)
         places = paths.unrolled(d)
         found.append((paths, places, paths.distortion(places)))
     return min(found, key=lambda triple: triple[2])
@@ -90,19 +95,24 @@ def _centres(rows: Array) -> tuple[Array, Array]:
     """Means of neighbouring rows, which lie more evenly and nearer the sheet than rows do."""
     random = np.random.default_rng(0)
     gaps, chosen = np.ones(len(rows)), np.empty(0, np.intp)
-    for _ in range(ROUNDS):
+    for _ in range(min(ROUNDS, math.ceil(len(rows) * ROUNDS / CENTRES))):
         # As in k-means++, a row is the likelier to be drawn the farther it is from every centre.
         drawn = np.argsort(-gaps / random.exponential(size=len(rows)))[: CENTRES // ROUNDS]
         chosen = np.r_[chosen, drawn[gaps[drawn] > 1e-12]]
-        owners = nearest_nodes(rows, rows[chosen])
+        owners = nearest_centres(rows, rows[chosen])
         gaps = np.square(rows - rows[chosen[owners]]).sum(axis=1)
-    owners = np.unique(owners, return_inverse=True)[1]
+    owners = _renumbered(owners)
     for _ in range(2):
         # A centre of a few stray rows could bridge two folds of the sheet.
         counts = np.bincount(owners)
         centres = _means(rows, owners)[counts > STRAY * np.median(counts)]
-        owners = np.unique(nearest_nodes(rows, centres), return_inverse=True)[1]
+        owners = _renumbered(nearest_centres(rows, centres))
     return _means(rows, owners), owners
+
+
+def _renumbered(owners: Array) -> Array:
+    """Without the centres that own no row."""
+    return (np.cumsum(np.bincount(owners) > 0) - 1)[owners]
 
 
 def _means(rows: Array, owners: Array) -> Array:
@@ -112,8 +122,10 @@ def _means(rows: Array, owners: Array) -> Array:
 
 def _squared_distances(first: Array, second: Array) -> Array:
     """Never quite zero, which in a sparse graph would mean no link."""
-    norms = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
-    return np.maximum(norms - 2 * first @ second.T, 1e-14)
+    squares = first @ (-2 * second.T)
+    squares += np.vecdot(first, first)[:, None]
+    squares += np.vecdot(second, second)
+    return np.maximum(squares, 1e-14, out=squares)
 
 
 def _shortest_tree(distances: Array) -> Array:
@@ -126,4 +138,6 @@ def _shortest_tree(distances: Array) -> Array:
     # Each centre hangs from the nearest of those that joined before it.
     order = np.argsort(joined)
     parents = np.where(order < order[:, None], distances, np.inf).argmin(axis=1)
-    return parents[:, None] == np.arange(len(distances))
+    links = np.zeros(distances.shape, bool)
+    links[np.arange(len(links)), parents] = True
+    return links | links.T

@@ -10,33 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, Array, slices
+from eckart.numerics.arrays import Array, slices
 from eckart.numerics.threads import map_blocks
+from eckart.variants.nearest import nearest_centres
 
-# The distances from a run of rows to all the nodes stay in a core's own cache.
-CACHED_DISTANCES = 2**16
 # The edges and faces around a block of rows hold no more values than this.
 BLOCK_VALUES = 2**18
 # A face has collapsed in a direction that holds under this share of its squared size.
 COLLAPSED = 1e-9
 MOST_MOVES = 16
-
-
-def nearest_nodes(rows: Array, nodes: Array) -> Array:
-    """The index of the node nearest to each row. Both are centred, and of moderate size."""
-    # |x - y|² = |x|² - 2 (x·y - |y|²/2), and a column of ones takes the last term along.
-    targets = np.vstack([nodes.T, -np.einsum("ij,ij->i", nodes, nodes) / 2]).astype(FLOAT32)
-    step = max(CACHED_DISTANCES // len(nodes), 64)
-    owners = np.empty(len(rows), np.intp)
-
-    def search(block: slice) -> None:
-        padded = np.ones((block.stop - block.start, len(targets)), FLOAT32)
-        padded[:, :-1] = rows[block]
-        for run in slices(0, len(padded), step):
-            (padded[run] @ targets).argmax(axis=1, out=owners[block][run])
-
-    map_blocks(search, len(rows), 8 * step)
-    return owners
 
 
 class Star(NamedTuple):
@@ -98,7 +80,7 @@ class Surface:
     def project(self, rows: Array) -> tuple[Array, Array]:
         """The coordinates of the points nearest to the rows, and the squared distances to them."""
         coordinates, squares = np.empty((len(rows), len(self.shape))), np.empty(len(rows))
-        nearest = nearest_nodes(rows, self.nodes)
+        nearest = nearest_centres(rows, self.nodes)
 
         def fill(block: slice) -> None:
             part = np.ascontiguousarray(rows[block])

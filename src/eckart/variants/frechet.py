@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -39,6 +41,8 @@ def in_blocks(points: Array) -> list[Array]:
 
 def over_blocks(work: Callable[..., T], blocks: list[Array], *more: list[Array]) -> list[T]:
     """`work` on each block of points, on our threads. Errors count points from the very first."""
+    if len(blocks) == 1:
+        return [work(*(each[0] for each in (blocks, *more)))]
 
     def located(number: int) -> T:
         try:
@@ -46,7 +50,7 @@ def over_blocks(work: Callable[..., T], blocks: list[Array], *more: list[Array])
         except OffManifoldError as error:
             raise OffManifoldError(number * len(blocks[0]) + error.index, error.problem) from None
 
-    return map_threads(located, range(len(blocks))) if len(blocks) > 1 else [located(0)]
+    return map_threads(located, range(len(blocks)))
 
 
 def logarithms(manifold: Manifold, base: Array, blocks: list[Array]) -> Array:
@@ -68,8 +72,8 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
     """Follow the mean logarithm, with Barzilai and Borwein's steps to allow for the curvature."""
 
     def pull(base: Array) -> tuple[Array, float]:
-        sums, squares = zip(*over_blocks(lambda b: manifold.pull(base, b), blocks), strict=True)
-        return np.sum(sums, axis=0) / n, sum(squares) / n
+        sums, squares = zip(*over_blocks(partial(manifold.pull, base), blocks), strict=True)
+        return reduce(add, sums) / n, sum(squares) / n
 
     n = sum(map(len, blocks))
     # The guess of the blocks' guesses spares a copy of all the points.
@@ -77,7 +81,7 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
     point = guesses[0] if len(blocks) == 1 else np.array(manifold.guess(guesses))
     (direction, variance), length, failures = pull(point), 1.0, 0
     for step in range(MOST_STEPS):
-        size = float(np.linalg.norm(direction))
+        size = math.sqrt(direction.dot(direction))
         if size <= TOL * variance**0.5:
             return Mean(point, step, True)
         if failures == MOST_FAILURES:
@@ -85,7 +89,7 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
         trial = manifold.exp(point, length * direction[None])[0]
         following, trial_variance = pull(trial)
         # Near the mean the variance is level to within rounding, but the direction still shrinks.
-        level = trial_variance <= variance * (1 + 1e-9) and np.linalg.norm(following) < size
+        level = trial_variance <= variance * (1 + 1e-9) and following.dot(following) < size**2
         if not (level or trial_variance < variance * (1 - 1e-13)):
             length, failures = length / 4, failures + 1
             continue

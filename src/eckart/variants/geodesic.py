@@ -10,19 +10,32 @@ from eckart.files.atomic import PathLike
 from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import open_scores
-from eckart.result import Summary, check_shapes
+from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_k, warn_unconverged
-from eckart.sources.dense import Dense
-from eckart.sources.opening import in_memory
 from eckart.summary import Names, degrees_of_freedom
 from eckart.variants.frechet import frechet_mean, in_blocks, logarithms, over_blocks
-from eckart.variants.manifolds import MANIFOLDS, Manifold, refuse
-from eckart.variants.tensors import as_array, as_stack, require_copies
+from eckart.variants.loaded import check_columns, check_model
+from eckart.variants.manifolds import Manifold, refuse
+from eckart.variants.matrix_manifolds import PositiveDefinite, Rotations
+from eckart.variants.spheres import Shapes, Sphere
+from eckart.variants.stacks import (
+    check_finite,
+    new_stack,
+    read_stack,
+    require_copies,
+    score_stack,
+)
 from eckart.vocabulary import or_one_row, solver_notes, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.geodesic import GeodesicPlots
+
+MANIFOLDS: dict[str, Manifold] = {
+    "sphere": Sphere(),
+    "spd": PositiveDefinite(),
+    "rotations": Rotations(),
+    "shapes": Shapes(),
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,35 +71,33 @@ class GeodesicModel(OnModel):
 
         return GeodesicPlots(self)
 
+    @or_one_row
     def transform(self, points: Any) -> Any:
         """(n, k) the scores of points, or those of one. A table keeps its labels."""
-        space, table = _manifold(self.manifold), _table(points, self.columns)
-        stack, single = as_stack(
-            points if table is None else table.values, self.mean.shape, "points"
-        )
+        space = _manifold(self.manifold)
+        stack = new_stack(points, "points", self.mean.shape, self.columns)
 
         def scored(block: Array) -> Array:
             return space.log(self.mean, _checked(space, block)) @ self.components.T
 
         scores = np.empty((0, len(self.names)))
-        if len(stack):
-            scores = np.concatenate(over_blocks(scored, in_blocks(stack)))
-        if table is not None:
-            return table.dress(scores, self.names)
-        return scores[0] if single else scores
+        if len(stack.values):
+            scores = np.concatenate(over_blocks(scored, in_blocks(stack.values)))
+        return stack.answer(scores, self.names)
 
     @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The points of the manifold that have these scores. Zeros give the mean."""
-        space, table = _manifold(self.manifold), in_memory(open_scores(scores, self.names))
-        table.check_cells()
-        vectors = table.values @ self.components
-        if not len(vectors):
-            return np.empty((0, *self.mean.shape))
-        points = np.concatenate(
-            over_blocks(lambda block: space.exp(self.mean, block), in_blocks(vectors))
-        )
-        return table.dress(points, self.columns) if points.ndim == 2 else points
+        space, stack = _manifold(self.manifold), score_stack(scores, (len(self.names),), self.names)
+        check_finite(stack.values, "correct it, or leave that row of scores out")
+
+        def reached(block: Array) -> Array:
+            return space.exp(self.mean, block)
+
+        points = np.empty((0, *self.mean.shape))
+        if len(stack.values):
+            points = np.concatenate(over_blocks(reached, in_blocks(stack.values @ self.components)))
+        return stack.answer(points, self.columns)
 
     def save(self, path: PathLike) -> None:
         if not isinstance(self.manifold, str):
@@ -111,8 +122,11 @@ class GeodesicModel(OnModel):
     def check_loaded(self) -> None:
         space = _manifold(self.manifold)
         space.dimension(self.mean.shape)
+        check_floats((self.mean, self.mean.shape))
         origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
-        check_shapes((origin, self.model.mean.shape))
+        check_floats((self.model.mean, origin.shape))
+        check_model(self.model)
+        check_columns(self.columns, self.mean.shape)
 
 
 def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> GeodesicModel:
@@ -125,8 +139,8 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
             (n, d, d); "rotations" for matrices (n, 3, 3); "shapes" for raw planar landmarks
             (n, m, 2); or a `Manifold` of your own.
     """
-    space, count, table = _manifold(manifold), check_k(k), _table(points, None)
-    stack = as_array(points if table is None else table.values, "points")
+    space, count, given = _manifold(manifold), check_k(k), read_stack(points, "points")
+    stack = given.values
     dimension = space.dimension(stack.shape[1:])
     degrees_of_freedom(len(stack), 1)
     if dimension is not None and isinstance(count, int) and count > dimension:
@@ -146,7 +160,7 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
         mean=mean.point,
         variance=tangent.total_deviation**2 * (1 - 1 / len(stack)),
         model=tangent.truncate(most) if len(tangent.names) > most else tangent,
-        columns=None if table is None else table.columns,
+        columns=given.columns,
         solver=f"the mean in {mean.steps} steps, then {tangent.solver}",
         converged=mean.converged,
     )
@@ -161,13 +175,6 @@ def _manifold(manifold: Any) -> Manifold:
         f"manifold cannot be {manifold!r}: choose from {', '.join(map(repr, MANIFOLDS))}, "
         "or pass an instance of your own subclass of Manifold"
     )
-
-
-def _table(points: Any, columns: Names | None) -> Dense | None:
-    """Points that come as a frame or a file, and not as an array."""
-    if isinstance(points, list | tuple | np.ndarray) or len(getattr(points, "shape", "nd")) != 2:
-        return None
-    return in_memory(points, columns)
 
 
 def _checked(space: Manifold, points: Array) -> Array:

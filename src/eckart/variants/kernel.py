@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from eckart.decompose import pca
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import signs
+from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.checks import (
     Missing,
     check_choice,
@@ -23,8 +25,8 @@ from eckart.sources.dense import Dense
 from eckart.variants.kernel_functions import KERNELS, Kernel, kernel_for
 from eckart.variants.kernel_landmarks import by_landmarks, choose_landmarks
 from eckart.variants.kernel_model import KernelModel
-from eckart.variants.kernel_solvers import Count, Expansion, exact, tiles_of
-from eckart.variants.tabular import filled, read_rows
+from eckart.variants.kernel_solvers import Count, Expansion, exact
+from eckart.variants.tabular import filled, padded, read_rows
 
 __all__ = ["KernelModel", "kernel_pca"]
 
@@ -156,7 +158,7 @@ def _expand(
 ) -> tuple[Array | None, Expansion]:
     n = len(rows)
     if kernel.name == "precomputed":
-        found = exact(lambda first, second: rows[first, second], n, k)
+        found = exact(lambda columns: lambda band: rows[band, columns], n, k)
         # New rows have the column means taken off, as the kernel's origin.
         return None, found._replace(bias=np.zeros_like(found.bias))
     points = kernel.points(rows)
@@ -164,20 +166,27 @@ def _expand(
         return _linear(points, k)
     if landmarks is None or landmarks >= n:
         threaded, bounded = kernel.function is None, kernel.name in ("rbf", "laplacian", "cosine")
-        return points, exact(tiles_of(kernel, points), n, k, threaded, single and bounded)
-    # A user's kernel may be defined on the data's own values alone, and not between them.
-    support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
-    return support, by_landmarks(kernel, points, support, k)
+        return points, exact(partial(_tiles, kernel, points), n, k, threaded, single and bounded)
+    # BLAS's own threads, once woken, spin and slow ours.
+    with single_threaded_blas():
+        # A user's kernel may be defined on the data's own values alone, and not between them.
+        support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
+        return support, by_landmarks(kernel, points, support, k)
+
+
+def _tiles(kernel: Kernel, points: Array, columns: slice) -> Callable[[slice], Array]:
+    against = kernel.against(points[columns])
+    return lambda band: against(points[band])
 
 
 def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
     """The linear kernel's components are those of PCA, and are their own support."""
     model = pca(points, min(k, *points.shape) if isinstance(k, int) else k, tol=1e-12)
     live = max(int(np.count_nonzero(model.deviations)), 1)
-    lacking = (0, k - live if isinstance(k, int) else 0)
+    count = k if isinstance(k, int) else live
     axes = model.components[:live] * (model.deviations[:live, None] > 0)
-    axes = np.pad(axes * signs(axes @ points.T)[:, None], (lacking, (0, 0)))
-    values = np.pad(model.eigenvalues[:live], lacking) * (len(points) - 1)
+    axes = padded(axes * signs(axes @ points.T)[:, None], count)
+    values = padded(model.eigenvalues[:live], count) * (len(points) - 1)
     total = model.total_deviation**2 * (len(points) - 1)
     route = f"plain PCA, {model.solver}"
     return axes, Expansion(values, total, np.eye(len(axes)), axes @ model.mean, route)

@@ -112,12 +112,12 @@ class Exponents:
 
     def __init__(self, second: Array, gamma: float) -> None:
         self.second, self.gamma = second, gamma
-        own = -gamma * np.einsum("ij,ij->i", second, second)
+        own = -gamma * np.vecdot(second, second)
         self.right = np.vstack([2 * gamma * second.T, np.ones(len(second)), own])
         self.has_far_points = own.min() < -EXPANDED_EXPONENT
 
     def __call__(self, first: Array) -> Array:
-        own = -self.gamma * np.einsum("ij,ij->i", first, first)
+        own = -self.gamma * np.vecdot(first, first)
         # Only two far points can be near each other and lose their distance to cancellation.
         if self.has_far_points and (own < -EXPANDED_EXPONENT / 4).any():
             return _distances(first, self.second, "sqeuclidean") * -self.gamma

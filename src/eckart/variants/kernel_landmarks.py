@@ -6,21 +6,15 @@ from functools import partial
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import Array, slices
+from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.gram import cross_products
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
-from eckart.numerics.threads import map_blocks
-from eckart.variants.kernel_functions import Exponents, Kernel
-from eckart.variants.kernel_solvers import (
-    STRIP_VALUES,
-    Count,
-    Expansion,
-    centred_columns,
-    check_kernel,
-    leading_pairs,
-    map_strips,
-)
+from eckart.numerics.threads import map_blocks, product
+from eckart.variants.kernel_functions import Kernel
+from eckart.variants.kernel_matrix import STRIP_VALUES, centred_rows, check_kernel
+from eckart.variants.kernel_solvers import Count, Expansion, leading_pairs
+from eckart.variants.nearest import nearest_centres, sums_by_owner
 
 # Below this share of the largest, a direction among the landmarks is mostly rounding.
 REDUNDANT = 1e-10
@@ -34,10 +28,10 @@ def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> E
     among = with_landmarks(landmarks)
     check_kernel(among)
     centre = among.mean(axis=0)
-    basis = _orthonormal_basis(centred_columns(centred_columns(among).T))
+    basis = _orthonormal_basis(centred_rows(centred_rows(among).T))
     shift, scatter = _kernel_moments(with_landmarks, points, centre)
     check_kernel(shift)
-    scatter = basis.T @ scatter @ basis
+    scatter = product(product(basis.T, scatter), basis)
     # The mean squared distance from the landmarks' centre, less that of the points' own centre.
     total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
     total -= n * np.square(shift @ basis).sum()
@@ -55,12 +49,10 @@ def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
     """Random points. With `move`, steps of k-means shift them to where they cover the most."""
     chosen = np.random.default_rng(seed).choice(len(points), min(len(points), 8 * count), False)
     sample, centres = points[chosen], points[chosen[:count]]
-    gamma = 1 / (np.mean(np.square(sample)) or 1.0)
     for _ in range(2 * move):
-        nearest = map_strips(partial(_nearest, Exponents(centres, gamma)), sample, count)
-        moves = np.zeros_like(centres)
-        np.add.at(moves, nearest, sample - centres[nearest])
-        centres += moves / np.maximum(np.bincount(nearest, minlength=count), 1)[:, None]
+        owners = nearest_centres(sample, centres, FLOAT64)
+        moves = sums_by_owner(sample - centres[owners], owners, count)
+        centres += moves / np.maximum(np.bincount(owners, minlength=count), 1)[:, None]
     return centres
 
 
@@ -70,7 +62,7 @@ def _orthonormal_basis(centred: Array) -> Array:
     kept = values > REDUNDANT * abs(values[0])
     if not kept.any():
         return np.zeros((len(centred), 1))
-    return centred_columns(vectors[kept].T / np.sqrt(values[kept]))
+    return centred_rows(vectors[kept]).T / np.sqrt(values[kept])
 
 
 def _kernel_moments(
@@ -91,7 +83,3 @@ def _kernel_moments(
         sums += products.sums
         gram += products.gram
     return sums / n, gram - np.outer(sums, sums / n)
-
-
-def _nearest(exponents: Exponents, points: Array) -> Array:
-    return exponents(points).argmax(axis=1)

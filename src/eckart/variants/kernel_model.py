@@ -11,12 +11,13 @@ from eckart.files.atomic import PathLike
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.projection import open_matching, open_scores
-from eckart.result import Result, Summary, check_shapes
-from eckart.solvers.checks import check_choice
+from eckart.result import Result, Summary, check_floats
+from eckart.solvers.checks import check_choice, check_not_negative
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names, component_names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix
-from eckart.variants.kernel_solvers import map_strips
+from eckart.variants.kernel_matrix import map_strips
+from eckart.variants.loaded import check_filler, check_positive
 from eckart.variants.preimages import Preimages
 from eckart.vocabulary import or_one_row, scaling_words, solver_notes, variance_grid
 
@@ -141,13 +142,22 @@ class KernelModel(Result):
     def check_loaded(self) -> None:
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("function", self.function, (None,))
-        (m, k), p = self.coefficients.shape, len(self.columns or self.mean)
-        check_shapes(
+        check_choice("support", self.support is None, (self.kernel == "precomputed",))
+        for parameter in self.gamma, self.degree, abs(self.coef0):
+            check_not_negative("a parameter", parameter)
+        (m, k), p = (
+            self.coefficients.shape,
+            len(self.mean if self.columns is None else self.columns),
+        )
+        check_floats(
             (self.coefficients, (p if self.support is None else m, k)),
             *(() if self.support is None else [(self.support, (m, p))]),
             *((array, (k,)) for array in (self.eigenvalues, self.explained, self.bias)),
             *((array, (p,)) for array in (self.mean, self.scale, self.origin)),
         )
+        check_positive(self.scale)
+        if self.support is not None:
+            check_filler(self.filler, self.missing, p)
 
     @cached_property
     def _kernel(self) -> Kernel:

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs, orthonormal_rows, singular_pairs
-from eckart.numerics.arrays import Array
+from eckart.numerics.arrays import EPS64, Array, slices
 from eckart.numerics.lanczos import spare_count
 from eckart.numerics.threads import map_ranges
+
+# So many values stay in a core's own cache.
+CACHED_VALUES = 2**15
 
 
 class LowRank(NamedTuple):
@@ -62,6 +65,22 @@ class Tracker:
                 return values, axes
             self.axes = np.vstack([axes, self.random.standard_normal(axes.shape)])
         return _all_pairs(matrix - mean, threshold)
+
+
+def weighted_fit(cells: Array, weights: Array, axes: Array) -> Array:
+    """Each row's coordinates on orthonormal axes, by least squares with its cells' own weights."""
+    (k, p), weights = axes.shape, np.asarray(weights, cells.dtype)
+    # A direction that a row's cells say nothing of gets a coordinate of zero.
+    normal = np.tile(1e4 * EPS64 * np.eye(k), (len(cells), 1, 1))
+    for run in slices(0, p, max(CACHED_VALUES // (k * min(k, len(cells))), 64)):
+        part = np.ascontiguousarray(axes[:, run])
+        if len(cells) > k:
+            normal += (weights[:, run] @ (part[:, None] * part).reshape(k * k, -1).T).reshape(
+                -1, k, k
+            )
+        else:
+            normal += (weights[:, None, run] * part) @ part.T
+    return np.linalg.solve(normal, ((cells * weights) @ axes.T)[..., None])[..., 0]
 
 
 def _scores(matrix: Array, mean: Array, axes: Array) -> Array:

@@ -3,29 +3,29 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
+from eckart.numerics.signs import signs
 from eckart.numerics.threads import map_ranges, single_threaded_blas
-from eckart.result import Result, Summary, check_shapes
+from eckart.result import Result, Summary, check_floats
 from eckart.solvers.checks import warn_unconverged
 from eckart.sources.block import PART_VALUES, scattered
-from eckart.summary import degrees_of_freedom
-from eckart.variants.multiway import read_only
-from eckart.variants.subspaces import best_subspaces
-from eckart.variants.tensors import (
-    as_array,
-    as_stack,
+from eckart.summary import Names, degrees_of_freedom
+from eckart.variants.loaded import check_columns
+from eckart.variants.stacks import (
     check_finite,
-    checked_ranks,
-    in_safe_units,
-    multiplied,
+    new_stack,
+    read_stack,
     require_copies,
-    squared_norm,
+    score_stack,
 )
-from eckart.vocabulary import solver_notes, variance_grid
+from eckart.variants.subspaces import best_subspaces
+from eckart.variants.tensors import checked_ranks, in_safe_units, multiplied, squared_norm
+from eckart.vocabulary import or_one_row, solver_notes, variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.tensors import MultilinearPlots
@@ -42,6 +42,7 @@ class MultilinearModel(Result):
         mean: (d1, d2, ...) the mean sample.
         deviations: (*ranks,) the standard deviation of each score.
         explained: (*ranks,) their shares of the total variance.
+        columns: the names of a sample's cells, if the samples came as a table.
     """
 
     kind: ClassVar[str] = "multilinear"
@@ -53,10 +54,7 @@ class MultilinearModel(Result):
     n_rows: int
     solver: str
     converged: bool
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "factors", read_only(self.factors))
+    columns: Names | None = None
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -68,29 +66,38 @@ class MultilinearModel(Result):
         with np.errstate(over="ignore"):
             return self.deviations**2
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """PC1.1, PC1.2, ...: those of a sample's scores, flattened."""
+        places = np.ndindex(self.ranks)
+        return tuple("PC" + ".".join(str(i + 1) for i in place) for place in places)
+
     @property
     def plot(self) -> "MultilinearPlots":
         from eckart.present.plots.tensors import MultilinearPlots
 
         return MultilinearPlots(self)
 
-    def transform(self, samples: Any) -> Array:
+    @or_one_row
+    def transform(self, samples: Any) -> Any:
         """(n, *ranks) the scores of samples (n, d1, d2, ...), or those of one sample."""
         factors = dict(enumerate(self.factors, 1))
-        stack = as_stack(samples, self.mean.shape, "samples")
-        return self._map(*stack, lambda part: multiplied(part - self.mean, factors), self.ranks)
+        stack = new_stack(samples, "samples", self.mean.shape, self.columns)
+        scores = self._map(stack.values, lambda x: multiplied(x - self.mean, factors), self.ranks)
+        return stack.answer(scores, self.names)
 
-    def inverse_transform(self, scores: Any) -> Array:
+    @or_one_row
+    def inverse_transform(self, scores: Any) -> Any:
         """The samples that have these scores, (n, *ranks), and lie in the factors' subspaces."""
         factors = {axis: factor.T for axis, factor in enumerate(self.factors, 1)}
-        stack = as_stack(scores, self.ranks, "scores")
-        return self._map(*stack, lambda s: multiplied(s, factors) + self.mean, self.mean.shape)
+        stack, mean = score_stack(scores, self.ranks, self.names), self.mean
+        samples = self._map(stack.values, lambda s: multiplied(s, factors) + mean, mean.shape)
+        return stack.answer(samples, self.columns)
 
     def largest(self, count: int) -> tuple[Array, list[str]]:
-        """The flat positions of the scores that vary most, and their names, such as PC1.2."""
+        """The flat positions of the scores that vary most, and their names."""
         order = np.argsort(-self.explained, axis=None, kind="stable")[:count]
-        places = np.column_stack(np.unravel_index(order, self.ranks)) + 1
-        return order, ["PC" + ".".join(map(str, place)) for place in places]
+        return order, [self.names[i] for i in order]
 
     def summary(self) -> Summary:
         title = (
@@ -104,12 +111,12 @@ class MultilinearModel(Result):
         return Summary(title, [grid], solver_notes(self.solver, self.converged))
 
     def check_loaded(self) -> None:
-        shape, ranks = zip(*(factor.shape for factor in self.factors), strict=True)
-        check_shapes((self.mean, shape), (self.deviations, ranks), (self.explained, ranks))
+        shape, ranks = self.mean.shape, self.ranks
+        check_floats(*zip(self.factors, zip(shape, ranks, strict=True), strict=True))
+        check_floats((self.mean, shape), (self.deviations, ranks), (self.explained, ranks))
+        check_columns(self.columns, shape)
 
-    def _map(
-        self, stack: Array, single: bool, work: Callable[[Array], Array], shape: tuple[int, ...]
-    ) -> Array:
+    def _map(self, stack: Array, work: Callable[[Array], Array], shape: tuple[int, ...]) -> Array:
         result = np.empty((len(stack), *shape), precision_of(stack.dtype))
 
         def fill(share: slice) -> None:
@@ -123,7 +130,7 @@ class MultilinearModel(Result):
         # A bad cell spoils all of its sample's results.
         if not np.isfinite(result.reshape(-1, math.prod(shape))[:, 0]).all():
             check_finite(stack, CURE)
-        return result[0] if single else result
+        return result
 
 
 def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearModel:
@@ -133,7 +140,8 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
         samples: (n, d1, d2, ...), such as images. They are centred, and never changed.
         ranks: the components along each of a sample's axes, or one number for all of them.
     """
-    stack = as_array(samples, "samples")
+    given = read_stack(samples, "samples")
+    stack = given.values
     if stack.ndim < 2:
         raise ValueError(f"samples need the shape (n, d1, d2, ...), and these have {stack.shape}")
     wanted = checked_ranks(ranks, stack.shape[1:])
@@ -150,13 +158,14 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
         warn_unconverged("multilinear_pca", f"in {found.sweeps:,} sweeps: try a lower rank")
     squares = np.einsum("n...,n...->...", found.core, found.core)
     return MultilinearModel(
-        factors=[np.array(factor, order="C") for factor in found.factors.values()],
+        factors=[factor * signs(factor.T) for factor in found.factors.values()],
         mean=mean,
         deviations=np.sqrt(squares / freedom) * unit,
         explained=squares / (total or 1),
         n_rows=len(stack),
         solver=f"orthogonal iteration, {found.sweeps:,} sweep{'s' * (found.sweeps > 1)}",
         converged=found.converged,
+        columns=given.columns,
     )
 
 

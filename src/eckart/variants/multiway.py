@@ -1,54 +1,58 @@
 """What Tucker and PARAFAC share: a tensor with missing cells, and a model of its slices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
-from eckart.projection import open_scores
-from eckart.result import Grid, Result, check_shapes
-from eckart.sources.block import PART_VALUES, Block
-from eckart.summary import component_names
-from eckart.variants.tensors import (
-    as_array,
-    as_stack,
+from eckart.numerics.algebra import singular_pairs
+from eckart.numerics.arrays import FLOAT64, Array, precision_of
+from eckart.numerics.threads import map_blocks
+from eckart.result import Grid, Result, check_floats
+from eckart.summary import Names, component_names
+from eckart.variants.loaded import check_columns
+from eckart.variants.low_rank import weighted_fit
+from eckart.variants.stacks import (
     check_finite,
-    in_safe_units,
+    new_stack,
+    read_stack,
     require_copies,
-    squared_norm,
+    score_stack,
 )
+from eckart.variants.tensors import in_safe_units, product, squared_norm
 from eckart.vocabulary import or_one_row
 
 if TYPE_CHECKING:
     from eckart.present.plots.tensors import MultiwayPlots
 
 INFINITY_CURE = "correct it, or set it to NaN if it was not observed"
+# New samples are scored in blocks of about this many cells.
+BLOCK_CELLS = 2**17
 
 
 class Observed(NamedTuple):
-    """A tensor over `unit`, in float64, with zeros where it is `missing`: None for nowhere."""
+    """A float64 tensor over `unit`, with zeros at `holes`: the flat places of missing cells."""
 
     values: Array
-    missing: Array | None
+    holes: Array
     total: float
     unit: float
+    columns: Names | None
 
-    @property
-    def n_missing(self) -> int:
-        return 0 if self.missing is None else int(np.count_nonzero(self.missing))
+    def filled(self, guesses: Array | float) -> Array:
+        """With these in the holes. Where there are any, it is a copy."""
+        return _with_cells(self.values, self.holes, guesses) if self.holes.size else self.values
 
     def roughly_filled(self) -> Array:
-        """With the mean of the observed cells in the missing ones."""
-        if self.missing is None:
-            return self.values
-        mean = self.values.sum() / (self.values.size - self.n_missing)
-        return np.where(self.missing, mean, self.values)
+        """With the mean of the observed cells in the holes."""
+        observed = self.values.size - self.holes.size
+        return self.filled(self.values.sum() / observed if self.holes.size else 0.0)
 
 
 def read_tensor(tensor: Any) -> Observed:
-    values, missing = as_array(tensor, "tensor"), None
+    given, holes = read_stack(tensor, "tensor"), np.empty(0, np.intp)
+    values = given.values
     if values.ndim < 2:
         raise ValueError(f"a tensor needs two or more axes, and this has the shape {values.shape}")
     require_copies(values, 1 if values.dtype == FLOAT64 and values.flags.c_contiguous else 2)
@@ -57,13 +61,21 @@ def read_tensor(tensor: Any) -> Observed:
     if not np.isfinite(total):
         check_finite(values, INFINITY_CURE, allow_missing=True)
     if np.isnan(total):
-        require_copies(values, 7)
         missing = np.isnan(values)
         _check_slices(missing)
-        values = np.where(missing, 0.0, values)
+        require_copies(values, 5 + 14 * np.count_nonzero(missing) / missing.size)
+        holes = np.flatnonzero(missing)
+        values = _with_cells(values, holes, 0.0)
         total = squared_norm(values)
     values, total, unit = in_safe_units(values, total)
-    return Observed(values, missing, total, unit)
+    return Observed(values, holes, total, unit, given.columns)
+
+
+def _with_cells(tensor: Array, places: Array, values: Array | float) -> Array:
+    """A copy with other values at these flat places. A mask would take several times as long."""
+    changed = tensor.copy()
+    changed.reshape(-1)[places] = values
+    return changed
 
 
 def _check_slices(missing: Array) -> None:
@@ -85,6 +97,7 @@ class MultiwayModel(Result):
         explained: (k,) the share of the observed cells' sum of squares that each component adds
             to those before it. Their sum is the fit.
         n_missing: the cells that were not observed.
+        columns: the names along the second axis, if the tensor came as a table.
     """
 
     factors: list[Array]
@@ -92,10 +105,7 @@ class MultiwayModel(Result):
     n_missing: int
     solver: str
     converged: bool
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "factors", read_only(self.factors))
+    columns: Names | None = field(default=None, kw_only=True)
 
     @property
     def components(self) -> Array:
@@ -130,40 +140,50 @@ class MultiwayModel(Result):
         """The fitted tensor, with an estimate in each missing cell."""
         return self.inverse_transform(self.scores)
 
-    def transform(self, samples: Any) -> Array:
+    @or_one_row
+    def transform(self, samples: Any) -> Any:
         """(n, k) the scores that best fit the observed cells of new samples (n, *shape[1:])."""
-        stack, single = as_stack(samples, self.shape[1:], "samples")
-        check_finite(stack, INFINITY_CURE, allow_missing=True)
-        patterns, inverse = self._patterns
-        scores = np.empty((len(stack), len(patterns)), precision_of(stack.dtype))
-        for part in slices(0, len(stack), max(PART_VALUES // len(inverse), 1)):
-            rows = stack[part].reshape(-1, len(inverse))
-            scores[part] = rows @ inverse
-            for i in np.flatnonzero(np.isnan(scores[part, 0])):
-                seen = ~np.isnan(rows[i])
-                if seen.any():
-                    scores[part][i] = np.linalg.lstsq(patterns.T[seen], rows[i, seen])[0]
-        return scores[0] if single else scores
+        stack = new_stack(samples, "samples", self.shape[1:], self.columns)
+        values, (basis, to_scores) = stack.values, self._basis
+        rows = values.reshape(len(values), len(basis))
+
+        def coordinates(block: slice) -> Array:
+            found = rows[block] @ basis
+            if not np.isfinite(found).all():
+                if np.isinf(rows[block]).any():
+                    check_finite(values, INFINITY_CURE, allow_missing=True)
+                incomplete = np.isnan(found[:, 0])
+                found[incomplete] = _fit_observed(rows[block][incomplete], basis.T)
+            return found
+
+        with np.errstate(invalid="ignore"):
+            parts = map_blocks(coordinates, len(rows), max(BLOCK_CELLS // len(basis), 16))
+        scores = np.concatenate(parts) @ to_scores
+        return stack.answer(scores.astype(precision_of(values.dtype), copy=False), self.names)
 
     @or_one_row
-    def inverse_transform(self, scores: Any) -> Array:
+    def inverse_transform(self, scores: Any) -> Any:
         """(n, *shape[1:]) the samples that have these scores."""
-        components = self.components
-
-        def samples(block: Block) -> list[Array]:
-            block.check_cells(allow_missing=True)
-            return [np.tensordot(block.to_numpy(), components, 1)]
-
-        parts = open_scores(scores, self.names).reduce(samples)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        stack = score_stack(scores, self.explained.shape, self.names)
+        check_finite(stack.values, INFINITY_CURE, allow_missing=True)
+        samples = product(stack.values, self.components.reshape(len(self.names), -1))
+        return stack.answer(samples.reshape(len(samples), *self.shape[1:]), self.columns)
 
     def check_loaded(self) -> None:
-        check_shapes((self.scores, (self.shape[0], *self.explained.shape)))
+        check_floats(*((factor, (len(factor), factor.shape[1])) for factor in self.factors))
+        check_floats((self.explained, self.scores.shape[1:]))
+        if len(self.factors) < 2:
+            raise ValueError("a tensor of one axis")
+        check_columns(self.columns, self.shape[1:])
 
     @cached_property
-    def _patterns(self) -> tuple[Array, Array]:
+    def _basis(self) -> tuple[Array, Array]:
+        """Orthonormal columns that span the components, and the map from there to scores."""
         patterns = self.components.reshape(len(self.explained), -1)
-        return patterns, np.linalg.pinv(patterns)
+        sizes, axes = singular_pairs(patterns)
+        kept = max(int(np.count_nonzero(sizes > 1e-14 * sizes[0])), 1)
+        basis = np.ascontiguousarray(axes[:kept].T)
+        return basis, np.linalg.pinv(patterns @ basis)
 
     def _title(self, method: str) -> str:
         missing = f", {self.n_missing:,} cells missing" if self.n_missing else ""
@@ -178,8 +198,9 @@ class MultiwayModel(Result):
         return Grid("Sum of squares", self.names, headings, cells, formats)
 
 
-def read_only(factors: Any) -> list[Array]:
-    for factor in factors:
-        check_shapes((factor, factor.shape[:2]))
-        factor.setflags(write=False)
-    return list(factors)
+def _fit_observed(rows: Array, axes: Array) -> Array:
+    """Coordinates on orthonormal axes by least squares; NaN for a row without any observed cell."""
+    seen = rows == rows
+    # The larger of NaN and zero is zero to `fmax`, and this way is far quicker than a mask.
+    found = weighted_fit(np.fmax(rows, 0.0) + np.fmin(rows, 0.0), seen, axes)
+    return np.where(seen.any(axis=1, keepdims=True), found, np.nan)

@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.decompose import pca
 from eckart.numerics.arrays import Array
-from eckart.variants.tabular import medians, resistant_spreads, typical_departures
+from eckart.variants.tabular import medians, typical_departures
 
 DIRECTIONS = 250
 TURNED_DIRECTIONS = 48
@@ -22,7 +22,7 @@ FARTHEST = 1e6
 
 
 def least_outlying(centred: Array, count: int, random: np.random.Generator) -> Array:
-    """A mask of the `count` least outlying of some complete rows, whose medians are zero."""
+    """A mask of the `count` least outlying of some complete rows, given from their medians."""
     rows = _in_typical_distances(centred)
     axes = min(MOST_AXES, rows.shape[1], max(len(rows) // ROWS_PER_AXIS, 1))
     first, second = _pairs(len(rows), DIRECTIONS, random)
@@ -64,7 +64,7 @@ def smallest(values: Array, count: int) -> Array:
 
 
 def _in_typical_distances(centred: Array) -> Array:
-    unit = np.hypot.reduce(resistant_spreads(centred)) or 1.0
+    unit = typical_departures(np.abs(centred).max(axis=1, keepdims=True))[0] or 1.0
     return np.clip(centred, -FARTHEST * unit, FARTHEST * unit) / unit
 
 

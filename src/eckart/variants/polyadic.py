@@ -11,7 +11,7 @@ from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import signs
 from eckart.numerics.threads import single_threaded_blas
-from eckart.result import Summary, check_shapes
+from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_count, warn_unconverged
 from eckart.variants.multiway import MultiwayModel, read_tensor
 from eckart.variants.polyadic_fitting import best_fit
@@ -58,7 +58,8 @@ class ParafacModel(MultiwayModel):
         return Summary(title, [self._grid(self.weights)], notes)
 
     def check_loaded(self) -> None:
-        check_shapes(*((factor, (len(factor), *self.weights.shape)) for factor in self.factors))
+        (rank,) = {factor.shape[1] for factor in self.factors}
+        check_floats((self.weights, (rank,)))
         super().check_loaded()
 
 
@@ -76,7 +77,7 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
     shape = data.values.shape
     most = math.prod(shape) // max(shape)
     rank = check_count("rank", rank, 1, most, f", which fits any tensor of shape {shape} exactly")
-    columns = float(rank) if data.missing is None else rank * (rank + 3) / 2
+    columns = rank * (rank + 3) / 2 if data.holes.size else float(rank)
     lines = data.values.size / min(shape[0], shape[-1]) if len(shape) > 2 else max(shape)
     job = f"a PARAFAC model of rank {rank:,}"
     require_memory(16 * columns * lines + 64.0 * rank**2, job, "ask for a lower rank")
@@ -93,9 +94,10 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
     return ParafacModel(
         factors=factors,
         explained=fit * _added_shares(weights, factors),
-        n_missing=data.n_missing,
+        n_missing=data.holes.size,
+        columns=data.columns,
         solver=f"alternating least squares, best of {starts} start{'s' * (starts > 1)}",
-        converged=found.converged,
+        converged=found.converged and not degenerate,
         weights=weights * data.unit,
         core_consistency=consistency,
         degenerate=degenerate,

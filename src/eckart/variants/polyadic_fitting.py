@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.numerics.arrays import Array
-from eckart.variants.descent import Descent, Sweep, descend
+from eckart.variants.descent import Descent, Sweep
+from eckart.variants.imputing import imputed_subspaces
 from eckart.variants.multiway import Observed
 from eckart.variants.polyadic_terms import (
     is_degenerate,
@@ -34,8 +35,9 @@ MOST_SWEEPS = 3000
 MOST_STARTS = 8
 # The core that stands in for the tensor keeps this many directions more than the rank.
 SPARE = 2
-# No other start is tried once the core's loss is under this many times what noise would leave.
-NOISE_MARGIN = 3.0
+# No other start is tried once the core's loss is under this many times what noise would leave on
+# average. The spare directions are noise's largest, and those hold at most twice the average.
+NOISE_MARGIN = 2.0
 
 
 class Trial(NamedTuple):
@@ -47,20 +49,30 @@ class Trial(NamedTuple):
 
 def best_fit(data: Observed, rank: int) -> tuple[Descent, int]:
     """The factors that fit the observed cells best, and the number of starts that were tried."""
-    tensor, floor = data.values, ROUNDING * data.total
+    found, starts = (_on_observed if data.holes.size else _on_complete)(data, rank)
+    if not is_degenerate(found.until(DEGENERATE_TOL, MOST_SWEEPS).state):
+        found.until(TOL, MOST_SWEEPS)
+    return found, starts
+
+
+def _on_complete(data: Observed, rank: int) -> tuple[Descent, int]:
+    small = Compressed(data.values, rank)
+    best, starts = _best_of(map(small.trial, small.starts()))
+    sweep = partial(sweep_complete, data.values, data.total)
+    start = small.expanded(best.until(TOL, MOST_SWEEPS))
+    return Descent(sweep, start, ROUNDING * data.total), starts
+
+
+def _on_observed(data: Observed, rank: int) -> tuple[Descent, int]:
+    seen = np.ones(data.values.shape)
+    seen.reshape(-1)[data.holes] = 0
+    sweep = partial(sweep_observed, data.values, seen, data.total)
+    if seen.ndim == 2:
+        # A matrix's weak term could fit one missing cell alone. Tucker's stages forestall that.
+        bases, core = imputed_subspaces(data, {0: rank, 1: rank})[0][:2]
+        return Descent(sweep, [bases[0], bases[1] @ core.T], ROUNDING * data.total), 1
     small = Compressed(data.roughly_filled(), rank)
-    if data.missing is None:
-        sweep = partial(sweep_complete, tensor, data.total)
-        best, starts = _best_of(map(small.trial, small.starts()))
-        state = small.expanded(small.fitted(best.state, TOL, MOST_SWEEPS))
-    else:
-        sweep = partial(sweep_observed, tensor, 1.0 - data.missing)
-        best, starts = _best_of(_observed_trial(data, sweep, small, s) for s in small.starts())
-        state = best.state
-    found = descend(sweep, state, DEGENERATE_TOL, floor, MOST_SWEEPS)
-    if not found.converged or is_degenerate(found.state):
-        return found._replace(converged=False), starts
-    return descend(sweep, found.state, TOL, floor, MOST_SWEEPS), starts
+    return _best_of(_observed_trial(data, sweep, small, start) for start in small.starts())
 
 
 def _best_of(trials: Iterable[Trial]) -> tuple[Descent, int]:
@@ -75,15 +87,14 @@ def _best_of(trials: Iterable[Trial]) -> tuple[Descent, int]:
 
 def _observed_trial(data: Observed, sweep: Sweep, small: "Compressed", start: list[Array]) -> Trial:
     """Roughly filled cells hide weak terms, so start anew from better filled ones while it pays."""
-    assert data.missing is not None
     best = None
     while True:
-        rough = small.expanded(small.fitted(start, ROUGH_TOL, TRIAL_SWEEPS))
-        found = descend(sweep, rough, TRIAL_TOL, ROUNDING * data.total, TRIAL_SWEEPS)
+        rough = small.expanded(small.fitted(start, ROUGH_TOL))
+        found = Descent(sweep, rough, ROUNDING * data.total).until(TRIAL_TOL, TRIAL_SWEEPS)
         if best is not None and not found.loss < 0.99 * best.loss:
             return Trial(best, False)
         best = found
-        small = Compressed(np.where(data.missing, to_tensor(best.state), data.values), small.rank)
+        small = Compressed(data.filled(to_tensor(best.state).take(data.holes)), small.rank)
         if small.is_noise(best.loss - small.outside):
             return Trial(best, True)
         start = next(small.starts())
@@ -106,12 +117,13 @@ class Compressed:
         for _ in range(MOST_STARTS):
             yield [unit_columns(random.standard_normal((n, self.rank)))[0] for n in self.core.shape]
 
-    def fitted(self, start: list[Array], tol: float, most: int) -> Descent:
+    def fitted(self, start: list[Array], tol: float) -> Descent:
+        sweep = partial(sweep_complete, self.core, self.inside)
         floor = ROUNDING * self.inside + TOL * self.outside
-        return descend(partial(sweep_complete, self.core, self.inside), start, tol, floor, most)
+        return Descent(sweep, start, floor).until(tol, TRIAL_SWEEPS)
 
     def trial(self, start: list[Array]) -> Trial:
-        found = self.fitted(start, TRIAL_TOL, TRIAL_SWEEPS)
+        found = self.fitted(start, TRIAL_TOL)
         return Trial(found, self.is_noise(found.loss))
 
     def expanded(self, found: Descent) -> list[Array]:
@@ -119,11 +131,12 @@ class Compressed:
 
     def is_noise(self, loss: float) -> bool:
         """Whether a loss in the core is like that outside it, for each degree of freedom."""
-        core = self.core.shape
+        core, sizes = self.core.shape, list(zip(self.shape, self.core.shape, strict=True))
         within = math.prod(core) - self.rank * (sum(core) - len(core) + 1)
-        turns = sum(kept * (size - kept) for size, kept in zip(self.shape, core, strict=True))
-        without = math.prod(self.shape) - math.prod(core) - turns
-        expected = self.outside * within / without if 0 < within < without else 0.0
+        without = math.prod(self.shape) - math.prod(core) - sum(r * (n - r) for n, r in sizes)
+        # Each spare direction has turned to where it gathers the most noise.
+        spare = sum(max(r - self.rank, 0) * (n - r) for n, r in sizes)
+        expected = self.outside * (within + spare) / without if 0 < within < without else 0.0
         return loss <= NOISE_MARGIN * expected + 1e-14 * self.inside
 
 

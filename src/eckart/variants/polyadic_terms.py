@@ -10,6 +10,7 @@ from functools import cache, reduce
 import numpy as np
 
 from eckart.numerics.arrays import Array
+from eckart.variants.descent import guarded
 from eckart.variants.multiway import Observed
 from eckart.variants.tensors import khatri_rao, multiplied, product, squared_norm
 
@@ -39,39 +40,47 @@ def sweep_complete(tensor: Array, total: float, factors: list[Array]) -> tuple[l
     grams = [factor.T @ factor for factor in factors]
     for axis, overlaps in _contractions(tensor, factors):
         normal = reduce(np.multiply, grams[:axis] + grams[axis + 1 :])
-        solved = np.linalg.solve(_guarded(normal), overlaps.T).T
+        solved = np.linalg.solve(guarded(normal), overlaps.T).T
         factors[axis] = solved if axis == tensor.ndim - 1 else unit_columns(solved)[0]
         grams[axis] = factors[axis].T @ factors[axis]
     loss = total - 2 * np.vdot(overlaps, solved) + np.vdot(normal, grams[-1])
-    if loss < SMALL_LOSS * (total + grams[-1].trace()):
-        fitted = to_tensor(factors)
-        loss = squared_norm(np.subtract(fitted, tensor, out=fitted))
-    return factors, float(loss)
+    return factors, _reliable(loss, total, tensor, 1.0, factors)
 
 
-def sweep_observed(tensor: Array, seen: Array, factors: list[Array]) -> tuple[list[Array], float]:
+def sweep_observed(
+    tensor: Array, seen: Array, total: float, factors: list[Array]
+) -> tuple[list[Array], float]:
     """Each line of a factor has normal equations of its own, from its observed cells."""
-    factors, rank = list(factors), factors[0].shape[1]
-    left, right = np.triu_indices(rank)
-    pairs = [factor[:, left] * factor[:, right] for factor in factors]
+    factors, (left, right, places) = list(factors), _pairs(factors[0].shape[1])
+    pairs = [factor.take(left, axis=1) * factor.take(right, axis=1) for factor in factors]
     both = zip(_contractions(tensor, factors), _contractions(seen, pairs), strict=True)
     for (axis, overlaps), (_, triangles) in both:
-        normals = np.empty((len(overlaps), rank, rank))
-        normals[:, left, right] = normals[:, right, left] = triangles
-        solved = np.linalg.solve(_guarded(normals), overlaps[..., None])[..., 0]
-        factors[axis] = solved if axis == tensor.ndim - 1 else unit_columns(solved)[0]
-        pairs[axis] = factors[axis][:, left] * factors[axis][:, right]
+        normals = guarded(triangles.take(places, axis=1))
+        solved = np.linalg.solve(normals, overlaps[..., None])[..., 0]
+        factors[axis] = factor = solved if axis == tensor.ndim - 1 else unit_columns(solved)[0]
+        pairs[axis] = factor.take(left, axis=1) * factor.take(right, axis=1)
+    loss = total + np.vdot(solved, np.matvec(normals, solved) - 2 * overlaps)
+    return factors, _reliable(loss, total, tensor, seen, factors)
+
+
+def _reliable(
+    loss: float, total: float, tensor: Array, seen: Array | float, factors: list[Array]
+) -> float:
+    """The loss, which is found again cell by cell if its formula cancelled too many digits."""
+    if loss >= SMALL_LOSS * (total + np.vdot(factors[-1], factors[-1])):
+        return float(loss)
     residuals = to_tensor(factors)
-    residuals *= seen
-    return factors, squared_norm(np.subtract(residuals, tensor, out=residuals))
+    residuals -= tensor
+    return squared_norm(np.multiply(residuals, seen, out=residuals))
 
 
-def _guarded(normals: Array) -> Array:
-    """Normal matrices with the least ridge that lets a term be redundant. They are changed."""
-    diagonals = np.einsum("...ii->...i", normals)
-    diagonals *= 1 + 1e-14
-    diagonals += 1e-200
-    return normals
+@cache
+def _pairs(rank: int) -> tuple[Array, Array, Array]:
+    """The two members of each pair of terms, and (rank, rank) the number of each pair."""
+    left, right = np.triu_indices(rank)
+    places = np.empty((rank, rank), np.intp)
+    places[left, right] = places[right, left] = np.arange(len(left))
+    return left, right, places
 
 
 def _contractions(tensor: Array, factors: list[Array]) -> Iterator[tuple[int, Array]]:
@@ -111,9 +120,7 @@ def is_degenerate(factors: list[Array]) -> bool:
 
 def core_consistency(data: Observed, factors: list[Array]) -> float:
     """Bro and Kiers's diagnostic: 100 if the best Tucker core for these factors is diagonal."""
-    tensor = data.values
-    if data.missing is not None:
-        tensor = np.where(data.missing, to_tensor(factors), tensor)
+    tensor = data.filled(to_tensor(factors).take(data.holes)) if data.holes.size else data.values
     inverses, ideal = {}, []
     for axis, factor in enumerate(factors):
         # The pseudo-inverse but for a rotation, so that the core is never larger than the tensor.

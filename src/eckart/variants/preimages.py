@@ -5,7 +5,7 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.variants.kernel_functions import Exponents
-from eckart.variants.kernel_solvers import map_strips
+from eckart.variants.kernel_matrix import map_strips
 
 MOST_BUMPS = 400
 

@@ -11,10 +11,11 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import FLOAT64, Array, epsilon
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.result import Summary, check_shapes
+from eckart.result import Summary, check_floats, check_shapes
 from eckart.solvers.checks import Missing, check_not_negative, warn_unconverged
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
+from eckart.variants.loaded import check_model, check_positive
 from eckart.variants.low_rank import LowRank
 from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
 from eckart.variants.splitting import Cells, Split, convex_split, is_determined
@@ -115,9 +116,11 @@ class PursuitModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
+        check_model(self)
         shape = len(self.low_rank), len(self.mean)
         check_shapes((self.low_rank, shape), (self.sparse, shape))
-        check_shapes((self.noise, shape[1:]), (self.limit, shape[1:]))
+        check_floats((self.noise, shape[1:]), (self.limit, shape[1:]))
+        check_positive(self.limit)
 
     def _filled(self, rows: Array) -> Array:
         scores = self.scores_of(Dense(rows))

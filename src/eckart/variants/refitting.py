@@ -3,10 +3,10 @@
 import numpy as np
 
 from eckart.numerics.algebra import orthonormal_rows
-from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.arrays import Array
 from eckart.numerics.threads import map_blocks
 from eckart.sources.block import scattered
-from eckart.variants.low_rank import LowRank, Tracker
+from eckart.variants.low_rank import LowRank, Tracker, weighted_fit
 from eckart.variants.splitting import EXACT_MARGIN, TOLERANCE, Cells, Split
 from eckart.variants.tabular import NORMAL_MAD, medians
 
@@ -115,8 +115,8 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
         for _ in range(REGRESSION_STEPS):
             spread = np.clip(medians(residual.T)[:, None] / NORMAL_MAD, 1.0, spread)
             weights = np.where(observed, 1 / (1 + np.square(residual / (2 * spread))), 0.0)
-            residual = np.abs(spoilt[share] - _weighted_fit(cells, weights, basis) @ basis)
-        return _weighted_fit(cells, residual <= CORRUPT * spread, basis)
+            residual = np.abs(spoilt[share] - weighted_fit(cells, weights, basis) @ basis)
+        return weighted_fit(cells, residual <= CORRUPT * spread, basis)
 
     scores = rows @ basis.T
     clean = (np.abs(rows - scores @ basis) <= CORRUPT).all(axis=1)
@@ -126,11 +126,3 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
             parts = map_blocks(regress, len(spoilt), max(2**17 // basis.size, 1))
         scores[~clean] = np.concatenate(parts)
     return scores @ (basis * (limit / CORRUPT) @ axes.T)
-
-
-def _weighted_fit(cells: Array, weights: Array, basis: Array) -> Array:
-    k, p = basis.shape
-    normal = ((weights[:, None, :] * basis).reshape(-1, p) @ basis.T).reshape(-1, k, k)
-    # A direction that a row's cells say nothing of gets a score of zero.
-    normal += 1e4 * EPS64 * np.eye(k)
-    return np.linalg.solve(normal, ((cells * weights) @ basis.T)[..., None])[..., 0]

@@ -7,13 +7,14 @@ import numpy as np
 
 from eckart.decompose import Options, fit
 from eckart.model import Model
-from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.algebra import cholesky_rows, eigenpairs
 from eckart.numerics.arrays import EPS64, Array, epsilon
+from eckart.numerics.gram import cross_products
 from eckart.numerics.threads import map_ranges
 from eckart.projection import Projection
 from eckart.sources.dense import Dense
 from eckart.variants.outlyingness import smallest
-from eckart.variants.tabular import directions, medians
+from eckart.variants.tabular import directions
 
 # The regular rows grow within strict cutoffs, through which no cluster can creep in. Generous
 # ones then bring back the tails, which a precise fit needs.
@@ -80,16 +81,21 @@ class Refitter(NamedTuple):
         least, within = self.majority(len(excess)), excess <= 1
         return within if within.sum() >= least else smallest(excess, least)
 
-    def compact(self, rows: Array) -> Array:
-        """Wide rows turned into no more columns than there are rows, with the same distances."""
+    def compact(self, rows: Array, centred: Array) -> Array:
+        """Wide rows turned into no more columns than there are rows, with the same distances.
+
+        `centred` are the same rows less their medians, which become the origin.
+        """
         if rows.shape[1] < 2 * len(rows) or self.options.scale or np.isnan(rows).any():
             return rows
         # At unit length each row keeps its digits, however far out the others lie.
-        centred = rows - medians(rows)
         unit = directions(centred)
-        squares, axes = eigenpairs(unit @ unit.T, len(rows))
-        lengths = np.einsum("ij,ij->i", centred, unit)
-        return lengths[:, None] * (axes.T * np.sqrt(np.maximum(squares, 0)))
+        cosines = cross_products(unit.T, np.zeros(len(rows)), "float64").gram
+        lengths, root = np.vecdot(centred, unit), cholesky_rows(cosines)
+        if root is None or not len(root):
+            squares, axes = eigenpairs(cosines, len(rows))
+            root = axes * np.sqrt(np.maximum(squares, 0))[:, None]
+        return np.multiply(lengths[:, None], root.T, order="C")
 
     def grown(self, rows: Array, chosen: Array) -> tuple[Array, bool]:
         """The strictly regular rows, found from the chosen ones, and whether they came to rest."""

@@ -12,6 +12,7 @@ from eckart.numerics.arrays import Array
 from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_confidence, check_k, warn_unconverged
 from eckart.solvers.problem import too_many_components
+from eckart.variants.loaded import check_model
 from eckart.variants.outlyingness import least_outlying, smearing
 from eckart.variants.reweighting import GENEROUS, STRICT, Fit, Refitter, distances
 from eckart.variants.tabular import (
@@ -111,6 +112,7 @@ class RobustModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
+        check_model(self)
         n = len(self.score_distance if self.labels is None else self.labels)
         check_shapes((self.score_distance, (n,)), (self.orthogonal_distance, (n,)))
 
@@ -186,12 +188,13 @@ def _fit(
     sampled, noise = sample is not rows, smearing(centred, random)
     if noise is not None:
         centred, sample = centred + noise, sample + noise * spreads
-    chosen = least_outlying(centred, refitter.majority(len(sample)), random)
+    compact = refitter.compact(sample, centred)
+    searched = centred if compact is sample else compact
+    chosen = least_outlying(searched, refitter.majority(len(sample)), random)
     if isinstance(options.k, str) or (incomplete.any() and not isinstance(options.k, int)):
         # Resampling to choose k is too dear to repeat in every round.
         k = len(refitter.fit(sample, chosen, STRICT).model.components)
         refitter = refitter._replace(options=options._replace(k=k))
-    compact = refitter.compact(sample)
     chosen, converged = refitter.grown(compact, chosen)
     found = refitter.fit(compact, chosen, STRICT, trial=compact)
     if sampled:

@@ -19,9 +19,10 @@ from eckart.solvers.checks import Missing, check_k, check_not_negative, warn_unc
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
 from eckart.summary import Moments, column_names
+from eckart.variants.loaded import check_model
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
-from eckart.variants.tabular import model_fields
+from eckart.variants.tabular import model_fields, padded
 from eckart.vocabulary import scaling_words, solver_notes
 
 if TYPE_CHECKING:
@@ -108,6 +109,8 @@ class SparseModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
+        check_model(self)
+        check_model(self.plain)
         check_shapes(
             (self.plain.mean, self.mean.shape), (self.correlations.T, self.components.shape)
         )
@@ -145,8 +148,7 @@ class Condensed(NamedTuple):
 
     def axes(self, k: int) -> Array:
         """The k leading components, with zeros for any beyond the last."""
-        axes = self.whole.components[:k].astype(FLOAT64)
-        return np.pad(axes, ((0, k - len(axes)), (0, 0)))
+        return padded(self.whole.components, k)
 
 
 def sparse_pca(

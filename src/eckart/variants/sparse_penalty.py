@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.numerics.arrays import EPS64, Array
+from eckart.variants.tabular import padded
 
 # Progress is judged over this many sweeps, since momentum makes a single one uneven.
 WINDOW = 5
@@ -85,7 +86,7 @@ def localised(axes: Array) -> Array:
     The columns are the pivots of a QR factorisation (Damle, Lin and Ying).
     """
     left, _, right = np.linalg.svd(axes[:, pivots(axes.T, len(axes))], full_matrices=False)
-    return np.pad((left @ right).T @ axes, ((0, len(axes) - len(right)), (0, 0)))
+    return padded((left @ right).T @ axes, len(axes))
 
 
 def pivots(vectors: Array, count: int) -> list[int]:

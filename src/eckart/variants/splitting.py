@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.numerics.arrays import Array
 from eckart.numerics.threads import map_blocks
-from eckart.variants.low_rank import LowRank, Tracker
+from eckart.variants.low_rank import CACHED_VALUES, LowRank, Tracker
 
 # The residual at which a split is exact, relative to the low-rank part.
 TOLERANCE = 1e-8
@@ -20,7 +20,6 @@ CROWDED = 0.75
 # In an exact split, a cell is corrupt once it is this many times the tolerance off.
 EXACT_MARGIN = 100
 MOST_STEPS = 1000
-CACHED_VALUES = 2**15
 
 
 class Cells(NamedTuple):

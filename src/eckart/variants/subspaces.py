@@ -8,7 +8,6 @@ from eckart.decompose import pca
 from eckart.numerics.algebra import eigenpairs, orthogonal_complement, orthonormal_rows
 from eckart.numerics.arrays import Array
 from eckart.numerics.gram import cross_products
-from eckart.numerics.signs import oriented
 from eckart.variants.tensors import fibres, mode_product, multiplied, squared_norm
 
 # The iteration ends when a sweep gains under this share of what is still unexplained.
@@ -17,6 +16,10 @@ MOST_SWEEPS = 1000
 # A Gram matrix up to this size is decomposed whole, if it keeps the last wanted eigenvalue.
 SMALL_GRAM = 300
 LEAST_SHARE = 1e-9
+# Vectors that come from the other side's are at right angles to 1e-13 down to this share.
+ORTHOGONAL_SHARE = 1e-2
+# With no more values than this, a Gram matrix is one plain product.
+FEW_VALUES = 2**15
 
 
 class Subspaces(NamedTuple):
@@ -29,21 +32,28 @@ class Subspaces(NamedTuple):
 
 
 def leading_axes(tensor: Array, axis: int, rank: int) -> Array:
-    """(size, rank) the uncentred principal components of the lines along an axis."""
+    """(size, rank) the uncentred principal components of the lines along an axis, in any sign."""
     lines = fibres(tensor, axis)
     n, size = lines.shape
     if rank <= min(n, size) <= SMALL_GRAM:
-        tall = lines if size <= n else lines.T
-        gram = cross_products(tall, np.zeros(tall.shape[1]), "float64").gram
-        values, vectors = (found[:rank] for found in eigenpairs(gram, rank))
+        values, vectors = eigenpairs(_gram(lines if size <= n else lines.T), rank)
+        values, vectors = values[:rank], vectors[:rank]
         if values[-1] > LEAST_SHARE * values[0]:
             if size > n:
-                vectors = orthonormal_rows(vectors @ lines / np.sqrt(values)[:, None])
-            return oriented(vectors).T
+                vectors = (vectors / np.sqrt(values)[:, None]) @ lines
+                if values[-1] < ORTHOGONAL_SHARE * values[0]:
+                    vectors = orthonormal_rows(vectors)
+            return vectors.T
     vectors = pca(lines, min(rank, n), center=False, ddof=0).components
     if rank > n:
         vectors = np.vstack([vectors, orthogonal_complement(vectors, rank - n)])
     return vectors.T
+
+
+def _gram(tall: Array) -> Array:
+    if tall.size <= FEW_VALUES:
+        return tall.T.dot(tall)
+    return cross_products(tall, np.zeros(tall.shape[1]), "float64").gram
 
 
 def truncated(tensor: Array, ranks: dict[int, int]) -> Subspaces:
@@ -61,7 +71,8 @@ def swept(tensor: Array, factors: dict[int, Array]) -> Subspaces:
     """Each factor in turn made the best for the others. Halves share their partial products."""
     axes = list(factors)
     if len(axes) == 1:
-        return truncated(tensor, {axes[0]: factors[axes[0]].shape[1]})
+        factor = leading_axes(tensor, axes[0], factors[axes[0]].shape[1])
+        return Subspaces({axes[0]: factor}, mode_product(tensor, factor, axes[0]))
     half = len(axes) // 2
     first, second = ({a: factors[a] for a in part} for part in (axes[:half], axes[half:]))
     first = swept(multiplied(tensor, second), first).factors

@@ -52,8 +52,11 @@ def filled(table: Dense, scale: bool) -> tuple[Dense, Model]:
 
 def medians(values: Array) -> Array:
     """Each column's median, without its missing cells; 0 if it has no others."""
-    ordered = np.sort(np.array(values.T, FLOAT64, order="C"))
-    count, columns = np.count_nonzero(ordered == ordered, axis=1), np.arange(len(ordered))
+    ordered = np.array(values.T, FLOAT64, order="C")
+    ordered.sort()
+    count, columns = np.full(len(ordered), len(values)), np.arange(len(ordered))
+    if np.isnan(ordered[:, -1]).any():
+        count = np.count_nonzero(ordered == ordered, axis=1)
     middle = ordered[columns, (count - 1) // 2] / 2 + ordered[columns, count // 2] / 2
     return np.where(count > 0, middle, 0.0)
 
@@ -80,7 +83,15 @@ def directions(rows: Array) -> Array:
     """The rows at unit length. A row of zeros stays zero."""
     peaks = np.abs(rows, dtype=FLOAT64).max(axis=1, keepdims=True)
     rows = rows / np.where(peaks == 0, 1.0, peaks)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1.0)
+    rows /= np.maximum(np.sqrt(np.vecdot(rows, rows)), 1.0)[:, None]
+    return rows
+
+
+def padded(rows: Array, count: int) -> Array:
+    """The first `count` rows, with zeros for any that are lacking."""
+    result = np.zeros((count, *rows.shape[1:]))
+    result[: len(rows)] = rows[:count]
+    return result
 
 
 def model_fields(model: Model, **changes: Any) -> dict[str, Any]:

@@ -1,0 +1,36 @@
+"""What the variants check alike in `check_loaded`."""
+
+from eckart.model import Model
+from eckart.numerics.arrays import Array
+from eckart.result import check_floats
+from eckart.solvers.checks import check_missing
+from eckart.summary import Names
+
+
+def check_model(model: Model) -> None:
+    """A linear model's numbers are fit to map rows."""
+    arrays = model.components, model.deviations, model.explained, model.mean, model.scale
+    check_floats(*((array, array.shape) for array in arrays))
+    check_missing(model.missing)
+    check_positive(model.scale)
+
+
+def check_filler(filler: Model | None, missing: str, n_columns: int) -> None:
+    """A model that is to fill missing cells has the means to."""
+    check_missing(missing)
+    if (filler is None) == (missing == "fit"):
+        raise ValueError(f"a filler that does not go with missing={missing!r}")
+    if filler is not None:
+        check_model(filler)
+        check_floats((filler.mean, (n_columns,)))
+
+
+def check_positive(divisors: Array) -> None:
+    if not (divisors > 0).all():
+        raise ValueError("a divisor that is not positive")
+
+
+def check_columns(columns: Names | None, shape: tuple[int, ...]) -> None:
+    """Only samples of one axis have names, one for each cell."""
+    if columns is not None and (len(columns),) != shape:
+        raise ValueError(f"{len(columns)} names for samples of shape {shape}")
