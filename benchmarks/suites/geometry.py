@@ -93,34 +93,30 @@ def cloud(manifold: str, n: int, size: int) -> Array:
     return (points.view(complex) * turn + shift).view(float)
 
 
-def geomstats_eigenvalues(manifold: str, points: Array, k: int) -> Callable[[], Array]:
+def tangent_pca(manifold: str, points: Array, k: int) -> tuple[str, Callable[[], Any]]:
+    """The peer's name, and its fit."""
+    if manifold == "spd":
+        from pyriemann.tangentspace import TangentSpace
+        from sklearn.decomposition import PCA
+        from sklearn.pipeline import make_pipeline
+
+        solver = "covariance_eigh" if len(points) > points[0].size / 2 else "full"
+        return "pyriemann", partial(
+            make_pipeline(TangentSpace(), PCA(k, svd_solver=solver)).fit, points
+        )
     vars(np).setdefault("trapz", np.trapezoid)  # geomstats still imports the old name
     from geomstats.geometry.hypersphere import Hypersphere
     from geomstats.geometry.pre_shape import PreShapeSpace
     from geomstats.geometry.special_orthogonal import SpecialOrthogonal
     from geomstats.learning.pca import TangentPCA
 
-    if manifold == "sphere":
-        sphere = Hypersphere(points.shape[1] - 1)
-        return lambda: TangentPCA(sphere, k).fit(points).explained_variance_
-    if manifold == "rotations":
-        group = SpecialOrthogonal(3)
-        # Its metric is Frobenius's, whose squares are twice the squared angles.
-        return lambda: TangentPCA(group, k).fit(points).explained_variance_ / 2
+    if manifold != "shapes":
+        space = Hypersphere(points.shape[1] - 1) if manifold == "sphere" else SpecialOrthogonal(3)
+        return "geomstats", lambda: TangentPCA(space, k).fit(points)
     preshapes = PreShapeSpace(points.shape[1], 2)
     preshapes.equip_with_group_action("rotations")
     shapes = preshapes.equip_with_quotient()
-    return lambda: TangentPCA(shapes, k).fit(preshapes.projection(points)).explained_variance_
-
-
-def pyriemann_eigenvalues(points: Array, k: int) -> Callable[[], Array]:
-    from pyriemann.tangentspace import TangentSpace
-    from sklearn.decomposition import PCA
-
-    solver = "covariance_eigh" if len(points) > points[0].size / 2 else "full"
-    return lambda: (
-        PCA(k, svd_solver=solver).fit(TangentSpace().fit_transform(points)).explained_variance_
-    )
+    return "geomstats", lambda: TangentPCA(shapes, k).fit(preshapes.projection(points))
 
 
 def geodesic_contest(manifold: str, n: int, size: int, k: int) -> Contest:
@@ -137,9 +133,13 @@ def geodesic_contest(manifold: str, n: int, size: int, k: int) -> Contest:
     ours = Side(
         "function", lambda: eckart.geodesic_pca(points, k, manifold=manifold).eigenvalues, error
     )
-    if manifold == "spd":
-        return Contest([ours], [Side("pyriemann", pyriemann_eigenvalues(points, k), error)])
-    return Contest([ours], [Side("geomstats", geomstats_eigenvalues(manifold, points, k), error)])
+
+    def peer_error(fit: Any) -> float:
+        # geomstats measures rotations by Frobenius's norm, whose squares are twice the angles'.
+        factor = 0.5 if manifold == "rotations" else 1
+        return error((fit[-1] if manifold == "spd" else fit).explained_variance_ * factor)
+
+    return Contest([ours], [Side(*tangent_pca(manifold, points, k), peer_error)])
 
 
 def multilinear_contest(n: int, width: int, peer: str) -> Contest:

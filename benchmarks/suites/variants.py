@@ -45,14 +45,19 @@ def sparse_contest(make: Callable[[], Array], k: int, alpha: float) -> Contest:
     return Contest(ours, [Side("scikit-learn cd", partial(peer.fit, data), error)], right=1e-2)
 
 
-def pursuit_contest(n: int, p: int, rank: int, noise: float = 0.0) -> Contest:
-    """The relative error of the low-rank part, with a tenth of the cells corrupt."""
-    from pyrpca import rpca_pcp_ialm
-
+def corrupted(n: int, p: int, rank: int, noise: float = 0.0) -> tuple[Array, Array]:
+    """A matrix with a tenth of its cells corrupt, and its low-rank part."""
     rng = np.random.default_rng(0)
     truth = rng.standard_normal((n, rank)) @ rng.standard_normal((rank, p))
     data = truth + (rng.random((n, p)) < 0.1) * rng.uniform(-50, 50, (n, p))
-    data += noise * rng.standard_normal((n, p))
+    return data + noise * rng.standard_normal((n, p)), truth
+
+
+def pursuit_contest(n: int, p: int, rank: int, noise: float = 0.0) -> Contest:
+    """The relative error of the low-rank part."""
+    from pyrpca import rpca_pcp_ialm
+
+    data, truth = corrupted(n, p, rank, noise)
 
     def error(low_rank: Array) -> float:
         return np.linalg.norm(low_rank - truth) / np.linalg.norm(truth)
@@ -65,14 +70,18 @@ def pursuit_contest(n: int, p: int, rank: int, noise: float = 0.0) -> Contest:
     return Contest(ours, [peer], right=1e-5 + noise)
 
 
-def robust_contest(n: int, p: int, k: int) -> Contest:
-    """The sine of the largest angle to the true subspace, with a fifth of the rows in a cluster."""
+def robpca(k: int, final_step: bool) -> Any:
     from robpy.covariance.base import RobustCovariance
     from robpy.pca import ROBPCA
     from sklearn.utils.validation import validate_data
 
     # robpy calls a method that scikit-learn has since made a function.
     RobustCovariance._validate_data = validate_data
+    return ROBPCA(n_components=k, final_MCD_step=final_step)
+
+
+def robust_contest(n: int, p: int, k: int) -> Contest:
+    """The sine of the largest angle to the true subspace, with a fifth of the rows in a cluster."""
     rng = np.random.default_rng(0)
     axes = np.linalg.qr(rng.standard_normal((p, k + 1)))[0].T
     data = (rng.standard_normal((n, k)) * np.linspace(20, 10, k)) @ axes[:k]
@@ -83,7 +92,7 @@ def robust_contest(n: int, p: int, k: int) -> Contest:
         return np.linalg.norm(components - components @ axes[:k].T @ axes[:k], 2)
 
     def peer(final_step: bool) -> Array:
-        return ROBPCA(n_components=k, final_MCD_step=final_step).fit(data).components_.T
+        return robpca(k, final_step).fit(data).components_.T
 
     ours = [
         Side("function", lambda: eckart.robust_pca(data, k).components, error),
@@ -137,24 +146,6 @@ def landmark_contest(n: int, landmarks: int, k: int) -> Contest:
     return Contest(ours, [theirs], right=0.05)
 
 
-def kernel_transform_contest(n: int, rows: int) -> Contest:
-    """The largest difference from scikit-learn's scores."""
-    from sklearn.decomposition import KernelPCA
-
-    data, new = patches(n, 8), patches(rows, 8, seed=1)
-    theirs = KernelPCA(10, kernel="rbf", eigen_solver="arpack", random_state=0).fit(data)
-    exact = theirs.transform(new)
-
-    def side(name: str, fitted: Any) -> Side:
-        return Side(name, partial(fitted.transform, new), lambda s: np.abs(s - exact).max())
-
-    ours = [
-        side("function", eckart.kernel_pca(data, 10)),
-        side("estimator", eckart.KernelPCA(10, kernel="rbf").fit(data)),
-    ]
-    return Contest(ours, [side("scikit-learn", theirs)])
-
-
 def noise_and_factors(n: int, p: int) -> Array:
     rng = np.random.default_rng(0)
     weights = rng.standard_normal((5, p)) * (rng.random((5, p)) < 0.2)
@@ -200,14 +191,6 @@ WORKLOADS = [
         ("kernel", "P(10000, 8), k 10", 2, kernel_contest, 10_000, 10),
         ("kernel-float32", "P(4000, 8) float32, k 30", 2, kernel_contest, 4000, 30, "float32"),
         ("kernel-small", "P(300, 8), k 2", 2, kernel_contest, 300, 2),
-        (
-            "kernel-transform",
-            "10,000 rows on P(3000, 8)",
-            2,
-            kernel_transform_contest,
-            3000,
-            10_000,
-        ),
         ("landmarks", "P(50000, 8), 1,000 landmarks, k 10", 2, landmark_contest, 50_000, 1000, 10),
         ("landmarks-small", "P(5000, 8), 100 landmarks, k 5", 2, landmark_contest, 5000, 100, 5),
     ]

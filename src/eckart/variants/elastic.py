@@ -24,7 +24,7 @@ from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
 from eckart.variants.loaded import check_filler, check_positive
 from eckart.variants.tabular import filled, read_rows
-from eckart.vocabulary import or_one_row, scaling_words, solver_notes
+from eckart.vocabulary import or_one_row, scaling_words, solver_notes, spread_out
 
 if TYPE_CHECKING:
     from eckart.present.plots.elastic import ElasticPlots
@@ -166,17 +166,16 @@ class ElasticModel(Result):
     def _mapped(self, block: Block, work: Callable[[Array], Array], filler: Model | None) -> Array:
         """`work` on the complete rows, a part at a time, with NaN for the others."""
         block.check_cells(allow_missing=self.missing != "refuse")
-        found = [work(np.empty((0, block.n_columns)))]
-        for part in block.parts(block.n_columns):
+        found = []
+        for part in block.parts(block.n_columns) if block.n_rows else [block]:
             rows = part.to_numpy().astype(FLOAT64, copy=False)
-            complete = ~np.isnan(rows).any(axis=1) if np.isnan(rows).any() else None
-            if complete is None:
+            if self.missing == "refuse" or not np.isnan(rows).any():
                 found.append(work(rows))
             elif filler is not None:
                 found.append(work(filler.fill(rows)))
             else:
-                found.append(np.full((len(rows), *found[0].shape[1:]), np.nan))
-                found[-1][complete] = work(rows[complete])
+                complete = ~np.isnan(rows).any(axis=1)
+                found.append(spread_out(work(rows[complete]), complete))
         return np.concatenate(found)
 
 

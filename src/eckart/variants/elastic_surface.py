@@ -159,7 +159,9 @@ class Surface:
         # The simplex is the path from the corner along the axes, in order of their fractions.
         order = np.argsort(-fractions, axis=1)
         steps = np.cumsum(self.strides[order], axis=1)
-        weights = -np.diff(np.take_along_axis(fractions, order, axis=1), prepend=1, append=0)
+        falling = np.sort(fractions, axis=1)[:, ::-1]
+        weights = np.concatenate([1 - falling[:, :1], falling], axis=1)
+        weights[:, 1:-1] -= falling[:, 1:]
         corners = self.nodes.take(np.column_stack([at, at[:, None] + steps]), axis=0)
         return np.einsum("ni,nip->np", weights, corners)
 

@@ -78,7 +78,7 @@ class GeodesicModel(OnModel):
         stack = new_stack(points, "points", self.mean.shape, self.columns)
 
         def scored(block: Array) -> Array:
-            return space.log(self.mean, _checked(space, block)) @ self.components.T
+            return space.scores(self.mean, _checked(space, block), self.components)
 
         scores = np.empty((0, len(self.names)))
         if len(stack.values):

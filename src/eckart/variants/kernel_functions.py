@@ -113,7 +113,9 @@ class Exponents:
     def __init__(self, second: Array, gamma: float) -> None:
         self.second, self.gamma = second, gamma
         own = -gamma * np.vecdot(second, second)
-        self.right = np.vstack([2 * gamma * second.T, np.ones(len(second)), own])
+        self.right = np.empty((len(second), second.shape[1] + 2)).T
+        np.multiply(second.T, 2 * gamma, out=self.right[:-2])
+        self.right[-2], self.right[-1] = 1, own
         self.has_far_points = own.min() < -EXPANDED_EXPONENT
 
     def __call__(self, first: Array) -> Array:

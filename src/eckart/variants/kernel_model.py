@@ -177,7 +177,9 @@ class KernelModel(Result):
         def expand(strip: Array) -> Array:
             return sum((kernel(strip) @ weights for kernel, weights in bands), -self.bias)
 
-        return map_strips(expand, points, min(len(self.coefficients), BAND))
+        # Long rows need a taller strip, to repay BLAS's packing of each band.
+        taller = min(1 + points.shape[1] // 128, 4)
+        return map_strips(expand, points, min(len(self.coefficients), BAND) // taller)
 
     @cached_property
     def _preimages(self) -> Callable[[Array], Array]:

@@ -102,7 +102,11 @@ def leading_pairs(
     while True:
         if size < 240 + 10 * count:
             count = count if isinstance(k, int) else size
-            (values, vectors), route, converged = eigenpairs(whole(), count), "LAPACK", True
+            (values, vectors), route, converged = (
+                eigenpairs(whole(), count),
+                "tridiagonal form",
+                True,
+            )
         else:
             block = _block_size(size, count)
             ritz = lanczos(lambda rows: product(rows) / unit, size, count, TOLERANCE, block=block)

@@ -83,6 +83,11 @@ def weighted_fit(cells: Array, weights: Array, axes: Array) -> Array:
     return np.linalg.solve(normal, ((cells * weights) @ axes.T)[..., None])[..., 0]
 
 
+def fitted_together(k: int, p: int) -> int:
+    """How many rows to give `weighted_fit` at a time: enough to share its products of the axes."""
+    return max(min(max(2 * CACHED_VALUES // p, 4 * k), 2**21 // k**2, 2**23 // p), 1)
+
+
 def _scores(matrix: Array, mean: Array, axes: Array) -> Array:
     columns = np.ascontiguousarray(axes.T)
     parts = map_ranges(lambda share: matrix[share] @ columns, *matrix.shape)

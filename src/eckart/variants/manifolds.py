@@ -59,6 +59,10 @@ class Manifold(ABC):
         vectors = self.log(base, points)
         return np.ones(len(vectors)) @ vectors, float(np.vdot(vectors, vectors))
 
+    def scores(self, base: Array, points: Array, axes: Array) -> Array:
+        """(n, k) the logarithms times (k, q) axes."""
+        return self.log(base, points) @ axes.T
+
 
 def wrong_shape(shape: tuple[int, ...], wanted: str) -> ValueError:
     return ValueError(f"each point has the shape {shape}, but this manifold needs {wanted}")

@@ -12,7 +12,7 @@ from eckart.numerics.threads import map_blocks
 from eckart.result import Grid, Result, check_floats
 from eckart.summary import Names, component_names
 from eckart.variants.loaded import check_columns
-from eckart.variants.low_rank import weighted_fit
+from eckart.variants.low_rank import fitted_together, weighted_fit
 from eckart.variants.stacks import (
     check_finite,
     new_stack,
@@ -27,8 +27,6 @@ if TYPE_CHECKING:
     from eckart.present.plots.tensors import MultiwayPlots
 
 INFINITY_CURE = "correct it, or set it to NaN if it was not observed"
-# New samples are scored in blocks of about this many cells.
-BLOCK_CELLS = 2**17
 
 
 class Observed(NamedTuple):
@@ -146,19 +144,17 @@ class MultiwayModel(Result):
         stack = new_stack(samples, "samples", self.shape[1:], self.columns)
         values, (basis, to_scores) = stack.values, self._basis
         rows = values.reshape(len(values), len(basis))
-
-        def coordinates(block: slice) -> Array:
-            found = rows[block] @ basis
-            if not np.isfinite(found).all():
-                if np.isinf(rows[block]).any():
-                    check_finite(values, INFINITY_CURE, allow_missing=True)
-                incomplete = np.isnan(found[:, 0])
-                found[incomplete] = _fit_observed(rows[block][incomplete], basis.T)
-            return found
-
         with np.errstate(invalid="ignore"):
-            parts = map_blocks(coordinates, len(rows), max(BLOCK_CELLS // len(basis), 16))
-        scores = np.concatenate(parts) @ to_scores
+            found = product(rows, basis)
+        if not np.isfinite(found).all():
+            check_finite(values, INFINITY_CURE, allow_missing=True)
+            incomplete = np.flatnonzero(np.isnan(found[:, 0]))
+
+            def refit(block: slice) -> None:
+                found[incomplete[block]] = _fit_observed(rows[incomplete[block]], basis.T)
+
+            map_blocks(refit, len(incomplete), fitted_together(*basis.T.shape))
+        scores = found @ to_scores
         return stack.answer(scores.astype(precision_of(values.dtype), copy=False), self.names)
 
     @or_one_row
@@ -201,6 +197,7 @@ class MultiwayModel(Result):
 def _fit_observed(rows: Array, axes: Array) -> Array:
     """Coordinates on orthonormal axes by least squares; NaN for a row without any observed cell."""
     seen = rows == rows
-    # The larger of NaN and zero is zero to `fmax`, and this way is far quicker than a mask.
-    found = weighted_fit(np.fmax(rows, 0.0) + np.fmin(rows, 0.0), seen, axes)
+    # These two turn NaN into zero, far sooner than a mask would.
+    cells = np.add(np.fmax(rows, 0), np.fmin(rows, 0), dtype=FLOAT64)
+    found = weighted_fit(cells, seen, axes)
     return np.where(seen.any(axis=1, keepdims=True), found, np.nan)

@@ -6,7 +6,7 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import Array
 from eckart.numerics.threads import map_blocks
 from eckart.sources.block import scattered
-from eckart.variants.low_rank import LowRank, Tracker, weighted_fit
+from eckart.variants.low_rank import LowRank, Tracker, fitted_together, weighted_fit
 from eckart.variants.splitting import EXACT_MARGIN, TOLERANCE, Cells, Split
 from eckart.variants.tabular import NORMAL_MAD, medians
 
@@ -23,7 +23,8 @@ PATIENCE = 12
 FREE_STAGES = 6
 # The noise is judged from at least this many rows, and this many cells.
 PROBED_ROWS, PROBED_CELLS = 400, 20_000
-REGRESSION_STEPS = 16
+# A new row's regression ends once no residual moves by this share of their spread.
+REGRESSION_STEPS, AT_REST = 16, 0.02
 
 
 class _Refit:
@@ -109,13 +110,20 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
     rows, basis = rows * (CORRUPT / limit), orthonormal_rows(axes * (limit.min() / limit))
 
     def regress(share: slice) -> Array:
-        observed = ~np.isnan(spoilt[share])
-        cells, residual = np.where(observed, spoilt[share], 0.0), np.abs(spoilt[share])
-        spread = np.full((len(cells), 1), np.inf)
+        part = spoilt[share]
+        observed, residual = ~np.isnan(part), np.abs(part)
+        cells, spread = np.where(observed, part, 0.0), np.full((len(part), 1), np.inf)
+        moving = np.arange(len(part))
         for _ in range(REGRESSION_STEPS):
-            spread = np.clip(medians(residual.T)[:, None] / NORMAL_MAD, 1.0, spread)
-            weights = np.where(observed, 1 / (1 + np.square(residual / (2 * spread))), 0.0)
-            residual = np.abs(spoilt[share] - weighted_fit(cells, weights, basis) @ basis)
+            before = residual[moving]
+            tighter = np.clip(medians(before.T)[:, None] / NORMAL_MAD, 1.0, spread[moving])
+            # A missing cell's weight is NaN, which `fmax` makes zero.
+            weights = np.fmax(1 / (1 + np.square(before / (2 * tighter))), 0.0)
+            after = np.abs(part[moving] - weighted_fit(cells[moving], weights, basis) @ basis)
+            residual[moving], spread[moving] = after, tighter
+            moving = moving[(np.abs(after - before) > AT_REST * tighter).any(axis=1)]
+            if not moving.size:
+                break
         return weighted_fit(cells, residual <= CORRUPT * spread, basis)
 
     scores = rows @ basis.T
@@ -123,6 +131,6 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
     spoilt = rows[~clean]
     if len(spoilt):
         with np.errstate(over="ignore"):
-            parts = map_blocks(regress, len(spoilt), max(2**17 // basis.size, 1))
+            parts = map_blocks(regress, len(spoilt), fitted_together(*basis.shape))
         scores[~clean] = np.concatenate(parts)
     return scores @ (basis * (limit / CORRUPT) @ axes.T)

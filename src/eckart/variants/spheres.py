@@ -60,6 +60,13 @@ class Sphere(Manifold):
         weights, squares = found
         return weights @ points - (weights @ cosines) * base, squares
 
+    def scores(self, base: Array, points: Array, axes: Array) -> Array:
+        """A point's part beside the base only needs stretching, so one product serves."""
+        products = np.concatenate([base[None], axes]) @ points.T
+        if (found := _arcs(products[0])) is None:
+            return super().scores(base, points, axes)
+        return ((products[1:] - axes.dot(base)[:, None] * products[0]) * found[0]).T
+
 
 def _arcs(cosines: Array) -> tuple[Array, float] | None:
     """Each angle over its sine, and the sum of the squared angles.
