@@ -125,6 +125,30 @@ def test_a_bad_mass_is_named(mass, message, n):
         eckart.pod(np.random.default_rng(0).random((n, 6)), 2, mass=mass)
 
 
+@pytest.mark.parametrize("form", ["none", "vector", "sparse"])
+@pytest.mark.parametrize(("n", "p"), [(20, 60), (60, 20)])
+def test_float32_snapshots_give_float32_as_pca_does(form, n, p):
+    matrix = bar(p)[0]
+    mass = {"vector": matrix.diagonal(), "sparse": matrix}.get(form)
+    snapshots = prescribed(matrix, n, [3, 2, 1])[0].astype(np.float32)
+    modes, exact = (eckart.pod(rows, 3, mass=mass) for rows in (snapshots, snapshots.astype(float)))
+    coordinates = modes.transform(snapshots)
+    restored = modes.inverse_transform(coordinates)
+    assert modes.components.dtype == coordinates.dtype == restored.dtype == np.float32
+    assert_allclose(coordinates, exact.transform(snapshots), atol=1e-4)
+
+
+@pytest.mark.parametrize("n", [10, 500])
+def test_an_unassembled_mass_gives_the_same_modes_and_is_not_changed(n):
+    mass = bar(1000)[0].tocsr()
+    # Each entry is stored twice, and the two triangles differ by rounding.
+    halves = (mass.data * np.linspace(0.5, 0.5 + 1e-12, mass.nnz)).repeat(2)
+    split = sparse.csr_array((halves.copy(), mass.indices.repeat(2), 2 * mass.indptr))
+    modes = eckart.pod(prescribed(mass, n, [3, 2, 1])[0], 3, mass=split)
+    assert_allclose(modes.eigenvalues, [9, 4, 1], rtol=1e-9)
+    assert_allclose(split.data, halves, rtol=0)
+
+
 def test_a_gap_is_refused_with_advice_that_applies():
     with pytest.raises(ValueError, match="row index 0: complete"):
         eckart.pod(np.where(np.eye(5), np.nan, 1), mass=np.ones(5))

@@ -1,7 +1,7 @@
 """Hotelling's T² and the squared residual Q of rows, and their limits under normal operation."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,8 +45,7 @@ class Gauge:
         whole = Split(np.empty((n, k)), np.empty((n, p)), np.empty(n), np.empty(n))
 
         def fill(run: slice) -> None:
-            for array, part in zip(whole, self._split(rows[run]), strict=True):
-                array[run] = part
+            self._split(rows[run], *(array[run] for array in whole))
 
         map_blocks(fill, n, self._step)
         return whole
@@ -66,15 +65,20 @@ class Gauge:
         sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
         return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
 
-    def _split(self, rows: Array) -> Split:
-        residuals = rows - self._mean
-        residuals *= self._factor
-        scores = residuals.dot(self._forward)
+    def _split(
+        self, rows: Array, scores: Any = None, residuals: Any = None, t2: Any = None, q: Any = None
+    ) -> Split:
+        """Into the arrays that are given, or else into new ones."""
+        residuals = np.subtract(rows, self._mean, residuals)
+        if self.model.scaled:
+            residuals *= self._factor
+        scores = residuals.dot(self._forward, scores)
         if self.spans_all:
             residuals *= self.model.std == 0
         else:
             residuals -= scores.dot(self._back)
-        return Split(scores, residuals, np.vecdot(scores, scores), np.vecdot(residuals, residuals))
+        t2, q = np.vecdot(scores, scores, t2), np.vecdot(residuals, residuals, q)
+        return Split(scores, residuals, t2, q)
 
 
 def t2_limit(n: float, k: int, confidence: float) -> float:

@@ -14,7 +14,7 @@ from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
 from eckart.numerics.signs import oriented
 from eckart.projection import is_one_row
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats
 from eckart.solvers.checks import check_choice, is_whole
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
@@ -126,9 +126,14 @@ class OrthogonalFit(Result):
 
     def check_loaded(self) -> None:
         k, m = self.model.components.shape
-        check_shapes((self.noise, (m,)))
-        if self.slopes is not None:
-            check_shapes((self.slopes.reshape(k, -1), (k, m - k)))
+        check_floats((self.noise, (m,)))
+        _checked_noise(self.noise, m)
+        if self.slopes is None:
+            return
+        check_floats((self.slopes, (k,) if self.slopes.ndim == m - k == 1 else (k, m - k)))
+        for names, count in (self.x_columns, k), (self.y_columns, m - k):
+            if names is not None and len(set(names)) != count:
+                raise ValueError("names that do not match the columns")
 
 
 def total_least_squares(
@@ -189,7 +194,7 @@ def total_least_squares(
 
 def _uncertain_angle(model: Model, k: int) -> float:
     """How far rounding may have turned the flat. Refuses a flat that the points do not decide."""
-    deviations, errors = np.append(model.deviations, np.zeros(k)), np.append(model.error, [0] * k)
+    deviations, errors = (array.tolist() + [0.0] * k for array in (model.deviations, model.error))
     last, following = deviations[k - 1 : k + 1]
     blur = 64 * EPS64 * deviations[0] + errors[k - 1] * last + errors[k] * following
     if last <= blur:
@@ -207,7 +212,7 @@ def _uncertain_angle(model: Model, k: int) -> float:
 
 def _slopes(components: Array, tilt: float) -> Array:
     """The flat as the graph of a function of its first k columns."""
-    along_x, along_y = np.hsplit(components, [len(components)])
+    along_x, along_y = components[:, : len(components)], components[:, len(components) :]
     if np.linalg.svd(along_x, compute_uv=False)[-1] <= tilt:
         raise ValueError(
             "no coefficients exist: the nearest flat is vertical, since a column of x is constant, "

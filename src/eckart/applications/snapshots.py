@@ -2,28 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.applications.advice import on_bad_cell
+from eckart.applications.snapshot_mass import checked_mass, inner_products, not_definite, times_mass
 from eckart.decompose import K, pca
 from eckart.model import Model, OnModel
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
-from eckart.numerics.signs import SignRule, signs
-from eckart.numerics.threads import map_ranges, map_threads
-from eckart.result import Summary, check_shapes
+from eckart.numerics.arrays import EPS64, FLOAT64, Array
+from eckart.numerics.signs import SignRule, oriented
+from eckart.numerics.threads import map_ranges
+from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_choice, check_k, default_tol
 from eckart.solvers.problem import count_for_share
 from eckart.sources.dense import Dense
+from eckart.summary import degrees_of_freedom
 from eckart.variants.tabular import rows_in_memory
 from eckart.vocabulary import variance_grid
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots
-
-BAND_ROWS = 32
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +89,7 @@ class SnapshotModes(OnModel):
         )
 
     def check_loaded(self) -> None:
-        check_shapes((self._analysis.components, self.model.components.shape))
+        check_floats((self._analysis.components, self.model.components.shape))
 
     @cached_property
     def _analysis(self) -> Model:
@@ -115,134 +115,95 @@ def pod(
             return SnapshotModes(pca(snapshots, k, center=center, sign=sign), None)
         block = rows_in_memory(snapshots)
         spread = block.spread()
-    mass = _checked_mass(mass, block.n_columns)
-    mean = (spread.origin + spread.offset) * spread.units * center
     n, p = block.n_rows, block.n_columns
+    mass, diagonal = checked_mass(mass, p)
+    freedom = degrees_of_freedom(n, 1)
+    mean = (spread.origin + spread.offset) * spread.units * center
     rows = np.empty((n, p))
     map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), n, p)
-    heavy = (mass if mass.ndim == 1 else mass.diagonal()) > 0
+    heavy = diagonal > 0
     if heavy.all():
-        inner, modes = _modes(rows, mass, check_k(k), center)
+        modes, spectrum = _modes(rows, mass, check_k(k), center)
     else:
         own = mass[heavy] if mass.ndim == 1 else mass[heavy][:, heavy]
-        inner, found = _modes(rows[:, heavy], own, check_k(k), center)
-        modes = np.zeros((len(found), len(heavy)))
+        found, spectrum = _modes(rows[:, heavy], own, check_k(k), center)
+        modes = np.zeros((len(found), p))
         modes[:, heavy] = found
         # What has no mass follows the rest: regress it on the modal coordinates.
-        modes[:, ~heavy] = np.linalg.lstsq(rows @ _times(mass, modes).T, rows[:, ~heavy])[0]
-    modes = modes * signs(modes, sign)[:, None]
-    model = replace(
-        inner,
-        components=modes,
+        modes[:, ~heavy] = np.linalg.lstsq(rows @ times_mass(mass, modes).T, rows[:, ~heavy])[0]
+    modes = oriented(modes, sign)
+    model = Model(
+        components=modes.astype(block.dtype, copy=False),
+        deviations=spectrum.deviations,
+        explained=spectrum.explained,
+        unexplained=spectrum.unexplained,
+        error=spectrum.error,
         mean=mean,
         scale=np.ones(p),
-        std=np.sqrt(spread.squares / (n - 1)) * spread.units,
+        std=np.sqrt(spread.squares / freedom) * spread.units,
         columns=block.columns,
+        n_rows=n,
+        weight=float(n),
+        ddof=1,
+        centred=bool(center),
+        scaled=False,
+        whiten=False,
+        missing="refuse",
+        solver=spectrum.solver,
     )
-    return SnapshotModes(model, _times(mass, modes))
+    return SnapshotModes(model, times_mass(mass, modes).astype(block.dtype, copy=False))
 
 
-def _modes(rows: Array, mass: Any, k: K, center: bool) -> tuple[Model, Array]:
-    """A PCA in coordinates where M is the identity, and its components in the rows' own."""
+class _Spectrum(NamedTuple):
+    """The fields of a `Model` that do not depend on its coordinates."""
+
+    deviations: Array
+    explained: Array
+    unexplained: float
+    error: Array
+    solver: str
+
+
+def _modes(rows: Array, mass: Any, k: K, center: bool) -> tuple[Array, Model | _Spectrum]:
+    """The modes, and the PCA in coordinates where M is the identity that gave them."""
     if mass.ndim == 1:
         root = np.sqrt(mass)
         model = pca(Dense(rows * root), k, center=center)
-        return model, model.components / root
+        return model.components / root, model
     n, p = rows.shape
-    if p > n and isinstance(k, int | float) and (found := _by_snapshots(rows, mass, k, center)):
+    if p > n and isinstance(k, int | float) and (found := _by_snapshots(rows, mass, k)):
         return found
     # In an orthonormal basis of the snapshots M is small, and nothing is squared.
     if p > n:
         basis, triangle = np.linalg.qr(rows.T)
-        coordinates, metric = triangle.T, _times(mass, basis.T) @ basis
+        coordinates, metric = triangle.T, times_mass(mass, basis.T) @ basis
     else:
-        basis, coordinates, metric = None, rows, _times(mass, np.eye(p))
+        basis, coordinates, metric = None, rows, times_mass(mass, np.eye(p))
     try:
         factor = np.linalg.cholesky(metric)
     except np.linalg.LinAlgError:
-        raise _not_definite() from None
+        raise not_definite() from None
     model = pca(coordinates @ factor, k, center=center)
     modes = np.linalg.solve(factor.T, model.components.T).T
-    return model, modes if basis is None else modes @ basis.T
+    return modes if basis is None else modes @ basis.T, model
 
 
-def _by_snapshots(
-    rows: Array, mass: Any, k: int | float, center: bool
-) -> tuple[Model, Array] | None:
+def _by_snapshots(rows: Array, mass: Any, k: int | float) -> tuple[Array, _Spectrum] | None:
     """Sirovich's method, or None where squaring would cost a wanted eigenvalue its digits."""
-    values, vectors = eigenpairs(_inner_products(mass, rows), len(rows))
-    rounding = 16 * EPS64 * np.abs(values).max()
+    values, vectors = eigenpairs(inner_products(mass, rows), len(rows))
+    rounding = 16 * EPS64 * max(values[0], -values[-1])
     if values[-1] < -1e3 * rounding:
-        raise _not_definite()
+        raise not_definite()
     values = np.maximum(values, 0)
-    count = k if isinstance(k, int) else count_for_share(values / (values.sum() or 1), k, FLOAT64)
+    shares = values / (values.sum() or 1)
+    count = k if isinstance(k, int) else count_for_share(shares, k, FLOAT64)
     if count > len(values) or values[count - 1] * default_tol(FLOAT64) <= rounding:
         return None
-    roots, shares = np.sqrt(values[:count, None]), values / values.sum()
-    model = replace(
-        pca((vectors[:count] * roots).T, center=center),
-        explained=shares[:count],
-        unexplained=float(shares[count:].sum()),
-        error=rounding / values[:count],
-        solver="method of snapshots: more columns than rows",
+    roots = np.sqrt(values[:count])
+    return (vectors[:count] / roots[:, None]) @ rows, _Spectrum(
+        roots / (len(rows) - 1) ** 0.5,
+        shares[:count],
+        float(shares[count:].sum()),
+        rounding / values[:count],
+        "method of snapshots: more columns than rows",
     )
-    return model, (vectors[:count] / roots) @ rows
-
-
-def _inner_products(mass: Any, rows: Array) -> Array:
-    """rows @ M @ rows.T, of which only one triangle is computed, a band at a time."""
-    gram, bands = np.zeros((len(rows), len(rows))), slices(0, len(rows), BAND_ROWS)
-
-    def fill(band: slice) -> None:
-        gram[band, : band.stop] = _times(mass, rows[band]) @ rows[: band.stop].T
-
-    # Later bands are longer, so neighbours go to different threads.
-    map_threads(fill, bands[::2] + bands[1::2])
-    return np.tril(gram) + np.tril(gram, -1).T
-
-
-def _times(mass: Any, rows: Array) -> Array:
-    """rows @ M."""
-    if isinstance(mass, np.ndarray):
-        return rows * mass if mass.ndim == 1 else rows @ mass
-    product = np.empty(rows.shape)
-
-    def fill(share: slice) -> None:
-        # SciPy transposes what it multiplies, which is quick only for a few rows at a time.
-        for part in slices(share.start, share.stop, 8):
-            product[part] = (mass @ rows[part].T).T
-
-    map_ranges(fill, *rows.shape)
-    return product
-
-
-def _checked_mass(mass: Any, p: int) -> Any:
-    """The mass as a float64 vector, array or CSR array."""
-    if hasattr(mass, "tocsr"):
-        from scipy.sparse import csr_array
-
-        from eckart.numerics.sparse_indices import checked_sparse
-
-        mass = csr_array(checked_sparse(mass), dtype=FLOAT64, copy=True)
-    else:
-        mass = np.asarray(mass, FLOAT64)
-    if mass.shape not in ((p,), (p, p)):
-        raise ValueError(
-            f"the mass has shape {mass.shape}, and each snapshot (row) has {p} degrees of freedom: "
-            f"give {p} masses, repeating a particle's for each coordinate, or a {p} x {p} matrix"
-        )
-    largest = abs(mass).max()
-    diagonal = mass if mass.ndim == 1 else mass.diagonal()
-    if not 0 < largest < np.inf or diagonal.min() < 0:
-        raise ValueError("masses must be finite, none negative and not all zero: correct them")
-    if mass.ndim == 1 or (mass != 0).sum() == np.count_nonzero(diagonal):
-        return diagonal
-    if abs(mass - mass.T).max() > 1e-6 * largest:
-        raise ValueError("the mass matrix is not symmetric: pass all of it, not one triangle")
-    if (abs(mass) @ (diagonal == 0)).any():
-        raise _not_definite()
-    return (mass + mass.T) / 2
-
-
-def _not_definite() -> ValueError:
-    return ValueError("the mass matrix is not positive definite: check how it was assembled")

@@ -10,7 +10,7 @@ from eckart.applications.advice import on_bad_cell
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import map_ranges
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats
 from eckart.solvers.checks import check_count
 from eckart.summary import Names, column_names
 from eckart.variants.tabular import rows_in_memory
@@ -105,12 +105,15 @@ class SpectralModes(Result):
 
     def check_loaded(self) -> None:
         f, k, p = self.components.shape
-        check_shapes(
-            (self.components, (self.segment // 2 + 1, k, len(column_names(self.columns, p)))),
+        check_floats(
+            (abs(self.components), (self.segment // 2 + 1, k, len(column_names(self.columns, p)))),
             (self.frequencies, (f,)),
             (self.eigenvalues, (f, k)),
             (self.power, (f,)),
         )
+        check_count("n_segments", self.n_segments, 1)
+        if self.eigenvalues.min() < 0:
+            raise ValueError("a negative power")
 
 
 def spectral_pca(
@@ -140,8 +143,11 @@ def spectral_pca(
     segments = np.lib.stride_tricks.sliding_window_view(block.values, length, axis=0)[::step]
     reason = f", as there are {p:,} channels and {len(segments):,} segments"
     check_count("k", k, 1, min(p, len(segments)), reason)
-    with on_bad_cell("signals must be unbroken, so interpolate it or pass a stretch without gaps"):
-        block.check_cells()
+    if not np.isfinite(block.values).all():
+        with on_bad_cell(
+            "signals must be unbroken, so interpolate it or pass a stretch without gaps"
+        ):
+            block.check_cells()
     require_memory(8.0 * (segments.size + length * p * k), "this spectrum", "lower the overlap")
 
     window = np.sin(np.pi * np.arange(length) / length) ** 2
