@@ -203,7 +203,7 @@ def test_times_without_any_value_are_left_out():
     field = climate()
     modes = eckart.eof(field.where(field.time != field.time[0]), 3)
     assert_allclose(modes.eigenvalues, exact_eigenvalues(centred(field[1:]), 3))
-    assert "Left out 1 times" in str(modes)
+    assert "Left out 1 time without" in str(modes)
 
 
 @pytest.mark.parametrize("chunks", [{"time": 7}, {"lon": 5}])

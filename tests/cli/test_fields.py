@@ -1,3 +1,4 @@
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,40 @@ def test_times_that_are_no_dates_still_serve(field):
     assert run("months.nc", "--detrend").exit_code == 0
     truth = eckart.eof(field, detrend=True).explained
     assert_allclose(xr.load_dataset("out.nc", decode_times=False)["explained"], truth)
+
+
+@pytest.mark.parametrize(
+    ("mark", "attrs"),
+    [
+        (9.969209968386869e36, {}),  # what netCDF leaves where nothing was written
+        (1e20, {"missing_value": 1e20}),  # in float64, unlike the values
+        (-999.9, {"missing_value": "-999.9"}),
+        (np.nan, {"missing_value": "none"}),
+    ],
+)
+def test_gaps_as_files_mark_them(field, mark, attrs):
+    marked = field.astype(np.float32).assign_attrs(attrs)
+    marked[-1] = marked[:, 0, 0] = mark
+    marked.to_netcdf("marked.nc", encoding={"t2m": {"_FillValue": None}})
+    assert run("marked.nc").stderr == "eckart: Left out 1 time without any value.\n"
+    field[:, 0, 0] = np.nan
+    assert_allclose(xr.load_dataset("out.nc")["explained"], eckart.eof(field[:-1]).explained, 1e-4)
+
+
+def test_a_latitude_that_is_stored_as_a_plain_variable_weighs_the_cells(field):
+    plain = field.rename(latitude="y").drop_vars("y").to_dataset()
+    plain.assign(lat=("y", field.latitude.values)).to_netcdf("plain.nc")
+    assert "area-weighted by lat" in run("plain.nc").stdout
+    assert_allclose(xr.load_dataset("out.nc")["explained"], eckart.eof(field).explained)
+
+
+def test_a_file_is_not_read_until_its_values_are_needed(field):
+    field.pad(longitude=20_000, constant_values=0).drop_vars("longitude").to_netcdf("wide.nc")
+    tracemalloc.start()
+    with field_files.opened_field(["wide.nc"], None, None) as opened:
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < opened.nbytes / 10
 
 
 def test_bad_files_get_one_line_and_no_output(field):

@@ -34,9 +34,9 @@ def only_variable(data: Any, name: str | None = None) -> Any:
     }
     fullest = [key for key, ndim in gridded.items() if ndim == max(gridded.values())]
     if name is None and len(fullest) == 1:
-        return data[fullest[0]]
+        return _with_places(data, fullest[0])
     if name in data.data_vars:
-        return data[name]
+        return _with_places(data, name)
     problem = "there is no single field" if name is None else f"there is no variable {name!r}"
     choices = ", ".join(repr(str(key)) for key in gridded) or "none"
     raise ValueError(
@@ -135,9 +135,9 @@ def on_grid(field: Any, grid: Any, what: str) -> Any:
             raise mismatch
         if dim not in field.indexes or dim not in grid.indexes:
             continue
-        given, wanted = field[dim].values, grid[dim].values
-        if np.array_equal(given, wanted):
+        if field.indexes[dim].equals(grid.indexes[dim]):
             continue
+        given, wanted = field[dim].values, grid[dim].values
         order = np.argsort(given)[np.argsort(np.argsort(wanted))]
         # One grid is often stored in float32 here and in float64 there.
         close = wanted.dtype.kind in "fiu" and np.allclose(given[order], wanted, 1e-6, 1e-9)
@@ -184,6 +184,17 @@ def restored_coordinates(stored: dict[str, Any], dims: tuple[str, ...]) -> dict[
 def plain_attributes(variable: Any) -> dict[str, str]:
     kept = ("units", "long_name", "standard_name", "axis", "calendar", "positive")
     return {key: str(variable.attrs[key]) for key in kept if key in variable.attrs}
+
+
+def _with_places(dataset: Any, name: Any) -> Any:
+    """A variable with its latitudes and longitudes, which files often store as plain variables."""
+    places = [
+        key
+        for key, each in dataset.data_vars.items()
+        if LATITUDE.fullmatch(str(key)) or LONGITUDE.fullmatch(str(key))
+        if set(each.dims) < set(dataset[name].dims)
+    ]
+    return dataset.set_coords(places)[name]
 
 
 def _geographic(grid: Any, names: re.Pattern[str], standard: str, units: str) -> Any:

@@ -1,8 +1,9 @@
-"""A field from local netCDF files, which may each hold a part of its times."""
+"""Local netCDF files: a field from several that each hold a part of its times, and its modes."""
 
 import logging
+import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from eckart.applications import field_axes as axes
 from eckart.extras import require
+from eckart.files.atomic import replacing
+from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits
 from eckart.sources.batches import BLOCK_VALUES
 
@@ -18,9 +21,9 @@ from eckart.sources.batches import BLOCK_VALUES
 def opened_field(paths: Sequence[str], variable: str | None, dim: str | None) -> Iterator[Any]:
     """One variable of the files, in the order of time. The files close on leaving."""
     with ExitStack() as files:
-        datasets = [files.enter_context(_opened(path)) for path in paths]
         parts = []
-        for path, dataset in zip(paths, datasets, strict=True):
+        for path in paths:
+            dataset = _decoded(files.enter_context(_opened(path)), path)
             try:
                 parts.append(axes.only_variable(dataset, variable))
             except ValueError as error:
@@ -34,6 +37,18 @@ def opened_field(paths: Sequence[str], variable: str | None, dim: str | None) ->
             raise _damaged(" or ".join(paths[:3]), error) from None
 
 
+def write_netcdf(path: str, dataset: Any) -> None:
+    """Write a dataset that lies in memory."""
+    stores = require("xarray", "fields").backends.NetCDF4DataStore
+    with replacing(path) as temporary:
+        try:
+            # To choose a lock, `to_netcdf` would import Dask's cluster, which outlasts a small fit.
+            with closing(stores.open(temporary, "w", lock=False)) as store:
+                dataset.dump_to_store(store)
+        except RuntimeError as error:  # netCDF's word for any failure to write
+            raise OSError(f"cannot write {path} ({error}): is the disk full?") from error
+
+
 def _opened(path: str) -> Any:
     xarray = require("xarray", "fields")
     require("netCDF4", "fields")
@@ -41,24 +56,41 @@ def _opened(path: str) -> Any:
     file = Path(path).resolve()
     if not file.is_file():
         raise ValueError(f"{path} is not a file: give netCDF files on this machine")
-    options = {"engine": "netcdf4", "cache": False, "decode_timedelta": False}
     try:
-        dataset = xarray.open_dataset(file, **options)
+        raw = xarray.open_dataset(file, engine="netcdf4", cache=False, decode_cf=False)
     except OSError as error:
         raise _damaged(path, error.strerror) from None
-    except ValueError:
-        dataset = xarray.open_dataset(file, decode_times=False, **options)
-        logging.getLogger("eckart").warning("%s: its times are taken as plain numbers", path)
     # The classic format is not compressed, and a copy that was cut short reads on as zeros.
-    variables = dataset.variables.values()
-    stored = sum(
-        each.size * np.dtype(each.encoding.get("dtype", "i1")).itemsize for each in variables
-    )
-    with file.open("rb") as raw:
-        if raw.read(3) == b"CDF" and stored > file.stat().st_size:
-            dataset.close()
+    stored = sum(each.size * each.dtype.itemsize for each in raw.variables.values())
+    with file.open("rb") as start:
+        if start.read(3) == b"CDF" and stored > file.stat().st_size:
+            raw.close()
             raise _damaged(path, "it is cut short")
-    return dataset
+    return raw
+
+
+def _decoded(raw: Any, path: str) -> Any:
+    """A file's variables, unpacked, with NaN for what is missing and with dates if it has any."""
+    xarray = require("xarray", "fields")
+    for each in raw.data_vars.values():
+        if each.dtype.kind == "f":
+            each.attrs["missing_value"] = _gap_marks(each)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*multiple fill values")
+        try:
+            return xarray.decode_cf(raw, decode_timedelta=False)
+        except ValueError:
+            logging.getLogger("eckart").warning("%s: its times are taken as plain numbers", path)
+            return xarray.decode_cf(raw, decode_timedelta=False, decode_times=False)
+
+
+def _gap_marks(variable: Any) -> Array:
+    """The floats that stand for none, in the variable's own type, though files give any type."""
+    unwritten = require("netCDF4", "fields").default_fillvals[variable.dtype.str[1:]]
+    marks = [variable.attrs.get("_FillValue", unwritten)]
+    with suppress(KeyError, ValueError):  # There may be none, or a word such as "none".
+        marks += np.array(variable.attrs["missing_value"], float).ravel().tolist()
+    return np.array(marks, variable.dtype)
 
 
 def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:

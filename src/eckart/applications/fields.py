@@ -10,6 +10,7 @@ from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of, fitted_baseline, survey
 from eckart.applications.field_modes import FieldModes
 from eckart.decompose import K, pca
+from eckart.files.remarks import counted
 from eckart.interpret.rotation import ROTATIONS, rotate
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array
@@ -78,7 +79,7 @@ def eof(
         filled = found.time_gaps < steps.n_cells
         if filled.all() or not filled.any():
             break
-        remarks.append(f"Left out {np.count_nonzero(~filled):,} times that have no value at all.")
+        remarks.append(f"Left out {counted(int((~filled).sum()), 'time')} without any value.")
         field = field.isel({dim: filled})
 
     cells = _used_cells(found.cell_gaps, areas, steps.n_times, missing, remarks)

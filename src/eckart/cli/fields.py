@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from eckart.applications.field_files import opened_field
+from eckart.applications.field_files import opened_field, write_netcdf
 from eckart.applications.fields import eof
 from eckart.cli.options import K
 from eckart.cli.paths import INPUT, OUTPUT, Output
@@ -69,12 +69,7 @@ def command(
     """
     with opened_field(files, variable, dim) as field:
         modes = eof(field, dim=dim, weights=None if weights == "none" else weights, **settings)
-    with replacing(output) as temporary:
-        dataset = modes.to_dataset()
-        try:
-            dataset.to_netcdf(temporary, engine="netcdf4")
-        except RuntimeError as error:  # netCDF's word for any failure to write
-            raise OSError(f"cannot write {output} ({error}): is the disk full?") from error
+    write_netcdf(output, modes.to_dataset())
     if model:
         modes.save(model)
     print(modes)
