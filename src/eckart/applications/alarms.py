@@ -186,11 +186,19 @@ class Check(Result):
 
     def check_loaded(self) -> None:
         n, (k, width) = len(self.t2), self.chart.model.components.shape
-        check_shapes(
-            *((array, (n,)) for array in (self.t2, self.q, self.alarm)),
+        figures = [
+            (self.t2, (n,)),
+            (self.q, (n,)),
             (self.scores, (n, k)),
             (self.residuals, (n, width)),
-        )
+        ]
+        masks = [(self.alarm, (n,))] + ([] if self.gaps is None else [(self.gaps, (n, width))])
+        check_shapes(*figures, *masks)
+        for kind, pairs in ("f", figures), ("b", masks):
+            if any(array.dtype.kind != kind for array, _ in pairs):
+                raise ValueError("an array of the wrong type")
+        if self.labels is not None and len(self.labels) != n:
+            raise ValueError("labels that do not match the rows")
 
     def _gains(self, rows: slice | Array) -> Array:
         """The reconstruction contributions of some rows."""

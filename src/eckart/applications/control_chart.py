@@ -12,8 +12,8 @@ from eckart.applications.control_limits import Gauge
 from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import is_one_row
-from eckart.result import Grid, Summary, check_shapes
-from eckart.solvers.checks import check_choice
+from eckart.result import Grid, Summary, check_floats
+from eckart.solvers.checks import check_choice, check_count
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
@@ -111,10 +111,13 @@ class Chart(OnModel):
 
     def check_loaded(self) -> None:
         check_choice("q_method", self.q_method, tuple(Q_LIMITS))
-        check_shapes(
-            (self.model.mean, (len(self.sensors) * (self.lags + 1),)),
-            (np.array([self.t2_limit, self.q_limit, self.training_t2_limit]), (3,)),
+        limits = np.array([self.t2_limit, self.training_t2_limit, self.q_limit], float)
+        check_floats(
+            (self.model.mean, (len(self.sensors) * (check_count("lags", self.lags, 0) + 1),)),
+            (limits, (3,)),
         )
+        if not (self.t2_limit > 0 and limits.min() >= 0 and self.model.deviations.min() > 0):
+            raise ValueError("a limit or a variance that is not positive")
 
     @cached_property
     def gauge(self) -> Gauge:

@@ -20,7 +20,7 @@ from eckart.decompose import K, pca
 from eckart.files.remarks import counted
 from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats, check_shapes
 
 if TYPE_CHECKING:
     from eckart.present.plots.faces import FacePlots
@@ -64,6 +64,12 @@ class Matches(Result):
             f"within a distance of {self.threshold:.5g}"
         )
         return Summary(title, [self.grid(range(1, count + 1))])
+
+    def check_loaded(self) -> None:
+        entries = [np.asarray(each) for each in (self.distance, self.known, self.nearest)]
+        check_shapes(*((each, np.shape(self.label)) for each in entries))
+        if [each.dtype.kind for each in entries] != ["f", "b", "i"]:
+            raise ValueError("an entry of the wrong type")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,11 +165,9 @@ class Faces(OnModel):
 
     def check_loaded(self) -> None:
         (height, width), (n,), k = self.shape, self.labels.shape, len(self.model.components)
-        check_shapes(
-            (self.model.mean.reshape(height, width), self.shape),
-            (self.scores, (max(n, 1), k)),
-            (np.array([self.white, self.threshold, self.allowance]), (3,)),
-        )
+        check_floats((self.model.mean.reshape(height, width), self.shape), (self.scores, (n, k)))
+        if not (0 < self.white < np.inf and self.threshold >= 0 and self.allowance >= 0):
+            raise ValueError("a level or a distance that is out of range")
 
 
 def eigenfaces(images: Any, labels: Any = None, k: K = 0.95) -> Faces:

@@ -11,7 +11,7 @@ from eckart.applications.field_anomalies import Steps, Terms, anomalies_of
 from eckart.extras import require
 from eckart.model import Model
 from eckart.numerics.arrays import Array
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats, check_shapes
 from eckart.solvers.checks import check_count
 from eckart.sources.cells import BadCellError
 from eckart.summary import component_names
@@ -213,17 +213,25 @@ class FieldModes(Result):
         )
 
     def check_loaded(self) -> None:
-        (k, c), terms = self.model.components.shape, Terms(*self.terms)
-        check_shapes(
-            (self.scores, (self.shape[0], k)),
-            (self.mixing, (k, k)),
+        (k, c), cells = self.model.components.shape, self.cells
+        # xarray judges the axes, on a field that takes no memory.
+        coordinates = axes.restored_coordinates(self.coordinates, self.dims)
+        field = self._array(np.broadcast_to(0, self.shape), self.dims, coordinates)
+        if len({*self.dims, "mode"}) <= len(self.dims) or len(coordinates) < len(self.coordinates):
+            raise ValueError("axes that are repeated or unknown")
+        with np.errstate(all="raise"):
+            design = Terms(*self.terms).at(axes.times_of(field, self.dims[0]))
+        check_shapes((cells, (c,)))
+        check_floats(
+            (self.scores, (len(field), k)),
+            (self._unmixing, (k, k)),
             (self.unweighted, (k, c)),
-            (self.cells, (c,)),
             (self.roots, (c,)),
-            (self.baseline, ((len(terms.months) or 1) + bool(terms.trend), c)),
+            (self.baseline, (design.shape[1], c)),
         )
-        if len(self.dims) != len(self.shape) or self.cells.max() >= np.prod(self.shape[1:]):
-            raise ValueError("cells outside the grid")
+        gaps = np.diff(cells, prepend=-1, append=field[0].size)
+        if cells.dtype.kind != "i" or gaps.min() <= 0 or self.roots.min() <= 0:
+            raise ValueError("cells that are out of order, outside the grid or without weight")
 
     @cached_property
     def _unmixing(self) -> Array:
