@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eckart.files import bulk, grid, parquet, reading, rows, streams
+from eckart.files import bulk, grid, parquet_batches, reading, rows, streams
 
 
 def force_small_batches(monkeypatch, block=300):
@@ -16,7 +16,7 @@ def force_small_batches(monkeypatch, block=300):
     monkeypatch.setattr(grid, "BULK_BYTES", 0)
     monkeypatch.setattr(bulk, "SMALLEST_BLOCK", block // 3)
     monkeypatch.setattr(rows, "GROUP_CELLS", 20)
-    monkeypatch.setattr(parquet, "BATCH_BYTES", 200)
+    monkeypatch.setattr(parquet_batches, "BATCH_BYTES", 200)
     monkeypatch.setattr(reading, "SMALLEST_BATCH_BYTES", 1)
 
 

@@ -92,7 +92,7 @@ WORKLOADS = [
     Workload("large", "1,000,000 x 50", 1, large_report),
     Workload("explain-small", "10 x 2", 2, partial(explanation, (10, 2), "csv")),
     Workload(
-        "explain-large", "1,000,000 x 50", 1, partial(explanation, (1_000_000, 50), "parquet")
+        "explain-large", "1,000,000 x 50", 2, partial(explanation, (1_000_000, 50), "parquet")
     ),
     Workload("scores-small", "200 points", 0.7, partial(scores_plot, 200)),
     Workload("scores-large", "1,000,000 points", 2, partial(scores_plot, 1_000_000)),

@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 from running import run
 
+from eckart.files import reading
+from eckart.sources import files
+
 # Lindsay Smith's ten points.
 X = [2.5, 0.5, 2.2, 1.9, 3.1, 2.3, 2, 1, 1.5, 1.1]
 Y = [2.4, 0.7, 2.9, 2.2, 3.0, 2.7, 1.6, 1.1, 1.6, 0.9]
@@ -74,6 +77,18 @@ def test_a_large_table_is_shown_in_part_and_computed_in_full(explain, shape):
     assert f"add up to {squares[2:].sum():.4f}" in text
     assert f"({shape[1] - 6} smaller terms)" in text
     assert len(text) < 10_000
+
+
+@pytest.mark.parametrize("options", [[], ["--scale"], ["-k", "cv"], ["--missing", "drop"]])
+def test_a_long_file_is_explained_alike_in_batches(explain, monkeypatch, options):
+    data = np.random.default_rng(0).normal(size=(301, 3)).cumsum(axis=1).round(3).tolist()
+    data[2][1] = "" if "drop" in options else 0
+    labelled = [[f"r{i}", *row] for i, row in enumerate(data)]
+    whole = explain("name,a,b,c", labelled, *options)
+    monkeypatch.setattr(files, "BLOCK_VALUES", 100)
+    monkeypatch.setattr("eckart.files.rows.GROUP_CELLS", 200)
+    monkeypatch.setattr(reading, "SMALLEST_BATCH_BYTES", 1)
+    assert explain("name,a,b,c", labelled, *options) == whole
 
 
 def test_missing_cells_are_filled_dropped_or_refused(explain):

@@ -73,6 +73,32 @@ def test_a_closed_pipe(printing):
     assert process.returncode == 141
 
 
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["fit", "--help"]])
+def test_help_to_a_full_device(arguments):
+    with open("/dev/full", "wb") as full:
+        process = start(*arguments, stdout=full)
+    assert process.communicate()[1] == b"eckart: error: No space left on device\n"
+    assert process.returncode == 1
+
+
+@posix
+def test_a_full_temporary_folder_is_named(tmp_path):
+    import resource
+
+    process = start(
+        *("fit", "-"),
+        stdin=subprocess.PIPE,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1", "TMPDIR": str(tmp_path)},
+    )
+    error = process.communicate(WINE.read_bytes())[1].decode()
+    assert error.startswith(f"eckart: error: {tmp_path}: ")
+    assert "a copy of standard input" in error
+    assert "TMPDIR" in error
+    assert (process.returncode, list(tmp_path.iterdir())) == (1, [])
+
+
 @posix
 @pytest.mark.parametrize("extension", [".csv", ".parquet", ".xlsx", ".npy"])
 def test_a_failed_write_keeps_the_old_output(tmp_path, extension):

@@ -175,3 +175,21 @@ def test_bad_data(text, options, expected):
 def test_options_that_contradict_each_other():
     assert "standard output" in misuse("fit", WINE, "--json", "--scores", "-")
     assert "--scores" in misuse("fit", WINE, "--keep", "cultivar")
+
+
+@pytest.mark.parametrize("extension", ["npy", "mtx"])
+def test_a_bare_matrix_on_standard_input(tmp_path, extension):
+    from scipy.io import mmwrite
+
+    values, path = np.random.default_rng(0).normal(size=(30, 3)), tmp_path / f"data.{extension}"
+    (np.save if extension == "npy" else mmwrite)(path, values)
+    exact = np.linalg.eigvalsh(np.cov(values.T))[::-1]
+    np.testing.assert_allclose(fitted("-", stdin=path.read_bytes())["eigenvalues"], exact)
+    assert "n = 30 rows" in run("explain", "-", stdin=path.read_bytes()).stdout
+    cut = run("fit", "-", stdin=path.read_bytes()[:-90], status=1)
+    assert cut.stderr.startswith("eckart: error: standard input is ")
+
+
+def test_a_single_variable_is_remarked_on_once():
+    stderr = run("fit", "-", stdin="place,item,value\na,x,1.5\na,y,2\nb,x,7\n").stderr
+    assert stderr.count("'value'") == 1

@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from table_files import force_small_batches
 
+from eckart.files import parquet_batches
 from eckart.files.reading import ReadOptions, open_table, read_table
 
 
@@ -91,6 +92,42 @@ def test_a_counter_is_left_out_only_if_it_counts_to_the_end(tmp_path):
     counter = np.arange(1100)
     path = written(tmp_path / "t.parquet", x=counter / 3, n=counter, t=counter % 1050)
     assert open_table(path).columns == ("x", "t")
+
+
+def test_many_columns_are_never_open_together(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet_batches, "OPEN_COLUMNS", 4)
+    monkeypatch.setattr(parquet_batches, "OPEN_BYTES", 0)
+    opened, iter_batches = [], pq.ParquetFile.iter_batches
+
+    def watched(file, rows, row_groups=None, columns=None):
+        opened.append(len(columns))
+        return iter_batches(file, rows, row_groups, columns)
+
+    monkeypatch.setattr(pq.ParquetFile, "iter_batches", watched)
+    values = np.random.default_rng(0).normal(size=(100, 11))
+    values[50, 3] = np.nan
+    columns = {f"x{j}": pa.array(values[:, j], from_pandas=True) for j in range(9)}
+    towns = [f"town {i // 30}" for i in range(100)]
+    columns |= {"town": pa.array(towns).dictionary_encode(), "emb": values[:, 9:].tolist()}
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet", row_group_size=70)
+    table = read_table(tmp_path / "t.parquet")
+    np.testing.assert_array_equal(table.values, values)
+    assert (table.others["town"].tolist(), max(opened)) == (towns, 2)
+
+
+@pytest.mark.parametrize("kind", [pa.int8(), pa.int32(), pa.uint64(), pa.float16(), pa.float32()])
+def test_columns_of_one_type(tmp_path, kind):
+    largest = {pa.int32(): 2**31 - 1, pa.uint64(): 2**63 + 1}.get(kind, 127)
+    source = pa.uint64() if pa.types.is_integer(kind) else pa.float32()
+    a, b = (pa.array(cells, source).cast(kind) for cells in ([5, None, largest], [3, 1, 2]))
+    table = read_table(written(tmp_path / "t.parquet", a=a, b=b))
+    np.testing.assert_array_equal(table.values, [[5, 3], [np.nan, 1], [float(largest), 2]])
+
+
+def test_a_long_column_of_nulls_is_empty(tmp_path):
+    nulls, zeros = pa.nulls(5000, pa.float64()), np.zeros(5000)
+    pq.write_table(pa.table({"x": np.arange(5000) / 3, "no": nulls, "0": zeros}), tmp_path / "t.pq")
+    assert open_table(tmp_path / "t.pq").columns == ("x", "0")
 
 
 def test_a_folder_or_a_glob(tmp_path):

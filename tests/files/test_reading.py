@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from table_files import force_small_batches
 
+from eckart.files import bulk
+from eckart.files.grid import GridReader
 from eckart.files.reading import ReadOptions, open_table, read_table
 
 NAN = np.nan
@@ -84,6 +86,37 @@ def test_encodings(read, encoding):
     assert read(f"地区,食品,衣着\n{BODY}".encode(encoding)).columns == ("食品", "衣着")
 
 
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [
+        *[(word, "gbk") for word in ["地区", "北京", "钙", "年份", "B区"]],
+        *[(word, "cp1252") for word in ["Höhe", "µg/L", "Año", "Côte", "São Paulo"]],
+    ],
+)
+def test_one_word_shows_the_encoding(read, word, encoding):
+    text = f"name,{word},total area,Depth\n" + BODY.replace("\n", ",7.25\n")
+    assert read(text.encode(encoding)).columns[0] == word
+
+
+@pytest.mark.parametrize(
+    ("separator", "label"),
+    [
+        (",", "gi|12345{}|x"),
+        (",", "100231;12312{};123124"),
+        (",", "0{} 01 2020"),
+        (";", "1001,200{},3003,4004"),
+        ("\t", "A1BG|10013042{}|a"),
+        ("\t", "1001,200{},3003,4004,"),
+        ("\t", "1{} 40"),
+    ],
+)
+def test_labels_full_of_digits_do_not_set_the_separator(read, separator, label):
+    rows = [["name", "a", "b"], *([label.format(i), str(i * i), "7"] for i in range(1, 5))]
+    table = read("\n".join(map(separator.join, rows)))
+    assert (table.columns, table.labels[0]) == (("a", "b"), label.format(1))
+    assert table.values.tolist() == [[1, 7], [4, 7], [9, 7], [16, 7]]
+
+
 def test_another_encoding_by_name(read):
     assert read(f"имя,рост,вес\n{BODY}".encode("cp1251"), encoding="cp1251").columns == (
         "рост",
@@ -148,6 +181,13 @@ def test_a_broken_row_stops(read, row, rest):
         ("a\tb\n1.234\t5\n567\t7\n", "--decimal"),
         (f"name,a,b\n{BODY}Korea, South,1.5,2\n", "line 5: the row has 4 fields"),
         ("a,b\n1,2,\n4,1,7\n5,5,\n", "one field more than the header"),
+        (f"name,a,b\no,<0.5,<1\n{BODY}", "line 2, column 'a': '<0.5'"),
+        (f"name,a,b\no,ND,\nn,ND,ND\n{BODY}", "line 2, column 'a': 'ND'"),
+        (f"name,a,b\no,#DIV/0!,#DIV/0!\n{BODY}", "line 2, column 'a'"),
+        (f"name,a,b\n{BODY}o,<0.5,\n", "line 5, column 'a'"),
+        ("a,b\n1,5,2,7\n2,7,1,1\n3,1,4,4\n", "line 1: .* decimal marks"),
+        ("a,b\n0.5,1\n40%,2\n0.3,7\n", "line 3, column 'a': '40%'"),
+        ("name,400,402,404\np,1,5,2\nq,3,1,4\n" * 2, "header comes again"),
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no (column|rows) of numbers"),
     ],
@@ -208,6 +248,50 @@ def test_rows_that_only_look_like_notes_or_totals_are_data(read):
     table = read(f"name,a,b\n#1,3,3\n{BODY}NA,,\nTotal,1,2\nz,,\n")
     assert list(table.labels) == ["#1", "p", "q", "r", "NA", "Total", "z"]
     assert "kept 'Total, 1, 2' as data" in said(read(f"name,a,b\n{BODY}Total,1,2\n"))
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total (all sites),8.5,70",
+        "Mean,2.83,23.3\nStd. Dev.,1.53,15.3",
+        "N,3,3\nMedian,2.5,20\nMean,2.83,23.3\nSE,0.88,8.8",
+        "Minimum,1.5,10\nMaximum,4.5,40\nAverage,2.83,23.3",
+    ],
+)
+def test_a_block_of_summaries_is_skipped_whole(read, footer):
+    np.testing.assert_array_equal(read(f"name,a,b\n{BODY}{footer}\n").values, VALUES)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["SD,0.01,0.2\nTotal,8.51,70.2", "SE,3,30\nTotal,11.5,100", "Max,2.9,24\nMean,2.85,23.5"],
+)
+def test_a_row_that_the_total_counts_is_data_whatever_its_name(read, ending):
+    table = read(f"name,a,b\n{BODY}{ending}\n")
+    assert list(table.labels) == ["p", "q", "r", ending.partition(",")[0]]
+
+
+@pytest.mark.parametrize("count", [1, LONG // 3])
+def test_a_category_is_not_a_summary(read, count):
+    table = read(f"grade,a,b\n{BODY * count}Average,2.83,23.3\nAverage,2,30\n")
+    assert len(table.values) == 3 * count + 2
+
+
+def test_a_state_among_the_rows_does_not_hide_a_counter(read):
+    states = ["RI", "SC", "SD", "TN", "TX", "UT", "VT"]
+    lines = [f"{i},{state},{i * i},0.5" for i, state in enumerate(states, 1)]
+    assert read("\n".join(["n,state,a,b", *lines])).columns == ("a", "b")
+
+
+def test_codes_with_leading_zeros_are_left_out(read):
+    table = read("fips,wind,a\n01001,090,1.5\n36061,270,2.5\n02005,005,1\n")
+    assert (table.columns, table.labels[0]) == (("wind", "a"), "01001")
+
+
+def test_a_label_shows_a_header_of_numbers(read):
+    table = read(f"drug,0.5,10\n{BODY}", label="drug")
+    assert (table.columns, table.values.tolist()) == (("0.5", "10"), VALUES)
 
 
 def test_a_total_needs_no_label(read):
@@ -315,7 +399,18 @@ def test_a_matrix_larger_than_the_sample(read):
     assert read("\n".join(",".join(map(str, row)) for row in matrix)).is_matrix
 
 
-def test_a_wide_table(read):
+def test_a_wide_table_is_parsed_once(read, monkeypatch):
+    passes = []
+    tables = GridReader.tables
+    monkeypatch.setattr(GridReader, "tables", lambda *given: passes.append(1) or tables(*given))
+    values = np.random.default_rng(0).integers(8, 1000, (30, 50)) / 8
+    read("\n".join(",".join(map(str, row)) for row in values))
+    assert len(passes) == 1
+
+
+@pytest.mark.parametrize("most_typed", [1000, 8000])
+def test_a_wide_table(read, monkeypatch, most_typed):
+    monkeypatch.setattr(bulk, "_MOST_TYPED_COLUMNS", most_typed)
     values = np.random.default_rng(0).integers(0, 1000, (4, 3000)) / 8
     rows = [[f"g{j}" for j in range(3000)], *values]
     np.testing.assert_array_equal(

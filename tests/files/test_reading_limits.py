@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from eckart.files import parquet, rows, streams
+from eckart.files import parquet, rows, stored, streams
 from eckart.files.reading import read_table
 
 NOISE = np.random.default_rng(0).bytes(5000)
@@ -66,7 +66,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_refused_in_one_line(name, tmp_path, monkeypatch, caplog, capfd):
     monkeypatch.setattr(streams, "LONGEST_LINE", 1_000_000)
-    monkeypatch.setattr(streams, "FREE_INFLATED_BYTES", 1_000_000)
+    monkeypatch.setattr(stored, "FREE_INFLATED_BYTES", 1_000_000)
     monkeypatch.setattr(parquet, "FREE_CELLS", 1000)
     monkeypatch.setattr(parquet, "MOST_CELLS_PER_BYTE", 100)
     monkeypatch.setattr(rows, "LONGEST_GAP", 1000)

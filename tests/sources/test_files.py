@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import eckart
-from eckart.files import parquet, reading, streams
+from eckart.files import parquet_batches, reading, streams
 from eckart.files.options import ReadOptions
 from eckart.sources import file_progress, files
 from eckart.sources.batches import Batches
@@ -35,7 +35,7 @@ def in_small_batches(monkeypatch):
     monkeypatch.setattr(files, "BLOCK_VALUES", 2000)
     monkeypatch.setattr(reading, "SMALLEST_BATCH_BYTES", 1)
     monkeypatch.setattr(streams, "BLOCK_BYTES", 8000)
-    monkeypatch.setattr(parquet, "BATCH_BYTES", 8000)
+    monkeypatch.setattr(parquet_batches, "BATCH_BYTES", 8000)
 
 
 def saved(name, values=VALUES):

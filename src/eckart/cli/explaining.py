@@ -4,11 +4,12 @@ import click
 
 from eckart.cli.matrices import check_rows
 from eckart.cli.options import K_HELP, K, matrix_options, table_options
-from eckart.cli.paths import INPUT
-from eckart.cli.whole import read_whole
+from eckart.cli.paths import INPUT, shown
 from eckart.files.options import ReadOptions
 from eckart.present.explanation import explain
 from eckart.solvers.checks import Missing
+from eckart.sources.file_rows import naming_cells
+from eckart.sources.files import open_file
 
 
 @click.command("explain")
@@ -30,6 +31,7 @@ def command(
     FILE is a table, or a covariance or correlation matrix. Of a large table, the first rows
     and columns are shown.
     """
-    table = read_whole(file, reading)
-    check_rows(table.is_matrix, n_rows)
-    print(explain(table, k, scale=scale, missing=missing, n_rows=n_rows))
+    source = open_file(file, None, reading)
+    check_rows(source.is_matrix, n_rows)
+    with naming_cells(shown(file)):
+        print(explain(source, k, scale=scale, missing=missing, n_rows=n_rows))

@@ -16,6 +16,7 @@ from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import from_matrix
 from eckart.files.arrays import array_format
 from eckart.files.options import ReadOptions
+from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
 from eckart.files.writing import write_table
 from eckart.numerics.arrays import Array
@@ -103,14 +104,21 @@ def command(
     if reading.keep and not (scores or outliers):
         raise click.UsageError("--keep copies columns to the scores: give --scores too")
 
+    path = rereadable(file)
     if "weights" in arguments:
-        source, arguments["weights"] = _open_weighted(file, reading, arguments["weights"])
+        source, arguments["weights"] = _open_weighted(path, reading, arguments["weights"])
     else:
-        source = open_file(file, None, reading, layer)
+        source = open_file(path, None, reading, layer)
     data = _data(source, method, n_rows, scores)
     with naming_cells(shown(file)):
         result = function(data, scale=scale, missing=missing, **arguments)
-    _remark_on(file, source, result, arguments.get("weights"))
+    # Of a table that has only one variable to choose, the reader has said so.
+    if source.n_columns == 1 and (reading.columns is not None or array_format(path)):
+        remark(
+            f"{path}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
+            "to reduce: its single component is that variable"
+        )
+    _remark_on_dropped_rows(file, source, result, arguments.get("weights"))
 
     outputs.write(result, source, reading.keep)
     if as_json:
@@ -121,7 +129,7 @@ def command(
         print(result)
 
 
-def _open_weighted(file: str, reading: ReadOptions, column: str) -> tuple[Source, Array]:
+def _open_weighted(file: str | Stored, reading: ReadOptions, column: str) -> tuple[Source, Array]:
     """The table less one column, and that column."""
     from eckart.files.reading import open_table
 
@@ -155,12 +163,7 @@ def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -
     return from_matrix(source, n_rows)
 
 
-def _remark_on(file: str, source: Source, result: Any, weights: Array | None) -> None:
-    if source.n_columns == 1:
-        remark(
-            f"{shown(file)}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
-            "to reduce: its single component is that variable"
-        )
+def _remark_on_dropped_rows(file: str, source: Source, result: Any, weights: Array | None) -> None:
     if source.is_matrix or source.n_rows is None:
         return
     offered = source.n_rows if weights is None else np.count_nonzero(weights)

@@ -4,6 +4,7 @@ Subcommands build on `options` (the table options and -k), `paths` (inputs and o
 `printing` and `failures`. They raise ValueError or OSError, and never catch them to print.
 """
 
+import gc
 import importlib
 from typing import Any
 
@@ -38,6 +39,19 @@ class LazyGroup(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as a whole process. Imports make objects that last, and searching those for garbage
+        as they come, and again at exit, would take a fifth of a short run."""
+        gc.set_threshold(200_000)
+        try:
+            return super().__call__(*args, **kwargs)
+        finally:
+            gc.freeze()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with ending_cleanly(ctx):  # --help and --version print from here.
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         with ending_cleanly(ctx):

@@ -2,6 +2,7 @@
 
 from eckart.files.arrays import array_format
 from eckart.files.options import ReadOptions
+from eckart.files.stored import rereadable
 from eckart.files.table import Table
 
 
@@ -12,8 +13,9 @@ def read_whole(file: str, reading: ReadOptions) -> Table:
     from eckart.sources.opening import in_memory
     from eckart.summary import column_names
 
-    if array_format(file) is None:
-        return open_table(file, reading).read()
-    block = in_memory(open_file(file, None, reading))
+    path = rereadable(file)
+    if array_format(path) is None:
+        return open_table(path, reading).read()
+    block = in_memory(open_file(path, None, reading))
     columns = tuple(map(str, column_names(block.columns, block.n_columns)))
-    return Table(block.values, columns, block.labels, is_matrix=block.is_matrix, name=file)
+    return Table(block.values, columns, block.labels, is_matrix=block.is_matrix, name=str(path))

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from eckart.files.atomic import PathLike
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.memory import require_memory
 
@@ -27,21 +28,21 @@ ENDINGS: dict[str, ArrayFormat] = {".npz": "npz", ".mtx.gz": "mtx", ".mtx.bz2": 
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
 
 
-def array_format(path: str) -> ArrayFormat | None:
+def array_format(path: PathLike) -> ArrayFormat | None:
     """Which of these formats a file has, or None for anything else, such as a table or a pipe."""
     if path == "-" or not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
         start = file.read(16)
     by_content = (kind for signature, kind in SIGNATURES.items() if start.startswith(signature))
-    by_name = (kind for ending, kind in ENDINGS.items() if path.lower().endswith(ending))
+    by_name = (kind for ending, kind in ENDINGS.items() if str(path).lower().endswith(ending))
     return next(by_content, None) or next(by_name, None)
 
 
 class NpyFile:
     """A matrix in a .npy file. Plain reads fetch it, since mapped pages count as memory."""
 
-    def __init__(self, path: str, transpose: bool = False) -> None:
+    def __init__(self, path: PathLike, transpose: bool = False) -> None:
         formats = np.lib.format
         with open(path, "rb") as file, damage_in(path, "a NumPy array"):
             is_first = formats.read_magic(file) == (1, 0)
@@ -84,7 +85,7 @@ class NpyFile:
         return ValueError(f"{self.path} is cut short: save or copy it again")
 
 
-def read_npz(path: str) -> Any:
+def read_npz(path: PathLike) -> Any:
     """A sparse matrix from `scipy.sparse.save_npz`, or the only array from `numpy.savez`."""
     import zipfile
 
@@ -115,26 +116,26 @@ def read_npz(path: str) -> Any:
     return matrix
 
 
-def read_matrix_market(path: str) -> Any:
+def read_matrix_market(path: PathLike) -> Any:
     """A sparse or dense matrix in Matrix Market's format, packed or not."""
     from scipy.io import mminfo, mmread
 
     with damage_in(path, "a Matrix Market file"):
-        *shape, entries = mminfo(path)[:3]
+        *shape, entries = mminfo(os.fspath(path))[:3]
     _check_matrix(path, shape, np.dtype(float))
     _require_room(path, shape, entries)
     with damage_in(path, "a Matrix Market file"):
-        matrix = mmread(path, spmatrix=False)
+        matrix = mmread(os.fspath(path), spmatrix=False)
     _check_matrix(path, matrix.shape, matrix.dtype)
     return matrix
 
 
-def _require_room(path: str, shape: Any, entries: int) -> None:
+def _require_room(path: PathLike, shape: Any, entries: int) -> None:
     """However few its entries, a matrix needs a pointer for each row and sums for each column."""
     require_memory(32.0 * (entries + sum(shape)), f"reading {path}", FEWER_ROWS)
 
 
-def _check_matrix(path: str, shape: Any, dtype: np.dtype[Any]) -> None:
+def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "fiub":
         held = {"O": "Python objects", "V": "records", "U": "text"}.get(dtype.kind, dtype)
         raise ValueError(f"{path} holds {held}, not real numbers: save it as an array of floats")
@@ -151,7 +152,7 @@ def _native(array: Array) -> Array:
 
 
 @contextmanager
-def damage_in(path: str, expected: str) -> Iterator[None]:
+def damage_in(path: PathLike, expected: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # zipfile, zlib, NumPy and SciPy raise a dozen kinds between them

@@ -14,8 +14,10 @@ from eckart.files.numerals import NUMBER, Cell, Row, kinds_of
 from eckart.files.options import ReadOptions
 from eckart.files.reader import SAMPLE_ROWS
 from eckart.files.remarks import Say
-from eckart.files.streams import LONGEST_LINE, Text
+from eckart.files.stored import LONGEST_LINE
+from eckart.files.streams import Text
 from eckart.files.table import Table
+from eckart.summary import column_names
 
 NAME = "standard input"
 CHUNK_BYTES = 2**18
@@ -77,7 +79,7 @@ class _PipeText(Text):
         self.opening: list[tuple[int, bytes]] = []
 
     def arrivals(self) -> Iterator[tuple[int, bytes]]:
-        return super().blocks()
+        return (arrival for arrival in self._numbered_blocks() if arrival[1])
 
     def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
         lines = b"".join(block for _, block in self.opening).splitlines(keepends=True)
@@ -116,8 +118,8 @@ def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
 
 
 def _roles(reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say) -> Roles:
-    has_header = any(column.name != f"V{at + 1}" for at, column in enumerate(reader.columns))
-    if has_header or not options.by_name or set(wanted) <= {c.name for c in reader.columns}:
+    names = tuple(column.name for column in reader.columns)
+    if names != column_names(None, len(names)) or not options.by_name or set(wanted) <= set(names):
         return assign_roles(NAME, reader.columns, options, say)
     if len(reader.columns) == len(wanted):
         return Roles(range(len(wanted)))

@@ -70,6 +70,10 @@ def as_numbers(cells: Any, dtype: np.dtype[Any] | None = None) -> Array:
 
 def block(batch: Any, dtype: np.dtype[Any]) -> Array:
     """Columns side by side. Those of text must spell numbers."""
+    kind, *others = set(batch.schema.types)
+    if not others and is_plain(kind) and kind != pa.float16():
+        tensor = batch.to_tensor(null_to_nan=True, row_major=False)
+        return tensor.to_numpy().astype(dtype, copy=False)
     values = np.empty((batch.num_rows, batch.num_columns), dtype, order="F")
     for at, (name, cells) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
         if holds_numbers(cells.type) or pa.types.is_boolean(cells.type):

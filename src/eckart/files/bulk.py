@@ -24,7 +24,7 @@ SMALLEST_BLOCK = 50_000
 # On their way to an array, cells take some 25 bytes each, and 100 if they are read as text.
 _MOST_CELLS, _MOST_TEXT_CELLS = 1_200_000, 500_000
 # polars spends time on each column of each block.
-_MOST_TYPED_COLUMNS = 1000
+_MOST_TYPED_COLUMNS = 8000
 _BLOCKS_AHEAD = 2
 _SPACE = ord(" ")
 

@@ -7,9 +7,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from eckart.files.numerals import NUMBER, WORD, Cell, any_number_in, kinds_of, text_of
+import numpy as np
+
+from eckart.files.numerals import NUMBER, WORD, Cell, any_number_in, kind_of, kinds_of, text_of
 from eckart.files.options import ReadOptions
 from eckart.files.remarks import Say, counted, listed, quoted
+from eckart.numerics.arrays import Array
+from eckart.summary import column_names
 
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
@@ -71,8 +75,8 @@ def unique_names(headings: Sequence[str]) -> list[str]:
     """A blank heading becomes V and its position; a repeated x becomes x.1, x.2, as in pandas."""
     taken, seen, names = set(headings), {""}, []
     repeats: dict[str, int] = {}
-    for position, heading in enumerate(headings, 1):
-        stem = name = heading or f"V{position}"
+    for heading, default in zip(headings, column_names(None, len(headings)), strict=True):
+        stem = name = heading or str(default)
         if heading in seen:
             while name in taken:
                 repeats[stem] = repeats.get(stem, 0) + 1
@@ -107,7 +111,7 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.TEXT
     elif not numbers:
         kind = Kind.EMPTY
-    elif _is_id(name, (any_number_in(c) for c, k in zip(cells, kinds, strict=True) if k == NUMBER)):
+    elif _is_id(name, cells) or _are_padded_codes(cells):
         kind = Kind.ID
     elif numbers >= _SHORTEST_COUNTER and counted_on(cells):
         kind = Kind.COUNTER
@@ -118,15 +122,34 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
     return Column(name, kind, is_distinct, is_unnamed)
 
 
+def describe_numbers(name: str, numbers: Array, is_unnamed: bool = False) -> Column:
+    """As `describe`, which is slow, and is needed only if the column may be an id or a counter."""
+    known = numbers[~np.isnan(numbers)]
+    if len(known) and not (is_unnamed or may_be_id(name) or np.all(known[1:] == known[:-1] + 1)):
+        return Column(name, Kind.NUMBERS)
+    return describe(name, numbers.tolist(), is_unnamed)
+
+
 def may_be_id(name: str) -> bool:
     return bool(_ID.fullmatch(name) or _YEAR.fullmatch(name))
 
 
-def _is_id(name: str, numbers: Iterable[float | None]) -> bool:
+def _is_id(name: str, cells: Iterable[Cell]) -> bool:
     """With fractions, ID is an inner diameter; with small numbers, sales per year is no year."""
+    numbers = (any_number_in(cell) or 0 for cell in cells if kind_of(cell) == NUMBER)
     if _ID.fullmatch(name):
-        return all(number % 1 == 0 for number in numbers if number)
-    return bool(_YEAR.fullmatch(name)) and all(is_year(number or 0) for number in numbers)
+        return all(number % 1 == 0 for number in numbers)
+    return bool(_YEAR.fullmatch(name)) and all(map(is_year, numbers))
+
+
+def _are_padded_codes(cells: Sequence[Cell]) -> bool:
+    """Postcodes and the like: 01001, 36061."""
+    first = text_of(cells[0])
+    if len(first) < 5 or not first.isdigit():
+        return False
+    texts = list(filter(None, map(text_of, cells)))
+    are_alike = all(text.isdigit() and len(text) == len(first) for text in texts)
+    return are_alike and min(texts).startswith("0")
 
 
 def _parts(given: str) -> list[str]:

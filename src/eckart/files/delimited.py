@@ -3,12 +3,13 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from eckart.files.numerals import NUMBER, WORD, Row, kind_of, kinds_of
+from eckart.files.numerals import NUMBER, WORD, Row, kinds_of
 from eckart.files.streams import MOST_COLUMNS, Text
 
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.ASCII | re.IGNORECASE)
@@ -26,32 +27,47 @@ class _Trial:
     """What a separator makes of rows from all over a file's first lines."""
 
     def __init__(self, lines: Sequence[str], separator: str) -> None:
-        rows: list[list[str]] = []
+        self.separator = separator
+        every: list[list[str]] = []
         with suppress(csv.Error):
-            rows.extend(_split(lines, separator))
-        rows = rows[:: 1 + len(lines) // 40]
-        self.rows = [row for row in rows if len(row) > 1 and NUMBER in map(kind_of, row)]
-        numbers = [cell for row in self.rows for cell in row if kind_of(cell) == NUMBER]
+            every.extend(_split(lines, separator))
+        rows = every[:: 1 + len(lines) // 40]
+        self.rows = [row for row in rows if len(row) > 1 and NUMBER in kinds_of(row)]
+        cells = [pair for row in self.rows for pair in zip(row, kinds_of(row), strict=True)]
+        numbers = [cell for cell, kind in cells if kind == NUMBER]
+        self.words = [cell for cell, kind in cells if kind == WORD]
         self.digits = sum(map(str.isdigit, "".join(numbers)))
         self.share = len(numbers) / max(1, sum(map(len, rows)))
-        self.lengths = set(map(len, self.rows))
+        self.lengths = Counter(map(len, self.rows))
+        usual, self.usual_rows = (self.lengths.most_common(1) or [(0, 0)])[0]
+        first = next((row for row in every if len(row) == usual), [])
+        self.has_header = bool(first) and NUMBER not in kinds_of(first)
 
     def leaves_numbers_together(self) -> bool:
-        words = (cell for row in self.rows for cell in row if kind_of(cell) == WORD)
-        return any(kinds_of(cell.split()).count(NUMBER) > 1 for cell in words)
+        return any(kinds_of(cell.split()).count(NUMBER) > 1 for cell in self.words)
+
+    def overrules(self, other: "_Trial") -> bool:
+        """Whether only this one finds a header, and the other has split some cells and not rows."""
+        is_unsplit = self.separator == "\t" or self.separator in "".join(other.words)
+        is_even = self.usual_rows >= 0.9 * len(other.rows)
+        return self.has_header and not other.has_header and is_unsplit and is_even
 
 
 def _separator_of(lines: Sequence[str]) -> str:
     """The separator that leaves most digits in cells that are numbers.
 
-    Counting those cells instead would take the commas of 1,5;2,5 for separators.
+    Counting those cells instead would take the commas of 1,5;2,5 for separators. Where a label
+    holds more digits than the rest of its row, as gi|123456|x can, the header decides.
     """
     text = "".join(lines)
-    trials = {mark: _Trial(lines if mark in text else (), mark) for mark in "\t;|,"}
-    mark = max(trials, key=lambda mark: trials[mark].digits)
-    best, spaced = trials[mark], _Trial(lines, " ")
+    trials = [_Trial(lines if mark in text else (), mark) for mark in "\t;|,"]
+    best = max(trials, key=lambda trial: trial.digits)
+    best = next((trial for trial in trials if trial.overrules(best)), best)
+    mark, spaced = best.separator, _Trial(lines, " ")
     if not best.rows and not spaced.rows:
         return max(",\t;|", key=text.count)
+    if best.overrules(spaced) and len(best.lengths) == 1:
+        return mark
     # Labels have spaces too, so spaces separate only where the other way plainly fails.
     fails = 1.5 * len(best.rows) < len(spaced.rows) or best.leaves_numbers_together()
     if fails and spaced.digits > best.digits and spaced.share > best.share:

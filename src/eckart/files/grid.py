@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import dropwhile, islice
+from itertools import islice
 
+from eckart.files.ambiguities import check_decimal_commas, check_percentages, check_short_header
 from eckart.files.columns import Column, Kind, Roles, counted_on, describe, unique_names
 from eckart.files.delimited import Delimited
 from eckart.files.layout import find_layout, is_blank
@@ -15,18 +16,17 @@ from eckart.files.numerals import (
     Cell,
     Numerals,
     Row,
-    any_number_in,
     has_mark,
     kind_of,
     shown_decimal,
     text_of,
 )
 from eckart.files.options import ReadOptions
-from eckart.files.reader import SAMPLE_ROWS, Reader
+from eckart.files.reader import SAMPLE_ROWS, Reader, gathered
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.rows import Body, Part, Pass, check_gap, groups_of, shown
 from eckart.files.table import Table
-from eckart.files.totals import MEAN, SUM, summary_in
+from eckart.files.totals import is_total
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
@@ -62,7 +62,10 @@ class GridReader(Reader):
                 self._grid = Sheet(grid.name, squared, "line", grid.separator)
                 sample, is_whole, self.is_triangle = squared, True, True
         by_name = options.by_name and not options.transpose
-        self._layout = layout = find_layout(sample, options.columns or () if by_name else ())
+        layout = find_layout(sample, options.columns or () if by_name else ())
+        if layout.headings is None and options.label is not None:
+            layout = find_layout(sample, [options.label])  # Its row is a header of numbers.
+        self._layout = layout
         self.text_rows: dict[str, Sequence[str]] = {}
         numerals = Numerals(lambda: options.decimal or self._find_decimal())
         self._body = Body(
@@ -72,8 +75,10 @@ class GridReader(Reader):
         self._sampled = data = self._data_among(sample, is_whole)
         self.least_rows = len(data)
         self.columns = self._describe(data)
-        self._check_header(data)
-        self._check_percentages(data)
+        if layout.lacks_corner:
+            check_short_header(self._body, data, self.columns[0])
+        elif layout.headings is None and layout.titles and grid.separator == ",":
+            check_decimal_commas(self._body, data)
         self._say_top(say)
         if not is_whole:
             self._look_further()
@@ -102,10 +107,14 @@ class GridReader(Reader):
         while is_whole and rows and layout.is_footnote(rows[-1][1]):
             rows.pop()
         rows = [row for row in rows if layout.fits(row[1]) and not self._body.sets_aside(row[1])]
-        self._top = rows[:2]
-        inner = list(dropwhile(lambda row: summary_in(row[1]), rows[:0:-1]))
-        self._subtotals = [shown(cells) for _, cells in inner[::-1] if summary_in(cells) == SUM]
-        return [row for row in rows if summary_in(row[1]) is None] or rows
+        self._first_rows = list(rows)
+        while is_whole and rows and layout.may_be_footer(rows[-1][1]):
+            rows.pop()
+        self._subtotals = [shown(cells) for _, cells in rows[1:] if is_total(cells)]
+        return [row for row in rows if not self._may_be_total(row[1])] or self._first_rows
+
+    def _may_be_total(self, cells: Sequence[Cell]) -> bool:
+        return is_total(cells) and self._layout.may_be_footer(cells)
 
     def _describe(self, data: Sequence[Row]) -> list[Column]:
         layout = self._layout
@@ -119,34 +128,6 @@ class GridReader(Reader):
         named = zip(unique_names(headings), headings, by_column, strict=False)
         has_header = layout.headings is not None
         return [describe(name, cells, has_header and not heading) for name, heading, cells in named]
-
-    def _check_header(self, data: Sequence[Row]) -> None:
-        """A header is one field short over row labels, but also over a stray separator."""
-        if not self._layout.lacks_corner:
-            return
-        numbers = (any_number_in(cells[0]) or 0 for _, cells in data)
-        ends_empty = 2 * sum(not text_of(cells[-1]) for _, cells in data) > len(data)
-        has_fractions = self.columns[0].kind is not Kind.TEXT and any(n % 1 > 0 for n in numbers)
-        if (
-            not self.columns[0].is_distinct
-            or has_fractions
-            or (ends_empty and len(data[0][1]) == self._layout.used)
-        ):
-            raise ValueError(
-                f"{self._grid.place(data[0][0])}: the row has one field more than the header, and "
-                "its first column does not name the rows; give every column a heading"
-            )
-
-    def _check_percentages(self, data: Sequence[Row]) -> None:
-        """A workbook stores 5% as 0.05, but the text 5% is read as 5."""
-        for at in self._layout.numeric if not self._grid.separator else ():
-            typed = [(line, cells[at]) for line, cells in data if isinstance(cells[at], str)]
-            for line, cell in typed if len(typed) < len(data) else ():
-                if text_of(cell).endswith("%") and kind_of(cell) == NUMBER:
-                    raise ValueError(
-                        f"{self._grid.place(line)}, column {quoted(self.columns[at].name)}: "
-                        f"{quoted(cell)} is text among numbers; type it as the others are typed"
-                    )
 
     def _say_top(self, say: Say) -> None:
         layout = self._layout
@@ -203,6 +184,8 @@ class GridReader(Reader):
         """The decimal mark, from the first rows that show it. 1,234 does not."""
         layout, doubt = self._layout, None
         columns = layout.numeric or range(layout.used)
+        if decimal := shown_decimal(cells[at] for _, cells in self._sampled for at in columns):
+            return decimal
         for rows in self._row_groups(layout.start):
             rows = [(line, cells) for line, cells in rows if layout.fits(cells)]
             if decimal := shown_decimal(cells[at] for _, cells in rows for at in columns):
@@ -247,17 +230,23 @@ class GridReader(Reader):
 
     def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
         start = self._layout.start
+        names = {at: self.columns[at].name for at in roles.variables}
+        check_percentages(self._body, self._sampled, names)
         for _, cells in self._sampled:  # Finds the decimal mark, if these rows need it.
             self._body.numerals.read([cells[at] for at in roles.variables])
             if self._body.numerals.is_settled:
                 break
-        if len(self._top) == 2 and summary_in(self._top[0][1]) in (SUM, MEAN):
+        top = self._first_rows[:2]
+        if len(top) == 2 and self._may_be_total(top[0][1]):
             # Yearbooks put the total first. Only a pass over the other rows can confirm it.
-            trial, second = self._pass(roles), self._top[1][0]
+            trial, second = self._pass(roles), top[1][0]
             deque(trial.over(self._parts(roles, second)), maxlen=0)
             trial.say = say
-            start = second if trial.skips_summaries(self._top[:1]) else start
+            start = second if trial.skips_summaries(top[:1]) else start
         yield from self._pass(roles, say).over(self._parts(roles, start))
+
+    def head(self, roles: Roles, count: int) -> Table:
+        return gathered(self.name, self._pass(roles).over([self._first_rows[:count]]))
 
     @property
     def fraction_read(self) -> float:

@@ -21,6 +21,7 @@ from eckart.files.numerals import (
     Cell,
     Row,
     any_number_in,
+    are_failed_values,
     kind_of,
     kinds_of,
     text_of,
@@ -49,6 +50,12 @@ def find_heads(
     """The header's rows, and the first row of data. `named` is a row known to be in the header."""
     marks = ["".join(row[column : column + 1] for column in numeric) for row in kinds]
     body = _first_full_row(marks, 1 + (_plain_header(rows, marks) if named is None else named))
+    for at in range(1, body):  # Below a row of names, <0.5 is a measurement and not a unit.
+        is_below_names = EMPTY not in marks[at - 1] and len(kinds[at - 1]) >= width - 1
+        cells = [rows[at][1][column] for column in numeric if column < len(kinds[at])]
+        if is_below_names and at != named and are_failed_values(cells):
+            body = at
+            break
     heads = _text_heads(rows[:body], kinds, width, numeric)
     if named is not None and named not in heads:
         heads = [named]

@@ -5,6 +5,7 @@ runs as a script, and imports nothing from eckart so that it starts quickly.
 """
 
 import datetime
+import gc
 import pickle
 import sys
 from contextlib import suppress
@@ -49,10 +50,9 @@ def _rows(sheet: Any) -> list[tuple[int, list[str | float]]]:
         for number, cells in enumerate(sheet.iter_rows(preserve_errors=True), 1)
         if cells.count("") < len(cells)
     ]
-    filled = [
-        at for at in range(len(rows[0][1]) if rows else 0) if any(c[at] != "" for _, c in rows)
-    ]
-    for _, cells in rows:
+    width = len(rows[0][1]) if rows else 0
+    filled = [at for at in range(width) if any(cells[at] != "" for _, cells in rows)]
+    for _, cells in rows if len(filled) < width else ():
         cells[:] = [cells[at] for at in filled]
     return rows
 
@@ -95,6 +95,7 @@ def _spss(path: str, encoding: str | None) -> dict[str, Any]:
 def main() -> None:
     kind, path, size, choice = pickle.load(sys.stdin.buffer)
     _cap(size / 1e6)
+    gc.disable()  # Rows are never garbage, and the process is short.
     try:
         answer: Any = {"workbook": _workbook, "spss": _spss}[kind](path, choice)
     except BaseException as error:  # A panic is not an Exception.

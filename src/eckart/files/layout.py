@@ -2,12 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from eckart.files.headers import best_header, find_heads, headings_of, reads_as_note, row_naming
-from eckart.files.numerals import EMPTY, MARK, NUMBER, WORD, Cell, Row, kind_of, kinds_of, text_of
-from eckart.files.totals import summary_in
+from eckart.files.numerals import (
+    EMPTY,
+    MARK,
+    NUMBER,
+    WORD,
+    Cell,
+    Row,
+    are_failed_values,
+    kind_of,
+    kinds_of,
+    text_of,
+)
+from eckart.files.totals import SUM, label_of, summary_in
+from eckart.summary import column_names
 
 
 def is_blank(cells: Sequence[Cell]) -> bool:
@@ -28,6 +40,7 @@ class Layout:
         subheads: the header's other rows, such as units.
         lacks_corner: whether the header is one field short, as R writes it.
         longest_text: the length of the longest label or other text in the rows of data.
+        categories: the labels such as Average or SD that repeat, and so mark no summary.
     """
 
     width: int
@@ -38,6 +51,7 @@ class Layout:
     subheads: Sequence[Row]
     lacks_corner: bool
     longest_text: int
+    categories: Collection[str] = ()
 
     @property
     def used(self) -> int:
@@ -61,7 +75,10 @@ class Layout:
         """Whether a row with no data below it is a note, and not data that was cut or mistyped."""
         if self.fits(cells) and self._has_number(cells):
             return False
-        kinds = kinds_of(cells[column] for column in self.numeric if column < len(cells))
+        entries = [cells[column] for column in self.numeric if column < len(cells)]
+        if are_failed_values(entries):
+            return False
+        kinds = kinds_of(entries)
         if reads_as_note(cells) and kind_of(cells[0]) != MARK:
             return True
         if self.fits(cells):
@@ -75,7 +92,8 @@ class Layout:
         return kinds.count(WORD) >= kinds.count(NUMBER) and not is_shifted
 
     def may_be_footer(self, cells: Sequence[Cell]) -> bool:
-        return self.is_footnote(cells) or (self.fits(cells) and summary_in(cells) is not None)
+        is_summary = summary_in(cells) is not None and label_of(cells) not in self.categories
+        return self.is_footnote(cells) or (is_summary and self.fits(cells))
 
 
 def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
@@ -86,7 +104,7 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
     kinds = [kinds_of(cells) for _, cells in rows]
     named = row_naming(rows, wanted)
     width, numeric = _shape(kinds[0 if named is None else named + 1 :] or kinds)
-    is_headless = bool(wanted) and all(re.fullmatch(r"V\d+", name) for name in wanted)
+    is_headless = bool(wanted) and set(wanted) <= set(column_names(None, width))
     heads, first = find_heads(rows, kinds, width, numeric, named, named is None and not is_headless)
     start = rows[first][0] if first < len(rows) else rows[-1][0] + 1
     data = [at for at in range(first, len(rows)) if len(kinds[at]) == width]
@@ -97,8 +115,12 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
         for word in re.finditer(WORD, kinds[at])
     )
     longest = max(map(len, map(text_of, texts)), default=0)
+    labels = Counter(
+        label_of(rows[at][1]) for at in data if summary_in(rows[at][1]) not in (None, SUM)
+    )
+    categories = {label for label, count in labels.items() if count > 1}
     if not heads:
-        return Layout(width, numeric, start, None, rows[:first], (), False, longest)
+        return Layout(width, numeric, start, None, rows[:first], (), False, longest, categories)
 
     header = best_header(rows, heads) if named is None else named
     names = list(filter(None, map(text_of, rows[header][1])))
@@ -117,7 +139,9 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
     numeric = [column for column in numeric if column < len(headings)]
     titles = [rows[at] for at in range(header) if at not in heads]
     width = max(width, len(headings))
-    return Layout(width, numeric, start, headings, titles, subheads, lacks_corner, longest)
+    return Layout(
+        width, numeric, start, headings, titles, subheads, lacks_corner, longest, categories
+    )
 
 
 def _shape(kinds: Sequence[str]) -> tuple[int, list[int]]:

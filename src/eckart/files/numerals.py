@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 # Only workbooks have cells that are numbers already.
 Cell: TypeAlias = str | float
@@ -22,6 +22,8 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketr
 )
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
+_ALL_BARE = re.compile(rf"(?:{_BARE.pattern}\0)++")
+_FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|bdl|< *lo[dq])")
 _NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
 
 
@@ -93,7 +95,17 @@ def kind_of(cell: Cell) -> str:
 
 def kinds_of(cells: Iterable[Cell]) -> str:
     """One letter for each cell, so that rows can be judged by counting."""
-    return "".join(map(kind_of, cells))
+    row: list[Any] = list(cells)
+    # Most rows and columns are plain numbers after their first cell, which one match shows.
+    if set(map(type, row)) == {str} and _ALL_BARE.fullmatch("\0".join([*row[1:], ""])):
+        return kind_of(row[0]) + NUMBER * (len(row) - 1)
+    return "".join(map(kind_of, row))
+
+
+def are_failed_values(cells: Iterable[Cell]) -> bool:
+    """Whether the words among these cells stand for numbers, as <0.5, ND and #DIV/0! do."""
+    words = [text_of(cell) for cell in cells if kind_of(cell) == WORD]
+    return bool(words) and all(map(_FAILED_VALUE.fullmatch, words))
 
 
 def has_mark(cell: Cell) -> bool:
@@ -120,6 +132,8 @@ class Numerals:
 
     def read(self, cells: Sequence[Cell]) -> list[float | None]:
         """`number_in` each cell."""
+        if set(map(type, cells)) == {float}:
+            return cast("list[float | None]", cells)
         matters = self.is_settled or any(has_mark(c) and kind_of(c) == NUMBER for c in cells)
         decimal = self.decimal if matters else "."
         return [number_in(cell, decimal) for cell in cells]

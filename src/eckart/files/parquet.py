@@ -1,79 +1,30 @@
-"""Parquet: a file, or many files that hold one table.
-
-pyarrow reads it page by page; polars decodes whole row groups, which can be gigabytes. The
-statistics of column chunks go unused: asked for damaged ones, pyarrow aborts the process.
-"""
+"""Parquet: a file, or many files that hold one table."""
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from glob import glob
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from eckart.files import arrow
-from eckart.files.columns import Column, Kind, Roles, describe, may_be_id, unique_names
+from eckart.files.columns import Column, Kind, Roles, describe_numbers, may_be_id, unique_names
+from eckart.files.parquet_batches import ParquetFile, damage_in
 from eckart.files.reader import SAMPLE_ROWS, Reader, computed_ahead
 from eckart.files.remarks import Say, quoted
-from eckart.files.streams import MOST_COLUMNS, Stored
+from eckart.files.stored import Stored
+from eckart.files.streams import MOST_COLUMNS
 from eckart.files.table import Table
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array
 
-BATCH_BYTES = 16_000_000
 # A constant column takes next to no room, but not a whole table of them.
 FREE_CELLS, MOST_CELLS_PER_BYTE = 100_000_000, 1000
 
 _SUFFIXES = (".parquet", ".pq")
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError, KeyError) as error:
-        raise ValueError(
-            f"{name} is cut short or damaged ({quoted(error)}): copy or write it again"
-        ) from None
-
-
-class _File:
-    """One file. `constants` are the columns that folders such as year=2020 stand for."""
-
-    def __init__(self, stored: Stored, root: Path | None) -> None:
-        self.stored, self.name = stored, stored.name
-        folders = stored.path.relative_to(root).parts[:-1] if root else ()
-        self.constants = dict(unquote(name).split("=", 1) for name in folders if "=" in name)
-        with _reading(self.name), self._open(None) as file:
-            self.metadata, self.schema = file.metadata, file.schema_arrow
-            self.n_rows, self.fields = self.metadata.num_rows, self.schema.names
-            groups = map(self.metadata.row_group, range(self.metadata.num_row_groups))
-            self._row_bytes = sum(group.total_byte_size for group in groups) // max(1, self.n_rows)
-        if len(set(self.fields)) < len(self.fields):
-            raise ValueError(f"{self.name} has two columns of one name: rename one")
-
-    def batch_rows(self, row_bytes: int) -> int:
-        """Long text shows only in the size of the stored rows."""
-        return max(16, BATCH_BYTES // max(row_bytes, self._row_bytes))
-
-    def _open(self, metadata: Any) -> Any:
-        path = self.stored.path.resolve()
-        return pq.ParquetFile(path, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
-
-    def batches(self, fields: Sequence[str], rows: int) -> Iterator[Any]:
-        seen = 0
-        with _reading(self.name), self._open(self.metadata) as file:
-            for batch in file.iter_batches(rows, columns=list(fields)):
-                seen += batch.num_rows
-                yield batch
-            if seen != self.n_rows:
-                raise pa.ArrowInvalid(f"{seen:,} of {self.n_rows:,} rows are there")
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +40,7 @@ class ParquetReader(Reader):
 
     def __init__(self, name: str, stored: Sequence[Stored], root: Path | None = None) -> None:
         self.name, self._rows_read = name, 0
-        self._files = [file for one in stored if (file := _File(one, root)).n_rows > 0]
+        self._files = [file for one in stored if (file := ParquetFile(one, root)).n_rows > 0]
         if not self._files or not self._files[0].fields:
             raise ValueError(f"{name} has no rows: check that it is the right file")
         self.least_rows = sum(file.n_rows for file in self._files)
@@ -102,7 +53,7 @@ class ParquetReader(Reader):
                 )
         self._check_size(len(first.fields))
         self._widths: dict[str, int] = {}
-        with _reading(name):
+        with damage_in(name):
             described = list(self._describe(first))
         self._check_size(len(described))
         self._places = [place for place, _ in described]
@@ -121,14 +72,20 @@ class ParquetReader(Reader):
         for file in self._files:
             yield from (batch.column(0) for batch in file.batches([field], rows))
 
-    def _describe(self, first: _File) -> Iterator[tuple[_Place, Column]]:
+    def _describe(self, first: ParquetFile) -> Iterator[tuple[_Place, Column]]:
         # pandas stores its index last, and it names the rows.
         index = arrow.pandas_index(first.schema)
+        floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
+        # A look at a column unpacks its first page, which the pass will do again.
+        plain = {field for field in floats & first.filled_fields() if not may_be_id(field)}
+        plain -= set(index)
         scalars = [field.name for field in first.schema if not pa.types.is_nested(field.type)]
-        batches = first.batches(scalars, first.batch_rows(8 * len(first.fields)))
-        head = next(batches)
-        # Starting again would unpack each column's first page twice.
-        self._begun = {frozenset(scalars): chain([head], batches)}
+        looked_at = {
+            field: self._describe_field(field, head, field in index)
+            for field, head in first.first_cells(
+                [f for f in scalars if f not in plain], SAMPLE_ROWS
+            )
+        }
         for field in sorted(first.fields, key=lambda field: field not in index):
             kind = first.schema.field(field).type
             if arrow.holds_lists(kind) and (width := self._width_of(field)):
@@ -138,7 +95,7 @@ class ParquetReader(Reader):
             elif pa.types.is_nested(kind):
                 yield _Place(field), Column(field, Kind.TEXT)
             else:
-                yield _Place(field), self._describe_field(field, head.column(field), field in index)
+                yield _Place(field), looked_at.get(field) or Column(field, Kind.NUMBERS)
         for field in first.constants:
             if field not in first.fields:
                 yield _Place(field), Column(field, Kind.TEXT)
@@ -156,16 +113,14 @@ class ParquetReader(Reader):
             return Column(field, Kind.EMPTY)
         if pa.types.is_floating(kind) and not is_index and not may_be_id(field):
             return Column(field, Kind.NUMBERS)
-        cells = arrow.as_text(head[:SAMPLE_ROWS]).tolist()
         is_unnamed = not field or field.startswith("__index_level_")
         if is_index or not (arrow.holds_numbers(kind) or pa.types.is_null(kind)):
-            is_distinct = len(set(cells) - {""}) == len(cells)
+            is_distinct = len(set(arrow.as_text(head)) - {""}) == len(head)
             held = Kind.ID if arrow.holds_numbers(kind) else Kind.TEXT
             return Column(field, held, is_distinct, is_unnamed)
-        column = describe(field, cells, is_unnamed)
-        is_counter = column.kind is Kind.COUNTER and self._counts_on(
-            field, float(cells[0] or "nan")
-        )
+        numbers = arrow.as_numbers(head)
+        column = describe_numbers(field, numbers, is_unnamed)
+        is_counter = column.kind is Kind.COUNTER and self._counts_on(field, float(numbers[0]))
         return column if is_counter or column.kind is Kind.ID else Column(field, Kind.NUMBERS)
 
     def _counts_on(self, field: str, count: float) -> bool:
@@ -194,9 +149,9 @@ class ParquetReader(Reader):
             for at in roles.as_typed
         }
 
-        def table(item: tuple[_File, int, Any]) -> Table:
+        def table(item: tuple[ParquetFile, int, Any]) -> Table:
             file, first_row, batch = item
-            with _reading(file.name):
+            with damage_in(file.name):
                 try:
                     values = self._values(file, batch, places, dtype)
                 except arrow.BadCell as bad:
@@ -213,15 +168,15 @@ class ParquetReader(Reader):
             self._rows_read += len(read.values)
             yield read
 
-    def _batches(self, fields: Sequence[str], row_bytes: int) -> Iterator[tuple[_File, int, Any]]:
+    def _batches(
+        self, fields: Sequence[str], row_bytes: int
+    ) -> Iterator[tuple[ParquetFile, int, Any]]:
         """Each batch, with its file and its first row's number there."""
-        begun, self._begun = self._begun.get(frozenset(fields)), {}
         for file in self._files:
             first_row = 1
-            for batch in begun or file.batches(fields, file.batch_rows(row_bytes)):
+            for batch in file.batches(fields, file.batch_rows(row_bytes)):
                 yield file, first_row, batch
                 first_row += batch.num_rows
-            begun = None
 
     def _stays_numeric(self, field: str) -> bool:
         """Integers with gaps among them are delivered as text, since floats would round them."""
@@ -230,7 +185,7 @@ class ParquetReader(Reader):
             return False
         return pa.types.is_floating(*kinds) or not any(c.null_count for c in self._chunks(field))
 
-    def _typed(self, file: _File, batch: Any, place: _Place, is_numeric: bool) -> Array:
+    def _typed(self, file: ParquetFile, batch: Any, place: _Place, is_numeric: bool) -> Array:
         field = place.field
         if field not in file.fields:
             return np.full(batch.num_rows, file.constants[field], object)
@@ -239,7 +194,7 @@ class ParquetReader(Reader):
         return (arrow.as_numbers if is_numeric else arrow.as_text)(batch.column(field))
 
     def _values(
-        self, file: _File, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
+        self, file: ParquetFile, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
     ) -> Array:
         blocks = []
         for group, run in groupby(places, lambda place: place.item is not None and (place.field,)):

@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
 
-from eckart.files.columns import Column, Kind, Roles, describe, unique_names
+from eckart.files.columns import Column, Kind, Roles, describe_numbers, unique_names
 from eckart.files.numerals import text_of
 from eckart.files.remarks import Say, quoted
 from eckart.files.table import Table
@@ -42,6 +43,10 @@ class Reader(ABC):
     @abstractmethod
     def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
         """One pass over the rows. The tables do not yet name their variables."""
+
+    def head(self, roles: Roles, count: int) -> Table:
+        """Up to `count` of the first rows."""
+        return sliced(gathered(self.name, islice(self.tables(roles, lambda _: None), 1)), count)
 
     @property
     def fraction_read(self) -> float:
@@ -95,10 +100,10 @@ def joined(tables: Sequence[Table]) -> Table:
     )
 
 
-def without_last_row(table: Table) -> Table:
-    labels = None if table.labels is None else table.labels[:-1]
-    others = {name: cells[:-1] for name, cells in table.others.items()}
-    return replace(table, values=table.values[:-1], labels=labels, others=others)
+def sliced(table: Table, stop: int) -> Table:
+    labels = None if table.labels is None else table.labels[:stop]
+    others = {name: cells[:stop] for name, cells in table.others.items()}
+    return replace(table, values=table.values[:stop], labels=labels, others=others)
 
 
 def gathered(name: str, tables: Iterable[Table]) -> Table:
@@ -147,9 +152,4 @@ def _describe(name: str, array: Array, is_unnamed: bool) -> Column:
     if array.dtype == object:
         is_distinct = len(set(array) - {""}) == len(array)
         return Column(name, Kind.TEXT if any(array) else Kind.EMPTY, is_distinct, is_unnamed)
-    known = array[~np.isnan(array)]
-    # Only whole numbers can be ids or counters, and looking cell by cell is slow.
-    if np.any(known != np.rint(known)):
-        return Column(name, Kind.NUMBERS)
-    sample = describe(name, known[:SAMPLE_ROWS].tolist(), is_unnamed)
-    return describe(name, array.tolist(), is_unnamed) if sample.kind is not Kind.NUMBERS else sample
+    return describe_numbers(name, array, is_unnamed)

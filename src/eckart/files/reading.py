@@ -15,7 +15,8 @@ from eckart.files.options import ReadOptions
 from eckart.files.reader import Reader, gathered, joined
 from eckart.files.remarks import Say, counted, listed
 from eckart.files.reshaping import read_matrix, transposed
-from eckart.files.streams import Stored, Text
+from eckart.files.stored import Stored, rereadable
+from eckart.files.streams import Text
 from eckart.files.table import Table
 
 __all__ = ["ReadOptions", "TableFile", "open_table", "read_table"]
@@ -35,7 +36,7 @@ class TableFile:
         size_bytes: the file's size, as stored.
     """
 
-    def __init__(self, path: str, options: ReadOptions) -> None:
+    def __init__(self, path: str | Stored, options: ReadOptions) -> None:
         self._remarks: dict[str, bool] = {}  # Each with whether it has been logged.
         self.name, self.size_bytes, reader = _open(path, options, self._say)
         if options.transpose:
@@ -107,15 +108,15 @@ class TableFile:
                 self._remarks[remark] = True
 
 
-def _open(path: str, options: ReadOptions, say: Say) -> tuple[str, int, Reader]:
+def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, int, Reader]:
     """A file's name, its size, and the reader that its first bytes call for."""
-    if path != "-" and (
+    if isinstance(path, str) and (
         os.path.isdir(path) or (not os.path.exists(path) and glob.glob(path, recursive=True))
     ):
         from eckart.files.parquet import open_many
 
         return path, *open_many(path)
-    stored = Stored(path)
+    stored = Stored(path) if isinstance(path, str) else path
     reader: Reader
     if stored.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from eckart.files.workbooks import open_workbook
@@ -144,7 +145,7 @@ def open_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
         path: a file; "-" for standard input; or a folder or glob of Parquet files.
         options: as in `read_table`.
     """
-    return TableFile(os.fspath(path), options or ReadOptions())
+    return TableFile(rereadable(path), options or ReadOptions())
 
 
 def read_table(

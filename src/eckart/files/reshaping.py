@@ -1,7 +1,6 @@
 """Tables that must be seen whole: those with their variables in rows, and matrices."""
 
 from dataclasses import replace
-from itertools import chain, islice
 
 import numpy as np
 
@@ -20,6 +19,10 @@ from eckart.files.options import ReadOptions
 from eckart.files.reader import ArrayReader, Reader, gathered, texts
 from eckart.files.remarks import Say
 from eckart.files.table import Table
+from eckart.summary import column_names
+
+# A look at this many rows and columns shows that most tables are no matrix.
+_CORNER = 20
 
 
 def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, ReadOptions]:
@@ -36,8 +39,7 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
     roles = replace(assign_roles(reader.name, reader.columns, before, say), others=())
     table = gathered(reader.name, reader.tables(roles, say))
 
-    headings = [""] * len(table.values) if table.labels is None else table.labels.tolist()
-    headings = [heading or f"V{position}" for position, heading in enumerate(headings, 1)]
+    headings = unique_names([""] * len(table.values) if table.labels is None else [*table.labels])
     arrays = list(np.ascontiguousarray(table.values))
     for heading, cells in reader.text_rows.items():
         headings.append(heading)
@@ -57,7 +59,8 @@ def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
     names = list(table.columns)
     labels = [] if table.labels is None else table.labels.tolist()
     is_named = labels == names
-    if len(labels) == len(names) and all(name.removeprefix("V").isdigit() for name in names):
+    given = set(names).difference(column_names(None, len(reader.columns)))
+    if len(labels) == len(names) and all(map(str.isdigit, given)):
         names = unique_names(labels)
     is_unit = bool(np.all(np.abs(np.diag(table.values) - 1) < 1e-6))
     matrix = as_matrix(table.values, names)
@@ -99,18 +102,26 @@ def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Ta
     if not variables or not (is_sure or len(variables) >= max(2, reader.least_rows)):
         return None
     names = tuple(columns[at].name for at in variables)
-    tables = reader.tables(Roles(variables, label), say)
     try:
-        first = gathered(reader.name, islice(tables, 1))
-        is_named = first.labels is not None and set(map(clean_name, first.labels)) <= set(names)
-        if not (is_sure or is_named or may_start_matrix(first.values)):
+        if not is_sure and not _starts_as_matrix(reader, Roles(variables[:_CORNER], label), names):
             return None
-        table = _in_order(gathered(reader.name, chain([first], tables)), names)
+        tables, n_rows = [], 0
+        for table in reader.tables(Roles(variables, label), say):
+            tables.append(table)
+            if (n_rows := n_rows + len(table.values)) > len(names) and not is_sure:
+                return None
+        table = _in_order(gathered(reader.name, tables), names)
         return table if is_sure or may_start_matrix(table.values) else None
     except ValueError:
         if is_sure:
             raise
         return None  # The fault may lie in a column that will not be read.
+
+
+def _starts_as_matrix(reader: Reader, corner: Roles, names: tuple[str, ...]) -> bool:
+    head = reader.head(corner, len(corner.variables))
+    is_named = head.labels is not None and set(map(clean_name, head.labels)) <= set(names)
+    return is_named or may_start_matrix(head.values)
 
 
 def _in_order(table: Table, names: tuple[str, ...]) -> Table:

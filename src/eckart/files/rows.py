@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from eckart.files.numerals import (
     Cell,
     Numerals,
     Row,
+    any_number_in,
     kind_of,
     kinds_of,
     text_of,
 )
-from eckart.files.reader import Reader, texts, without_last_row
+from eckart.files.reader import Reader, sliced, texts
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.table import Table
-from eckart.files.totals import MEAN, SUM, Tally, summary_in
+from eckart.files.totals import Tally, is_total, label_of, summary_in
+from eckart.numerics.arrays import Array
 
 # Excel can save a sheet's 1,048,576 empty rows.
 LONGEST_GAP = 1_100_000
@@ -108,14 +111,35 @@ class Pass:
         last = None
         for table in self._tables(parts):
             self._tally.add(table.values)
+            self._check_header_is_not_repeated(table.values)
             if last is not None:
                 yield last
             last = table
         if last is not None and self._tally.ends_in_total(last.values[-1]):
             self.say("skipped the last row of numbers, which is the total of the others")
-            last = without_last_row(last)
+            last = sliced(last, -1)
         if last is not None and len(last.values):
             yield last
+
+    def _check_header_is_not_repeated(self, values: Array) -> None:
+        """Files that were joined end to end each bring their header, which may be of numbers."""
+        if self._header is not None:
+            alike = values[values[:, 0] == self._header[0]]
+            if (alike == self._header).all(axis=1).any():
+                raise ValueError(
+                    f"{self.reader.name}: its header comes again among the rows, as if files "
+                    "were joined; delete all but the first"
+                )
+
+    @cached_property
+    def _header(self) -> Array | None:
+        """The headings as numbers, if no row of data would equal them by chance."""
+        names = self.body.layout.headings
+        if names is None or not self.roles.variables:
+            return None
+        numbers = np.array([any_number_in(names[at]) for at in self.roles.variables], float)
+        is_telling = len(numbers) >= 20 or (len(numbers) >= 3 and np.all(numbers > 100))
+        return numbers if is_telling and not np.isnan(numbers).any() else None
 
     def _tables(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
         for part in parts:
@@ -149,6 +173,12 @@ class Pass:
         notes = []
         while self._held and self.body.layout.is_footnote(self._held[-1][1]):
             notes.append(shown(self._held.pop()[1]))
+        # Summaries have a label each; one that repeats is a category.
+        labels = [label_of(cells) if summary_in(cells) else line for line, cells in self._held]
+        repeats = [at for at, label in enumerate(labels) if label in labels[:at]]
+        yield from self._release(max(repeats, default=-1) + 1)
+        while self._starts_with_data():
+            yield from self._release(1)
         if not self.skips_summaries(self._held):
             yield from self._release(len(self._held))
         if notes:
@@ -159,22 +189,32 @@ class Pass:
             if count:
                 self.say(f"skipped {counted(count, noun)}")
 
+    def _starts_with_data(self) -> bool:
+        """Whether the first held row only bears a summary's name, as Max can."""
+        held = [cells for _, cells in self._held]
+        return any(
+            self._tally.lacks(self._claimed(held[0]), summary_in(cells) or "", self._claimed(cells))
+            for cells in filter(is_total, held[1:])
+        )
+
     def skips_summaries(self, rows: Sequence[Row]) -> bool:
         """Whether one of these rows is the total or the mean of the data, as its label says."""
-        claims = [cells for _, cells in rows if summary_in(cells) in (SUM, MEAN)]
-        if any(map(self._is_true_summary, claims)):
+        claims = [cells for _, cells in rows if is_total(cells)]
+        if any(self._tally.confirms(summary_in(c) or "", self._claimed(c)) for c in claims):
             names = listed([shown(cells) for _, cells in rows], 3)
             self.say(f"skipped {counted(len(rows), 'row')} of totals or averages: {names}")
             return True
         if claims:
             self.say(f"kept {quoted(shown(claims[0]))} as data: the other rows do not add up to it")
+        elif len(doubts := [shown(cells) for _, cells in rows if summary_in(cells)]) > 1:
+            self.say(f"kept rows among the data that look like totals: {listed(doubts, 3)}")
         return False
 
-    def _is_true_summary(self, cells: Sequence[Cell]) -> bool:
+    def _claimed(self, cells: Sequence[Cell]) -> Array:
+        """The numbers of a row that may be no data, with NaN for anything else."""
         if not self.body.layout.fits(cells):
-            return False
-        numbers = self.body.numerals.read([cells[at] for at in self.roles.variables])
-        return self._tally.confirms(summary_in(cells) or "", np.array(numbers, float))
+            return np.full(len(self.roles.variables), np.nan)
+        return np.array(self.body.numerals.read([cells[at] for at in self.roles.variables]), float)
 
     def _release(self, count: int) -> Iterator[Table]:
         rows, self._held = self._held[:count], self._held[count:]

@@ -4,78 +4,24 @@ import codecs
 import importlib
 import io
 import math
-import os
 import re
-import sys
-import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
-from itertools import islice
-from pathlib import Path
+from functools import cached_property
+from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
 
+from eckart.files.stored import LONGEST_LINE, Stored, check_inflation, endless_line
+
 BLOCK_BYTES = 8_000_000
-LONGEST_LINE = 32_000_000
 MOST_COLUMNS = 2_000_000
-# Real tables shrink 3 to 100 times; a bomb about 1,000 times.
-MOST_INFLATION = 250
-FREE_INFLATED_BYTES = 64_000_000
 
 NEWLINE, RETURN, QUOTE = b'\n\r"'
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _ASCII_STANDS = {None, "utf-8", "gb18030", "gbk", "cp1252"}
-
-
-class Stored:
-    """A file that can be read any number of times. A pipe is first copied to a temporary file."""
-
-    def __init__(self, path: str) -> None:
-        self.name = "standard input" if path == "-" else path
-        self.path = Path(path)
-        if path == "-" or not self.path.is_file():
-            with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
-                self._copy(pipe)
-        self.size = self.path.stat().st_size
-        if not self.size:
-            raise ValueError(f"{self.name} is empty: save or export it again")
-        with self.path.open("rb") as file:
-            self.signature = file.read(16)
-
-    @property
-    def is_parquet(self) -> bool:
-        # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
-        return bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", self.signature))
-
-    def _copy(self, pipe: BinaryIO) -> None:
-        import tempfile
-
-        handle, path = tempfile.mkstemp(prefix="eckart-")
-        self.path = Path(path)
-        weakref.finalize(self, self.path.unlink, missing_ok=True)
-        with os.fdopen(handle, "wb") as copy:
-            chunk = pipe.read(LONGEST_LINE)
-            if len(chunk) == LONGEST_LINE and not re.search(rb"[\r\n]|\APAR1", chunk):
-                raise _endless(self.name, 1)
-            while chunk:
-                copy.write(chunk)
-                chunk = pipe.read(BLOCK_BYTES)
-
-
-def check_inflation(name: str, packed: int, unpacked: int) -> None:
-    if unpacked > max(FREE_INFLATED_BYTES, MOST_INFLATION * packed):
-        raise ValueError(
-            f"{name} unpacks to over {MOST_INFLATION} times its size, which real tables do not: "
-            "if you trust it, save it as a plain CSV file"
-        )
-
-
-def _endless(name: str, line: int) -> ValueError:
-    limit = f"{LONGEST_LINE / 1e6:g} MB"
-    return ValueError(f"{name}, line {line}: it is over {limit} long; a table has a row a line")
 
 
 def count_bytes(block: bytes, byte: int) -> int:
@@ -136,12 +82,17 @@ class Text:
 
     def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole rows from line `start` on, each with its first line's number."""
-        for line, block in self._numbered_blocks():
+        for line, block in chain(self._opening, islice(self._numbered_blocks(), 1, None)):
             if line < start:
                 *skipped, block = block.split(b"\n", start - line)
                 line += len(skipped)
             if block:
                 yield line, block
+
+    @cached_property
+    def _opening(self) -> list[tuple[int, bytes]]:
+        """The first block, which is looked at several times before the first pass."""
+        return list(islice(self._numbered_blocks(), 1))
 
     def _numbered_blocks(self) -> Iterator[tuple[int, bytes]]:
         rest, line, decoder = b"", 1, None
@@ -154,7 +105,7 @@ class Text:
                 chunk = self._recode(chunk, decoder, line + rest.count(b"\n"))
             block = _without_lone_returns(rest + chunk)
             if len(block) > LONGEST_LINE and block.find(b"\n", 0, LONGEST_LINE) < 0:
-                raise _endless(self.name, line)
+                raise endless_line(self.name, line)
             end = end_of_rows(block, len(block))
             if not end and len(block) > LONGEST_LINE:
                 end = block.rfind(b"\n") + 1
@@ -185,11 +136,14 @@ class Text:
     def _encoding_of(self, chunk: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        if b"\0" in chunk[:1000]:
+        if b"\0" in chunk[:1000] or chunk.isascii():
             sample = chunk[: min(len(chunk), 200_000) // 2 * 2]  # UTF-16 comes in pairs of bytes.
         else:
-            telling = (line for line in io.BytesIO(chunk) if not line.isascii())
-            sample = b"".join(islice(telling, 1000))
+            # The library judges prose: digits mislead it, and it trusts no text under 32 bytes.
+            lines = (line for line in io.BytesIO(chunk) if not line.isascii())
+            cells = (cell for line in lines for cell in re.split(rb'[,;\t\r\n"]', line))
+            sample = b"".join(islice((cell + b" " for cell in cells if not cell.isascii()), 2000))
+            sample *= 1 + 100 // (1 + len(sample))
         # Tables look messy as prose: on that score, UTF-8 with a true minus sign loses to cp1252.
         matches = from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)
         best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
@@ -204,10 +158,11 @@ class Text:
         if self.encoding in _ASCII_STANDS and chunk.isascii() and not decoder.getstate()[0]:
             return chunk
         try:
-            return decoder.decode(chunk, final=not chunk).encode().removeprefix(codecs.BOM_UTF8)
+            text = decoder.decode(chunk, final=not chunk)
         except UnicodeError as error:
             line += chunk.count(b"\n", 0, getattr(error, "start", 0))
             raise ValueError(
                 f"{self.name}, line {line}: this is not {self.encoding} text; "
                 "give --encoding, or copy the file again if it was cut short"
             ) from None
+        return (chunk if self.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)

@@ -15,7 +15,7 @@ from eckart.files.numerals import NUMBER, Row, kinds_of
 from eckart.files.options import ReadOptions
 from eckart.files.reader import SAMPLE_ROWS, ArrayReader, Reader
 from eckart.files.remarks import Say, listed, quoted
-from eckart.files.streams import Stored, check_inflation
+from eckart.files.stored import Stored, check_inflation
 
 
 def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> Any:

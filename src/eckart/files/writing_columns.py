@@ -8,6 +8,7 @@ import numpy as np
 
 from eckart.files.table import Table
 from eckart.numerics.arrays import Array
+from eckart.summary import column_names
 
 
 class Columns(NamedTuple):
@@ -57,7 +58,7 @@ def columns_of(table: Any) -> Columns:
     if values.ndim not in (1, 2) or is_text(values):
         raise ValueError("a table is a Table, a frame, a dict of columns or a 2-D array of numbers")
     values = values if values.ndim == 2 else values[:, None]
-    return _checked([(f"V{j + 1}", column) for j, column in enumerate(values.T)], values)
+    return _checked(list(zip(column_names(None, values.shape[1]), values.T, strict=True)), values)
 
 
 def _of_pandas(frame: Any) -> Columns:

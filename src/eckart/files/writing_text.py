@@ -48,7 +48,7 @@ def _chunks(batches: Iterable[Columns], separator: str) -> Iterable[bytes]:
             if headings[0].startswith("ID"):
                 headings[0] = f'"{headings[0]}"'
             yield f"{separator.join(headings)}\n".encode()
-        many = batch.n_rows * len(batch.names) >= MANY_CELLS
+        many = number > 0 or batch.n_rows * len(batch.names) >= MANY_CELLS
         for rows in slices(0, batch.n_rows, max(CHUNK_CELLS // len(batch.names), 64)):
             parts = (array[rows] for array in batch.arrays)
             columns = [_fields(part) if is_text(part) else part for part in parts]

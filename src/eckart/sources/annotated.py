@@ -69,7 +69,7 @@ def open_h5ad(path: PathLike, wanted: Any, layer: str | None = None) -> Source:
     if stored is None:
         raise _no_matrix(layer, list(file.get("layers", ())))
     obs, pandas = file["obs"], require("pandas", "anndata")
-    with damage_in(os.fspath(path), "an .h5ad file"):
+    with damage_in(path, "an .h5ad file"):
         labels = pandas.Index(io.read_elem(obs[obs.attrs["_index"]]))
         var = io.read_elem(file["var"])
         matrix = stored if isinstance(stored, h5py.Dataset) else io.sparse_dataset(stored)

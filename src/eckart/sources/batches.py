@@ -1,5 +1,6 @@
 """Data that arrives a block of rows at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any, TypeAlias
@@ -58,8 +59,12 @@ class Batches(Source):
             raise no_rows()
         self._begun: tuple[Block, Iterator[Block]] | None = first, rest
         self.n_columns, self.dtype, self.columns = first.n_columns, first.dtype, first.columns
-        self._joinable = _is_joinable(first)
         self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
+        self._row_values = _stored_values(first) / self._first_rows
+
+    def first_block(self) -> Block:
+        """It may be overwritten by the next pass."""
+        return self._begun[0] if self._begun else next(self.blocks())
 
     def blocks(self) -> Iterator[Block]:
         """One pass over the data."""
@@ -123,8 +128,8 @@ class Batches(Source):
 
     def gathered(self) -> Source:
         wide = self.n_rows is not None and 0 < self.n_rows < self.n_columns
-        # A product takes 6 operations a value, so this allows 24 bytes for each: three copies.
-        if not (wide and self._joinable and fits(4 * self.costs().product)):
+        # Room for three copies in float64: the blocks, their join, and the solver's own.
+        if not (wide and fits(3 * 8 * self._row_values * (self.n_rows or 0))):
             return self
         return _joined([_copy(block) for block in self.blocks()])
 
@@ -172,7 +177,7 @@ def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
     rows = 0
     for block in blocks:
         enough = max(4 * block.n_columns, 2**15 // block.n_columns)
-        alone = block.n_rows >= enough or not _is_joinable(block)
+        alone = block.n_rows >= enough or _stored_values(block) == math.inf
         if held and alone:
             yield _joined(held)
             held, rows = [], 0
@@ -188,8 +193,10 @@ def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
         yield _joined(held)
 
 
-def _is_joinable(block: Block) -> bool:
-    return isinstance(block, Dense) or hasattr(block, "matrix")
+def _stored_values(block: Block) -> float:
+    """How many numbers a block holds in main memory; infinity for a kind that cannot be joined."""
+    array = block.values if isinstance(block, Dense) else getattr(block, "matrix", None)
+    return math.inf if array is None else array.size
 
 
 def _copy(block: Block) -> Block:

@@ -10,7 +10,7 @@ from eckart.sources.batches import Batches
 from eckart.sources.cells import BadCellError, MissingCellError
 from eckart.sources.dense import Dense
 from eckart.sources.source import Method, RowMap, T
-from eckart.summary import Moments, Names
+from eckart.summary import Moments, Names, column_names
 
 
 class BadFileCellError(BadCellError):
@@ -20,7 +20,7 @@ class BadFileCellError(BadCellError):
     label: str | None = None
 
     def __str__(self) -> str:
-        column = f"V{self.column + 1}" if self.columns is None else self.columns[self.column]
+        column = column_names(self.columns, self.column + 1)[self.column]
         row = f"data row {self.row + 1}" + ("" if self.label is None else f" ({self.label!r})")
         return f"{self.file}: column {column!r} has {self.problem} in {row}: {self.cure}"
 

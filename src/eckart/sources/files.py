@@ -1,7 +1,6 @@
 """A file of any format as a source: one block if it is small or wide, and batches otherwise."""
 
 import logging
-import os
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from eckart.files import arrays
 from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
+from eckart.files.stored import rereadable
 from eckart.files.table import Table
 from eckart.numerics.memory import fits
 from eckart.sources.batches import BLOCK_VALUES
@@ -19,7 +19,7 @@ from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
-from eckart.summary import Names, component_names, positions_of
+from eckart.summary import Names, column_names, positions_of
 
 if TYPE_CHECKING:
     from eckart.files.reading import TableFile
@@ -51,20 +51,20 @@ def open_file(
         wanted: the columns to give, in order, where the file names its columns.
         layer: the matrix to take from an .h5ad file, in place of X.
     """
-    name = os.fspath(path)
-    kind = arrays.array_format(name)
+    path = rereadable(path)
+    name, kind = str(path), arrays.array_format(path)
     if layer is not None and kind != "h5ad":
         raise ValueError(f"{name} has no layers, as only .h5ad files do: leave out --layer")
     if kind is None:
-        return _open_table(name, wanted, options)
+        return _open_table(path, wanted, options)
     _refuse_options(name, options, kind)
     if kind == "h5ad":
         from eckart.sources.annotated import open_h5ad
 
-        return open_h5ad(name, wanted or _genes(options.columns), layer)
+        return open_h5ad(path, wanted or _genes(options.columns), layer)
     if kind == "npy":
-        return _open_npy(arrays.NpyFile(name, options.transpose), wanted, options)
-    matrix = arrays.read_npz(name) if kind == "npz" else arrays.read_matrix_market(name)
+        return _open_npy(arrays.NpyFile(path, options.transpose), wanted, options)
+    matrix = arrays.read_npz(path) if kind == "npz" else arrays.read_matrix_market(path)
     matrix = matrix.T if options.transpose else matrix
     return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], wanted, options), options)
 
@@ -111,13 +111,13 @@ def _is_read_whole(n_rows: int, n_columns: int, width: int) -> bool:
     return size <= BLOCK_VALUES or (n_rows < WIDE * n_columns and fits(3 * 8 * size))
 
 
-def _open_table(name: str, wanted: Names | None, options: ReadOptions) -> Source:
+def _open_table(path: PathLike, wanted: Names | None, options: ReadOptions) -> Source:
     from eckart.files.reading import open_table
 
     if wanted is None:
-        return table_source(open_table(name, options))
+        return table_source(open_table(path, options))
     names = tuple(map(str, wanted))
-    file = open_table(name, replace(options, columns=options.columns or names, matrix=False))
+    file = open_table(path, replace(options, columns=options.columns or names, matrix=False))
     if options.columns and _stand_in_for(file.columns, names):
         remark = "%s: the chosen columns are matched to the model's by position, not by name"
         logging.getLogger("eckart").warning(remark, file.name)
@@ -134,19 +134,19 @@ def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
 
 
 def _open_npy(file: arrays.NpyFile, wanted: Names | None, options: ReadOptions) -> Source:
-    n_rows, n_columns = file.n_rows, file.n_columns
-    chosen = _chosen(file.path, n_columns, wanted, options)
+    name, n_rows, n_columns = str(file.path), file.n_rows, file.n_columns
+    chosen = _chosen(name, n_columns, wanted, options)
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
-        return _matrix_block(file.path, next(file.blocks(n_rows)), chosen, options)
+        return _matrix_block(name, next(file.blocks(n_rows)), chosen, options)
 
-    progress = Progress(file.path, lambda: file.fraction_read)
+    progress = Progress(name, lambda: file.fraction_read)
 
     def read() -> Iterator[Block]:
         for values in progress.through(file.blocks(max(BLOCK_VALUES // n_columns, 1))):
-            yield _matrix_block(file.path, values, chosen, options)
+            yield _matrix_block(name, values, chosen, options)
 
     source = FileBatches(read, n_rows=n_rows)
-    source.file = file.path
+    source.file = name
     return source
 
 
@@ -171,14 +171,14 @@ def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOption
 
     To a model with other names, they are nameless, and so are matched by position.
     """
-    names = component_names(n_columns, "V")
+    names = column_names(None, n_columns)
     if options.columns is None and options.exclude is None:
         if wanted and wanted != names and set(wanted) <= set(names):
             return _Choice(positions_of(wanted, names), wanted)
         return _Choice()
     from eckart.files.columns import Column, Kind, assign_roles
 
-    columns = [Column(heading, Kind.NUMBERS) for heading in names]
+    columns = [Column(str(heading), Kind.NUMBERS) for heading in names]
     positions = list(assign_roles(name, columns, options, lambda remark: None).variables)
     return _Choice(positions, None if wanted else tuple(names[j] for j in positions))
 
