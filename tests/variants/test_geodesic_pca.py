@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 import eckart
 from eckart.variants import frechet
+from eckart.variants.geodesic import MANIFOLDS
 from eckart.variants.manifolds import Manifold
 
 NAMES = ["sphere", "spd", "rotations", "shapes"]
@@ -219,7 +220,7 @@ def test_rounded_points_are_accepted(name, rounded):
     ],
 )
 def test_a_point_off_the_manifold_is_named(name, spoil, words, monkeypatch):
-    monkeypatch.setattr(frechet, "FEW_VALUES", 10)
+    monkeypatch.setattr(type(MANIFOLDS[name]), "few_values", 10)
     points = cloud(name)
     model = eckart.geodesic_pca(points, 2, manifold=name)
     points[47] = spoil(points[47])
@@ -233,7 +234,7 @@ def test_blocks_saving_and_single_points(name, tmp_path, monkeypatch):
     points = cloud(name, 61)
     points.setflags(write=False)
     whole = eckart.geodesic_pca(points, 2, manifold=name)
-    monkeypatch.setattr(frechet, "FEW_VALUES", 10)
+    monkeypatch.setattr(type(MANIFOLDS[name]), "few_values", 10)
     monkeypatch.setattr(frechet, "BLOCK_VALUES", 100)
     eckart.geodesic_pca(np.asfortranarray(points), 2, manifold=name).save(tmp_path / "model.npz")
     loaded = eckart.load(tmp_path / "model.npz")
@@ -275,3 +276,19 @@ def test_says_when_it_does_not_converge(monkeypatch):
     monkeypatch.setattr(frechet, "MOST_STEPS", 1)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert "did not converge" in repr(eckart.geodesic_pca(cloud("spd"), 2, manifold="spd"))
+
+
+def test_a_frame_can_be_one_matrix():
+    points = cloud("spd")
+    model = eckart.geodesic_pca(points, 2, manifold="spd")
+    assert_allclose(model.transform(pd.DataFrame(points[0])), model.transform(points)[0])
+
+
+@pytest.mark.parametrize("spread", [1e-7, 0.3, 30])
+def test_scores_on_a_sphere_are_arcs_along_the_components(spread):
+    points = np.random.default_rng(0).normal([1, 0, 0, 0], spread, (200, 4))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    model = eckart.geodesic_pca(points, manifold="sphere")
+    chords = (np.linalg.norm(points + sign * model.mean, axis=1) for sign in (-1, 1))
+    arcs = 2 * np.arctan2(*chords)
+    assert_allclose(np.linalg.norm(model.transform(points), axis=1), arcs, rtol=1e-7)

@@ -88,10 +88,8 @@ class SparsePCA(Variant):
             components, self.error_ = model.components, []
         self.components_ = components.astype(model.components.dtype)
         self.mean_ = model.mean.astype(model.components.dtype)
-        self.n_components_, self.n_iter_ = (
-            len(components),
-            len(self.error_) if self.nonzeros is None else 1,
-        )
+        self.n_components_ = len(components)
+        self.n_iter_ = len(self.error_) if self.nonzeros is None else 1
         self._remember_columns(model.columns, len(model.mean))
         return self
 

@@ -90,7 +90,7 @@ def _least_reach(grid: Net, n_rows: int, stiffness: float | None) -> Array:
 
 def _scatter(rows: Array, state: State) -> float:
     """The deviation of the rows from their nodes, in the direction in which it is largest."""
-    residuals = rows - state.nodes[state.owners]
+    residuals = rows - state.nodes.take(state.owners, axis=0)
     return float(max(eigenpairs(residuals.T @ residuals, 1)[0][0], 0) / len(rows)) ** 0.5
 
 

@@ -1,6 +1,5 @@
 """First guesses at where each row lies on a map, each on a scale from 0 to 1."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -94,13 +93,16 @@ def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
 def _centres(rows: Array) -> tuple[Array, Array]:
     """Means of neighbouring rows, which lie more evenly and nearer the sheet than rows do."""
     random = np.random.default_rng(0)
-    gaps, chosen = np.ones(len(rows)), np.empty(0, np.intp)
-    for _ in range(min(ROUNDS, math.ceil(len(rows) * ROUNDS / CENTRES))):
+    gaps, owners = np.full(len(rows), 1e30), np.zeros(len(rows), np.intp)
+    for first in range(0, min(CENTRES, len(rows)), CENTRES // ROUNDS):
         # As in k-means++, a row is the likelier to be drawn the farther it is from every centre.
         drawn = np.argsort(-gaps / random.exponential(size=len(rows)))[: CENTRES // ROUNDS]
-        chosen = np.r_[chosen, drawn[gaps[drawn] > 1e-12]]
-        owners = nearest_centres(rows, rows[chosen])
-        gaps = np.square(rows - rows[chosen[owners]]).sum(axis=1)
+        if not len(centres := rows[drawn[gaps[drawn] > 1e-12]]):
+            break
+        nearest = nearest_centres(rows, centres)
+        offsets = rows - centres.take(nearest, axis=0)
+        squares = np.einsum("ij,ij->i", offsets, offsets)
+        owners, gaps = np.where(squares < gaps, first + nearest, owners), np.minimum(squares, gaps)
     owners = _renumbered(owners)
     for _ in range(2):
         # A centre of a few stray rows could bridge two folds of the sheet.

@@ -97,10 +97,8 @@ class Surface:
         for _ in range(MOST_MOVES):
             found, distances, onward = self._search_star(rows.take(walking, axis=0), at)
             better = distances < squares[walking]
-            coordinates[walking[better]], squares[walking[better]] = (
-                found[better],
-                distances[better],
-            )
+            improved = walking[better]
+            coordinates[improved], squares[improved] = found[better], distances[better]
             moving = (onward != at) & (onward != left)
             if not moving.any():
                 break

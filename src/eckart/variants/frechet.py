@@ -10,7 +10,7 @@ import numpy as np
 
 from eckart.numerics.arrays import Array, slices
 from eckart.numerics.threads import map_threads
-from eckart.variants.manifolds import Manifold, OffManifoldError
+from eckart.variants.manifolds import Manifold, OffManifoldError, Pull
 
 T = TypeVar("T")
 
@@ -20,20 +20,22 @@ TOL = 1e-8
 STALLED_TOL = 1e-6
 MOST_STEPS = 500
 MOST_FAILURES = 8
-# A block of points holds up to this many values, and so few as the next are not split at all.
+# A block of points holds up to this many values.
 BLOCK_VALUES = 2**19
-FEW_VALUES = 2**14
 
 
 class Mean(NamedTuple):
+    """The mean, and (n, q) the tangent vectors that lead from it to the points."""
+
     point: Array
+    vectors: Array
     steps: int
     converged: bool
 
 
-def in_blocks(points: Array) -> list[Array]:
+def in_blocks(manifold: Manifold, points: Array) -> list[Array]:
     """Blocks of one length but for the last, and in pairs, so that threads share them evenly."""
-    if points.size <= FEW_VALUES:
+    if points.size <= manifold.few_values:
         return [points]
     count = 2 * math.ceil(points.size / BLOCK_VALUES / 2)
     return [points[part] for part in slices(0, len(points), math.ceil(len(points) / count))]
@@ -53,8 +55,10 @@ def over_blocks(work: Callable[..., T], blocks: list[Array], *more: list[Array])
     return map_threads(located, range(len(blocks)))
 
 
-def logarithms(manifold: Manifold, base: Array, blocks: list[Array]) -> Array:
-    """(n, q) the tangent vectors that lead to all the points."""
+def _logarithms(manifold: Manifold, base: Array, blocks: list[Array], pulls: list[Pull]) -> Array:
+    formed = [pull.vectors for pull in pulls if pull.vectors is not None]
+    if len(formed) == len(blocks):
+        return np.concatenate(formed)
     if len(blocks) == 1:
         return manifold.log(base, blocks[0])
     # A few points show the width of the result, and the layout that is quickest to fill.
@@ -71,23 +75,22 @@ def logarithms(manifold: Manifold, base: Array, blocks: list[Array]) -> Array:
 def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
     """Follow the mean logarithm, with Barzilai and Borwein's steps to allow for the curvature."""
 
-    def pull(base: Array) -> tuple[Array, float]:
-        sums, squares = zip(*over_blocks(partial(manifold.pull, base), blocks), strict=True)
-        return reduce(add, sums) / n, sum(squares) / n
+    def pull(base: Array) -> tuple[Array, float, list[Pull]]:
+        pulls = over_blocks(partial(manifold.pull, base), blocks)
+        sums, squares, _ = zip(*pulls, strict=True)
+        return reduce(add, sums) / n, sum(squares) / n, pulls
 
     n = sum(map(len, blocks))
     # The guess of the blocks' guesses spares a copy of all the points.
     guesses = np.array(over_blocks(manifold.guess, blocks))
     point = guesses[0] if len(blocks) == 1 else np.array(manifold.guess(guesses))
-    (direction, variance), length, failures = pull(point), 1.0, 0
-    for step in range(MOST_STEPS):
+    (direction, variance, pulls), length, failures = pull(point), 1.0, 0
+    for step in range(MOST_STEPS + 1):
         size = math.sqrt(direction.dot(direction))
-        if size <= TOL * variance**0.5:
-            return Mean(point, step, True)
-        if failures == MOST_FAILURES:
+        if size <= TOL * variance**0.5 or failures == MOST_FAILURES or step == MOST_STEPS:
             break
         trial = manifold.exp(point, length * direction[None])[0]
-        following, trial_variance = pull(trial)
+        following, trial_variance, trial_pulls = pull(trial)
         # Near the mean the variance is level to within rounding, but the direction still shrinks.
         level = trial_variance <= variance * (1 + 1e-9) and following.dot(following) < size**2
         if not (level or trial_variance < variance * (1 - 1e-13)):
@@ -95,5 +98,7 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
             continue
         curvature = direction @ (direction - following) / (length * size**2)
         length = 1 / max(curvature, 0.02) if curvature > 0 else 2 * length
-        point, direction, variance, failures = trial, following, trial_variance, 0
-    return Mean(point, step, size <= STALLED_TOL * variance**0.5 + 1e-12)
+        point, direction, variance, pulls = trial, following, trial_variance, trial_pulls
+        failures = 0
+    converged = size <= STALLED_TOL * variance**0.5 + 1e-12
+    return Mean(point, _logarithms(manifold, point, blocks, pulls), step, converged)

@@ -13,7 +13,7 @@ from eckart.numerics.threads import single_threaded_blas
 from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_k, warn_unconverged
 from eckart.summary import Names, degrees_of_freedom
-from eckart.variants.frechet import frechet_mean, in_blocks, logarithms, over_blocks
+from eckart.variants.frechet import frechet_mean, in_blocks, over_blocks
 from eckart.variants.loaded import check_columns, check_model
 from eckart.variants.manifolds import Manifold, refuse
 from eckart.variants.matrix_manifolds import PositiveDefinite, Rotations
@@ -82,7 +82,7 @@ class GeodesicModel(OnModel):
 
         scores = np.empty((0, len(self.names)))
         if len(stack.values):
-            scores = np.concatenate(over_blocks(scored, in_blocks(stack.values)))
+            scores = np.concatenate(over_blocks(scored, in_blocks(space, stack.values)))
         return stack.answer(scores, self.names)
 
     @or_one_row
@@ -96,7 +96,9 @@ class GeodesicModel(OnModel):
 
         points = np.empty((0, *self.mean.shape))
         if len(stack.values):
-            points = np.concatenate(over_blocks(reached, in_blocks(stack.values @ self.components)))
+            points = np.concatenate(
+                over_blocks(reached, in_blocks(space, stack.values @ self.components))
+            )
         return stack.answer(points, self.columns)
 
     def save(self, path: PathLike) -> None:
@@ -145,16 +147,15 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
     degrees_of_freedom(len(stack), 1)
     if dimension is not None and isinstance(count, int) and count > dimension:
         raise ValueError(f"k is {k}, but this manifold has {dimension} dimensions: ask for no more")
-    require_copies(stack, 3)
+    require_copies(stack, 4)
     with single_threaded_blas():
-        blocks = over_blocks(lambda block: _checked(space, block), in_blocks(stack))
+        blocks = over_blocks(lambda block: _checked(space, block), in_blocks(space, stack))
         mean = frechet_mean(space, blocks)
-        vectors = logarithms(space, mean.point, blocks)
     if not mean.converged:
         warn_unconverged("the Fréchet mean", f"in {mean.steps} steps")
-    most = min(len(stack), dimension or vectors.shape[1])
+    most = min(len(stack), dimension or mean.vectors.shape[1])
     # The tangent vectors add up to zero at the mean, so they need no centring.
-    tangent = pca(vectors, count or most, center=False)
+    tangent = pca(mean.vectors, count or most, center=False)
     return GeodesicModel(
         manifold=manifold,
         mean=mean.point,

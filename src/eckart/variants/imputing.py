@@ -5,7 +5,7 @@ import numpy as np
 from eckart.numerics.arrays import Array
 from eckart.variants.descent import Descent
 from eckart.variants.multiway import Observed
-from eckart.variants.subspaces import MOST_SWEEPS, Subspaces, swept, truncated
+from eckart.variants.subspaces import MOST_SWEEPS, START_TOL, Subspaces, swept, truncated
 from eckart.variants.tensors import fibres, multiplied, squared_norm
 
 # Filling creeps towards its limit, so it goes on until a sweep gains only this share of the loss.
@@ -38,7 +38,7 @@ def imputed_subspaces(data: Observed, ranks: dict[int, int]) -> tuple[Subspaces,
 
     guesses, sweeps, reached = [cells[holes]], 0, dict.fromkeys(ranks, 0)
     while reached != ranks:
-        found = truncated(filled, ranks)
+        found = truncated(filled, ranks, START_TOL)
         reached = _grown(reached, found.core, len(holes) / filled.size)
         found = found._replace(factors={a: f[:, : reached[a]] for a, f in found.factors.items()})
         tol = FILLING_TOL if reached == ranks else STAGE_TOL

@@ -1,6 +1,7 @@
 """What `geodesic_pca` needs of a curved space: the class that each one derives from."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -27,12 +28,23 @@ def refuse(off: Array, problem: str) -> None:
         raise OffManifoldError(int(off.argmax()), problem)
 
 
+class Pull(NamedTuple):
+    """The sum of some logarithms and of their squared lengths, and they, if they were formed."""
+
+    total: Array
+    squares: float
+    vectors: Array | None = None
+
+
 class Manifold(ABC):
     """A curved space. `log` and `exp` define it; points come as a float64 array (n, ...).
 
     Tangent vectors are rows of coordinates whose ordinary length is the distance on the manifold.
     The coordinates should change smoothly with the base point.
     """
+
+    # So few values are through `log` before a second thread has woken.
+    few_values: ClassVar[int] = 2**14
 
     @abstractmethod
     def log(self, base: Array, points: Array) -> Array:
@@ -54,10 +66,9 @@ class Manifold(ABC):
         """Of the manifold whose points have this shape; None if it is q. Refuse a wrong shape."""
         return None
 
-    def pull(self, base: Array, points: Array) -> tuple[Array, float]:
-        """The sum of the logarithms, and of their squared lengths."""
+    def pull(self, base: Array, points: Array) -> Pull:
         vectors = self.log(base, points)
-        return np.ones(len(vectors)) @ vectors, float(np.vdot(vectors, vectors))
+        return Pull(np.ones(len(vectors)) @ vectors, float(np.vdot(vectors, vectors)), vectors)
 
     def scores(self, base: Array, points: Array, axes: Array) -> Array:
         """(n, k) the logarithms times (k, q) axes."""

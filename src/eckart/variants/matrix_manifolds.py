@@ -13,6 +13,8 @@ class Rotations(Manifold):
     angle in radians.
     """
 
+    few_values = 2**16
+
     def dimension(self, shape: tuple[int, ...]) -> int:
         if shape != (3, 3):
             raise wrong_shape(shape, "rotation matrices (n, 3, 3)")
@@ -72,6 +74,8 @@ class PositiveDefinite(Manifold):
     With base = LLᵀ, a tangent vector is the upper triangle of log(L⁻¹ X L⁻ᵀ), with √2 on the
     entries off the diagonal. Cholesky's L makes it the same in any units of the d variables.
     """
+
+    few_values = 2**12
 
     def dimension(self, shape: tuple[int, ...]) -> int:
         if len(shape) != 2 or shape[0] != shape[1]:

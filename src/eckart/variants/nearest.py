@@ -7,7 +7,8 @@ from eckart.numerics.threads import map_ranges
 
 # The distances from a run of rows to all the centres stay in a core's own cache.
 CACHED_DISTANCES = 2**16
-# Fewer values are added up sooner than a sparse matrix is set up.
+# So few columns, or values, are added up sooner than a sparse matrix is set up.
+FEW_COLUMNS = 3
 FEW_VALUES = 10_000
 
 
@@ -33,6 +34,8 @@ def nearest_centres(rows: Array, centres: Array, dtype: np.dtype[np.generic] = F
 def sums_by_owner(rows: Array, owners: Array, count: int) -> Array:
     """(count, p) the sum of the rows that each centre owns."""
     n, p = rows.shape
+    if p <= FEW_COLUMNS:
+        return np.column_stack([np.bincount(owners, column, count) for column in rows.T])
     if n * p < FEW_VALUES:
         cells = owners[:, None] * p + np.arange(p)
         return np.bincount(cells.ravel(), rows.ravel(), count * p).reshape(count, p)

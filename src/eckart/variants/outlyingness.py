@@ -17,6 +17,8 @@ TURNS = 4
 # The second round looks within this many components, and needs so many rows for each.
 MOST_AXES = 30
 ROWS_PER_AXIS = 8
+# Their eigenvalues need be no more exact than this.
+TOL = 1e-3
 # A cell this many typical distances away is as outlying as any farther one.
 FARTHEST = 1e6
 
@@ -26,12 +28,12 @@ def least_outlying(centred: Array, count: int, random: np.random.Generator) -> A
     rows = _in_typical_distances(centred)
     axes = min(MOST_AXES, rows.shape[1], max(len(rows) // ROWS_PER_AXIS, 1))
     first, second = _pairs(len(rows), DIRECTIONS, random)
-    lines = np.vstack([rows[first] - rows[second], pca(rows, axes).components])
+    lines = np.vstack([rows[first] - rows[second], pca(rows, axes, tol=TOL).components])
     standardised = _standardised(lines @ rows.T, count)
     # Among many columns, any row stands out along a line through itself.
     standardised[np.arange(DIRECTIONS), [first, second]] = 0
     worst = standardised.max(axis=0)
-    inner = pca(rows[smallest(worst, count)], axes, whiten=True)
+    inner = pca(rows[smallest(worst, count)], axes, whiten=True, tol=TOL)
     turned = _turned(inner.transform(rows), count, random)
     return smallest(np.maximum(worst, _standardised(turned, count).max(axis=0)), count)
 

@@ -23,6 +23,8 @@ MOST_ROUNDS = 60
 # A round that adds no more than this share of the rows is the last.
 SETTLED = 0.002
 FOLDS = 5
+# The tolerance of a fit that only sorts the rows.
+ROUGH_TOL = 1e-6
 # With this many rows for each column, a fit hardly leans towards its own rows.
 AMPLE_ROWS = 50
 
@@ -134,7 +136,7 @@ class Refitter(NamedTuple):
     def _held_out(self, rows: Array, k: int) -> Array:
         """The rows come sorted by distance, so the folds are alike and ignore the data's order."""
         folds = np.arange(len(rows)) % FOLDS
-        options = self.options._replace(k=min(k, int(np.count_nonzero(folds))), tol=1e-6)
+        options = self.options._replace(k=min(k, int(np.count_nonzero(folds))), tol=ROUGH_TOL)
         models = (self._model(rows[folds != fold], options) for fold in range(FOLDS))
         return np.concatenate([distances(m, rows[folds == i])[1] for i, m in enumerate(models)])
 

@@ -14,7 +14,7 @@ from eckart.solvers.checks import Missing, check_confidence, check_k, warn_uncon
 from eckart.solvers.problem import too_many_components
 from eckart.variants.loaded import check_model
 from eckart.variants.outlyingness import least_outlying, smearing
-from eckart.variants.reweighting import GENEROUS, STRICT, Fit, Refitter, distances
+from eckart.variants.reweighting import GENEROUS, ROUGH_TOL, STRICT, Fit, Refitter, distances
 from eckart.variants.tabular import (
     medians,
     model_fields,
@@ -195,8 +195,9 @@ def _fit(
         # Resampling to choose k is too dear to repeat in every round.
         k = len(refitter.fit(sample, chosen, STRICT).model.components)
         refitter = refitter._replace(options=options._replace(k=k))
-    chosen, converged = refitter.grown(compact, chosen)
-    found = refitter.fit(compact, chosen, STRICT, trial=compact)
+    rough = refitter._replace(options=refitter.options._replace(tol=ROUGH_TOL))
+    chosen, converged = rough.grown(compact, chosen)
+    found = rough.fit(compact, chosen, STRICT, trial=compact)
     if sampled:
         chosen = refitter.regular(found.of(rows), GENEROUS)
         return refitter.fit(rows, chosen, GENEROUS, trial=rows), converged

@@ -5,13 +5,15 @@ from typing import ClassVar
 import numpy as np
 
 from eckart.numerics.arrays import EPS64, Array
-from eckart.variants.manifolds import SLACK, Manifold, lengths_of, refuse, wrong_shape
+from eckart.variants.manifolds import SLACK, Manifold, Pull, lengths_of, refuse, wrong_shape
 
 SHORT_ROW = 12
 
 
 class Sphere(Manifold):
     """Unit vectors (n, d). Distances are angles; tangent vectors lie in the same d columns."""
+
+    few_values = 2**18
 
     def dimension(self, shape: tuple[int, ...]) -> int:
         if len(shape) != 1 or shape[0] < 2:
@@ -53,12 +55,12 @@ class Sphere(Manifold):
         points = np.cos(angles) * base + np.sin(angles) / angles * vectors
         return points / lengths_of(points)[:, None]
 
-    def pull(self, base: Array, points: Array) -> tuple[Array, float]:
+    def pull(self, base: Array, points: Array) -> Pull:
         cosines = points @ base
         if (found := _arcs(cosines)) is None:
             return super().pull(base, points)
         weights, squares = found
-        return weights @ points - (weights @ cosines) * base, squares
+        return Pull(weights @ points - (weights @ cosines) * base, squares)
 
     def scores(self, base: Array, points: Array, axes: Array) -> Array:
         """A point's part beside the base only needs stretching, so one product serves."""
@@ -86,6 +88,7 @@ class Shapes(Manifold):
     A shape is a centred point of the sphere in 2m columns, turned to face the base point.
     """
 
+    few_values = 2**17
     _sphere: ClassVar[Sphere] = Sphere()
 
     def dimension(self, shape: tuple[int, ...]) -> int:
@@ -123,13 +126,13 @@ class Shapes(Manifold):
     def exp(self, base: Array, vectors: Array) -> Array:
         return self._sphere.exp(base.ravel(), vectors).reshape(-1, *base.shape)
 
-    def pull(self, base: Array, points: Array) -> tuple[Array, float]:
+    def pull(self, base: Array, points: Array) -> Pull:
         turns, cosines = self._turns(base, points)
         if (found := _arcs(cosines)) is None:
             return super().pull(base, points)
         weights, squares = found
         total = (weights * turns) @ _complex(points)
-        return total.view(np.float64) - (weights @ cosines) * base.ravel(), squares
+        return Pull(total.view(np.float64) - (weights @ cosines) * base.ravel(), squares)
 
     def _turns(self, base: Array, points: Array) -> tuple[Array, Array]:
         """The rotation that makes each shape face the base, and the cosine of their distance."""

@@ -13,6 +13,8 @@ from eckart.variants.tensors import fibres, mode_product, multiplied, squared_no
 # The iteration ends when a sweep gains under this share of what is still unexplained.
 TOL = 1e-5
 MOST_SWEEPS = 1000
+# The error in the eigenvalues of a start, which the sweeps then remove.
+START_TOL = 1e-3
 # A Gram matrix up to this size is decomposed whole, if it keeps the last wanted eigenvalue.
 SMALL_GRAM = 300
 LEAST_SHARE = 1e-9
@@ -31,7 +33,7 @@ class Subspaces(NamedTuple):
     converged: bool = True
 
 
-def leading_axes(tensor: Array, axis: int, rank: int) -> Array:
+def leading_axes(tensor: Array, axis: int, rank: int, tol: float | None = None) -> Array:
     """(size, rank) the uncentred principal components of the lines along an axis, in any sign."""
     lines = fibres(tensor, axis)
     n, size = lines.shape
@@ -44,7 +46,7 @@ def leading_axes(tensor: Array, axis: int, rank: int) -> Array:
                 if values[-1] < ORTHOGONAL_SHARE * values[0]:
                     vectors = orthonormal_rows(vectors)
             return vectors.T
-    vectors = pca(lines, min(rank, n), center=False, ddof=0).components
+    vectors = pca(lines, min(rank, n), center=False, ddof=0, tol=tol).components
     if rank > n:
         vectors = np.vstack([vectors, orthogonal_complement(vectors, rank - n)])
     return vectors.T
@@ -56,13 +58,13 @@ def _gram(tall: Array) -> Array:
     return cross_products(tall, np.zeros(tall.shape[1]), "float64").gram
 
 
-def truncated(tensor: Array, ranks: dict[int, int]) -> Subspaces:
+def truncated(tensor: Array, ranks: dict[int, int], tol: float | None = None) -> Subspaces:
     """Reduce one axis after another: the sequentially truncated higher-order SVD."""
     factors = {}
     # The lines of the outer axes lie in memory as a matrix already, so one of them goes first.
     outer = {0, tensor.ndim - 1}
     for axis in sorted(ranks, key=lambda a: (a not in outer, tensor.shape[a], -a)):
-        factors[axis] = leading_axes(tensor, axis, ranks[axis])
+        factors[axis] = leading_axes(tensor, axis, ranks[axis], tol)
         tensor = mode_product(tensor, factors[axis], axis)
     return Subspaces(dict(sorted(factors.items())), tensor)
 
@@ -82,7 +84,7 @@ def swept(tensor: Array, factors: dict[int, Array]) -> Subspaces:
 
 def best_subspaces(tensor: Array, ranks: dict[int, int], total: float) -> Subspaces:
     """The subspaces that keep most of a float64 tensor, whose sum of squares is `total`."""
-    found = truncated(tensor, ranks)
+    found = truncated(tensor, ranks, START_TOL)
     kept = squared_norm(found.core)
     for count in range(1, MOST_SWEEPS + 1):
         found = swept(tensor, found.factors)
