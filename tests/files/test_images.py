@@ -1,4 +1,5 @@
 import sys
+import warnings
 
 import imagecodecs
 import numpy as np
@@ -8,7 +9,7 @@ from pictures import deep_png, photograph, png_bytes, psnr, save
 from PIL import Image
 
 from eckart.files import images_writing
-from eckart.files.images import files_in, read_exactly, read_reduced
+from eckart.files.images import files_in, pixels_of, read_each, read_exactly, read_reduced
 from eckart.files.images_writing import names_for, write_pictures
 
 # How a camera stores an upright picture under each of EXIF's orientations.
@@ -75,6 +76,27 @@ def test_a_tiff_may_count_from_white(tmp_path, dtype):
     pixels = photograph(6, 9, dtype=dtype)
     (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(~pixels, photometric="miniswhite"))
     assert_array_equal(read_exactly(tmp_path / "a.tif"), pixels, strict=True)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.pgm"])
+def test_deep_grey_is_the_same_through_pillow(tmp_path, name):
+    pixels = photograph(6, 9, dtype=np.uint16)
+    (tmp_path / "a.tif").write_bytes(imagecodecs.tiff_encode(~pixels, photometric="miniswhite"))
+    (tmp_path / "a.pgm").write_bytes(b"P5 9 6 65535\n" + pixels.astype(">u2").tobytes())
+    with Image.open(tmp_path / name) as image:
+        assert_array_equal(pixels_of(image, 100), pixels, strict=True)
+
+
+def test_files_that_are_read_at_once_keep_their_order_and_the_warning_filters(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("eckart.files.images.THREADED_BYTES", 0)
+    paths = [save(tmp_path / f"{i}.png", np.full((90, 90), i, np.uint8)) for i in range(30)]
+    paths[20].write_bytes(b"")
+    filters, found = list(warnings.filters), read_each(read_exactly, paths)
+    assert found.pop(20).path == paths[20]
+    assert [image[0, 0] for image in found] == [*range(20), *range(21, 30)]
+    assert warnings.filters == filters
 
 
 def test_deep_colour_names_its_extra(tmp_path, monkeypatch):

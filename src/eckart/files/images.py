@@ -23,6 +23,8 @@ MOST_PIXELS = 120_000_000
 # Pillow tells the true depth of these, so that none loses bits unnoticed.
 EXACT_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
 FORMATS = (*EXACT_FORMATS, "JPEG2000", *(["AVIF"] if find_spec("PIL.AvifImagePlugin") else []))
+# Smaller files spend their time in Python, where threads only hinder each other.
+THREADED_BYTES = 50_000
 # Folders of copies and thumbnails that other programs leave, beside those that start with a dot.
 HIDDEN = ("__MACOSX", "@eaDir")
 
@@ -73,7 +75,7 @@ def entries_of(folder: PathLike) -> Iterator[Path]:
 def read_each(
     read: Callable[[PathLike], Array], paths: Sequence[PathLike]
 ) -> list[Array | PictureError]:
-    """What `read` makes of each file, or why it cannot. Several are decoded at once."""
+    """What `read` makes of each file, or why it cannot. Large ones are decoded at once."""
 
     def attempt(path: PathLike) -> Array | PictureError:
         try:
@@ -83,6 +85,8 @@ def read_each(
         except PermissionError:
             return PictureError(path, "it may not be read", "change its permissions")
 
+    if sum(map(os.path.getsize, paths)) <= THREADED_BYTES * len(paths):
+        return list(map(attempt, paths))
     # The threads share one list of filters, which only an outer guard restores for certain.
     with warnings.catch_warnings(action="ignore"):
         return map_threads(attempt, paths)
@@ -99,7 +103,7 @@ def read_exactly(path: PathLike) -> Array:
         if image.mode == "CMYK":
             logging.getLogger("eckart").warning("%s: its CMYK colours are kept as RGB", path)
         ImageOps.exif_transpose(image, in_place=True)
-        return np.asarray(_plain(image, path))
+        return np.asarray(_plain(image, path, image))
 
 
 def read_reduced(path: PathLike, most_pixels: int) -> Array:
@@ -108,14 +112,15 @@ def read_reduced(path: PathLike, most_pixels: int) -> Array:
         size = fitted_size(image.size, most_pixels)
         image.draft(None, (2 * size[0], 2 * size[1]))
         ImageOps.exif_transpose(image, in_place=True)
-        return _reduced(_plain(image, path), most_pixels)
+        return _reduced(_plain(image, path, image), most_pixels)
 
 
 def pixels_of(image: Any, most_pixels: int) -> Array:
     """The same for one of Pillow's images, which is not changed."""
     upright = ImageOps.exif_transpose(image)
     # Wide numbers keep their values, as they would in an array.
-    return _reduced(upright if image.mode in ("I", "F") else _plain(upright, "image"), most_pixels)
+    wide = image.mode in ("I", "F") and not _is_deep_grey(image)
+    return _reduced(upright if wide else _plain(upright, "image", image), most_pixels)
 
 
 def fitted_size(size: tuple[int, ...], most_pixels: int) -> tuple[int, int]:
@@ -149,12 +154,12 @@ def _opened(path: PathLike, formats: tuple[str, ...]) -> Iterator[Any]:
             raise PictureError(path, "it is damaged or cut short", "restore it") from error
 
 
-def _plain(image: Any, path: PathLike) -> Any:
-    """The image in the mode L, LA, RGB, RGBA or I;16."""
-    if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
+def _plain(image: Any, path: PathLike, opened: Any) -> Any:
+    """The image in the mode L, LA, RGB, RGBA or I;16. Only the `opened` one knows its format."""
+    if _is_deep_grey(opened):
         levels = np.asarray(image).astype(np.uint16)
         # Pillow turns a TIFF whose zero is white the usual way round only up to 8 bits.
-        photometric = getattr(image, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
+        photometric = getattr(opened, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
         return Image.fromarray(~levels if photometric == 0 else levels)
     if image.mode in ("I", "F"):
         reason = "its pixels are signed, 32-bit or floating-point numbers"
@@ -167,6 +172,10 @@ def _plain(image: Any, path: PathLike) -> Any:
 def _reduced(image: Any, most_pixels: int) -> Array:
     size = fitted_size(image.size, most_pixels)
     return np.asarray(image if size == image.size else image.resize(size, Image.Resampling.BOX))
+
+
+def _is_deep_grey(image: Any) -> bool:
+    return image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM")
 
 
 def _is_deep_colour(image: Any) -> bool:
