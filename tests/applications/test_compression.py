@@ -78,6 +78,13 @@ def test_flat_images_are_exact_and_tiny(shape, level, k):
     assert size < 250
 
 
+def test_a_picture_that_its_mean_describes_costs_no_more_than_a_flat_one():
+    faint = np.random.default_rng(0).integers(99, 102, (256, 256), np.uint8)
+    decibels, size = round_trip(faint)
+    assert decibels > 45
+    assert size == round_trip(np.full_like(faint, 100))[1]
+
+
 def test_regular_patterns_land_too():
     y, x = np.mgrid[:64, :64]
     for pattern in (4 * x, x // 16 * 60, (x // 8 + y // 8) % 2 * 255, 2 * x + y):

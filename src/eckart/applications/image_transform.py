@@ -153,14 +153,14 @@ def _offer(sample: Array, group: int, weight: float) -> _Offer:
     steps = _analysed(sample, _inverses(bases, sample.dtype))
     sizes = np.abs(steps).reshape(-1, group, steps[0].size)
     used = (bases[0][:, sizes.max(axis=(0, 2)) >= 1 - ROUNDING], *bases[1:])
-    bits = weight * _bits(sizes) + sum(_bits(np.abs(basis)) for basis in used)
-    return _Offer(bits, bases, steps)
+    entries = np.abs(np.concatenate(used, axis=None))
+    return _Offer(weight * _bits(sizes.ravel()) + _bits(entries), bases, steps)
 
 
 def _bits(sizes: Array) -> float:
     """Roughly what steps of these sizes cost: a place, a sign and the size of each that counts."""
-    whole = whole_steps(sizes.take(np.flatnonzero(sizes >= 1 - ROUNDING)))
-    return float(4.5 * len(whole) + 1.5 * np.log2(np.maximum(whole, 1)).sum())
+    whole = np.floor(sizes + ROUNDING)
+    return float(4.5 * np.count_nonzero(whole > 0) + 1.5 * np.log2(whole.clip(min=1)).sum())
 
 
 def _basis(vectors: Array, weight: float) -> Array:
@@ -170,9 +170,11 @@ def _basis(vectors: Array, weight: float) -> Array:
     keeps the rounded axes close to orthogonal.
     """
     size = vectors.shape[1]
+    if size == 1:
+        return np.ones((1, 1), np.int32)
     scatter = (vectors @ vectors.transpose(0, 2, 1)).sum(axis=0, dtype=float) * weight
     energies, axes = eigenpairs(scatter, size)
-    lengths = np.clip(np.sqrt(np.abs(energies)) / 4, 6 * math.sqrt(size), 2**24)
+    lengths = (np.sqrt(np.abs(energies)) / 4).clip(6 * math.sqrt(size), 2**24)
     return np.rint(axes.T * lengths).astype(np.int32)
 
 
@@ -193,7 +195,7 @@ def _analysed(blocks: Array, inverses: list[Array]) -> Array:
 def _unit_columns(basis: Array) -> Array:
     # One layout for encoder and decoder, so that their sums round alike.
     columns = np.array(basis, float, order="C")
-    return columns / np.sqrt(np.vecdot(columns, columns, axis=0))
+    return columns / np.sqrt(np.square(columns).sum(axis=0))
 
 
 def _precision(pixels: Array) -> np.dtype[Any]:
@@ -226,8 +228,9 @@ def _scattered(items: Array, count: int) -> Array:
     """At most so many along the last axis: one from each even stretch, in no regular pattern."""
     if items.shape[-1] <= count:
         return items
-    stretches = np.arange(count)
-    places = (stretches + np.modf(stretches * GOLDEN_RATIO)[0]) * (items.shape[-1] / count)
+    stretches = np.arange(count, dtype=float)
+    turns = stretches * GOLDEN_RATIO
+    places = (stretches + turns - np.floor(turns)) * (items.shape[-1] / count)
     return items.take(places.astype(int), axis=-1)
 
 
