@@ -252,6 +252,7 @@ WORKLOADS = [
     workload("eof-command-small", "50 x 18 x 30", 1, eof_command_contest, 50, 18, 30),
     workload("eof-command-large", "600 x 180 x 360", 2, eof_command_contest, 600, 180, 360),
     workload("pod-small", "50 x 1,000, k 10", 1, pod_contest, 50, 1000),
+    workload("pod-long", "30 x 200,000, k 10", 1, pod_contest, 30, 200_000),
     workload("pod-large", "400 x 100,000, k 10", 2, pod_contest, 400, 100_000),
     workload("spectral-small", "8,192 x 4", 1, spectral_contest, 8192, 4, 256),
     workload("spectral-large", "500,000 x 16", 2, spectral_contest, 500_000, 16, 2048),
