@@ -114,7 +114,8 @@ def test_a_failed_write_keeps_the_old_output(tmp_path, extension):
     )
     printed, error = process.communicate()
     assert (process.returncode, printed, error.count(b"\n")) == (1, b"", 1), error
-    assert str(output).encode() in error
+    # A workbook's rows go to the temporary folder first.
+    assert (b"TMPDIR" if extension == ".xlsx" else str(output).encode()) in error
     assert b"too large" in error
     assert sorted(tmp_path.iterdir()) == [data, output]
     assert output.read_bytes() == b"old"

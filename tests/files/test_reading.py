@@ -278,6 +278,13 @@ def test_a_category_is_not_a_summary(read, count):
     assert len(table.values) == 3 * count + 2
 
 
+def test_a_late_category_is_read_in_bulk(tmp_path, monkeypatch):
+    force_small_batches(monkeypatch, 2000)
+    monkeypatch.setattr("eckart.files.rows.Pass._numbers", None)  # No row goes the slow way.
+    (tmp_path / "t.csv").write_bytes(b"wind,a,b\n" + b"E,1.5,2\n" * LONG + b"N,2.5,1\n" * LONG)
+    assert read_table(tmp_path / "t.csv").values.sum(axis=0).tolist() == [4 * LONG, 3 * LONG]
+
+
 def test_a_state_among_the_rows_does_not_hide_a_counter(read):
     states = ["RI", "SC", "SD", "TN", "TX", "UT", "VT"]
     lines = [f"{i},{state},{i * i},0.5" for i, state in enumerate(states, 1)]
@@ -423,7 +430,7 @@ def test_standard_input_is_read_in_batches_again_and_again(monkeypatch, caplog):
     text = "name,a,b,kind\n" + "".join(f"r{i},{i}.50,NA,0{i % 2}\nq{i},1,2,00\n" for i in range(30))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
     file = open_table("-", ReadOptions(exclude="kind", keep=["a", "kind"]))
-    assert (file.name, file.size_bytes, file.columns) == ("standard input", len(text), ("a", "b"))
+    assert (file.name, file.columns) == ("standard input", ("a", "b"))
     with caplog.at_level(logging.WARNING, "eckart"):
         passes = [[(batch, file.fraction_read) for batch in file.batches()] for _ in range(2)]
     assert caplog.messages == ["standard input: found 30 missing cells, in 'b'"]

@@ -14,10 +14,12 @@ import polars as pl
 from eckart.files.columns import Roles
 from eckart.files.delimited import Delimited
 from eckart.files.layout import is_blank
+from eckart.files.lookahead import computed_ahead
 from eckart.files.numerals import MARK, Cell, Row, kind_of, ornaments, pattern
-from eckart.files.reader import Reader, computed_ahead
+from eckart.files.reader import Reader
 from eckart.files.rows import Body, Part, groups_of
 from eckart.files.streams import NEWLINE, QUOTE, RETURN, count_bytes, end_of_rows
+from eckart.files.totals import label_of
 from eckart.numerics.arrays import Array
 
 SMALLEST_BLOCK = 50_000
@@ -112,11 +114,7 @@ class Bulk:
             return None
         if self._separator == _SPACE and count_bytes(data, NEWLINE) > block.n_rows:
             return None  # Row by row, even the lines within a cell lose their outer spaces.
-        filled = (
-            cells for row in range(block.n_rows)[:-4:-1] if (cells := self._cells(block, row))
-        )
-        last = next(filled, None)
-        if last is None or self._layout.may_be_footer(last):
+        if not self._ends_in_data(block):
             return None
         try:
             parsed = self._parse_typed(block) if self._may_type else None
@@ -131,6 +129,15 @@ class Bulk:
             values = np.delete(values, empty, axis=0)
             typed = {at: np.delete(column, empty) for at, column in typed.items()}
         return Part(self._reader.table(self._roles, values, typed), line + block.n_rows, len(empty))
+
+    def _ends_in_data(self, block: _Block) -> bool:
+        filled = (
+            cells for row in range(block.n_rows)[:-4:-1] if (cells := self._cells(block, row))
+        )
+        if (last := next(filled, None)) is None or self._layout.is_footnote(last):
+            return False
+        # A summary's label does not repeat.
+        return not self._layout.may_be_footer(last) or label_of(last) == label_of(next(filled, []))
 
     def _cells(self, block: _Block, row: int) -> list[Cell]:
         """A row's cells; none if it is blank."""

@@ -213,7 +213,7 @@ class GridReader(Reader):
         """1.234 is a decimal, unless the file looks as if it came from a land of decimal commas."""
         separator = self._grid.separator
         foreign = separator == ";" or (separator != "," and among_whole_numbers)
-        return foreign or "." not in text_of(cell)
+        return foreign or {".", "．"}.isdisjoint(text_of(cell))
 
     def _row_groups(self, start: int) -> Iterator[list[Row]]:
         return groups_of(self._grid.rows(start))

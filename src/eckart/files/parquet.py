@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from eckart.files import arrow
 from eckart.files.columns import Column, Kind, Roles, describe_numbers, may_be_id, unique_names
+from eckart.files.lookahead import computed_ahead
 from eckart.files.parquet_batches import ParquetFile, damage_in
-from eckart.files.reader import SAMPLE_ROWS, Reader, computed_ahead
+from eckart.files.reader import SAMPLE_ROWS, Reader
 from eckart.files.remarks import Say, quoted
 from eckart.files.stored import Stored
 from eckart.files.streams import MOST_COLUMNS
@@ -216,8 +217,8 @@ class ParquetReader(Reader):
         return values
 
 
-def open_many(where: str) -> tuple[int, Reader]:
-    """The size and the reader of the Parquet files in a folder, or that match a glob."""
+def open_many(where: str) -> Reader:
+    """The reader of the Parquet files in a folder, or that match a glob."""
     if Path(where).is_dir():
         root, found = Path(where), list(Path(where).rglob("*"))
     else:
@@ -236,4 +237,4 @@ def open_many(where: str) -> tuple[int, Reader]:
                 files.append(file)
     if not files:
         raise ValueError(f"{where} holds no Parquet files; other formats are read a file at a time")
-    return sum(file.size for file in files), ParquetReader(where, files, root)
+    return ParquetReader(where, files, root)

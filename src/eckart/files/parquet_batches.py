@@ -7,6 +7,7 @@ statistics of column chunks go unused: asked for damaged ones, pyarrow aborts th
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -18,9 +19,9 @@ from eckart.files.remarks import quoted
 from eckart.files.stored import Stored, using_temporary_folder
 from eckart.numerics.arrays import slices
 
-BATCH_BYTES = 16_000_000
-# An open column holds its dictionary and a page: some 2 MB, if its row group has that much.
-OPEN_COLUMNS, OPEN_BYTES = 80, 80_000_000
+BATCH_BYTES = 8_000_000
+# An open column holds its dictionary and a page: 2 to 4 MB, if its row group has that much.
+OPEN_COLUMNS, OPEN_BYTES = 72, 80_000_000
 
 
 @contextmanager
@@ -55,8 +56,10 @@ class ParquetFile:
         return pq.ParquetFile(path, metadata=metadata, buffer_size=1 << 16, pre_buffer=False)
 
     def batch_rows(self, row_bytes: int) -> int:
-        """Long text shows only in the size of the stored rows."""
-        return max(16, BATCH_BYTES // max(row_bytes, sum(self._group_bytes) // self.n_rows))
+        # Long text shows only in the size of the stored rows.
+        rows = BATCH_BYTES // max(row_bytes, sum(self._group_bytes) // self.n_rows)
+        # Each column of each batch takes some time, so wide batches are larger.
+        return max(16, 2 * rows if len(self.fields) > OPEN_COLUMNS else rows)
 
     def filled_fields(self) -> set[str]:
         """Those that take more room than nulls would, and so need no look to show them filled."""
@@ -86,20 +89,19 @@ class ParquetFile:
                 raise pa.ArrowInvalid(f"{seen:,} of {self.n_rows:,} rows are there")
 
     def _by_strips(self, file: Any, fields: Sequence[str], rows: int) -> Iterator[Any]:
-        """Unpack each row group to a temporary file, a few columns at a time, and read it back."""
-        strips = [list(fields[strip]) for strip in slices(0, len(fields), OPEN_COLUMNS // 2)]
+        """Of each row group, all strips of columns but one wait in a temporary file."""
+        strips = slices(0, len(fields), OPEN_COLUMNS // 2)
+        direct, *others = (list(fields[strip]) for strip in strips)
         purpose = f"a row group of {self.name}"
         with using_temporary_folder(purpose), tempfile.TemporaryFile(prefix="eckart-") as scratch:
             for group in range(len(self._groups)):
                 scratch.seek(0)
                 places = [
                     [_put(scratch, batch) for batch in file.iter_batches(rows, [group], strip)]
-                    for strip in strips
+                    for strip in others
                 ]
-                if len(set(map(len, places))) > 1:
-                    raise pa.ArrowInvalid("the columns differ in length")
-                for side_by_side in zip(*places, strict=True):
-                    parts = [_get(scratch, place) for place in side_by_side]
+                unpacked = (map(partial(_get, scratch), strip) for strip in places)
+                for parts in zip(file.iter_batches(rows, [group], direct), *unpacked, strict=False):
                     yield pa.RecordBatch.from_arrays(
                         [cells for part in parts for cells in part.columns],
                         [name for part in parts for name in part.schema.names],

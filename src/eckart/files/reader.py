@@ -2,11 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,9 +13,6 @@ from eckart.files.numerals import text_of
 from eckart.files.remarks import Say, quoted
 from eckart.files.table import Table
 from eckart.numerics.arrays import Array
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 # What a column holds is judged from this many rows, or fewer in a wide table.
 SAMPLE_ROWS = 1000
@@ -60,25 +55,6 @@ class Reader(ABC):
         label = self.columns[roles.label]
         labels = typed[roles.label]
         return Table(values, (), labels, "" if label.is_unnamed else label.name, others)
-
-
-def computed_ahead(work: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
-    """`work` on each item, in order, while the next items are fetched and the last is used."""
-    from concurrent.futures import Future, wait
-
-    from eckart.numerics.threads import Pool
-
-    pending: deque[Future[R]] = deque()
-    pool = Pool(threads)
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        wait(pending)
 
 
 def texts(cells: Sequence[object]) -> Array:

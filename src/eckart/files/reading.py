@@ -33,12 +33,11 @@ class TableFile:
         name: the file's name, for messages.
         columns: the names of the variables.
         is_matrix: whether it is a covariance or correlation matrix, which comes as one batch.
-        size_bytes: the file's size, as stored.
     """
 
     def __init__(self, path: str | Stored, options: ReadOptions) -> None:
         self._remarks: dict[str, bool] = {}  # Each with whether it has been logged.
-        self.name, self.size_bytes, reader = _open(path, options, self._say)
+        self.name, reader = _open(path, options, self._say)
         if options.transpose:
             reader, options = transposed(reader, options, self._say)
         self._matrix = read_matrix(reader, options, self._say) if options.may_be_matrix else None
@@ -108,14 +107,14 @@ class TableFile:
                 self._remarks[remark] = True
 
 
-def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, int, Reader]:
-    """A file's name, its size, and the reader that its first bytes call for."""
+def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, Reader]:
+    """A file's name, and the reader that its first bytes call for."""
     if isinstance(path, str) and (
         os.path.isdir(path) or (not os.path.exists(path) and glob.glob(path, recursive=True))
     ):
         from eckart.files.parquet import open_many
 
-        return path, *open_many(path)
+        return path, open_many(path)
     stored = Stored(path) if isinstance(path, str) else path
     reader: Reader
     if stored.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -135,7 +134,7 @@ def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, int,
         reader = GridReader(Delimited(text), options, say)
         if options.encoding is None and text.encoding in _LEGACY_ENCODINGS:
             say(f"read the text as {_LEGACY_ENCODINGS[text.encoding]}; --encoding overrides that")
-    return stored.name, stored.size, reader
+    return stored.name, reader
 
 
 def open_table(path: str | os.PathLike[str], options: ReadOptions | None = None) -> TableFile:

@@ -79,7 +79,7 @@ def using_temporary_folder(purpose: str) -> Iterator[None]:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise
-        advice = f"{error.strerror} for {purpose}; make room, or set TMPDIR to another folder"
+        advice = f"{error.strerror}, with {purpose}: make room, or set TMPDIR to another folder"
         raise OSError(error.errno, advice, tempfile.gettempdir()) from None
 
 

@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 
 from eckart.files.stored import LONGEST_LINE, Stored, check_inflation, endless_line
+from eckart.numerics.arrays import slices
 
 BLOCK_BYTES = 8_000_000
 MOST_COLUMNS = 2_000_000
@@ -26,7 +27,8 @@ _ASCII_STANDS = {None, "utf-8", "gb18030", "gbk", "cp1252"}
 
 def count_bytes(block: bytes, byte: int) -> int:
     # Several times faster than bytes.count, and other threads can run meanwhile.
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == byte))
+    codes = np.frombuffer(block, np.uint8)
+    return sum(int(np.count_nonzero(codes[run] == byte)) for run in slices(0, len(codes), 2**20))
 
 
 def end_of_rows(block: bytes, stop: int) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 from eckart.files import writing_workbook
 from eckart.files.atomic import PathLike, replacing
 from eckart.files.writing_columns import Columns, columns_of
-from eckart.files.writing_text import write_text
+from eckart.files.writing_text import stream_text, write_text
 
 EXTENSIONS = (".csv", ".tsv", ".parquet", ".xlsx", ".npy")
 
@@ -34,7 +34,7 @@ def write_batches(path: PathLike, tables: Iterable[Any]) -> None:
     batches = _alike(path, tables)
     if os.fspath(path) == "-":
         sys.stdout.flush()
-        write_text(sys.stdout.buffer, batches, ",", mark=False)
+        stream_text(sys.stdout.buffer, batches)
         sys.stdout.buffer.flush()
         return
     extension = Path(path).suffix.lower()
@@ -51,7 +51,7 @@ def write_batches(path: PathLike, tables: Iterable[Any]) -> None:
             _write_npy(temporary, batches)
         else:
             with temporary.open("wb+") as file:
-                write_text(file, batches, "," if extension == ".csv" else "\t", mark=True)
+                write_text(file, batches, "," if extension == ".csv" else "\t")
 
 
 def write_workbook(path: PathLike, grids: Iterable[Any]) -> None:

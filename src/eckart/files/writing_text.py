@@ -3,16 +3,20 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from operator import call
 from typing import BinaryIO
 
 import numpy as np
 
+from eckart.files.lookahead import computed_ahead
 from eckart.files.writing_columns import Columns, is_text
 from eckart.numerics.arrays import Array, slices
 
-# From this many cells, polars' speed repays the time that it takes to import.
-MANY_CELLS = 100_000
+# From this many cells, polars' speed repays the time that it takes to import. A second batch
+# is a sign of many more.
+MANY_CELLS, MANY_LATER_CELLS = 100_000, 2000
 CHUNK_CELLS = 2**18
 CHUNK_BYTES = 2**24
 
@@ -26,33 +30,40 @@ NEEDS_QUOTES = re.compile(f"[{QUOTED_MARKS}]")
 SUSPECT_START = re.compile(r"\0[\s=+\-@＝＋－＠]")
 
 
-def write_text(file: BinaryIO, batches: Iterable[Columns], separator: str, *, mark: bool) -> None:
-    """Write rows of delimited text.
+def write_text(file: BinaryIO, batches: Iterable[Columns], separator: str) -> None:
+    """Write a file of delimited text, spelling out each batch while the next is made.
 
-    Args:
-        mark: add the byte order mark, which Excel needs to see UTF-8, if any text is not ASCII.
-            A file of plain ASCII goes without, since many other programs stumble on it.
+    It gets the byte order mark, which Excel needs to see UTF-8, if any text is not ASCII.
+    A file of plain ASCII goes without, since many other programs stumble on it.
     """
-    for chunk in _chunks(batches, separator):
-        if mark and not chunk.isascii():
+    is_marked = False
+    for chunk in computed_ahead(call, _spellers(batches, separator), 1):
+        if not is_marked and not chunk.isascii():
             _prepend(file, codecs.BOM_UTF8)
-            mark = False
+            is_marked = True
         file.write(chunk)
 
 
-def _chunks(batches: Iterable[Columns], separator: str) -> Iterable[bytes]:
+def stream_text(stream: BinaryIO, batches: Iterable[Columns]) -> None:
+    """Write CSV to a pipe or a terminal, each batch before the next is asked for."""
+    for spell in _spellers(batches, ","):
+        stream.write(spell())
+
+
+def _spellers(batches: Iterable[Columns], separator: str) -> Iterator[Callable[[], bytes]]:
+    """Functions that each give some lines. They hold copies, as a batch may be overwritten."""
     for number, batch in enumerate(batches):
         if number == 0:
             headings = [_field(name) for name in batch.names]
             # Excel takes a file that starts with ID for another format.
             if headings[0].startswith("ID"):
                 headings[0] = f'"{headings[0]}"'
-            yield f"{separator.join(headings)}\n".encode()
-        many = number > 0 or batch.n_rows * len(batch.names) >= MANY_CELLS
+            yield f"{separator.join(headings)}\n".encode
+        many = batch.n_rows * len(batch.names) >= (MANY_LATER_CELLS if number else MANY_CELLS)
         for rows in slices(0, batch.n_rows, max(CHUNK_CELLS // len(batch.names), 64)):
             parts = (array[rows] for array in batch.arrays)
-            columns = [_fields(part) if is_text(part) else part for part in parts]
-            yield (_polars_lines if many else _lines)(columns, separator)
+            columns = [_fields(part) if is_text(part) else part.copy() for part in parts]
+            yield partial(_polars_lines if many else _lines, columns, separator)
 
 
 def _lines(columns: list[Array | list[str]], separator: str) -> bytes:

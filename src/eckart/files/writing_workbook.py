@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from eckart.files.stored import using_temporary_folder
+
 Rows: TypeAlias = Iterable[Sequence[Any]]
 
 MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, LONGEST_TITLE = 1_048_576, 16_384, 32_767, 31
@@ -36,20 +38,24 @@ def write_sheets(path: Path, sheets: Iterable[tuple[str, Rows]]) -> None:
     import xlsxwriter
     from xlsxwriter.exceptions import FileCreateError
 
-    with tempfile.TemporaryDirectory(prefix="eckart-") as scratch:
-        book = xlsxwriter.Workbook(
-            path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
-        )
-        styles = book.add_format({"bold": True}), book.add_format()
-        try:
-            for title, rows in sheets:
-                _fill(book.add_worksheet(_free_title(title, book.sheetnames)), rows, *styles)
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
-        finally:
-            for sheet in book.worksheets():
-                sheet.row_data_fh.close()
+    try:
+        with (
+            using_temporary_folder("the rows of a workbook"),
+            tempfile.TemporaryDirectory(prefix="eckart-") as scratch,
+        ):
+            book = xlsxwriter.Workbook(
+                path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
+            )
+            styles = book.add_format({"bold": True}), book.add_format()
+            try:
+                for title, rows in sheets:
+                    _fill(book.add_worksheet(_free_title(title, book.sheetnames)), rows, *styles)
+                book.close()
+            finally:
+                for sheet in book.worksheets():
+                    sheet.row_data_fh.close()
+    except FileCreateError as error:
+        raise error.args[0] from None
 
 
 def _fill(sheet: Any, rows: Rows, bold: Any, plain: Any) -> None:
