@@ -197,7 +197,7 @@ def best_header(rows: Sequence[Row], heads: Sequence[int]) -> int:
         names = set(map(text_of, rows[index][1])) - {"", "#"}
         return len(names), NUMBER not in kinds_of(names)
 
-    return max(heads, key=merit)
+    return max(heads, key=merit) if len(heads) > 1 else heads[0]
 
 
 def headings_of(

@@ -134,12 +134,12 @@ class Pass:
     @cached_property
     def _header(self) -> Array | None:
         """The headings as numbers, if no row of data would equal them by chance."""
-        names = self.body.layout.headings
-        if names is None or not self.roles.variables:
+        headings = self.body.layout.headings
+        names = [headings[at] for at in self.roles.variables] if headings else []
+        if len(names) < 3 or not all(kind_of(name) == NUMBER for name in names):
             return None
-        numbers = np.array([any_number_in(names[at]) for at in self.roles.variables], float)
-        is_telling = len(numbers) >= 20 or (len(numbers) >= 3 and np.all(numbers > 100))
-        return numbers if is_telling and not np.isnan(numbers).any() else None
+        numbers = np.array(list(map(any_number_in, names)), float)
+        return numbers if len(numbers) >= 20 or np.all(numbers > 100) else None
 
     def _tables(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
         for part in parts:
