@@ -86,11 +86,11 @@ def cluster_contest(n: int, p: int, count: int) -> Contest:
     return Contest(ours, eigenvalue_sides(exact, dask_svd=partial(on_cluster, by_svd)))
 
 
-def missing_contest(n: int, width: int, share: float, k: int) -> Contest:
+def missing_contest(make: Callable[[], Array], share: float, k: int) -> Contest:
     """The error is that of the eigenvalues, beside those of the complete data."""
     from pyppca import ppca
 
-    data = patches(n, width)
+    data = make()
     holed = np.where(np.random.default_rng(1).random(data.shape) < share, np.nan, data)
 
     def by_pyppca() -> Array:
@@ -141,13 +141,22 @@ def has_cuda() -> bool:
     return importlib.import_module("torch").cuda.is_available()
 
 
+MISSING = {
+    "missing": ("5,000 x 144, 30%, k 10", 2.3, partial(patches, 5000, 12), 0.3, 10),
+    "missing-small": ("300 x 25, 10%, k 3", 2, partial(patches, 300, 5), 0.1, 3),
+    "missing-medium": ("2,000 x 64, 10%, k 5", 2, partial(patches, 2000, 8), 0.1, 5),
+    "missing-tall": ("10,000 x 50, 10%, k 5", 2, partial(dense, 10_000, 50), 0.1, 5),
+    "missing-wide": ("200 x 2,000, 10%, k 5", 2, partial(dense, 200, 2000), 0.1, 5),
+}
 WORKLOADS = [
     Workload(
         "batches", "700,000 x 64 in 140, k 10", 10, partial(batches_contest, 700_000, 64, 140)
     ),
     Workload("batches-small", "4,000 x 20 in 20, k 10", 2, partial(batches_contest, 4000, 20, 20)),
-    Workload("missing", "5,000 x 144, 30%, k 10", 2.3, partial(missing_contest, 5000, 12, 0.3, 10)),
-    Workload("missing-small", "300 x 25, 10%, k 3", 2, partial(missing_contest, 300, 5, 0.1, 3)),
+    *(
+        Workload(name, size, target, partial(missing_contest, make, share, k))
+        for name, (size, target, make, share, k) in MISSING.items()
+    ),
     Workload("cluster", "700,000 x 64, two workers", 4, partial(cluster_contest, 700_000, 64, 14)),
 ]
 if has_cuda():

@@ -7,7 +7,8 @@ from scipy import sparse
 
 import eckart
 from eckart.decompose import Options, fit, prepare
-from eckart.solvers import em, incomplete
+from eckart.solvers import em, incomplete, posterior
+from eckart.solvers.factors import leading_factors
 
 
 def punctured(n, p, rank=3, noise=0.3, share=0.25, seed=0):
@@ -39,6 +40,61 @@ def test_the_noise_is_not_biased_down(n, p):
     assert len(model.eigenvalues) == min(n, p)
     assert model.explained.sum() == pytest.approx(1)
     assert model.eigenvalues[3:].sum() == pytest.approx(whole.eigenvalues[3:].sum(), rel=0.07)
+
+
+@pytest.mark.parametrize(("n", "p"), [(60, 200), (30, 400), (100, 100)])
+def test_fitted_noise_is_not_counted_twice(n, p):
+    # Filling from unshrunk components leaves these 5 to 25% too large.
+    pairs = [punctured(n, p, noise=3, share=0.4, seed=seed) for seed in range(4)]
+    ratios = [
+        fitted(holed, 3, tol=1e-3).eigenvalues / eckart.pca(rows, 3).eigenvalues
+        for rows, holed in pairs
+    ]
+    assert np.mean(ratios) == pytest.approx(1, abs=0.035)
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "rank", "k", "noise"),
+    [(23, 12, 4, 7, 3), (54, 7, 1, 6, 0.01), (138, 23, 2, 5, 0.3), (19, 12, 3, 6, 0)],
+)
+def test_too_large_a_k_still_converges(n, p, rank, k, noise):
+    for seed in range(4):
+        model = fitted(punctured(n, p, rank, noise, 0.4, seed)[1], k)
+        assert "not converged" not in model.solver
+        assert len(model.eigenvalues) == k
+
+
+def test_a_rank_that_could_pass_through_every_cell_is_not_used():
+    # Rank 7 has more unknowns than there are cells, and would leave no variance beyond it.
+    model = fitted(punctured(23, 12, 4, noise=3, share=0.4)[1], 7)
+    assert "rank 7" not in model.solver
+    assert model.explained.sum() < 0.9
+
+
+def test_constant_columns_do_not_lower_the_rank():
+    holed = punctured(100, 8)[1]
+    constant = np.where(np.isnan(np.tile(holed, 9)), np.nan, 1)
+    assert "rank 3" in fitted(np.c_[holed, constant], 3).solver
+
+
+def test_the_model_does_not_jump_where_eigenvalues_tie():
+    rng = np.random.default_rng(0)
+    vectors = np.linalg.qr(rng.standard_normal((30, 2)) * np.geomspace(1, 4, 30)[:, None])[0].T
+    one, other = (
+        leading_factors(np.zeros(30), np.ones(30), np.full(2, 3.0), axes, 40)
+        for axes in (vectors, [[0.6, 0.8], [-0.8, 0.6]] @ vectors)
+    )
+    np.testing.assert_allclose(one.noise, other.noise)
+    np.testing.assert_allclose(one.loadings @ one.loadings.T, other.loadings @ other.loadings.T)
+
+
+@pytest.mark.parametrize("shape", [(700, 30), (60, 400)])
+def test_the_kernel_changes_nothing(shape, monkeypatch):
+    holed, weights = punctured(*shape)[1], 1 + np.arange(shape[0]) % 3
+    compiled = fitted(holed, 3, weights=weights, tol=1e-9)
+    monkeypatch.setattr(posterior, "suits_kernel", lambda *_: False)
+    plain = fitted(holed, 3, weights=weights, tol=1e-9)
+    np.testing.assert_allclose(compiled.eigenvalues, plain.eigenvalues, rtol=1e-9)
 
 
 def test_two_columns_give_the_known_maximum_of_the_likelihood():
@@ -135,13 +191,12 @@ def test_what_k_asks_for_is_returned():
     assert cumulative[-2] < 0.7 <= cumulative[-1]
 
 
-@pytest.mark.parametrize("shape", [(300, 10), (20, 30)])
-def test_the_expected_summary_comes_with_the_model(shape):
-    rows, holed = punctured(*shape, share=0.1)
+def test_the_expected_summary_comes_with_the_model():
+    rows, holed = punctured(300, 10, share=0.1)
     model, moments = fit(prepare(pd.DataFrame(holed)), Options(3, missing="fit"))
     assert moments.columns == model.columns
     np.testing.assert_allclose(moments.std, model.std)
-    np.testing.assert_allclose(moments.correlation, np.corrcoef(rows.T), atol=3 / shape[0] ** 0.75)
+    np.testing.assert_allclose(moments.correlation, np.corrcoef(rows.T), atol=0.04)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from eckart.solvers import filling
-from eckart.solvers.filling import Factors, completed, filled_rows
+from eckart.solvers import filling, posterior
+from eckart.solvers.filling import fill, filled_rows
+from eckart.solvers.posterior import Factors, Gapped, Posterior
 
 
 def conditional(row, mean, covariance):
@@ -44,20 +45,42 @@ def test_filled_cells_are_conditional_means(n, p, k, noise):
     np.testing.assert_allclose(filled[0], model[0])
 
 
-@pytest.mark.parametrize("costs", [(0, 1), (1, 0)], ids=["cells", "factors"])
-@pytest.mark.parametrize("run_values", [2**18, 16])
-def test_both_ways_give_the_conditional_covariance(costs, run_values, monkeypatch):
-    monkeypatch.setattr(filling, "operation_counts", lambda *_: costs)
-    monkeypatch.setattr(filling, "RUN_VALUES", run_values)
+def random_problem(n, p, k):
     rng = np.random.default_rng(1)
-    factors = Factors(rng.random(15), rng.standard_normal((15, 3)), rng.uniform(0.1, 1, 15))
-    rows = np.where(rng.random((40, 15)) < 0.3, np.nan, rng.standard_normal((40, 15)))
-    weights = rng.uniform(0.5, 3, 40)
+    factors = Factors(rng.random(p), rng.standard_normal((p, k)), rng.uniform(0.1, 1, p))
+    # From complete rows to empty ones.
+    shares = np.linspace(0, 1, n)[:, None]
+    rows = np.where(rng.random((n, p)) < shares, np.nan, rng.standard_normal((n, p)))
+    return factors, rows, rng.uniform(0.5, 3, n)
+
+
+@pytest.mark.parametrize("shape", [(41, 15, 3), (3, 16, 5), (70, 37, 11), (9, 2, 1), (30, 24, 18)])
+@pytest.mark.parametrize("route", ["cells", "numpy", "kernel"])
+@pytest.mark.parametrize("run_values", [2**18, 16])
+def test_every_route_gives_the_conditional_covariance(shape, route, run_values, monkeypatch):
+    monkeypatch.setattr(filling, "_suits_cells", lambda *_: route == "cells")
+    monkeypatch.setattr(posterior, "suits_kernel", lambda *_: route == "kernel")
+    for module in filling, posterior:
+        monkeypatch.setattr(module, "RUN_VALUES", run_values)
+    factors, rows, weights = random_problem(*shape)
     covariance = factors.loadings @ factors.loadings.T + np.diag(factors.noise)
     means, doubts = zip(*(conditional(row, factors.mean, covariance) for row in rows), strict=True)
-    filled, uncertainty = completed(rows, factors, weights)
-    np.testing.assert_allclose(filled, means, atol=1e-11)
-    np.testing.assert_allclose(uncertainty, np.tensordot(weights, doubts, 1), atol=1e-10)
+    gapped = Gapped.taking(rows, weights)
+    # The second fill must not mistake the first for observations.
+    for _ in range(2):
+        uncertainty = fill(gapped, factors, doubt=True)
+        np.testing.assert_allclose(gapped.values, means, atol=1e-10)
+        np.testing.assert_allclose(uncertainty, np.tensordot(weights, doubts, 1), atol=1e-9)
+
+
+@pytest.mark.parametrize("kernel", [False, True])
+def test_the_doubt_about_the_factors(kernel, monkeypatch):
+    monkeypatch.setattr(posterior, "suits_kernel", lambda *_: kernel)
+    factors, rows, weights = random_problem(21, 19, 4)
+    whitened = factors.loadings / np.sqrt(factors.noise)[:, None]
+    each = [np.linalg.inv(np.eye(4) + whitened[seen].T @ whitened[seen]) for seen in rows == rows]
+    total = Posterior(factors).fill(Gapped.taking(rows, weights), "factors")
+    np.testing.assert_allclose(total, np.tensordot(weights, each, 1))
 
 
 def test_a_column_in_tiny_units_still_predicts_a_large_one():

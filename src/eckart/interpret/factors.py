@@ -155,11 +155,12 @@ class FactorModel(Result):
         )
 
     def _filled(self, rows: Array) -> Array:
-        from eckart.solvers.filling import Factors, completed
+        from eckart.solvers.filling import completed
+        from eckart.solvers.posterior import Factors
 
         noise = np.nan_to_num(self.uniquenesses, nan=1.0)
         factors = Factors(np.zeros(len(noise)), self.unrotated, noise)
-        return completed((rows - self.mean) / self.scale, factors)[0] * self.scale + self.mean
+        return completed((rows - self.mean) / self.scale, factors) * self.scale + self.mean
 
 
 def factor_analysis(

@@ -11,10 +11,10 @@ import numpy as np
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import fits, require_memory
+from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.checks import default_tol
 from eckart.solvers.expected import rooted, wide_solution, with_em_error
 from eckart.solvers.factors import (
-    ROUGH,
     Sums,
     TallStep,
     expected_sums,
@@ -23,9 +23,10 @@ from eckart.solvers.factors import (
     step_for,
     wide_completion,
 )
-from eckart.solvers.filling import LEAST_NOISE, Factors, operation_counts
+from eckart.solvers.filling import LEAST_NOISE, operation_counts
 from eckart.solvers.incomplete import Rows, Survey, reread, survey
 from eckart.solvers.plan import Solution, solve_moments
+from eckart.solvers.posterior import Factors, Gapped
 from eckart.solvers.problem import Request, too_many_components
 from eckart.solvers.resampling import predictive_rank
 from eckart.solvers.settling import Settled, settle
@@ -53,17 +54,18 @@ def solve_incomplete(
     Unless a tolerance was given, a long iteration stops once what is left of it is a tenth of the
     uncertainty that the missing cells bring in any case.
     """
-    fit = _Fit(source, request, _surveyed(source))
-    if rule == "cv":
-        fit.request = request._replace(k=max(fit.rank, 1))
-    operations = fit.step_operations()
-    if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
-        missing_share = fit.found.gaps / (fit.n * source.n_columns)
-        fit.goal = max(request.tol, 0.1 * (2 * missing_share / fit.n) ** 0.5 / MARGIN)
-    p = source.n_columns
-    if fit.n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * fit.n * p)):
-        return fit.reported(*fit.on_rows())
-    return fit.reported(*fit.on_summary())
+    # One threaded product would leave BLAS spinning on the cores that the steps need.
+    with single_threaded_blas():
+        fit = _Fit(source, request, _surveyed(source))
+        if rule == "cv":
+            fit.request = request._replace(k=max(fit.rank, 1))
+        operations, n, p = fit.step_operations(), fit.n, source.n_columns
+        if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
+            missing_share = fit.found.gaps / (n * p)
+            fit.goal = max(request.tol, 0.1 * (2 * missing_share / n) ** 0.5 / MARGIN)
+        if n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * n * p)):
+            return fit.reported(*fit.on_rows())
+        return fit.reported(*fit.on_summary())
 
 
 def _surveyed(source: Source) -> Survey:
@@ -109,7 +111,7 @@ class _Fit:
 
     def on_summary(self) -> tuple[Solution, Settled]:
         """EM on a p x p matrix, to which the complete rows add their summary."""
-        units, complete, rough = self.units, self.found.complete, self.goal > ROUGH
+        units, complete = self.units, self.found.complete
         if complete is not None and not self.found.n_rows:
             return self._solved(complete), _nothing_to_settle()
         known = None if complete is None else units.sums(complete)
@@ -118,12 +120,12 @@ class _Fit:
         def total(work: Callable[..., Any], *arguments: Any) -> Any:
             if held is None:
                 return reread(self.source, partial(_in_units, units, work, arguments))
-            return work(*held, *arguments)
+            return work(held, *arguments)
 
         latest: list[Sums] = []
 
         def expect(factors: Factors) -> Sums:
-            latest[:] = [total(expected_sums, factors, rough)]
+            latest[:] = [total(expected_sums, factors)]
             return latest[0] if known is None else latest[0] + known
 
         if self.p:
@@ -151,18 +153,13 @@ class _Fit:
         standardised = _standardised(units, rows)
         settled = _nothing_to_settle()
         if self.p:
-            step = step_for(*standardised, self.rank, self.evidence, self.goal)
+            step = step_for(standardised, self.rank, self.evidence, self.goal)
             settled = settle(step, _independent(self.p), self.goal, MOST_STEPS)
-        completion = wide_completion(*standardised, settled.factors)
-        moments = None
-        if n > p or p <= SUMMARY_COLUMNS // 2:
-            moments = units.moments(completion.sums(rows.weights), n)
-            if n > p:
-                return self._solved(rooted(moments)), settled
+        completion = wide_completion(standardised, settled.factors)
+        if n > p:
+            return self._solved(rooted(units.moments(completion.sums(rows.weights), n))), settled
         filled = Dense(units.filled(rows.values, completion.rows), rows.weights)
-        solution = wide_solution(filled, completion, units, self.request)
-        spectrum = solution.spectrum._replace(moments=moments and self._labelled(moments))
-        return solution._replace(spectrum=spectrum), settled
+        return wide_solution(filled, completion, units, self.request), settled
 
     def reported(self, solution: Solution, settled: Settled) -> Solution:
         """Add what EM has left undone to the errors, and say how it went."""
@@ -185,12 +182,18 @@ class _Fit:
 
     def _rank(self) -> int:
         """The count that was asked for, unless the observed cells are too few to pin its model."""
-        # A column's loadings rest on its observed cells, and need at least two of them each.
-        observed = self.n - self.found.gaps / self.source.n_columns
-        most, k = max(min(self.p - 1, int(observed - 1) // 2), 0), self.request.k
-        if isinstance(k, int) and k <= most:
+        k = self.request.k
+        # With fewer than two cells for each unknown, a model may pass through the noise.
+        if isinstance(k, int) and k < self.p and self._support(k) >= 2:
             return k
-        return min(predictive_rank(self.units.standardised(self.found.sample.rows)), most)
+        rank = min(predictive_rank(self.units.standardised(self.found.sample.rows)), self.p - 1)
+        return next((count for count in range(rank, 0, -1) if self._support(count) >= 1), 0)
+
+    def _support(self, rank: int) -> float:
+        """The cells that the rows have left after their scores, for each unknown of a subspace."""
+        observed = np.linspace(self.p, 0, len(self.found.lacking))
+        spare = self.found.lacking @ np.maximum(observed - rank, 0) / (self.p - rank)
+        return float(spare + self.n - self.found.n_rows) / (rank + 1)
 
     def _wanted_directions(self, covariance: Array) -> Array:
         """The components that were asked for, as directions in standard units."""
@@ -199,12 +202,10 @@ class _Fit:
         count = self.request.k if isinstance(self.request.k, int) else self.p
         return eigenpairs(covariance * unit * unit[:, None], count)[1][:count] * unit
 
-    def _labelled(self, moments: Moments) -> Moments:
-        source = self.source
-        return replace(moments, columns=source.columns, dtype=source.dtype, ddof=self.request.ddof)
-
     def _solved(self, moments: Moments) -> Solution:
-        return solve_moments(self._labelled(moments), self.request)
+        source, ddof = self.source, self.request.ddof
+        labelled = replace(moments, columns=source.columns, dtype=source.dtype, ddof=ddof)
+        return solve_moments(labelled, self.request)
 
 
 def _independent(p: int) -> Factors:
@@ -215,11 +216,11 @@ def _nothing_to_settle() -> Settled:
     return Settled(_independent(0), 0.0, 0, True)
 
 
-def _standardised(units: Units, rows: Rows) -> Rows:
-    return Rows(units.standardised(rows.values), rows.weights)
+def _standardised(units: Units, rows: Rows) -> Gapped:
+    return Gapped.taking(units.standardised(rows.values), rows.weights)
 
 
 def _in_units(
     units: Units, work: Callable[..., Any], arguments: tuple[Any, ...], rows: Rows
 ) -> Any:
-    return work(*_standardised(units, rows), *arguments)
+    return work(_standardised(units, rows), *arguments)

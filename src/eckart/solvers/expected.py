@@ -49,10 +49,9 @@ def wide_solution(
         doubts, noise = doubts * standard.factor, noise * standard.factor**2
     centring = standard.centring
     centred = centring.divided(filled.values - centring.origin - centring.offset)
-    if filled.weights is not None:
-        centred *= np.sqrt(filled.weights)[:, None]
     exact = Request(None, False, False, 0, request.tol / 2, FLOAT64)
-    rows = solve(Dense(centred), exact).spectrum
+    # Told that the rows are centred, the solver need not prove their last eigenvalue zero.
+    rows = solve(Dense(centred, filled.weights), exact._replace(center=request.center)).spectrum
     rank = min(int(np.count_nonzero(rows.values > rows.errors)), standard.rank)
     values, vectors, errors = np.zeros(n), rows.vectors[:n].copy(), np.zeros(n)
     if rank:

@@ -12,10 +12,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import FLOAT64, Array
-from eckart.numerics.threads import map_blocks
-from eckart.solvers.filling import LEAST_NOISE, Factors, Posterior, completed, over_runs, zeroed
+from eckart.numerics.arrays import EPS64, FLOAT64, Array, slices
+from eckart.solvers.filling import LEAST_NOISE, fill, over_shares
 from eckart.solvers.plan import solve
+from eckart.solvers.posterior import Factors, Gapped, Posterior
 from eckart.solvers.problem import Request
 from eckart.sources.dense import Dense
 
@@ -23,15 +23,16 @@ from eckart.sources.dense import Dense
 LEAST_VARIANCE = 1e-5
 # Up to this many columns, a step on the p x p matrix is the cheaper one.
 EXACT_COLUMNS = 128
-# Above this tolerance, float32 is good enough for the conditional covariance.
-ROUGH = 1e-5
 
 
 class Step(Protocol):
-    """One iteration of EM."""
+    """The two halves of an iteration of EM."""
 
-    def __call__(self, factors: Factors) -> tuple[Factors, float]:
-        """The next model, and the relative change of the expected scatter since the last call."""
+    def expect(self, factors: Factors) -> float:
+        """Complete the data, and give the relative change of its scatter since the last call."""
+
+    def maximise(self) -> Factors:
+        """The model of the data as it was last completed."""
 
 
 def leading_factors(
@@ -39,17 +40,25 @@ def leading_factors(
 ) -> Factors:
     """The model from these leading eigenpairs of the correlation matrix of n rows.
 
-    With an infinite n, it is taken at its word.
+    With an infinite n, it is taken at its word. Otherwise each eigenvalue holds noise that its
+    component has gathered by being fitted. Filling cells from it would copy that noise into them
+    and count it again, so the fill is shrunk until the eigenvalue is what complete rows give.
     """
-    shares, (k, p) = vectors * vectors, vectors.shape
-    # Components that were fitted to few rows have gathered noise from all the other directions.
-    gathering = 1 + (p - k) / max(n - 1, k + 1)
-    noise = np.maximum(1 - values @ shares, 0) * (p / (p - k))
-    # A component's signal is its eigenvalue, less the noise of the columns that it draws on.
-    for _ in range(3):
-        signal = np.maximum(values - gathering * (shares @ noise), 0)
-        noise = np.maximum(1 - signal @ shares, LEAST_NOISE)
-    return Factors(mean, vectors.T * np.sqrt(np.outer(variances, signal)), noise * variances)
+    k, p = vectors.shape
+    ratio, values = (p - k) / max(n - 1, k + 1), np.maximum(values, LEAST_NOISE)[:, None]
+    whitened, root = vectors / np.sqrt(values), vectors * np.sqrt(values)
+    # To begin with, each component holds the mean of the eigenvalues that are left.
+    noise = np.maximum(1 - (values[:, 0] - (p - values.sum()) / (p - k)) @ vectors**2, LEAST_NOISE)
+    for _ in range(2):
+        # The share of noise in each axis. Eigenvectors would jump where their values cross.
+        shares, turn = np.linalg.eigh(whitened * noise @ whitened.T)
+        axes, shares = turn.T @ root, np.maximum(shares, EPS64)
+        # The last term is that of a spiked covariance, held level where the spike meets the noise.
+        ridge = 1 + ratio / 2 + ratio / np.maximum(1 / shares - (1 + ratio), 3 * ratio**0.5 or 1)
+        kept = np.maximum(1 - ridge * shares, 0)
+        # An axis gives a filled cell variance through its mean and through its doubt.
+        noise = np.maximum(1 - kept * (kept + shares) @ (axes * axes), LEAST_NOISE)
+    return Factors(mean, axes.T * np.sqrt(variances[:, None] * (kept / ridge)), noise * variances)
 
 
 @dataclass(frozen=True)
@@ -66,24 +75,43 @@ class Sums:
         )
 
 
-def expected_sums(rows: Array, weights: Array, factors: Factors, rough: bool = False) -> Sums:
-    def add_up(run: slice) -> Sums:
-        filled, uncertainty = completed(rows[run], factors, weights[run], rough=rough)
-        roots = np.sqrt(weights[run])
-        filled *= roots[:, None]
-        return Sums(float(roots @ roots), roots @ filled, filled.T @ filled + uncertainty)
+def expected_sums(rows: Gapped, factors: Factors) -> Sums:
+    def add_up(share: Gapped) -> Sums:
+        products = fill(share, factors, doubt=True)
+        for run in _runs(share):
+            weighted = _weighted(run)
+            products += weighted.T @ weighted
+        return Sums(float(share.weights.sum()), share.weights @ share.values, products)
 
-    return over_runs(add_up, *rows.shape)
+    return over_shares(add_up, rows)
 
 
-def pairwise_sums(rows: Array, weights: Array) -> Array:
-    """For each pair of columns, over the rows that have both: their products, and one's squares."""
+def pairwise_sums(rows: Gapped) -> Array:
+    """For each pair of columns, over the rows that have both: their products, and one's squares.
 
-    def add_up(run: slice) -> Array:
-        missing, values = np.isnan(rows[run]), zeroed(rows[run] * np.sqrt(weights[run, None]))
-        return np.array([values.T @ values, (values * values).T @ (1.0 - missing)])
+    The rows must not have been filled yet.
+    """
 
-    return over_runs(add_up, *rows.shape)
+    def add_up(share: Gapped) -> Array:
+        total = np.zeros((2, *share.values.shape[1:] * 2))
+        for run in _runs(share):
+            weighted = _weighted(run)
+            total[0] += weighted.T @ weighted
+            total[1] += np.square(weighted).T @ (1.0 - run.missing)
+        return total
+
+    return over_shares(add_up, rows)
+
+
+def _runs(rows: Gapped) -> list[Gapped]:
+    """Runs that are short for the cache, yet long beside a p x p sum."""
+    n, p = rows.values.shape
+    return [rows.take(run) for run in slices(0, n, max(2**16 // (p + 1), 4 * p))]
+
+
+def _weighted(rows: Gapped) -> Array:
+    values, _, weights = rows
+    return values if (weights == 1).all() else values * np.sqrt(weights)[:, None]
 
 
 def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
@@ -91,13 +119,12 @@ def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
     p = len(products)
     norms = np.sqrt(squares * squares.T)
     correlation = np.divide(products, norms, out=np.eye(p), where=norms > 0)
-    values, vectors = eigenpairs(correlation, p)
-    # Such a matrix may have negative eigenvalues, whose size shows how far to trust the others.
-    doubt = max(-values[-1], 0.01)
-    values = np.maximum(values, doubt)
-    return leading_factors(
-        np.zeros(p), np.ones(p), values[:rank] / values.mean(), vectors[:rank], np.inf
-    )
+    values, vectors = (part[:rank] for part in eigenpairs(correlation, max(rank, 1)))
+    # Such a matrix may have negative eigenvalues, and leading ones that leave nothing for noise.
+    values = np.maximum(values, 0)
+    values *= min(1, (p - 0.01 * (p - rank)) / (values.sum() or 1))
+    start = leading_factors(np.zeros(p), np.ones(p), values, vectors, np.inf)
+    return start._replace(noise=np.maximum(start.noise, 0.01))
 
 
 class TallStep:
@@ -109,37 +136,46 @@ class TallStep:
 
     def __init__(
         self,
-        expect: Callable[[Factors], Sums],
+        total: Callable[[Factors], Sums],
         rank: int,
         n: float,
         watch: Callable[[Array], Array] | None = None,
     ) -> None:
-        self.expect, self.rank, self.n, self.watch = expect, rank, n, watch
-        self.last: Array | None = None
-        self.watched: list[Array] = []
+        self.total, self.rank, self.n, self.watch = total, rank, n, watch
+        self.mean = self.covariance = self.directions = np.empty(0)
+        self.steps = 0
 
-    def __call__(self, factors: Factors) -> tuple[Factors, float]:
-        total = self.expect(factors)
-        mean = total.sums / total.weight
-        covariance = total.products / total.weight - np.outer(mean, mean)
-        variances = np.maximum(covariance.diagonal(), LEAST_NOISE)
-        norms = np.sqrt(np.outer(variances, variances))
-        values, vectors = eigenpairs(covariance / norms, len(mean))
-        last, self.last, kept = self.last, covariance, slice(self.rank)
-        following = leading_factors(mean, variances, values[kept], vectors[kept], self.n)
-        if last is None:
-            return following, np.inf
-        whitening = vectors / np.sqrt(np.outer(np.abs(values) + LEAST_VARIANCE, variances))
-        change = np.linalg.norm(whitening @ (covariance - last) @ whitening.T)
-        if self.watch is not None:
-            # The directions move slowly, so each set serves for two steps.
-            self.watched = self.watched or [self.watch(covariance)] * 2
-            watched = self.watched.pop()
-            moved = np.vecdot(watched @ (covariance - last), watched)
-            sizes = np.vecdot(watched @ (covariance + LEAST_VARIANCE * np.diag(variances)), watched)
-            # A few variances may stand still for a step by chance, so all count for a little.
-            change = max(np.max(np.abs(moved) / sizes), change / len(mean))
-        return following, float(change)
+    def expect(self, factors: Factors) -> float:
+        total, last = self.total(factors), self.covariance
+        self.steps += 1
+        self.mean = total.sums / total.weight
+        self.covariance = total.products / total.weight - self.mean[:, None] * self.mean
+        if self.steps == 1:
+            return np.inf
+        moved = self.covariance - last
+        if self.watch is None:
+            return float(np.linalg.norm(self.directions @ moved @ self.directions.T))
+        if self.steps in (2, 8) or self.steps % 32 == 0:
+            # The directions move ever less, so each set serves longer than the last.
+            self.directions = self.watch(self.covariance)
+        watched, variances = self.directions, self._variances()
+        sizes = np.vecdot(watched @ self.covariance + LEAST_VARIANCE * variances * watched, watched)
+        change = np.max(np.abs(np.vecdot(watched @ moved, watched)) / sizes)
+        # A few variances may stand still for a step by chance, so all count for a little.
+        overall = np.sqrt(1 / variances @ moved**2 @ (1 / variances)) / len(variances)
+        return float(max(change, overall))
+
+    def maximise(self) -> Factors:
+        variances, kept = self._variances(), slice(self.rank)
+        deviations, count = np.sqrt(variances), self.rank if self.watch else len(variances)
+        correlation = self.covariance / deviations / deviations[:, None]
+        values, vectors = eigenpairs(correlation, max(count, 1))
+        if self.watch is None:
+            self.directions = vectors / deviations / np.sqrt(abs(values) + LEAST_VARIANCE)[:, None]
+        return leading_factors(self.mean, variances, values[kept], vectors[kept], self.n)
+
+    def _variances(self) -> Array:
+        return np.maximum(self.covariance.diagonal(), LEAST_NOISE)
 
 
 class Completion(NamedTuple):
@@ -154,59 +190,63 @@ class Completion(NamedTuple):
         return Sums(weights.sum(), weights @ self.rows, root.T @ root + np.diag(self.noise))
 
 
-def wide_completion(rows: Array, weights: Array, factors: Factors) -> Completion:
-    """As `completed`, without a p x p matrix.
+def wide_completion(rows: Gapped, factors: Factors) -> Completion:
+    """Fill the rows, without a p x p matrix.
 
     Many columns leave little doubt about a row's factors, so that part of the covariance is taken
     as if the row's gaps were spread evenly over the columns.
     """
-    posterior, filled = Posterior(factors), np.empty_like(rows)
-
-    def fill(run: slice) -> tuple[Array, Array]:
-        missing = np.isnan(rows[run])
-        scores, roots = posterior.given(zeroed(rows[run] - factors.mean), missing)
-        filled[run] = np.where(missing, scores @ factors.loadings.T + factors.mean, rows[run])
-        roots *= (missing.mean(axis=1) * np.sqrt(weights[run]))[:, None, None]
-        return np.tensordot(roots, roots, ((0, 1), (0, 1))), weights[run] @ missing
-
-    covariances, gaps = zip(*map_blocks(fill, len(rows), posterior.run_length), strict=True)
-    values, vectors = np.linalg.eigh(np.sum(covariances, axis=0))
+    posterior, p = Posterior(factors), len(factors.noise)
+    shares = np.count_nonzero(rows.missing, axis=1) / max(p, 1)
+    spread = rows._replace(weights=rows.weights * shares**2)
+    values, vectors = np.linalg.eigh(over_shares(partial(posterior.fill, doubt="factors"), spread))
     doubts = (factors.loadings @ (vectors * np.sqrt(np.abs(values)))).T
-    return Completion(filled, doubts, np.sum(gaps, axis=0) * factors.noise)
+    gaps = np.einsum("i,ij->j", rows.weights, rows.missing)
+    return Completion(rows.values, doubts, gaps * factors.noise)
 
 
 class WideStep:
     """EM on the filled rows themselves."""
 
-    def __init__(self, rows: Array, weights: Array, rank: int, n: float, tol: float) -> None:
-        self.rows, self.weights, self.n = rows, weights / weights.sum(), n
+    def __init__(self, rows: Gapped, rank: int, n: float, tol: float) -> None:
+        self.rows, self.n = rows._replace(weights=rows.weights / rows.weights.sum()), n
         self.request = Request(rank, False, False, 0, tol, FLOAT64)
-        self.last: Completion | None = None
+        self.places = np.flatnonzero(rows.missing)
+        down, self.columns = np.divmod(self.places, rows.values.shape[1])
+        self.counts = self.rows.weights[down]
+        self.root = np.empty((len(rows.values) + rank, rows.values.shape[1]))
+        self.found: Completion | None = None
 
-    def __call__(self, factors: Factors) -> tuple[Factors, float]:
-        found = wide_completion(self.rows, self.weights, factors)
-        mean = self.weights @ found.rows
-        root = np.vstack([(found.rows - mean) * np.sqrt(self.weights)[:, None], found.doubts])
-        variances = np.maximum(np.einsum("ij,ij->j", root, root) + found.noise, LEAST_NOISE)
+    def expect(self, factors: Factors) -> float:
+        last, before = self.found, self.rows.values.take(self.places)
+        self.found = found = wide_completion(self.rows, factors)
+        if last is None:
+            return np.inf
+        squares = self.counts * (found.rows.take(self.places) - before) ** 2
+        moved = np.bincount(self.columns, squares, len(factors.noise))
+        signal = np.vecdot(factors.loadings, factors.loadings)
+        least = factors.noise + LEAST_VARIANCE * (signal + factors.noise)
+        return 2 * np.sqrt(np.max(moved / least)) + np.max(np.abs(found.noise - last.noise) / least)
+
+    def maximise(self) -> Factors:
+        assert self.found is not None
+        (rows, doubts, noise), weights = self.found, self.rows.weights
+        mean, root = weights @ rows, self.root[: len(rows) + len(doubts)]
+        centred = np.subtract(rows, mean, out=root[: len(rows)])
+        centred *= np.sqrt(weights)[:, None]
+        root[len(rows) :] = doubts
+        variances = np.maximum(np.einsum("ij,ij->j", root, root) + noise, LEAST_NOISE)
         values, vectors = np.empty(0), np.empty((0, len(mean)))
         if self.request.k:
-            root /= np.sqrt(variances)
+            root *= variances**-0.5
             spectrum = solve(Dense(root), self.request).spectrum
             vectors = spectrum.vectors[: spectrum.count]
-            values = spectrum.values[: spectrum.count] + vectors**2 @ (found.noise / variances)
-        following = leading_factors(mean, variances, values, vectors, self.n)
-        change = np.inf
-        if self.last is not None:
-            least = following.noise + LEAST_VARIANCE * variances
-            moved = self.weights @ (found.rows - self.last.rows) ** 2
-            change = 2 * np.sqrt(np.max(moved / least))
-            change += np.max(np.abs(found.noise - self.last.noise) / least)
-        self.last = found
-        return following, float(change)
+            values = spectrum.values[: spectrum.count] + vectors**2 @ (noise / variances)
+        return leading_factors(mean, variances, values, vectors, self.n)
 
 
-def step_for(rows: Array, weights: Array, rank: int, n: float, tol: float) -> Step:
+def step_for(rows: Gapped, rank: int, n: float, tol: float) -> Step:
     """The step for rows in memory: the exact one, where they are short."""
-    if rows.shape[1] <= EXACT_COLUMNS:
-        return TallStep(partial(expected_sums, rows, weights, rough=tol > ROUGH), rank, n)
-    return WideStep(rows, weights, rank, n, min(tol**2, 1e-8))
+    if rows.values.shape[1] <= EXACT_COLUMNS:
+        return TallStep(partial(expected_sums, rows), rank, n)
+    return WideStep(rows, rank, n, min(tol**2, 1e-8))

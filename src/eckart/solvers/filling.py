@@ -3,35 +3,25 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import add
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.threads import map_ranges
+from eckart.solvers.posterior import RUN_VALUES, Factors, Gapped, Posterior, suits_kernel
+from eckart.solvers.posterior import zeroed as zeroed
 
 # Noise is at least this share of a column's variance, so that every system can be solved.
 LEAST_NOISE = 1e-10
-# The values in the arrays of one run of rows.
-RUN_VALUES = 2**18
-# With this much noise in every column, float32's rounding is lost in it.
-AMPLE_NOISE = 1e-3
 # With less than this in some column, a system that only noise keeps regular loses half its digits.
 SLIGHT_NOISE = 1e-8
-
-
-class Factors(NamedTuple):
-    """row = mean + loadings @ (independent standard normals) + noise.
-
-    Attributes:
-        mean: (p,)
-        loadings: (p, k)
-        noise: (p,) its variance in each column, above zero.
-    """
-
-    mean: Array
-    loadings: Array
-    noise: Array
+# The kernels solve for the factors about this many times faster than NumPy.
+KERNEL_GAIN = 8
+# Solving for so few factors is quick, however few cells are missing.
+FEW_FACTORS = 10
+# A cell costs about this many times what it does in a plain pass over the data.
+CELL_WORK = 4
 
 
 def filled_rows(
@@ -59,47 +49,39 @@ def filled_rows(
     noise = np.maximum((noise_deviation / divisor) ** 2, LEAST_NOISE)
     factors = Factors(np.zeros(len(mean)), loadings / divisor[:, None], noise)
     given = filled[incomplete]
-    standardised = (given - mean) / scale / divisor
-    expected = np.vstack(
-        over_runs(lambda run: [completed(standardised[run], factors)[0]], *given.shape)
-    )
+    expected = completed((given - mean) / scale / divisor, factors)
     filled[incomplete] = np.where(np.isnan(given), expected * spread * scale + mean, given)
     return filled
 
 
-def zeroed(values: Array) -> Array:
-    """The same array, with 0 in place of NaN. A mask would branch on each cell, and be slower."""
-    negative = np.fmin(values, 0.0)
-    np.fmax(values, 0.0, out=values)
-    values += negative
-    return values
+def completed(rows: Array, factors: Factors) -> Array:
+    """Rows with their expectations in place of NaN. The rows that are given may be overwritten."""
+    gapped = Gapped.taking(rows)
+    over_shares(lambda share: fill(share, factors, doubt=False), gapped)
+    return gapped.values
 
 
-def completed(
-    rows: Array, factors: Factors, weights: Array | None = None, *, rough: bool = False
-) -> tuple[Array, Array]:
-    """The rows with their expectations in place of NaN, and what stays uncertain about those.
+def fill(rows: Gapped, factors: Factors, *, doubt: bool) -> Array:
+    """Put each missing cell's expectation in its place.
 
-    The second is the p x p sum of the rows' conditional covariances, times `weights`. Without
-    weights it is not computed, and with `rough` it need only be good to float32.
+    With `doubt`, gives the p x p sum of the rows' conditional covariances, times their weights.
     """
-    missing = np.isnan(rows)
-    centred = zeroed(rows - factors.mean)
-    if _suits_cells(missing.sum(axis=1, dtype=np.int32), factors, weights is not None):
-        uncertainty = _through_cells(centred, missing, factors, weights)
-    else:
-        uncertainty = _through_factors(centred, missing, factors, weights, rough)
-    centred += factors.mean
-    return centred, uncertainty
+    if _suits_cells(rows.missing, factors, doubt):
+        return _through_cells(rows, factors, doubt)
+    return Posterior(factors).fill(rows, "cells" if doubt else None)
 
 
-def _suits_cells(gaps: Array, factors: Factors, covariance: bool) -> bool:
+def _suits_cells(missing: Array, factors: Factors, doubt: bool) -> bool:
     p, k = factors.loadings.shape
-    if factors.noise.min(initial=1) < SLIGHT_NOISE and k * len(gaps) > np.sum(p - gaps):
+    slight = factors.noise.min(initial=1) < SLIGHT_NOISE
+    if k <= FEW_FACTORS and not slight:
+        return False
+    gaps = missing.sum(axis=1)
+    if slight and k * len(gaps) > np.sum(p - gaps):
         # The system for the factors is then nearly singular, with fewer cells than unknowns.
         return True
-    by_cells, by_factors = operation_counts(gaps, 1, p, k, covariance)
-    return by_cells < by_factors
+    by_cells, by_factors = operation_counts(gaps, 1, p, k, doubt)
+    return by_cells < by_factors / (KERNEL_GAIN if suits_kernel(missing.size, p, k) else 1)
 
 
 def operation_counts(
@@ -112,108 +94,29 @@ def operation_counts(
     return by_cells, by_factors
 
 
-def over_runs(work: Callable[[slice], Any], n: int, p: int) -> Any:
-    """The sum of `work` over runs of n rows: short for the cache, yet long beside a p x p sum."""
-    step = max(RUN_VALUES // (2 * p + 1), 8 * p)
-
-    def add_up(share: slice) -> Any:
-        return reduce(add, map(work, slices(share.start, share.stop, step) or [share]))
-
-    return reduce(add, map_ranges(add_up, n, p))
+def over_shares(work: Callable[[Gapped], Any], rows: Gapped) -> Any:
+    """The sum of `work` over each thread's share of the rows."""
+    n, p = rows.values.shape
+    return reduce(add, map_ranges(lambda share: work(rows.take(share)), n, CELL_WORK * p))
 
 
-class Posterior:
-    """The distribution of the factors behind incomplete rows."""
-
-    def __init__(self, factors: Factors) -> None:
-        self.loadings = factors.loadings
-        self.weighted = factors.loadings / factors.noise[:, None]
-        p, k = self.loadings.shape
-        self.outers = None
-        if p * k * k <= 8 * RUN_VALUES:
-            self.outers = (self.weighted[:, :, None] * self.loadings[:, None]).reshape(p, k * k)
-        width = p * k if self.outers is None else max(p, k * k, 1)
-        self.run_length = max(2 * RUN_VALUES // width, 1)
-
-    def given(self, centred: Array, missing: Array) -> tuple[Array, Array]:
-        """Each row's mean, and a matrix R whose RᵀR is its covariance. Missing cells hold zero."""
-        k = self.loadings.shape[1]
-        observed = 1.0 - missing
-        if self.outers is None:
-            precisions = (self.weighted.T * observed[:, None]) @ self.loadings
-        else:
-            precisions = (observed @ self.outers).reshape(len(observed), k, k)
-        precisions[:, range(k), range(k)] += 1
-        roots = _inverse_roots(precisions)
-        evidence = centred @ self.weighted
-        return np.einsum("...i,...ij->...j", np.vecdot(roots, evidence[:, None]), roots), roots
-
-
-def _through_factors(
-    centred: Array, missing: Array, factors: Factors, weights: Array | None, rough: bool
-) -> Array:
-    """Fill `centred` by a k x k system for each row."""
-    posterior, p = Posterior(factors), len(factors.noise)
-    dtype = FLOAT32 if rough and factors.noise.min(initial=1) >= AMPLE_NOISE else FLOAT64
-    axes = np.ascontiguousarray(factors.loadings.T, dtype)
-    total = np.zeros((0, 0) if weights is None else (p, p))
-    for run in slices(0, len(centred), posterior.run_length):
-        scores, roots = posterior.given(centred[run], missing[run])
-        centred[run] += (scores @ factors.loadings.T) * missing[run]
-        if weights is not None:
-            heaviest = weights[run].max()
-            roots *= np.sqrt(weights[run] / heaviest)[:, None, None]
-            total += heaviest * _masked_products(roots.astype(dtype), axes, missing[run])
-            total.flat[:: p + 1] += weights[run] @ missing[run] * factors.noise
-    return total
-
-
-def _masked_products(roots: Array, axes: Array, missing: Array) -> Array:
-    """The sum over the rows of DᵀD, where D is root @ axes in the row's missing columns."""
-    k, p = axes.shape
-    total, masks = np.zeros((p, p)), missing.astype(axes.dtype)
-    for run in slices(0, len(roots) if k else 0, 1 + 1024 // (k + 1)):
-        doubts = roots[run].reshape(-1, k) @ axes
-        doubts.reshape(-1, k, p)[...] *= masks[run, None]
-        total += doubts.T @ doubts
-    return total
-
-
-def _through_cells(
-    centred: Array, missing: Array, factors: Factors, weights: Array | None
-) -> Array:
-    """Fill `centred` by an m x m system for each row with m missing cells."""
-    p = len(factors.noise)
-    values, vectors = np.linalg.eigh(factors.loadings @ factors.loadings.T + np.diag(factors.noise))
-    whitening = vectors / np.sqrt(np.maximum(values, factors.noise.min()))
-    precision = whitening @ whitening.T
-    pulls, gaps, total = centred @ precision, missing.sum(axis=1), np.zeros(p * p)
+def _through_cells(rows: Gapped, factors: Factors, doubt: bool) -> Array:
+    """Fill the rows by an m x m system for each that has m missing cells."""
+    (values, missing, weights), (mean, loadings, noise) = rows, factors
+    variances, vectors = np.linalg.eigh(loadings @ loadings.T + np.diag(noise))
+    whitening = vectors / np.sqrt(np.maximum(variances, noise.min()))
+    precision, p = whitening @ whitening.T, len(noise)
+    gaps, total = missing.sum(axis=1), np.zeros(p * p)
     for m in np.unique(gaps[gaps > 0]).tolist():
         alike = np.flatnonzero(gaps == m)
-        for run in slices(0, len(alike), max(RUN_VALUES // (m * m), 1)):
-            rows = alike[run]
-            cells = missing[rows].nonzero()[1].reshape(-1, m)
+        for run in slices(0, len(alike), max(RUN_VALUES // max(m * m, p), 1)):
+            chosen = alike[run]
+            cells = missing[chosen].nonzero()[1].reshape(-1, m)
             places = cells[:, :, None] * p + cells[:, None]
-            systems, pull = precision.take(places), pulls[rows[:, None], cells, None]
-            centred[rows[:, None], cells] = -np.linalg.solve(systems, pull)[:, :, 0]
-            if weights is not None:
-                covariances = np.linalg.inv(systems) * weights[rows, None, None]
+            pulls = ((values[chosen] - mean) * ~missing[chosen]) @ precision
+            systems, pull = precision.take(places), np.take_along_axis(pulls, cells, 1)[:, :, None]
+            values[chosen[:, None], cells] = mean[cells] - np.linalg.solve(systems, pull)[:, :, 0]
+            if doubt:
+                covariances = np.linalg.inv(systems) * weights[chosen, None, None]
                 np.add.at(total, places.ravel(), covariances.ravel())
     return (total.reshape(p, p) + total.reshape(p, p).T) / 2
-
-
-def _inverse_roots(matrices: Array) -> Array:
-    """The inverse of each matrix's lower Cholesky factor."""
-    count, k, _ = matrices.shape
-    if count < 4 * k or k > 32:
-        return np.linalg.inv(np.linalg.cholesky(matrices))
-    # LAPACK spends longer entering a small matrix than solving it, so all advance together.
-    lower = np.ascontiguousarray(matrices.transpose(1, 2, 0))
-    inverse = np.zeros_like(lower)
-    for j in range(k):
-        column = lower[j:, j]
-        column -= np.einsum("ikn,kn->in", lower[j:, :j], lower[j, :j])
-        column /= np.sqrt(column[0])
-        inverse[j, j] = 1 / column[0]
-        inverse[j, :j] = np.einsum("kn,kin->in", lower[j, :j], inverse[:j, :j]) * -inverse[j, j]
-    return np.ascontiguousarray(inverse.transpose(2, 0, 1))

@@ -32,7 +32,7 @@ class Survey:
     Attributes:
         complete: the summary of the complete rows, if they were summarised and there are any.
         held: the other rows, or None if they outgrew `room` bytes.
-        n_rows, gaps: the number of those other rows, and of their missing cells.
+        lacking: (p + 1,) how many of those other rows lack 0, 1, ... cells.
         weight: that of all the rows.
         low, high: each column's observed range among them; NaN where there is none.
     """
@@ -40,12 +40,19 @@ class Survey:
     complete: Moments | None
     held: tuple[Rows, ...] | None
     room: float
-    n_rows: int
-    gaps: int
+    lacking: Array
     weight: float
     low: Array
     high: Array
     sample: Sample
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.lacking.sum())
+
+    @property
+    def gaps(self) -> int:
+        return int(self.lacking @ np.arange(len(self.lacking)))
 
     def rows(self) -> Rows | None:
         """The held rows as one array."""
@@ -65,8 +72,7 @@ class Survey:
             reduce(add, summaries) if summaries else None,
             held,
             self.room,
-            n_rows,
-            self.gaps + other.gaps,
+            self.lacking + other.lacking,
             self.weight + other.weight,
             np.fmin(self.low, other.low),
             np.fmax(self.high, other.high),
@@ -92,20 +98,29 @@ def _survey_block(summarise: bool, room: float, block: Block) -> Survey:
         # The row is counted again, this time among all the rows.
         block.check_cells(allow_missing=True)
         raise
-    low = high = np.full(block.n_columns, np.nan)
-    held: list[Rows] = []
-    n_rows = gaps = 0
-    weight = 0.0 if complete is None else complete.spread.weight
-    for rows in _informative(block, aside):
-        low = np.fmin(low, np.fmin.reduce(rows.values))
-        high = np.fmax(high, np.fmax.reduce(rows.values))
-        n_rows, gaps = n_rows + len(rows.values), gaps + int(np.isnan(rows.values).sum())
+    p, held = block.n_columns, list[Rows]()
+    low = high = np.full(p, np.nan)
+    lacking, weight = np.zeros(p + 1, int), 0.0 if complete is None else complete.spread.weight
+    for rows, gaps in _informative(block, aside):
+        low = np.fmin(low, _down_columns(np.fmin, rows.values))
+        high = np.fmax(high, _down_columns(np.fmax, rows.values))
+        lacking += np.bincount(gaps, minlength=p + 1)
         weight += rows.weights.sum()
-        held = [*held, rows] if 8 * n_rows * block.n_columns <= room else []
+        held = [*held, rows] if 8 * lacking.sum() * p <= room else []
     if np.isinf(low).any() or np.isinf(high).any():
         block.check_cells(allow_missing=True)
-    kept = tuple(held) if held or not n_rows else None
-    return Survey(complete, kept, room, n_rows, gaps, weight, low, high, Sample.of(block))
+    kept = tuple(held) if held or not lacking.any() else None
+    return Survey(complete, kept, room, lacking, weight, low, high, Sample.of(block))
+
+
+def _down_columns(pick: np.ufunc, values: Array) -> Array:
+    """pick.reduce(values). NumPy is slow on short rows, so many are laid side by side first."""
+    (n, p), abreast = values.shape, 1 + 512 // values.shape[1]
+    if n < 8 * abreast:
+        return pick.reduce(values)
+    whole = n - n % abreast
+    picked = pick.reduce(values[:whole].reshape(-1, abreast * p)).reshape(abreast, p)
+    return pick.reduce(np.vstack([picked, values[whole:]]))
 
 
 def _summary(block: Block, chosen: Array) -> Moments | None:
@@ -122,14 +137,17 @@ def _taken(block: Block, chosen: Array, step: int) -> Iterator[Block]:
     return (block.take(positions[run]) for run in slices(0, len(positions), step))
 
 
-def _informative(block: Block, chosen: Array) -> Iterator[Rows]:
-    """Copies of the chosen rows that have an observed cell, a bounded number at a time."""
+def _informative(block: Block, chosen: Array) -> Iterator[tuple[Rows, Array]]:
+    """Copies of the chosen rows that have an observed cell, some at a time, and their gaps."""
     for taken in _taken(block, chosen, max(PART_VALUES // block.n_columns, 1)):
         values = np.asarray(taken.to_numpy(), FLOAT64)
         weights = np.ones(len(values)) if taken.weights is None else taken.weights
-        empty = np.isnan(values).all(axis=1)
-        if not empty.all():
-            yield Rows(values[~empty], weights[~empty]) if empty.any() else Rows(values, weights)
+        gaps = np.isnan(values).sum(axis=1, dtype=np.int32)
+        seen = gaps < block.n_columns
+        if seen.all():
+            yield Rows(values, weights), gaps
+        elif seen.any():
+            yield Rows(values[seen], weights[seen]), gaps[seen]
 
 
 def reread(source: Source, work: Callable[[Rows], Any]) -> Any:
@@ -150,4 +168,5 @@ class _Maybe:
 
 
 def _over_incomplete(work: Callable[[Rows], Any], block: Block) -> _Maybe:
-    return sum((_Maybe(work(rows)) for rows in _informative(block, block.incomplete())), _Maybe())
+    parts = _informative(block, block.incomplete())
+    return sum((_Maybe(work(rows)) for rows, _ in parts), _Maybe())

@@ -11,7 +11,7 @@ from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.factors import leading_factors, step_for
-from eckart.solvers.filling import Factors, Posterior
+from eckart.solvers.posterior import Factors, Gapped, Posterior
 from eckart.solvers.settling import settle
 from eckart.sources.block import Block, scattered
 from eckart.sources.source import Source
@@ -195,17 +195,15 @@ def _complete_fitter(rows: Array) -> Callable[[int], Factors]:
 
 def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
     """Models of every rank by a few steps of EM, each begun from the one before."""
-    n, p = rows.shape
-    weights, observed = np.ones(n), np.maximum((~np.isnan(rows)).sum(axis=0), 1)
-    variances = np.nansum(rows * rows, axis=0) / observed
+    gapped, p = Gapped.taking(rows), rows.shape[1]
+    observed = np.maximum((~gapped.missing).sum(axis=0), 1)
+    variances = np.einsum("ij,ij->j", gapped.values, gapped.values) / observed
     models = {0: Factors(np.zeros(p), np.empty((p, 0)), np.where(variances > 0, variances, 1))}
 
     def fit(rank: int) -> Factors:
         if rank not in models:
             start = models[max(known for known in models if known < rank)]
-            models[rank] = settle(
-                step_for(rows, weights, rank, np.inf, 0.01), start, 0.3, 10
-            ).factors
+            models[rank] = settle(step_for(gapped, rank, np.inf, 0.01), start, 0.3, 10).factors
         return models[rank]
 
     return fit
@@ -213,12 +211,11 @@ def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
 
 def _left_out_residuals(rows: Array, factors: Factors) -> Array:
     """How far each observed cell is from what the others of its row predict; 0 where missing."""
-    missing = np.isnan(rows)
-    centred = np.where(missing, 0, rows - factors.mean)
-    posterior = Posterior(factors)
+    values, missing, _ = Gapped.taking(rows.copy())
     # Complete rows share one system.
-    scores, roots = posterior.given(centred, missing if missing.any() else missing[:1])
+    scores, roots = Posterior(factors).given(values, missing if missing.any() else missing[:1])
+    roots = np.ascontiguousarray(roots.transpose(2, 0, 1))
     leverages = np.array([np.square(root @ factors.loadings.T).sum(axis=0) for root in roots])
     # A ridge regression's residual, over 1 - leverage, is what it would be without that cell.
-    residuals = np.where(missing, 0, centred - scores @ factors.loadings.T)
+    residuals = (values - factors.mean - scores @ factors.loadings.T) * ~missing
     return residuals / np.maximum(1 - leverages / factors.noise, 1e-12)
