@@ -1,13 +1,14 @@
 """Factor analysis: what the columns share, apart from what each has alone."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from eckart.decompose import Options
 from eckart.files.remarks import listed
-from eckart.interpret.adequacy import ChiSquareTest, dependent_columns
+from eckart.interpret.adequacy import dependent_columns
+from eckart.interpret.factor_model import FactorModel as FactorModel
+from eckart.interpret.factor_model import freedom
 from eckart.interpret.fitting import (
     correlation_of,
     fit_all,
@@ -16,151 +17,15 @@ from eckart.interpret.fitting import (
     table_remarks,
     take_census,
 )
-from eckart.interpret.intake import take_in
+from eckart.interpret.intake import Intake, take_in
 from eckart.interpret.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
-from eckart.interpret.summaries import factor_summary
 from eckart.model import Model
 from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule, oriented
-from eckart.projection import Projection, open_matching, open_scores
-from eckart.result import Result, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_choice, check_k, warn_unconverged
-from eckart.summary import Moments, Names, column_names, component_names
-from eckart.vocabulary import or_one_row
-
-if TYPE_CHECKING:
-    from eckart.present.plots.analysis import FactorPlots
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FactorModel(Result):
-    """k factors of p standardised columns, whose correlations are near `loadings @ structure.T`.
-
-    Attributes:
-        loadings: (p, k) after any rotation; the pattern, if that is oblique.
-        unrotated: (p, k) the loadings before it.
-        phi: (k, k) the correlations between the factors.
-        uniquenesses: (p,) the share of each column's variance that is its own; NaN if constant.
-        score_coefficients: (p, k) what standardised rows are multiplied by to give scores.
-        objective: the misfit that was minimised, 0 for a perfect fit.
-        mean, scale: (p,) what standardises a row.
-        n_rows, weight: the rows that were used, and their total weight.
-        remarks: Heywood cases, and what was done with the table.
-    """
-
-    kind: ClassVar[str] = "factors"
-
-    loadings: Array
-    unrotated: Array
-    phi: Array
-    uniquenesses: Array
-    score_coefficients: Array
-    objective: float
-    rotation: str | None
-    mean: Array
-    scale: Array
-    columns: Names | None
-    n_rows: int | None
-    weight: float
-    missing: str
-    remarks: tuple[Remark, ...]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "remarks", tuple(Remark(*parts) for parts in self.remarks))
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return component_names(len(self.phi), "F")
-
-    @property
-    def components(self) -> Array:
-        """(k, p) the loadings, with a factor in each row."""
-        return self.loadings.T
-
-    @property
-    def structure(self) -> Array:
-        """(p, k) the correlations between the columns and the factors."""
-        return self.loadings @ self.phi
-
-    @property
-    def communalities(self) -> Array:
-        return (self.unrotated**2).sum(axis=1)
-
-    @property
-    def explained(self) -> Array:
-        """(k,) each factor's share of the total variance."""
-        return (self.loadings * self.structure).sum(axis=0) / np.isfinite(self.uniquenesses).sum()
-
-    @property
-    def cumulative(self) -> Array:
-        return np.cumsum(self.explained)
-
-    @property
-    def heywood(self) -> Names:
-        """The columns whose uniqueness is at its lower bound."""
-        return next((remark.names for remark in self.remarks if remark.code == "heywood"), ())
-
-    @property
-    def converged(self) -> bool:
-        return all(remark.code != "not-converged" for remark in self.remarks)
-
-    @property
-    def test(self) -> ChiSquareTest:
-        """`chi2`, `df` and `p_value` of the hypothesis that k factors are enough."""
-        p, k = int(np.isfinite(self.uniquenesses).sum()), len(self.phi)
-        df, factor = _freedom(p, k), self.weight - 1 - (2 * p + 5) / 6 - 2 * k / 3
-        if self.n_rows is not None and df and factor > 0:
-            return ChiSquareTest(factor * self.objective, df)
-        code = "no-row-count" if self.n_rows is None else "light-weights"
-        return ChiSquareTest(np.nan, df, Remark(code if df else "no-freedom", part="fit-test"))
-
-    @property
-    def plot(self) -> "FactorPlots":
-        from eckart.present.plots.analysis import FactorPlots
-
-        return FactorPlots(self)
-
-    @or_one_row
-    def transform(self, data: Any) -> Any:
-        """The factor scores of any kind of data, in the same kind of container."""
-        projection = Projection(
-            self.score_coefficients.T, self.mean, self.scale, None, self.missing, self._filled
-        )
-        source = open_matching(data, self.columns, len(self.mean))
-        return source.map_rows(
-            lambda rows: projection.scores(rows, projection.matrix()), self.names
-        )
-
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """The rows that the factors alone would give."""
-        projection = Projection(self.components, self.mean, self.scale, None, self.missing)
-        return open_scores(scores, self.names).map_rows(projection.rows, self.columns)
-
-    def summary(self) -> Summary:
-        return factor_summary(self)
-
-    def check_loaded(self) -> None:
-        p, k = len(column_names(self.columns, len(self.mean))), len(self.phi)
-        check_shapes(
-            *(
-                (array, (p, k))
-                for array in (self.loadings, self.unrotated, self.score_coefficients)
-            ),
-            *((array, (p,)) for array in (self.uniquenesses, self.mean, self.scale)),
-            (self.phi, (k, k)),
-        )
-
-    def _filled(self, rows: Array) -> Array:
-        from eckart.solvers.filling import completed
-        from eckart.solvers.posterior import Factors
-
-        noise = np.nan_to_num(self.uniquenesses, nan=1.0)
-        factors = Factors(np.zeros(len(noise)), self.unrotated, noise)
-        return completed((rows - self.mean) / self.scale, factors) * self.scale + self.mean
+from eckart.summary import Moments, column_names
 
 
 def factor_analysis(
@@ -189,29 +54,31 @@ def factor_analysis(
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_choice("scores", scores, ("regression", "bartlett"))
-    if not isinstance(check_k(k), int | str):
+    options = Options(check_k(k), True, missing=missing, ddof=ddof, sign=sign)
+    if not isinstance(options.k, int | str):
         raise ValueError(
             f'k cannot be {k!r}: give a count of factors, or a rule such as "parallel"'
         )
-    options = Options(check_k(k), True, missing=missing, ddof=ddof, sign=sign)
-    spectrum, correlation, count, remarks = _correlations(data, weights, options)
+    given = take_in(data)[0]
+    spectrum, correlation, count, remarks = _correlations(given, weights, options)
     live = spectrum.std > 0
     names = column_names(spectrum.columns, len(live))
-    profile, converged = maximise_likelihood(correlation, count)
+    inverse = np.linalg.inv(correlation)
+    profile, converged = maximise_likelihood(correlation, inverse, count)
     unrotated = oriented(profile.loadings(count).T, sign).T
     unrotated = unrotated[:, np.argsort(-(unrotated**2).sum(axis=0), kind="stable")]
     rotated = _rotated(unrotated, profile.rank, rotation, normalize, sign)
     uniquenesses = np.exp(profile.logs)
     if scores == "regression":
-        coefficients = np.linalg.solve(correlation, rotated.structure)
+        coefficients = inverse @ rotated.structure
     else:
         weighted = rotated.loadings / uniquenesses[:, None]
         coefficients = weighted @ np.linalg.pinv(rotated.loadings.T @ weighted)
 
     if not live.all():
         remarks.append(Remark("constant", named(names, ~live)))
-    if heywood := named(named(names, live), profile.logs <= FLOOR):
-        remarks.append(Remark("heywood", heywood))
+    if (heywood := profile.logs <= FLOOR).any():
+        remarks.append(Remark("heywood", named(named(names, live), heywood)))
     if not converged:
         warn_unconverged("factor analysis", f"in {MOST_STEPS} steps: try fewer factors")
     if not (converged and rotated.converged):
@@ -219,16 +86,19 @@ def factor_analysis(
     log_skipped(remarks)
 
     def widened(values: Array, filler: float = 0.0) -> Array:
+        if len(values) == len(live):
+            return values
         whole = np.full((len(live), *values.shape[1:]), filler)
         whole[live] = values
         return whole
 
     return FactorModel(
-        widened(rotated.loadings),
+        # As the components of `pca` do, these two give scores and rows the data's precision.
+        widened(rotated.loadings).astype(given.dtype),
         widened(unrotated),
         rotated.phi,
         widened(uniquenesses, np.nan),
-        widened(coefficients),
+        widened(coefficients).astype(given.dtype),
         max(profile.misfit, 0.0),
         rotation,
         spectrum.mean,
@@ -242,10 +112,10 @@ def factor_analysis(
 
 
 def _correlations(
-    data: Any, weights: Any, options: Options
+    given: Intake | Moments, weights: Any, options: Options
 ) -> tuple[Model, Array, int, list[Remark]]:
     """The components, the correlations of the columns that vary, and the count of factors."""
-    given, remarks = take_in(data)[0], []
+    remarks = []
     if isinstance(given, Moments):
         if weights is not None:
             raise ValueError("a summary has no rows to weigh: pass the weights to moments()")
@@ -270,17 +140,13 @@ def _correlations(
             f"the correlation matrix is singular, since {listed(dependent)} depend linearly on "
             "each other: leave out those that the rest determine, or call analyze"
         )
-    return spectrum, correlation_of(spectrum, moments)[live][:, live], k, remarks
-
-
-def _freedom(p: int, k: int) -> int:
-    """How many more correlations there are than the model has parameters."""
-    return ((p - k) ** 2 - p - k) // 2
+    correlation = correlation_of(spectrum, moments)
+    return spectrum, correlation if p == len(live) else correlation[live][:, live], k, remarks
 
 
 def _check_count(p: int, k: int) -> None:
-    most = sum(_freedom(p, count) >= 0 for count in range(1, p))
-    if k > most:
+    if k >= p or freedom(p, k) < 0:
+        most = sum(freedom(p, count) >= 0 for count in range(1, p))
         cure = f"ask for {most} or fewer" if most else "factor analysis needs at least 3"
         raise ValueError(f"k={k} is too many factors for {p} columns that vary: {cure}")
 

@@ -49,6 +49,7 @@ class Intake:
         headings: the names of all the columns, numbers or not, as positions count them.
         unreported: the columns left out that no reader has told the user of.
         dress: puts an array with the same rows into the kind of container that the table was.
+        dtype: the precision that the numbers came in, and that scores are given in.
     """
 
     values: Array
@@ -57,6 +58,7 @@ class Intake:
     headings: Names
     unreported: Names = ()
     dress: Dress = undressed
+    dtype: np.dtype[Any] = FLOAT64
 
     @property
     def names(self) -> Names:
@@ -86,13 +88,12 @@ class Intake:
         if not moved:
             return self
         kept = [j for j, name in enumerate(self.names) if name not in moved]
-        return Intake(
-            self.values if len(kept) == len(self.names) else self.values[:, kept],
-            tuple(self.names[j] for j in kept),
-            replace(self.origin, others={**self.origin.others, **moved}),
-            self.headings,
-            tuple(name for name in self.unreported if name not in moved),
-            self.dress,
+        return replace(
+            self,
+            values=self.values if len(kept) == len(self.names) else self.values[:, kept],
+            columns=tuple(self.names[j] for j in kept),
+            origin=replace(self.origin, others={**self.origin.others, **moved}),
+            unreported=tuple(name for name in self.unreported if name not in moved),
         )
 
 
@@ -142,7 +143,8 @@ def _from_table(table: Table) -> Intake:
     labels = None if table.labels is None else np.array(table.labels)
     origin = Origin(table.name, labels, table.label_name, others, table.remarks)
     values, headings = np.asarray(table.values, FLOAT64), (*table.columns, *others)
-    return Intake(values, table.columns, origin, headings, dress=table_block(table).dress)
+    block = table_block(table)
+    return Intake(values, table.columns, origin, headings, (), block.dress, block.dtype)
 
 
 def _from_memory(data: Any) -> Intake:
@@ -162,7 +164,7 @@ def _from_memory(data: Any) -> Intake:
         unreported = unreported if _looks_numeric(first) else unreported[1:]
     headings = headings or column_names(columns, values.shape[1])
     origin = Origin("", labels, label_name, others)
-    return Intake(values, columns, origin, headings, unreported, block.dress)
+    return Intake(values, columns, origin, headings, unreported, block.dress, block.dtype)
 
 
 def _labels(index: Any) -> Array | None:

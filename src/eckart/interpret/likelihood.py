@@ -16,6 +16,8 @@ LEAST_UNIQUENESS = 0.005
 FLOOR = float(np.log(LEAST_UNIQUENESS))
 MOST_STEPS = 300
 SETTLED = 1e-9
+# With so few factors, the exact Hessian costs less than the eigenproblem of another step.
+FEW_FACTORS = 6
 # Further starts are tried as long as their columns, cubed, add up to no more than this.
 MOST_STARTS, WORK_OF_STARTS = 5, 5e6
 
@@ -33,16 +35,17 @@ class Profile(NamedTuple):
     def at(cls, logs: Array, correlation: Array, k: int) -> "Profile":
         roots = np.exp(-logs / 2)
         values, vectors = eigenpairs(correlation * roots * roots[:, None], len(logs))
-        rank = int(np.count_nonzero(values[:k] > 1))
+        # BLAS would copy the reversed rows again for each product.
+        vectors, rank = np.ascontiguousarray(vectors), int(np.count_nonzero(values[:k] > 1))
         rest = np.maximum(values[rank:], 1e-300)
-        return cls(logs, values, vectors, rank, float(np.sum(rest - 1 - np.log(rest))))
+        return cls(logs, values, vectors, rank, float(np.add.reduce(rest - 1 - np.log(rest))))
 
     def loadings(self, k: int) -> Array:
         lengths = np.sqrt(np.maximum(self.values[:k] - 1, 0))
         return np.exp(self.logs / 2)[:, None] * self.vectors[:k].T * lengths
 
     def gradient(self) -> Array:
-        return (1 - self.values[self.rank :]) @ self.vectors[self.rank :] ** 2
+        return (1 - self.values[self.rank :]) @ np.square(self.vectors[self.rank :])
 
     def information(self) -> Array:
         """The Hessian that a perfect fit would have. It is never indefinite."""
@@ -53,17 +56,19 @@ class Profile(NamedTuple):
         rank = self.rank
         values, vectors = self.values[rank:], self.vectors[rank:]
         hessian = (vectors.T * values @ vectors) * (vectors.T @ vectors)
-        for value, vector in zip(self.values[:rank], self.vectors[:rank], strict=True):
-            coupling = (1 - values) * (value + values) / np.maximum(value - values, 1e-9)
-            hessian += (vectors.T * coupling @ vectors) * vector * vector[:, None]
+        kept = self.values[:rank, None]
+        couplings = (1 - values) * (kept + values) / np.maximum(kept - values, 1e-9)
+        for coupling, vector in zip(couplings, self.vectors[:rank], strict=True):
+            scaled = vectors * vector
+            hessian += scaled.T * coupling @ scaled
         return hessian
 
 
-def maximise_likelihood(correlation: Array, k: int) -> tuple[Profile, bool]:
-    """The fit of k factors to a positive definite correlation matrix, and whether it converged."""
+def maximise_likelihood(correlation: Array, inverse: Array, k: int) -> tuple[Profile, bool]:
+    """The fit of k factors to a correlation matrix with this inverse, and whether it converged."""
     p = len(correlation)
     # No column can be more unique than what all the others leave of it.
-    unshared = 1 / np.linalg.inv(correlation).diagonal()
+    unshared = 1 / inverse.diagonal()
     fits = [_descend(correlation, k, (1 - k / (2 * p)) * unshared)]
     if (fits[0][0].logs <= FLOOR).any():
         # A factor that has seized one column is often only a local optimum.
@@ -75,19 +80,23 @@ def maximise_likelihood(correlation: Array, k: int) -> tuple[Profile, bool]:
 
 
 def _descend(correlation: Array, k: int, start: Array) -> tuple[Profile, bool]:
-    here, progress = Profile.at(np.maximum(np.log(start), FLOOR), correlation, k), 0.0
-    slope = np.inf
+    here = Profile.at(np.maximum(np.log(start), FLOOR), correlation, k)
+    slope, exact = np.inf, False
     for _ in range(MOST_STEPS):
         gradient = here.gradient()
         free = (here.logs > FLOOR) | (gradient < 0)
         slope, before = np.abs(gradient[free]).max(initial=0), slope
         if slope <= SETTLED:
             return here, True
-        # The cheap curvature is safe far away, and serves for as long as it makes quick progress.
-        progress = max(progress, slope / before if slope < 0.05 else 0)
-        curvature = here.hessian() if progress > 0.1 else here.information()
-        step = np.zeros(len(gradient))
-        step[free] = _newton_step(curvature[free][:, free], gradient[free])
+        # The cheap curvature is safe far away. Where the exact one is dear, it also serves for as
+        # long as it makes quick progress.
+        exact |= slope < 0.3 if k <= FEW_FACTORS else 0.1 * before < slope < 0.05
+        curvature = here.hessian() if exact else here.information()
+        if free.all():
+            step = _newton_step(curvature, gradient)
+        else:
+            step = np.zeros(len(gradient))
+            step[free] = _newton_step(curvature[free][:, free], gradient[free])
         there = _first_better(here, step, correlation, k) or _first_better(
             here, -gradient, correlation, k
         )

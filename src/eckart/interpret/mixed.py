@@ -19,7 +19,7 @@ from eckart.model import Model, OnModel
 from eckart.numerics.arrays import Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.signs import oriented
-from eckart.result import Summary, check_shapes
+from eckart.result import Summary
 from eckart.sources.dense import Dense
 from eckart.summary import Names
 from eckart.vocabulary import variance_grid
@@ -175,7 +175,8 @@ class MixedModel(OnModel):
                     f"never saw: use one of {listed(kinds)}"
                 )
         scores = self.model.transform(coding.encode(intake, columns, self.model.missing).values)
-        return intake.dress(scores, self.model.names)
+        dtype = np.promote_types(intake.dtype, self.model.components.dtype)
+        return intake.dress(scores.astype(dtype, copy=False), self.model.names)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The numbers that these scores stand for, and a share for each category."""
@@ -190,7 +191,8 @@ class MixedModel(OnModel):
         return Summary(title, [grid])
 
     def check_loaded(self) -> None:
-        check_shapes((self.model.mean, (len(self._coding.columns),)))
+        if [*map(str, self._coding.columns)] != [*map(str, self.model.columns or ())]:
+            raise ValueError("categories that are not those of the model")
 
     @property
     def _coding(self) -> Coding:

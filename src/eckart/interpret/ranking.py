@@ -30,8 +30,8 @@ from eckart.model import Model, OnModel
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import SignRule
 from eckart.projection import open_matching
-from eckart.result import Result, Summary, check_shapes
-from eckart.solvers.checks import Missing, check_choice, check_k
+from eckart.result import Result, Summary, check_floats, check_shapes
+from eckart.solvers.checks import Missing, check_choice, check_k, check_missing
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names, column_names
 from eckart.vocabulary import or_one_row, spread_out
@@ -172,12 +172,21 @@ class Ranking(OnModel):
     def check_loaded(self) -> None:
         n_rows, n_columns = len(self.score), len(self.spectrum.mean)
         check_choice("recipe", self.recipe, RECIPES)
+        check_choice("like", self.like, (None, "spss"))
+        check_missing(self.missing)
+        check_floats((self.weights, (n_columns,)), (self.model.deviations, (self.k,)))
         check_shapes(
             *((array, (n_rows,)) for array in (self.score, self.rank)),
-            *((array, (n_columns,)) for array in (self.weights, self.cost, self.ideal)),
-            (self.rank_interval, (n_rows if self.labels is None else len(self.labels), 2)),
-            (self.model.deviations, (self.k,)),
+            *((array, (n_columns,)) for array in (self.cost, self.ideal)),
+            (self.rank_interval, (n_rows, 2)),
         )
+        numbers = self.score, self.rank, self.ideal, self.rank_interval
+        if self.cost.dtype != bool or any(array.dtype.kind not in "fi" for array in numbers):
+            raise ValueError("an array of the wrong type")
+        if any(np.isinf(array).any() for array in numbers) or not self.weights.any():
+            raise ValueError("numbers that no ranking has")
+        if self.labels is not None and self.labels.shape[:1] != (n_rows,):
+            raise ValueError("labels of other rows")
 
 
 def rank(

@@ -40,7 +40,8 @@ class RotatedComponents(Rotation):
         if self._unrotated_scores is None:
             return None
         matrix = self.score_matrix / self._deviations[:, None]
-        return frozen(self._unrotated_scores[:, : len(matrix)] @ matrix)
+        scores = self._unrotated_scores[:, : len(matrix)]
+        return frozen((scores @ matrix).astype(scores.dtype, copy=False))
 
 
 def score_coefficients(model: Model) -> Array:

@@ -12,8 +12,8 @@ from eckart.summary import column_names
 from eckart.vocabulary import variance_grid
 
 if TYPE_CHECKING:
-    from eckart.interpret.analysis import Analysis
-    from eckart.interpret.factors import FactorModel
+    from eckart.interpret.analysis_result import Analysis
+    from eckart.interpret.factor_model import FactorModel
 
 
 def analysis_summary(analysis: "Analysis") -> Summary:
