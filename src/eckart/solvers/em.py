@@ -186,8 +186,9 @@ class _Fit:
         # With fewer than two cells for each unknown, a model may pass through the noise.
         if isinstance(k, int) and k < self.p and self._support(k) >= 2:
             return k
-        rank = min(predictive_rank(self.units.standardised(self.found.sample.rows)), self.p - 1)
-        return next((count for count in range(rank, 0, -1) if self._support(count) >= 1), 0)
+        predictive = predictive_rank(self.units.standardised(self.found.sample.rows))
+        ranks = range(min(predictive, self.p - 1, k if isinstance(k, int) else self.p), 0, -1)
+        return next((rank for rank in ranks if self._support(rank) >= 1), 0)
 
     def _support(self, rank: int) -> float:
         """The cells that the rows have left after their scores, for each unknown of a subspace."""

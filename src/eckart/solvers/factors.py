@@ -53,7 +53,8 @@ def leading_factors(
         # The share of noise in each axis. Eigenvectors would jump where their values cross.
         shares, turn = np.linalg.eigh(whitened * noise @ whitened.T)
         axes, shares = turn.T @ root, np.maximum(shares, EPS64)
-        # The last term is that of a spiked covariance, held level where the spike meets the noise.
+        # A ridge of 1 is plain EM. The next two terms cancel the excess of a spiked covariance to
+        # first and second order; the second is held level where the spike meets the noise.
         ridge = 1 + ratio / 2 + ratio / np.maximum(1 / shares - (1 + ratio), 3 * ratio**0.5 or 1)
         kept = np.maximum(1 - ridge * shares, 0)
         # An axis gives a filled cell variance through its mean and through its doubt.
@@ -93,7 +94,8 @@ def pairwise_sums(rows: Gapped) -> Array:
     """
 
     def add_up(share: Gapped) -> Array:
-        total = np.zeros((2, *share.values.shape[1:] * 2))
+        p = share.values.shape[1]
+        total = np.zeros((2, p, p))
         for run in _runs(share):
             weighted = _weighted(run)
             total[0] += weighted.T @ weighted
@@ -131,6 +133,7 @@ class TallStep:
     """EM on the expected p x p covariance matrix, whose best model has a closed form.
 
     Args:
+        total: gives the sums that a model expects.
         watch: gives the directions whose variances must settle. By default, all must.
     """
 

@@ -16,7 +16,7 @@ from eckart.solvers.posterior import zeroed as zeroed
 LEAST_NOISE = 1e-10
 # With less than this in some column, a system that only noise keeps regular loses half its digits.
 SLIGHT_NOISE = 1e-8
-# The kernels solve for the factors about this many times faster than NumPy.
+# The kernel solves for the factors about this many times faster than NumPy.
 KERNEL_GAIN = 8
 # Solving for so few factors is quick, however few cells are missing.
 FEW_FACTORS = 10

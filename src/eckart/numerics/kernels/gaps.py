@@ -52,7 +52,7 @@ def fill(
         _invert(system, k)
         for i in range(top, min(top + lanes, len(rows))):
             own = system[:, i - top]
-            count = _list_cells(missing[i], cells)
+            count = _list_cells(missing[i], cells, lanes)
             _expect(own, model, cells[:count], gathered, rows[i])
             if len(of_cells):
                 _multiply(own, gathered, count, doubts)
@@ -131,14 +131,14 @@ def _invert(system: Array, k: int) -> None:
 
 
 @compiled
-def _list_cells(missing: Array, cells: Array) -> int:
+def _list_cells(missing: Array, cells: Array, lanes: int) -> int:
     """List and count the missing cells. Spare columns follow, to fill the last vector."""
     count = 0
     for j in range(len(missing)):
         # Without a branch, which the processor could not predict.
         cells[count] = j
         count += item(missing, j)
-    for j in range(8):
+    for j in range(lanes):
         cells[count + j] = len(missing) + j
     return count
 
