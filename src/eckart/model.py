@@ -10,7 +10,7 @@ import numpy as np
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import Projection, open_matching, open_scores
 from eckart.result import Grid, Result, Summary, check_shapes
-from eckart.solvers.checks import check_k
+from eckart.solvers.checks import check_k, check_missing
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
 from eckart.summary import Names, column_names, component_names
@@ -196,8 +196,14 @@ class Model(Result):
             *((array, (p,)) for array in (self.mean, self.scale, self.std)),
         ]
         check_shapes(*shapes)
-        if any(array.dtype.kind != "f" for array, _ in shapes):
-            raise ValueError("an array that does not hold floats")
+        check_missing(self.missing)
+        if any(array.dtype.kind != "f" or np.isnan(array).any() for array, _ in shapes):
+            raise ValueError("an array that does not hold numbers")
+        maps = self.components, self.deviations, self.explained, self.mean, self.scale
+        if any(np.isinf(array).any() for array in maps):
+            raise ValueError("an array that holds an infinity")
+        if not (self.scale > 0).all():
+            raise ValueError("a scale that is not positive")
 
     @cached_property
     def _forward(self) -> tuple[Projection, Array]:

@@ -174,7 +174,7 @@ class ElasticModel(Result):
             elif filler is not None:
                 found.append(work(filler.fill(rows)))
             else:
-                complete = ~np.isnan(rows).any(axis=1)
+                complete = np.logical_not(np.isnan(rows).any(axis=1))
                 found.append(spread_out(work(rows[complete]), complete))
         return np.concatenate(found)
 

@@ -14,7 +14,7 @@ from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_k, warn_unconverged
 from eckart.summary import Names, degrees_of_freedom
 from eckart.variants.frechet import frechet_mean, in_blocks, over_blocks
-from eckart.variants.loaded import check_columns, check_model
+from eckart.variants.loaded import check_columns
 from eckart.variants.manifolds import Manifold, refuse
 from eckart.variants.matrix_manifolds import PositiveDefinite, Rotations
 from eckart.variants.spheres import Shapes, Sphere
@@ -127,7 +127,6 @@ class GeodesicModel(OnModel):
         check_floats((self.mean, self.mean.shape))
         origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
         check_floats((self.model.mean, origin.shape))
-        check_model(self.model)
         check_columns(self.columns, self.mean.shape)
 
 

@@ -7,21 +7,12 @@ from eckart.solvers.checks import check_missing
 from eckart.summary import Names
 
 
-def check_model(model: Model) -> None:
-    """A linear model's numbers are fit to map rows."""
-    arrays = model.components, model.deviations, model.explained, model.mean, model.scale
-    check_floats(*((array, array.shape) for array in arrays))
-    check_missing(model.missing)
-    check_positive(model.scale)
-
-
 def check_filler(filler: Model | None, missing: str, n_columns: int) -> None:
     """A model that is to fill missing cells has the means to."""
     check_missing(missing)
     if (filler is None) == (missing == "fit"):
         raise ValueError(f"a filler that does not go with missing={missing!r}")
     if filler is not None:
-        check_model(filler)
         check_floats((filler.mean, (n_columns,)))
 
 

@@ -15,7 +15,7 @@ from eckart.result import Summary, check_floats, check_shapes
 from eckart.solvers.checks import Missing, check_not_negative, warn_unconverged
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
-from eckart.variants.loaded import check_model, check_positive
+from eckart.variants.loaded import check_positive
 from eckart.variants.low_rank import LowRank
 from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
 from eckart.variants.splitting import Cells, Split, convex_split, is_determined
@@ -116,7 +116,6 @@ class PursuitModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
-        check_model(self)
         shape = len(self.low_rank), len(self.mean)
         check_shapes((self.low_rank, shape), (self.sparse, shape))
         check_floats((self.noise, shape[1:]), (self.limit, shape[1:]))

@@ -12,7 +12,6 @@ from eckart.numerics.arrays import Array
 from eckart.result import Grid, Summary, check_shapes
 from eckart.solvers.checks import Missing, check_confidence, check_k, warn_unconverged
 from eckart.solvers.problem import too_many_components
-from eckart.variants.loaded import check_model
 from eckart.variants.outlyingness import least_outlying, smearing
 from eckart.variants.reweighting import GENEROUS, ROUGH_TOL, STRICT, Fit, Refitter, distances
 from eckart.variants.tabular import (
@@ -112,7 +111,6 @@ class RobustModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
-        check_model(self)
         n = len(self.score_distance if self.labels is None else self.labels)
         check_shapes((self.score_distance, (n,)), (self.orthogonal_distance, (n,)))
 

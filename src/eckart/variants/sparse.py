@@ -19,7 +19,6 @@ from eckart.solvers.checks import Missing, check_k, check_not_negative, warn_unc
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
 from eckart.summary import Moments, column_names
-from eckart.variants.loaded import check_model
 from eckart.variants.sparse_counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse_penalty import penalised, pivots, unit_rows
 from eckart.variants.tabular import model_fields, padded
@@ -109,8 +108,6 @@ class SparseModel(Model):
 
     def check_loaded(self) -> None:
         super().check_loaded()
-        check_model(self)
-        check_model(self.plain)
         check_shapes(
             (self.plain.mean, self.mean.shape), (self.correlations.T, self.components.shape)
         )
