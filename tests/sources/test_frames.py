@@ -92,3 +92,10 @@ def test_pandas_columns_that_arrow_holds(dtype):
     np.testing.assert_allclose(model.transform(frame), truth.transform(rows), atol=1e-6)
     frame.iloc[0, 1] = None
     assert eckart.pca(frame, missing="drop").n_rows == 29
+
+
+def test_arrow_integers_too_large_for_a_float_are_rounded_like_numpys():
+    columns = {"a": [2**53 + 1, 2**60, 7, None, 3], "b": [1, 4, 2, 5, 9]}
+    model = eckart.pca(pa.table(columns), missing="drop")
+    expected = eckart.pca(np.array([[2**53 + 1, 1], [2**60, 4], [7, 2], [3, 9]]))
+    assert model.eigenvalues == pytest.approx(expected.eigenvalues)

@@ -115,6 +115,11 @@ def _numeric(frame: Any, columns: Names) -> Any:
             )
     if set(types) in ({nw.Float32()}, {nw.Float64()}):
         return frame
+    if frame.implementation.is_pyarrow():
+        # Arrow would refuse integers past 2**53, which NumPy and the others round.
+        table = frame.to_native()
+        floats = [column.cast("float64", safe=False) for column in table.columns]
+        return _neutral(type(table).from_arrays(floats, table.column_names))
     return frame.select(nw.all().cast(nw.Float64))
 
 
