@@ -6,6 +6,7 @@ Subcommands build on `options` (the table options and -k), `paths` (inputs and o
 
 import gc
 import importlib
+import os
 from typing import Any
 
 import click
@@ -44,6 +45,8 @@ class LazyGroup(click.Group):
         """Run as a whole process. Imports make objects that last, and searching those for garbage
         as they come, and again at exit, would take a fifth of a short run."""
         gc.set_threshold(200_000)
+        # OpenBLAS's idle threads would spin through most of a short run, on cores that it needs.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
         try:
             return super().__call__(*args, **kwargs)
         finally:
