@@ -61,10 +61,11 @@ def test_hard_data_meets_the_tolerance_and_is_left_unchanged(name):
     assert_allclose(model.transform(data), scores, atol=blur)
 
 
-def test_columns_in_very_different_units_keep_every_eigenvalue():
+@pytest.mark.parametrize("seed", range(8))
+def test_columns_in_very_different_units_keep_every_eigenvalue(seed):
     # With orthogonal columns the answer is known, where LAPACK's own SVD cannot be the judge.
     deviations = 10.0 ** np.array([2, -5, 6, 0, -3, 4])
-    columns = np.linalg.qr(planted(400, 6, np.ones(6)))[0] * 399**0.5
+    columns = np.linalg.qr(planted(400, 6, np.ones(6), seed))[0] * 399**0.5
     model = eckart.pca(columns * deviations)
     assert_allclose(model.deviations, np.sort(deviations)[::-1], rtol=1e-9)
     assert model.error.max() < 1e-8

@@ -1,5 +1,6 @@
 """The entry points: from data, a summary or a matrix to a model."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -20,6 +21,7 @@ from eckart.solvers.checks import (
 )
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
+from eckart.sources.block import Block
 from eckart.sources.cells import MissingCellError
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
@@ -148,15 +150,11 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     request = Request(
         None if isinstance(k, str) else k, bool(center), bool(scale), ddof, tol, data.dtype
     )
-    try:
-        solution = (
-            solve_moments(data, request) if isinstance(data, Moments) else solve(data, request)
-        )
-    except MissingCellError:
-        if missing != "fit" or isinstance(data, Moments):
-            raise
+    solution = _solve_if_complete(data, request, missing)
+    if solution is None:
         from eckart.solvers.em import solve_incomplete
 
+        assert isinstance(data, Source)
         solution = solve_incomplete(data, request, rule, tol_given=options.tol is not None)
         if rule == "cv":
             rule = None
@@ -164,6 +162,20 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     if rule is not None:
         model = model.truncate(max(count_by_rule(rule, model, data), 1))
     return model, solution.spectrum.moments
+
+
+def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -> Solution | None:
+    """None where there are missing cells to fit."""
+    if isinstance(data, Moments):
+        return solve_moments(data, request)
+    if missing != "fit":
+        return solve(data, request)
+    # A gap in the first rows spares a pass that could only fail.
+    if isinstance(data, Block) and data.n_rows and data.take(slice(64)).incomplete().any():
+        return None
+    with suppress(MissingCellError):
+        return solve(data, request)
+    return None
 
 
 def count_by_rule(rule: str, model: Model, data: Source | Moments) -> int:
@@ -201,9 +213,10 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
     deviations, std = np.sqrt(values / standard.freedom), np.sqrt(spread.squares / standard.freedom)
     if spread.unit is not None:
         deviations, std = deviations * standard.unit, std * spread.unit
-    total = standard.total or 1.0
+    total, vectors = standard.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
     return Model(
-        oriented(spectrum.vectors[:count].astype(data.dtype, copy=False), options.sign),
+        # A few vectors are copied out, so that the model does not keep the others alive.
+        oriented(vectors, options.sign, overwrite=count > 0.9 * len(spectrum.vectors)),
         deviations,
         values / total,
         solution.remainder / total,

@@ -25,3 +25,24 @@ def test_ragged_sizes_on_either_route(monkeypatch, compiled, dtype, shape, order
         truth, blur = vectors @ shifted.T @ weighted, 100 * np.finfo(dtype).eps
         assert_allclose(image, truth, atol=blur * np.abs(truth).max())
         assert_allclose(sums, weighted.sum(axis=0), atol=blur * shape[0])
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("shift_is_column", [False, True])
+@pytest.mark.parametrize("shape", [(1, 1), (31, 17), (530, 129), (131, 1111)])
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f8", "F")])
+def test_a_shift_for_each_column_or_for_each_row(
+    monkeypatch, compiled, shift_is_column, shape, dtype, order
+):
+    monkeypatch.setattr(dense_products, "worth_compiling", lambda values: compiled)
+    rng = np.random.default_rng(1)
+    shift = rng.integers(-999, 999, (shape[0], 1) if shift_is_column else shape[1]).astype(dtype)
+    rows = np.asarray(rng.standard_normal(shape) + shift, dtype, order=order)
+    shifted, blur = rows.astype(float) - shift, 100 * np.finfo(dtype).eps
+    for count in 1, 16, 21, 70:
+        vectors, offsets = rng.standard_normal((count, shape[1])).astype(dtype), rng.random(count)
+        scores, truth = dense_products.project(rows, shift, vectors.T, offsets), shifted @ vectors.T
+        assert scores.dtype == dtype
+        assert_allclose(scores, truth - offsets, atol=blur * (1 + np.abs(truth).max()))
+        image = dense_products.scatter_product(rows, shift, vectors, None)[1]
+        assert_allclose(image, truth.T @ shifted, atol=blur * np.abs(truth.T @ shifted).max())

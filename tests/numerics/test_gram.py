@@ -235,3 +235,14 @@ def test_int16_sums_do_not_overflow_at_their_limits():
     rows[1:, 2::4] = 0
     rows[2:, 3::4] = 0
     assert_right(by_kernel(rows, np.zeros(64), "int16"), rows, np.zeros(64))
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(("dtype", "arithmetic"), [("f8", "float64"), ("f4", "int16")])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_wide_data_turned_round_has_a_shift_for_each_row(route, dtype, arithmetic, weighted):
+    rows, shift = data(131, 1500, dtype)
+    weights = np.random.default_rng(0).random(1500) if weighted else None
+    for turned in rows.T, rows.T.copy():
+        result = route(turned, shift[:, None], arithmetic, weights)
+        assert_right(result, turned, shift[:, None], weights)

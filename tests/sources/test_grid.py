@@ -141,7 +141,6 @@ def is_possible(name, route, dtype):
 
 
 def forced(route, dtype):
-
     return {
         "gram": [gram_route(dtype, "forced")],
         "qr": [gram_route("qr", "forced")],
@@ -204,3 +203,21 @@ def test_every_source_and_route_gives_the_dense_answer(name, route, dtype, tmp_p
     found = as_array(found)
     assert found.dtype == dtype
     np.testing.assert_allclose(found, scores, atol=tol**0.5 * np.abs(scores).max())
+
+
+@pytest.mark.parametrize("name", ["dense", "fortran", "csr_array"])
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
+def test_lanczos_on_the_rows_side_gives_the_dense_answer(name, dtype, options, monkeypatch):
+    route = krylov_route(dtype == "float32", dual=True)
+    monkeypatch.setattr(plan, "plan", lambda problem: iter([route]))
+    values = rows((420, 700), dtype)
+    if "weights" in options:
+        options = {**options, "weights": np.arange(len(values)) % 3}
+    eigenvalues, components, _ = truth(values, **options)
+    model = eckart.pca(SOURCES[name][0](values, None), K, **options)
+    assert model.solver.startswith("dual block Lanczos")
+    assert (np.abs(model.eigenvalues / eigenvalues[:K] - 1) <= model.error + FLOOR).all()
+    tol = {"float64": 1e-8, "float32": 1e-4}[dtype]
+    assert model.error.max() <= tol
+    np.testing.assert_allclose(model.components, components, atol=tol**0.5)

@@ -143,11 +143,8 @@ def spectral_pca(
     segments = np.lib.stride_tricks.sliding_window_view(block.values, length, axis=0)[::step]
     reason = f", as there are {p:,} channels and {len(segments):,} segments"
     check_count("k", k, 1, min(p, len(segments)), reason)
-    if not np.isfinite(block.values).all():
-        with on_bad_cell(
-            "signals must be unbroken, so interpolate it or pass a stretch without gaps"
-        ):
-            block.check_cells()
+    with on_bad_cell("signals must be unbroken, so interpolate it or pass a stretch without gaps"):
+        block.check_cells()
     require_memory(8.0 * (segments.size + length * p * k), "this spectrum", "lower the overlap")
 
     window = np.sin(np.pi * np.arange(length) / length) ** 2

@@ -1,17 +1,14 @@
 """Dense factorisations of matrices that are small beside the data. Vectors are rows."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
-from eckart.numerics.threads import single_threaded_blas
+from eckart.numerics.arrays import CACHED_VALUES, Array, slices
+from eckart.numerics.threads import product, single_threaded_blas
 
 # From this size on, the compiled eigensolver saves enough to repay compiling it.
-COMPILED_SIZE = 128
-# Up to this size, LAPACK starts no threads of its own.
-_UNTHREADED_SIZE = 25
+COMPILED_SIZE = 96
 # SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
 LAPACK_SIZE = 32_000
 
@@ -26,7 +23,7 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
         from eckart.numerics.compiled_eigen import leading_eigenpairs
 
         return leading_eigenpairs(matrix, count)
-    with single_threaded_blas() if len(matrix) > _UNTHREADED_SIZE else nullcontext():
+    with single_threaded_blas(16 * len(matrix) ** 3):
         values, vectors = np.linalg.eigh(matrix)
     return values[::-1], vectors.T[::-1]
 
@@ -55,6 +52,12 @@ def jacobi_singular_pairs(matrix: Array) -> tuple[Array, Array]:
     return values * (work[0] / work[1]), (right if tall else left).T
 
 
+def subtract_product(matrix: Array, left: Array, right: Array) -> None:
+    """matrix -= left @ right for thin factors, a few rows at a time so as to stay in cache."""
+    for rows in slices(0, len(matrix), CACHED_VALUES // matrix.shape[1] + 1):
+        matrix[rows] -= left[rows] * right if len(right) == 1 else left[rows] @ right
+
+
 def triangular_factor(rows: Array) -> Array:
     """R of at most p rows with RᵀR = rowsᵀrows, without forming that product."""
     return np.asarray(np.linalg.qr(rows, mode="r"))
@@ -79,16 +82,18 @@ def cholesky_rows(matrix: Array, margin: float = 0.0) -> Array | None:
 def orthonormal_rows(vectors: Array) -> Array:
     """Gram-Schmidt on the rows in their order, in float64."""
     vectors = np.asarray(vectors, np.float64)
-    overlaps = vectors @ vectors.T
-    if np.abs(overlaps - np.eye(len(vectors))).sum(axis=1).max(initial=0) < 0.5:
-        return np.linalg.inv(np.linalg.cholesky(overlaps)) @ vectors
+    with single_threaded_blas(len(vectors) * vectors.size):
+        overlaps = product(vectors, vectors.T)
+        if np.abs(overlaps - np.eye(len(vectors))).sum(axis=1).max(initial=0) < 0.5:
+            return product(np.linalg.inv(np.linalg.cholesky(overlaps)), vectors)
     return np.linalg.qr(vectors.T)[0].T
 
 
 def orthogonal_complement(vectors: Array, count: int) -> Array:
     """`count` orthonormal rows at right angles to the orthonormal rows of `vectors`."""
     extra = np.random.default_rng(0).standard_normal((count, vectors.shape[1]))
-    for _ in range(2):
+    # A second sweep is needed only where the first may leave little.
+    for _ in range(1 + (4 * (len(vectors) + count) > vectors.shape[1])):
         extra = extra.astype(vectors.dtype)
-        extra = orthonormal_rows(extra - (extra @ vectors.T) @ vectors)
+        extra = orthonormal_rows(extra - product(product(vectors, extra.T).T, vectors))
     return extra.astype(vectors.dtype)

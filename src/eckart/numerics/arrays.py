@@ -10,6 +10,8 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 EPS32 = 2.0**-23
 EPS64 = 2.0**-52
+# So many values stay in a core's own cache from one step of NumPy's to the next.
+CACHED_VALUES = 2**15
 
 
 def precision_of(dtype: np.dtype[Any]) -> np.dtype[Any]:
@@ -24,3 +26,8 @@ def epsilon(dtype: np.dtype[Any]) -> float:
 def slices(start: int, stop: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` items that cover start..stop."""
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
+
+
+def shift_of(shift: Array, rows: slice) -> Array:
+    """What some rows are shifted by: all of a shift that is a row, or part of a column."""
+    return shift if shift.ndim == 1 else shift[rows]

@@ -1,12 +1,14 @@
 """Runs the eigensolver's kernels: reduce to a tridiagonal matrix, solve that, and carry back."""
 
+import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel
-from eckart.numerics.kernels import SHARED_ROWS
+from eckart.numerics.kernels import DISMISSED, SHARED_ROWS
 from eckart.numerics.kernels.processor import SIDE, VALUE_LANES, VECTOR_LANES
 from eckart.numerics.threads import map_threads, single_threaded_blas
 
@@ -15,6 +17,7 @@ from eckart.numerics.threads import map_threads, single_threaded_blas
 _LEAST_PRODUCTS, _MOST_PRODUCTS = 2**23, 2**33
 # For each row, an eigenvalue and its vector take as long as this many products.
 _SOLVING = 330
+_PAUSE_SECONDS = 2e-4
 # Vectors overlap by a rounding over the relative gap between their eigenvalues. Those within NEAR
 # are straightened, which squares the overlap; for those within TIED, that would not be enough.
 NEAR, TIED = 1e-2, 1e-8
@@ -48,7 +51,9 @@ def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tu
 
 def _reduce(matrix: Array, unit: float, threads: int) -> tuple[Array, Array]:
     """The reflectors, and what `reduction.reduce_bands` finds for each row."""
-    matrix = np.ascontiguousarray(matrix.T if matrix.flags.f_contiguous else matrix, FLOAT64)
+    matrix = matrix.T if matrix.flags.f_contiguous else matrix
+    if matrix.dtype != FLOAT64 or matrix.strides[1] != matrix.itemsize:
+        matrix = np.ascontiguousarray(matrix, FLOAT64)
     bands = -(-len(matrix) // SIDE)
     height = bands * SIDE
     tiles = aligned_zeros((height * (height + SIDE) // 2,), FLOAT64)
@@ -57,10 +62,18 @@ def _reduce(matrix: Array, unit: float, threads: int) -> tuple[Array, Array]:
     while bands:
         top = max(0, bands - 1 - _MOST_PRODUCTS // (bands**2 * SIDE**3))
         board = aligned_zeros((threads, 16), np.int64)
-        job = matrix, np.array([unit]), tiles, pairs, u, images, found, board, top, bands
-        map_threads(lambda job: run_kernel("reduction.reduce_bands", *job), [job] * threads)
+        job = matrix, np.array([unit]), tiles, pairs, u, images, found, top, bands, board
+        map_threads(_work_in_team, [job] * threads)
         bands = top
     return tiles, found
+
+
+def _work_in_team(job: tuple[Any, ...]) -> None:
+    run_kernel("reduction.reduce_bands", *job)
+    # A follower leaves when the leader seems to be waiting for a core, and tries again later.
+    while job[-1][0, 0] != DISMISSED:
+        time.sleep(_PAUSE_SECONDS)
+        run_kernel("reduction.reduce_bands", *job)
 
 
 class _Tridiagonal:

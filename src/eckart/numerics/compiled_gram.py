@@ -7,7 +7,7 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel
-from eckart.numerics.panels import DEPTH, empty_panels, padded_shift, pieces
+from eckart.numerics.panels import DEPTH, empty_panels, padded_width, pieces
 from eckart.numerics.threads import THREADED_VALUES, map_threads, single_threaded_blas
 
 # Each thread has a triangle of its own, unless they outgrow both this and a twentieth of the rows.
@@ -28,15 +28,15 @@ def float_products(
     rows: Array, shift: Array, weights: Array | None, dtype: np.dtype[Any]
 ) -> tuple[Array, Array]:
     """The sums and the Gram matrix, with products in `dtype`."""
-    centre = padded_shift(rows, shift, weights, dtype)
-    depth = DEPTH // 2 if dtype == FLOAT64 and len(centre) < 1024 else DEPTH
+    width = padded_width(rows, dtype)
+    depth = DEPTH // 2 if dtype == FLOAT64 and width < 1024 else DEPTH
 
     def accumulate(job: _Job) -> None:
-        panels = empty_panels(len(centre), depth, dtype)
-        for _, values, roots in pieces(rows, weights, job.span):
-            run_kernel("gram.add_float_products", values, centre, roots, panels, *job[1:])
+        panels = empty_panels(width, depth, dtype)
+        for _, piece in pieces(rows, shift, weights, job.span, dtype):
+            run_kernel("gram.add_float_products", *piece, panels, *job[1:])
 
-    sums, gram, _ = _in_threads(accumulate, rows, len(centre))
+    sums, gram, _ = _in_threads(accumulate, rows, width)
     return sums, gram
 
 
@@ -47,19 +47,18 @@ def int16_products(
 
     `whole` numbers are given steps of 1 where they fit, and are then multiplied exactly.
     """
-    centre = padded_shift(rows, shift, weights, FLOAT32)
+    width = padded_width(rows, FLOAT32)
 
     def accumulate(job: _Job) -> Array:
-        panels = empty_panels(len(centre), DEPTH // 2, np.dtype(np.int32))
+        panels = empty_panels(width, DEPTH // 2, np.dtype(np.int32))
         unrounded = aligned_zeros((DEPTH, panels.shape[2]), FLOAT32)
-        steps, largest_steps = np.zeros((2, len(centre)))
-        for first_row, values, roots in pieces(rows, weights, job.span):
-            common = values, centre, roots, panels, *job[1:]
+        steps, largest_steps = np.zeros((2, width))
+        for first_row, piece in pieces(rows, shift, weights, job.span, FLOAT32):
             rounding = unrounded, steps, largest_steps, first_row, whole
-            run_kernel("gram.add_int16_products", *common, *rounding)
-        return largest_steps[: len(shift)]
+            run_kernel("gram.add_int16_products", *piece, panels, *job[1:], *rounding)
+        return largest_steps[: rows.shape[1]]
 
-    sums, gram, steps = _in_threads(accumulate, rows, len(centre))
+    sums, gram, steps = _in_threads(accumulate, rows, width)
     return sums, gram, np.max(steps, axis=0)
 
 
@@ -83,6 +82,7 @@ def _in_threads(
             for share in range(shares)
         ]
         results = map_threads(accumulate, jobs)
-    gram = np.empty((p, p))
+    # Fresh memory is dear, so a lone triangle is unfolded where it lies.
+    gram = triangles[0, :p, :p] if len(spans) == 1 else np.empty((p, p))
     run_kernel("gram.unfold", triangles, gram)
     return sums[:, 0, :p].sum(axis=0), gram, results

@@ -24,7 +24,7 @@ from eckart.numerics.arrays import Array
 from eckart.numerics.threads import stop_if_abandoned
 
 # Below this many values a kernel saves too little to repay compiling it.
-COMPILED_VALUES = 300_000
+COMPILED_VALUES = 2**17
 
 _SOURCES = Path(__file__).with_name("kernels")
 _ENTRY = "eckart_kernel"

@@ -4,15 +4,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, shift_of, slices
 from eckart.numerics.compiling import worth_compiling
-from eckart.numerics.threads import map_ranges, stop_if_abandoned
+from eckart.numerics.threads import map_ranges, single_threaded_blas, stop_if_abandoned
 
 Arithmetic = Literal["float64", "float32", "int16"]
 
 _UNIT_ROUNDOFF = {"float64": 2.0**-53, "float32": 2.0**-24, "int16": 2.0**-24}
-# So many values stay in a core's own cache between being shifted and being multiplied.
-_CACHED_VALUES = 2**15
 # Sums in float32 run over no more rows than this.
 _BLOCK_ROWS = 512
 # From this many columns on, multiplying a value costs more than reading and shifting it.
@@ -53,17 +51,17 @@ def cross_products(
 
     Args:
         rows: a 2-D array of real numbers, of any type and layout. It is only read.
-        shift: a point near the mean, in float64, that the type of the rows can hold.
+        shift: a point near the mean, in float64, that the type of the rows can hold. Where the
+            rows are the data's columns, it is a column too.
         arithmetic: the narrowest arithmetic that is acceptable. A wider one may be faster.
         weights: a weight of zero or more for each row.
     """
     n, p = rows.shape
-    if n * p <= _CACHED_VALUES and p < _MULTIPLYING_DOMINATES:
+    if worth_compiling(n * p * (1 + p // _MULTIPLYING_DOMINATES)):
+        return (by_kernel if _kernel_is_faster(p) else by_blas)(rows, shift, arithmetic, weights)
+    with single_threaded_blas(n * p * p):
         sums, gram = _block_products(np.subtract(rows, shift, dtype=FLOAT64), weights, FLOAT64)
-        return CrossProducts(sums, gram, _UNIT_ROUNDOFF["float64"], None, "float64 BLAS")
-    if worth_compiling(n * p * (1 + p // _MULTIPLYING_DOMINATES)) and _kernel_is_faster(p):
-        return by_kernel(rows, shift, arithmetic, weights)
-    return by_blas(rows, shift, arithmetic, weights)
+    return CrossProducts(sums, gram, _UNIT_ROUNDOFF["float64"], None, "float64 BLAS")
 
 
 def by_blas(
@@ -72,13 +70,13 @@ def by_blas(
     """`cross_products` by a rank-k update for each block of rows."""
     n, p = rows.shape
     dtype = FLOAT64 if arithmetic == "float64" or p < _MULTIPLYING_DOMINATES else FLOAT32
-    step = max(_BLOCK_ROWS, _CACHED_VALUES // p)
+    step = max(_BLOCK_ROWS, CACHED_VALUES // p)
 
     def accumulate(span: slice) -> tuple[Array, Array]:
         sums, gram = np.zeros(p), np.zeros((p, p))
         for block in slices(span.start, span.stop, step):
             stop_if_abandoned()
-            shifted = np.subtract(rows[block], shift, dtype=FLOAT64)
+            shifted = np.subtract(rows[block], shift_of(shift, block), dtype=FLOAT64)
             part = _block_products(shifted, None if weights is None else weights[block], dtype)
             sums += part[0]
             gram += part[1]
@@ -122,8 +120,8 @@ def _kernel_is_faster(p: int) -> bool:
 def _seem_small_and_whole(rows: Array, shift: Array) -> bool:
     if rows.dtype.kind == "f" or (shift != np.rint(shift)).any():
         return False
-    sample = rows[:: len(rows) // 64 + 1]
-    return bool(np.abs(sample - shift).max() <= _EXACT_IN_INT16)
+    some = slice(None, None, len(rows) // 64 + 1)
+    return bool(np.abs(rows[some] - shift_of(shift, some)).max() <= _EXACT_IN_INT16)
 
 
 def _block_products(

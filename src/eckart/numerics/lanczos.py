@@ -1,16 +1,17 @@
 """Block Lanczos with thick restarts, for a positive semi-definite operator. Vectors are rows."""
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
+from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.rounding import eigensolver_error
-from eckart.numerics.threads import map_ranges, single_threaded_blas
+from eckart.numerics.threads import THREADED_VALUES, map_ranges, single_threaded_blas
 
 
 class Ritz(NamedTuple):
@@ -65,6 +66,7 @@ def lanczos(
     *,
     block: int = 16,
     budget: float = 20_000,
+    rival: float = np.inf,
     carried: float = 0.0,
 ) -> Ritz:
     """The `count` leading eigenpairs of the operator that `product` applies to each row.
@@ -73,11 +75,13 @@ def lanczos(
         product: maps (block, size) rows of `dtype`. Its norm should be within 1e±15.
         tol: the relative error at which an eigenvalue has converged.
         budget: the most vectors to multiply before giving up.
+        rival: how many of those another method would cost. It gives up once that looks cheaper.
         carried: the norm of whatever `product` adds and subtracts again, and so rounds with.
     """
     while True:
         with single_threaded_blas():
-            ritz, hiding = _Iteration(product, size, count, dtype, block, carried).run(tol, budget)
+            iteration = _Iteration(product, size, count, dtype, block, carried)
+            ritz, hiding = iteration.run(tol, budget, rival)
         if not hiding or size < len(ritz.values) + 8 * block:
             return ritz
         block *= 2
@@ -112,13 +116,15 @@ class _Iteration:
         self.product, self.count, self.block, self.carried = product, count, block, carried
         self.returned = count + spare_count(count)
         self.capacity = min(basis_size(count, block), size - block)
-        self.random = np.random.default_rng(0)
+        self.random, self.identity = np.random.default_rng(0), np.eye(block)
         self.basis = np.empty((self.capacity + block, size), dtype)
         self.projection = np.zeros((self.capacity, self.capacity))
         self.filled = self.coupled = 0
-        self.basis[:block] = self._following(self._random_rows(block))
+        # For each wanted pair, the wanted ones within a block of it.
+        self.windows = np.minimum(np.arange(count)[:, None] + np.arange(block), count - 1)
+        self.basis[:block] = self._following(self._random_rows(block))[0]
 
-    def run(self, tol: float, budget: float) -> tuple[Ritz, bool]:
+    def run(self, tol: float, budget: float, rival: float) -> tuple[Ritz, bool]:
         """The result, and whether a wider block might find eigenvalues that this one cannot."""
         products, due, last_check = 0, self.returned + self.block, (0, np.inf)
         while True:
@@ -127,16 +133,23 @@ class _Iteration:
             full = self.filled + self.block > self.capacity
             if products < due and not full:
                 continue
-            values, rotation = np.linalg.eigh(self.projection[: self.filled, : self.filled])
-            values, rotation = np.maximum(values[::-1], 0), rotation.T[::-1]
+            projection = self.projection[: self.filled, : self.filled]
+            wanted = min(self.returned + self.block, self.filled)
+            values, rotation = eigenpairs(projection, wanted)
+            values = np.maximum(values, 0)
             newest = rotation[: self.returned, -self.block :]
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
             progress = self._progress(values, residuals, tol)
-            if progress.distance <= 1 or products >= budget:
-                return self._finish(values, rotation, residuals, progress, tol, products)
-            due = products + self.block * _steps_to_wait(
-                last_check, products, progress.distance, self.block
+            left = _products_left(last_check, products, progress.distance)
+            # Convergence quickens as it goes, so the early pace foretells far too much.
+            outdone = (
+                5 * rival < left < np.inf or products >= (2 if left < 1.5 * rival else 1) * rival
             )
+            if progress.distance <= 1 or products >= budget or outdone:
+                return self._finish(values, rotation, residuals, progress, tol, products)
+            # A check costs about as much as a step.
+            steps = 2 if left == np.inf else min(max(int(left / self.block / 2), 1), 6)
+            due = products + self.block * steps
             last_check = products, progress.distance
             if full:
                 self._restart(values, rotation)
@@ -152,8 +165,7 @@ class _Iteration:
         goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
         # A block finds no more members of a tight cluster than it has vectors. So where that many
         # values tie, the gap below them may be false, and each is an average over the cluster.
-        wanted = np.append(residuals[: self.count], np.zeros(self.block - 1))
-        blur = sliding_window_view(wanted, self.block).max(axis=1)
+        blur = residuals[self.windows].max(axis=1)
         spans = values[: self.count] - values[self.block - 1 :][: self.count]
         crowded = np.flatnonzero(spans <= 8 * (blur + noise))
         crowd = int(crowded[0]) if crowded.size else self.returned
@@ -197,15 +209,22 @@ class _Iteration:
         image = np.array(self.product(self.basis[new]), self.basis.dtype, order="C")
         self.filled = new.stop
         near = slice(self.coupled, self.filled)
-        self.projection[new, near] = _remove(image, self.basis[near])
+        overlaps = _remove(image, self.basis[near])
+        self.projection[new, near], self.projection[near, new] = overlaps, overlaps.T
+        self.projection[new, new] = (overlaps[:, -self.block :] + self.projection[new, new]) / 2
         self.coupled = new.start
-        self.basis[self.filled : self.filled + self.block] = self._following(image)
-        return _gram(image)
+        self.basis[self.filled : self.filled + self.block], leftover = self._following(image)
+        return leftover
 
-    def _following(self, rows: Array) -> Array:
-        """Orthonormal rows, at right angles to the basis, that span `rows`."""
+    def _following(self, rows: Array) -> tuple[Array, Array]:
+        """Orthonormal rows, at right angles to the basis, that span `rows`; their Gram matrix."""
+        gram = given = _gram(rows)
         for attempt in range(12):
-            squares, directions = np.linalg.eigh(_gram(rows))
+            excess = gram - self.identity
+            if attempt and np.vdot(excess, excess) < epsilon(rows.dtype):
+                # This near orthonormal, one step of Newton's is as good as a factorisation.
+                return (self.identity - excess / 2).astype(rows.dtype) @ rows, given
+            squares, directions = np.linalg.eigh(gram)
             if attempt and squares[0] > 0.25:
                 break
             lengths = np.sqrt(np.maximum(squares, EPS64 * squares[-1] + 1e-60))
@@ -214,8 +233,10 @@ class _Iteration:
                 # The basis holds an invariant subspace, so the search goes on at random.
                 lost = squares < 1e-4
                 rows[lost] = self._random_rows(int(lost.sum()))
-            _remove(rows, self.basis[: self.filled])
-        return (directions.T / np.sqrt(squares)[:, None]).astype(rows.dtype) @ rows
+            if self.filled:
+                _remove(rows, self.basis[: self.filled])
+            gram = _gram(rows)
+        return (directions.T / np.sqrt(squares)[:, None]).astype(rows.dtype) @ rows, given
 
     def _restart(self, values: Array, rotation: Array) -> None:
         """Keep the best Ritz vectors, and go on from the block that was next."""
@@ -235,15 +256,12 @@ class _Iteration:
         return self.random.standard_normal((count, size), self.basis.dtype) / size**0.5
 
 
-def _steps_to_wait(
-    last_check: tuple[int, float], products: int, distance: float, block: int
-) -> int:
-    """Half the steps that convergence will take at its present pace: each check costs a step."""
+def _products_left(last_check: tuple[int, float], products: int, distance: float) -> float:
+    """How many more products convergence takes at its present pace; infinity if it has none."""
     earlier, earlier_distance = last_check
-    if not distance < earlier_distance < np.inf:
-        return 2
-    pace = np.log(earlier_distance / distance) / (products - earlier) * block
-    return int(np.clip(np.log(distance) / pace / 2, 1, 6))
+    if not 0 < distance < earlier_distance < np.inf:
+        return np.inf
+    return math.log(distance) / math.log(earlier_distance / distance) * (products - earlier)
 
 
 def _gram(rows: Array) -> Array:
@@ -253,6 +271,10 @@ def _gram(rows: Array) -> Array:
 
 def _remove(rows: Array, basis: Array) -> Array:
     """Subtract the rows' projection on the basis, in place, and return its coefficients."""
+    if basis.size < THREADED_VALUES:
+        overlaps = rows @ basis.T
+        rows -= overlaps @ basis
+        return overlaps
     overlaps = reduce(add, _by_columns(lambda part: rows[:, part] @ basis[:, part].T, basis))
 
     def subtract(part: slice) -> None:

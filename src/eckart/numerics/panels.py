@@ -18,13 +18,9 @@ _COPIED_VALUES = 2**18
 _PRODUCTS = 2**34
 
 
-def padded_shift(rows: Array, shift: Array, weights: Array | None, dtype: np.dtype[Any]) -> Array:
-    """The shift, a whole number of vectors long, in the type in which it is subtracted."""
-    lanes = VECTOR_BYTES // dtype.itemsize
-    holds_all = np.result_type(_readable_type(rows), dtype) if weights is None else FLOAT64
-    padded = np.zeros(len(shift) + -len(shift) % lanes, holds_all)
-    padded[: len(shift)] = shift
-    return padded
+def padded_width(rows: Array, dtype: np.dtype[Any]) -> int:
+    """The number of columns, rounded up to whole vectors."""
+    return rows.shape[1] + -rows.shape[1] % (VECTOR_BYTES // dtype.itemsize)
 
 
 def empty_panels(width: int, depth: int, dtype: np.dtype[Any]) -> Array:
@@ -40,13 +36,22 @@ def _readable_type(rows: Array) -> np.dtype[Any]:
 
 
 def pieces(
-    rows: Array, weights: Array | None, span: slice
-) -> Iterator[tuple[int, Array, Array | None]]:
-    """Pieces that the kernel can read: the first row, the values, and the roots of the weights."""
-    dtype = _readable_type(rows)
-    readable = rows.dtype == dtype and rows.flags.aligned and rows.itemsize in rows.strides
+    rows: Array, shift: Array, weights: Array | None, span: slice, dtype: np.dtype[Any]
+) -> Iterator[tuple[int, tuple[Array, Array, Array | None]]]:
+    """Pieces that a kernel can pack in `dtype`, each with the number of its first row.
+
+    A piece is the values, their shift in the type of the subtraction, and the roots of the weights.
+    """
+    stored = _readable_type(rows)
+    readable = rows.dtype == stored and rows.flags.aligned and rows.itemsize in rows.strides
+    holds_all = np.result_type(stored, dtype) if weights is None else FLOAT64
+    if shift.ndim == 1:
+        centre = np.zeros(padded_width(rows, dtype), holds_all)
+        centre[: len(shift)] = shift
     copied_per_row = 1 if readable else rows.shape[1]
     most = min(_COPIED_VALUES // copied_per_row, _PRODUCTS // rows.shape[1] ** 2)
     for piece in slices(span.start, span.stop, DEPTH * max(1, most // DEPTH)):
+        if shift.ndim == 2:
+            centre = shift[piece].astype(holds_all)
         roots = None if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
-        yield piece.start, rows[piece].astype(dtype, copy=not readable), roots
+        yield piece.start, (rows[piece].astype(stored, copy=not readable), centre, roots)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array, slices
 
 # A block's sum of 512 equal terms drifts one way by about this many unit roundoffs, and by four
 # times as many at worst. Only an eigenvalue that is one such sum can feel the worst.
@@ -57,11 +57,10 @@ class Rounding(NamedTuple):
         The entries' errors are independent, so an eigenvector feels those of the columns that it
         draws on. That is why columns in small units keep their digits beside large ones.
         """
-        shares = vectors * vectors
-        felt = shares @ self.squares
+        felt = _felt(vectors, self.squares)
         errors = self.relative * (felt + 3 * values)
         if self.steps is not None:
-            deviation = np.sqrt(values * (shares @ self.steps**2))
+            deviation = np.sqrt(values * _felt(vectors, self.steps**2))
             errors += INT16_DEVIATIONS * deviation + INT16_BIAS * felt
         if self.steps is not None or self.relative > 1e-9:
             errors *= 1 + _neighbours(values, errors) / 8
@@ -69,14 +68,21 @@ class Rounding(NamedTuple):
 
     def residuals(self, values: Array, vectors: Array) -> Array:
         """The norm of (exact matrix - computed matrix) @ vector, for each eigenvector."""
-        shares = vectors * vectors
-        felt = shares @ self.squares
+        felt = _felt(vectors, self.squares)
         norms = self.relative / 2 * np.sqrt(felt) * np.sqrt(max(values[0], self.squares.max()))
         if self.steps is not None:
             steps = self.steps**2
-            norms += np.sqrt(values * steps.sum() + self.squares.sum() * (shares @ steps))
+            norms += np.sqrt(values * steps.sum() + self.squares.sum() * _felt(vectors, steps))
             norms += INT16_BIAS * felt
         return norms
+
+
+def _felt(vectors: Array, amounts: Array) -> Array:
+    """Each vector's mean of the columns' amounts, weighted by its squared entries."""
+    if vectors.size <= CACHED_VALUES:
+        return (vectors * vectors) @ amounts
+    runs = slices(0, len(vectors), CACHED_VALUES // len(amounts) + 1)
+    return np.concatenate([np.square(vectors[run]) @ amounts for run in runs])
 
 
 def _neighbours(values: Array, errors: Array) -> Array:

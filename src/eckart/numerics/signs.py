@@ -4,7 +4,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, Array
+from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, Array, slices
+from eckart.numerics.threads import map_ranges
 
 SignRule: TypeAlias = Literal["max", "sum"]
 
@@ -27,6 +28,20 @@ def signs(vectors: Array, rule: SignRule = "max") -> Array:
     return np.copysign(1, lead)
 
 
-def oriented(vectors: Array, rule: SignRule = "max") -> Array:
-    """The rows of `vectors`, each with the sign that the rule gives it."""
-    return np.multiply(vectors, signs(vectors, rule)[:, None], order="C")
+def oriented(vectors: Array, rule: SignRule = "max", *, overwrite: bool = False) -> Array:
+    """The rows of `vectors` in C order, each with the sign that the rule gives it."""
+    if vectors.size <= CACHED_VALUES:
+        return np.multiply(vectors, signs(vectors, rule)[:, None], order="C")
+    result = (
+        vectors
+        if overwrite and vectors.flags.c_contiguous
+        else np.empty(vectors.shape, vectors.dtype)
+    )
+
+    def orient(share: slice) -> None:
+        for rows in slices(share.start, share.stop, 2 * CACHED_VALUES // vectors.shape[1] + 1):
+            run = np.ascontiguousarray(vectors[rows])
+            np.multiply(run, signs(run, rule)[:, None], out=result[rows])
+
+    map_ranges(orient, len(vectors), vectors.shape[1] // 2)
+    return result

@@ -75,15 +75,15 @@ def sparse_gram(matrix: Any, weights: Array | None = None) -> Array:
         matrix = matrix.astype(FLOAT64, copy=False)
         weighted = matrix if weights is None else matrix.multiply(weights[:, None]).tocsr()
         return (matrix.T @ weighted).toarray()
-    triangle, gram, rows = np.zeros((p, p)), np.empty((p, p)), slice(0, n)
+    gram, rows = np.zeros((p, p)), slice(0, n)
     parts = *_parts(matrix, rows), _some(weights, rows)
     with single_threaded_blas() as threads:
         # Each band reads the whole matrix again, which only long rows repay.
         wanted = min(p * p // (2 * _BAND_CELLS), matrix.nnz // (8 * n))
         count = threads * max(1, wanted // threads)
         bands = list(pairwise(round(p * math.sqrt(band / count)) for band in range(count + 1)))
-        map_threads(lambda band: run_kernel("sparse.add_gram_band", *parts, *band, triangle), bands)
-    run_kernel("gram.unfold", triangle[None], gram)
+        map_threads(lambda band: run_kernel("sparse.add_gram_band", *parts, *band, gram), bands)
+    run_kernel("gram.unfold", gram[None], gram)
     return gram
 
 

@@ -1,7 +1,8 @@
 """Our own threads, each with a single BLAS thread.
 
 OpenBLAS's threads wait for each other by spinning, and collapse when cores are contended.
-Threads that each own a range of rows only slow down in proportion.
+Threads that each own a range of rows only slow down in proportion. Once woken, even by a small
+product, OpenBLAS's also spin for tens of milliseconds, on cores that ours then need.
 """
 
 import contextvars
@@ -9,9 +10,9 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent import futures
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -26,6 +27,9 @@ R = TypeVar("R")
 
 # With fewer values than this to work on, waking a thread costs more than it saves.
 THREADED_VALUES = 400_000
+# OpenBLAS does up to this many products on the thread that asks.
+_UNTHREADED_PRODUCTS = 2**18
+_NO_HOLD = nullcontext(1)
 
 
 class Pool:
@@ -56,13 +60,21 @@ class _Shared:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.pool = Pool(_cores())
-        self.holders = 0
+        self.holders, self.allowed = 0, _cores()
         self.callers_limits: dict[str, tuple[Any, int]] = {}
+
+    def limit(self, libraries: list[Any]) -> None:
+        for library in libraries:
+            if library.filepath not in self.callers_limits:
+                count = library.get_num_threads()
+                self.callers_limits[library.filepath] = library, count
+                self.allowed = min(self.allowed, count)
+                library.set_num_threads(1)
 
     def restore_limits(self) -> None:
         for library, count in self.callers_limits.values():
             library.set_num_threads(count)
-        self.callers_limits = {}
+        self.callers_limits, self.allowed = {}, _cores()
 
 
 @cache
@@ -93,28 +105,30 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_reset_after_fork)
 
 
-@contextmanager
-def single_threaded_blas() -> Iterator[int]:
+def single_threaded_blas(products: float = math.inf) -> AbstractContextManager[int]:
     """Hold BLAS to one thread, and give the number of threads that we may use in its place.
 
     That number heeds OMP_NUM_THREADS, threadpoolctl and joblib. The caller's settings come back
-    when the last holder leaves.
+    when the last holder leaves. Work of few `products` needs no hold, and gets one thread.
     """
-    shared = _shared
-    with shared.lock:
-        for library in _blas_libraries("scipy.linalg" in sys.modules):
-            if library.filepath not in shared.callers_limits:
-                shared.callers_limits[library.filepath] = library, library.get_num_threads()
-                library.set_num_threads(1)
-        shared.holders += 1
-        allowed = min([_cores(), *(count for _, count in shared.callers_limits.values())])
-    try:
-        yield 1 if _abandoned.get() else allowed
-    finally:
+    return _Hold() if products > _UNTHREADED_PRODUCTS else _NO_HOLD
+
+
+class _Hold:
+    def __enter__(self) -> int:
+        self.shared = shared = _shared
+        libraries = _blas_libraries("scipy.linalg" in sys.modules)
         with shared.lock:
-            shared.holders -= 1
-            if not shared.holders:
-                shared.restore_limits()
+            if len(shared.callers_limits) < len(libraries):
+                shared.limit(libraries)
+            shared.holders += 1
+        return 1 if _abandoned.get() else shared.allowed
+
+    def __exit__(self, *_: object) -> None:
+        with self.shared.lock:
+            self.shared.holders -= 1
+            if not self.shared.holders:
+                self.shared.restore_limits()
 
 
 def stop_if_abandoned() -> None:
@@ -176,9 +190,18 @@ def map_blocks(work: Callable[[slice], R], length: int, step: int) -> list[R]:
 
 
 def product(left: Array, right: Array) -> Array:
-    """left @ right, with each thread on some rows of `left`."""
-    width = left.shape[1] * max(right.shape[1] // 64, 1)
-    return np.vstack(map_ranges(lambda rows: left[rows] @ right, len(left), width))
+    """left @ right, with each thread on a part of its longer side."""
+    (height, depth), width = left.shape, right.shape[1]
+    result = np.empty((height, width), np.result_type(left, right))
+    values = depth * (1 + min(height, width) // 32)
+    with single_threaded_blas(result.size * depth):
+        if height >= width:
+            map_ranges(lambda rows: np.matmul(left[rows], right, out=result[rows]), height, values)
+        else:
+            map_ranges(
+                lambda part: np.matmul(left, right[:, part], out=result[:, part]), width, values
+            )
+    return result
 
 
 def _even_ranges(length: int, count: int) -> list[slice]:

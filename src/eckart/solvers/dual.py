@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows
+from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows, subtract_product
 from eckart.numerics.arrays import EPS32, FLOAT32, FLOAT64, Array, epsilon
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import Rounding
+from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.gram import matrix_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
 from eckart.sources.block import Block
@@ -18,11 +19,13 @@ def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
     standard, request = problem.standard, problem.request
     arithmetic = arithmetic if problem.suits_float32() else "float64"
     dtype = FLOAT64 if arithmetic == "float64" else FLOAT32
-    block, centring = problem.source.prepared(standard.centring, dtype)
+    block, centring = problem.source.prepared(standard.centring, dtype, passes=2)
     assert isinstance(block, Block)
-    gram, rounding, method = _row_gram(block, centring, arithmetic, request.center)
-    found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
-    return with_components(found, problem, block, centring, np.promote_types(dtype, block.dtype))
+    with single_threaded_blas(block.n_rows**2 * block.n_columns):
+        gram, rounding, method = _row_gram(block, centring, arithmetic, request.center)
+        found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
+        dtype = np.promote_types(dtype, block.dtype)
+        return with_components(found, problem, block, centring, dtype)
 
 
 def weight_roots(block: Block) -> Array:
@@ -34,21 +37,23 @@ def with_components(
 ) -> Spectrum:
     """From eigenvectors u of ZZᵀ to those of ZᵀZ, which are Zᵀu over the singular value."""
     wanted = found.count if found.accurate else min(with_spares(found.count), len(found.values))
+    if not wanted:
+        return found._replace(vectors=np.empty((0, block.n_columns)))
     values, errors = found.values[:wanted], found.errors[:wanted]
     live = int(np.logical_and.accumulate(values > 4 * errors).sum())
-    vectors = np.empty((0, block.n_columns))
-    if live:
-        growth = (values[0] / values[live - 1]) ** 0.5
-        # Components that are returned in float32 lose little by being summed in it.
-        single = found.accurate and problem.request.dtype == FLOAT32
-        dtype = FLOAT32 if single and growth < 30 and problem.suits_float32() else dtype
-        coefficients = found.vectors[:live] * weight_roots(block) / np.sqrt(values[:live, None])
-        vectors = block.combine_rows(coefficients.astype(dtype), centring)
-        skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth
-        if skew > (4e-6 if single else 1e-10):
-            vectors = orthonormal_rows(vectors)
+    growth = (values[0] / values[live - 1]) ** 0.5 if live else 1.0
+    # Components that are returned in float32 lose little by being summed in it.
+    single = found.accurate and problem.request.dtype == FLOAT32
+    dtype = FLOAT32 if single and growth < 30 and problem.suits_float32() else dtype
+    coefficients = np.zeros((wanted, block.n_rows), dtype)
+    coefficients[:live] = found.vectors[:live] * weight_roots(block) / np.sqrt(values[:live, None])
+    vectors = block.combine_rows(coefficients, centring)
+    skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth if live else 0.0
+    if skew > (4e-6 if single else 1e-10):
+        vectors = vectors if single else vectors.astype(FLOAT64, copy=False)
+        vectors[:live] = orthonormal_rows(vectors[:live])
     if live < wanted:
-        vectors = np.vstack([vectors, orthogonal_complement(vectors, wanted - live)])
+        vectors[live:] = orthogonal_complement(vectors[:live], wanted - live)
     if found.residuals is None:
         return found._replace(vectors=vectors)
     residuals = found.residuals[:wanted] + 4 * epsilon(dtype) * values[0]
@@ -62,7 +67,7 @@ def _row_gram(
     """The products of the rows of Z, each times the root of its weight."""
     _, gram, unit_roundoff, steps, method = block.row_gram(centring, arithmetic)
     if arithmetic != "float64" and block.dtype == FLOAT32:
-        # A float32 copy is rounded, even where its products are not.
+        # Values that were shifted in float32 are rounded, even where their products are not.
         unit_roundoff = max(unit_roundoff, EPS32 / 2)
     rounding = Rounding.of_sums(gram.diagonal().copy(), block.n_columns, unit_roundoff, steps)
     roots = weight_roots(block)
@@ -73,5 +78,5 @@ def _row_gram(
         away = roots / np.linalg.norm(roots)
         along = gram @ away
         along -= (away @ along / 2) * away
-        gram -= np.array([away, along]).T @ np.array([along, away])
+        subtract_product(gram, np.array([away, along]).T, np.array([along, away]))
     return gram, rounding, method

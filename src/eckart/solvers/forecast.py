@@ -9,14 +9,20 @@ from eckart.numerics.arrays import EPS32, Array
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import DRIFT, INT16_BIAS, INT16_DEVIATIONS
 from eckart.numerics.threads import single_threaded_blas
-from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products
+from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products, refining_cost
 from eckart.solvers.problem import Problem, Request, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Costs
 
-# Below this many operations, about 2 ms, float64 is as fast as thinking about it.
-WORTH_NARROWING = 4e8
+# Below this many operations, about half a millisecond, float64 is as fast as thinking about it.
+WORTH_NARROWING = 1e8
+# Narrow arithmetic meets no tighter tolerance than this without being refined.
+NARROW_TOL = 1e-6
+# On pure noise Lanczos takes this many times as long as usual.
+FLAT = 2.4
 SHARE_ROWS = 192
+# Of wide rows, so many columns show the shape of the spectrum.
+SAMPLED_COLUMNS = 384
 
 
 def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
@@ -26,9 +32,10 @@ def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
     n_rows = source.n_rows or 100 * source.n_columns
     size, terms = (n_rows, source.n_columns) if dual else (source.n_columns, n_rows)
     count = request.k if isinstance(request.k, int) else size
-    refining = costs.read + costs.product * (8 + 0.6 * with_spares(count))
-    refining_pays = ARITHMETIC["float32"] * forming + refining < 0.9 * forming
-    if forming < max(WORTH_NARROWING, costs.read) or not (request.tol >= 1e-6 or refining_pays):
+    refining_pays = ARITHMETIC["float32"] * forming + refining_cost(costs, count) < 0.8 * forming
+    if forming < max(WORTH_NARROWING, costs.read) or not (
+        request.tol >= NARROW_TOL or refining_pays
+    ):
         return "float64"
     if isinstance(request.k, float):
         # What a share leaves out is spread over eigenvalues well under the last that it keeps.
@@ -53,9 +60,15 @@ def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
 
 
 def forecast_products(problem: Problem, count: int, affordable: float) -> float:
-    """How many vectors Lanczos will multiply: fewer than usual where the spectrum is steep."""
+    """How many vectors Lanczos will multiply: more than usual on noise, fewer if it is steep."""
     usual, shares = expected_products(count), _sampled_shares(problem, 2 * count + 32, affordable)
-    if shares is None or len(shares) < count + 16 or shares[count - 1] < 2 * shares[count + 15]:
+    if shares is None or len(shares) < count + 16:
+        return usual
+    # Marchenko and Pastur's law bounds the eigenvalues of noise.
+    aspect = len(shares) / _sampled_width(problem, len(shares))
+    if shares[0] * len(shares) < 1.1 * (1 + aspect**0.5) ** 2:
+        return FLAT * usual
+    if shares[count - 1] < 2 * shares[count + 15]:
         return usual
     gap = shares[count - 1] / max(shares[count + 15], 1e-16) - 1
     # Chebyshev polynomials give the pace at which a block of 16 converges.
@@ -82,14 +95,20 @@ def expected_count(problem: Problem, share: float, affordable: float) -> int:
     return 2 * count if count < SHARE_ROWS // 3 else problem.source.n_columns
 
 
+def _sampled_width(problem: Problem, n_rows: int) -> int:
+    width = max(SAMPLED_COLUMNS, 6 * n_rows)
+    return width if 2 * width < problem.source.n_columns else problem.source.n_columns
+
+
 def _sampled_shares(problem: Problem, n_rows: int, affordable: float) -> Array | None:
     """The eigenvalues of a few rows, as shares of their total."""
-    n_columns, known = problem.source.n_columns, problem.sampled_shares
+    known, n_columns = problem.sampled_shares, _sampled_width(problem, n_rows)
     side = min(n_rows, n_columns)
     cost = (400 + side) * n_rows * n_columns + eigen_cost(side, side)
     if n_rows not in known and cost <= affordable:
         with single_threaded_blas():
-            known[n_rows] = _shares_of(problem.source.sample(n_rows), n_rows, problem.request)
+            rows = problem.source.sample(n_rows, n_columns)
+            known[n_rows] = _shares_of(rows, n_rows, problem.request)
     return known.get(n_rows)
 
 

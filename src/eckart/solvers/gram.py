@@ -5,11 +5,12 @@ from contextlib import suppress
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import EPS64, Array
+from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array, slices
+from eckart.numerics.dense_products import project
 from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors, spare_count
 from eckart.numerics.rounding import Rounding, eigensolver_error
-from eckart.numerics.threads import product
-from eckart.solvers.costs import eigen_cost, expected_products, matrix_lanczos_cost
+from eckart.numerics.threads import product, single_threaded_blas
+from eckart.solvers.costs import MATRIX_PATIENCE, eigen_cost, expected_products, matrix_lanczos_cost
 from eckart.solvers.problem import (
     Request,
     Spectrum,
@@ -36,18 +37,22 @@ def moments_spectrum(moments: Moments, request: Request, *, last_chance: bool) -
         return svd_spectrum(moments, standard, request)._replace(moments=moments)
     if rows := root_rows(moments, request.center):
         root = np.vstack(rows)
-        matrix = matrix + root.T @ root
+        matrix = matrix + product(root.T, root)
     if (factor := standard.factor) is not None:
         matrix, rounding = matrix * factor * factor[:, None], rounding.scaled(factor)
     found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", standard, request)
     if last_chance:
         unsure = not found.accurate or not knows_remainder(found, request)
     else:
-        unsure = not found.accurate and (n_columns <= QUICK_SVD or 2 * found.count > n_columns)
-    if unsure and rounding.relative < 1e-9:
+        unsure = not found.accurate and 2 * found.count > n_columns
+    # An ordinary SVD may do no better, but Jacobi's does where columns differ in their units.
+    missed = n_columns <= QUICK_SVD and found.relative.max(initial=0) > request.tol
+    if (unsure or missed) and rounding.relative < 1e-9:
         # A singular Gram matrix has no Cholesky factor, and nothing more to give.
         with suppress(np.linalg.LinAlgError):
-            found = svd_spectrum(moments, standard, request)
+            sturdier = svd_spectrum(moments, standard, request)
+            if unsure or not found.accurate or sturdier.relative.max() < found.relative.max():
+                found = sturdier
     return found._replace(moments=moments)
 
 
@@ -55,7 +60,14 @@ def matrix_spectrum(
     matrix: Array, rounding: Rounding, route: str, standard: Standard, request: Request
 ) -> Spectrum:
     """The leading eigenpairs of a Gram matrix that was formed with this rounding."""
-    ritz = _by_lanczos(matrix, standard, request) or _by_reduction(matrix, standard, request)
+    with single_threaded_blas(len(matrix) ** 3 * 16):
+        ritz = _by_lanczos(matrix, standard, request) or _by_reduction(matrix, standard, request)
+        return _judged_pairs(matrix, ritz, rounding, route, standard, request)
+
+
+def _judged_pairs(
+    matrix: Array, ritz: Ritz, rounding: Rounding, route: str, standard: Standard, request: Request
+) -> Spectrum:
     formed = rounding.value_errors(ritz.values, ritz.vectors)
     found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
     if not found.accurate and ritz.errors[found.count - 1] > formed[found.count - 1]:
@@ -73,13 +85,16 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
     size, k, total = len(matrix), request.k, standard.total
     if not isinstance(k, int) or size <= 2 * basis_size(k) or not total:
         return None
-    lead = eigen_cost(size, k) / matrix_lanczos_cost(size, k)
+    lead = eigen_cost(size, k) / matrix_lanczos_cost(size, k, expected_products(k))
     if lead < 1.2:
         return None
 
-    # With its product so cheap, Lanczos is taken well past the tolerance.
-    tol, budget = request.tol / 1e4, lead * expected_products(k)
-    ritz = lanczos(lambda rows: product(matrix, rows.T).T / total, size, k, tol, budget=budget)
+    tol, rival = request.tol / 1e3, lead * MATRIX_PATIENCE * expected_products(k)
+
+    def multiply(rows: Array) -> Array:
+        return project(matrix, np.zeros(size), rows.T / total, np.zeros(len(rows))).T
+
+    ritz = lanczos(multiply, size, k, tol, rival=rival)
     return ritz.scaled(total) if ritz.converged else None
 
 
@@ -108,9 +123,15 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
     unit, vectors = ritz.values[0] or 1.0, ritz.vectors
     images = product(vectors, matrix) / unit
     projection = product(images, vectors.T)
-    values = projection.diagonal()
-    couplings, gaps = np.abs(projection - np.diag(values)), np.abs(values - values[:, None])
-    errors = ritz_errors(gaps, couplings, 0.0).sum(axis=1) + 16 * EPS64 * np.abs(values)
+    values = projection.diagonal().copy()
+
+    def from_couplings(rows: slice) -> Array:
+        couplings, gaps = np.abs(projection[rows]), np.abs(values - values[rows, None])
+        np.fill_diagonal(couplings[:, rows], 0.0)
+        return np.asarray(ritz_errors(gaps, couplings, 0.0).sum(axis=1))
+
+    runs = slices(0, len(values), CACHED_VALUES // len(values) + 1)
+    errors = np.concatenate([from_couplings(run) for run in runs]) + 16 * EPS64 * np.abs(values)
     if ritz.beyond:
         outside = np.linalg.norm(images - product(projection, vectors), axis=1)
         hidden = np.maximum(ritz.beyond / unit - values, 0)

@@ -24,14 +24,14 @@ def krylov_bytes(n_columns: int, count: int, block: int) -> float:
 
 
 def krylov_spectrum(
-    problem: Problem, dtype: np.dtype[Any], block: int, budget: float, dual: bool
+    problem: Problem, dtype: np.dtype[Any], block: int, budget: float, dual: bool, passes: float
 ) -> Spectrum | None:
-    """None if `budget` products with a vector are not enough, and another route is cheaper."""
+    """None if another route, which costs `budget` products with a vector, turns out cheaper."""
     standard, request = problem.standard, problem.request
     total, size = standard.total or 1.0, problem.size if dual else problem.source.n_columns
     if not problem.suits_float32():
         dtype = FLOAT64
-    source, centring = problem.source.prepared(standard.centring, dtype)
+    source, centring = problem.source.prepared(standard.centring, dtype, passes)
     carried = source.uncentred_squares(centring) / total
     product = _row_product(source, centring) if dual else partial(source.product, centring=centring)
     count = request.k if isinstance(request.k, int) else FIRST_COUNT
@@ -43,14 +43,14 @@ def krylov_spectrum(
             request.tol,
             dtype,
             block=block,
-            budget=min(budget, 20_000 + 100 * count),
+            budget=20_000 + 100 * count,
+            rival=budget,
             carried=carried,
         )
         budget -= ritz.products
-        if not ritz.converged and budget <= 0:
+        if not ritz.converged and budget < np.inf:
             return None
-        values = ritz.values * total
-        if wanted_count(values[:count], standard, request) <= count:
+        if wanted_count(ritz.values[:count] * total, standard, request) <= count:
             break
         # No later eigenvalue exceeds the last one found, which bounds the count from below.
         short = float(request.k or 0) - ritz.values[:count].sum()
@@ -64,10 +64,9 @@ def krylov_spectrum(
     route = f"{'dual ' * dual}block Lanczos ({dtype}, {ritz.products // block} passes)"
     # Means that are subtracted implicitly bring the rounding of their sums with them.
     from_means = 2 * column_drift(standard.spread.n_rows) * np.sqrt(ritz.values * carried)
-    found = judged(
-        values, ritz.vectors, (ritz.errors + from_means) * total, route, standard, request
-    )
-    found = found._replace(residuals=ritz.residuals * total, beyond=ritz.beyond * total)
+    ritz = ritz._replace(errors=ritz.errors + from_means).scaled(total)
+    found = judged(ritz.values, ritz.vectors, ritz.errors, route, standard, request)
+    found = found._replace(residuals=ritz.residuals, beyond=ritz.beyond)
     if dual and isinstance(source, Block):
         return with_components(found, problem, source, centring, dtype)
     return found

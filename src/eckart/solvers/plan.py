@@ -87,8 +87,8 @@ def plan(problem: Problem) -> Iterator[Route]:
         cheapest = min(direct.cost, krylov.cost)
         if cheapest == np.inf and (qr := qr_offer(problem)).cost == np.inf:
             _refuse(problem, min(direct.size, krylov.size, qr.size))
-        # Lanczos takes longer on a flat spectrum, so it must promise a clear gain.
-        yield from krylov.routes if krylov.cost < direct.cost / 1.2 else ()
+        # Lanczos may take longer than foretold, so it must promise a gain.
+        yield from krylov.routes if krylov.cost < direct.cost / 1.1 else ()
         yield from direct.routes
     # Costed only now, since a pass may have shown how many rows there are.
     last = qr_offer(problem)

@@ -8,6 +8,7 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.lanczos import ritz_errors
 from eckart.numerics.rounding import singular_value_errors
+from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.problem import Problem, Spectrum, Standard, judged, with_spares
 
@@ -38,6 +39,11 @@ class _Subspace(NamedTuple):
 
 def refined(problem: Problem, rough: Spectrum) -> Spectrum:
     """A more accurate spectrum, or `rough` if no more accurate one is found."""
+    with single_threaded_blas():
+        return _swept(problem, rough)
+
+
+def _swept(problem: Problem, rough: Spectrum) -> Spectrum:
     size, largest = min(with_spares(rough.count), len(rough.vectors)), rough.values[0]
     beyond = rough.values[size] + rough.errors[size] if size < len(rough.values) else rough.beyond
     basis, unknown = rough.vectors[:size], np.full(size, largest)

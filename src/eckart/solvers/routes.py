@@ -15,9 +15,11 @@ from eckart.solvers.costs import (
     lanczos_step_cost,
     matrix_lanczos_cost,
     qr_cost,
+    refining_cost,
 )
 from eckart.solvers.dual import dual_spectrum
 from eckart.solvers.forecast import (
+    NARROW_TOL,
     choose_arithmetic,
     expected_count,
     forecast_products,
@@ -25,7 +27,7 @@ from eckart.solvers.forecast import (
 )
 from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
-from eckart.solvers.problem import Problem, Spectrum, with_spares
+from eckart.solvers.problem import Problem, Spectrum
 from eckart.sources.source import Costs, Method
 
 ONE_PASS = "one pass over the rows costs least"
@@ -60,11 +62,11 @@ def dual_route(arithmetic: Arithmetic) -> Route:
 
 
 def krylov_route(
-    narrow: bool, block: int = 16, budget: float = np.inf, dual: bool = False
+    narrow: bool, block: int = 16, budget: float = np.inf, dual: bool = False, passes: float = 12
 ) -> Route:
     dtype = FLOAT32 if narrow else FLOAT64
     return Route(
-        lambda problem: krylov_spectrum(problem, dtype, block, budget, dual),
+        lambda problem: krylov_spectrum(problem, dtype, block, budget, dual, passes),
         "few components of data that is large both ways",
     )
 
@@ -81,20 +83,24 @@ def direct_offer(problem: Problem, costs: Costs) -> Offer:
     dual = size < n_columns and costs.row_gram < np.inf
     side = size if dual else n_columns
     needed = gram_bytes(side) + 24.0 * n_columns * (FIRST_COUNT if isinstance(k, float) else count)
-    solving = min(eigen_cost(side, count), matrix_lanczos_cost(side, count))
+    solving = eigen_cost(side, count)
+    if side > 2 * basis_size(count):
+        products = forecast_products(problem, count, solving / 20)
+        solving = min(solving, matrix_lanczos_cost(side, count, products))
     if not fits(needed) or (side > size and qr_cost(size, side) < solving):
         return Offer([], np.inf, needed)
     arithmetic = choose_arithmetic(problem, costs, dual)
     route = dual_route if dual else gram_route
     routes = [route(arithmetic)] + [route("float64")] * (arithmetic != "float64")
     forming = (costs.row_gram if dual else costs.gram) * ARITHMETIC[arithmetic]
+    if arithmetic != "float64" and problem.request.tol < NARROW_TOL:
+        solving += refining_cost(costs, count)
     return Offer(routes, costs.read + forming + solving, needed)
 
 
 def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
     """Lanczos, allowed to go on until it has cost as much as its `rival` would."""
-    # Shorter vectors repay turning the matrix round once they are a third as long.
-    dual = costs.row_product and 3 * problem.size < problem.source.n_columns
+    dual = costs.turning * problem.size < problem.source.n_columns
     size = problem.size if dual else problem.source.n_columns
     count = problem.request.k or problem.size
     if isinstance(count, float):
@@ -112,13 +118,15 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
         return Offer([], np.inf, needed)
     narrow = suits_narrow_lanczos(problem, count, rival / 12)
     step = lanczos_step_cost(size, count, product * (2 - narrow) + costs.read / block)
-    iterating, budget = forecast_products(problem, count, rival / 12) * step, rival / step
-    routes = [krylov_route(True, block, budget, dual)] if narrow else []
-    # Besides: the pass for the means, a copy, and a last pass in float64.
-    around = 2 * costs.read + costs.product * (24 + narrow * with_spares(count) / 2)
+    products, budget = forecast_products(problem, count, rival / 12), rival / step
+    routes = [krylov_route(True, block, budget, dual, products / block)] if narrow else []
+    # Besides: the pass for the means, and a last pass in float64.
+    around = costs.read + 8 * costs.product
+    if narrow and problem.request.tol < NARROW_TOL:
+        around += refining_cost(costs, count)
     return Offer(
         [*routes, krylov_route(False, block, budget / (1 + narrow), dual)],
-        iterating + around,
+        products * step + around,
         needed,
     )
 

@@ -123,8 +123,8 @@ class Batches(Source):
             self._read_cost * first.product / 6 * times, first.gram * times, first.product * times
         )
 
-    def sample(self, count: int) -> Array | None:
-        return self._begun[0].sample(count) if self._begun else None
+    def sample(self, count: int, width: int | None = None) -> Array | None:
+        return self._begun[0].sample(count, width) if self._begun else None
 
     def gathered(self) -> Source:
         wide = self.n_rows is not None and 0 < self.n_rows < self.n_columns

@@ -9,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from eckart.numerics.algebra import subtract_product
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.rounding import Rounding
@@ -112,7 +113,19 @@ class Block(Source):
         step = max(values // width, 1)
         return (self.take(rows) for rows in slices(0, self.n_rows, step))
 
-    def sample(self, count: int) -> Array:
+    def prepared(
+        self, centring: Centring, dtype: np.dtype[Any], passes: float
+    ) -> tuple[Self, Centring]:
+        divisor = centring.divisor
+        if divisor is None or 1e-60 < divisor.min() <= divisor.max() < 1e60:
+            return self, centring
+        # The squares of such divisors would overflow, where an exact change of unit does not.
+        unit = np.ldexp(1.0, np.frexp(divisor)[1] - 1)
+        return self._divided(unit), Centring(
+            *(part / unit for part in centring if part is not None)
+        )
+
+    def sample(self, count: int, width: int | None = None) -> Array:
         chosen = self if count >= self.n_rows else self.take(scattered(self.n_rows, count))
         return np.asarray(chosen.to_numpy(), FLOAT64)
 
@@ -174,7 +187,7 @@ class Block(Source):
         weight = self.weight
         offset = sums / weight
         spill = offset * weight**0.5
-        gram -= spill[:, None] * spill
+        subtract_product(gram, spill[:, None], spill[None])
         spread = Spread(self.n_rows, weight, origin, offset, np.maximum(gram.diagonal(), 0.0))
         return Moments(spread, gram, rounding, (), route, self.columns, self.dtype)
 

@@ -1,6 +1,5 @@
 """NumPy arrays: any type and layout, never changed, and never copied whole if they are tall."""
 
-import itertools
 from collections.abc import Callable
 from functools import reduce
 from operator import add
@@ -8,28 +7,32 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.algebra import triangular_factor
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, precision_of, slices
+from eckart.numerics.algebra import subtract_product, triangular_factor
+from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.dense_products import (
-    PACKED_ROW_BYTES,
+    PACKED_VECTORS,
     column_sums,
-    lies_by_column,
+    project,
     scatter_product,
     shifted_runs,
 )
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.numerics.memory import fits
 from eckart.numerics.threads import map_ranges
-from eckart.sources.block import Block
+from eckart.sources.block import Block, scattered
 from eckart.sources.source import Centring, Costs, RowMap
 from eckart.summary import Moments, Names, Spread
 
 Dress: TypeAlias = Callable[[Array, Names | None], Any]
 
-# Rows enough to put an origin well within a standard deviation of the mean.
+# Rows enough to put an origin well within a standard deviation of the mean. Short data gives 8.
 ORIGIN_ROWS = 32
 # Data with this many rows for each column is tall, and is never copied whole.
 TALL = 10
+# Reading and packing a value takes as long as this many operations.
+PACKING = 40
+# Past this size data comes from main memory, and a copy in float32 is repaid in so many passes.
+CACHED_BYTES, COPYING_PASSES = 2**25, 8
 
 
 def recentred(image: Array, vectors: Array, sums: Array, rest: Array, weight: float) -> Array:
@@ -75,11 +78,19 @@ class Dense(Block):
 
     def costs(self) -> Costs:
         _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
-        if self.n_rows >= TALL * self.n_columns:
-            # Without a copy, each pass converts the rows again, and reads them as they lie.
-            product *= 1.5 ** ((self.values.dtype != FLOAT32) + lies_by_column(self.values))
         share = 0.25 if self.values.itemsize == 1 else 1.0  # bytes multiply exactly in int16
-        return Costs(0.0, share * gram, product, (share * self.n_rows + 150) * self.values.size)
+        packing = PACKING * self.values.size
+        # The rows' Gram matrix needs a pass before it, for the means, and one after.
+        row_gram = share * self.n_rows * self.values.size + 3 * packing
+        return Costs(0.0, share * gram + packing, product, row_gram, turning=1.2)
+
+    def check_cells(self, *, allow_missing: bool = False) -> None:
+        if self.values.dtype.kind == "f" and not all(self._each_share(self._is_finite)):
+            super().check_cells(allow_missing=allow_missing)
+
+    def _is_finite(self, rows: slice) -> bool:
+        runs = slices(rows.start, rows.stop, 8 * CACHED_VALUES // self.n_columns + 64)
+        return all(np.isfinite(self.values[run]).all() for run in runs)
 
     def incomplete(self) -> Array:
         masks = [np.isnan(part.values).any(axis=1) for part in self.parts(self.n_columns)]
@@ -91,20 +102,7 @@ class Dense(Block):
             centred = self.values - origin if offset is None else self.values - origin - offset
             return centred.astype(dtype, copy=False) @ matrix
         shift, rest = self._split(origin, offset, dtype)
-        if self.values.dtype == dtype and self._lies_near(origin):
-            shift, rest = 0 * shift, rest + shift
-        bias = (rest @ matrix).astype(dtype) if rest.any() else None
-        matrix = np.ascontiguousarray(matrix)
-        scores = np.empty((self.n_rows, matrix.shape[1]), dtype)
-
-        def fill(share: slice) -> None:
-            for rows, run in shifted_runs(self.values, share, shift, dtype, least=512):
-                np.matmul(run, matrix, out=scores[rows])
-                if bias is not None:
-                    scores[rows] -= bias
-
-        self._each_share(fill)
-        return scores
+        return project(self.values, shift, np.ascontiguousarray(matrix), rest @ matrix)
 
     def uncentred_squares(self, centring: Centring) -> float:
         return self.weight * float(np.sum(centring.divided(centring.offset) ** 2))
@@ -114,6 +112,12 @@ class Dense(Block):
         vectors = centring.divided(vectors).astype(vectors.dtype, copy=False)
         sums, image = scatter_product(self.values, shift, vectors, self.weights)
         return centring.divided(recentred(image, vectors, sums, rest, self.weight))
+
+    def sample(self, count: int, width: int | None = None) -> Array:
+        if width is None or width >= self.n_columns or count >= self.n_rows:
+            return super().sample(count)
+        places = scattered(self.n_rows, count)[:, None], scattered(self.n_columns, width)
+        return self.values[places].astype(FLOAT64)
 
     def score_moments(self, vectors: Array, centring: Centring) -> Moments:
         def summarise(share: slice) -> Moments:
@@ -132,43 +136,56 @@ class Dense(Block):
 
         return sum(self._each_share(measure))
 
-    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Self, Centring]:
-        unscaled = centring.divisor is None
-        ready = unscaled and self.values.dtype == dtype and not centring.origin.any()
-        # Bytes are quick to convert on the way, and a copy would be four times their size.
-        small = unscaled and self.values.itemsize == 1 and not lies_by_column(self.values)
+    def prepared(
+        self, centring: Centring, dtype: np.dtype[Any], passes: float
+    ) -> tuple[Self, Centring]:
+        narrower = dtype.itemsize < self.values.itemsize and self.values.nbytes > CACHED_BYTES
         tall = self.n_rows >= TALL * self.n_columns
-        if ready or small or tall or not fits(2 * self.values.size * dtype.itemsize):
-            return self, centring
-        copy, rest = self._shifted_copy(centring, dtype)
-        return type(self)(copy, self.weights), Centring(np.zeros(self.n_columns), rest)
+        if not narrower or tall or passes < COPYING_PASSES or not fits(self.values.nbytes):
+            return super().prepared(centring, dtype, passes)
+        shift, rest = self._split(centring.origin, centring.offset, dtype)
+        copy = np.empty_like(self.values, dtype)
+        self._each_share(lambda share: np.subtract(self.values[share], shift, out=copy[share]))
+        return type(self)(copy, self.weights), Centring(0 * rest, rest, centring.divisor)
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
-        values = self.values
-        if values.itemsize == 1 and centring.divisor is None:
-            values = np.subtract(values, np.rint(centring.origin).astype(np.int16), dtype=np.int16)
-        elif centring.origin.any() or centring.divisor is not None:
-            values = self._shifted_copy(centring, FLOAT64 if arithmetic == "float64" else FLOAT32)[
-                0
-            ]
-        return cross_products(values.T, np.zeros(self.n_rows), arithmetic)
+        shift, weights = centring.origin[:, None], centring.column_weights
+        return cross_products(self.values.T, shift, arithmetic, weights)
+
+    def row_product(self, centring: Centring) -> Callable[[Array], Array]:
+        weights = centring.column_weights
+
+        def product(vectors: Array) -> Array:
+            shift, rest = self._split(centring.origin, centring.offset, vectors.dtype)
+            # The rest of the centre is the mean of the shifted rows, which a projection removes.
+            shares = self._weights_of(slice(0, self.n_rows)) * (rest.any() / self.weight)
+            balanced = vectors - np.outer(vectors.sum(axis=1, dtype=FLOAT64), shares)
+            balanced = balanced.astype(vectors.dtype)
+            image = scatter_product(self.values.T, shift[:, None], balanced, weights)[1]
+            return image - (image @ shares)[:, None]
+
+        return product
 
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
         dtype = coefficients.dtype
         shift, rest = self._split(centring.origin, centring.offset, dtype)
         sums = coefficients.sum(axis=1, dtype=FLOAT64)
-        combined = np.empty((len(coefficients), self.n_columns), dtype)
+        if len(coefficients) <= PACKED_VECTORS:
+            combined = project(self.values.T, shift[:, None], coefficients.T, 0 * sums).T
+        else:
+            # Many vectors are written as rows at once, which saves turning them round.
+            combined = np.empty((len(coefficients), self.n_columns), dtype)
 
-        def fill(share: slice) -> None:
-            for columns in slices(share.start, share.stop, 1024):
-                run = self.values[:, columns]
-                run = run - shift[columns] if shift.any() else run
-                np.matmul(coefficients, run.astype(dtype, copy=False), out=combined[:, columns])
+            def fill(share: slice) -> None:
+                for columns, run in shifted_runs(self.values.T, share, shift[:, None], dtype, 512):
+                    np.matmul(coefficients, run.T, out=combined[:, columns])
 
-        map_ranges(fill, self.n_columns, self.n_rows)
+            map_ranges(fill, self.n_columns, 4 * self.n_rows)
         if np.abs(sums).max() > 1e-12:
-            combined -= np.outer(sums, rest)
-        return centring.divided(combined)
+            subtract_product(combined, sums[:, None], rest[None])
+        if centring.divisor is not None:
+            combined /= centring.divisor
+        return combined
 
     def _spread(self) -> Spread:
         origin = self._origin()
@@ -199,28 +216,20 @@ class Dense(Block):
     def _origin(self) -> Array:
         """A point near the mean that the data's own type can hold, exact for a constant column."""
         values, weights = self.values, self.weights
-        if weights is None and self.n_rows > 4 * ORIGIN_ROWS:
-            values = values[:: self.n_rows // ORIGIN_ROWS | 1]
+        if weights is None and self.n_rows > ORIGIN_ROWS:
+            values = values[:: self.n_rows // min(max(self.n_rows // 32, 8), ORIGIN_ROWS) | 1]
         elif weights is not None and self.n_rows > ORIGIN_ROWS:
             reached = np.cumsum(weights)
             marks = (np.arange(ORIGIN_ROWS) + 0.5) * (reached[-1] / ORIGIN_ROWS)
             values, weights = values[np.searchsorted(reached, marks)], None
         first = values[0 if weights is None else weights.argmax()].astype(FLOAT64)
         if weights is None:
-            origin = first + np.add.reduce(values - first) / len(values)
+            origin = first + np.add.reduce(np.subtract(values, first, order="C")) / len(values)
         else:
             origin = first + weights @ (values - first) / weights.sum()
         if values.dtype.kind != "f":
             return np.rint(origin)
         return origin if self.dtype == FLOAT64 else origin.astype(FLOAT32).astype(FLOAT64)
-
-    def _lies_near(self, origin: Array) -> bool:
-        """Whether the origin is so small that subtracting it after a product loses few digits."""
-        rows = self.values[:: self.n_rows // 16 + 1]
-        reach = 4 if self.dtype == FLOAT32 else 64
-        return self.n_rows > 256 and bool(
-            (abs(origin) <= reach * abs(rows - origin).mean(axis=0)).all()
-        )
 
     def _split(
         self, origin: Array, offset: Array | None, dtype: np.dtype[Any]
@@ -229,29 +238,6 @@ class Dense(Block):
         shift = origin.astype(np.promote_types(self.dtype, dtype))
         rest = np.subtract(origin, shift, dtype=FLOAT64)
         return shift, rest if offset is None else rest + offset
-
-    def _shifted_copy(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Array, Array]:
-        """Z in `dtype`, but for a small offset, which is returned beside it."""
-        shift, rest = self._split(centring.origin, centring.offset, dtype)
-        factor = None if centring.divisor is None else (1 / centring.divisor).astype(dtype)
-        # Lanczos's kernel reads short rows, so it pays to turn those round, a tile at a time.
-        short = self.n_columns <= min(PACKED_ROW_BYTES // dtype.itemsize, 3 * self.n_rows)
-        turned = short and lies_by_column(self.values)
-        copy = np.empty_like(self.values, dtype, order="C" if turned else "K")
-
-        def fill(share: slice) -> None:
-            if turned:
-                for tile in itertools.product(
-                    slices(share.start, share.stop, 512), slices(0, self.n_columns, 128)
-                ):
-                    copy[tile] = self.values[tile] - shift[tile[1]]
-            else:
-                np.subtract(self.values[share], shift, out=copy[share])
-            if factor is not None:
-                copy[share] *= factor
-
-        self._each_share(fill)
-        return copy, centring.divided(rest)
 
     def _each_share(self, work: Callable[[slice], Any]) -> list[Any]:
         return map_ranges(work, self.n_rows, self.n_columns)

@@ -32,6 +32,11 @@ class Centring(NamedTuple):
     def divided(self, vectors: Array) -> Array:
         return vectors if self.divisor is None else vectors / self.divisor
 
+    @property
+    def column_weights(self) -> Array | None:
+        """How much each column counts in the products of two rows."""
+        return None if self.divisor is None else self.divisor**-2.0
+
 
 class Costs(NamedTuple):
     """The work in one pass, counted in float64 operations at the speed of a matrix product.
@@ -41,14 +46,15 @@ class Costs(NamedTuple):
         gram: forming the p x p Gram matrix.
         product: multiplying by ZᵀZ, for each vector.
         row_gram: forming the n x n Gram matrix, where the source can.
-        row_product: whether it has a `row_product`, by ZZᵀ, that costs as much as `product`.
+        turning: with this many columns for each row, the source's `row_product`, the map by ZZᵀ,
+            is better than `product`.
     """
 
     read: float
     gram: float
     product: float
     row_gram: float = np.inf
-    row_product: bool = False
+    turning: float = np.inf
 
     @classmethod
     def dense(cls, n_rows: float, n_columns: int, read: float = 0.0) -> "Costs":
@@ -93,16 +99,18 @@ class Source(ABC):
     @abstractmethod
     def costs(self) -> Costs: ...
 
-    def sample(self, count: int) -> Array | None:
-        """About `count` rows in float64, where they are cheap to get."""
+    def sample(self, count: int, width: int | None = None) -> Array | None:
+        """About `count` rows in float64, where they are cheap to get. `width` columns will do."""
         return None
 
     def gathered(self) -> "Source":
         """One block in memory, where that fits and opens a faster route."""
         return self
 
-    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple["Source", Centring]:
-        """The same Z, in the form that is fastest for many products in `dtype`."""
+    def prepared(
+        self, centring: Centring, dtype: np.dtype[Any], passes: float
+    ) -> tuple["Source", Centring]:
+        """The same Z, in the form that is fastest for so many products in `dtype`."""
         return self, centring
 
     def uncentred_squares(self, centring: Centring) -> float:

@@ -73,9 +73,10 @@ class Sparse(Block):
         if self.n_rows < self.n_columns:
             in_columns = np.bincount(self.matrix.indices).astype(FLOAT64)
             row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
-        return Costs(0.0, gram, 16 * stored, row_gram, row_product=True)
+        # Shorter vectors repay turning the matrix round once they are a third as long.
+        return Costs(0.0, gram, 16 * stored, row_gram, turning=3)
 
-    def sample(self, count: int) -> Array:
+    def sample(self, count: int, width: int | None = None) -> Array:
         return super().sample(min(count, 8))
 
     def incomplete(self) -> Array:
@@ -88,16 +89,6 @@ class Sparse(Block):
         if method == "careful" and self.n_columns > QR_COLUMNS:
             method = "float64"
         return super().moments(method)
-
-    def prepared(self, centring: Centring, dtype: np.dtype[Any]) -> tuple[Self, Centring]:
-        divisor = centring.divisor
-        if divisor is None or 1e-60 < divisor.min() <= divisor.max() < 1e60:
-            return self, centring
-        # The squares of such divisors would overflow, where an exact change of unit does not.
-        unit = np.ldexp(1.0, np.frexp(divisor)[1] - 1)
-        return self._divided(unit), Centring(
-            *(part / unit for part in centring if part is not None)
-        )
 
     def uncentred_squares(self, centring: Centring) -> float:
         return self.weight * float(np.sum(centring.divided(self._rest(centring)) ** 2))
@@ -131,7 +122,6 @@ class Sparse(Block):
         return CrossProducts(np.zeros(self.n_rows), gram, roundoff, None, "float64, sparse")
 
     def row_product(self, centring: Centring) -> Callable[[Array], Array]:
-        """The map from vectors to vectors @ ZZᵀ."""
         factors, along = self._row_terms(centring)
 
         def product(vectors: Array) -> Array:
@@ -152,8 +142,7 @@ class Sparse(Block):
         """f and a such that ZZᵀ = X diag(f) Xᵀ - a1ᵀ - 1aᵀ."""
         rest = self._rest(centring)
         scaled = centring.divided(centring.divided(rest))
-        factors = None if centring.divisor is None else centring.divisor**-2.0
-        return factors, self._shifted.matrix @ scaled - rest @ scaled / 2
+        return centring.column_weights, self._shifted.matrix @ scaled - rest @ scaled / 2
 
     @cached_property
     def _by_column(self) -> Any:

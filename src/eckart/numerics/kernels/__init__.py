@@ -6,3 +6,5 @@ SPARSE_LANES = 16
 FLOAT32_ROWS = 4096
 # The eigensolver's reduction takes another thread for so many rows, and loses by it with fewer.
 SHARED_ROWS = 400
+# What a team's board starts with once the leader has no more jobs.
+DISMISSED = -2

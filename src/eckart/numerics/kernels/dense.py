@@ -13,6 +13,7 @@ from eckart.numerics.kernels.vectors import (
     multiply_add,
     registers,
     store,
+    store_first,
     zeros,
 )
 
@@ -29,7 +30,7 @@ def add_squares(
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        for left in range(0, len(shift), lanes):
+        for left in range(0, len(sums), lanes):
             pack_panel(block, top, left, shift, roots, panel, sums)
             total = zeros(panel, lanes)
             for row in range(len(block)):
@@ -65,6 +66,35 @@ def add_scatter_product(
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
             cursor = _add_image(flat_panels, len(block), scores, image[group], cursor)
+
+
+@compiled
+def project(
+    rows: Array,
+    shift: Array,
+    roots: None,
+    panels: Array,
+    flat_panels: Array,
+    sums: Array,
+    vectors: Array,
+    scores: Array,
+    offsets: Array,
+    result: Array,
+) -> None:
+    """Fill `result` with XQ - offsets. The other arguments are as for `add_scatter_product`."""
+    depth, lanes = panels.shape[1], lanes_of(panels)
+    for number in range(ceil_divide(len(rows), depth)):
+        top = number * depth
+        block = rows[top : top + depth]
+        for panel in range(len(panels)):
+            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
+        cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _SCORED_ROWS)
+        for group in range(len(vectors)):
+            cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
+            left = group * lanes
+            for row in range(len(block)):
+                values = load(scores, (row, 0), lanes) - load(offsets, left, lanes)
+                store_first(result, (top + row, left), values, result.shape[1] - left)
 
 
 @compiled

@@ -86,7 +86,7 @@ def add_int16_products(
 
 @compiled
 def unfold(triangles: Array, gram: Array) -> None:
-    """Fill `gram` with the sum of some lower triangles, and with its mirror image."""
+    """Fill `gram` with the sum of some lower triangles and its mirror image. It may be one."""
     for top in range(0, len(gram), _MIRRORED_SQUARE):
         for left in range(0, top + 1, _MIRRORED_SQUARE):
             for row in range(top, min(top + _MIRRORED_SQUARE, len(gram))):

@@ -43,10 +43,11 @@ def pack_panel(
     """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`.
 
     The block is read in squares, which are transposed if it lies by columns. The square roots of
-    its weights start at `roots[offset]`. The subtraction is in the type of `shift`.
+    its weights start at `roots[offset]`. The subtraction is in the type of `shift`, which has an
+    entry for each column or, if it is itself a column, for each row from `offset` on.
     """
     lanes = lanes_of(panel)
-    centre = load(shift, left, lanes)
+    centre = load(shift, left, lanes) if shift.ndim == 1 else zeros(shift, lanes)
     column_sums = load(sums, left, lanes)
     square = registers(centre, lanes)
     by_columns = block.strides[1] != block.itemsize
@@ -65,7 +66,7 @@ def pack_panel(
         # Sums in float32 are kept short.
         total = zeros(shift, lanes)
         for row in range(min(lanes, len(block) - top)):
-            values = square[row] - centre
+            values = square[row] - (centre if shift.ndim == 1 else shift[offset + top + row, 0])
             if roots is None:
                 total = total + values
             else:

@@ -34,6 +34,8 @@ _PAIRS = 2 * SIDE
 _PACK, _UPDATE, _MULTIPLY_DOWN, _MULTIPLY_UP, _KINDS = range(5)
 # The matrix's entries are near 1, so a row this short is already clear.
 _NEGLIGIBLE = 1e-30
+# A follower looks this often for a job, about 0.1 ms, and longer where jobs are long.
+_PATIENCE = 200_000
 
 # The matrix, its unit, its tiles, the pairs, u, and each share's part of the image of u.
 Work = tuple[Array, Array, Array, Array, Array, Array]
@@ -53,9 +55,9 @@ def reduce_bands(
     u: Array,
     images: Array,
     found: Array,
-    board: Array,
     top: int,
     bottom: int,
+    board: Array,
 ) -> None:
     """Clear the bands from `bottom` - 1 up to `top` of matrix / unit, with a thread for each image.
 
@@ -65,7 +67,7 @@ def reduce_bands(
     work = matrix, unit, tiles, pairs, u, images
     seat = teamwork.take_seat(board)
     while seat:
-        job = teamwork.take_next(board, seat)
+        job = teamwork.take_next(board, seat, _PATIENCE + 3 * bottom**2)
         if not job:
             return
         _do_share(job, seat, work)
@@ -165,13 +167,14 @@ def _multiply(tiles: Array, band: int, u: Array, image: Array) -> None:
 
 
 @compiled
-def _pending(pairs: Array, left: int, factors: Lanes) -> Lanes:
+def _pending(pairs: Array, own: int, left: int, factors: Lanes) -> Lanes:
     """A piece of the sum of each u and w, times the factor of its partner."""
     of_u, of_w = zeros(pairs, SIDE), zeros(pairs, SIDE)
     for i in range(SIDE):
-        place = _PAIRS * left + i * SIDE
-        of_u = multiply_add(factors[SIDE + i], load(pairs, place, SIDE), of_u)
-        of_w = multiply_add(factors[i], load(pairs, place + TILE, SIDE), of_w)
+        if i > own:
+            place = _PAIRS * left + i * SIDE
+            of_u = multiply_add(factors[SIDE + i], load(pairs, place, SIDE), of_u)
+            of_w = multiply_add(factors[i], load(pairs, place + TILE, SIDE), of_w)
     return of_u + of_w
 
 
@@ -183,7 +186,7 @@ def _find_reflector(tiles: Array, pairs: Array, row: int, u: Array, found: Array
         factors[member] = zeros(u, SIDE) + item(pairs, 2 * TILE * band + member * SIDE + own)
     for left in range(0, end, SIDE):
         values = load(tiles, start_of(band) + (left + own) * SIDE, SIDE)
-        store(u, left, values - _pending(pairs, left, factors))
+        store(u, left, values - _pending(pairs, own, left, factors))
     found[SIDE] = u[row]
     for column in range(row, end):
         u[column] = 0
@@ -206,15 +209,16 @@ def _add_pair(pairs: Array, row: int, u: Array, images: Array, found: Array) -> 
     for left in range(0, end, SIDE):
         piece = load(u, left, SIDE)
         for member in range(_PAIRS):
-            values = load(pairs, _PAIRS * left + member * SIDE, SIDE)
-            factors[member] = multiply_add(values, piece, factors[member])
+            if member % SIDE > own:
+                values = load(pairs, _PAIRS * left + member * SIDE, SIDE)
+                factors[member] = multiply_add(values, piece, factors[member])
     for member in range(_PAIRS):
         product = lane_sum(factors[member])
         factors[member] = zeros(u, SIDE) + product
         if member < SIDE:
             found[member] = product
     for left in range(0, end, SIDE):
-        total = load(y, left, SIDE) - _pending(pairs, left, factors)
+        total = load(y, left, SIDE) - _pending(pairs, own, left, factors)
         for share in range(1, len(images)):
             total += load(images, (share, left), SIDE)
         store(y, left, total)

@@ -12,10 +12,11 @@ from typing import Any
 from numba import types
 
 from eckart.numerics.arrays import Array
+from eckart.numerics.kernels import DISMISSED
 from eckart.numerics.kernels.emitting import Emitter, operation
 from eckart.numerics.kernels.export import compiled
 
-_DONE, _TAKEN, _DISMISSED = 0, -1, -2
+_DONE, _TAKEN = 0, -1
 _JOB, _SEAT = 0, 1
 
 
@@ -45,7 +46,7 @@ def take_seat(board: Array) -> int:
     """The share of the thread that calls: 0 for the leader."""
     seat = 0
     while not _replace(board, (seat, _SEAT), 0, 1):
-        seat += 1
+        seat = (seat + 1) % len(board)
     return seat
 
 
@@ -61,17 +62,21 @@ def take(board: Array, share: int, job: int) -> bool:
 
 
 @compiled
-def take_next(board: Array, share: int) -> int:
-    """Wait for a job; 0 once the leader has no more."""
-    job = _read(board, (share, _JOB))
-    while job != _DISMISSED and not (job > 0 and take(board, share, job)):
+def take_next(board: Array, share: int, patience: int) -> int:
+    """Wait for a job. After so many looks, or once there are no more, leave the seat and give 0."""
+    for _ in range(patience):
         job = _read(board, (share, _JOB))
-    return max(job, 0)
+        if job > 0 and take(board, share, job):
+            return job
+        if job == DISMISSED:
+            break
+    _replace(board, (share, _SEAT), 1, 0)
+    return 0
 
 
 @compiled
 def dismiss(board: Array) -> None:
-    post(board, len(board), _DISMISSED)
+    post(board, len(board), DISMISSED)
 
 
 @compiled
