@@ -157,8 +157,10 @@ WORKLOADS = [
     ),
     Workload("faces command", "200 + 200 PNG files", 2, faces_command_contest),
     Workload("compress, small", "1 of 256 x 256", 1, partial(compress_contest, 1, 256)),
+    Workload("compress, single", "1 of 1,500 x 1,500", 1, partial(compress_contest, 1, 1500)),
     Workload("compress, large", "20 of 512 x 512", 1, partial(compress_contest, 20, 512)),
     Workload("decompress, small", "1 of 256 x 256", 1, partial(decompress_contest, 1, 256)),
+    Workload("decompress, single", "1 of 1,500 x 1,500", 1, partial(decompress_contest, 1, 1500)),
     Workload("decompress, large", "20 of 512 x 512", 1, partial(decompress_contest, 20, 512)),
     Workload("compression commands", "20 PNG files of 512 x 512", 1, commands_contest),
 ]

@@ -30,9 +30,20 @@ def test_integers_come_back(seed):
         values = scale * random.standard_cauchy(random.integers(1, 40_000))
         sequences.append(values.clip(-2e9, 2e9).astype(np.int32))
     data = encode_sequences(sequences)
-    copies = decode_sequences(data, len(sequences), sum(map(len, sequences)))
-    for sequence, copy in zip(sequences, copies, strict=True):
-        assert_array_equal(copy, sequence)
+    copies, lengths = decode_sequences(data, len(sequences), sum(map(len, sequences)))
+    assert_array_equal(copies, np.concatenate(sequences))
+    assert lengths.tolist() == list(map(len, sequences))
+
+
+def test_integers_that_leave_their_sequence_or_their_bits_are_refused():
+    values = np.arange(1000, dtype=np.int32) * np.tile(np.int32([0, 0, 0, 1000]), 250)
+    data = encode_sequences([values])
+    with pytest.raises(ValueError, match="bits end too early"):
+        decode_sequences(data[:-100], 1, 1000)
+    inflater = zlib.decompressobj(-15)
+    shortened = (500).to_bytes(4, "little") + inflater.decompress(data)[4:]
+    with pytest.raises(ValueError, match="outside its sequence"):
+        decode_sequences(zlib.compress(shortened, wbits=-15) + inflater.unused_data, 1, 500)
 
 
 @pytest.mark.parametrize("scale", [0.15, 0.5, 3, 500])
@@ -42,12 +53,41 @@ def test_integers_cost_little_more_than_their_entropy(scale):
     assert 8 * len(encode_sequences([values])) < 1.03 * len(values) * -(shares @ np.log2(shares))
 
 
+def contexts_of_format_1(values):
+    """The sequences of all but the blocks' first coefficients, which must be zero."""
+    planes, height, width = values.shape[:3]
+    sizes = np.pad(np.minimum(abs(values), 1023), [(0, 0)] * 3 + [(1, 1)] * 2)
+    local = 4 * sizes + sum(np.roll(sizes, step, axis) for step in (1, -1) for axis in (3, 4))
+    learnt, sequences = np.zeros(values.shape, int), [[] for _ in range(17)]
+    cells = sorted(np.ndindex(planes, height, width), key=lambda cell: cell[1] + cell[2])
+    for plane, i, j in cells[planes:]:
+        before = [learnt[plane, a, b] for a, b in ((i - 1, j), (i, j - 1)) if min(a, b) >= 0]
+        expected = sum(before) // len(before)
+        learnt[plane, i, j] = 5 * expected // 8 + 3 * local[plane, i, j, 1:-1, 1:-1]
+        for size, value in zip(expected.flat, values[plane, i, j].flat, strict=True):
+            sequences[int(size).bit_length()].append(value)
+    return sequences
+
+
+@pytest.mark.parametrize("scale", [0.3, 300])
 @pytest.mark.parametrize(
-    "shape", [(2, 8, 8, 3, 4), (1, 1, 5, 1, 7), (3, 4, 1, 2, 1), (0, 2, 2, 1, 1)]
+    "shape", [(2, 8, 8, 3, 14), (1, 1, 5, 1, 7), (3, 4, 1, 2, 1), (2, 3, 5, 4, 1), (0, 2, 2, 1, 1)]
 )
-def test_contexts_put_every_coefficient_back(shape):
-    values = (np.random.default_rng(0).standard_cauchy(shape) * 300).astype(np.int32)
-    assert_array_equal(put_in_place(sorted_by_context(values), shape), values)
+def test_contexts_follow_the_format_and_put_every_coefficient_back(shape, scale):
+    values = (np.random.default_rng(0).standard_cauchy(shape) * scale).astype(np.int32)
+    sequences = sorted_by_context(values)
+    lengths = np.array(list(map(len, sequences)))
+    assert_array_equal(put_in_place(np.concatenate(sequences), lengths, shape), values)
+    values[:, 0, 0] = 0
+    assert [each.tolist() for each in sorted_by_context(values)[:-1]] == contexts_of_format_1(
+        values
+    )
+
+
+def test_contexts_of_the_wrong_lengths_are_refused():
+    lengths = np.array([0] * 16 + [63 * 4, 4])
+    with pytest.raises(ValueError, match="wrong count"):
+        put_in_place(np.zeros(256, np.int32), lengths, (1, 8, 8, 2, 2))
 
 
 @pytest.mark.parametrize(

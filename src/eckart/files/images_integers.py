@@ -12,6 +12,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from eckart.numerics.arrays import Array
+from eckart.numerics.compiling import run_kernel
 
 WORD = 32
 # Sixteen buckets cover the numbers from 0. Each holds 2 ** width of them, from its start.
@@ -44,8 +45,11 @@ def encode_sequences(sequences: Sequence[Array]) -> bytes:
     return b"".join([*coded, huffman.flush(), np.packbits(negative).tobytes(), plain])
 
 
-def decode_sequences(data: bytes, count: int, total: int) -> list[Array]:
-    """`count` sequences whose lengths add up to `total`. Raises ValueError on any other data."""
+def decode_sequences(data: bytes, count: int, total: int) -> tuple[Array, Array]:
+    """`count` sequences, end to end, and their lengths, which must add up to `total`.
+
+    Raises ValueError on any other data.
+    """
     huffman, table_size = zlib.decompressobj(wbits=-15), 4 * FIELDS * count
     inflated = huffman.decompress(data, table_size + total + 1)
     table = np.frombuffer(inflated, "<u4", FIELDS * count).reshape(count, FIELDS).astype(np.int64)
@@ -57,23 +61,13 @@ def decode_sequences(data: bytes, count: int, total: int) -> list[Array]:
         raise ValueError("a shift is too large")
     sign_bytes = np.frombuffer(huffman.unused_data, np.uint8, -(-len(tokens) // 8))
     signs = 1 - 2 * np.unpackbits(sign_bytes, count=len(tokens)).view(np.int8)
-    entries = (16 * shifts).astype(np.uint16).repeat(nonzeros.repeat(2))
-    halves = zip(_cut(tokens >> 4, nonzeros), _cut(tokens & 15, nonzeros), strict=True)
-    entries += np.concatenate([buckets for pair in halves for buckets in pair])
-    numbers = _unpacked(huffman.unused_data[len(sign_bytes) :], WIDTHS.take(entries))
-    numbers += (STARTS + 1).take(entries)
-    # No true number is larger, and sums of these cannot overflow.
-    runs = _cut(np.minimum(numbers, 2**31, out=numbers), nonzeros.repeat(2))
-    sequences = _cut(np.zeros(total, np.int32), lengths)
-    for sequence, strides, sizes, own_signs in zip(
-        sequences, runs[::2], runs[1::2], _cut(signs, nonzeros), strict=True
-    ):
-        if len(strides):
-            places = strides.cumsum() - 1
-            if places[-1] >= len(sequence):
-                raise ValueError("a value lies outside its sequence")
-            sequence[places] = sizes * own_signs
-    return sequences
+    plain = huffman.unused_data[len(sign_bytes) :]
+    words = np.frombuffer(plain + bytes(8), "<u4", len(plain) // 4 + 2).astype(np.uint32)
+    sequences, ends = np.zeros(total, np.int32), np.empty(count + 1, np.int64)
+    run_kernel("images.unfold", tokens, signs, words, table, STARTS, WIDTHS, sequences, ends)
+    if (ends[:-1] > lengths).any() or ends[-1] > 8 * len(plain):
+        raise ValueError("a value lies outside its sequence, or the bits end too early")
+    return sequences, lengths
 
 
 def _numbers(sequences: Sequence[Array]) -> tuple[Array, Array, Array]:
@@ -104,35 +98,11 @@ def _cut(items: Array, counts: Array) -> list[Array]:
 def _packed(numbers: Array, widths: Array) -> bytes:
     """Each number in its own count of bits, the lowest first."""
     stored = np.flatnonzero(widths > 0)
-    numbers, (offsets, size) = numbers.take(stored), _offsets(widths.take(stored))
+    numbers, widths = numbers.take(stored), widths.take(stored).astype(np.int64)
+    offsets, size = widths.cumsum() - widths, int(widths.sum())
     numbers <<= offsets & 31
     # The fields do not overlap, so adding them into their words sets the bits.
     pairs = np.zeros(size // WORD + 2, np.int64)
     np.add.at(pairs, offsets >> 5, numbers)
     pairs[1:] += pairs[:-1] >> WORD
     return pairs.astype("<u4").tobytes()[: -(-size // 8)]
-
-
-def _unpacked(data: bytes, widths: Array) -> Array:
-    """Reads what `_packed` wrote."""
-    stored = np.flatnonzero(widths > 0)
-    own = widths.take(stored)
-    offsets, size = _offsets(own)
-    if size > 8 * len(data):
-        raise ValueError("the bits end too early")
-    # The two words from each word on hold any field that starts in it.
-    pairs: Array = np.ndarray(len(data) // 4 + 1, "<i8", data + bytes(8), strides=4)
-    fields = pairs.copy().take(offsets >> 5)
-    fields >>= offsets & 31
-    fields &= (np.uint32(1) << own) - 1
-    numbers = np.zeros(len(widths), np.int64)
-    numbers[stored] = fields
-    return numbers
-
-
-def _offsets(widths: Array) -> tuple[Array, int]:
-    """The bit at which each field starts, and the bits in all."""
-    offsets = np.zeros(len(widths) + 1, np.int64)
-    offsets[1:] = widths
-    offsets.cumsum(out=offsets)
-    return offsets[:-1], int(offsets[-1])

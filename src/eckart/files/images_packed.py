@@ -139,11 +139,14 @@ def parse_tile(data: bytes, planes: int, height: int, width: int) -> Code:
     _require(fitting, "a tile's blocks are wrong")
     shape = (planes // group * kept, down, along, -(-height // down), -(-width // along))
     sides = [(kept, group), (down, down), (along, along)]
-    total = planes + sum(map(math.prod, [*sides, shape]))
-    levels, *rest = decode_sequences(data[TILE_START.size :], 1 + len(sides) + CONTEXTS, total)
-    bases = tuple(flat.reshape(side).T for flat, side in zip(rest, sides, strict=False))
+    sizes = [planes, *map(math.prod, sides)]
+    total, count = sum(sizes) + math.prod(shape), len(sizes) + CONTEXTS
+    sequences, lengths = decode_sequences(data[TILE_START.size :], count, total)
+    _require(lengths[: len(sizes)].tolist() == sizes, "a tile's bases are wrong")
+    levels, *flats, coefficients = np.split(sequences, np.cumsum(sizes))
+    bases = tuple(flat.reshape(side).T for flat, side in zip(flats, sides, strict=True))
     _require(all(basis.any(axis=0).all() for basis in bases), "a component is zero")
-    return Code(levels.reshape(planes), bases, put_in_place(rest[len(sides) :], shape))
+    return Code(levels, bases, put_in_place(coefficients, lengths[len(sizes) :], shape))
 
 
 @contextmanager
