@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.numerics.arrays import CACHED_VALUES, FLOAT64, Array
+from eckart.numerics.threads import map_blocks
 from eckart.sources.block import Block
 from eckart.sources.cells import wrong_width
 from eckart.sources.dense import Dense
@@ -61,29 +62,31 @@ class Projection(NamedTuple):
             matrix = matrix * self.scale
         dtype = np.promote_types(block.dtype, self.components.dtype)
         with np.errstate(invalid="ignore"):
-            rows = block.project(matrix.astype(dtype, copy=False), np.zeros(block.n_columns))
+            rows = block.expand(matrix.astype(dtype, copy=False), self.mean)
         if not block.is_finite(rows):
             block.check_cells(allow_missing=self.missing != "refuse")
-        rows += block.like(self.mean.astype(dtype))
         return rows
 
     def distances(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and each row's squared distance from the components' subspace."""
         block.check_cells(allow_missing=self.missing != "refuse")
         components = self.components.astype(FLOAT64)
-        scores, squares = [np.empty((0, len(components)))], [np.empty(0)]
-        for part in block.parts(block.n_columns):
-            rows = part.to_numpy()
+        scores, squares = np.empty((block.n_rows, len(components))), np.empty(block.n_rows)
+
+        def measure(run: slice) -> None:
+            rows = block.take(run).to_numpy()
             if self.missing == "fit" and self.fill is not None:
                 rows = self.fill(rows)
             rows = np.subtract(rows, self.mean, dtype=FLOAT64)
             if self.scale is not None:
                 rows /= self.scale
-            scores.append(rows @ components.T)
             # Subtracting the scores' squares from the row's would lose a small distance.
-            rows -= scores[-1] @ components
-            squares.append(np.einsum("ij,ij->i", rows, rows))
-        return np.concatenate(scores), np.concatenate(squares)
+            rows -= np.matmul(rows, components.T, out=scores[run]) @ components
+            np.einsum("ij,ij->i", rows, rows, out=squares[run])
+
+        step = max(2 * CACHED_VALUES // block.n_columns, min(4 * len(components), 256), 16)
+        map_blocks(measure, block.n_rows, step)
+        return scores, squares
 
 
 def open_matching(

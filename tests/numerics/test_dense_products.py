@@ -46,3 +46,9 @@ def test_a_shift_for_each_column_or_for_each_row(
         assert_allclose(scores, truth - offsets, atol=blur * (1 + np.abs(truth).max()))
         image = dense_products.scatter_product(rows, shift, vectors, None)[1]
         assert_allclose(image, truth.T @ shifted, atol=blur * np.abs(truth.T @ shifted).max())
+
+
+def test_a_long_sum_of_equal_terms_does_not_drift_in_float32():
+    rows, matrix = np.full((8, 200_000), 0.1, np.float32), np.ones((200_000, 1), np.float32)
+    scores = dense_products.project(rows, np.zeros(200_000, np.float32), matrix, np.zeros(1))
+    assert_allclose(scores, 20_000, rtol=2e-5)

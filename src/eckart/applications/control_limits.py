@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.model import Model
-from eckart.numerics.arrays import EPS64, Array
-from eckart.numerics.dense_products import RUN_BYTES
+from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array
 from eckart.numerics.threads import map_blocks
 
 # However alike its rows are, a run is taken to be worth this many independent ones.
@@ -31,7 +30,7 @@ class Gauge:
         self.constant = np.flatnonzero(model.std == 0)
         # With a component for every column that varies, a residual could only be rounding.
         self.spans_all = len(model.components) + len(self.constant) >= len(model.std)
-        self._step = max(RUN_BYTES // model.mean.nbytes, 128)
+        self._step = max(CACHED_VALUES // len(model.mean), 128)
         # NumPy is quickest on a single row when the other operand has its shape.
         self._mean, self._factor = model.mean[None], 1 / model.scale[None]
         self._forward = np.ascontiguousarray(model.components.T / model.deviations)

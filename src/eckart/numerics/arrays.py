@@ -26,8 +26,3 @@ def epsilon(dtype: np.dtype[Any]) -> float:
 def slices(start: int, stop: int, step: int) -> list[slice]:
     """Consecutive slices of at most `step` items that cover start..stop."""
     return [slice(first, min(first + step, stop)) for first in range(start, stop, step)]
-
-
-def shift_of(shift: Array, rows: slice) -> Array:
-    """What some rows are shifted by: all of a shift that is a row, or part of a column."""
-    return shift if shift.ndim == 1 else shift[rows]

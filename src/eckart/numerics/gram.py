@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, shift_of, slices
+from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import worth_compiling
 from eckart.numerics.threads import map_ranges, single_threaded_blas, stop_if_abandoned
 
@@ -76,7 +76,7 @@ def by_blas(
         sums, gram = np.zeros(p), np.zeros((p, p))
         for block in slices(span.start, span.stop, step):
             stop_if_abandoned()
-            shifted = np.subtract(rows[block], shift_of(shift, block), dtype=FLOAT64)
+            shifted = np.subtract(rows[block], _shift_of(shift, block), dtype=FLOAT64)
             part = _block_products(shifted, None if weights is None else weights[block], dtype)
             sums += part[0]
             gram += part[1]
@@ -121,7 +121,7 @@ def _seem_small_and_whole(rows: Array, shift: Array) -> bool:
     if rows.dtype.kind == "f" or (shift != np.rint(shift)).any():
         return False
     some = slice(None, None, len(rows) // 64 + 1)
-    return bool(np.abs(rows[some] - shift_of(shift, some)).max() <= _EXACT_IN_INT16)
+    return bool(np.abs(rows[some] - _shift_of(shift, some)).max() <= _EXACT_IN_INT16)
 
 
 def _block_products(
@@ -135,3 +135,7 @@ def _block_products(
         shifted *= np.sqrt(weights, dtype=FLOAT64)[:, None]
     shifted = shifted.astype(dtype, copy=False)
     return sums, shifted.T.dot(shifted)
+
+
+def _shift_of(shift: Array, rows: slice) -> Array:
+    return shift if shift.ndim == 1 else shift[rows]

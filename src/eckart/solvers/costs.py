@@ -16,14 +16,14 @@ def eigen_cost(size: int, count: int) -> float:
 
 
 def expected_products(count: int) -> float:
-    """Lanczos multiplies about this many vectors on a spectrum that is neither steep nor flat."""
+    """In blocks of 16, Lanczos multiplies about so many vectors on an ordinary spectrum."""
     return 64.0 + 4.5 * count
 
 
-def lanczos_step_cost(size: int, count: int, product_cost: float) -> float:
+def lanczos_step_cost(size: int, count: int, product_cost: float, block: int = 16) -> float:
     """For one vector: its product, orthogonalising it, its share of a check, and Python."""
-    held = basis_size(count)
-    return product_cost + size * (6.0 * held + 1500) + held**3 / 20 + 1.5e6
+    held = basis_size(count, block)
+    return product_cost + size * (6.0 * held + 1500) + held**3 / 20 + 2.4e7 / block
 
 
 def matrix_lanczos_cost(size: int, count: int, products: float) -> float:

@@ -108,27 +108,41 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
         rivalled = rival < np.inf
         count = expected_count(problem, count, rival / 20) if rivalled else FIRST_COUNT
         count = max(count, FIRST_COUNT)
-    product = costs.product * ARITHMETIC["float32"]
-    # Where reading is dear, each pass should do at least as much arithmetic.
-    block = 16 * int(min(max(costs.read / (16 * product + 1), 1 + (count > 128)), count // 16 + 2))
-    needed = max(krylov_bytes(size, count, block), 32.0 * count * problem.source.n_columns)
-    if basis_size(count, block) + 4 * block > size:
+    blocks = [
+        block for block in _blocks(costs, count) if basis_size(count, block) + 4 * block <= size
+    ]
+    if not blocks:
         return Offer([], np.inf, np.inf)
+    needed = max(krylov_bytes(size, count, blocks[-1]), 32.0 * count * problem.source.n_columns)
     if not fits(needed):
         return Offer([], np.inf, needed)
     narrow = suits_narrow_lanczos(problem, count, rival / 12)
-    step = lanczos_step_cost(size, count, product * (2 - narrow) + costs.read / block)
-    products, budget = forecast_products(problem, count, rival / 12), rival / step
-    routes = [krylov_route(True, block, budget, dual, products / block)] if narrow else []
+    usual = forecast_products(problem, count, rival / 12)
+    product = costs.product * ARITHMETIC["float32"] * (2 - narrow)
+
+    def costed(block: int) -> tuple[float, float, int]:
+        one_pass = costs.read + product * max(block, 16 if narrow else costs.least_block)
+        step = lanczos_step_cost(size, count, one_pass / block, block)
+        # Half the block takes a third more steps.
+        return usual * min(block / 16, 1) ** 0.6 * step, step, block
+
+    iterating, step, block = min(map(costed, blocks))
+    budget, passes = rival / step, iterating / step / block
+    routes = [krylov_route(True, block, budget, dual, passes)] if narrow else []
     # Besides: the pass for the means, and a last pass in float64.
     around = costs.read + 8 * costs.product
     if narrow and problem.request.tol < NARROW_TOL:
         around += refining_cost(costs, count)
-    return Offer(
-        [*routes, krylov_route(False, block, budget / (1 + narrow), dual)],
-        products * step + around,
-        needed,
-    )
+    routes.append(krylov_route(False, block, budget / (1 + narrow), dual))
+    return Offer(routes, iterating + around, needed)
+
+
+def _blocks(costs: Costs, count: int) -> list[int]:
+    """The numbers of vectors that Lanczos might multiply at once, in rising order."""
+    # Where reading is dear, each pass should do at least as much arithmetic.
+    repaying = costs.read / (16 * costs.product * ARITHMETIC["float32"] + 1)
+    widest = 16 * int(min(max(repaying, 1 + (count > 128)), count // 16 + 2))
+    return [*[4] * (count <= 4), *[8] * (count <= 32), widest]
 
 
 def qr_offer(problem: Problem) -> Offer:

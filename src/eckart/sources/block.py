@@ -91,6 +91,12 @@ class Block(Source):
         """A NumPy array as the kind of array that `project` returns."""
         return array
 
+    def expand(self, matrix: Array, mean: Array) -> Any:
+        """rows @ matrix + mean, in the matrix's precision."""
+        expanded = self.project(matrix, np.zeros(self.n_columns))
+        expanded += self.like(mean.astype(matrix.dtype))
+        return expanded
+
     def is_finite(self, projected: Any) -> bool:
         """Whether a result of `project` is. A bad cell spoils its whole row."""
         return bool(np.isfinite(projected[:, :1]).all())

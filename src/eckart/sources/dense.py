@@ -10,11 +10,9 @@ import numpy as np
 from eckart.numerics.algebra import subtract_product, triangular_factor
 from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.dense_products import (
-    PACKED_VECTORS,
     column_sums,
     project,
     scatter_product,
-    shifted_runs,
 )
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.numerics.memory import fits
@@ -82,14 +80,14 @@ class Dense(Block):
         packing = PACKING * self.values.size
         # The rows' Gram matrix needs a pass before it, for the means, and one after.
         row_gram = share * self.n_rows * self.values.size + 3 * packing
-        return Costs(0.0, share * gram + packing, product, row_gram, turning=1.2)
+        return Costs(0.0, share * gram + packing, product, row_gram, turning=1.2, least_block=8)
 
     def check_cells(self, *, allow_missing: bool = False) -> None:
         if self.values.dtype.kind == "f" and not all(self._each_share(self._is_finite)):
             super().check_cells(allow_missing=allow_missing)
 
     def _is_finite(self, rows: slice) -> bool:
-        runs = slices(rows.start, rows.stop, 8 * CACHED_VALUES // self.n_columns + 64)
+        runs = self._runs(rows, least=8 * CACHED_VALUES // self.n_columns + 64)
         return all(np.isfinite(self.values[run]).all() for run in runs)
 
     def incomplete(self) -> Array:
@@ -97,12 +95,16 @@ class Dense(Block):
         return np.concatenate([np.zeros(0, bool), *masks])
 
     def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Array:
-        dtype = matrix.dtype
         if self.values.size <= 4096:
             centred = self.values - origin if offset is None else self.values - origin - offset
-            return centred.astype(dtype, copy=False) @ matrix
-        shift, rest = self._split(origin, offset, dtype)
-        return project(self.values, shift, np.ascontiguousarray(matrix), rest @ matrix)
+            return centred.astype(matrix.dtype, copy=False) @ matrix
+        shift, rest = self._split(origin, offset, matrix.dtype)
+        return project(self.values, shift, matrix, np.einsum("i,ij->j", rest, matrix))
+
+    def expand(self, matrix: Array, mean: Array) -> Array:
+        if self.n_rows * len(mean) <= 4096:
+            return super().expand(matrix, mean)
+        return project(self.values, np.zeros(self.n_columns, matrix.dtype), matrix, -mean)
 
     def uncentred_squares(self, centring: Centring) -> float:
         return self.weight * float(np.sum(centring.divided(centring.offset) ** 2))
@@ -128,8 +130,8 @@ class Dense(Block):
     def leftover(self, vectors: Array, centring: Centring) -> float:
         def measure(share: slice) -> float:
             total = 0.0
-            for rows, run in shifted_runs(self.values, share, centring.origin, FLOAT64, least=128):
-                centred = centring.divided(run - centring.offset)
+            for rows in self._runs(share, least=128):
+                centred = centring.divided(self.values[rows] - centring.origin - centring.offset)
                 centred -= (centred @ vectors.T) @ vectors
                 total += self._weights_of(rows) @ np.einsum("ij,ij->i", centred, centred)
             return total
@@ -170,17 +172,7 @@ class Dense(Block):
         dtype = coefficients.dtype
         shift, rest = self._split(centring.origin, centring.offset, dtype)
         sums = coefficients.sum(axis=1, dtype=FLOAT64)
-        if len(coefficients) <= PACKED_VECTORS:
-            combined = project(self.values.T, shift[:, None], coefficients.T, 0 * sums).T
-        else:
-            # Many vectors are written as rows at once, which saves turning them round.
-            combined = np.empty((len(coefficients), self.n_columns), dtype)
-
-            def fill(share: slice) -> None:
-                for columns, run in shifted_runs(self.values.T, share, shift[:, None], dtype, 512):
-                    np.matmul(coefficients, run.T, out=combined[:, columns])
-
-            map_ranges(fill, self.n_columns, 4 * self.n_rows)
+        combined = project(self.values.T, shift[:, None], coefficients.T, 0 * sums, "F").T
         if np.abs(sums).max() > 1e-12:
             subtract_product(combined, sums[:, None], rest[None])
         if centring.divisor is not None:
@@ -201,10 +193,9 @@ class Dense(Block):
 
         def factor(share: slice) -> Array:
             root = np.empty((0, self.n_columns))
-            for rows, run in shifted_runs(
-                self.values, share, spread.origin, FLOAT64, least=8 * self.n_columns
-            ):
-                centred = (run - spread.offset) * np.sqrt(self._weights_of(rows))[:, None]
+            for rows in self._runs(share, least=8 * self.n_columns):
+                centred = self.values[rows] - spread.origin - spread.offset
+                centred *= np.sqrt(self._weights_of(rows))[:, None]
                 root = np.vstack([root, centred])
                 if len(root) > self.n_columns:
                     root = triangular_factor(root)
@@ -241,6 +232,10 @@ class Dense(Block):
 
     def _each_share(self, work: Callable[[slice], Any]) -> list[Any]:
         return map_ranges(work, self.n_rows, self.n_columns)
+
+    def _runs(self, share: slice, least: int) -> list[slice]:
+        """Runs of rows that stay in cache, if as few as `least` do."""
+        return slices(share.start, share.stop, max(CACHED_VALUES // self.n_columns, least))
 
     def _weights_of(self, rows: slice) -> Array:
         return np.ones(rows.stop - rows.start) if self.weights is None else self.weights[rows]

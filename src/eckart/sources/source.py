@@ -48,6 +48,7 @@ class Costs(NamedTuple):
         row_gram: forming the n x n Gram matrix, where the source can.
         turning: with this many columns for each row, the source's `row_product`, the map by ZZᵀ,
             is better than `product`.
+        least_block: fewer vectors in float64 take as long as this many. In float32 it is 16.
     """
 
     read: float
@@ -55,6 +56,7 @@ class Costs(NamedTuple):
     product: float
     row_gram: float = np.inf
     turning: float = np.inf
+    least_block: int = 16
 
     @classmethod
     def dense(cls, n_rows: float, n_columns: int, read: float = 0.0) -> "Costs":

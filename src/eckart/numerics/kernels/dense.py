@@ -8,6 +8,7 @@ from eckart.numerics.kernels.processor import TILE_ROWS
 from eckart.numerics.kernels.vectors import (
     add_multiples,
     convert,
+    item,
     lanes_of,
     load,
     multiply_add,
@@ -19,6 +20,8 @@ from eckart.numerics.kernels.vectors import (
 
 # Half of the registers hold the scores of this many rows.
 _SCORED_ROWS = 2 * TILE_ROWS
+# A sum starts anew after this many panels, since a long one in float32 drifts.
+_SUMMED_PANELS = 32
 
 
 @compiled
@@ -91,10 +94,20 @@ def project(
         cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _SCORED_ROWS)
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
-            left = group * lanes
-            for row in range(len(block)):
-                values = load(scores, (row, 0), lanes) - load(offsets, left, lanes)
-                store_first(result, (top + row, left), values, result.shape[1] - left)
+            _write(scores, offsets, group * lanes, result[top : top + len(block)])
+
+
+@compiled
+def _write(scores: Array, offsets: Array, left: int, result: Array) -> None:
+    lanes = lanes_of(scores)
+    if result.strides[1] == result.itemsize:
+        for row in range(len(result)):
+            values = load(scores, (row, 0), lanes) - load(offsets, left, lanes)
+            store_first(result, (row, left), values, result.shape[1] - left)
+    else:
+        for column in range(left, min(left + lanes, result.shape[1])):
+            for row in range(len(result)):
+                result[row, column] = item(scores, (row, column - left)) - offsets[column]
 
 
 @compiled
@@ -104,15 +117,18 @@ def _score(panels: Array, height: int, vectors: Array, scores: Array, cursor: Cu
     tile = registers(zeros(panels, lanes), _SCORED_ROWS)
     for first in range(0, height, _SCORED_ROWS):
         for i in range(_SCORED_ROWS):
-            tile[i] = zeros(panels, lanes)
-        for panel in range(len(panels)):
-            for lane in range(lanes):
-                cursor = prefetch_next(cursor)
-                vector = load(vectors, (panel * lanes + lane, 0), lanes)
-                place = panel, first * lanes + lane
-                add_multiples(tile, _SCORED_ROWS, vector, panels, place, lanes)
-        for i in range(_SCORED_ROWS):
-            store(scores, (first + i, 0), tile[i])
+            store(scores, (first + i, 0), zeros(panels, lanes))
+        for start in range(0, len(panels), _SUMMED_PANELS):
+            for i in range(_SCORED_ROWS):
+                tile[i] = zeros(panels, lanes)
+            for panel in range(start, min(start + _SUMMED_PANELS, len(panels))):
+                for lane in range(lanes):
+                    cursor = prefetch_next(cursor)
+                    vector = load(vectors, (panel * lanes + lane, 0), lanes)
+                    place = panel, first * lanes + lane
+                    add_multiples(tile, _SCORED_ROWS, vector, panels, place, lanes)
+            for i in range(_SCORED_ROWS):
+                store(scores, (first + i, 0), load(scores, (first + i, 0), lanes) + tile[i])
     return cursor
 
 
