@@ -99,8 +99,9 @@ def project(
 
 def _each_share(work: Callable[[slice], R], rows: Array, products: int) -> list[R]:
     """`work` on a share of the rows for each thread, at so many `products` for each value."""
-    # A kernel passes over three values in the time that NumPy takes for one.
-    return map_ranges(work, len(rows), (rows.shape[1] * (32 + products) + 32 * products) // 96 + 1)
+    # Reading or writing a value takes as long as 64 products, and NumPy four times as long.
+    values = rows.shape[1] * (64 + products) + 64 * products
+    return map_ranges(work, len(rows), values // 256 + 1)
 
 
 def _grouped(vectors: Array) -> Array:

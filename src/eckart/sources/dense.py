@@ -207,9 +207,9 @@ class Dense(Block):
     def _origin(self) -> Array:
         """A point near the mean that the data's own type can hold, exact for a constant column."""
         values, weights = self.values, self.weights
-        if weights is None and self.n_rows > ORIGIN_ROWS:
+        if weights is None:
             values = values[:: self.n_rows // min(max(self.n_rows // 32, 8), ORIGIN_ROWS) | 1]
-        elif weights is not None and self.n_rows > ORIGIN_ROWS:
+        elif self.n_rows > ORIGIN_ROWS:
             reached = np.cumsum(weights)
             marks = (np.arange(ORIGIN_ROWS) + 0.5) * (reached[-1] / ORIGIN_ROWS)
             values, weights = values[np.searchsorted(reached, marks)], None
