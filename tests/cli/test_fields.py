@@ -81,6 +81,68 @@ def test_gaps_as_files_mark_them(field, mark, attrs):
     assert_allclose(xr.load_dataset("out.nc")["explained"], eckart.eof(field[:-1]).explained, 1e-4)
 
 
+PACKED = {"scale_factor": np.float32(0.001), "add_offset": np.float32(280)}
+
+
+def write_raw(path, field, values, attrs):
+    """Stored as given, with no packing or fill value of xarray's own."""
+    raw = field.copy(data=values).assign_attrs(attrs)
+    raw.to_netcdf(path, encoding={"t2m": {"_FillValue": None}})
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mark", "attrs"),
+    [
+        ("f4", -1e4, {"valid_min": -5000.0}),
+        ("f8", 5001, {"valid_max": 5000, "valid_min": "none"}),
+        ("i2", 5001, {"valid_range": np.int16([-5000, 5000])}),
+        ("i2", 5001, {"valid_range": np.int16([-5000, 5000]), **PACKED}),
+        ("i2", -5001, {"valid_min": np.int16(-5000), **PACKED, "scale_factor": -0.001}),
+        ("i2", 5001, {"valid_range": np.float32([275, 285]), **PACKED}),
+        ("i2", 5001, {"valid_range": np.int16([275, 285]), **PACKED}),
+        ("i2", 5001, {"valid_range": np.float32([-5000, 5000]), **PACKED, "add_offset": 1e4}),
+    ],
+)
+def test_values_outside_the_valid_range_are_gaps(field, dtype, mark, attrs):
+    values = np.round(1000 * field.values)
+    values[0, 1, 1:3] = -5000, 5000  # The ends of the range are valid.
+    clean = field.copy(data=values * attrs.get("scale_factor", 1) + attrs.get("add_offset", 0))
+    clean[:, 0, 0] = np.nan
+    truth = eckart.eof(clean[:-1], 3)
+    values[-1] = values[:, 0, 0] = mark
+    for name, times in ("all", slice(None)), ("early", slice(20)), ("late", slice(20, None)):
+        write_raw(f"{name}.nc", field[times], values[times].astype(dtype), attrs)
+    for files in ["all.nc"], ["early.nc", "late.nc"]:
+        assert run(*files, "-k", 3).exit_code == 0
+        assert_allclose(xr.load_dataset("out.nc")["patterns"], truth.patterns, atol=1e-3)
+    with xr.open_dataarray("all.nc") as opened:
+        assert_allclose(eckart.eof(opened, 3).explained, truth.explained, 1e-4)
+        with pytest.raises(ValueError, match="step 47"):
+            truth.transform(opened)
+
+
+def test_the_range_of_unsigned_bytes(field):
+    values = np.uint8(125 + 30 * field.values)
+    truth = eckart.eof(field.copy(data=values)[:-1], 3).explained
+    values[-1] = 251
+    attrs = {"_Unsigned": "true", "valid_range": np.uint8([0, 250]).view("i1")}
+    write_raw("ice.nc", field, values.view("i1"), attrs)
+    assert run("ice.nc", "-k", 3).exit_code == 0
+    assert_allclose(xr.load_dataset("out.nc")["explained"], truth, 1e-4)
+
+
+def test_a_range_that_outlived_its_units_masks_nothing(field):
+    truth = eckart.eof(field).explained
+    for stale in [270.0, 320], [0.0, 400]:
+        field.assign_attrs(valid_range=stale).to_netcdf("anomalies.nc")
+        assert run("anomalies.nc").exit_code == 0
+        assert_allclose(xr.load_dataset("out.nc")["explained"], truth)
+    computed = field.assign_attrs(valid_range=[-2.0, 45]).copy()
+    assert_allclose(eckart.eof(computed).explained, truth)
+    computed[-1] = -999
+    assert_allclose(eckart.eof(computed).explained, eckart.eof(field[:-1]).explained)
+
+
 def test_a_latitude_that_is_stored_as_a_plain_variable_weighs_the_cells(field):
     plain = field.rename(latitude="y").drop_vars("y").to_dataset()
     plain.assign(lat=("y", field.latitude.values)).to_netcdf("plain.nc")

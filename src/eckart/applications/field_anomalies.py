@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.applications.field_axes import elapsed, has_dates
+from eckart.applications.field_ranges import masked, valid_range
 from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
 from eckart.numerics.memory import fits, require_memory
 from eckart.numerics.threads import map_blocks
@@ -63,7 +64,7 @@ class Steps:
     def __init__(self, field: Any, whole: bool = False) -> None:
         if field.dtype.kind not in "fiub":
             raise ValueError(f"the field holds {field.dtype} values, not real numbers")
-        self._variable = field.variable
+        self._variable, self._bounds = field.variable, valid_range(field)
         self.n_times, self.n_cells = len(field), int(np.prod(field.shape[1:]))
         self.dtype = precision_of(field.dtype)
         size = field.size * self.dtype.itemsize
@@ -72,7 +73,7 @@ class Steps:
         lazy = field.chunks is not None and field.size > 2 * BLOCK_VALUES
         self._values, step = None, self.n_times
         if whole or (not lazy and fits(2.0 * size)):
-            self._values = field.values.reshape(self.n_times, self.n_cells)
+            self._values = self[:]
         else:
             step = max(BLOCK_VALUES // self.n_cells, 1)
             # A chunk is computed whole, so it is split only if it is large.
@@ -83,7 +84,7 @@ class Steps:
     def __getitem__(self, span: slice) -> Array:
         if self._values is not None:
             return self._values[span]
-        return self._variable[span].values.reshape(-1, self.n_cells)
+        return masked(self._variable[span].values.reshape(-1, self.n_cells), self._bounds)
 
 
 class Survey(NamedTuple):

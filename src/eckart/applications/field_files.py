@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from eckart.applications import field_axes as axes
+from eckart.applications.field_ranges import RANGE_ATTRIBUTES, valid_range
 from eckart.extras import require
 from eckart.files.atomic import replacing
 from eckart.numerics.arrays import Array
@@ -107,10 +108,12 @@ def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:
         if part[dim].attrs.get("units") != first[dim].attrs.get("units"):
             raise ValueError(f"{path} and {paths[0]} count time differently: give them dates")
         parts[i] = axes.on_grid(part, first.isel({dim: 0}), path).transpose(*first.dims)
+    ranges = [valid_range(part.transpose(dim, ...)) for part in parts]
     if not fits(3.0 * sum(part.nbytes for part in parts)):
         require("dask.array", "dask")
         step = max(BLOCK_VALUES * first.sizes[dim] // first.size, 1)
         parts = [part.chunk({dim: step}) for part in parts]
+    parts = list(map(_within, parts, ranges))
     xarray = require("xarray", "fields")
     if dim not in first.indexes:
         return xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
@@ -125,6 +128,15 @@ def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:
             f"the time {times[times.duplicated()][0]} is in the files twice: leave out the overlap"
         )
     return field if times.is_monotonic_increasing else field.sortby(dim)
+
+
+def _within(part: Any, bounds: Array | None) -> Any:
+    """Each file has a valid range and a packing of its own, which joining would lose."""
+    part = part.copy(deep=False)
+    part.attrs = {key: each for key, each in part.attrs.items() if key not in RANGE_ATTRIBUTES}
+    if bounds is None:
+        return part
+    return part.where((part >= bounds[0]) & (part <= bounds[1])).assign_attrs(part.attrs)
 
 
 def _with_time_axis(part: Any) -> Any:

@@ -43,6 +43,7 @@ def eof(
     """The patterns that hold the most of a field's variance over time, and their series.
 
     Cells that are NaN at all times, such as land, stay NaN. Times without any value are left out.
+    Values outside the attributes `valid_range`, `valid_min` and `valid_max` count as NaN.
 
     Args:
         field: an xarray.DataArray of time and any number of other dimensions. A large one that is
@@ -135,8 +136,9 @@ def _used_cells(gaps: Array, areas: Array, n: int, missing: str, remarks: list[s
     if gappy := np.count_nonzero(gaps[used]):
         if missing == "refuse":
             raise ValueError(
-                f"{gappy:,} of {used.sum():,} cells are missing (NaN) at only some of the times: "
-                'pass missing="drop" to mask them, or missing="fit" to use the values they have'
+                f"{gappy:,} of {used.sum():,} cells are missing (NaN, or outside a declared "
+                'valid range) at only some of the times: pass missing="drop" to mask them, or '
+                'missing="fit" to use the values they have'
             )
         if missing == "drop":
             used &= gaps == 0
