@@ -188,6 +188,19 @@ def test_a_broken_row_stops(read, row, rest):
         ("a,b\n1,5,2,7\n2,7,1,1\n3,1,4,4\n", "line 1: .* decimal marks"),
         ("a,b\n0.5,1\n40%,2\n0.3,7\n", "line 3, column 'a': '40%'"),
         ("name,400,402,404\np,1,5,2\nq,3,1,4\n" * 2, "header comes again"),
+        (
+            f"name,2019,2020\n{BODY}\nname,2021,2022\n{BODY}",
+            "again among the rows, as '2021, 2022'",
+        ),
+        (f",2019,2020\n{BODY}Imports,,\n,2017,2018\n{BODY}", "several tables"),
+        ("out,2001,2002,2003\np,1,5,2\nq,3,1,4\nin,2011,2012,2013\np,1,5,2\n", "several tables"),
+        ("name,2001,2002,2003\np,1,5,2\nq,3,1,4\nname,2005,2010,\np,1,5,\n", "several tables"),
+        ("2001,2002,2003\n" + "1,5,2\n" * LONG + "2004,2005,2006\n3,1,4\n", "several tables"),
+        ("name,400,402,404\np,1,5,2\nq,3,1,4\nname,500,502,504\np,1,5,2\n", "several tables"),
+        (f"name,a,b\no,1.5 kg,2 m\n{BODY}", "line 2, column 'a': '1.5 kg' is not a number"),
+        (f",a,b\no,1 kg,2m\n{BODY}", "line 2, column 'a': '1 kg'"),
+        ("a,b\n1.5 kg,2 m\n2.5,10\n4.5,40\n", "line 2, column 'a': '1.5 kg'"),
+        (f"name,a,b\n{BODY}o,1.5 kg,\n", "line 5, column 'a': '1.5 kg'"),
         ("a,b\n", "no rows"),
         ("a,b\nx,y\nz,w\n", "no (column|rows) of numbers"),
     ],
@@ -305,9 +318,62 @@ def test_a_total_needs_no_label(read):
     table = read("n,a,b\n" + "".join(f"{i},{i * i},0.5\n" for i in range(1, 8)) + ",140,3.5\n")
     assert (table.values.shape, table.labels[-1]) == ((7, 2), "7")
     assert "the total of the others" in said(table)
-    assert "look like totals: 'Subtotal, 1, 2'" in said(
-        read(f"name,a,b\no,1,2\nSubtotal,1,2\n{BODY}")
-    )
+
+
+@pytest.mark.parametrize("groups", [2, LONG // 3])
+@pytest.mark.parametrize("label", ["Total", "Subtotal", "East Total", "小计"])
+@pytest.mark.parametrize("has_grand_total", [False, True])
+def test_subtotals_are_skipped(read, groups, label, has_grand_total):
+    ending = f"Grand Total,{8.5 * groups},{70 * groups}\n" * has_grand_total
+    table = read("name,a,b\n" + f"{BODY}{label},8.5,70\n" * groups + ending)
+    np.testing.assert_array_equal(table.values, VALUES * groups)
+    assert "skipped" in said(table)
+    assert "kept" not in said(table)
+
+
+def test_a_total_of_subtotals_is_skipped(read):
+    half = f"{BODY}Subtotal,8.5,70\n" * 2 + "Total,17,140\n"
+    np.testing.assert_array_equal(read(f"name,a,b\n{half}{half}{BODY}").values, VALUES * 5)
+
+
+def test_a_total_that_is_no_sum_is_data(read):
+    table = read(f"name,a,b\n{BODY}Total,1,2\n{BODY}")
+    assert len(table.values) == 7
+    assert "look like totals: 'Total'" in said(table)
+    assert len(read(f"name,a,b\n{BODY}Total,8.5,70\ns,1,7\n", transpose=True).columns) == 5
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "name,a,b\nunit,1000 t,100 km",
+        "name,a,b\nunit,2015 USD,1/s",
+        "name,a,b\n,450 nm,600 nm",
+        "name,abs,abs\nat,450 nm,600 nm",
+        "Run 3\nvial,450 nm,600 nm",
+    ],
+)
+def test_a_header_may_have_numbers_in_its_units(read, top):
+    np.testing.assert_array_equal(read(f"{top}\n{BODY}").values, VALUES)
+
+
+def test_a_category_named_total_loses_no_row_to_chance(read):
+    scores = np.random.default_rng(0).integers(1, 6, (LONG, 3))
+    kinds = ["Partial", "Summer", "Total"] * (LONG // 3)
+    rows = (f"{kind},{a},{b},{c}\n" for kind, (a, b, c) in zip(kinds, scores, strict=True))
+    np.testing.assert_array_equal(read("kind,a,b,c\n" + "".join(rows)).values, scores)
+
+
+def test_figures_in_step_with_the_years_by_chance_are_data(read):
+    people = 1950 + np.random.default_rng(0).integers(0, 4, (LONG, 3))
+    assert (np.diff(people) == 1).all(axis=1).any()
+    rows = (f"t{i},{a},{b},{c}\n" for i, (a, b, c) in enumerate(people))
+    np.testing.assert_array_equal(read("town,2019,2020,2021\n" + "".join(rows)).values, people)
+
+
+def test_figures_near_the_years_above_them_are_data(read):
+    rows = "p,2010,2040,2051\nq,2001,2002.5,2004\n,1,2,3\nr,2020,2019,2021\ns,1900,2500,3100\n"
+    assert len(read(f",2019,2020,2021\no,5,1,7\n{rows}").values) == 6
 
 
 def test_ids_counters_and_text_are_left_out(read):

@@ -26,7 +26,7 @@ from eckart.files.reader import SAMPLE_ROWS, Reader, gathered
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.rows import Body, Part, Pass, check_gap, groups_of, shown
 from eckart.files.table import Table
-from eckart.files.totals import is_total
+from eckart.files.totals import MEAN, is_total, summary_in
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
@@ -110,7 +110,7 @@ class GridReader(Reader):
         self._first_rows = list(rows)
         while is_whole and rows and layout.may_be_footer(rows[-1][1]):
             rows.pop()
-        self._subtotals = [shown(cells) for _, cells in rows[1:] if is_total(cells)]
+        self._means = [shown(cells) for _, cells in rows[1:] if summary_in(cells) == MEAN]
         return [row for row in rows if not self._may_be_total(row[1])] or self._first_rows
 
     def _may_be_total(self, cells: Sequence[Cell]) -> bool:
@@ -137,8 +137,8 @@ class GridReader(Reader):
         for _, cells in layout.subheads:
             if not self._body.sets_aside(cells):
                 say(f"took {quoted(shown(cells))} as part of the header")
-        if self._subtotals:
-            say(f"kept rows among the data that look like totals: {listed(self._subtotals, 3)}")
+        if self._means:
+            say(f"kept rows among the data that look like averages: {listed(self._means, 3)}")
         if layout.headings is None:
             say("there is no header, so the columns are named V1, V2, ...")
             return

@@ -22,6 +22,7 @@ from eckart.files.numerals import (
     Row,
     any_number_in,
     are_failed_values,
+    are_quantities,
     kind_of,
     kinds_of,
     text_of,
@@ -53,7 +54,10 @@ def find_heads(
     for at in range(1, body):  # Below a row of names, <0.5 is a measurement and not a unit.
         is_below_names = EMPTY not in marks[at - 1] and len(kinds[at - 1]) >= width - 1
         cells = [rows[at][1][column] for column in numeric if column < len(kinds[at])]
-        if is_below_names and at != named and are_failed_values(cells):
+        is_measured = are_failed_values(cells) or (
+            are_quantities(cells) and not _may_qualify(rows[at][1], rows[at - 1][1], width)
+        )
+        if is_below_names and at != named and is_measured:
             body = at
             break
     heads = _text_heads(rows[:body], kinds, width, numeric)
@@ -63,6 +67,13 @@ def find_heads(
     if may_be_numeric and _is_numeric_header(rows[first:], numeric, bool(heads)):
         heads, first = [*heads[-1:], first], first + 1
     return [*heads, *range(heads[-1] + 1, first)] if heads else [], first
+
+
+def _may_qualify(cells: Sequence[Cell], above: Sequence[Cell], width: int) -> bool:
+    """Whether a row such as 450 nm, 600 nm has the marks of a header, or of a part of one."""
+    names = list(map(text_of, above))
+    is_needed = len(set(names)) < max(len(names), min(width, 2))
+    return is_needed or bool(_CORNER.fullmatch(text_of(cells[0])))
 
 
 def _plain_header(rows: Sequence[Row], marks: Sequence[str]) -> int:

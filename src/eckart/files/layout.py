@@ -14,6 +14,7 @@ from eckart.files.numerals import (
     Cell,
     Row,
     are_failed_values,
+    are_quantities,
     kind_of,
     kinds_of,
     text_of,
@@ -76,7 +77,7 @@ class Layout:
         if self.fits(cells) and self._has_number(cells):
             return False
         entries = [cells[column] for column in self.numeric if column < len(cells)]
-        if are_failed_values(entries):
+        if are_failed_values(entries) or (are_quantities(entries) and not reads_as_note(cells)):
             return False
         kinds = kinds_of(entries)
         if reads_as_note(cells) and kind_of(cells[0]) != MARK:

@@ -24,6 +24,9 @@ _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _ALL_BARE = re.compile(rf"(?:{_BARE.pattern}\0)++")
 _FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|bdl|< *lo[dq])")
+_QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?[^\d\s=/^-]\S{0,4}")
+# The number in a unit such as 1000 t or 2015 USD.
+_MULTIPLE_OR_YEAR = re.compile(r"1([.,]?0+)*|(19|20)\d\d")
 _NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
 
 
@@ -106,6 +109,12 @@ def are_failed_values(cells: Iterable[Cell]) -> bool:
     """Whether the words among these cells stand for numbers, as <0.5, ND and #DIV/0! do."""
     words = [text_of(cell) for cell in cells if kind_of(cell) == WORD]
     return bool(words) and all(map(_FAILED_VALUE.fullmatch, words))
+
+
+def are_quantities(cells: Iterable[Cell]) -> bool:
+    """Whether the words among these cells are numbers typed with their units, as 1.5 kg is."""
+    found = [_QUANTITY.fullmatch(text_of(cell)) for cell in cells if kind_of(cell) == WORD]
+    return all(found) and any(each and not _MULTIPLE_OR_YEAR.fullmatch(each[1]) for each in found)
 
 
 def has_mark(cell: Cell) -> bool:

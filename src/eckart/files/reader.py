@@ -41,7 +41,8 @@ class Reader(ABC):
 
     def head(self, roles: Roles, count: int) -> Table:
         """Up to `count` of the first rows."""
-        return sliced(gathered(self.name, islice(self.tables(roles, lambda _: None), 1)), count)
+        first = gathered(self.name, islice(self.tables(roles, lambda _: None), 1))
+        return picked(first, slice(count))
 
     @property
     def fraction_read(self) -> float:
@@ -76,10 +77,10 @@ def joined(tables: Sequence[Table]) -> Table:
     )
 
 
-def sliced(table: Table, stop: int) -> Table:
-    labels = None if table.labels is None else table.labels[:stop]
-    others = {name: cells[:stop] for name, cells in table.others.items()}
-    return replace(table, values=table.values[:stop], labels=labels, others=others)
+def picked(table: Table, rows: slice | Array) -> Table:
+    labels = None if table.labels is None else table.labels[rows]
+    others = {name: cells[rows] for name, cells in table.others.items()}
+    return replace(table, values=table.values[rows], labels=labels, others=others)
 
 
 def gathered(name: str, tables: Iterable[Table]) -> Table:

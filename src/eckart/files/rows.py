@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from eckart.files.columns import Roles
+from eckart.files.interruptions import NumericHeader, Subtotals
 from eckart.files.layout import Layout, is_blank
 from eckart.files.numerals import (
     DECIMAL_NAMES,
@@ -16,12 +16,11 @@ from eckart.files.numerals import (
     Cell,
     Numerals,
     Row,
-    any_number_in,
     kind_of,
     kinds_of,
     text_of,
 )
-from eckart.files.reader import Reader, sliced, texts
+from eckart.files.reader import Reader, picked, texts
 from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.table import Table
 from eckart.files.totals import Tally, is_total, label_of, summary_in
@@ -104,42 +103,43 @@ class Pass:
 
     def __post_init__(self) -> None:
         self._last_filled = self.body.layout.start
-        self._tally = Tally(len(self.roles.variables))
+        self._tally, self._subtotals = Tally(len(self.roles.variables)), Subtotals()
+        headings = self.body.layout.headings or ()
+        names = [headings[at] for at in self.roles.variables if headings]
+        self._header = NumericHeader("".join(headings[:1]), names)
 
     def over(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
         """Each table waits for the next, since the last row of all may be an unlabelled total."""
         last = None
         for table in self._tables(parts):
+            self._check_is_one_table(table)
+            # In a table that is to be transposed, a sum of some rows is one more variable.
+            if self.body.text_rows is None and (
+                subtotals := self._subtotals.among(table, self._tally.sums)
+            ):
+                table = picked(table, np.delete(np.arange(len(table.values)), subtotals))
+            if not len(table.values):
+                continue
             self._tally.add(table.values)
-            self._check_header_is_not_repeated(table.values)
             if last is not None:
                 yield last
             last = table
+        if found := self._subtotals.found:
+            self.say(f"skipped {counted(len(found), 'row')} of subtotals: {listed(found, 3)}")
         if last is not None and self._tally.ends_in_total(last.values[-1]):
             self.say("skipped the last row of numbers, which is the total of the others")
-            last = sliced(last, -1)
+            last = picked(last, slice(-1))
         if last is not None and len(last.values):
             yield last
 
-    def _check_header_is_not_repeated(self, values: Array) -> None:
-        """Files that were joined end to end each bring their header, which may be of numbers."""
-        if self._header is not None:
-            alike = values[values[:, 0] == self._header[0]]
-            if (alike == self._header).all(axis=1).any():
-                raise ValueError(
-                    f"{self.reader.name}: its header comes again among the rows, as if files "
-                    "were joined; delete all but the first"
-                )
-
-    @cached_property
-    def _header(self) -> Array | None:
-        """The headings as numbers, if no row of data would equal them by chance."""
-        headings = self.body.layout.headings
-        names = [headings[at] for at in self.roles.variables] if headings else []
-        if len(names) < 3 or not all(kind_of(name) == NUMBER for name in names):
-            return None
-        numbers = np.array(list(map(any_number_in, names)), float)
-        return numbers if len(numbers) >= 20 or np.all(numbers > 100) else None
+    def _check_is_one_table(self, table: Table) -> None:
+        row = self._header.find_another(table)
+        if row is not None:
+            raise ValueError(
+                f"{self.reader.name}: a header comes again among the rows, as "
+                f"{quoted(shown(row[~np.isnan(row)].tolist()))}, so the file holds several "
+                "tables; save each in a file of its own, or join them under one header"
+            )
 
     def _tables(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
         for part in parts:
@@ -179,6 +179,8 @@ class Pass:
         yield from self._release(max(repeats, default=-1) + 1)
         while self._starts_with_data():
             yield from self._release(1)
+        if doubtful := [label for label in self._subtotals.doubtful if summary_in([label])]:
+            self.say(f"kept rows among the data that look like totals: {listed(doubtful, 3)}")
         if not self.skips_summaries(self._held):
             yield from self._release(len(self._held))
         if notes:
@@ -200,7 +202,7 @@ class Pass:
     def skips_summaries(self, rows: Sequence[Row]) -> bool:
         """Whether one of these rows is the total or the mean of the data, as its label says."""
         claims = [cells for _, cells in rows if is_total(cells)]
-        if any(self._tally.confirms(summary_in(c) or "", self._claimed(c)) for c in claims):
+        if any(map(self._is_borne_out, claims)):
             names = listed([shown(cells) for _, cells in rows], 3)
             self.say(f"skipped {counted(len(rows), 'row')} of totals or averages: {names}")
             return True
@@ -209,6 +211,11 @@ class Pass:
         elif len(doubts := [shown(cells) for _, cells in rows if summary_in(cells)]) > 1:
             self.say(f"kept rows among the data that look like totals: {listed(doubts, 3)}")
         return False
+
+    def _is_borne_out(self, cells: Sequence[Cell]) -> bool:
+        row = self._claimed(cells)
+        is_of_all = self._tally.confirms(summary_in(cells) or "", row)
+        return is_of_all or self._subtotals.confirms(row, self._tally.sums)
 
     def _claimed(self, cells: Sequence[Cell]) -> Array:
         """The numbers of a row that may be no data, with NaN for anything else."""
