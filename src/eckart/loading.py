@@ -13,7 +13,7 @@ from eckart.files.container import Record, damaged, newer, read_record
 KINDS = {
     "pca": "model.Model",
     "mixed": "interpret.mixed.MixedModel",
-    "factors": "interpret.factors.FactorModel",
+    "factors": "interpret.factor_model.FactorModel",
     "ranking": "interpret.ranking.Ranking",
     "sparse": "variants.sparse.SparseModel",
     "robust": "variants.robust.RobustModel",

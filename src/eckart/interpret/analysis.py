@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from eckart.decompose import K, Options
-from eckart.interpret.analysis_result import Analysis as Analysis
+from eckart.interpret.analysis_result import Analysis
 from eckart.interpret.bootstrap import Sample
 from eckart.interpret.contributions import Points, frozen
 from eckart.interpret.counts import SuggestedCounts

@@ -7,8 +7,7 @@ import numpy as np
 from eckart.decompose import Options
 from eckart.files.remarks import listed
 from eckart.interpret.adequacy import dependent_columns
-from eckart.interpret.factor_model import FactorModel as FactorModel
-from eckart.interpret.factor_model import freedom
+from eckart.interpret.factor_model import FactorModel, freedom
 from eckart.interpret.fitting import (
     correlation_of,
     fit_all,

@@ -24,8 +24,8 @@ from eckart.solvers.checks import check_choice
 from eckart.summary import column_names
 
 if TYPE_CHECKING:
-    from eckart.interpret.analysis import Analysis
-    from eckart.interpret.factors import FactorModel
+    from eckart.interpret.analysis_result import Analysis
+    from eckart.interpret.factor_model import FactorModel
 
 
 class View(NamedTuple):

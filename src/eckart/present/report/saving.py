@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 from eckart.files.atomic import PathLike
-from eckart.interpret.analysis import Analysis
+from eckart.interpret.analysis_result import Analysis
 from eckart.interpret.intake import find_columns
 from eckart.present.language import Wording
 from eckart.present.page import Code, Page, Part, Section, Shaded

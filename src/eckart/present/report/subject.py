@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from eckart.interpret.analysis import Analysis
+from eckart.interpret.analysis_result import Analysis
 from eckart.interpret.bootstrap import Intervals
 from eckart.numerics.arrays import Array
 from eckart.present.language import Wording
