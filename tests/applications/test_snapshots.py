@@ -149,6 +149,16 @@ def test_an_unassembled_mass_gives_the_same_modes_and_is_not_changed(n):
     assert_allclose(split.data, halves, rtol=0)
 
 
+@pytest.mark.parametrize(("n", "p"), [(12, 60_000), (130, 5000)])
+def test_many_snapshots_or_long_ones_give_modes_of_unit_mass(n, p):
+    snapshots = np.random.default_rng(0).standard_normal((n, p)) + 100
+    mass = sparse.diags_array([1.0, 4.0, 1.0], offsets=[-1, 0, 1], shape=(p, p))
+    modes, rows = eckart.pod(snapshots, 9, mass=mass), snapshots - snapshots.mean(axis=0)
+    assert_allclose(modes.eigenvalues, linalg.eigvalsh(rows @ mass @ rows.T)[:-10:-1] / (n - 1))
+    assert_allclose(modes.duals @ modes.components.T, np.eye(9), atol=1e-12)
+    assert_allclose(modes.transform(snapshots).var(axis=0, ddof=1), modes.eigenvalues)
+
+
 def test_a_gap_is_refused_with_advice_that_applies():
     with pytest.raises(ValueError, match="row index 0: complete"):
         eckart.pod(np.where(np.eye(5), np.nan, 1), mass=np.ones(5))

@@ -5,38 +5,54 @@ from typing import Any
 import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array, slices
-from eckart.numerics.threads import THREADED_VALUES, map_ranges, map_threads
+from eckart.numerics.threads import map_ranges, product
 
-BAND_ROWS = 32
+BAND_ROWS = 96
+# The product with the mass is taken so many values at a time, and used while it is in cache.
+RUN_VALUES = 2**18
+
+
+def centred(values: Array, mean: Array, mass: Any) -> Array:
+    """A float64 copy less the mean: column-major if a sparse mass is to multiply it."""
+    n, p = values.shape
+    if isinstance(mass, np.ndarray) or p <= n:
+        rows = np.empty((n, p))
+        map_ranges(lambda share: np.subtract(values[share], mean, out=rows[share]), n, p)
+        return rows
+    turned = np.empty((p, n))
+    map_ranges(lambda own: np.subtract(values.T[own], mean[own, None], out=turned[own]), p, n)
+    return turned.T
 
 
 def inner_products(mass: Any, rows: Array) -> Array:
-    """rows @ M @ rows.T. Of a large one only a triangle is computed, a band at a time."""
-    if rows.size < THREADED_VALUES:
-        return rows @ (mass @ rows.T)
-    gram, bands = np.zeros((len(rows), len(rows))), slices(0, len(rows), BAND_ROWS)
+    """rows @ M @ rows.T, for wide rows. Only a triangle is computed, a band at a time."""
+    n, p = rows.shape
 
-    def fill(band: slice) -> None:
-        gram[band, : band.stop] = times_mass(mass, rows[band]) @ rows[: band.stop].T
+    def over(share: slice) -> Array:
+        gram = np.zeros((n, n))
+        for run in slices(share.start, share.stop, max(RUN_VALUES // n, 2 * n)):
+            weighted = (mass if run == slice(0, p) else mass[run]) @ rows.T
+            for band in slices(0, n, BAND_ROWS):
+                gram[band, : band.stop] += rows[band, run] @ weighted[:, : band.stop]
+        return gram
 
-    # Later bands are longer, so neighbours go to different threads.
-    map_threads(fill, bands[::2] + bands[1::2])
-    return np.tril(gram) + np.tril(gram, -1).T
+    gram: Array = np.sum(map_ranges(over, p, n), axis=0)
+    return np.where(np.tri(n, dtype=bool), gram, gram.T)
 
 
 def times_mass(mass: Any, rows: Array) -> Array:
     """rows @ M."""
     if isinstance(mass, np.ndarray):
-        return rows * mass if mass.ndim == 1 else rows @ mass
-    product = np.empty(rows.shape)
+        return rows * mass if mass.ndim == 1 else product(rows, mass)
+    result = np.empty(rows.shape)
 
     def fill(share: slice) -> None:
-        # SciPy transposes what it multiplies, which is quick only for a few rows at a time.
-        for part in slices(share.start, share.stop, 8):
-            product[part] = (mass @ rows[part].T).T
+        # SciPy would transpose several rows, which takes longer than their products.
+        for i in range(share.start, share.stop):
+            result[i] = mass @ rows[i]
 
     map_ranges(fill, *rows.shape)
-    return product
+    return result
 
 
 def checked_mass(mass: Any, p: int) -> tuple[Any, Array]:

@@ -7,13 +7,19 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.applications.advice import on_bad_cell
-from eckart.applications.snapshot_mass import checked_mass, inner_products, not_definite, times_mass
+from eckart.applications.snapshot_mass import (
+    centred,
+    checked_mass,
+    inner_products,
+    not_definite,
+    times_mass,
+)
 from eckart.decompose import K, pca
 from eckart.model import Model, OnModel
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.arrays import EPS64, FLOAT64, Array
 from eckart.numerics.signs import SignRule, oriented
-from eckart.numerics.threads import map_ranges
+from eckart.numerics.threads import product
 from eckart.result import Summary, check_floats
 from eckart.solvers.checks import check_choice, check_k, default_tol
 from eckart.solvers.problem import count_for_share
@@ -119,9 +125,7 @@ def pod(
     mass, diagonal = checked_mass(mass, p)
     freedom = degrees_of_freedom(n, 1)
     mean = (spread.origin + spread.offset) * spread.units * center
-    rows = np.empty((n, p))
-    map_ranges(lambda share: np.subtract(block.values[share], mean, out=rows[share]), n, p)
-    heavy = diagonal > 0
+    rows, heavy = centred(block.values, mean, mass), diagonal > 0
     if heavy.all():
         modes, spectrum = _modes(rows, mass, check_k(k), center)
     else:
@@ -131,7 +135,7 @@ def pod(
         modes[:, heavy] = found
         # What has no mass follows the rest: regress it on the modal coordinates.
         modes[:, ~heavy] = np.linalg.lstsq(rows @ times_mass(mass, modes).T, rows[:, ~heavy])[0]
-    modes = oriented(modes, sign)
+    modes = oriented(modes, sign, overwrite=True)
     model = Model(
         components=modes.astype(block.dtype, copy=False),
         deviations=spectrum.deviations,
@@ -165,10 +169,13 @@ class _Spectrum(NamedTuple):
 
 
 def _modes(rows: Array, mass: Any, k: K, center: bool) -> tuple[Array, Model | _Spectrum]:
-    """The modes, and the PCA in coordinates where M is the identity that gave them."""
+    """The modes, and the PCA in coordinates where M is the identity that gave them.
+
+    The rows may be overwritten.
+    """
     if mass.ndim == 1:
         root = np.sqrt(mass)
-        model = pca(Dense(rows * root), k, center=center)
+        model = pca(Dense(np.multiply(rows, root, out=rows)), k, center=center)
         return model.components / root, model
     n, p = rows.shape
     if p > n and isinstance(k, int | float) and (found := _by_snapshots(rows, mass, k)):
@@ -200,7 +207,7 @@ def _by_snapshots(rows: Array, mass: Any, k: int | float) -> tuple[Array, _Spect
     if count > len(values) or values[count - 1] * default_tol(FLOAT64) <= rounding:
         return None
     roots = np.sqrt(values[:count])
-    return (vectors[:count] / roots[:, None]) @ rows, _Spectrum(
+    return product(vectors[:count] / roots[:, None], rows), _Spectrum(
         roots / (len(rows) - 1) ** 0.5,
         shares[:count],
         float(shares[count:].sum()),
