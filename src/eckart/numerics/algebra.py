@@ -7,8 +7,8 @@ import numpy as np
 from eckart.numerics.arrays import CACHED_VALUES, Array, slices
 from eckart.numerics.threads import product, single_threaded_blas
 
-# From this size on, the compiled eigensolver saves enough to repay compiling it.
-COMPILED_SIZE = 96
+# Up to this size, the compiled eigensolver saves too little to repay compiling it.
+PLAIN_SIZE = 100
 # SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
 LAPACK_SIZE = 32_000
 
@@ -19,7 +19,7 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
     `count` may be a function of some leading eigenvalues, which asks for more than it was given
     until they are enough.
     """
-    if len(matrix) >= COMPILED_SIZE:
+    if len(matrix) > PLAIN_SIZE:
         from eckart.numerics.compiled_eigen import leading_eigenpairs
 
         return leading_eigenpairs(matrix, count)

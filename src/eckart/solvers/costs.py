@@ -5,6 +5,8 @@ from eckart.sources.source import Costs
 
 # The time of a multiply-add in each arithmetic, beside float64's.
 ARITHMETIC = {"float64": 1.0, "float32": 0.45, "int16": 0.25}
+# Starting and ending a stage takes Python about half a millisecond, whatever its size.
+SETTING_UP = 1e8
 # On a matrix, whose products are cheap, Lanczos goes well past the tolerance: this much longer.
 MATRIX_PATIENCE = 1.5
 
@@ -33,7 +35,7 @@ def matrix_lanczos_cost(size: int, count: int, products: float) -> float:
 
 def refining_cost(costs: Costs, count: int) -> float:
     """A pass for the scores in float64, and the small problem that they pose."""
-    return costs.read + costs.product * (8 + (count + spare_count(count)) / 2) + 1e8
+    return costs.read + costs.product * (8 + (count + spare_count(count)) / 2) + SETTING_UP
 
 
 def qr_cost(n_rows: float, n_columns: int) -> float:

@@ -9,13 +9,19 @@ from eckart.numerics.arrays import EPS32, Array
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import DRIFT, INT16_BIAS, INT16_DEVIATIONS
 from eckart.numerics.threads import single_threaded_blas
-from eckart.solvers.costs import ARITHMETIC, eigen_cost, expected_products, refining_cost
+from eckart.solvers.costs import (
+    ARITHMETIC,
+    SETTING_UP,
+    eigen_cost,
+    expected_products,
+    refining_cost,
+)
 from eckart.solvers.problem import Problem, Request, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Costs
 
-# Below this many operations, about half a millisecond, float64 is as fast as thinking about it.
-WORTH_NARROWING = 1e8
+# Below this many operations, about a millisecond, a guess is as good as a forecast.
+WORTH_FORECASTING = 1.5e8
 # Narrow arithmetic meets no tighter tolerance than this without being refined.
 NARROW_TOL = 1e-6
 # On pure noise Lanczos takes this many times as long as usual.
@@ -33,14 +39,15 @@ def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
     size, terms = (n_rows, source.n_columns) if dual else (source.n_columns, n_rows)
     count = request.k if isinstance(request.k, int) else size
     refining_pays = ARITHMETIC["float32"] * forming + refining_cost(costs, count) < 0.8 * forming
-    if forming < max(WORTH_NARROWING, costs.read) or not (
-        request.tol >= NARROW_TOL or refining_pays
-    ):
+    if forming < costs.read or not (request.tol >= NARROW_TOL or refining_pays):
         return "float64"
+    if forming < WORTH_FORECASTING:
+        # The first few eigenvalues are seldom so small that float32 fails them.
+        return "float32" if 16 * count <= size and request.tol >= 1e-4 else "float64"
     if isinstance(request.k, float):
         # What a share leaves out is spread over eigenvalues well under the last that it keeps.
         first, last = 1.0, 2 * (1 - request.k) / size
-    elif (shares := _sampled_shares(problem, 2 * count + 32, forming / 8)) is not None:
+    elif (shares := _sampled_shares(problem, 2 * count + 32, forming / 4)) is not None:
         first, last = shares[0], max(shares[min(count, len(shares)) - 1], 1e-30)
     else:
         return "float64"
@@ -104,7 +111,7 @@ def _sampled_shares(problem: Problem, n_rows: int, affordable: float) -> Array |
     """The eigenvalues of a few rows, as shares of their total."""
     known, n_columns = problem.sampled_shares, _sampled_width(problem, n_rows)
     side = min(n_rows, n_columns)
-    cost = (400 + side) * n_rows * n_columns + eigen_cost(side, side)
+    cost = SETTING_UP / 4 + (400 + side) * n_rows * n_columns + eigen_cost(side, side)
     if n_rows not in known and cost <= affordable:
         with single_threaded_blas():
             rows = problem.source.sample(n_rows, n_columns)

@@ -11,6 +11,7 @@ from eckart.numerics.lanczos import basis_size
 from eckart.numerics.memory import fits
 from eckart.solvers.costs import (
     ARITHMETIC,
+    SETTING_UP,
     eigen_cost,
     lanczos_step_cost,
     matrix_lanczos_cost,
@@ -130,7 +131,7 @@ def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
     budget, passes = rival / step, iterating / step / block
     routes = [krylov_route(True, block, budget, dual, passes)] if narrow else []
     # Besides: the pass for the means, and a last pass in float64.
-    around = costs.read + 8 * costs.product
+    around = costs.read + 8 * costs.product + SETTING_UP / 2
     if narrow and problem.request.tol < NARROW_TOL:
         around += refining_cost(costs, count)
     routes.append(krylov_route(False, block, budget / (1 + narrow), dual))
@@ -142,7 +143,7 @@ def _blocks(costs: Costs, count: int) -> list[int]:
     # Where reading is dear, each pass should do at least as much arithmetic.
     repaying = costs.read / (16 * costs.product * ARITHMETIC["float32"] + 1)
     widest = 16 * int(min(max(repaying, 1 + (count > 128)), count // 16 + 2))
-    return [*[4] * (count <= 4), *[8] * (count <= 32), widest]
+    return [*[4] * (count <= 4), *[8] * (count <= 12), widest]
 
 
 def qr_offer(problem: Problem) -> Offer:
