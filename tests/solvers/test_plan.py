@@ -76,3 +76,11 @@ def test_gavish_donoho_has_the_published_threshold_for_a_square_matrix():
         return rules.gavish_donoho(np.r_[largest, np.ones(99)] ** 2, 100, 100)
 
     assert (kept(2.857), kept(2.860)) == (0, 1)
+
+
+def test_lanczos_gives_way_to_a_cheaper_rival_only_when_it_is_slow():
+    flat, steep = np.linspace(1, 0.5, 3000), 1 / np.arange(1.0, 3001) ** 2
+    slow = lanczos(lambda rows: rows * flat, 3000, 5, 1e-10, rival=100)
+    assert not slow.converged
+    assert slow.products <= 200
+    assert lanczos(lambda rows: rows * steep, 3000, 5, 1e-10, rival=100).converged

@@ -141,10 +141,7 @@ class _Iteration:
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
             progress = self._progress(values, residuals, tol)
             left = _products_left(last_check, products, progress.distance)
-            # Convergence quickens as it goes, so the early pace foretells far too much.
-            outdone = (
-                5 * rival < left < np.inf or products >= (2 if left < 1.5 * rival else 1) * rival
-            )
+            outdone = _is_outdone(products, left, rival)
             if progress.distance <= 1 or products >= budget or outdone:
                 return self._finish(values, rotation, residuals, progress, tol, products)
             # A check costs about as much as a step.
@@ -262,6 +259,12 @@ def _products_left(last_check: tuple[int, float], products: int, distance: float
     if not 0 < distance < earlier_distance < np.inf:
         return np.inf
     return math.log(distance) / math.log(earlier_distance / distance) * (products - earlier)
+
+
+def _is_outdone(products: int, left: float, rival: float) -> bool:
+    """Whether to give way. Convergence quickens as it goes, so `left` is usually too high."""
+    hopeless, nearly_done = 5 * rival < left < np.inf, left < 1.5 * rival
+    return hopeless or products >= (2 if nearly_done else 1) * rival
 
 
 def _gram(rows: Array) -> Array:

@@ -32,6 +32,8 @@ from eckart.solvers.problem import Problem, Spectrum
 from eckart.sources.source import Costs, Method
 
 ONE_PASS = "one pass over the rows costs least"
+# Blocks under the usual 16 vectors, each with the largest count that it converges well for.
+SMALL_BLOCKS = (4, 4), (8, 12)
 
 
 class Route(NamedTuple):
@@ -143,7 +145,7 @@ def _blocks(costs: Costs, count: int) -> list[int]:
     # Where reading is dear, each pass should do at least as much arithmetic.
     repaying = costs.read / (16 * costs.product * ARITHMETIC["float32"] + 1)
     widest = 16 * int(min(max(repaying, 1 + (count > 128)), count // 16 + 2))
-    return [*[4] * (count <= 4), *[8] * (count <= 12), widest]
+    return [block for block, most in SMALL_BLOCKS if count <= most] + [widest]
 
 
 def qr_offer(problem: Problem) -> Offer:
