@@ -212,6 +212,18 @@ def test_the_error_covers_what_more_steps_would_change(shape, tol):
     assert fine.error.max() <= 1e-9
 
 
+@pytest.mark.parametrize("seed", [0, 20, 37, 43, 57])
+def test_the_error_of_an_early_stop_holds_where_components_tie(seed, monkeypatch):
+    monkeypatch.setattr(em, "QUICK_STEP", 0)
+    rng, k = np.random.default_rng(seed), 1 + seed % 3
+    axes = np.linalg.qr(rng.standard_normal((40, k + 2)))[0].T
+    rows = 3 * rng.standard_normal((800, k + 2)) @ axes + rng.standard_normal((800, 40))
+    rows[rng.random(rows.shape) < 0.4] = np.nan
+    early, fine = fitted(rows, k), fitted(rows, k, tol=1e-7)
+    assert early.error.min() > 1e-5
+    assert (np.abs(early.eigenvalues / fine.eigenvalues - 1) <= early.error).all()
+
+
 def test_an_unfinished_iteration_says_so(monkeypatch):
     monkeypatch.setattr(em, "MOST_STEPS", 4)
     with pytest.warns(RuntimeWarning, match="did not converge") as caught:

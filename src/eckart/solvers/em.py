@@ -17,6 +17,7 @@ from eckart.solvers.expected import rooted, wide_solution, with_em_error
 from eckart.solvers.factors import (
     Sums,
     TallStep,
+    Watch,
     expected_sums,
     pairwise_factors,
     pairwise_sums,
@@ -61,8 +62,7 @@ def solve_incomplete(
             fit.request = request._replace(k=max(fit.rank, 1))
         operations, n, p = fit.step_operations(), fit.n, source.n_columns
         if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
-            missing_share = fit.found.gaps / (n * p)
-            fit.goal = max(request.tol, 0.1 * (2 * missing_share / n) ** 0.5 / MARGIN)
+            fit.goal = max(request.tol, 0.1 * (2 * fit.missing_share / n) ** 0.5 / MARGIN)
         if n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * n * p)):
             return fit.reported(*fit.on_rows())
         return fit.reported(*fit.on_summary())
@@ -93,6 +93,7 @@ class _Fit:
         if isinstance(request.k, int) and request.k > min(self.n, source.n_columns):
             raise too_many_components(request.k, min(self.n, source.n_columns))
         self.evidence = max(self.n, found.weight)
+        self.missing_share = found.gaps / (self.n * source.n_columns)
         self.held = found.rows()
         self.units = observed_units(found, self.visit, source.columns)
         self.p = len(self.units.live)
@@ -133,7 +134,8 @@ class _Fit:
             if known is not None:
                 products += known.products
                 squares += known.products.diagonal()[:, None]
-            watch = self._wanted_directions if self.goal > self.request.tol else None
+            early = self.goal > self.request.tol
+            watch = Watch(self._wanted_directions, self.missing_share) if early else None
             step = TallStep(expect, self.rank, self.evidence, watch)
             settled = settle(
                 step, pairwise_factors(products, squares, self.rank), self.goal, MOST_STEPS

@@ -26,7 +26,14 @@ EXACT_COLUMNS = 128
 
 
 class Step(Protocol):
-    """The two halves of an iteration of EM."""
+    """The two halves of an iteration of EM.
+
+    Attributes:
+        least_rate: a change may leave this share of itself to the next step, however fast the
+            latest changes shrank.
+    """
+
+    least_rate: float
 
     def expect(self, factors: Factors) -> float:
         """Complete the data, and give the relative change of its scatter since the last call."""
@@ -129,24 +136,47 @@ def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
     return start._replace(noise=np.maximum(start.noise, 0.01))
 
 
+def usual_rate(missing_share: float) -> float:
+    """The share of a change that EM passes on to its next step, where components lie far apart.
+
+    It is the share of the products that have a gap in them, which follow the model, with a margin:
+    weak components pass on more.
+    """
+    return 1.1 * (1 - (1 - missing_share) ** 2)
+
+
+class Watch(NamedTuple):
+    """For an early stop: the directions whose variances must settle, and the share of gaps."""
+
+    directions: Callable[[Array], Array]
+    missing_share: float
+
+    def turning_rate(self, model: Factors, variances: Array, values: Array, pair: Array) -> float:
+        """The rate for a turn between the model's last eigenvector and the next.
+
+        It is the higher, the less their values differ beside the variances that the model gives
+        them. Faster changes hide this one during the first steps.
+        """
+        pair = pair / np.sqrt(variances)
+        modelled = np.square(pair @ model.loadings).sum(axis=1) + pair**2 @ model.noise
+        leverage = (modelled[0] - modelled[1]) / max(values[0] - values[1], EPS64)
+        return usual_rate(self.missing_share) * max(float(leverage), 1.0)
+
+
 class TallStep:
     """EM on the expected p x p covariance matrix, whose best model has a closed form.
 
     Args:
         total: gives the sums that a model expects.
-        watch: gives the directions whose variances must settle. By default, all must.
+        watch: what must settle. By default, the whole matrix must.
     """
 
     def __init__(
-        self,
-        total: Callable[[Factors], Sums],
-        rank: int,
-        n: float,
-        watch: Callable[[Array], Array] | None = None,
+        self, total: Callable[[Factors], Sums], rank: int, n: float, watch: Watch | None = None
     ) -> None:
         self.total, self.rank, self.n, self.watch = total, rank, n, watch
-        self.mean = self.covariance = self.directions = np.empty(0)
-        self.steps = 0
+        self.mean = self.covariance = self.axes = self.wanted = np.empty(0)
+        self.steps, self.least_rate = 0, 0.0
 
     def expect(self, factors: Factors) -> float:
         total, last = self.total(factors), self.covariance
@@ -157,11 +187,12 @@ class TallStep:
             return np.inf
         moved = self.covariance - last
         if self.watch is None:
-            return float(np.linalg.norm(self.directions @ moved @ self.directions.T))
+            return float(np.linalg.norm(self.axes @ moved @ self.axes.T))
         if self.steps in (2, 8) or self.steps % 32 == 0:
             # The directions move ever less, so each set serves longer than the last.
-            self.directions = self.watch(self.covariance)
-        watched, variances = self.directions, self._variances()
+            self.wanted = self.watch.directions(self.covariance)
+        # The model's own axes are never out of date, and so show a component that is replaced.
+        watched, variances = np.vstack([self.wanted, self.axes[: self.rank]]), self._variances()
         sizes = np.vecdot(watched @ self.covariance + LEAST_VARIANCE * variances * watched, watched)
         change = np.max(np.abs(np.vecdot(watched @ moved, watched)) / sizes)
         # A few variances may stand still for a step by chance, so all count for a little.
@@ -169,13 +200,16 @@ class TallStep:
         return float(max(change, overall))
 
     def maximise(self) -> Factors:
-        variances, kept = self._variances(), slice(self.rank)
-        deviations, count = np.sqrt(variances), self.rank if self.watch else len(variances)
+        variances, rank = self._variances(), self.rank
+        deviations, count = np.sqrt(variances), rank + 1 if self.watch else len(variances)
         correlation = self.covariance / deviations / deviations[:, None]
-        values, vectors = eigenpairs(correlation, max(count, 1))
-        if self.watch is None:
-            self.directions = vectors / deviations / np.sqrt(abs(values) + LEAST_VARIANCE)[:, None]
-        return leading_factors(self.mean, variances, values[kept], vectors[kept], self.n)
+        values, vectors = eigenpairs(correlation, count)
+        model = leading_factors(self.mean, variances, values[:rank], vectors[:rank], self.n)
+        self.axes = vectors / deviations / np.sqrt(abs(values) + LEAST_VARIANCE)[:, None]
+        if self.watch and rank:
+            edge = slice(rank - 1, rank + 1)
+            self.least_rate = self.watch.turning_rate(model, variances, values[edge], vectors[edge])
+        return model
 
     def _variances(self) -> Array:
         return np.maximum(self.covariance.diagonal(), LEAST_NOISE)
@@ -215,6 +249,7 @@ class WideStep:
         self.rows, self.n = rows._replace(weights=rows.weights / rows.weights.sum()), n
         self.request = Request(rank, False, False, 0, tol, FLOAT64)
         self.places = np.flatnonzero(rows.missing)
+        self.least_rate = usual_rate(len(self.places) / rows.values.size)
         down, self.columns = np.divmod(self.places, rows.values.shape[1])
         self.counts = self.rows.weights[down]
         self.root = np.empty((len(rows.values) + rank, rows.values.shape[1]))

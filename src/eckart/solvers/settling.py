@@ -29,7 +29,7 @@ def settle(step: Step, start: Factors, tol: float, most_steps: int) -> Settled:
     with single_threaded_blas():
         while True:
             changes.append(step.expect(factors))
-            error = _distance_left(changes)
+            error = _distance_left(changes, step.least_rate)
             latest, rounding = max(changes[-3:]), max(ROUNDING, 8 * EPS64 / factors.noise.min())
             stalled = latest <= ROUNDING or rounding >= latest > max(changes[-6:-3], default=1) / 2
             error, converged = (4 * latest, True) if stalled else (error, error <= tol)
@@ -42,12 +42,13 @@ def settle(step: Step, start: Factors, tol: float, most_steps: int) -> Settled:
             factors = following
 
 
-def _distance_left(changes: list[float]) -> float:
+def _distance_left(changes: list[float], least_rate: float) -> float:
     """The sum of the changes to come, if they go on shrinking as they lately have."""
     recent = changes[1:][-6:]
     if len(recent) < 2:
         return np.inf
-    rate = min((recent[-1] / (recent[0] + 1e-300)) ** (1 / (len(recent) - 1)), 0.99)
+    seen = (recent[-1] / (recent[0] + 1e-300)) ** (1 / (len(recent) - 1))
+    rate = min(max(seen, least_rate), 0.99)
     # One short step may be luck, so the earlier ones are carried forward at the same rate.
     expected = max(change * rate**age for age, change in enumerate(recent[:-4:-1]))
     return float(expected / (1 - rate))
