@@ -241,6 +241,12 @@ WORKLOADS = [
         2,
         lambda: elastic_contest(noisy_arc(200_000), (50,)),
     ),
+    Workload(
+        "elastic-curve-small",
+        "3,000 x 2, 30 nodes",
+        2,
+        lambda: elastic_contest(noisy_arc(3000), (30,)),
+    ),
     *(
         Workload(
             name,

@@ -3,6 +3,8 @@
 Their input may be damaged, so they keep every index in bounds themselves.
 """
 
+from typing import Any
+
 from numpy import int64, uint64
 
 from eckart.numerics.arrays import Array
@@ -117,7 +119,7 @@ def unfold(
 
 
 @compiled
-def _number(entry: int, bit: int, words: Array, starts: Array, widths: Array) -> tuple[int, int]:
+def _number(entry: int, bit: int, words: Array, starts: Array, widths: Array) -> tuple[int, Any]:
     """One more than the number in this bucket, and where its plain bits end."""
     word, width = min(bit >> 5, len(words) - 2), int64(item(widths, entry))
     pair = int64(item(words, word)) | int64(item(words, word + 1)) << 32
