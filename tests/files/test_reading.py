@@ -197,6 +197,9 @@ def test_a_broken_row_stops(read, row, rest):
         ("name,2001,2002,2003\np,1,5,2\nq,3,1,4\nname,2005,2010,\np,1,5,\n", "several tables"),
         ("2001,2002,2003\n" + "1,5,2\n" * LONG + "2004,2005,2006\n3,1,4\n", "several tables"),
         ("name,400,402,404\np,1,5,2\nq,3,1,4\nname,500,502,504\np,1,5,2\n", "several tables"),
+        (f"Exports,2019,2020\n{BODY}Imports,2021,2022\n{BODY}", "several tables"),
+        (",2000,2005,2010\np,1,5,2\nq,3,1,4\n,2011,2012,2013\np,1,5,2\n", "several tables"),
+        (f"name,a,b\no,1 kilogram,10 metres\n{BODY}", "line 2, column 'a': '1 kilogram'"),
         (f"name,a,b\no,1.5 kg,2 m\n{BODY}", "line 2, column 'a': '1.5 kg' is not a number"),
         (f",a,b\no,1 kg,2m\n{BODY}", "line 2, column 'a': '1 kg'"),
         ("a,b\n1.5 kg,2 m\n2.5,10\n4.5,40\n", "line 2, column 'a': '1.5 kg'"),
@@ -348,6 +351,9 @@ def test_a_total_that_is_no_sum_is_data(read):
     [
         "name,a,b\nunit,1000 t,100 km",
         "name,a,b\nunit,2015 USD,1/s",
+        "name,a,b\nUnits,10 kPa,1 t",
+        "name,a,b\nin,1000 t,100 km",
+        "name,a,b\nteam,3rd,4th",
         "name,a,b\n,450 nm,600 nm",
         "name,abs,abs\nat,450 nm,600 nm",
         "Run 3\nvial,450 nm,600 nm",
@@ -369,6 +375,10 @@ def test_figures_in_step_with_the_years_by_chance_are_data(read):
     assert (np.diff(people) == 1).all(axis=1).any()
     rows = (f"t{i},{a},{b},{c}\n" for i, (a, b, c) in enumerate(people))
     np.testing.assert_array_equal(read("town,2019,2020,2021\n" + "".join(rows)).values, people)
+
+
+def test_a_numbered_note_is_no_quantity(read):
+    assert len(read("a,b\n1.5,20\n2.5,10\n4.5,40\n2 Provisional,\n").values) == 3
 
 
 def test_figures_near_the_years_above_them_are_data(read):

@@ -13,6 +13,7 @@ import polars as pl
 
 from eckart.files.columns import Roles
 from eckart.files.delimited import Delimited
+from eckart.files.interruptions import TOTAL_PARTS
 from eckart.files.layout import is_blank
 from eckart.files.lookahead import computed_ahead
 from eckart.files.numerals import MARK, Cell, Row, kind_of, ornaments, pattern
@@ -128,7 +129,9 @@ class Bulk:
         if empty:
             values = np.delete(values, empty, axis=0)
             typed = {at: np.delete(column, empty) for at, column in typed.items()}
-        return Part(self._reader.table(self._roles, values, typed), line + block.n_rows, len(empty))
+        has_words = any(strings[at].str.contains_any(TOTAL_PARTS).any() for at in typed)
+        table = self._reader.table(self._roles, values, typed)
+        return Part(table, line + block.n_rows, len(empty), has_words)
 
     def _ends_in_data(self, block: _Block) -> bool:
         filled = (

@@ -30,6 +30,7 @@ from eckart.files.numerals import (
 from eckart.numerics.arrays import Array
 
 _NOTE = re.compile(r"[#*†`]|(?i:notes?|sources?)\b|注|.*(:(\s|$)|：)")
+_UNITS = re.compile(r"(?i:units?\b)|单位")
 _CORNER = re.compile(
     r"(?i:(sample|gene|subject|item|country|region|variable|wavelength|label)?[ _.]?(name|id)?)"
     r"|地区|样品|样本|名称|指标|编号"
@@ -73,7 +74,8 @@ def _may_qualify(cells: Sequence[Cell], above: Sequence[Cell], width: int) -> bo
     """Whether a row such as 450 nm, 600 nm has the marks of a header, or of a part of one."""
     names = list(map(text_of, above))
     is_needed = len(set(names)) < max(len(names), min(width, 2))
-    return is_needed or bool(_CORNER.fullmatch(text_of(cells[0])))
+    label = text_of(cells[0])
+    return is_needed or bool(_CORNER.fullmatch(label) or _UNITS.match(label))
 
 
 def _plain_header(rows: Sequence[Row], marks: Sequence[str]) -> int:

@@ -12,9 +12,9 @@ from eckart.files.numerals import NUMBER, any_number_in, kind_of
 from eckart.files.table import Table
 from eckart.numerics.arrays import Array
 
-_TOTAL = re.compile(r"(?i:\b(sub)?totals?\b|\bsumm?e?\b|ergebnis\b)|[小合总]计|汇总")
+_TOTAL = re.compile(r"\b(([Ss]ub)?[Tt]otals?|(SUB)?TOTALS?|Sum|Summe|Ergebnis)\b|[小合总]计|汇总")
 # Every match holds one of these, which are far quicker to look for.
-_PARTS = ("otal", "OTAL", "Sum", "rgebnis", "计", "汇总")
+TOTAL_PARTS = ["otal", "OTAL", "Sum", "Ergebnis", "计", "汇总"]
 _MOST_DOUBTS = 100
 _MOST_GROUPS = 100
 
@@ -52,7 +52,7 @@ class Subtotals:
     @np.errstate(all="ignore")
     def confirms(self, row: Array, sums: Array) -> bool:
         """Rates do not add up, so most of the columns are enough."""
-        known = np.count_nonzero(np.nan_to_num(row))
+        known = int(np.count_nonzero(np.nan_to_num(row)))
         return known > 0 and any(
             2 * np.count_nonzero(np.abs((sums - before) / row - 1) <= 1e-3) > known
             for before in reversed(self._sums_at_starts)
@@ -77,17 +77,19 @@ class NumericHeader:
         reach = 100 if all(map(is_year, numbers)) else 0
         is_near = np.abs(table.values[:, self._columns[0]] - numbers[0]) <= reach
         rows = np.flatnonzero(has_corner | is_near)
-        values, has_corner = table.values[np.ix_(rows, self._columns)], has_corner[rows]
+        values, has_corner = table.values[rows][:, self._columns], has_corner[rows]
         steps, shifts = np.diff(values), values - numbers
         n_steps = np.count_nonzero(~np.isnan(steps), axis=1)
 
         is_monotonic = np.abs(np.nansum(np.sign(steps), axis=1)) == np.maximum(n_steps, 1)
         is_header = is_monotonic & has_corner & bool(self._corner)
         if reach:
-            is_shifted = np.fmin.reduce(shifts, axis=1) == np.fmax.reduce(shifts, axis=1)
-            is_shifted &= is_near[rows] & (shifts[:, 0] % 1 == 0) & (n_steps + has_corner > 1)
-            # Among many figures of about 2,000, a few will be in step by chance.
-            is_header |= is_shifted & ((n_steps > 3) | (10 * is_shifted.sum() >= is_near.sum()))
+            is_in_step = np.fmin.reduce(shifts, axis=1) == np.fmax.reduce(shifts, axis=1)
+            are_years = ~((values % 1 > 0) | (np.abs(shifts) > reach)).any(axis=1)
+            is_alike = is_near[rows] & are_years & is_monotonic & (is_in_step | has_corner)
+            # Among figures of about 2,000, some will look like years by chance, above all pairs.
+            share = is_alike.sum() / is_near.sum()
+            is_header |= is_alike & (share >= np.where(n_steps > 1, 0.1, 1))
         if len(numbers) >= 20 or (len(numbers) > 2 and np.all(numbers > 100)):
             is_header |= ~shifts.any(axis=1)
         return next(iter(values[is_header]), None)
@@ -98,7 +100,7 @@ def _labelled_as_totals(table: Table) -> dict[int, str]:
     for column in _text_columns(table):
         labels = column.tolist()
         text = "".join(labels)
-        if any(part in text for part in _PARTS):
+        if any(part in text for part in TOTAL_PARTS):
             totals = set(filter(_TOTAL.search, set(labels)))
             labelled |= {at: label for at, label in enumerate(labels) if label in totals}
     return labelled

@@ -77,7 +77,8 @@ class Layout:
         if self.fits(cells) and self._has_number(cells):
             return False
         entries = [cells[column] for column in self.numeric if column < len(cells)]
-        if are_failed_values(entries) or (are_quantities(entries) and not reads_as_note(cells)):
+        # In the first column, a number and a word may be a numbered note.
+        if are_failed_values(entries) or are_quantities(entries[0 in self.numeric[:1] :]):
             return False
         kinds = kinds_of(entries)
         if reads_as_note(cells) and kind_of(cells[0]) != MARK:

@@ -24,9 +24,9 @@ _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _ALL_BARE = re.compile(rf"(?:{_BARE.pattern}\0)++")
 _FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|bdl|< *lo[dq])")
-_QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?[^\d\s=/^-]\S{0,4}")
+_QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?(?!st$|nd$|rd$|th$)[^\d\s=/^-]\S{0,11}")
 # The number in a unit such as 1000 t or 2015 USD.
-_MULTIPLE_OR_YEAR = re.compile(r"1([.,]?0+)*|(19|20)\d\d")
+_MULTIPLE_OR_YEAR = re.compile(r"10*[.,]?00+|(19|20)\d\d")
 _NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
 
 

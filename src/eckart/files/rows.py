@@ -87,6 +87,7 @@ class Part:
     table: Table
     last_line: int
     empty_rows: int
+    may_have_totals: bool
 
 
 @dataclass
@@ -113,11 +114,6 @@ class Pass:
         last = None
         for table in self._tables(parts):
             self._check_is_one_table(table)
-            # In a table that is to be transposed, a sum of some rows is one more variable.
-            if self.body.text_rows is None and (
-                subtotals := self._subtotals.among(table, self._tally.sums)
-            ):
-                table = picked(table, np.delete(np.arange(len(table.values)), subtotals))
             if not len(table.values):
                 continue
             self._tally.add(table.values)
@@ -147,7 +143,7 @@ class Pass:
                 yield from self._release(len(self._held))
                 self._last_filled = part.last_line
                 self._empty_rows += part.empty_rows
-                yield part.table
+                yield self._without_subtotals(part.table) if part.may_have_totals else part.table
                 continue
             self._held += filter(self._has_content, part)
             count = len(self._held)
@@ -229,7 +225,13 @@ class Pass:
             return
         values = np.array([self._numbers(line, cells) for line, cells in rows], float)
         typed = {at: texts([cells[at] for _, cells in rows]) for at in self.roles.as_typed}
-        yield self.reader.table(self.roles, values, typed)
+        yield self._without_subtotals(self.reader.table(self.roles, values, typed))
+
+    def _without_subtotals(self, table: Table) -> Table:
+        if self.body.text_rows is not None:
+            return table  # Once it is transposed, a sum of some rows is one more variable.
+        subtotals = self._subtotals.among(table, self._tally.sums)
+        return picked(table, np.delete(np.arange(len(table.values)), subtotals))
 
     def _numbers(self, line: int, cells: Sequence[Cell]) -> Sequence[float | None]:
         layout = self.body.layout
