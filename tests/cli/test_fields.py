@@ -115,6 +115,7 @@ def test_values_outside_the_valid_range_are_gaps(field, dtype, mark, attrs):
     for files in ["all.nc"], ["early.nc", "late.nc"]:
         assert run(*files, "-k", 3).exit_code == 0
         assert_allclose(xr.load_dataset("out.nc")["patterns"], truth.patterns, atol=1e-3)
+    assert_allclose(eckart.eof("all.nc", 3).explained, truth.explained, 1e-4)
     with xr.open_dataarray("all.nc") as opened:
         assert_allclose(eckart.eof(opened, 3).explained, truth.explained, 1e-4)
         with pytest.raises(ValueError, match="step 47"):

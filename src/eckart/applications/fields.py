@@ -1,6 +1,7 @@
 """Empirical orthogonal functions: PCA of a gridded field over time."""
 
 import logging
+import os
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from eckart.applications import field_axes as axes
 from eckart.applications.field_anomalies import Steps, Terms, anomalies_of, fitted_baseline, survey
+from eckart.applications.field_files import opened_field
 from eckart.applications.field_modes import FieldModes
 from eckart.decompose import K, pca
 from eckart.files.remarks import counted
@@ -46,8 +48,8 @@ def eof(
     Values outside the attributes `valid_range`, `valid_min` and `valid_max` count as NaN.
 
     Args:
-        field: an xarray.DataArray of time and any number of other dimensions. A large one that is
-            backed by Dask is read a block of times at a time.
+        field: an xarray.DataArray of time and any number of other dimensions, or the path of a
+            netCDF file with one. A large one that is backed by Dask is read in blocks of times.
         k: how many modes, or as many as there are if that is fewer; a share; or None for all.
         dim: the dimension of time. By default, the one that has dates.
         weights: "area" for the cosine of the latitude, None for equal weights, or each cell's
@@ -62,6 +64,19 @@ def eof(
     check_choice("anomalies", anomalies, (None, "month"))
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_missing(missing)
+    if isinstance(field, str | os.PathLike):
+        with opened_field([os.fspath(field)], None, dim) as opened:
+            return eof(
+                opened,
+                k,
+                dim=dim,
+                weights=weights,
+                anomalies=anomalies,
+                detrend=detrend,
+                rotation=rotation,
+                missing=missing,
+                sign=sign,
+            )
     field = axes.only_variable(field)
     dim = axes.time_dim(field, dim)
     if field.ndim < 2 or not field.size or "mode" in (*field.dims, *field.coords):
