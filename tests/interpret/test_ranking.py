@@ -172,7 +172,18 @@ def test_new_rows_saving_and_loading(tmp_path):
 
 
 def test_says_when_the_order_of_the_columns_decides():
-    assert eckart.rank(indicators(p=2), 2).remarks[0].code == "no-direction"
+    assert eckart.rank(indicators(p=2), 2, recipe="textbook").remarks[0].code == "no-direction"
+
+
+@pytest.mark.parametrize("correlation", [-0.95, -0.3, 0.3, 0.95])
+def test_two_indicators_count_alike_in_either_order(correlation):
+    covariance = [[1, correlation], [correlation, 1]]
+    data = np.random.default_rng(0).multivariate_normal([0, 0], covariance, 60)
+    places = np.argsort(np.argsort(-(data / data.std(axis=0)).sum(axis=1))) + 1
+    for columns in data, data[:, ::-1]:
+        ranking = eckart.rank(columns)
+        assert_array_equal(ranking.rank, places)
+        assert "weights-zeroed" not in [remark.code for remark in ranking.remarks]
 
 
 def test_wide_tables_and_constant_columns():

@@ -12,7 +12,7 @@ from eckart.interpret.bootstrap import (
     tails,
 )
 from eckart.interpret.fitting import ratio
-from eckart.interpret.recipes import indicator_weights, ranks_of
+from eckart.interpret.recipes import mended, ranks_of, signed_weights
 from eckart.interpret.rotated import rotate_model
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT32, Array
@@ -39,7 +39,7 @@ def replicate_weights(
 
     def weigh(batch: Replicates) -> Array:
         fits = batch.eigenvalues[:, :k], batch.components
-        return indicator_weights(recipe, *fits, unit_variance, near) / batch.scale
+        return mended(recipe, signed_weights(recipe, *fits, unit_variance, near)) / batch.scale
 
     return np.concatenate(Resampler(sample, spectrum).map(weigh, count, k, seed=0))
 

@@ -23,7 +23,15 @@ from eckart.interpret.indicators import Directions, standardised_rows
 from eckart.interpret.intake import Intake, take_in
 from eckart.interpret.rank_intervals import rank_ends, replicate_weights
 from eckart.interpret.rank_summary import ranking_summary
-from eckart.interpret.recipes import RECIPES, indicator_weights, ranks_of, spearman, tie_width
+from eckart.interpret.recipes import (
+    RECIPES,
+    lacks_direction,
+    mended,
+    ranks_of,
+    signed_weights,
+    spearman,
+    tie_width,
+)
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
 from eckart.model import Model, OnModel
@@ -129,7 +137,7 @@ class Ranking(OnModel):
         rows = self.evidence[0]
         if len(rows) > COMPARED_ROWS:
             rows = rows[scattered(len(rows), COMPARED_ROWS)]
-        weights = np.array([_weights(self.model, recipe, self.like) for recipe in RECIPES])
+        weights = np.array([mended(r, _weights(self.model, r, self.like)) for r in RECIPES])
         scores = weights @ rows.T / _spread(self.spectrum)
         return dict(
             zip(RECIPES, spearman(scores)[RECIPES.index(self.recipe)].tolist(), strict=True)
@@ -211,8 +219,9 @@ def rank(
         cost: the columns, by name or position, where less is better.
         ideal: the best value of each column that has one; the distance from it is then a cost.
         recipe: "textbook" adds the components' scores in proportion to their eigenvalues.
-            "repaired", the default, then sets negative weights to zero. "rotated" adds varimax
-            scores of unit variance, and "first" takes the first component alone.
+            "repaired", the default, leaves out a component that sums to zero, and sets negative
+            weights to zero. "rotated" adds varimax scores of unit variance, and "first" takes the
+            first component alone.
         like: "spss" gives every component's scores unit variance, and makes "rotated" the default
             recipe. SPSS's own defaults are `k="kaiser"` and `missing="drop"`.
         scale: standardise the indicators. Without it they must share a unit.
@@ -243,12 +252,13 @@ def rank(
     ranked[census.incomplete] = ~blank & (missing == "fit")
     rows = intake.values if ranked.all() else intake.values[ranked]
     rows = standardised_rows(rows, spectrum, fill=missing == "fit" and census.n_missing > 0)
-    effective = _weights(model, recipe, like)
+    signed = _weights(model, recipe, like)
+    effective = mended(recipe, signed)
     score = rows @ effective
     remarks = [*table_remarks(intake, census), *constant_remarks(spectrum)]
     if missing == "fit" and blank.any():
         remarks.append(Remark("rows-dropped", intake.names, int(blank.sum())))
-    remarks += _weight_remarks(model, recipe, like)
+    remarks += _weight_remarks(model, recipe, signed)
     log_skipped(remarks)
     return Ranking(
         spread_out(score, ranked),
@@ -268,19 +278,19 @@ def rank(
 
 
 def _weights(model: Model, recipe: str, like: str | None) -> Array:
-    weights = indicator_weights(recipe, model.eigenvalues[None], model.components[None], bool(like))
+    """With their signs, which "repaired" has yet to mend."""
+    weights = signed_weights(recipe, model.eigenvalues[None], model.components[None], bool(like))
     return np.where(model.std > 0, weights[0], 0.0)
 
 
-def _weight_remarks(model: Model, recipe: str, like: str | None) -> list[Remark]:
-    raw = _weights(model, "textbook" if recipe == "repaired" else recipe, like)
+def _weight_remarks(model: Model, recipe: str, raw: Array) -> list[Remark]:
     negative = named(column_names(model.columns, len(raw)), raw < -1e-12 * np.abs(raw).max())
     code = "weights-zeroed" if recipe == "repaired" else "weights-negative"
     remarks = [Remark(code, negative)] if negative else []
     used = model.truncate(1) if recipe == "first" else model
-    level = abs(used.components.sum(axis=1)) <= 1e-6 * abs(used.components).sum(axis=1)
-    if recipe != "rotated" and (names := named(used.names, level & (used.deviations > 0))):
-        remarks.append(Remark("no-direction", names))
+    level = lacks_direction(used.components) & (used.deviations > 0)
+    if recipe != "rotated" and (names := named(used.names, level)):
+        remarks.append(Remark("level-left-out" if recipe == "repaired" else "no-direction", names))
     return remarks
 
 

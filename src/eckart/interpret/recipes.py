@@ -12,7 +12,7 @@ from eckart.numerics.signs import signs
 RECIPES = ("repaired", "textbook", "rotated", "first")
 
 
-def indicator_weights(
+def signed_weights(
     recipe: str,
     eigenvalues: Array,
     components: Array,
@@ -33,8 +33,22 @@ def indicator_weights(
     shares = ratio(eigenvalues, eigenvalues.sum(axis=1, keepdims=True))
     if unit_variance:
         shares = ratio(shares, np.sqrt(eigenvalues))
+    if recipe == "repaired":
+        shares = np.where(lacks_direction(components), 0, shares)
     weights = ((flips * shares)[:, None] @ components)[:, 0]
+    # Where no component tells better from worse, no indicator counts for more than another.
+    weights[~shares.any(axis=1)] = components.shape[2] ** -0.5
+    return weights
+
+
+def mended(recipe: str, weights: Array) -> Array:
+    """A negative weight would make a row fall by doing better."""
     return np.maximum(weights, 0) if recipe == "repaired" else weights
+
+
+def lacks_direction(components: Array) -> Array:
+    """Which components sum to zero, so that only the order of the columns could orient them."""
+    return abs(components.sum(axis=-1)) <= 1e-6 * abs(components).sum(axis=-1)
 
 
 def _rotated_weights(near: Array | None, eigenvalues: Array, components: Array) -> Array:

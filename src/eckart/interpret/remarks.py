@@ -38,6 +38,10 @@ ENGLISH = {
         "The entries of {names} sum to zero, so the order of the columns decides which end is "
         "better: keep fewer components."
     ),
+    "level-left-out": (
+        "The entries of {names} sum to zero, so neither end is better, and it has no say in the "
+        "weights. If less is better in a column, name it as a cost."
+    ),
     "heywood": (
         "Heywood case: the uniqueness of {names} is at its lower bound, "
         "which often means too many factors or too few rows."
