@@ -45,6 +45,16 @@ def test_an_output_that_is_or_would_become_part_of_the_input(folder, parts):
     run("fit", parts, "--scores", "parts/scores.csv")
 
 
+def test_a_model_is_not_saved_over_data():
+    assert "would be lost" in misuse("fit", "--model", "data.csv", WINE)
+    assert "would be lost" in misuse("monitor", "--model", "data.csv", WINE)
+
+
+def test_the_scores_are_the_main_output_of_a_fit():
+    run("fit", "data.csv", "-k", 2, "-o", "out.csv")
+    assert eckart.read_table("out.csv").columns == ("PC1", "PC2")
+
+
 def test_an_output_that_is_the_model():
     run("fit", "data.csv", "--model", "model.npy")
     assert "also an input" in misuse("transform", "model.npy", "data.csv", "-o", "model.npy")

@@ -103,8 +103,9 @@ def test_missing_cells(tmp_path):
 def test_a_file_that_is_no_model():
     assert "must be a file" in misuse("transform", "-", WINE, "-o", "s.csv")
     assert "wine.csv is damaged or is not an eckart model" in refusal(
-        "transform", WINE, "model", "-o", "s.csv"
+        "transform", WINE, WINE, "-o", "s.csv"
     )
+    assert "model is the model, so give it before" in refusal("transform", WINE, "model", "-o", "-")
 
 
 def test_a_result_that_maps_no_tables():

@@ -2,8 +2,7 @@
 
 import click
 
-from eckart.cli.matrices import check_rows
-from eckart.cli.options import K_HELP, K, matrix_options, table_options
+from eckart.cli.options import K_HELP, K, check_rows, matrix_options, table_options
 from eckart.cli.paths import INPUT, shown
 from eckart.files.options import ReadOptions
 from eckart.present.explanation import explain

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 
 import click
 import numpy as np
-from click.core import ParameterSource
 
 from eckart import decompose
 from eckart.applications.faces import Faces, Matches, eigenfaces
 from eckart.cli.failures import about
-from eckart.cli.options import K_HELP, K
+from eckart.cli.options import K_HELP, K, is_given, json_option
 from eckart.cli.paths import INPUT, Output
 from eckart.cli.printing import print_json
 from eckart.files.images import PictureError, files_in, read_each
@@ -34,7 +33,7 @@ PATH_END = 37
 @click.option(
     "--model", type=Output(".npz"), metavar="OUT.npz", help="Save the model, to give as GALLERY."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@json_option
 def command(
     gallery: str,
     images: tuple[str, ...],
@@ -68,7 +67,7 @@ def _saved(path: str) -> Faces:
             f"it holds a result of the kind {faces.kind!r}, not faces: "
             "save some with `eckart faces GALLERY --model OUT.npz`"
         )
-    if click.get_current_context().get_parameter_source("k") is not ParameterSource.DEFAULT:
+    if is_given("k"):
         raise click.UsageError("-k cannot change a saved model: give the gallery's folder")
     return faces
 

@@ -7,7 +7,7 @@ import click
 from eckart.applications.field_files import opened_field, write_netcdf
 from eckart.applications.fields import eof
 from eckart.cli.options import K
-from eckart.cli.paths import INPUT, OUTPUT, Output
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, Output
 from eckart.files.atomic import replacing
 from eckart.interpret.rotation import ROTATIONS
 
@@ -52,7 +52,7 @@ from eckart.interpret.rotation import ROTATIONS
     metavar="OUT.png",
     help="Draw the first three modes.",
 )
-@click.option("--model", type=OUTPUT, metavar="OUT", help="Save the modes, for eckart.load.")
+@click.option("--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the modes, for eckart.load.")
 def command(
     files: tuple[str, ...],
     output: str,

@@ -7,10 +7,18 @@ from typing import Any, NamedTuple
 import click
 import numpy as np
 
-from eckart.cli.matrices import check_rows
 from eckart.cli.methods import METHODS, chosen, method_options
-from eckart.cli.options import K_HELP, K, keep_option, layer_option, matrix_options, table_options
-from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, shown
+from eckart.cli.options import (
+    K_HELP,
+    K,
+    check_rows,
+    json_option,
+    keep_option,
+    layer_option,
+    matrix_options,
+    table_options,
+)
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.printing import print_json, remark
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import from_matrix
@@ -62,14 +70,14 @@ class Outputs(NamedTuple):
 @click.option("-k", type=K, help=K_HELP)
 @click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
 @click.option("--method", type=click.Choice(list(METHODS)), default="pca", show_default=True)
-@click.option("--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
+@click.option("-o", "--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
 @click.option("--loadings", type=TABLE_OUTPUT, metavar="OUT", help="Write each column's loadings.")
 @click.option("--summary", type=TABLE_OUTPUT, metavar="OUT", help="Write the eigenvalues.")
 @click.option(
     "--outliers", type=TABLE_OUTPUT, metavar="OUT", help="robust: write each row's distances."
 )
-@click.option("--model", type=OUTPUT, metavar="OUT", help="Save the model, for `transform`.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@click.option("--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the model, for `transform`.")
+@json_option
 @keep_option
 @method_options
 @table_options

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import click
-from click.core import ParameterSource
 
 import eckart
-from eckart.cli.options import Callback
+from eckart.cli.options import Callback, is_given
 
 
 class Method(NamedTuple):
@@ -118,12 +117,8 @@ def method_options(callback: Callback) -> Callback:
 
 def chosen(name: str, options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
     """A method's function, and those of the `options` that were typed, as its arguments."""
-    ctx = click.get_current_context()
-    typed = [
-        option
-        for option in ctx.command.params
-        if ctx.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-    ]
+    params = click.get_current_context().command.params
+    typed = [option for option in params if is_given(option.name or "")]
     for option in typed:
         owners = [other for other, method in METHODS.items() if option.name in method.options]
         if owners and name not in owners:

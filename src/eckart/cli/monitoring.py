@@ -1,7 +1,6 @@
 """eckart monitor"""
 
 import sys
-import zipfile
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import tee
@@ -9,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from eckart.applications.alarms import Check, joined
 from eckart.applications.control_chart import Q_LIMITS, Chart
 from eckart.applications.monitoring import monitor
 from eckart.cli.failures import about
-from eckart.cli.options import K_HELP, K, table_options
-from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
+from eckart.cli.options import K_HELP, K, is_given, table_options
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
+from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writing import write_batches, write_table
@@ -58,7 +57,9 @@ from eckart.sources.files import open_file
 @click.option(
     "--report", type=Output(".html", ".htm"), metavar="OUT.html", help="Write the control charts."
 )
-@click.option("--model", type=OUTPUT, metavar="OUT", help="Save the chart, to give as NORMAL.")
+@click.option(
+    "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the chart, to give as NORMAL."
+)
 @click.option("--new-sheet", metavar="NAME", help="NEW's sheet, if it is not the one of --sheet.")
 @table_options
 def command(
@@ -80,7 +81,7 @@ def command(
     if new is None and (output or report):
         raise click.UsageError("-o and --report need the rows to check: give NEW")
     with about(normal):
-        if _is_saved(normal):
+        if holds_record(normal):
             chart = _saved_chart(normal, settings)
         else:
             rows = open_file(normal, None, replace(reading, matrix=False))
@@ -103,21 +104,9 @@ def command(
                 print(chart, seen, sep="\n\n")
 
 
-def _is_saved(path: str) -> bool:
-    if path == STANDARD or not zipfile.is_zipfile(path):
-        return False
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return "header.npy" in archive.namelist()
-    except zipfile.BadZipFile:
-        return False
-
-
 def _saved_chart(path: str, settings: dict[str, Any]) -> Chart:
-    context = click.get_current_context()
-    for option in context.command.params:
-        name = str(option.name)
-        if name in settings and context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+    for option in click.get_current_context().command.params:
+        if option.name in settings and is_given(option.name):
             flags = "/".join([*option.opts, *option.secondary_opts])
             raise click.UsageError(f"{flags} cannot change a saved chart: give the normal rows")
     chart = load(path)

@@ -14,6 +14,7 @@ from functools import wraps
 from typing import Any, TypeAlias
 
 import click
+from click.core import ParameterSource
 
 from eckart.files.options import ReadOptions
 from eckart.solvers.checks import check_k
@@ -124,6 +125,23 @@ def matrix_options(callback: Callback) -> Callback:
     return matrix(rows(callback))
 
 
+def check_rows(is_matrix: bool, n_rows: int | None) -> None:
+    """Refuse --rows for data, since it shows that the user took the file for a matrix."""
+    if n_rows is not None and not is_matrix:
+        raise ValueError(
+            "--rows is for a covariance or correlation matrix, and this was read as data: "
+            "leave it out, or give --matrix"
+        )
+
+
+def is_given(name: str) -> bool:
+    """Whether the user set this option of the running command."""
+    return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
+)
 keep_option = click.option(
     "--keep",
     metavar="COLUMN",

@@ -19,6 +19,9 @@ from typing import Any
 import click
 
 STANDARD = "-"
+_DATA_EXTENSIONS = (
+    ".csv .tsv .txt .dat .xlsx .xls .ods .sav .parquet .npy .h5ad .nc .png .jpg .jpeg .tif .tiff"
+)
 
 
 def inputs_of(ctx: click.Context) -> list[str]:
@@ -83,12 +86,24 @@ class Output(click.Path):
         return path
 
 
+class ModelOutput(Output):
+    """A model may have any name, so a slip such as `--model train.csv test.csv` would lose data."""
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        path = super().convert(value, param, ctx)
+        if Path(path).suffix.lower() in _DATA_EXTENSIONS.split() and os.path.isfile(path):
+            problem = "is also an input, or other data that would be lost"
+            self.fail(f"{path!r} {problem}: give the model another name", param, ctx)
+        return path
+
+
 class _WritableError(Exception):
     pass
 
 
 INPUT = Input()
 OUTPUT = Output()
+MODEL_OUTPUT = ModelOutput()
 TABLE_OUTPUT = Output(".csv", ".tsv", ".parquet", ".xlsx", ".npy", STANDARD)
 
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import click
 import numpy as np
-from click.core import ParameterSource
 
-from eckart.cli.options import K_HELP, K, keep_option, table_options
-from eckart.cli.paths import INPUT, OUTPUT, STANDARD, TABLE_OUTPUT
+from eckart.cli.options import K_HELP, K, is_given, json_option, keep_option, table_options
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT
 from eckart.cli.printing import print_json
 from eckart.cli.scoring import ID_HEADING
 from eckart.cli.whole import read_whole
@@ -70,8 +69,10 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
 @click.option(
     "-o", "--output", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's score and rank."
 )
-@click.option("--model", type=OUTPUT, metavar="OUT", help="Save the ranking, for `transform`.")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@click.option(
+    "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the ranking, for `transform`."
+)
+@json_option
 @keep_option
 @table_options
 def command(
@@ -99,9 +100,8 @@ def command(
     if reading.keep and not output:
         raise click.UsageError("--keep copies columns to the output: give -o too")
     if like:
-        source_of = click.get_current_context().get_parameter_source
-        k = "kaiser" if source_of("k") is ParameterSource.DEFAULT else k
-        missing = "drop" if source_of("missing") is ParameterSource.DEFAULT else missing
+        k = k if is_given("k") else "kaiser"
+        missing = missing if is_given("missing") else "drop"
 
     table = read_whole(file, replace(reading, matrix=False))
     costs = [

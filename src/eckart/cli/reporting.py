@@ -10,10 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from eckart.cli.matrices import check_rows
-from eckart.cli.options import K_HELP, K, matrix_options, table_options
+from eckart.cli.options import K_HELP, K, check_rows, is_given, matrix_options, table_options
 from eckart.cli.paths import INPUT, Output
 from eckart.cli.whole import read_whole
 from eckart.files.options import ReadOptions
@@ -98,10 +96,8 @@ def command(
     from eckart.interpret.analysis import analyze
     from eckart.present.report import save_report
 
-    ctx = click.get_current_context()
-    for name, value in LIKE_SPSS.items() if like else ():
-        if ctx.get_parameter_source(name) is ParameterSource.DEFAULT:
-            settings[name] = value
+    if like:
+        settings |= {name: value for name, value in LIKE_SPSS.items() if not is_given(name)}
     if settings["rotation"] == "none":
         settings["rotation"] = None
     named = [*settings["supplementary"], *settings["categorical"], groups, settings["weights"]]
@@ -115,7 +111,7 @@ def command(
         analysis = replace(analysis, origin=origin)
     else:
         analysis = analyze(table, **settings)
-    typed = _command_line(ctx.meta["eckart.arguments"], [file, output])
+    typed = _command_line(click.get_current_context().meta["eckart.arguments"], [file, output])
     save_report(
         analysis, output, lang=lang, like=like, groups=groups, intervals=intervals, command=typed
     )

@@ -9,6 +9,7 @@ from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.scoring import headings_of, write_mapped
+from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
 from eckart.loading import load
 from eckart.numerics.arrays import Array
@@ -50,6 +51,8 @@ def command(
     """
     if model == STANDARD:
         raise click.UsageError("MODEL must be a file: only FILE can be standard input")
+    if holds_record(file) and not holds_record(model):
+        raise ValueError(f"{file} is the model, so give it before {model}")
     with about(model):
         result, fitted = _loaded(model, missing, inverse)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import zipfile
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,15 @@ def read_record(path: PathLike) -> Record:
         except Exception as error:  # zipfile, json and NumPy raise a dozen kinds between them
             raise damaged(path) from error
     raise newer(path, f"it has format {header['format']}, and this one reads up to {FORMAT}")
+
+
+def holds_record(path: PathLike) -> bool:
+    """Whether a file looks like a saved result. A pipe is left unread."""
+    with suppress(OSError, zipfile.BadZipFile):
+        if os.path.isfile(path):
+            with zipfile.ZipFile(path) as archive:
+                return "header.npy" in archive.namelist()
+    return False
 
 
 def damaged(path: PathLike) -> ValueError:
