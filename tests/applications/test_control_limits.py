@@ -46,6 +46,8 @@ CASES = {
     "heavy tails": (60, {"noise": "heavy"}, {"k": 3}),
     "not scaled": (60, {}, {"k": 3, "scale": False}),
     "every direction": (60, {"p": 5}, {"k": None}),
+    "a memory but no lags": (60, {"memory": 0.8}, {"k": 3}),
+    "a very long memory but no lags": (60, {"memory": 0.95}, {"k": 3}),
     "one lag": (50, {"memory": 0.5}, {"k": 6, "lags": 1}),
     "two lags and a long memory": (50, {"memory": 0.8}, {"k": 4, "lags": 2}),
     "missing readings": (20, {"gaps": 0.1}, {"k": 3, "missing": "fit"}),

@@ -73,19 +73,21 @@ def monitor(
 
     own = gauge.split_incomplete(rows)
     standard = (rows - model.mean) / model.scale
-    t2_most = limits.t2_limit(n, kept, confidence)
+    t2_most, alike = limits.t2_limit(n, kept, confidence), limits.autocorrelation(standard)
+    # A short run of rows that follow their past is worth far fewer independent ones.
+    sluggish = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
     if q_limit == "cv":
         refit = partial(_refitted, Dense(standard, training.weights), model, missing)
         t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
         # The F distribution holds only for complete rows that are independent of each other.
-        if lags or np.isnan(rows).any():
+        if lags or sluggish or np.isnan(rows).any():
             t2_most = max(t2_most, t2_held)
     else:
         q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
     q_most = 0.0 if gauge.spans_all else max(q_most, gauge.rounding())
     own_limit = limits.training_t2_limit(n, kept, confidence)
     unusual = training.labels[own.t2 > own_limit]
-    remarks = tuple(_remarks(model, normal, 0.0 if lags else limits.autocorrelation(standard)))
+    remarks = tuple(_remarks(model, normal, alike if sluggish and not lags else None))
     for remark in remarks:
         logging.getLogger("eckart").warning(remark)
     return Chart(
@@ -152,15 +154,14 @@ def _varying(model: Model) -> Model:
     return model if count == len(model.deviations) else model.truncate(count)
 
 
-def _remarks(model: Model, normal: Dense, autocorrelation: float) -> Iterator[str]:
+def _remarks(model: Model, normal: Dense, autocorrelation: float | None) -> Iterator[str]:
     sensors = column_names(normal.columns, normal.n_columns)
     constant = np.flatnonzero(~model.std.reshape(-1, len(sensors)).any(axis=0))
     if constant.size:
         names = listed([sensors[j] for j in constant])
         yield f"Constant in the normal rows, so any move raises an alarm: {names}."
-    n = model.weight
-    if autocorrelation > 0.4 and n * (1 - autocorrelation) / (1 + autocorrelation) < 30:
+    if autocorrelation is not None:
         yield (
-            f"Neighbouring normal rows are alike (correlation {autocorrelation:.2f}), so T² will "
-            "alarm too often after so short a run: set lags, or record a longer run."
+            f"Neighbouring normal rows are alike (correlation {autocorrelation:.2f}), so this "
+            "short run says little about the limits: set lags, or record a longer run."
         )
