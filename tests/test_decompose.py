@@ -197,6 +197,8 @@ def spoiled(value):
         (np.ones((1, 4)), {}, "ddof=0"),
         (np.ones((3, 2)) * 1j, {}, "Complex"),
         (np.ones((3, 2), "datetime64[s]"), {}, "not numbers"),
+        ({"a": [1, 2], "b": [3, 5]}, {}, "a dict is not a table"),
+        (2, {"k": spoiled(0)}, "cannot be a table"),
         (spoiled(0), {"k": 5}, "at most 4"),
         *((spoiled(0), {"k": k}, "cannot be") for k in (0, -1, 1.0, 2.5, np.nan, True, "most")),
         (spoiled(0), {"weights": np.full(9, 0.1)}, "ddof=0"),

@@ -89,3 +89,9 @@ def test_labels_stay_text_and_line_up():
     assert "&lt;script&gt;" in model._repr_html_()
     lengths = {line.split()[0]: len(line) for line in str(model).splitlines() if line}
     assert lengths["身高"] + 2 == lengths["plain"]
+
+
+def test_rows_in_place_of_scores_are_refused_as_such():
+    rows = np.random.default_rng(0).random((9, 4))
+    with pytest.raises(ValueError, match="have 4 columns, but the model has 2 components"):
+        eckart.pca(rows, 2).inverse_transform(rows)

@@ -103,7 +103,13 @@ def open_scores(scores: Any, names: Names) -> Source:
     """Scores, matched by name if they have these names, or else by position."""
     present = getattr(scores, "column_names", None) or getattr(scores, "columns", None)
     named = present is not None and set(names) <= set(map(str, present))
-    return open_matching(scores, names if named else None, len(names))
+    source = open_source(scores, names if named else None)
+    if source.n_columns != len(names):
+        raise ValueError(
+            f"these scores have {source.n_columns} columns, but the model has {len(names)} "
+            "components: pass scores such as transform gives"
+        )
+    return source
 
 
 def is_one_row(data: Any) -> bool:

@@ -21,6 +21,8 @@ def check_k(k: Any, least: int = 1) -> int | float | str | None:
         return int(k)
     if isinstance(k, Real) and 0 < float(k) < 1:
         return float(k)
+    if getattr(k, "ndim", 0) == 2 or hasattr(k, "columns"):
+        raise ValueError("k (n_components) cannot be a table: give one table, and then k")
     raise ValueError(
         f"k (n_components) cannot be {k!r}: give a whole number from {least}, a share between "
         f"0 and 1 such as 0.85, None for all, or a rule ({', '.join(RULES)})"

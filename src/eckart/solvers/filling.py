@@ -10,7 +10,6 @@ import numpy as np
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.threads import map_ranges
 from eckart.solvers.posterior import RUN_VALUES, Factors, Gapped, Posterior, suits_kernel
-from eckart.solvers.posterior import zeroed as zeroed
 
 # Noise is at least this share of a column's variance, so that every system can be solved.
 LEAST_NOISE = 1e-10

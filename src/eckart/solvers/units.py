@@ -10,8 +10,8 @@ import numpy as np
 from eckart.numerics.arrays import EPS64, Array
 from eckart.numerics.rounding import Rounding
 from eckart.solvers.factors import Sums
-from eckart.solvers.filling import zeroed
 from eckart.solvers.incomplete import Rows, Survey
+from eckart.solvers.posterior import zeroed
 from eckart.summary import Moments, Names, Spread
 
 

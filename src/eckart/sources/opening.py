@@ -110,6 +110,8 @@ def table_block(table: Table, wanted: Names | None = None) -> Dense:
 
 def numbers(data: Any) -> Array:
     """A 2-D array of real numbers, with NaN in masked cells."""
+    if isinstance(data, dict):
+        raise ValueError("a dict is not a table: make a frame of it, with pandas.DataFrame(data)")
     if type(data) is not np.ndarray:
         data = _unmasked(data)
     check_shape(data.shape)
