@@ -1,10 +1,14 @@
 """The compiled eigensolver, against prescribed spectra and known formulas."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
 from eckart.numerics import compiled_eigen
+from eckart.numerics.arrays import EPS64
 from eckart.numerics.compiled_eigen import leading_eigenpairs
 from eckart.numerics.rounding import eigensolver_error
 
@@ -29,7 +33,7 @@ def with_spectrum(values, rng):
 
 def check(matrix, truth, count=None):
     truth = np.sort(truth)[::-1]
-    count, norm = count or len(truth), np.abs(truth).max() or 1.0
+    count, norm = count or len(truth), np.abs(truth).max() or 1e-300
     before = matrix.copy()
     values, vectors = leading_eigenpairs(matrix, count)
     allowed = eigensolver_error(1.0, len(truth))
@@ -78,6 +82,44 @@ def test_columns_of_zeros_among_the_others():
     check(matrix, np.r_[values, np.zeros(80)])
 
 
+@pytest.mark.parametrize("entry", [1e-17, 1e-120, 1.2e-153, 1e-200, 5e-324])
+def test_a_diagonal_far_smaller_than_the_other_entries(entry):
+    matrix = np.ones((150, 150))
+    np.fill_diagonal(matrix, entry)
+    check(matrix, np.r_[149.0, np.full(149, -1.0)])
+
+
+def test_sums_of_equal_entries_drift_by_less_than_the_bound_on_average():
+    size, step, errors = 700, 2.0**-12, []
+    for entry in np.arange(1, 20) / 20:
+        truth = np.r_[size * entry + step, np.full(size - 1, step)]
+        with threadpool_limits(1):
+            values = leading_eigenpairs(entry + step * np.eye(size), size)[0]
+        errors.append(np.abs(values - truth).max() / eigensolver_error(truth[0], size))
+    assert np.mean(errors) < 1
+
+
+def test_an_eigenvalue_that_the_shift_all_but_cancels():
+    size = 100
+    rng = np.random.default_rng(6)
+    # The least eigenvector dies away in the last rows, so no pivot shows how small its value is.
+    diagonal, beside = np.r_[np.zeros(5), 2, 4, 8, 16, 32] * 1e-12, rng.uniform(3e-13, 4e-13, 9)
+    corner = np.diag(diagonal) + np.diag(beside, 1) + np.diag(beside, -1)
+    corner -= (np.linalg.eigvalsh(corner)[0] + EPS64 * (1 - 1e-4)) * np.eye(10)
+    matrix = np.diag(np.linspace(0.5, 1, size))
+    matrix[:10, :10] = corner
+    check(matrix, np.linalg.eigvalsh(matrix))
+
+
+@pytest.mark.parametrize("count", [1, 2], ids=["past the cut", "across the cut"])
+def test_a_tie_among_the_values_that_were_not_asked_for(count):
+    rng = np.random.default_rng(7)
+    for _ in range(100):
+        entries, place = rng.random(100), rng.integers(1, 97)
+        entries[0], entries[place : place + rng.integers(2, 4)] = 3, 1 + rng.random()
+        check(np.diag(entries), entries, count)
+
+
 def test_any_layout():
     values = np.linspace(1, 3, 140)
     matrix = with_spectrum(values, np.random.default_rng(2))
@@ -117,3 +159,14 @@ def test_a_long_job_is_cut_into_calls_that_give_the_same_answer(monkeypatch):
         monkeypatch.setattr(compiled_eigen, "_MOST_PRODUCTS", 10**6)
         for mine, theirs in zip(leading_eigenpairs(matrix, 200), whole, strict=True):
             assert np.array_equal(mine, theirs)
+
+
+def test_tied_eigenvalues_give_the_same_vectors_before_and_after_scipy_is_loaded():
+    program = """
+import numpy as np
+from eckart.numerics.compiled_eigen import leading_eigenpairs
+rows = np.random.default_rng(0).standard_normal((700, 451))
+matrix = np.kron(np.eye(2), rows.T @ rows)
+print(np.array_equal(*(leading_eigenpairs(matrix, 902)[1] for _ in range(2))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"True"

@@ -1,5 +1,6 @@
 """Runs the eigensolver's kernels: reduce to a tridiagonal matrix, solve that, and carry back."""
 
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,8 @@ _LEAST_PRODUCTS, _MOST_PRODUCTS = 2**23, 2**33
 # For each row, an eigenvalue and its vector take as long as this many products.
 _SOLVING = 330
 _PAUSE_SECONDS = 2e-4
+# In the unit of the reduction, which squares them.
+_LARGEST_ENTRY = 1e100
 # Vectors overlap by a rounding over the relative gap between their eigenvalues. Those within NEAR
 # are straightened, which squares the overlap; for those within TIED, that would not be enough.
 NEAR, TIED = 1e-2, 1e-8
@@ -27,8 +30,7 @@ def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tu
     """As `algebra.eigenpairs`, with exactly `count` pairs."""
     size = len(matrix)
     with single_threaded_blas() as threads:
-        unit = float(np.abs(matrix.diagonal()).max() or np.abs(matrix).max() or 1.0)
-        tiles, found = _reduce(matrix, unit, min(threads, 1 + size // SHARED_ROWS))
+        unit, tiles, found = _reduce_in_range(matrix, min(threads, 1 + size // SHARED_ROWS))
         tridiagonal = _Tridiagonal(found, size, size if callable(count) else count, threads)
         if callable(count):
             rule, count = count, min(size, VALUE_LANES)
@@ -42,11 +44,22 @@ def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tu
         def carry_back(run: slice) -> None:
             work = aligned_zeros(panels.shape[1:], FLOAT64)
             rows = vectors[run.start * VECTOR_LANES : run.stop * VECTOR_LANES]
-            arguments = tiles, found, panels, run.start, near[run], len(values), work, rows
+            arguments = tiles, found, panels, run.start, near[run], work, rows
             run_kernel("reflection.carry_back", *arguments)
 
         map_threads(carry_back, _runs(0, len(near), threads, size * size * VECTOR_LANES))
     return values, vectors
+
+
+def _reduce_in_range(matrix: Array, threads: int) -> tuple[float, Array, Array]:
+    """A unit in which no square overflows, and the reduction of the matrix in that unit."""
+    # A semi-definite matrix has its largest entry on its diagonal, which saves a pass.
+    for entries in matrix.diagonal(), matrix:
+        unit = float(np.abs(entries).max()) or sys.float_info.min
+        tiles, found = _reduce(matrix, unit, threads)
+        if np.abs(found).max() < _LARGEST_ENTRY:
+            return unit, tiles, found
+    raise np.linalg.LinAlgError("the matrix holds a NaN or an infinity")
 
 
 def _reduce(matrix: Array, unit: float, threads: int) -> tuple[Array, Array]:
@@ -81,10 +94,9 @@ class _Tridiagonal:
 
     def __init__(self, found: Array, size: int, most: int, threads: int) -> None:
         diagonal, beside = found[:size, SIDE], found[1:size, SIDE + 1]
-        self.norm = float(np.abs(diagonal).max() + 2 * np.abs(beside).max()) or 1.0
-        if not np.isfinite(self.norm):
-            raise np.linalg.LinAlgError("the matrix holds a NaN or an infinity")
-        self.diagonal, self.beside = diagonal / self.norm, np.append(beside / self.norm, 0.0)
+        self.norm = float(np.abs(diagonal).max() + 2 * np.abs(beside).max())
+        divisor = self.norm or 1.0
+        self.diagonal, self.beside = diagonal / divisor, np.append(beside / divisor, 0.0)
         self.size, self.threads, self.groups = size, threads, 0
         self.factors, self.shift = np.empty((3, size)), np.empty(1)
         run_kernel("tridiagonal.factor", self.diagonal, self.beside, self.factors, self.shift)
@@ -108,18 +120,27 @@ class _Tridiagonal:
 
     def vectors(self, count: int) -> tuple[Array, Array]:
         """Panels of the vectors, and for each panel the range of vectors that are near its own."""
-        values, starts = self.shifted[:count], np.arange(0, count, VECTOR_LANES, dtype=np.int64)
+        starts = np.arange(0, count, VECTOR_LANES, dtype=np.int64)
         stops = np.minimum(starts + VECTOR_LANES, count)
-        if (values[1:] < (1 - TIED) * values[:-1]).all():
-            bounds = np.array([values[starts] * (1 + NEAR), values[stops - 1] * (1 - NEAR)]).T
-            return self.panels, np.searchsorted(-values, -bounds).astype(np.int64)
+        columns = self.panels.reshape(-1, self.panels.shape[1] // VECTOR_LANES, VECTOR_LANES)
+        columns[count // VECTOR_LANES : len(starts), :, count % VECTOR_LANES :] = 0
+        # A tie spoils a vector even when the other value is not wanted, so one more is watched.
+        watched = self.shifted[: len(self.values(min(count + 1, self.size)))]
+        if (watched[1:] < (1 - TIED) * watched[:-1]).all():
+            bounds = np.array([watched[starts] * (1 + NEAR), watched[stops - 1] * (1 - NEAR)]).T
+            return self.panels, np.searchsorted(-watched[:count], -bounds).astype(np.int64)
+        vectors = self._vectors_by_lapack()
+        for panel, start, stop in zip(columns, starts, stops, strict=False):
+            panel[: self.size, : stop - start] = vectors[:, start:stop]
+        return self.panels, np.array([starts, stops]).T
+
+    def _vectors_by_lapack(self) -> Array:
         from scipy.linalg import eigh_tridiagonal
 
-        ascending = eigh_tridiagonal(self.diagonal, self.beside[:-1], lapack_driver="stevd")[1]
-        for panel, start, stop in zip(self.panels, starts, stops, strict=False):
-            columns = ascending[:, ::-1][:, start:stop]
-            panel.reshape(-1, VECTOR_LANES)[: self.size, : stop - start] = columns
-        return self.panels, np.array([starts, stops]).T
+        # SciPy's own BLAS may have been loaded only now, after the caller's hold began.
+        with single_threaded_blas():
+            ascending = eigh_tridiagonal(self.diagonal, self.beside[:-1], lapack_driver="stevd")[1]
+        return ascending[:, ::-1]
 
 
 def _runs(start: int, stop: int, threads: int, products: int) -> list[slice]:

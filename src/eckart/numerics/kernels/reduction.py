@@ -153,12 +153,13 @@ def _multiply(tiles: Array, band: int, u: Array, image: Array) -> None:
     for i in range(SIDE):
         sums[i], factors[i] = zeros(u, SIDE), zeros(u, SIDE) + item(u, top + i)
     for left in range(0, top, SIDE):
-        piece, total = load(u, left, SIDE), load(image, left, SIDE)
+        # Summed apart from the image, whose rounding would drift with each of many equal terms.
+        piece, total = load(u, left, SIDE), zeros(u, SIDE)
         for i in range(SIDE):
             values = load(tiles, start + (left + i) * SIDE, SIDE)
             sums[i] = multiply_add(values, piece, sums[i])
             total = multiply_add(values, factors[i], total)
-        store(image, left, total)
+        store(image, left, load(image, left, SIDE) + total)
     transpose(sums)
     total = load(image, top, SIDE)
     for i in range(SIDE):

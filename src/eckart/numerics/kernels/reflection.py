@@ -29,16 +29,16 @@ def carry_back(
     panels: Array,
     first: int,
     near: Array,
-    count: int,
     work: Array,
     vectors: Array,
 ) -> None:
     """Fill the rows of `vectors` from the panels, from the `first` on.
 
-    Each row of `near` has the range of vectors whose eigenvalues lie close to its panel's.
+    Each row of `near` has the range of vectors whose eigenvalues lie close to its panel's. A lane
+    that holds no vector must hold zeros.
     """
     for number in range(len(near)):
-        _straighten(panels, first + number, near[number, 0], near[number, 1], count, work)
+        _straighten(panels, first + number, near[number, 0], near[number, 1], work)
         for band in range(len(found) // SIDE):
             _reflect(tiles[start_of(band) :], found[band * SIDE :], (band + 1) * SIDE, work)
         for lane in range(min(VECTOR_LANES, len(vectors) - number * VECTOR_LANES)):
@@ -48,7 +48,7 @@ def carry_back(
 
 
 @compiled
-def _straighten(panels: Array, own: int, start: int, stop: int, count: int, work: Array) -> None:
+def _straighten(panels: Array, own: int, start: int, stop: int, work: Array) -> None:
     """Newton's step towards orthonormal vectors, 3z/2 - ZZᵀz/2, which squares their overlaps."""
     height, tile = len(work) // VECTOR_LANES, registers(zeros(work, VECTOR_LANES), SIDE)
     for place in range(0, len(work), VECTOR_LANES):
@@ -57,7 +57,7 @@ def _straighten(panels: Array, own: int, start: int, stop: int, count: int, work
         others = panels[first // VECTOR_LANES, first % VECTOR_LANES :]
         _overlaps(others, VECTOR_LANES, height, panels[own], tile)
         for i in range(SIDE):
-            tile[i] *= -0.5 if first + i < count else 0.0
+            tile[i] *= -0.5
         _add_combination(others, VECTOR_LANES, height, tile, work)
 
 

@@ -26,10 +26,11 @@ from eckart.numerics.kernels.vectors import (
     zeros,
 )
 
-# The factored matrix, of norm 1 before its shift, has its eigenvalues between these.
-_LOWEST, _HIGHEST = 2.0**-60, 16.0
+# The factored matrix, of norm 1 before its shift, has its eigenvalues between these. Pivots that
+# are clear of zero do not keep the least one so: the shift may cancel many of its digits.
+_LOWEST, _HIGHEST = 2.0**-124, 16.0
 # Enough halvings of the bit patterns between them to leave two neighbours.
-_HALVINGS = 58
+_HALVINGS = 59
 # No entry beside the diagonal is smaller, so that a determinant cannot underflow in _RESCALED rows.
 _LEAST_BESIDE = EPS64 / 4
 _RESCALED = 8
