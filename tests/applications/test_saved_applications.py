@@ -58,7 +58,8 @@ def use_fit(fit):
     assert np.isfinite(fit.normals).all()
     assert np.isfinite(fit.nearest(ROWS[:, :3])).all()
     if fit.slopes is not None:
-        x = pd.DataFrame(ROWS[:, :2], columns=fit.x_columns)
+        # An index of text would turn the name None into NaN.
+        x = pd.DataFrame(ROWS[:, :2], None, fit.x_columns and pd.Index(fit.x_columns, object))
         assert np.isfinite(fit.distance(x, fit.predict(x))).all()
 
 
