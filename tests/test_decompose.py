@@ -66,8 +66,9 @@ def test_columns_in_very_different_units_keep_every_eigenvalue(seed):
     # With orthogonal columns the answer is known, where LAPACK's own SVD cannot be the judge.
     deviations = 10.0 ** np.array([2, -5, 6, 0, -3, 4])
     columns = np.linalg.qr(planted(400, 6, np.ones(6), seed))[0] * 399**0.5
-    model = eckart.pca(columns * deviations)
-    assert_allclose(model.deviations, np.sort(deviations)[::-1], rtol=1e-9)
+    for tol, promised in (None, 1e-8), (1e-10, 1e-10):
+        model = eckart.pca(columns * deviations, tol=tol)
+        assert_allclose(model.eigenvalues, np.sort(deviations)[::-1] ** 2, rtol=promised)
     assert model.error.max() < 1e-8
 
 

@@ -100,7 +100,8 @@ def column_drift(n_rows: int) -> float:
 
 def eigensolver_error(largest: float, size: int) -> float:
     """A symmetric eigensolver errs by a few roundings of the largest eigenvalue."""
-    return (8 + size**0.5 / 2) * EPS64 * largest
+    # The last term is for matrices of equal entries, whose sums round alike.
+    return (8 + size**0.5 / 2 + size / 32) * EPS64 * largest
 
 
 def singular_value_errors(values: Array, reach: Array | float) -> Array:

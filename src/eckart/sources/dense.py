@@ -173,7 +173,7 @@ class Dense(Block):
         shift, rest = self._split(centring.origin, centring.offset, dtype)
         sums = coefficients.sum(axis=1, dtype=FLOAT64)
         combined = project(self.values.T, shift[:, None], coefficients.T, 0 * sums, "F").T
-        if np.abs(sums).max() > 1e-12:
+        if np.abs(sums).max() > 1e-12 * np.abs(coefficients).max():
             subtract_product(combined, sums[:, None], rest[None])
         if centring.divisor is not None:
             combined /= centring.divisor
