@@ -99,3 +99,18 @@ def test_the_models_own_estimate_on_random_problems(seed):
 def test_an_unreachable_tolerance_shows_in_the_estimate():
     model = eckart.pca(planted(200, 3, [1, 1e-3, 1e-12]))
     assert model.error[1] < 1e-8 < model.error[2]
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_large_means_that_stay_in_the_scatter_count_as_rounding(seed, in_batches):
+    # Uncentred data keeps its mean, and two batches keep the distance between theirs.
+    rng = np.random.default_rng(seed)
+    data = planted(46, 19, np.geomspace(1, 1e-6, 19), seed)
+    far = 100 * rng.standard_normal(19) * (rng.random(19) < 0.5)
+    data[: 23 if in_batches else None] += far
+    model = eckart.pca(np.split(data, 2) if in_batches else data, 11, center=in_batches)
+    truth = exact(data, center=in_batches).eigenvalues[:11]
+    slack = 8 * np.finfo(float).eps * np.sqrt(truth * truth[0])
+    assert (np.abs(model.eigenvalues - truth) <= model.error * truth + slack).all()
+    assert model.error.max() <= 1e-8

@@ -47,6 +47,10 @@ class Rounding(NamedTuple):
             np.hypot.reduce(steps) if steps else None,
         )
 
+    def plus_products(self, squares: Array) -> "Rounding":
+        """After adding, in float64, the products of a few rows with these columns' squares."""
+        return self._replace(squares=self.squares + squares * min(4 * EPS64 / self.relative, 1))
+
     def scaled(self, factor: Array) -> "Rounding":
         steps = None if self.steps is None else self.steps * factor
         return Rounding(self.squares * factor * factor, self.relative, steps)

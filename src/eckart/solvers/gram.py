@@ -38,6 +38,7 @@ def moments_spectrum(moments: Moments, request: Request, *, last_chance: bool) -
     if rows := root_rows(moments, request.center):
         root = np.vstack(rows)
         matrix = matrix + product(root.T, root)
+        rounding = rounding.plus_products(np.einsum("ij,ij->j", root, root))
     if (factor := standard.factor) is not None:
         matrix, rounding = matrix * factor * factor[:, None], rounding.scaled(factor)
     found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", standard, request)
