@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.numerics.arrays import FLOAT64, Array
 from eckart.projection import Projection, open_matching, open_scores
-from eckart.result import Grid, Result, Summary, check_shapes
+from eckart.result import Grid, Result, Summary, check_positive, check_shapes
 from eckart.solvers.checks import check_k, check_missing
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
@@ -202,8 +202,7 @@ class Model(Result):
         maps = self.components, self.deviations, self.explained, self.mean, self.scale
         if any(np.isinf(array).any() for array in maps):
             raise ValueError("an array that holds an infinity")
-        if not (self.scale > 0).all():
-            raise ValueError("a scale that is not positive")
+        check_positive(self.scale)
 
     @cached_property
     def _forward(self) -> tuple[Projection, Array]:

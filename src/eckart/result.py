@@ -100,6 +100,11 @@ def check_floats(*pairs: tuple[Any, tuple[int, ...]]) -> None:
             raise ValueError("an array that does not hold finite floats")
 
 
+def check_positive(divisors: Any) -> None:
+    if not (divisors > 0).all():
+        raise ValueError("a divisor that is not positive")
+
+
 def _frozen_items(items: Sequence[Any]) -> Sequence[Any]:
     """Arrays alone become a list, though a file holds every sequence as a tuple."""
     arrays = [item for item in items if type(item) is np.ndarray]

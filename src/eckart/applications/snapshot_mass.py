@@ -58,12 +58,9 @@ def times_mass(mass: Any, rows: Array) -> Array:
 def checked_mass(mass: Any, p: int) -> tuple[Any, Array]:
     """The mass as a float64 vector, array or CSR array; and its diagonal."""
     if hasattr(mass, "tocsr"):
-        from eckart.numerics.sparse_indices import checked_sparse
+        from eckart.numerics.sparse_indices import canonical_csr
 
-        mass = checked_sparse(mass).tocsr().astype(FLOAT64, copy=False)
-        if not mass.has_canonical_format:
-            mass = mass.copy()
-            mass.sum_duplicates()
+        mass = canonical_csr(mass, FLOAT64)
         entries = mass.data
     else:
         entries = mass = np.asarray(mass, FLOAT64)

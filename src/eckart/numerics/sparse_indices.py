@@ -28,6 +28,16 @@ def checked_sparse(matrix: Any) -> Any:
     return fresh
 
 
+def canonical_csr(matrix: Any, dtype: Any) -> Any:
+    """A checked CSR array without repeated entries, on the same memory if that needs no change."""
+    # Widened first, since repeated entries of a small integer type would wrap round.
+    matrix = checked_sparse(matrix).astype(dtype, copy=False).tocsr()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
 def check_starts(starts: Array) -> None:
     if (starts[1:] < starts[:-1]).any():
         raise ValueError("indptr must never decrease")

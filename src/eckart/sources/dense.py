@@ -99,6 +99,7 @@ class Dense(Block):
             centred = self.values - origin if offset is None else self.values - origin - offset
             return centred.astype(matrix.dtype, copy=False) @ matrix
         shift, rest = self._split(origin, offset, matrix.dtype)
+        # Unlike a product in BLAS, einsum wakes no threads.
         return project(self.values, shift, matrix, np.einsum("i,ij->j", rest, matrix))
 
     def expand(self, matrix: Array, mean: Array) -> Array:

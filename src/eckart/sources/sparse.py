@@ -12,7 +12,7 @@ from scipy import sparse
 from eckart.numerics import sparse_products
 from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
 from eckart.numerics.gram import Arithmetic, CrossProducts
-from eckart.numerics.sparse_indices import checked_sparse
+from eckart.numerics.sparse_indices import canonical_csr
 from eckart.sources.block import Block
 from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import Dense
@@ -50,12 +50,7 @@ class Sparse(Block):
         check_shape(data.shape)
         if data.dtype.kind == "c":
             raise complex_data()
-        # Widened first, since repeated entries of a small integer type would wrap round.
-        matrix = checked_sparse(data).astype(precision_of(data.dtype), copy=False).tocsr()
-        if not matrix.has_canonical_format:
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-        return cls(matrix, None, columns)
+        return cls(canonical_csr(data, precision_of(data.dtype)), None, columns)
 
     def take(self, rows: slice | Array) -> Self:
         weights = None if self.weights is None else self.weights[rows]

@@ -15,14 +15,14 @@ from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.memory import require_memory
 from eckart.numerics.threads import single_threaded_blas
 from eckart.projection import open_matching, open_scores
-from eckart.result import Grid, Result, Summary, check_floats, check_shapes
+from eckart.result import Grid, Result, Summary, check_floats, check_positive, check_shapes
 from eckart.solvers.checks import Missing, is_whole, warn_unconverged
 from eckart.sources.block import Block
 from eckart.summary import Names, component_names
 from eckart.variants.elastic_grid import Net, State
 from eckart.variants.elastic_softening import softened
 from eckart.variants.elastic_surface import Surface
-from eckart.variants.loaded import check_filler, check_positive
+from eckart.variants.loaded import check_filler
 from eckart.variants.tabular import filled, read_rows
 from eckart.vocabulary import or_one_row, scaling_words, solver_notes, spread_out
 

@@ -11,13 +11,13 @@ from eckart.files.atomic import PathLike
 from eckart.model import Model
 from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.projection import open_matching, open_scores
-from eckart.result import Result, Summary, check_floats
+from eckart.result import Result, Summary, check_floats, check_positive
 from eckart.solvers.checks import check_choice, check_not_negative
 from eckart.sources.block import Block, scattered
 from eckart.summary import Names, component_names
 from eckart.variants.kernel_functions import KERNELS, Kernel, Matrix
 from eckart.variants.kernel_matrix import map_strips
-from eckart.variants.loaded import check_filler, check_positive
+from eckart.variants.loaded import check_filler
 from eckart.variants.preimages import Preimages
 from eckart.vocabulary import or_one_row, scaling_words, solver_notes, variance_grid
 

@@ -1,7 +1,6 @@
 """What the variants check alike in `check_loaded`."""
 
 from eckart.model import Model
-from eckart.numerics.arrays import Array
 from eckart.result import check_floats
 from eckart.solvers.checks import check_missing
 from eckart.summary import Names
@@ -14,11 +13,6 @@ def check_filler(filler: Model | None, missing: str, n_columns: int) -> None:
         raise ValueError(f"a filler that does not go with missing={missing!r}")
     if filler is not None:
         check_floats((filler.mean, (n_columns,)))
-
-
-def check_positive(divisors: Array) -> None:
-    if not (divisors > 0).all():
-        raise ValueError("a divisor that is not positive")
 
 
 def check_columns(columns: Names | None, shape: tuple[int, ...]) -> None:

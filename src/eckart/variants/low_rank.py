@@ -5,12 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.numerics.algebra import eigenpairs, orthonormal_rows, singular_pairs
-from eckart.numerics.arrays import EPS64, Array, slices
+from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array, slices
 from eckart.numerics.lanczos import spare_count
 from eckart.numerics.threads import map_ranges
-
-# So many values stay in a core's own cache.
-CACHED_VALUES = 2**15
 
 
 class LowRank(NamedTuple):

@@ -11,11 +11,10 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.arrays import FLOAT64, Array, epsilon
 from eckart.numerics.signs import oriented
 from eckart.numerics.threads import single_threaded_blas
-from eckart.result import Summary, check_floats, check_shapes
+from eckart.result import Summary, check_floats, check_positive, check_shapes
 from eckart.solvers.checks import Missing, check_not_negative, warn_unconverged
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
-from eckart.variants.loaded import check_positive
 from eckart.variants.low_rank import LowRank
 from eckart.variants.refitting import CORRUPT, refitted_split, resistant_scores
 from eckart.variants.splitting import Cells, Split, convex_split, is_determined

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.numerics.arrays import CACHED_VALUES, Array
 from eckart.numerics.threads import map_blocks
-from eckart.variants.low_rank import CACHED_VALUES, LowRank, Tracker
+from eckart.variants.low_rank import LowRank, Tracker
 
 # The residual at which a split is exact, relative to the low-rank part.
 TOLERANCE = 1e-8

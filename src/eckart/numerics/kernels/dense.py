@@ -2,7 +2,7 @@
 
 from eckart.numerics.arrays import Array
 from eckart.numerics.kernels.export import compiled
-from eckart.numerics.kernels.packing import pack_panel
+from eckart.numerics.kernels.packing import pack_block, pack_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import TILE_ROWS
 from eckart.numerics.kernels.vectors import (
@@ -59,12 +59,11 @@ def add_scatter_product(
     Q and its image lie in groups one register wide: `vectors[group, column, lane]`. `flat_panels`
     is `panels` with each in one run, so that a tile's factors lie at constant distances.
     """
-    depth, lanes = panels.shape[1], lanes_of(panels)
+    depth = panels.shape[1]
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        for panel in range(len(panels)):
-            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
+        pack_block(block, top, shift, roots, panels, sums)
         cursor = start_of_next(block, 2 * len(vectors) * len(panels) * depth)
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
@@ -89,8 +88,7 @@ def project(
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        for panel in range(len(panels)):
-            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
+        pack_block(block, top, shift, roots, panels, sums)
         cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _SCORED_ROWS)
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)

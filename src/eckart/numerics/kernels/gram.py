@@ -9,7 +9,7 @@ from numba import literally
 
 from eckart.numerics.arrays import Array
 from eckart.numerics.kernels.export import compiled
-from eckart.numerics.kernels.packing import pack_panel, round_panel
+from eckart.numerics.kernels.packing import pack_block, pack_panel, round_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import CACHE_LINE, TILE_ROWS, TILE_VECTORS
 from eckart.numerics.kernels.vectors import (
@@ -43,12 +43,11 @@ def add_float_products(
     shares: int,
 ) -> None:
     """Add the shifted rows to `sums`, and their products in the type of `panels` to `triangle`."""
-    depth, lanes = panels.shape[1], lanes_of(panels)
+    depth = panels.shape[1]
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        for panel in range(len(panels)):
-            pack_panel(block, top, panel * lanes, shift, roots, panels[panel], sums)
+        pack_block(block, top, shift, roots, panels, sums)
         _add_products(block, panels, len(block), None, triangle, share, shares)
 
 

@@ -31,6 +31,15 @@ _ONE = 1 << 16
 
 
 @compiled
+def pack_block(
+    block: Array, offset: int, shift: Array, roots: Array | None, panels: Array, sums: Array
+) -> None:
+    """`pack_panel` for every panel."""
+    for panel in range(len(panels)):
+        pack_panel(block, offset, panel * lanes_of(panels), shift, roots, panels[panel], sums)
+
+
+@compiled
 def pack_panel(
     block: Array,
     offset: int,
