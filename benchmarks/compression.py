@@ -14,7 +14,7 @@ from PIL import Image
 
 import eckart
 from benchmarks.pictures import exposed, lit_stack, photograph, psnr
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 DECIBELS, COUNT, SIDE = 38, 20, 256
 # Each codec gets the best of these settings.

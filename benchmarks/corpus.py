@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 import sklearn
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CACHE = Path(__file__).with_name("__pycache__")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import Array, slices
+from eckart.arrays import Array, slices
 
 
 def dense(n: int, p: int, dtype: Any = np.float64, seed: int = 0) -> Array:

@@ -22,8 +22,8 @@ from PIL import Image
 
 import eckart
 from benchmarks.data import dense, log_counts, patches
+from eckart.arrays import Array
 from eckart.cli.main import main as eckart_command
-from eckart.numerics.arrays import Array
 
 Job = Callable[[], Any]
 

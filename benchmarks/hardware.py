@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.harness import Side, race
-from eckart.numerics.threads import map_ranges
+from eckart.system.threads import map_ranges
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 
 def photograph(side: int, name: str = "china.jpg") -> Array:

@@ -7,7 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eckart.files import bulk, grid, parquet_batches, reading, rows, streams
+from eckart.files import reading
+from eckart.files.layout import grid, rows
+from eckart.files.readers import parquet_batches
+from eckart.files.text import fast_path as bulk
+from eckart.files.text import streams
 
 
 def force_small_batches(monkeypatch, block=300):

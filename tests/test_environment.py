@@ -19,7 +19,7 @@ from saved_results import FIELD
 
 import eckart
 from eckart.numerics import compiling
-from eckart.numerics.threads import map_threads, single_threaded_blas
+from eckart.system.threads import map_threads, single_threaded_blas
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
 

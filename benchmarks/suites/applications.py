@@ -89,7 +89,7 @@ def learn_contest(n: int, p: int, k: int) -> Contest:
     from sklearn.model_selection import KFold
     from sklearn.preprocessing import StandardScaler
 
-    from eckart.applications.control_limits import fold_count
+    from eckart.applications.monitoring.limits import fold_count
 
     normal = dense(n, p)
 

@@ -11,7 +11,7 @@ import numpy as np
 import eckart
 from benchmarks.data import dense, eigenvalue_error, exact_eigenvalues
 from benchmarks.harness import Contest, Side, Workload, python
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 SMALL, LARGE, K = (150, 4), (700_000, 64), 10
 

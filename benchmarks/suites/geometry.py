@@ -14,9 +14,9 @@ import numpy as np
 import eckart
 from benchmarks.data import eigenvalue_error, patches
 from benchmarks.harness import Contest, Side, Workload
-from eckart.numerics.arrays import Array
-from eckart.variants.elastic_grid import LONGEST_STRETCH, STRETCH_SHARE
-from eckart.variants.geodesic import MANIFOLDS
+from eckart.arrays import Array
+from eckart.variants.elastic.grid import LONGEST_STRETCH, STRETCH_SHARE
+from eckart.variants.manifolds.geodesic import MANIFOLDS
 
 CLOSE = 1e-4
 

@@ -12,7 +12,7 @@ import eckart
 from benchmarks.harness import Contest, Side, Workload, python
 from benchmarks.pictures import lit_stack, portraits, psnr
 from benchmarks.suites.applications import scratch
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 K, DECIBELS = 50, 38
 PEER_FACES = """

@@ -12,7 +12,7 @@ import numpy as np
 import eckart
 from benchmarks.data import dense, eigenvalue_error, exact_eigenvalues, patches
 from benchmarks.harness import Contest, Side, Workload
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 K = 10
 

@@ -10,7 +10,7 @@ import eckart
 from benchmarks import corpus
 from benchmarks.data import dense, eigenvalue_error, exact_eigenvalues, log_counts, patches
 from benchmarks.harness import Contest, Side, Workload
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 SHAPES = [
     (30, 8),

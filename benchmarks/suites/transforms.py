@@ -15,7 +15,7 @@ from benchmarks.data import patches
 from benchmarks.harness import Contest, Side, Workload
 from benchmarks.suites.geometry import cloud, noisy, tangent_pca
 from benchmarks.suites.variants import corrupted, noise_and_factors, robpca
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 FITTED_ROWS = 500
 

@@ -9,7 +9,7 @@ import numpy as np
 import eckart
 from benchmarks.data import eigenvalue_error, patches
 from benchmarks.harness import Contest, Side, Workload
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 
 def sparse_objective(root: Array, components: Array, alpha: float) -> float:

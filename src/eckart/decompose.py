@@ -6,12 +6,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eckart.model import Model
-from eckart.numerics.arrays import Array
-from eckart.numerics.memory import require_memory
-from eckart.numerics.signs import SignRule, oriented
-from eckart.solvers import rules
-from eckart.solvers.checks import (
+from eckart.arrays import Array
+from eckart.checks import (
     Missing,
     check_choice,
     check_k,
@@ -19,14 +15,18 @@ from eckart.solvers.checks import (
     check_not_negative,
     default_tol,
 )
+from eckart.numerics.signs import SignRule, oriented
+from eckart.results.model import Model
+from eckart.scatter import Moments
+from eckart.solvers.choose_k import rules
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
 from eckart.sources.block import Block
-from eckart.sources.cells import MissingCellError
+from eckart.sources.errors import MissingCellError
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source, check_weights
-from eckart.summary import Moments
+from eckart.system.memory import require_memory
 
 K: TypeAlias = int | float | str | None
 
@@ -152,7 +152,7 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     )
     solution = _solve_if_complete(data, request, missing)
     if solution is None:
-        from eckart.solvers.em import solve_incomplete
+        from eckart.solvers.missing.em import solve_incomplete
 
         assert isinstance(data, Source)
         solution = solve_incomplete(data, request, rule, tol_given=options.tol is not None)
@@ -193,7 +193,7 @@ def count_by_rule(rule: str, model: Model, data: Source | Moments) -> int:
         return rules.minka(shares, n_rows, n_columns)
     if rule == "gavish-donoho":
         return rules.gavish_donoho(shares, n_rows, n_columns)
-    from eckart.solvers import resampling
+    from eckart.solvers.choose_k import resampling
 
     if rule == "parallel":
         deviations = None if model.scaled else model.std

@@ -5,8 +5,8 @@ from pictures import jpeg_bytes, levels, lit_stack, photograph, psnr, scene
 from PIL import Image
 
 import eckart
-from eckart.applications import compression
-from eckart.files import images_packed
+from eckart.applications.compression import codec as compression
+from eckart.applications.compression import container as images_packed
 
 
 def noise(shape, dtype=np.uint8, seed=0):

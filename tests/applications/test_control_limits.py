@@ -6,7 +6,7 @@ from scipy import stats
 from scipy.signal import lfilter
 
 import eckart
-from eckart.applications.control_limits import autocorrelation, fitted_limit, jackson_mudholkar
+from eckart.applications.monitoring.limits import autocorrelation, fitted_limit, jackson_mudholkar
 
 RUN, NEW = 30, 500
 

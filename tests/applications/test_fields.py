@@ -9,7 +9,7 @@ from reference import expected, reference_file
 from scipy.signal import detrend
 
 import eckart
-from eckart.applications import field_anomalies
+from eckart.applications.fields import anomalies as field_anomalies
 
 
 def climate(n=72, seed=0, calendar="standard", shape=(9, 12)):

@@ -6,7 +6,7 @@ import pytest
 from pictures import deep_png, lit_stack, photograph, psnr, save
 from running import misuse, refusal, run
 
-from eckart.files.images import read_exactly
+from eckart.files.pictures.reading import read_exactly
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ def test_a_long_file_is_explained_alike_in_batches(explain, monkeypatch, options
     labelled = [[f"r{i}", *row] for i, row in enumerate(data)]
     whole = explain("name,a,b,c", labelled, *options)
     monkeypatch.setattr(files, "BLOCK_VALUES", 100)
-    monkeypatch.setattr("eckart.files.rows.GROUP_CELLS", 200)
+    monkeypatch.setattr("eckart.files.layout.rows.GROUP_CELLS", 200)
     monkeypatch.setattr(reading, "SMALLEST_BATCH_BYTES", 1)
     assert explain("name,a,b,c", labelled, *options) == whole
 

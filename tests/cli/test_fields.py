@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from reference import reference_file
 
 import eckart
-from eckart.applications import field_files
+from eckart.applications.fields import netcdf as field_files
 from eckart.cli.main import main
 
 

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose
 
 import eckart
 from eckart.cli.main import main
-from eckart.files.arrivals import arriving_tables
 from eckart.files.options import ReadOptions
+from eckart.files.text.live_pipe import arriving_tables
 
 SENSORS = ["flow", "level", "heat", "speed"]
 

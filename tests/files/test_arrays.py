@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
 import eckart
-from eckart.files.arrays import NpyFile, array_format
+from eckart.files.readers.arrays import NpyFile, array_format
 
 VALUES = np.random.default_rng(0).poisson(1, (23, 5)).astype(float)
 

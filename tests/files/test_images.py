@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 from pictures import deep_png, photograph, png_bytes, psnr, save
 from PIL import Image
 
-from eckart.files import images_writing
-from eckart.files.images import files_in, pixels_of, read_each, read_exactly, read_reduced
-from eckart.files.images_writing import names_for, write_pictures
+from eckart.files.pictures import writing as images_writing
+from eckart.files.pictures.reading import files_in, pixels_of, read_each, read_exactly, read_reduced
+from eckart.files.pictures.writing import names_for, write_pictures
 
 # How a camera stores an upright picture under each of EXIF's orientations.
 STORED = {
@@ -90,7 +90,7 @@ def test_deep_grey_is_the_same_through_pillow(tmp_path, name):
 def test_files_that_are_read_at_once_keep_their_order_and_the_warning_filters(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("eckart.files.images.THREADED_BYTES", 0)
+    monkeypatch.setattr("eckart.files.pictures.reading.THREADED_BYTES", 0)
     paths = [save(tmp_path / f"{i}.png", np.full((90, 90), i, np.uint8)) for i in range(30)]
     paths[20].write_bytes(b"")
     filters, found = list(warnings.filters), read_each(read_exactly, paths)

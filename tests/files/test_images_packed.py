@@ -8,11 +8,11 @@ from numpy.testing import assert_array_equal
 from pictures import lit_stack, photograph
 
 import eckart
-from eckart.applications.compression import pack, unpack
-from eckart.files import images_packed
-from eckart.files.images_contexts import put_in_place, sorted_by_context
-from eckart.files.images_integers import decode_sequences, encode_sequences
-from eckart.files.images_packed import Index, Stack, file_bytes, parse_file
+from eckart.applications.compression import container as images_packed
+from eckart.applications.compression.codec import pack, unpack
+from eckart.applications.compression.container import Index, Stack, file_bytes, parse_file
+from eckart.applications.compression.contexts import put_in_place, sorted_by_context
+from eckart.applications.compression.integers import decode_sequences, encode_sequences
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 PACKED = pack([*lit_stack(3, 20, 24), photograph(9, 11, 3, np.uint16)], None, 35, list("abcd"))

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 from table_files import force_small_batches
 
-from eckart.files import parquet_batches
+from eckart.files.readers import parquet_batches
 from eckart.files.reading import ReadOptions, open_table, read_table
 
 

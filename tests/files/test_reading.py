@@ -11,9 +11,9 @@ import numpy as np
 import pytest
 from table_files import force_small_batches
 
-from eckart.files import bulk
-from eckart.files.grid import GridReader
+from eckart.files.layout.grid import GridReader
 from eckart.files.reading import ReadOptions, open_table, read_table
+from eckart.files.text import fast_path as bulk
 
 NAN = np.nan
 BODY = "p,1.5,20\nq,2.5,10\nr,4.5,40\n"
@@ -296,7 +296,7 @@ def test_a_category_is_not_a_summary(read, count):
 
 def test_a_late_category_is_read_in_bulk(tmp_path, monkeypatch):
     force_small_batches(monkeypatch, 2000)
-    monkeypatch.setattr("eckart.files.rows.Pass._numbers", None)  # No row goes the slow way.
+    monkeypatch.setattr("eckart.files.layout.rows.Pass._numbers", None)  # No row goes the slow way.
     (tmp_path / "t.csv").write_bytes(b"wind,a,b\n" + b"E,1.5,2\n" * LONG + b"N,2.5,1\n" * LONG)
     assert read_table(tmp_path / "t.csv").values.sum(axis=0).tolist() == [4 * LONG, 3 * LONG]
 

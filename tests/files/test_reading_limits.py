@@ -11,8 +11,11 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from eckart.files import parquet, rows, stored, streams
+from eckart.files import stored
+from eckart.files.layout import rows
+from eckart.files.readers import parquet
 from eckart.files.reading import read_table
+from eckart.files.text import streams
 
 NOISE = np.random.default_rng(0).bytes(5000)
 

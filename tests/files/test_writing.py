@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from eckart import Table, read_table, write_table
-from eckart.files import writing_text
-from eckart.files.writing import write_batches, write_workbook
-from eckart.result import Grid
+from eckart.files.writers import text as writing_text
+from eckart.files.writers.table import write_batches, write_workbook
+from eckart.results.result import Grid
 
 TABLES = [".csv", ".tsv", ".parquet", ".xlsx"]
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "＝1+1", '=HYPERLINK("a","b")']

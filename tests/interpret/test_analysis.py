@@ -120,7 +120,7 @@ def test_later_changes_to_the_input_alter_nothing():
 
 
 def test_rules_agree_with_pca_and_resample_only_when_read(monkeypatch):
-    from eckart.solvers import resampling
+    from eckart.solvers.choose_k import resampling
 
     data = indicators(200, 8)
     analysis = eckart.analyze(data)

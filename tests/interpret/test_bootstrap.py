@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eckart
-from eckart.interpret import bootstrap
+from eckart.interpret.analysis import bootstrap
 
 DEVIATIONS = np.array([4.0, 2.0, 1.0, 0.5])
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import eckart
-from eckart.interpret import likelihood
+from eckart.interpret.factors import likelihood
 
 PATTERN = np.kron(np.eye(2), [[0.9], [0.8], [0.7], [0.6]]) * [1, 0.9]
 

@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata, spearmanr
 
 import eckart
-from eckart.interpret import rank_intervals
-from eckart.interpret.recipes import RECIPES
+from eckart.interpret.ranking import intervals as rank_intervals
+from eckart.interpret.ranking.recipes import RECIPES
 
 
 def indicators(n=50, p=6, seed=0, common=1.0):

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
 
+from eckart.arrays import EPS64
 from eckart.numerics import compiled_eigen
-from eckart.numerics.arrays import EPS64
 from eckart.numerics.compiled_eigen import leading_eigenpairs
 from eckart.numerics.rounding import eigensolver_error
 

@@ -1,6 +1,6 @@
 import pytest
 
-from eckart.numerics import memory, quotas, threads
+from eckart.system import memory, quotas, threads
 
 
 @pytest.fixture

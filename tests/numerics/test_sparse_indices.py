@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import eckart
-from eckart.sources import annotated
+from eckart.sources import anndata as annotated
 
 MATRIX = sparse.random_array((3000, 100), density=0.1, format="csr", rng=0)
 FAULTS = [("indices", -1, 3000), ("indices", 0, -(2**30)), ("indptr", 5, 2**30)]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from eckart.numerics.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
+from eckart.system.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
 
 
 def blas_threads():

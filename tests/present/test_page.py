@@ -7,7 +7,7 @@ from drawing import AWKWARD
 
 from eckart.present.page import Code, Fact, Page, Picture, Section, Shaded
 from eckart.present.plots.style import set_titles
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 
 def page_of(*parts, lang="en"):

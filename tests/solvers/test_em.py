@@ -7,8 +7,8 @@ from scipy import sparse
 
 import eckart
 from eckart.decompose import Options, fit, prepare
-from eckart.solvers import em, incomplete, posterior
-from eckart.solvers.factors import leading_factors
+from eckart.solvers.missing import em, incomplete, posterior
+from eckart.solvers.missing.em_step import leading_factors
 
 
 def punctured(n, p, rank=3, noise=0.3, share=0.25, seed=0):

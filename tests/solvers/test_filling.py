@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from eckart.solvers import filling, posterior
-from eckart.solvers.filling import fill, filled_rows
-from eckart.solvers.posterior import Factors, Gapped, Posterior
+from eckart.solvers.missing import filling, posterior
+from eckart.solvers.missing.filling import fill, filled_rows
+from eckart.solvers.missing.posterior import Factors, Gapped, Posterior
 
 
 def conditional(row, mean, covariance):

@@ -6,7 +6,7 @@ from truth import assert_fits, graded, planted
 
 import eckart
 from eckart.numerics.lanczos import lanczos
-from eckart.solvers import rules
+from eckart.solvers.choose_k import rules
 
 
 @pytest.mark.parametrize(

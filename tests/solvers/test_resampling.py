@@ -5,8 +5,8 @@ from reference import reference_file
 from scipy import sparse
 
 import eckart
-from eckart.solvers import resampling
-from eckart.solvers.resampling import cross_validated_rank, parallel_analysis
+from eckart.solvers.choose_k import resampling
+from eckart.solvers.choose_k.resampling import cross_validated_rank, parallel_analysis
 from eckart.sources.opening import open_source
 
 

@@ -12,12 +12,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import eckart
-from eckart.files import parquet_batches, reading, streams
+from eckart.files import reading
 from eckart.files.options import ReadOptions
+from eckart.files.readers import parquet_batches
+from eckart.files.text import streams
 from eckart.sources import file_progress, files
 from eckart.sources.batches import Batches
-from eckart.sources.cells import MissingCellError
 from eckart.sources.dense import Dense
+from eckart.sources.errors import MissingCellError
 
 VALUES = np.random.default_rng(0).poisson([1, 2, 4, 8, 16], (3000, 5)) / 4
 LABELS = np.array([f"row {i}" for i in range(len(VALUES))], object)

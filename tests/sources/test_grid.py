@@ -18,7 +18,8 @@ from scipy import sparse
 import eckart
 from eckart.solvers import plan
 from eckart.solvers.routes import dual_route, gram_route, krylov_route
-from eckart.sources import annotated, opening
+from eckart.sources import anndata as annotated
+from eckart.sources import opening
 from eckart.sources.device import Device
 
 K = 4

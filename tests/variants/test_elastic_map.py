@@ -7,8 +7,8 @@ from scipy.stats import spearmanr
 from sklearn.datasets import make_s_curve, make_swiss_roll
 
 import eckart
-from eckart.variants import elastic_grid
-from eckart.variants.elastic_surface import Surface
+from eckart.variants.elastic import grid as elastic_grid
+from eckart.variants.elastic.surface import Surface
 
 
 def curve(name, n, noise, seed=0):

@@ -7,9 +7,9 @@ from scipy import linalg
 from scipy.spatial.transform import Rotation
 
 import eckart
-from eckart.variants import frechet
-from eckart.variants.geodesic import MANIFOLDS
-from eckart.variants.manifolds import Manifold
+from eckart.variants.manifolds import frechet
+from eckart.variants.manifolds.geodesic import MANIFOLDS
+from eckart.variants.manifolds.manifold import Manifold
 
 NAMES = ["sphere", "spd", "rotations", "shapes"]
 DIMENSIONS = {"sphere": 3, "spd": 6, "rotations": 3, "shapes": 6}

@@ -132,7 +132,7 @@ def test_a_still_background_with_something_moving_across():
 
 
 def test_an_unfinished_split_says_so(monkeypatch):
-    monkeypatch.setattr("eckart.variants.splitting.MOST_STEPS", 3)
+    monkeypatch.setattr("eckart.variants.pursuit.splitting.MOST_STEPS", 3)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         model = eckart.low_rank_plus_sparse(sum(planted()), noise=0)
     assert "did not converge" in str(model)

@@ -111,7 +111,7 @@ def test_k_may_be_a_share_a_rule_or_implied_by_the_counts():
 
 
 def test_an_unfinished_descent_says_so(monkeypatch):
-    monkeypatch.setattr("eckart.variants.sparse.MOST_SWEEPS", 2)
+    monkeypatch.setattr("eckart.variants.sparse.fit.MOST_SWEEPS", 2)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         model = eckart.sparse_pca(correlated(), 3, alpha=1)
     assert "did not converge" in str(model)

@@ -9,7 +9,8 @@ from reference import expected, reference_file
 from scipy.linalg import subspace_angles
 
 import eckart
-from eckart.variants import polyadic_fitting, subspaces
+from eckart.variants.tensors import parafac_fitting as polyadic_fitting
+from eckart.variants.tensors import subspaces
 
 METHODS = {
     "multilinear": partial(eckart.multilinear_pca, ranks=3),

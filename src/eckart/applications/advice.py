@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from eckart.sources.cells import BadCellError
+from eckart.sources.errors import BadCellError
 
 
 @contextmanager

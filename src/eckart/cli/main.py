@@ -13,18 +13,18 @@ import click
 
 from eckart.cli.failures import ending_cleanly
 
-# Each command's module, and its line in the help, which thus imports none of them.
+# Each command's line in the help is here, so that the help imports none of their modules.
 COMMANDS = {
-    "fit": ("fitting", "Find the principal components of a table."),
-    "transform": ("transforming", "Apply a saved model to a table."),
-    "explain": ("explaining", "Work through a PCA step by step."),
-    "report": ("reporting", "Write a full analysis of a table as one page."),
-    "rank": ("ranking", "Rank rows by a composite score."),
-    "monitor": ("monitoring", "Check new rows against normal ones."),
-    "faces": ("faces", "Identify faces from a gallery."),
-    "compress": ("compressing", "Pack similar images into one file."),
-    "decompress": ("decompressing", "Unpack images that were compressed."),
-    "eof": ("fields", "Find the leading patterns of a gridded field."),
+    "fit": "Find the principal components of a table.",
+    "transform": "Apply a saved model to a table.",
+    "explain": "Work through a PCA step by step.",
+    "report": "Write a full analysis of a table as one page.",
+    "rank": "Rank rows by a composite score.",
+    "monitor": "Check new rows against normal ones.",
+    "faces": "Identify faces from a gallery.",
+    "compress": "Pack similar images into one file.",
+    "decompress": "Unpack images that were compressed.",
+    "eof": "Find the leading patterns of a gridded field.",
 }
 
 
@@ -35,11 +35,11 @@ class LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return importlib.import_module(f"eckart.cli.{COMMANDS[cmd_name][0]}").command
+        return importlib.import_module(f"eckart.cli.commands.{cmd_name}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+            formatter.write_dl(list(COMMANDS.items()))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a whole process. Imports make objects that last, and searching those for garbage

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import Array, slices
 from eckart.files.table import Table
-from eckart.files.writing import write_batches
-from eckart.numerics.arrays import Array, slices
+from eckart.files.writers.table import write_batches
+from eckart.scatter import Names, column_names
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.block import Block
-from eckart.sources.cells import BadCellError
+from eckart.sources.errors import BadCellError
 from eckart.sources.source import Source
-from eckart.summary import Names, column_names
 
 ID_HEADING = re.compile(r"(?i:(.*[\W_])?(id|uuid|key)|id[\W_].*)|.*[a-z](Id|ID)|.*(编号|序号|学号)")
 

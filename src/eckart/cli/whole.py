@@ -1,7 +1,7 @@
 """A file as one table, for the commands that need all of its rows at hand."""
 
-from eckart.files.arrays import array_format
 from eckart.files.options import ReadOptions
+from eckart.files.readers.arrays import array_format
 from eckart.files.stored import rereadable
 from eckart.files.table import Table
 
@@ -9,9 +9,9 @@ from eckart.files.table import Table
 def read_whole(file: str, reading: ReadOptions) -> Table:
     """A table, or a bare matrix with its columns named V1, V2, ..."""
     from eckart.files.reading import open_table
+    from eckart.scatter import column_names
     from eckart.sources.files import open_file
     from eckart.sources.opening import in_memory
-    from eckart.summary import column_names
 
     path = rereadable(file)
     if array_format(path) is None:

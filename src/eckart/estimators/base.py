@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from eckart.projection import open_matching
+from eckart.results.projection import open_matching
+from eckart.scatter import Names
 from eckart.sources.dense import Dense
 from eckart.sources.source import RowMap, Source
-from eckart.summary import Names
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

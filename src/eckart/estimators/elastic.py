@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+from eckart.checks import Missing
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
-from eckart.solvers.checks import Missing
-from eckart.variants.elastic import elastic_map
+from eckart.variants.elastic.fit import elastic_map
 
 
 class ElasticMap(Variant):

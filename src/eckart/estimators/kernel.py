@@ -9,15 +9,15 @@ from scipy import linalg, sparse
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from eckart.arrays import FLOAT64, Array, slices
+from eckart.checks import check_choice, check_not_negative
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
-from eckart.numerics.arrays import FLOAT64, Array, slices
-from eckart.numerics.memory import require_memory
-from eckart.solvers.checks import check_choice, check_not_negative
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
-from eckart.variants.kernel import KernelModel, kernel_pca
-from eckart.variants.kernel_matrix import map_strips
+from eckart.system.memory import require_memory
+from eckart.variants.kernel.fit import KernelModel, kernel_pca
+from eckart.variants.kernel.matrix import map_strips
 
 # Pre-images get an intercept once the mean is this many times the rows' spread.
 FAR_OFF = 1e3

@@ -4,16 +4,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import Missing, check_choice, check_k
 from eckart.decompose import Options, fit, moments, prepare
 from eckart.estimators.base import Transformer, plain_rows
-from eckart.model import Model
-from eckart.numerics.arrays import FLOAT64, Array
-from eckart.projection import Projection, open_matching
-from eckart.solvers.checks import Missing, check_choice, check_k
+from eckart.results.model import Model
+from eckart.results.projection import Projection, open_matching
+from eckart.scatter import Moments
 from eckart.sources.block import Block
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source
-from eckart.summary import Moments
 
 SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
 SOLVED = (

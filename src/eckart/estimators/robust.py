@@ -2,14 +2,14 @@
 
 from typing import Any, Self
 
+from eckart.checks import Missing
 from eckart.decompose import K
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
-from eckart.model import Model
-from eckart.solvers.checks import Missing
+from eckart.results.model import Model
 from eckart.sources.opening import in_memory
-from eckart.variants.pursuit import PursuitModel, low_rank_plus_sparse
-from eckart.variants.robust import RobustModel, robust_pca
+from eckart.variants.pursuit.fit import PursuitModel, low_rank_plus_sparse
+from eckart.variants.robust.fit import RobustModel, robust_pca
 
 
 class _Resistant(Variant):

@@ -7,17 +7,17 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import check_choice, check_count, check_not_negative
 from eckart.estimators.base import plain_rows
 from eckart.estimators.variant import Variant
-from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.signs import oriented
-from eckart.numerics.threads import single_threaded_blas
-from eckart.projection import Projection
-from eckart.solvers.checks import check_choice, check_count, check_not_negative
+from eckart.results.projection import Projection
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
-from eckart.variants.sparse import Condensed, sparse_pca
-from eckart.variants.sparse_penalty import Descent, descend, penalised, unit_rows
+from eckart.system.threads import single_threaded_blas
+from eckart.variants.sparse.fit import Condensed, sparse_pca
+from eckart.variants.sparse.penalty import Descent, descend, penalised, unit_rows
 from eckart.variants.tabular import padded
 
 

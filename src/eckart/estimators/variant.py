@@ -3,7 +3,7 @@
 from typing import Any
 
 from eckart.estimators.base import Transformer
-from eckart.projection import open_matching
+from eckart.results.projection import open_matching
 from eckart.sources.source import Source
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eckart.arrays import Array
 from eckart.files.atomic import PathLike, replacing
-from eckart.numerics.arrays import Array
 
 FORMAT = 1
 

@@ -8,16 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from eckart.files.columns import assign_roles, clean_name
-from eckart.files.delimited import Delimited
-from eckart.files.grid import GridReader
+from eckart.files.layout.columns import assign_roles, clean_name
+from eckart.files.layout.grid import GridReader
+from eckart.files.layout.reshaping import read_matrix, transposed
 from eckart.files.options import ReadOptions
-from eckart.files.reader import Reader, gathered, joined
+from eckart.files.readers.reader import Reader, gathered, joined
 from eckart.files.remarks import Say, counted, listed
-from eckart.files.reshaping import read_matrix, transposed
 from eckart.files.stored import Stored, rereadable
-from eckart.files.streams import Text
 from eckart.files.table import Table
+from eckart.files.text.delimited import Delimited
+from eckart.files.text.streams import Text
 
 __all__ = ["ReadOptions", "TableFile", "open_table", "read_table"]
 
@@ -112,21 +112,21 @@ def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, Read
     if isinstance(path, str) and (
         os.path.isdir(path) or (not os.path.exists(path) and glob.glob(path, recursive=True))
     ):
-        from eckart.files.parquet import open_many
+        from eckart.files.readers.parquet import open_many
 
         return path, open_many(path)
     stored = Stored(path) if isinstance(path, str) else path
     reader: Reader
     if stored.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from eckart.files.workbooks import open_workbook
+        from eckart.files.readers.workbooks import open_workbook
 
         reader = open_workbook(stored, options, say)
     elif stored.signature.startswith((b"$FL2", b"$FL3")):
-        from eckart.files.workbooks import open_spss
+        from eckart.files.readers.workbooks import open_spss
 
         reader = open_spss(stored, options)
     elif stored.is_parquet:
-        from eckart.files.parquet import ParquetReader
+        from eckart.files.readers.parquet import ParquetReader
 
         reader = ParquetReader(stored.name, [stored])
     else:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import Array
+from eckart.checks import check_missing, row_weights
 from eckart.decompose import K, Options, count_by_rule, fit
-from eckart.interpret.intake import Intake, find_columns
 from eckart.interpret.remarks import Remark, named
-from eckart.model import Model
-from eckart.numerics.arrays import Array
-from eckart.numerics.memory import require_memory
-from eckart.numerics.threads import map_blocks
-from eckart.solvers.checks import check_missing, row_weights
+from eckart.results.model import Model
+from eckart.scatter import Moments, column_names
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
-from eckart.summary import Moments, column_names
+from eckart.sources.tables import Intake, find_columns
+from eckart.system.memory import require_memory
+from eckart.system.threads import map_blocks
 
 # This many values stay in a core's own cache from one operation on them to the next.
 RUN_VALUES = 2**16

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from eckart.interpret.contributions import frozen
+from eckart.arrays import Array
+from eckart.interpret.analysis.contributions import frozen
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotation import Rotation, rotate
-from eckart.model import Model
-from eckart.numerics.arrays import Array
 from eckart.numerics.signs import SignRule
-from eckart.summary import component_names
+from eckart.results.model import Model
+from eckart.scatter import component_names
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import check_choice, warn_unconverged
 from eckart.numerics.signs import SignRule, signs
-from eckart.solvers.checks import check_choice, warn_unconverged
 
 OBLIQUE = ("promax", "oblimin")
 ROTATIONS = ("varimax", "quartimax", *OBLIQUE)

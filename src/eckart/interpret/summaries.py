@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eckart.files.remarks import counted
-from eckart.interpret.adequacy import ChiSquareTest, Kmo
+from eckart.interpret.analysis.adequacy import ChiSquareTest, Kmo
 from eckart.interpret.rotation import OBLIQUE
-from eckart.result import Grid, Summary
-from eckart.summary import column_names
-from eckart.vocabulary import variance_grid
+from eckart.results.decomposition import variance_grid
+from eckart.results.result import Grid, Summary
+from eckart.scatter import column_names
 
 if TYPE_CHECKING:
-    from eckart.interpret.analysis_result import Analysis
-    from eckart.interpret.factor_model import FactorModel
+    from eckart.interpret.analysis.result import Analysis
+    from eckart.interpret.factors.result import FactorModel
 
 
 def analysis_summary(analysis: "Analysis") -> Summary:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from eckart.numerics.arrays import CACHED_VALUES, Array, slices
-from eckart.numerics.threads import product, single_threaded_blas
+from eckart.arrays import CACHED_VALUES, Array, slices
+from eckart.system.threads import product, single_threaded_blas
 
 # Up to this size, the compiled eigensolver saves too little to repay compiling it.
 PLAIN_SIZE = 100

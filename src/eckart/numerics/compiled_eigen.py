@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array, slices
+from eckart.arrays import FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel
 from eckart.numerics.kernels import DISMISSED, SHARED_ROWS
 from eckart.numerics.kernels.processor import SIDE, VALUE_LANES, VECTOR_LANES
-from eckart.numerics.threads import map_threads, single_threaded_blas
+from eckart.system.threads import map_threads, single_threaded_blas
 
 # A thread repays its waking with so many products. A kernel cannot be interrupted, so a call takes
 # at most about the second number.

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel
 from eckart.numerics.panels import DEPTH, empty_panels, padded_width, pieces
-from eckart.numerics.threads import THREADED_VALUES, map_threads, single_threaded_blas
+from eckart.system.threads import THREADED_VALUES, map_threads, single_threaded_blas
 
 # Each thread has a triangle of its own, unless they outgrow both this and a twentieth of the rows.
 _TRIANGLES_BYTES = 2**25

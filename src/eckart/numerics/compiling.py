@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
-from eckart.numerics.threads import stop_if_abandoned
+from eckart.arrays import Array
+from eckart.system.threads import stop_if_abandoned
 
 # Below this many values a kernel saves too little to repay compiling it.
 COMPILED_VALUES = 2**17

@@ -7,9 +7,9 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.arrays import FLOAT64, Array
 from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
-from eckart.numerics.threads import map_ranges, product
+from eckart.system.threads import map_ranges, product
 
 R = TypeVar("R")
 

@@ -4,9 +4,9 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import worth_compiling
-from eckart.numerics.threads import map_ranges, single_threaded_blas, stop_if_abandoned
+from eckart.system.threads import map_ranges, single_threaded_blas, stop_if_abandoned
 
 Arithmetic = Literal["float64", "float32", "int16"]
 

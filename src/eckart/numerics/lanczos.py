@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eckart.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.rounding import eigensolver_error
-from eckart.numerics.threads import THREADED_VALUES, map_ranges, single_threaded_blas
+from eckart.system.threads import THREADED_VALUES, map_ranges, single_threaded_blas
 
 
 class Ritz(NamedTuple):

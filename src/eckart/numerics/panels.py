@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array, precision_of, slices
+from eckart.arrays import FLOAT64, Array, precision_of, slices
 from eckart.numerics.compiling import aligned_zeros
 from eckart.numerics.kernels.processor import VECTOR_BYTES
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array, slices
+from eckart.arrays import CACHED_VALUES, EPS64, Array, slices
 
 # A block's sum of 512 equal terms drifts one way by about this many unit roundoffs, and by four
 # times as many at worst. Only an eigenvalue that is one such sum can feel the worst.

@@ -4,8 +4,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, Array, slices
-from eckart.numerics.threads import map_ranges
+from eckart.arrays import CACHED_VALUES, FLOAT32, Array, slices
+from eckart.system.threads import map_ranges
 
 SignRule: TypeAlias = Literal["max", "sum"]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from scipy import sparse
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 
 
 def checked_sparse(matrix: Any) -> Any:

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
-from eckart.numerics.threads import map_ranges, map_threads, single_threaded_blas
+from eckart.system.threads import map_ranges, map_threads, single_threaded_blas
 
 R = TypeVar("R")
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from eckart.checks import Missing
 from eckart.decompose import K, Options, from_matrix, moments, pca
 from eckart.interpret.fitting import fit_all, keep
-from eckart.model import Model
 from eckart.present.explanation_text import (
     WHOLE_COLUMNS,
     WHOLE_ROWS,
@@ -24,15 +24,15 @@ from eckart.present.explanation_text import (
     signed_sum,
     steps_text,
 )
-from eckart.result import Grid
-from eckart.solvers.checks import Missing
+from eckart.results.decomposition import variance_grid
+from eckart.results.model import Model
+from eckart.results.result import Grid
+from eckart.scatter import Moments, column_names
 from eckart.sources.batches import Batches
-from eckart.sources.cells import MissingCellError
 from eckart.sources.dense import Dense
+from eckart.sources.errors import MissingCellError
 from eckart.sources.opening import in_memory
 from eckart.sources.source import Source
-from eckart.summary import Moments, column_names
-from eckart.vocabulary import variance_grid
 
 
 def explain(

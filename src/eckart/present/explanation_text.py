@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.text import cell_text, grid_text, printable
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 # A table with no more rows or columns than the first of each pair is shown whole.
 WHOLE_ROWS, FEW_ROWS = 30, 8

@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from eckart.solvers.checks import check_choice
+from eckart.checks import check_choice
 
 LANGUAGES = ("en", "zh")
 

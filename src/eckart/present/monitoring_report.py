@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eckart.applications.alarms import Check
+from eckart.applications.monitoring.alarms import Check
 from eckart.present.page import MOST_ROWS, Fact, Page, Part, Picture, Section
 
 CHART_SIZE = (9.0, 2.2)

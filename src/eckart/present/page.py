@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from eckart.files.atomic import PathLike, replacing
 from eckart.present.language import Wording
 from eckart.present.text import cell_text, printable
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 MOST_ROWS = 100
 MOST_COLUMNS = 20

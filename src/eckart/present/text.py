@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any
 
-from eckart.result import Grid, Summary
+from eckart.results.result import Grid, Summary
 
 MOST_ROWS = 40
 MOST_COLUMNS = 8

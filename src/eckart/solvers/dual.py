@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import EPS32, FLOAT32, FLOAT64, Array, epsilon
 from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows, subtract_product
-from eckart.numerics.arrays import EPS32, FLOAT32, FLOAT64, Array, epsilon
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import Rounding
-from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.gram import matrix_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Centring
+from eckart.system.threads import single_threaded_blas
 
 
 def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:

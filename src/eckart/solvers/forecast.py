@@ -5,10 +5,9 @@ A wrong forecast costs time and never accuracy, since every result is judged aft
 
 import numpy as np
 
-from eckart.numerics.arrays import EPS32, Array
+from eckart.arrays import EPS32, Array
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import DRIFT, INT16_BIAS, INT16_DEVIATIONS
-from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.costs import (
     ARITHMETIC,
     SETTING_UP,
@@ -19,6 +18,7 @@ from eckart.solvers.costs import (
 from eckart.solvers.problem import Problem, Request, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Costs
+from eckart.system.threads import single_threaded_blas
 
 # Below this many operations, about a millisecond, a guess is as good as a forecast.
 WORTH_FORECASTING = 1.5e8

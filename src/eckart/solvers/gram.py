@@ -4,12 +4,12 @@ from contextlib import suppress
 
 import numpy as np
 
+from eckart.arrays import CACHED_VALUES, EPS64, Array, slices
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.arrays import CACHED_VALUES, EPS64, Array, slices
 from eckart.numerics.dense_products import project
 from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors, spare_count
 from eckart.numerics.rounding import Rounding, eigensolver_error
-from eckart.numerics.threads import product, single_threaded_blas
+from eckart.scatter import Moments
 from eckart.solvers.costs import MATRIX_PATIENCE, eigen_cost, expected_products, matrix_lanczos_cost
 from eckart.solvers.problem import (
     Request,
@@ -22,7 +22,7 @@ from eckart.solvers.problem import (
     with_spares,
 )
 from eckart.solvers.svd import root_rows, svd_spectrum
-from eckart.summary import Moments
+from eckart.system.threads import product, single_threaded_blas
 
 # Up to this many columns, an SVD of the summary is cheaper than another pass over the data.
 QUICK_SVD = 256

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.arrays import FLOAT64, Array
 from eckart.numerics.lanczos import basis_size, lanczos
-from eckart.numerics.memory import fits
 from eckart.numerics.rounding import column_drift
 from eckart.solvers.dual import weight_roots, with_components
 from eckart.solvers.problem import Problem, Spectrum, judged, wanted_count
 from eckart.sources.block import Block
 from eckart.sources.source import Centring
+from eckart.system.memory import fits
 
 # The components to look for first, when a share is asked for.
 FIRST_COUNT = 32

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from eckart.numerics.algebra import orthonormal_rows
-from eckart.numerics.memory import require_memory
+from eckart.scatter import Moments
 from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
 from eckart.solvers.problem import Problem, Request, Spectrum, can_refine, too_many_components
 from eckart.solvers.refine import refined
@@ -19,7 +19,7 @@ from eckart.solvers.routes import (
     qr_offer,
 )
 from eckart.sources.source import Source
-from eckart.summary import Moments
+from eckart.system.memory import require_memory
 
 # Below this many operations, weighing the routes takes longer than running one.
 TRIVIAL = 1e7

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import Array, epsilon
+from eckart.arrays import Array, epsilon
 from eckart.numerics.lanczos import spare_count
 from eckart.numerics.rounding import column_drift, singular_value_errors
+from eckart.scatter import Moments, Spread, degrees_of_freedom
 from eckart.sources.source import Centring, Source
-from eckart.summary import Moments, Spread, degrees_of_freedom
 
 
 class Request(NamedTuple):

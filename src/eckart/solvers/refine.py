@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eckart.arrays import FLOAT64, Array
 from eckart.numerics.algebra import orthonormal_rows
-from eckart.numerics.arrays import FLOAT64, Array
 from eckart.numerics.lanczos import ritz_errors
 from eckart.numerics.rounding import singular_value_errors
-from eckart.numerics.threads import single_threaded_blas
 from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.problem import Problem, Spectrum, Standard, judged, with_spares
+from eckart.system.threads import single_threaded_blas
 
 SWEEPS = 3
 

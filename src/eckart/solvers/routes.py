@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64
+from eckart.arrays import FLOAT32, FLOAT64
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.lanczos import basis_size
-from eckart.numerics.memory import fits
 from eckart.solvers.costs import (
     ARITHMETIC,
     SETTING_UP,
@@ -30,6 +29,7 @@ from eckart.solvers.gram import moments_spectrum
 from eckart.solvers.krylov import FIRST_COUNT, krylov_bytes, krylov_spectrum
 from eckart.solvers.problem import Problem, Spectrum
 from eckart.sources.source import Costs, Method
+from eckart.system.memory import fits
 
 ONE_PASS = "one pass over the rows costs least"
 # Blocks under the usual 16 vectors, each with the largest count that it converges well for.

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eckart.arrays import EPS64, Array
 from eckart.numerics.algebra import (
     LAPACK_SIZE,
     cholesky_rows,
@@ -9,10 +10,9 @@ from eckart.numerics.algebra import (
     singular_pairs,
     triangular_factor,
 )
-from eckart.numerics.arrays import EPS64, Array
 from eckart.numerics.rounding import singular_value_errors
+from eckart.scatter import Moments
 from eckart.solvers.problem import Request, Spectrum, Standard, judged
-from eckart.summary import Moments
 
 
 def root_rows(moments: Moments, center: bool) -> list[Array]:

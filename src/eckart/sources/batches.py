@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eckart.numerics.arrays import Array, slices
-from eckart.numerics.memory import fits
+from eckart.arrays import Array, slices
+from eckart.scatter import Moments, Names
 from eckart.sources.block import Block
-from eckart.sources.cells import BadCellError, no_rows, wrong_width
 from eckart.sources.dense import Dense
+from eckart.sources.errors import BadCellError, no_rows, wrong_width
 from eckart.sources.source import Costs, Method, RowMap, Source, T, wrong_weight_count
-from eckart.summary import Moments, Names
+from eckart.system.memory import fits
 
 Read: TypeAlias = Callable[[], Iterator[Block]]
 Gather: TypeAlias = Callable[[Iterator[Any], Names | None], Any]

@@ -9,13 +9,13 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from eckart.arrays import FLOAT64, Array, slices
 from eckart.numerics.algebra import subtract_product
-from eckart.numerics.arrays import FLOAT64, Array, slices
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.rounding import Rounding
-from eckart.sources.cells import BadCellError, MissingCellError, no_rows
+from eckart.scatter import Moments, Names, Spread, keeps_small_eigenvalues
+from eckart.sources.errors import BadCellError, MissingCellError, no_rows
 from eckart.sources.source import Centring, Method, RowMap, Source, T, wrong_weight_count
-from eckart.summary import Moments, Names, Spread, keeps_small_eigenvalues
 
 Summary = TypeVar("Summary", Spread, Moments)
 

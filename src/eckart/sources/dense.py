@@ -7,19 +7,19 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.algebra import subtract_product, triangular_factor
-from eckart.numerics.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.dense_products import (
     column_sums,
     project,
     scatter_product,
 )
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
-from eckart.numerics.memory import fits
-from eckart.numerics.threads import map_ranges
+from eckart.scatter import Moments, Names, Spread
 from eckart.sources.block import Block, scattered
 from eckart.sources.source import Centring, Costs, RowMap
-from eckart.summary import Moments, Names, Spread
+from eckart.system.memory import fits
+from eckart.system.threads import map_ranges
 
 Dress: TypeAlias = Callable[[Array, Names | None], Any]
 

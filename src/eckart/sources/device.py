@@ -12,14 +12,14 @@ from typing import Any, Self
 import array_api_compat as api
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.gram import Arithmetic, CrossProducts
+from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
-from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import ORIGIN_ROWS, Dense
+from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.processors import CPU, RUN_VALUES, Processor, fetched
 from eckart.sources.source import Centring, Costs
-from eckart.summary import Moments, Spread
 
 # How many times faster than the CPU a device is taken to multiply, when routes are compared.
 SPEED = 20

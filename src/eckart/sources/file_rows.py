@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from eckart.arrays import Array
 from eckart.files.table import Table
-from eckart.numerics.arrays import Array
+from eckart.scatter import Moments, Names, column_names
 from eckart.sources.batches import Batches
-from eckart.sources.cells import BadCellError, MissingCellError
 from eckart.sources.dense import Dense
+from eckart.sources.errors import BadCellError, MissingCellError
 from eckart.sources.source import Method, RowMap, T
-from eckart.summary import Moments, Names, column_names
 
 
 class BadFileCellError(BadCellError):

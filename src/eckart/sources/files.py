@@ -7,19 +7,19 @@ from dataclasses import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eckart.files import arrays
 from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
+from eckart.files.readers import arrays
 from eckart.files.stored import rereadable
 from eckart.files.table import Table
-from eckart.numerics.memory import fits
+from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.sources.block import Block
 from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
-from eckart.summary import Names, column_names, positions_of
+from eckart.system.memory import fits
 
 if TYPE_CHECKING:
     from eckart.files.reading import TableFile
@@ -59,7 +59,7 @@ def open_file(
         return _open_table(path, wanted, options)
     _refuse_options(name, options, kind)
     if kind == "h5ad":
-        from eckart.sources.annotated import open_h5ad
+        from eckart.sources.anndata import open_h5ad
 
         return open_h5ad(path, wanted or _genes(options.columns), layer)
     if kind == "npy":
@@ -71,7 +71,7 @@ def open_file(
 
 def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
     """An open table's rows. It is read for as long as it may yet prove small or wide."""
-    from eckart.files.reader import gathered, joined
+    from eckart.files.readers.reader import gathered, joined
 
     progress = Progress(file.name, lambda: file.fraction_read)
 
@@ -176,7 +176,7 @@ def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOption
         if wanted and wanted != names and set(wanted) <= set(names):
             return _Choice(positions_of(wanted, names), wanted)
         return _Choice()
-    from eckart.files.columns import Column, Kind, assign_roles
+    from eckart.files.layout.columns import Column, Kind, assign_roles
 
     columns = [Column(str(heading), Kind.NUMBERS) for heading in names]
     positions = list(assign_roles(name, columns, options, lambda remark: None).variables)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from eckart.numerics.arrays import FLOAT64, Array
+from eckart.arrays import FLOAT64, Array
+from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
-from eckart.sources.cells import check_shape
 from eckart.sources.dense import TALL, Dense, Dress
+from eckart.sources.errors import check_shape
 from eckart.sources.source import Source
-from eckart.summary import Names, column_names, positions_of
 
 
 def open_frame(data: Any, wanted: Names | None) -> Source:

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.algebra import cholesky_rows
-from eckart.numerics.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.rounding import Rounding
+from eckart.scatter import Moments, Spread
 from eckart.sources.dense import Dense
-from eckart.summary import Moments, Spread
 
 NOT_ONE = "this is not a covariance or correlation matrix"
 # Rounding for print is never blamed for more than this error in a correlation.

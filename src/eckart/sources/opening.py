@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import FLOAT64, Array, precision_of
 from eckart.files.table import Table
-from eckart.numerics.arrays import FLOAT64, Array, precision_of
-from eckart.numerics.memory import ALWAYS_THERE, require_memory
+from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
-from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import Dense
+from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.frames import frame_block, open_frame
 from eckart.sources.source import Source
-from eckart.summary import Names, column_names, positions_of
+from eckart.system.memory import ALWAYS_THERE, require_memory
 
 FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
 DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
@@ -39,11 +39,11 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
         return open_file(data, wanted)
     libraries = _libraries_of(data)
     if libraries & {"dask", "dask_expr"}:
-        from eckart.sources.cluster import open_dask
+        from eckart.sources.dask import open_dask
 
         return open_dask(data, wanted)
     if "anndata" in libraries:
-        from eckart.sources.annotated import open_anndata
+        from eckart.sources.anndata import open_anndata
 
         return open_anndata(data, wanted)
     if _is_frame(data):

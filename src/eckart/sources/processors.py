@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import array_api_compat as api
 import numpy as np
 
-from eckart.numerics.arrays import EPS32, EPS64, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import EPS32, EPS64, FLOAT32, FLOAT64, Array, slices
 
 # The values in a temporary array: enough to keep a GPU busy, and 256 MB of float64.
 RUN_VALUES = 2**25

@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.gram import Arithmetic
-from eckart.summary import Moments, Names, Spread
+from eckart.scatter import Moments, Names, Spread
 
 T = TypeVar("T")
 

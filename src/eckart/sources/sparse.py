@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from eckart.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
 from eckart.numerics import sparse_products
-from eckart.numerics.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.sparse_indices import canonical_csr
+from eckart.scatter import Moments, Names, Spread
 from eckart.sources.block import Block
-from eckart.sources.cells import check_shape, complex_data
 from eckart.sources.dense import Dense
+from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.source import Centring, Costs, Method
-from eckart.summary import Moments, Names, Spread
 
 # Past this share of its sum of squares, a column's mean would cancel its digits.
 MEAN_SHARE = 0.8

@@ -1,1 +1,1 @@
-"""Relatives of PCA, with one file for each method."""
+"""Variants of PCA, with a folder for each."""

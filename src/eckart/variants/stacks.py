@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
-from eckart.numerics.memory import require_memory
-from eckart.projection import open_scores
+from eckart.arrays import Array
+from eckart.results.projection import open_scores
+from eckart.scatter import Names
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
-from eckart.summary import Names
+from eckart.system.memory import require_memory
 
 
 class Stack(NamedTuple):

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import check_missing
 from eckart.decompose import pca
-from eckart.model import Model
-from eckart.numerics.arrays import FLOAT64, Array
-from eckart.projection import open_matching
-from eckart.solvers.checks import check_missing
-from eckart.sources.cells import no_rows
+from eckart.results.model import Model
+from eckart.results.projection import open_matching
+from eckart.scatter import Moments, Names, degrees_of_freedom
 from eckart.sources.dense import Dense
+from eckart.sources.errors import no_rows
 from eckart.sources.opening import in_memory
-from eckart.summary import Moments, Names, degrees_of_freedom
 
 # The median of |z| for a standard normal z.
 NORMAL_MAD = 0.6744897501960817

@@ -1,6 +1,6 @@
 """Passes over dense rows that do too little with each value to repay BLAS's own packing."""
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.packing import pack_block, pack_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next

@@ -4,7 +4,7 @@ A `system` holds a triangle, packed by rows, and then a last row of k. Each of i
 vector, with a row of data in each lane.
 """
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import (
     Lanes,

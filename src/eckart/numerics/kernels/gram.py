@@ -7,7 +7,7 @@ share one triangle each take some of its bands.
 
 from numba import literally
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.packing import pack_block, pack_panel, round_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next

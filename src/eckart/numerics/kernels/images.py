@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy import int64, uint64
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import item
 

@@ -4,7 +4,7 @@ A panel is one vector wide and contiguous: `panels[panel, row, lane]` is the shi
 column `panel * lanes + lane`. Lanes past the last column hold rubbish that nothing reads back.
 """
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import (
     Lanes,

@@ -1,6 +1,6 @@
 """Fetching the next block of rows from memory while this one is multiplied."""
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import address_of, prefetch
 

@@ -8,7 +8,7 @@ The finished band then holds its vectors u, as columns.
 
 import math
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels import SHARED_ROWS, teamwork
 from eckart.numerics.kernels.export import compiled, compiled_apart
 from eckart.numerics.kernels.processor import SIDE

@@ -4,7 +4,7 @@ A panel holds VECTOR_LANES vectors as its columns, and stays in cache while the 
 past, SIDE at a time.
 """
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import SIDE, VECTOR_LANES
 from eckart.numerics.kernels.reduction import start_of

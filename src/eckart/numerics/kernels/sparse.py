@@ -5,7 +5,7 @@ A block of vectors has one line for each column of the matrix, and a line is hel
 
 import numpy as np
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import CACHE_LINE

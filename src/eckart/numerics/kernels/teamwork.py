@@ -11,7 +11,7 @@ from typing import Any
 
 from numba import types
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.kernels import DISMISSED
 from eckart.numerics.kernels.emitting import Emitter, operation
 from eckart.numerics.kernels.export import compiled

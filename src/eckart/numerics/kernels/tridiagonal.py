@@ -7,7 +7,7 @@ a rounding over its *relative* gap, however small its eigenvalue (Dhillon and Pa
 `factors` has three rows: the pivots D, the entries LD beside the diagonal, and L²D.
 """
 
-from eckart.numerics.arrays import EPS64, Array
+from eckart.arrays import EPS64, Array
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import VALUE_LANES, VECTOR_LANES
 from eckart.numerics.kernels.vectors import (

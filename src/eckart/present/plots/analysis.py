@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
+from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.interpret.fitting import ratio
-from eckart.numerics.arrays import Array
 from eckart.present.plots.geometry import draw_biplot_arrows
 from eckart.present.plots.model import ModelPlots, ScorePlots, with_named_groups
 from eckart.present.plots.rows import axis_titles, draw_scores, positions
@@ -20,12 +21,11 @@ from eckart.present.plots.variables import (
     draw_loadings,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.solvers.checks import check_choice
-from eckart.summary import column_names
+from eckart.scatter import column_names
 
 if TYPE_CHECKING:
-    from eckart.interpret.analysis_result import Analysis
-    from eckart.interpret.factor_model import FactorModel
+    from eckart.interpret.analysis.result import Analysis
+    from eckart.interpret.factors.result import FactorModel
 
 
 class View(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.plots.style import axes_for, set_names
 
 MOST_NAMES = 60

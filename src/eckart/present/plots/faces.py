@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eckart.applications.faces import Faces
-from eckart.numerics.arrays import Array
+from eckart.applications.faces.fit import Faces
+from eckart.arrays import Array
 from eckart.present.plots.style import axes_for
 
 MOST_PICTURES = 8

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from eckart.applications import field_axes
-from eckart.applications.field_modes import FieldModes
-from eckart.numerics.arrays import Array
+from eckart.applications.fields import axes as field_axes
+from eckart.applications.fields.result import FieldModes
+from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.present.plots.style import (
     BLUE,
     GREY,
@@ -23,7 +24,6 @@ from eckart.present.plots.style import (
     set_titles,
     shown,
 )
-from eckart.solvers.checks import check_choice
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.plots.model import ScorePlots
 from eckart.present.plots.rows import axis_titles, positions
 from eckart.present.plots.style import BLUE, GREY, RED, add_legend, axes_for, set_titles
-from eckart.variants.geodesic import GeodesicModel
+from eckart.variants.manifolds.geodesic import GeodesicModel
 
 # A mode is drawn this many standard deviations to either side of the mean.
 DEVIATIONS = 2

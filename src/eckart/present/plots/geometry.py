@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.numerics.signs import oriented
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter

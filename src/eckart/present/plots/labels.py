@@ -10,7 +10,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
 from matplotlib.text import Annotation
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.plots.style import GREY, literal, shown
 
 # A label tries each direction at each distance from its point. Lengths are in points.

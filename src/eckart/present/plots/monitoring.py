@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from eckart.applications.alarms import Check
-from eckart.numerics.arrays import Array
+from eckart.applications.monitoring.alarms import Check
+from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.present.plots.style import (
     BLUE,
     GREY,
@@ -22,7 +23,6 @@ from eckart.present.plots.style import (
     set_titles,
     shown,
 )
-from eckart.solvers.checks import check_choice
 
 # A longer chart shows the highest and the lowest row of each of half this many stretches.
 MOST_POINTS = 2000

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.language import Wording
 from eckart.present.plots.labels import keep_clear
 from eckart.present.plots.style import (

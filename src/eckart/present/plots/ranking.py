@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from eckart.checks import check_count
 from eckart.present.language import Wording
 from eckart.present.plots.analysis import row_labels
 from eckart.present.plots.bars import draw_bars, largest, listing_axes
 from eckart.present.plots.style import BLUE, RED, SKY, add_legend, draw_origin, set_titles
 from eckart.present.plots.variance import draw_scree
-from eckart.solvers.checks import check_count
 
 if TYPE_CHECKING:
-    from eckart.interpret.ranking import Ranking
+    from eckart.interpret.ranking.fit import Ranking
 
 MOST_WEIGHTS = 40
 

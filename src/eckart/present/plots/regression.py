@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from eckart.applications.orthogonal_regression import OrthogonalFit
+from eckart.applications.regression.orthogonal import OrthogonalFit
 from eckart.present.plots.style import BLUE, GREY, RED, axes_for, set_titles
-from eckart.summary import column_names
+from eckart.scatter import column_names
 
 MOST_LINKS = 300
 

@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Ellipse
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.present.language import Wording
 from eckart.present.plots.bars import largest, listing_axes
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import PALE, axes_for, draw_origin, set_titles
-from eckart.solvers.checks import check_choice
-from eckart.summary import component_names
+from eckart.scatter import component_names
 
 # Every row is named up to this many; of more, only the few that lie farthest out.
 MOST_NAMED = 60

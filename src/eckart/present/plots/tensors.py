@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.plots.rows import draw_scores
 from eckart.present.plots.style import (
     PALETTE,
@@ -19,9 +19,9 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.summary import component_names
-from eckart.variants.multilinear import MultilinearModel
-from eckart.variants.multiway import MultiwayModel
+from eckart.scatter import component_names
+from eckart.variants.tensors.multilinear import MultilinearModel
+from eckart.variants.tensors.multiway import MultiwayModel
 
 MOST_MARKED = 30
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.language import Wording
 from eckart.present.plots.style import BLUE, PALE, RED, add_legend, axes_for, set_titles
 

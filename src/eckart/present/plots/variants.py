@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.model import ModelPlots, ScorePlots
 from eckart.present.plots.points import scatter
@@ -21,10 +21,10 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.summary import column_names
-from eckart.variants.pursuit import PursuitModel
-from eckart.variants.robust import RobustModel
-from eckart.variants.sparse import SparseModel
+from eckart.scatter import column_names
+from eckart.variants.pursuit.fit import PursuitModel
+from eckart.variants.robust.fit import RobustModel
+from eckart.variants.sparse.fit import SparseModel
 from eckart.variants.tabular import new_rows, row_names
 
 MOST_NAMED = 15

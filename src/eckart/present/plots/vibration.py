@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from eckart.applications.snapshots import SnapshotModes
-from eckart.applications.spectra import SpectralModes
-from eckart.numerics.arrays import Array
+from eckart.applications.vibration.pod import SnapshotModes
+from eckart.applications.vibration.spectral import SpectralModes
+from eckart.arrays import Array
 from eckart.present.plots.style import (
     BLUE,
     add_legend,
@@ -18,7 +18,7 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.summary import Names, column_names
+from eckart.scatter import Names, column_names
 
 MOST_LINES = 8
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eckart.interpret.counts import SHARE_RULE
+from eckart.interpret.analysis.counts import SHARE_RULE
 from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.plots.analysis import View
 from eckart.present.report import pictures
@@ -12,7 +12,7 @@ from eckart.present.report.findings import meaning
 from eckart.present.report.notes import reasons
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 RULES = {
     SHARE_RULE: ("85% of the variance", "The fewest components that reach it"),

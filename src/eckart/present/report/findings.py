@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eckart.interpret.categories import MISSING
-from eckart.interpret.supplementary import Groups
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
+from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.language import shortened
 from eckart.present.page import Fact
 from eckart.present.plots.analysis import View
@@ -14,6 +13,7 @@ from eckart.present.plots.bars import largest
 from eckart.present.plots.variables import scale_of
 from eckart.present.report.notes import worded
 from eckart.present.report.subject import Subject
+from eckart.sources.categories import MISSING
 
 DESCRIBED = 3
 # A correlation from which a variable is said to move with a component.

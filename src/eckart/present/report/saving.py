@@ -4,9 +4,9 @@ import os
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
+from eckart.checks import check_choice
 from eckart.files.atomic import PathLike
-from eckart.interpret.analysis_result import Analysis
-from eckart.interpret.intake import find_columns
+from eckart.interpret.analysis.result import Analysis
 from eckart.present.language import Wording
 from eckart.present.page import Code, Page, Part, Section, Shaded
 from eckart.present.report import components, observations, pictures
@@ -14,8 +14,8 @@ from eckart.present.report.findings import facts, findings
 from eckart.present.report.provenance import method_section, reading_section
 from eckart.present.report.spss import spss_sections
 from eckart.present.report.subject import Subject, default_groups
-from eckart.result import Grid
-from eckart.solvers.checks import check_choice
+from eckart.results.result import Grid
+from eckart.sources.tables import find_columns
 
 EXTENSIONS = (".html", ".htm", ".xlsx")
 
@@ -54,7 +54,7 @@ def save_report(
     subject = Subject(analysis, Wording(lang), extension == ".xlsx", groups, intervals, command)
     sections = _sections(subject, like)
     if subject.for_workbook:
-        from eckart.files.writing import write_workbook
+        from eckart.files.writers.table import write_workbook
 
         write_workbook(path, _sheets(sections, subject.say))
     else:

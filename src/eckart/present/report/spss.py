@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import Array
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotated import RotatedComponents
-from eckart.numerics.arrays import Array
 from eckart.present.page import MOST_ROWS, Heading, Part, Picture, Section, Shaded
 from eckart.present.plots.analysis import View
 from eckart.present.plots.variance import draw_eigenvalues
@@ -17,7 +17,7 @@ from eckart.present.report.notes import reasons
 from eckart.present.report.observations import correlation_table
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 
 def spss_sections(subject: Subject) -> list[Section]:

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from eckart.interpret.analysis_result import Analysis
-from eckart.interpret.bootstrap import Intervals
-from eckart.numerics.arrays import Array
+from eckart.arrays import Array
+from eckart.interpret.analysis.bootstrap import Intervals
+from eckart.interpret.analysis.result import Analysis
 from eckart.present.language import Wording
 from eckart.present.page import MOST_ROWS, Shaded
 from eckart.present.plots.analysis import row_labels
 from eckart.present.plots.bars import largest
 from eckart.present.plots.variables import is_curve
-from eckart.result import Grid
+from eckart.results.result import Grid
 
 # Of more rows or variables than a page holds, it shows this many that stand out.
 FEW = 15

@@ -1,0 +1,1 @@
+"""`compress` and `decompress`: stacks of images, and their file format."""

@@ -1,0 +1,1 @@
+"""`eigenfaces`: recognising faces."""

@@ -1,0 +1,1 @@
+"""`eof`: patterns of a gridded field."""

@@ -1,0 +1,149 @@
+"""Local netCDF files: a field from several that each hold a part of its times, and its modes."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eckart.applications.fields import axes
+from eckart.applications.fields.valid_range import RANGE_ATTRIBUTES, valid_range
+from eckart.arrays import Array
+from eckart.files.atomic import replacing
+from eckart.sources.batches import BLOCK_VALUES
+from eckart.system.extras import require
+from eckart.system.memory import fits
+
+
+@contextmanager
+def opened_field(paths: Sequence[str], variable: str | None, dim: str | None) -> Iterator[Any]:
+    """One variable of the files, in the order of time. The files close on leaving."""
+    with ExitStack() as files:
+        parts = []
+        for path in paths:
+            dataset = _decoded(files.enter_context(_opened(path)), path)
+            try:
+                parts.append(axes.only_variable(dataset, variable))
+            except ValueError as error:
+                raise ValueError(f"{path}: {error}") from None
+        try:
+            yield parts[0] if len(parts) == 1 else _joined(paths, parts, dim)
+        except RuntimeError as error:
+            # This is how the netCDF library reports a chunk that it cannot read.
+            if not str(error).startswith("NetCDF"):
+                raise
+            raise _damaged(" or ".join(paths[:3]), error) from None
+
+
+def write_netcdf(path: str, dataset: Any) -> None:
+    """Write a dataset that lies in memory."""
+    stores = require("xarray", "fields").backends.NetCDF4DataStore
+    with replacing(path) as temporary:
+        try:
+            # To choose a lock, `to_netcdf` would import Dask's cluster, which outlasts a small fit.
+            with closing(stores.open(temporary, "w", lock=False)) as store:
+                dataset.dump_to_store(store)
+        except RuntimeError as error:  # netCDF's word for any failure to write
+            raise OSError(f"cannot write {path} ({error}): is the disk full?") from error
+
+
+def _opened(path: str) -> Any:
+    xarray = require("xarray", "fields")
+    require("netCDF4", "fields")
+    # An absolute path cannot be taken for an address, which the library would fetch.
+    file = Path(path).resolve()
+    if not file.is_file():
+        raise ValueError(f"{path} is not a file: give netCDF files on this machine")
+    try:
+        raw = xarray.open_dataset(file, engine="netcdf4", cache=False, decode_cf=False)
+    except OSError as error:
+        raise _damaged(path, error.strerror) from None
+    # The classic format is not compressed, and a copy that was cut short reads on as zeros.
+    stored = sum(each.size * each.dtype.itemsize for each in raw.variables.values())
+    with file.open("rb") as start:
+        if start.read(3) == b"CDF" and stored > file.stat().st_size:
+            raw.close()
+            raise _damaged(path, "it is cut short")
+    return raw
+
+
+def _decoded(raw: Any, path: str) -> Any:
+    """A file's variables, unpacked, with NaN for what is missing and with dates if it has any."""
+    xarray = require("xarray", "fields")
+    for each in raw.data_vars.values():
+        if each.dtype.kind == "f":
+            each.attrs["missing_value"] = _gap_marks(each)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*multiple fill values")
+        try:
+            return xarray.decode_cf(raw, decode_timedelta=False)
+        except ValueError:
+            logging.getLogger("eckart").warning("%s: its times are taken as plain numbers", path)
+            return xarray.decode_cf(raw, decode_timedelta=False, decode_times=False)
+
+
+def _gap_marks(variable: Any) -> Array:
+    """The floats that stand for none, in the variable's own type, though files give any type."""
+    unwritten = require("netCDF4", "fields").default_fillvals[variable.dtype.str[1:]]
+    marks = [variable.attrs.get("_FillValue", unwritten)]
+    with suppress(KeyError, ValueError):  # There may be none, or a word such as "none".
+        marks += np.array(variable.attrs["missing_value"], float).ravel().tolist()
+    return np.array(marks, variable.dtype)
+
+
+def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:
+    parts = [_with_time_axis(part) for part in parts]
+    first = parts[0]
+    dim = axes.time_dim(first, dim)
+    for i, (path, part) in enumerate(zip(paths, parts, strict=True)):
+        units = part.attrs.get("units"), first.attrs.get("units")
+        if set(part.dims) != set(first.dims) or part.name != first.name or units[0] != units[1]:
+            raise ValueError(
+                f"{path} and {paths[0]} differ in their variable, its dimensions or its units: "
+                "give parts of one record"
+            )
+        if part[dim].attrs.get("units") != first[dim].attrs.get("units"):
+            raise ValueError(f"{path} and {paths[0]} count time differently: give them dates")
+        parts[i] = axes.on_grid(part, first.isel({dim: 0}), path).transpose(*first.dims)
+    ranges = [valid_range(part.transpose(dim, ...)) for part in parts]
+    if not fits(3.0 * sum(part.nbytes for part in parts)):
+        require("dask.array", "dask")
+        step = max(BLOCK_VALUES * first.sizes[dim] // first.size, 1)
+        parts = [part.chunk({dim: step}) for part in parts]
+    parts = list(map(_within, parts, ranges))
+    xarray = require("xarray", "fields")
+    if dim not in first.indexes:
+        return xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+    try:
+        parts.sort(key=lambda part: part.indexes[dim].min())
+    except TypeError:
+        raise ValueError("the files use different calendars: convert them to one") from None
+    field = xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+    times = field.indexes[dim]
+    if not times.is_unique:
+        raise ValueError(
+            f"the time {times[times.duplicated()][0]} is in the files twice: leave out the overlap"
+        )
+    return field if times.is_monotonic_increasing else field.sortby(dim)
+
+
+def _within(part: Any, bounds: Array | None) -> Any:
+    """Each file has a valid range and a packing of its own, which joining would lose."""
+    part = part.copy(deep=False)
+    part.attrs = {key: each for key, each in part.attrs.items() if key not in RANGE_ATTRIBUTES}
+    if bounds is None:
+        return part
+    return part.where((part >= bounds[0]) & (part <= bounds[1])).assign_attrs(part.attrs)
+
+
+def _with_time_axis(part: Any) -> Any:
+    """A file of a single map has its date as a scalar."""
+    dated = {name: each.ndim for name, each in part.coords.items() if axes.has_dates(each)}
+    return part.expand_dims(next(iter(dated))) if dated and not any(dated.values()) else part
+
+
+def _damaged(path: str, reason: object) -> ValueError:
+    return ValueError(f"{path} is damaged or is not a netCDF file ({reason}): copy it again")

@@ -1,0 +1,1 @@
+"""`monitor`: control charts of a process."""

@@ -1,0 +1,167 @@
+"""Hotelling's quality control: learning a chart from rows of normal operation."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from eckart.applications.monitoring import limits
+from eckart.applications.monitoring.chart import Q_LIMITS, Chart, lagged
+from eckart.applications.monitoring.limits import Gauge
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import (
+    Missing,
+    check_choice,
+    check_confidence,
+    check_count,
+    check_missing,
+    row_weights,
+)
+from eckart.decompose import K, pca
+from eckart.files.remarks import listed
+from eckart.numerics.signs import SignRule
+from eckart.results.model import Model
+from eckart.scatter import column_names
+from eckart.sources.dense import Dense
+from eckart.variants.tabular import rows_in_memory
+
+__all__ = ["Chart", "monitor"]
+
+
+def monitor(
+    normal_rows: Any,
+    k: K = "cv",
+    *,
+    confidence: float = 0.99,
+    q_limit: Literal["cv", "jackson-mudholkar"] = "cv",
+    lags: int = 0,
+    scale: bool = True,
+    weights: Any = None,
+    missing: Missing = "refuse",
+    sign: SignRule = "max",
+) -> Chart:
+    """Learn a control chart from rows of normal operation, in the order of time.
+
+    Args:
+        normal_rows: (n, p) readings of p sensors: any data that `pca` takes, but for a summary.
+        k: a count of components, a share of the variance, a rule, or None for all.
+        confidence: the share of normal rows that each limit lets through.
+        q_limit: "cv" sets the limit from rows that were held out of the fit.
+            "jackson-mudholkar" is the classical formula, which is too low after a short run.
+        lags: join this many earlier rows to each, for a process whose readings follow their past.
+        scale: standardise the sensors.
+        weights, missing, sign: as for `pca`. New rows may have gaps whatever `missing` is.
+    """
+    check_choice("q_limit", q_limit, tuple(Q_LIMITS))
+    check_confidence(confidence)
+    normal = rows_in_memory(normal_rows)
+    training = _training_rows(normal, lags, weights, missing)
+    rows, counts = training.values, training.weights
+    model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
+    counts = np.ones(len(rows)) if counts is None else counts
+    n, kept, gauge = model.weight, len(model.components), Gauge(model)
+    if not kept:
+        raise ValueError("no sensor varies in the normal rows: record a longer run")
+    if n < kept + 2:
+        raise ValueError(
+            f"{n:g} normal rows are too few for k={kept}: add rows, or give a smaller k"
+        )
+
+    own = gauge.split_incomplete(rows)
+    standard = (rows - model.mean) / model.scale
+    t2_most, alike = limits.t2_limit(n, kept, confidence), limits.autocorrelation(standard)
+    # A short run of rows that follow their past is worth far fewer independent ones.
+    sluggish = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
+    if q_limit == "cv":
+        refit = partial(_refitted, Dense(standard, training.weights), model, missing)
+        t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
+        # The F distribution holds only for complete rows that are independent of each other.
+        if lags or sluggish or np.isnan(rows).any():
+            t2_most = max(t2_most, t2_held)
+    else:
+        q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
+    q_most = 0.0 if gauge.spans_all else max(q_most, gauge.rounding())
+    own_limit = limits.training_t2_limit(n, kept, confidence)
+    unusual = training.labels[own.t2 > own_limit]
+    remarks = tuple(_remarks(model, normal, alike if sluggish and not lags else None))
+    for remark in remarks:
+        logging.getLogger("eckart").warning(remark)
+    return Chart(
+        model,
+        t2_most,
+        q_most,
+        own_limit,
+        unusual,
+        float(confidence),
+        int(lags),
+        normal.columns,
+        q_limit,
+        remarks,
+    )
+
+
+def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dense:
+    """The lagged rows that count, in float64, labelled with their positions among the normal."""
+    check_count("lags", lags, 0)
+    check_missing(missing)
+    # Holding out a row also takes away its neighbours on both sides.
+    needed = limits.FEWEST_ROWS + 2 * lags
+    _require_rows(normal.n_rows - lags, needed, lags)
+    names = normal.columns and (
+        *normal.columns,
+        *(f"{name} (t-{lag})" for lag in range(1, lags + 1) for name in normal.columns),
+    )
+    rows = lagged(np.asarray(normal.values, FLOAT64), lags)[lags:]
+    block = Dense(rows, None, names, np.arange(lags, normal.n_rows))
+    if weights is not None:
+        weights = row_weights(weights, normal.n_rows)
+        block = block.weighted(lagged(weights[:, None], lags)[lags:].min(axis=1))
+    if lags and weights is None:
+        normal.check_cells(allow_missing=missing != "refuse")
+    block = block.complete_rows() if missing == "drop" else block
+    _require_rows(min(block.n_rows, block.weight), needed, lags)
+    return block
+
+
+def _require_rows(usable: float, needed: int, lags: int) -> None:
+    if usable < needed:
+        raise ValueError(
+            f"limits need at least {needed} usable normal rows, and there are {max(usable, 0):g}: "
+            f"record a longer run{', or use fewer lags' if lags else ''}"
+        )
+
+
+def _refitted(standard: Dense, whole: Model, missing: Missing, positions: Array) -> Model:
+    """A model like the whole one, of only some of the standardised rows."""
+    part, count = standard.take(positions), max(min(len(whole.components), len(positions) - 2), 1)
+    if missing == "fit":
+        # A sensor that was read only in the held-out rows is one that this fit cannot predict.
+        part.values[:, np.isnan(part.values).all(axis=0)] = 0
+    # A fold that has not converged only predicts worse, and so errs towards a wider limit.
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return _varying(pca(part, count, scale=whole.scaled, missing=missing, tol=1e-3))
+
+
+def _varying(model: Model) -> Model:
+    """The model without the components that have no variance, by which T² would divide."""
+    count = int(np.count_nonzero(model.deviations > 1e-9 * model.deviations[0]))
+    if not count:
+        return replace(model, components=model.components[:0], deviations=model.deviations[:0])
+    return model if count == len(model.deviations) else model.truncate(count)
+
+
+def _remarks(model: Model, normal: Dense, autocorrelation: float | None) -> Iterator[str]:
+    sensors = column_names(normal.columns, normal.n_columns)
+    constant = np.flatnonzero(~model.std.reshape(-1, len(sensors)).any(axis=0))
+    if constant.size:
+        names = listed([sensors[j] for j in constant])
+        yield f"Constant in the normal rows, so any move raises an alarm: {names}."
+    if autocorrelation is not None:
+        yield (
+            f"Neighbouring normal rows are alike (correlation {autocorrelation:.2f}), so this "
+            "short run says little about the limits: set lags, or record a longer run."
+        )

@@ -1,0 +1,181 @@
+"""Hotelling's T² and the squared residual Q of rows, and their limits under normal operation."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.arrays import CACHED_VALUES, EPS64, Array
+from eckart.results.model import Model
+from eckart.system.threads import map_blocks
+
+# However alike its rows are, a run is taken to be worth this many independent ones.
+FEWEST_ROWS = 5
+
+
+class Split(NamedTuple):
+    """Rows as scores in standard deviations and as residuals, and the sums of their squares."""
+
+    scores: Array
+    residuals: Array
+    t2: Array
+    q: Array
+
+
+class Gauge:
+    """Splits rows into their part within a model's subspace and the rest."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.constant = np.flatnonzero(model.std == 0)
+        # With a component for every column that varies, a residual could only be rounding.
+        self.spans_all = len(model.components) + len(self.constant) >= len(model.std)
+        self._step = max(CACHED_VALUES // len(model.mean), 128)
+        # NumPy is quickest on a single row when the other operand has its shape.
+        self._mean, self._factor = model.mean[None], 1 / model.scale[None]
+        self._forward = np.ascontiguousarray(model.components.T / model.deviations)
+        self._back = np.ascontiguousarray(model.loadings.T)
+
+    def split(self, rows: Array) -> Split:
+        """Complete rows. A missing cell makes its row's T² NaN."""
+        if len(rows) <= self._step:
+            return self._split(rows)
+        n, (k, p) = len(rows), self._back.shape
+        whole = Split(np.empty((n, k)), np.empty((n, p)), np.empty(n), np.empty(n))
+
+        def fill(run: slice) -> None:
+            self._split(rows[run], *(array[run] for array in whole))
+
+        map_blocks(fill, n, self._step)
+        return whole
+
+    def split_incomplete(self, rows: Array) -> Split:
+        """With missing cells at their expected values, which leave no residual."""
+        gaps = np.isnan(rows)
+        if not gaps.any():
+            return self.split(rows)
+        found = self.split(self.model.fill(rows))
+        found.residuals[gaps] = 0
+        return found._replace(q=np.vecdot(found.residuals, found.residuals))
+
+    def rounding(self) -> float:
+        """The most Q that arithmetic alone can cause, as where sensors obey an exact balance."""
+        model = self.model
+        sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
+        return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
+
+    def _split(
+        self, rows: Array, scores: Any = None, residuals: Any = None, t2: Any = None, q: Any = None
+    ) -> Split:
+        """Into the arrays that are given, or else into new ones."""
+        residuals = np.subtract(rows, self._mean, residuals)
+        if self.model.scaled:
+            residuals *= self._factor
+        scores = residuals.dot(self._forward, scores)
+        if self.spans_all:
+            residuals *= self.model.std == 0
+        else:
+            residuals -= scores.dot(self._back)
+        t2, q = np.vecdot(scores, scores, t2), np.vecdot(residuals, residuals, q)
+        return Split(scores, residuals, t2, q)
+
+
+def t2_limit(n: float, k: int, confidence: float) -> float:
+    """For a new row, independent of the n that were fitted."""
+    from scipy.special import fdtri
+
+    return float(k * (n * n - 1) / (n * (n - k)) * fdtri(k, n - k, confidence))
+
+
+def training_t2_limit(n: float, k: int, confidence: float) -> float:
+    """For one of the n rows that were fitted."""
+    from scipy.special import betaincinv
+
+    return float((n - 1) ** 2 / n * betaincinv(k / 2, (n - k - 1) / 2, confidence))
+
+
+def jackson_mudholkar(residuals: Array, weights: Array, confidence: float) -> float:
+    """The classical limit of Q, which takes the training residuals' covariance for the truth."""
+    from scipy.special import ndtri
+
+    rows = residuals * np.sqrt(weights / (weights.sum() - 1))[:, None]
+    gram = rows.T @ rows if len(rows) > rows.shape[1] else rows @ rows.T
+    total = gram.trace()
+    if not total:
+        return 0.0
+    gram /= total
+    second, third = np.vdot(gram, gram), np.vdot(gram @ gram, gram)
+    # One dominant eigenvalue makes the exponent negative, where the formula would flip its tail.
+    h = max(1 - 2 * third / (3 * second**2), 1e-3)
+    base = ndtri(confidence) * h * np.sqrt(2 * second) + 1 + second * h * (h - 1)
+    return float(total * base ** (1 / h))
+
+
+def cross_validated_limits(
+    standard: Array, weights: Array, refit: Callable[[Array], Model], lags: int, confidence: float
+) -> tuple[float, float]:
+    """The limits of T² and Q, from each row's values under a model that never saw it.
+
+    Whole stretches of time are held out, with the neighbours that resemble them.
+
+    Args:
+        standard: the training rows, centred and scaled.
+        refit: gives the model of those at some positions.
+    """
+    n = len(standard)
+    alike = autocorrelation(standard)
+    memory = (1 + alike) / (1 - alike)
+    gap = max(lags, min(lags + int(memory - 1), n // 4))
+    positions, (t2, q) = np.arange(n), np.empty((2, n))
+    for held in np.array_split(positions, fold_count(n)):
+        gauge = Gauge(refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n]))
+        t2[held], q[held] = _as_if_complete(gauge, standard[held])
+    # An autocorrelated run says less about a mean, which T² turns on, than about a variance.
+    count = weights.sum()
+    return (
+        fitted_limit(t2, weights, count / memory, confidence),
+        fitted_limit(q, weights, count * (1 - alike**2) / (1 + alike**2), confidence),
+    )
+
+
+def fold_count(n: int) -> int:
+    """A fold's model is a little worse than the whole one, which matters only in a short run."""
+    return min(n, 10) if n <= 5000 else 4
+
+
+def autocorrelation(standard: Array) -> float:
+    """The correlation between neighbouring centred rows, pooled over the columns."""
+    rows = np.nan_to_num(standard) if np.isnan(standard).any() else standard
+    found = np.vdot(rows[1:], rows[:-1]) / (np.vdot(rows, rows) or 1)
+    # A short run understates it by about this much.
+    return float(np.clip(found + (1 + 4 * found) / len(rows), 0, 0.999))
+
+
+def fitted_limit(values: Array, weights: Array, independent: float, confidence: float) -> float:
+    """The quantile of g χ²(h) with the values' mean and variance, widened for their small number.
+
+    `independent` is how many independent values they are worth. NaN values are left out.
+    """
+    from scipy.special import fdtri, ndtr, stdtrit
+
+    known = ~np.isnan(values)
+    values, weights = values[known], weights[known]
+    if not values.any():
+        return 0.0
+    n = max(independent * known.mean(), FEWEST_ROWS)
+    mean = np.average(values, weights=weights)
+    variance = np.average((values / mean - 1) ** 2, weights=weights) * n / (n - 1)
+    h = 2 / max(variance, 1e-12)
+    # A new value over an estimated mean follows F, and an estimated h adds the tails of t.
+    level = min(ndtr(stdtrit(n - 1, confidence)), 1 - EPS64)
+    return float(mean * fdtri(h, h * n, level))
+
+
+def _as_if_complete(gauge: Gauge, rows: Array) -> tuple[Array, Array]:
+    """T² and Q, with Q made up for missing cells; NaN where too few cells are left to tell."""
+    scores, _, t2, q = gauge.split_incomplete(rows)
+    gaps = np.isnan(rows).sum(axis=1)
+    if gaps.any() and not gauge.spans_all:
+        freedom = rows.shape[1] - len(gauge.constant) - scores.shape[1]
+        q *= freedom / np.where(gaps < freedom, freedom - gaps, np.nan)
+    return t2, q

@@ -1,0 +1,1 @@
+"""`pod` and `spectral_pca`: modes of snapshots and signals."""

@@ -1,0 +1,83 @@
+"""Checks on arguments and on convergence, worded alike for every method."""
+
+import warnings
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from eckart.arrays import FLOAT32, Array
+from eckart.solvers.choose_k.rules import RULES
+from eckart.sources.source import check_weights, wrong_weight_count
+
+Missing: TypeAlias = Literal["refuse", "drop", "fit"]
+
+
+def check_k(k: Any, least: int = 1) -> int | float | str | None:
+    """A count as an int, a share as a float, a rule's name, or None."""
+    if k is None or (type(k) is int and k >= least) or (isinstance(k, str) and k in RULES):
+        return k
+    if is_whole(k) and int(k) >= least:
+        return int(k)
+    if isinstance(k, Real) and 0 < float(k) < 1:
+        return float(k)
+    if getattr(k, "ndim", 0) == 2 or hasattr(k, "columns"):
+        raise ValueError("k (n_components) cannot be a table: give one table, and then k")
+    raise ValueError(
+        f"k (n_components) cannot be {k!r}: give a whole number from {least}, a share between "
+        f"0 and 1 such as 0.85, None for all, or a rule ({', '.join(RULES)})"
+    )
+
+
+def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} cannot be {value!r}: choose from {', '.join(map(repr, choices))}")
+
+
+def check_not_negative(name: str, value: Any) -> None:
+    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
+        raise ValueError(f"{name} cannot be {value!r}: give a number that is 0 or more")
+
+
+def default_tol(dtype: np.dtype[Any]) -> float:
+    return 1e-4 if dtype == FLOAT32 else 1e-8
+
+
+def is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def check_count(
+    name: str, value: Any, least: int, most: int | None = None, remark: str = ""
+) -> int:
+    """A whole number within bounds, as an int. The `remark` ends the message."""
+    if not (is_whole(value) and least <= value and (most is None or value <= most)):
+        bounds = f"from {least:,}" if most is None else f"from {least:,} to {most:,}"
+        raise ValueError(f"{name} cannot be {value!r}: give a whole number {bounds}{remark}")
+    return int(value)
+
+
+def check_confidence(confidence: Any) -> None:
+    if not (isinstance(confidence, Real) and 0.5 <= float(confidence) < 1):
+        raise ValueError(
+            f"confidence cannot be {confidence!r}: give a share from 0.5 to below 1, such as 0.99"
+        )
+
+
+def check_missing(missing: Any) -> None:
+    check_choice("missing", missing, get_args(Missing))
+
+
+def row_weights(weights: Any, n_rows: int) -> Array:
+    """A copy of one weight for each row."""
+    if isinstance(weights, str):
+        raise ValueError(f"weights cannot be {weights!r} here: give a number for each row")
+    checked = check_weights(weights).copy()
+    if len(checked) != n_rows:
+        raise wrong_weight_count(checked, n_rows)
+    return checked
+
+
+def warn_unconverged(what: str, detail: str = "") -> None:
+    """Warn whoever called the public function that calls this."""
+    warnings.warn(f"{what} did not converge {detail}".strip(), RuntimeWarning, stacklevel=3)

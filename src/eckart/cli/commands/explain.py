@@ -1,0 +1,36 @@
+"""eckart explain"""
+
+import click
+
+from eckart.checks import Missing
+from eckart.cli.options import K_HELP, K, check_rows, matrix_options, table_options
+from eckart.cli.paths import INPUT, shown
+from eckart.files.options import ReadOptions
+from eckart.present.explanation import explain
+from eckart.sources.file_rows import naming_cells
+from eckart.sources.files import open_file
+
+
+@click.command("explain")
+@click.argument("file", type=INPUT)
+@click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
+@click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@matrix_options
+@table_options
+def command(
+    file: str,
+    k: int | float | str | None,
+    scale: bool,
+    n_rows: int | None,
+    reading: ReadOptions,
+    missing: Missing,
+) -> None:
+    """Work through a PCA of FILE step by step, as a textbook would.
+
+    FILE is a table, or a covariance or correlation matrix. Of a large table, the first rows
+    and columns are shown.
+    """
+    source = open_file(file, None, reading)
+    check_rows(source.is_matrix, n_rows)
+    with naming_cells(shown(file)):
+        print(explain(source, k, scale=scale, missing=missing, n_rows=n_rows))

@@ -1,0 +1,179 @@
+"""eckart fit"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.checks import Missing
+from eckart.cli.methods import METHODS, chosen, method_options
+from eckart.cli.options import (
+    K_HELP,
+    K,
+    check_rows,
+    json_option,
+    keep_option,
+    layer_option,
+    matrix_options,
+    table_options,
+)
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, shown
+from eckart.cli.printing import print_json, remark
+from eckart.cli.scoring import headings_of, write_mapped
+from eckart.decompose import from_matrix
+from eckart.files.options import ReadOptions
+from eckart.files.readers.arrays import array_format
+from eckart.files.stored import Stored, rereadable
+from eckart.files.table import Table
+from eckart.files.writers.table import write_table
+from eckart.sources.file_rows import naming_cells
+from eckart.sources.files import open_file, table_source
+from eckart.sources.source import Source
+
+VARIANCE_KEYS = ("eigenvalues", "explained", "cumulative")
+JSON_KEYS = ("n_rows", "columns", *VARIANCE_KEYS, "components", "mean", "scale", "error", "solver")
+
+
+class Outputs(NamedTuple):
+    """Where each part of a result is to go, if anywhere."""
+
+    model: str | None
+    loadings: str | None
+    summary: str | None
+    scores: str | None
+    outliers: str | None
+
+    def write(self, result: Any, source: Source, keep: Sequence[str]) -> None:
+        """The model comes first, so that a failure in a long second pass does not lose the fit."""
+        if self.model:
+            result.save(self.model)
+        if self.loadings:
+            variables = np.array(headings_of(result), object)
+            write_table(self.loadings, Table(result.loadings, result.names, variables, "variable"))
+        if self.summary:
+            variance = {key: getattr(result, key) for key in VARIANCE_KEYS if hasattr(result, key)}
+            write_table(self.summary, {"component": result.names, **variance})
+        if self.scores:
+            write_mapped(self.scores, source, result.transform, result.names, keep)
+        if self.outliers:
+            names = ("score_distance", "orthogonal_distance", "outliers")
+            write_mapped(
+                self.outliers, source, lambda rows: np.transpose(result.check(rows)), names, keep
+            )
+
+
+@click.command("fit")
+@click.argument("file", type=INPUT)
+@click.option("-k", type=K, help=K_HELP)
+@click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@click.option("--method", type=click.Choice(list(METHODS)), default="pca", show_default=True)
+@click.option("-o", "--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
+@click.option("--loadings", type=TABLE_OUTPUT, metavar="OUT", help="Write each column's loadings.")
+@click.option("--summary", type=TABLE_OUTPUT, metavar="OUT", help="Write the eigenvalues.")
+@click.option(
+    "--outliers", type=TABLE_OUTPUT, metavar="OUT", help="robust: write each row's distances."
+)
+@click.option("--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the model, for `transform`.")
+@json_option
+@keep_option
+@method_options
+@table_options
+@matrix_options
+@layer_option
+def command(
+    file: str,
+    scale: bool,
+    method: str,
+    scores: str | None,
+    loadings: str | None,
+    summary: str | None,
+    outliers: str | None,
+    model: str | None,
+    as_json: bool,
+    reading: ReadOptions,
+    missing: Missing,
+    n_rows: int | None,
+    layer: str | None,
+    **options: Any,
+) -> None:
+    """Find the principal components of FILE, by default all of them, from its covariances.
+
+    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet), a matrix (.npy, .npz,
+    Matrix Market, .h5ad), or - for standard input. Tables are written as .csv, .tsv, .parquet,
+    .xlsx or .npy, or to - for standard output.
+    """
+    function, arguments = chosen(method, options)
+    outputs = Outputs(model, loadings, summary, scores, outliers)
+    if as_json and STANDARD in outputs:
+        raise click.UsageError("--json and - cannot share standard output: name a file")
+    if reading.keep and not (scores or outliers):
+        raise click.UsageError("--keep copies columns to the scores: give --scores too")
+
+    path = rereadable(file)
+    if "weights" in arguments:
+        source, arguments["weights"] = _open_weighted(path, reading, arguments["weights"])
+    else:
+        source = open_file(path, None, reading, layer)
+    data = _data(source, method, n_rows, scores)
+    with naming_cells(shown(file)):
+        result = function(data, scale=scale, missing=missing, **arguments)
+    # Of a table that has only one variable to choose, the reader has said so.
+    if source.n_columns == 1 and (reading.columns is not None or array_format(path)):
+        remark(
+            f"{path}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
+            "to reduce: its single component is that variable"
+        )
+    _remark_on_dropped_rows(file, source, result, arguments.get("weights"))
+
+    outputs.write(result, source, reading.keep)
+    if as_json:
+        keys = (*JSON_KEYS, *METHODS[method].extras)
+        found = {key: getattr(result, key, None) for key in keys}
+        print_json(found | {"columns": headings_of(result)})
+    elif STANDARD not in outputs:
+        print(result)
+
+
+def _open_weighted(file: str | Stored, reading: ReadOptions, column: str) -> tuple[Source, Array]:
+    """The table less one column, and that column."""
+    from eckart.files.reading import open_table
+
+    if array_format(file):
+        raise ValueError("--weights takes a column of a table, and this is a bare matrix")
+    if reading.columns is not None:
+        reading = replace(reading, columns=f"{reading.columns},{column}")
+    table = open_table(file, replace(reading, matrix=False))
+    variables = tuple(name for name in table.columns if name != column)
+    if len(variables) in (0, len(table.columns)):
+        raise ValueError(
+            f"--weights needs a column of numbers named {column!r} beside the variables: "
+            "check its name, or choose the variables with --columns"
+        )
+    at = table.columns.index(column)
+    weights = np.concatenate([batch.values[:, at].copy() for batch in table.batches()])
+    return table_source(table, variables), weights
+
+
+def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -> Any:
+    """The rows, or the summary that a covariance or correlation matrix stands for."""
+    check_rows(source.is_matrix, n_rows)
+    if not source.is_matrix:
+        return source
+    if scores or not METHODS[method].takes_matrix:
+        needing = "--scores" if scores else f"--method {method}"
+        raise ValueError(
+            f"a covariance or correlation matrix has no rows for {needing}: "
+            "give the data itself, or --no-matrix if this is the data"
+        )
+    return from_matrix(source, n_rows)
+
+
+def _remark_on_dropped_rows(file: str, source: Source, result: Any, weights: Array | None) -> None:
+    if source.is_matrix or source.n_rows is None:
+        return
+    offered = source.n_rows if weights is None else np.count_nonzero(weights)
+    if dropped := offered - result.n_rows:
+        remark(f"{shown(file)}: dropped {dropped:,} of {offered:,} rows, which have missing cells")

@@ -1,0 +1,182 @@
+"""eckart monitor"""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import tee
+from pathlib import Path
+from typing import Any
+
+import click
+
+from eckart.applications.monitoring.alarms import Check, joined
+from eckart.applications.monitoring.chart import Q_LIMITS, Chart
+from eckart.applications.monitoring.fit import monitor
+from eckart.checks import Missing
+from eckart.cli.failures import about
+from eckart.cli.options import K_HELP, K, is_given, table_options
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
+from eckart.files.container import holds_record
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+from eckart.files.writers.table import write_batches, write_table
+from eckart.loading import load
+from eckart.sources.batches import Batches
+from eckart.sources.files import open_file
+
+
+@click.command("monitor")
+@click.argument("normal", type=INPUT)
+@click.argument("new", type=INPUT, required=False)
+@click.option("-k", type=K, default="cv", show_default=True, help=K_HELP)
+@click.option("--scale/--no-scale", default=True, help="Standardise the sensors (the default).")
+@click.option(
+    "--confidence",
+    type=click.FloatRange(0.5, 1, max_open=True),
+    default=0.99,
+    show_default=True,
+    help="The share of normal rows that each limit lets through.",
+)
+@click.option(
+    "--q-limit",
+    type=click.Choice(list(Q_LIMITS)),
+    default="cv",
+    show_default=True,
+    help="Set the limit of Q from held-out rows, or by the classical formula.",
+)
+@click.option(
+    "--lags", type=click.IntRange(min=0), default=0, help="Join this many earlier rows to each."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=TABLE_OUTPUT,
+    metavar="OUT",
+    help="Write each new row's t2, q, alarm and suspect; - for standard output.",
+)
+@click.option(
+    "--report", type=Output(".html", ".htm"), metavar="OUT.html", help="Write the control charts."
+)
+@click.option(
+    "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the chart, to give as NORMAL."
+)
+@click.option("--new-sheet", metavar="NAME", help="NEW's sheet, if it is not the one of --sheet.")
+@table_options
+def command(
+    normal: str,
+    new: str | None,
+    output: str | None,
+    report: str | None,
+    model: str | None,
+    new_sheet: str | None,
+    reading: ReadOptions,
+    missing: Missing,
+    **settings: Any,
+) -> None:
+    """Check the rows of NEW against a table of NORMAL operation, or against a saved chart.
+
+    Columns are matched by name. With - for NEW, each row is checked and printed as it arrives.
+    Without NEW, the chart is only learnt. The exit status is 0 with alarms too.
+    """
+    if new is None and (output or report):
+        raise click.UsageError("-o and --report need the rows to check: give NEW")
+    with about(normal):
+        if holds_record(normal):
+            chart = _saved_chart(normal, settings)
+        else:
+            rows = open_file(normal, None, replace(reading, matrix=False))
+            chart = monitor(rows, missing=missing, **settings)
+            # The choice of columns has been made, and NEW is matched to it by name.
+            reading = replace(reading, columns=None, exclude=None) if chart.columns else reading
+    if model:
+        chart.save(model)
+    if new is None:
+        print(chart)
+        return
+    with about(new):
+        tables = _tables(new, chart, replace(reading, sheet=new_sheet or reading.sheet))
+        checked = _checked(chart, tables, missing)
+        if new == STANDARD:
+            _follow(checked, output, report)
+        else:
+            seen = _write(list(checked), output, report, new)
+            if output != STANDARD:
+                print(chart, seen, sep="\n\n")
+
+
+def _saved_chart(path: str, settings: dict[str, Any]) -> Chart:
+    for option in click.get_current_context().command.params:
+        if option.name in settings and is_given(option.name):
+            flags = "/".join([*option.opts, *option.secondary_opts])
+            raise click.UsageError(f"{flags} cannot change a saved chart: give the normal rows")
+    chart = load(path)
+    if not isinstance(chart, Chart):
+        raise ValueError(
+            f"it holds a result of the kind {chart.kind!r}, not a chart: "
+            "save one with `eckart monitor NORMAL --model OUT`"
+        )
+    return chart
+
+
+def _tables(path: str, chart: Chart, reading: ReadOptions) -> Iterator[Table]:
+    sensors = tuple(map(str, chart.sensors))
+    if path == STANDARD and not reading.transpose:
+        from eckart.files.text.live_pipe import arriving_tables, is_live_text
+
+        pipe: Any = sys.stdin.buffer
+        if is_live_text(pipe):
+            yield from arriving_tables(pipe, sensors, reading)
+            return
+    source = open_file(path, chart.columns, replace(reading, matrix=False))
+    blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
+    for block in blocks:
+        table = getattr(block, "table", None)
+        label_name = "" if table is None else table.label_name
+        yield Table(block.to_numpy(), sensors, getattr(block, "labels", None), label_name)
+
+
+def _checked(chart: Chart, tables: Iterator[Table], missing: str) -> Iterator[tuple[str, Check]]:
+    """The check of each table, with the heading of its row labels."""
+    tables, same = tee(tables)
+    for table, seen in zip(tables, chart.watch(same), strict=True):
+        if missing == "refuse" and (gaps := (table.values != table.values).any(axis=0)).any():
+            raise ValueError(
+                f"column {table.columns[gaps.argmax()]!r} has a missing reading: "
+                'pass missing="fit" to estimate it from the others'
+            )
+        yield table.label_name, seen
+
+
+def _follow(checked: Iterator[tuple[str, Check]], output: str | None, report: str | None) -> None:
+    """Print each row at once. Files are written when the rows end, or at an interrupt."""
+    output = None if output == STANDARD else output
+    kept: list[tuple[str, Check]] = []
+
+    def lines() -> Iterator[dict[str, Any]]:
+        for heading, seen in checked:
+            if output or report:
+                kept.append((heading, seen))
+            yield _columns(heading, seen)
+            sys.stdout.buffer.flush()
+
+    try:
+        write_batches(STANDARD, lines())
+    finally:
+        if kept and not isinstance(sys.exception(), ValueError):
+            _write(kept, output, report, STANDARD)
+
+
+def _write(
+    checked: list[tuple[str, Check]], output: str | None, report: str | None, new: str
+) -> Check:
+    seen = joined([seen for _, seen in checked])
+    if output:
+        write_table(output, _columns(checked[0][0], seen))
+    if report:
+        seen.save_report(report, title=f"Monitoring of {Path(shown(new)).name}")
+    return seen
+
+
+def _columns(heading: str, seen: Check) -> dict[str, Any]:
+    labels = {} if seen.labels is None else {heading: seen.labels}
+    return labels | {name: getattr(seen, name) for name in ("t2", "q", "alarm", "suspect")}

@@ -1,0 +1,167 @@
+"""eckart rank"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import click
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.checks import Missing
+from eckart.cli.options import K_HELP, K, is_given, json_option, keep_option, table_options
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT
+from eckart.cli.printing import print_json
+from eckart.cli.scoring import ID_HEADING
+from eckart.cli.whole import read_whole
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+from eckart.files.writers.table import write_table
+from eckart.interpret.ranking.fit import Ranking, rank
+from eckart.interpret.ranking.recipes import RECIPES
+from eckart.interpret.ranking.summary import SHOWN_ROWS, ranking_summary
+from eckart.present.text import grid_text, printable
+
+# Rows of a table that are printed where no file takes the ranking.
+PRINTED_ROWS = 1000
+
+
+def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) -> dict[str, float]:
+    ideals: dict[str, float] = {}
+    for pair in pairs:
+        name, _, text = pair.rpartition("=")
+        try:
+            value = float(text)
+        except ValueError:
+            value = np.nan
+        if not (name and np.isfinite(value)):
+            raise click.BadParameter(f"{pair!r} is not a column and a number, as in pH=7.0")
+        if ideals.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given two ideal values")
+    return ideals
+
+
+@click.command("rank")
+@click.argument("file", type=INPUT)
+@click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
+@click.option(
+    "--cost", metavar="COLUMN", multiple=True, help="Less is better here. May be repeated."
+)
+@click.option(
+    "--ideal",
+    metavar="COLUMN=VALUE",
+    multiple=True,
+    callback=_ideals,
+    help="Nearer to this value is better here. May be repeated.",
+)
+@click.option(
+    "--recipe",
+    type=click.Choice(RECIPES),
+    help="How components become weights. By default the textbook's, with no weight under zero.",
+)
+@click.option(
+    "--like",
+    type=click.Choice(["spss"]),
+    help="Follow SPSS: -k kaiser, --missing drop, --recipe rotated, and its tables.",
+)
+@click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
+@click.option("--no-intervals", is_flag=True, help="Skip the bootstrap of the ranks.")
+@click.option(
+    "-o", "--output", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's score and rank."
+)
+@click.option(
+    "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the ranking, for `transform`."
+)
+@json_option
+@keep_option
+@table_options
+def command(
+    file: str,
+    k: int | float | str | None,
+    cost: Sequence[str],
+    ideal: dict[str, float],
+    recipe: str | None,
+    like: str | None,
+    scale: bool,
+    no_intervals: bool,
+    output: str | None,
+    model: str | None,
+    as_json: bool,
+    reading: ReadOptions,
+    missing: Missing,
+) -> None:
+    """Rank the rows of FILE by one score, a sum of its standardised columns weighted by PCA.
+
+    More is better in every column, unless --cost or --ideal says otherwise. What -o and --json
+    give keeps the order of the file's rows.
+    """
+    if as_json and output == STANDARD:
+        raise click.UsageError("--json and - cannot share standard output: name a file")
+    if reading.keep and not output:
+        raise click.UsageError("--keep copies columns to the output: give -o too")
+    if like:
+        k = k if is_given("k") else "kaiser"
+        missing = missing if is_given("missing") else "drop"
+
+    table = read_whole(file, replace(reading, matrix=False))
+    costs = [
+        name for item in cost for name in ([item] if item in table.columns else item.split(","))
+    ]
+    ranking = rank(
+        table,
+        k,
+        cost=costs,
+        ideal=ideal,
+        recipe=recipe,
+        like=like,
+        scale=scale,
+        missing=missing,
+    )
+    intervals = not no_intervals
+    if model:
+        ranking.save(model)
+    if output:
+        write_table(output, _output_table(ranking, table, reading.keep, intervals))
+    if as_json:
+        print_json(_as_json(ranking, intervals))
+    elif output != STANDARD:
+        summary = ranking_summary(ranking, intervals, SHOWN_ROWS if output else PRINTED_ROWS)
+        tables = (grid_text(grid, PRINTED_ROWS) for grid in summary.grids)
+        print(summary.title, *tables, "\n".join(map(printable, summary.notes)), sep="\n\n")
+
+
+def _output_table(
+    ranking: Ranking, table: Table, keep: Sequence[str], intervals: bool
+) -> dict[str, Array]:
+    found = {"score": ranking.score, "rank": ranking.rank}
+    if intervals:
+        found["rank_best"], found["rank_worst"] = ranking.rank_interval.T
+    if ranking.recipe == "rotated" and (scores := ranking.rotated.scores) is not None:
+        found |= dict(zip(ranking.rotated.names, scores.T, strict=True))
+    given = {} if table.labels is None else {table.label_name: table.labels}
+    given |= {
+        name: cells
+        for name, cells in table.others.items()
+        if name in keep or ID_HEADING.fullmatch(name)
+    }
+    # A table to be ranked often has a column called rank or score already.
+    return {f"{name} (input)" if name in found else name: given[name] for name in given} | found
+
+
+def _as_json(ranking: Ranking, intervals: bool) -> dict[str, Any]:
+    return {
+        "labels": ranking.labels,
+        "score": ranking.score,
+        "rank": ranking.rank,
+        "rank_interval": ranking.rank_interval if intervals else None,
+        "columns": ranking.columns,
+        "weights": ranking.weights,
+        "cost": ranking.cost,
+        "ideal": ranking.ideal,
+        "recipe": ranking.recipe,
+        "k": ranking.k,
+        "eigenvalues": ranking.model.eigenvalues,
+        "explained": ranking.model.explained,
+        "agreement": ranking.agreement,
+        "remarks": [str(remark) for remark in ranking.remarks],
+    }

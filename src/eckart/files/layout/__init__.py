@@ -1,0 +1,1 @@
+"""Where a table lies among rows of cells, and what each of its rows and columns is."""

@@ -1,0 +1,257 @@
+"""Tables that come as rows of cells: delimited text and the sheets of workbooks."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from eckart.files.layout.ambiguities import (
+    check_decimal_commas,
+    check_percentages,
+    check_short_header,
+)
+from eckart.files.layout.columns import Column, Kind, Roles, counted_on, describe, unique_names
+from eckart.files.layout.extent import find_layout, is_blank
+from eckart.files.layout.matrices import squared_triangle
+from eckart.files.layout.numerals import (
+    NUMBER,
+    WORD,
+    Cell,
+    Numerals,
+    Row,
+    has_mark,
+    kind_of,
+    shown_decimal,
+    text_of,
+)
+from eckart.files.layout.rows import Body, Part, Pass, check_gap, groups_of, shown
+from eckart.files.layout.totals import MEAN, is_total, summary_in
+from eckart.files.options import ReadOptions
+from eckart.files.readers.reader import SAMPLE_ROWS, Reader, gathered
+from eckart.files.remarks import Say, counted, listed, quoted
+from eckart.files.table import Table
+from eckart.files.text.delimited import Delimited
+
+# Below this, loading polars takes longer than it saves.
+BULK_BYTES = 2_000_000
+_SAMPLE_CELLS = 30_000
+_FEWEST_SAMPLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Rows in memory."""
+
+    name: str
+    all_rows: Sequence[Row]
+    row_word: str = "row"
+    separator: str = ""
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, {self.row_word} {line}"
+
+    def rows(self, start: int = 1) -> Iterator[Row]:
+        return (row for row in self.all_rows if row[0] >= start)
+
+
+class GridReader(Reader):
+    """Judges the layout from the first rows, and holds every later row to it."""
+
+    def __init__(self, grid: Delimited | Sheet, options: ReadOptions, say: Say) -> None:
+        self.name, self._grid, self._options = grid.name, grid, options
+        sample, is_whole = self._sample()
+        if options.may_be_matrix and squared_triangle(sample):
+            rows = [row for row in grid.rows() if not is_blank(row[1])]
+            if squared := squared_triangle(rows):
+                self._grid = Sheet(grid.name, squared, "line", grid.separator)
+                sample, is_whole, self.is_triangle = squared, True, True
+        by_name = options.by_name and not options.transpose
+        layout = find_layout(sample, options.columns or () if by_name else ())
+        if layout.headings is None and options.label is not None:
+            layout = find_layout(sample, [options.label])  # Its row is a header of numbers.
+        self._layout = layout
+        self.text_rows: dict[str, Sequence[str]] = {}
+        numerals = Numerals(lambda: options.decimal or self._find_decimal())
+        self._body = Body(
+            self._grid.place, layout, numerals, self.text_rows if options.transpose else None
+        )
+
+        self._sampled = data = self._data_among(sample, is_whole)
+        self.least_rows = len(data)
+        self.columns = self._describe(data)
+        if layout.lacks_corner:
+            check_short_header(self._body, data, self.columns[0])
+        elif layout.headings is None and layout.titles and grid.separator == ",":
+            check_decimal_commas(self._body, data)
+        self._say_top(say)
+        if not is_whole:
+            self._look_further()
+
+    def _sample(self) -> tuple[list[Row], bool]:
+        """The first rows that are not blank, and whether there are no others."""
+        sample: list[Row] = []
+        cells = 0
+        for row in self._grid.rows():
+            if is_blank(row[1]):
+                check_gap(self._grid.place, sample[-1][0] if sample else 0, row[0])
+                continue
+            enough = len(sample) >= _FEWEST_SAMPLE_ROWS and cells > _SAMPLE_CELLS
+            if enough or len(sample) == SAMPLE_ROWS or cells > 100 * _SAMPLE_CELLS:
+                return sample, False
+            sample.append(row)
+            cells += len(row[1])
+        if not sample:
+            raise ValueError(f"{self.name} is empty: save or export it again")
+        return sample, True
+
+    def _data_among(self, sample: Sequence[Row], is_whole: bool) -> list[Row]:
+        """The rows by which the columns are judged: no totals, and none that will be refused."""
+        layout = self._layout
+        rows = [row for row in sample if row[0] >= layout.start and not layout.is_comment(row[1])]
+        while is_whole and rows and layout.is_footnote(rows[-1][1]):
+            rows.pop()
+        rows = [row for row in rows if layout.fits(row[1]) and not self._body.sets_aside(row[1])]
+        self._first_rows = list(rows)
+        while is_whole and rows and layout.may_be_footer(rows[-1][1]):
+            rows.pop()
+        self._means = [shown(cells) for _, cells in rows[1:] if summary_in(cells) == MEAN]
+        return [row for row in rows if not self._may_be_total(row[1])] or self._first_rows
+
+    def _may_be_total(self, cells: Sequence[Cell]) -> bool:
+        return is_total(cells) and self._layout.may_be_footer(cells)
+
+    def _describe(self, data: Sequence[Row]) -> list[Column]:
+        layout = self._layout
+        if not data:
+            # A row of the wrong length is the likelier cause, and the pass names it.
+            self.columns = []
+            list(self._pass(Roles([])).over(self._row_groups(layout.start)))
+            raise ValueError(f"{self.name} has no rows of numbers: check the file and --sheet")
+        headings = layout.headings or [""] * layout.used
+        by_column = zip(*(cells for _, cells in data), strict=False)
+        named = zip(unique_names(headings), headings, by_column, strict=False)
+        has_header = layout.headings is not None
+        return [describe(name, cells, has_header and not heading) for name, heading, cells in named]
+
+    def _say_top(self, say: Say) -> None:
+        layout = self._layout
+        if layout.titles:
+            titles = [shown(cells) for _, cells in layout.titles]
+            say(f"skipped {counted(len(titles), 'line')} above the table: {listed(titles, 3)}")
+        for _, cells in layout.subheads:
+            if not self._body.sets_aside(cells):
+                say(f"took {quoted(shown(cells))} as part of the header")
+        if self._means:
+            say(f"kept rows among the data that look like averages: {listed(self._means, 3)}")
+        if layout.headings is None:
+            say("there is no header, so the columns are named V1, V2, ...")
+            return
+        if not any(kind_of(name) == WORD for name in layout.headings[1:] or layout.headings):
+            say(f"took the row {quoted(shown(layout.headings))} as the header")
+        pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
+        renamed = [c.name for name, c in pairs if name != c.name and c.kind is not Kind.EMPTY]
+        if renamed:
+            say(f"blank or repeated headings became {listed(renamed)}")
+
+    def _look_further(self) -> None:
+        """Settle what the first rows cannot: whether empty columns stay so, and counters count."""
+        columns = list(self.columns)
+        doubts = (Kind.EMPTY, Kind.COUNTER)
+        doubtful = {at for at, c in enumerate(columns) if c.kind in doubts}
+        doubtful -= {0} if columns[0].is_unnamed and columns[0].is_distinct else set()
+        if not doubtful:
+            return
+        counts: dict[int, Sequence[float]] = dict.fromkeys(doubtful, (-1, 0))
+        roles = Roles([], None, sorted(doubtful))
+        for table in self._pass(roles).over(self._parts(roles, self._layout.start)):
+            for at in sorted(doubtful):
+                column = columns[at]
+                cells = table.others[column.name]
+                if column.kind is Kind.EMPTY:
+                    filled = list(islice(dict.fromkeys(cells), SAMPLE_ROWS))
+                    kind = describe(column.name, filled).kind
+                    kind = Kind.NUMBERS if kind is Kind.COUNTER else kind
+                else:
+                    counts[at] = counted_on(cells, counts[at])
+                    kind = Kind.COUNTER if counts[at] else Kind.NUMBERS
+                if kind is not column.kind:
+                    columns[at] = replace(column, kind=kind, is_distinct=False)
+                    doubtful.remove(at)
+            if not doubtful:
+                break
+        self.columns = columns
+        numeric = [at for at, column in enumerate(columns) if column.kind is Kind.NUMBERS]
+        self._layout = replace(self._layout, numeric=sorted({*self._layout.numeric, *numeric}))
+        self._body.layout = self._layout
+
+    def _find_decimal(self) -> str:
+        """The decimal mark, from the first rows that show it. 1,234 does not."""
+        layout, doubt = self._layout, None
+        columns = layout.numeric or range(layout.used)
+        if decimal := shown_decimal(cells[at] for _, cells in self._sampled for at in columns):
+            return decimal
+        for rows in self._row_groups(layout.start):
+            rows = [(line, cells) for line, cells in rows if layout.fits(cells)]
+            if decimal := shown_decimal(cells[at] for _, cells in rows for at in columns):
+                return decimal
+            for at in columns:
+                numbers = [(line, row[at]) for line, row in rows if kind_of(row[at]) == NUMBER]
+                marked = [(line, cell) for line, cell in numbers if has_mark(cell)]
+                if (
+                    marked
+                    and doubt is None
+                    and self._is_doubtful(marked[0][1], len(marked) < len(numbers))
+                ):
+                    doubt = *marked[0], at
+            if doubt is None and any(has_mark(cells[at]) for _, cells in rows for at in columns):
+                return "."
+        if doubt is None:
+            return "."
+        line, cell, at = doubt
+        raise ValueError(
+            f"{self._grid.place(line)}, column {quoted(self.columns[at].name)}: {quoted(cell)} "
+            "may have a decimal mark or a thousands separator; give --decimal . or --decimal ,"
+        )
+
+    def _is_doubtful(self, cell: Cell, among_whole_numbers: bool) -> bool:
+        """1.234 is a decimal, unless the file looks as if it came from a land of decimal commas."""
+        separator = self._grid.separator
+        foreign = separator == ";" or (separator != "," and among_whole_numbers)
+        return foreign or {".", "．"}.isdisjoint(text_of(cell))
+
+    def _row_groups(self, start: int) -> Iterator[list[Row]]:
+        return groups_of(self._grid.rows(start))
+
+    def _parts(self, roles: Roles, start: int) -> Iterator[list[Row] | Part]:
+        if isinstance(self._grid, Sheet) or not self._grid.text.is_larger_than(BULK_BYTES):
+            return self._row_groups(start)
+        from eckart.files.text.fast_path import Bulk
+
+        return Bulk(self._grid, self._body, self, roles).parts(start)
+
+    def _pass(self, roles: Roles, say: Say = lambda _: None) -> Pass:
+        return Pass(self._body, self, roles, say)
+
+    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+        start = self._layout.start
+        names = {at: self.columns[at].name for at in roles.variables}
+        check_percentages(self._body, self._sampled, names)
+        for _, cells in self._sampled:  # Finds the decimal mark, if these rows need it.
+            self._body.numerals.read([cells[at] for at in roles.variables])
+            if self._body.numerals.is_settled:
+                break
+        top = self._first_rows[:2]
+        if len(top) == 2 and self._may_be_total(top[0][1]):
+            # Yearbooks put the total first. Only a pass over the other rows can confirm it.
+            trial, second = self._pass(roles), top[1][0]
+            deque(trial.over(self._parts(roles, second)), maxlen=0)
+            trial.say = say
+            start = second if trial.skips_summaries(top[:1]) else start
+        yield from self._pass(roles, say).over(self._parts(roles, start))
+
+    def head(self, roles: Roles, count: int) -> Table:
+        return gathered(self.name, self._pass(roles).over([self._first_rows[:count]]))
+
+    @property
+    def fraction_read(self) -> float:
+        return 1.0 if isinstance(self._grid, Sheet) else self._grid.text.fraction_read

@@ -1,0 +1,162 @@
+"""Files that hold a bare matrix: NumPy's .npy and .npz, SciPy's .npz and Matrix Market.
+
+Nothing in them is ever unpickled, and the sizes that they claim are checked before they are read.
+"""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import FileIO
+from typing import Any, Literal
+
+import numpy as np
+
+from eckart.arrays import Array, slices
+from eckart.files.atomic import PathLike
+from eckart.system.memory import require_memory
+
+ArrayFormat = Literal["npy", "npz", "mtx", "h5ad"]
+
+SIGNATURES: dict[bytes, ArrayFormat] = {
+    b"\x93NUMPY": "npy",
+    b"%%MatrixMarket": "mtx",
+    b"\x89HDF\r\n": "h5ad",
+}
+# An archive or a packed file could hold a table as well, so there the name decides.
+ENDINGS: dict[str, ArrayFormat] = {".npz": "npz", ".mtx.gz": "mtx", ".mtx.bz2": "mtx"}
+FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
+
+
+def array_format(path: PathLike) -> ArrayFormat | None:
+    """Which of these formats a file has, or None for anything else, such as a table or a pipe."""
+    if path == "-" or not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        start = file.read(16)
+    by_content = (kind for signature, kind in SIGNATURES.items() if start.startswith(signature))
+    by_name = (kind for ending, kind in ENDINGS.items() if str(path).lower().endswith(ending))
+    return next(by_content, None) or next(by_name, None)
+
+
+class NpyFile:
+    """A matrix in a .npy file. Plain reads fetch it, since mapped pages count as memory."""
+
+    def __init__(self, path: PathLike, transpose: bool = False) -> None:
+        formats = np.lib.format
+        with open(path, "rb") as file, damage_in(path, "a NumPy array"):
+            is_first = formats.read_magic(file) == (1, 0)
+            read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+            shape, by_column, self.dtype = read(file)
+            self._start = file.tell()
+        _check_matrix(path, shape, self.dtype)
+        self.path = path
+        if os.path.getsize(path) < self._start + math.prod(shape) * self.dtype.itemsize:
+            raise self._cut_short()
+        self.n_rows, self.n_columns = shape[::-1] if transpose else shape
+        self._by_column, self.fraction_read = by_column != transpose, 0.0
+
+    def blocks(self, step: int) -> Iterator[Array]:
+        """Runs of `step` rows. Each is overwritten by the next."""
+        buffer = np.empty(min(step, self.n_rows) * self.n_columns, self.dtype)
+        with FileIO(self.path) as file:
+            for rows in slices(0, self.n_rows, step):
+                count = rows.stop - rows.start
+                flat = buffer[: count * self.n_columns]
+                if self._by_column:
+                    block = flat.reshape(self.n_columns, count).T
+                    for j, column in enumerate(block.T):
+                        self._fill(column, file, j * self.n_rows + rows.start)
+                else:
+                    block = flat.reshape(count, self.n_columns)
+                    self._fill(flat, file, rows.start * self.n_columns)
+                self.fraction_read = rows.stop / self.n_rows
+                yield _native(block)
+
+    def _fill(self, run: Array, file: FileIO, position: int) -> None:
+        file.seek(self._start + position * self.dtype.itemsize)
+        unfilled = run.view(np.uint8).data
+        while unfilled:
+            if not (count := file.readinto(unfilled)):
+                raise self._cut_short()
+            unfilled = unfilled[count:]
+
+    def _cut_short(self) -> ValueError:
+        return ValueError(f"{self.path} is cut short: save or copy it again")
+
+
+def read_npz(path: PathLike) -> Any:
+    """A sparse matrix from `scipy.sparse.save_npz`, or the only array from `numpy.savez`."""
+    import zipfile
+
+    with damage_in(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
+        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+    names = [name.removesuffix(".npy") for name in sizes]
+    if "header" in names:
+        raise ValueError(
+            f"{path} is a saved model, not data: give a table or a matrix in its place"
+        )
+    if "format" not in names and len(names) != 1:
+        raise ValueError(
+            f"{path} holds {len(names)} arrays ({', '.join(names[:8])}) and no sparse matrix: "
+            "save the one to analyse with numpy.save"
+        )
+    require_memory(2 * sum(sizes.values()), f"reading {path}", FEWER_ROWS)
+    with damage_in(path, "a matrix of numbers"), open(path, "rb") as file:
+        if "format" in names:
+            from scipy.sparse import load_npz
+
+            from eckart.numerics.sparse_indices import checked_sparse
+
+            matrix = checked_sparse(load_npz(file))
+        else:
+            matrix = _native(np.load(file, allow_pickle=False)[names[0]])
+    _check_matrix(path, matrix.shape, matrix.dtype)
+    _require_room(path, matrix.shape, 0)
+    return matrix
+
+
+def read_matrix_market(path: PathLike) -> Any:
+    """A sparse or dense matrix in Matrix Market's format, packed or not."""
+    from scipy.io import mminfo, mmread
+
+    with damage_in(path, "a Matrix Market file"):
+        *shape, entries = mminfo(os.fspath(path))[:3]
+    _check_matrix(path, shape, np.dtype(float))
+    _require_room(path, shape, entries)
+    with damage_in(path, "a Matrix Market file"):
+        matrix = mmread(os.fspath(path), spmatrix=False)
+    _check_matrix(path, matrix.shape, matrix.dtype)
+    return matrix
+
+
+def _require_room(path: PathLike, shape: Any, entries: int) -> None:
+    """However few its entries, a matrix needs a pointer for each row and sums for each column."""
+    require_memory(32.0 * (entries + sum(shape)), f"reading {path}", FEWER_ROWS)
+
+
+def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
+    if dtype.kind not in "fiub":
+        held = {"O": "Python objects", "V": "records", "U": "text"}.get(dtype.kind, dtype)
+        raise ValueError(f"{path} holds {held}, not real numbers: save it as an array of floats")
+    if len(shape) != 2:
+        raise ValueError(
+            f"{path} has the shape {tuple(shape)}, not rows and columns: reshape it to 2-D"
+        )
+    if min(shape) < 1:
+        raise ValueError(f"{path} is empty: it has the shape {tuple(shape)}")
+
+
+def _native(array: Array) -> Array:
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+@contextmanager
+def damage_in(path: PathLike, expected: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # zipfile, zlib, NumPy and SciPy raise a dozen kinds between them
+        detail = str(error)[:100].rstrip(".")
+        raise ValueError(
+            f"{path} is damaged or is not {expected} ({detail}): save or copy it again"
+        ) from error

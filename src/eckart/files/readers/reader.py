@@ -1,0 +1,132 @@
+"""What every format's reader offers, and the reader of columns that are already in memory."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.files.layout.columns import Column, Kind, Roles, describe_numbers, unique_names
+from eckart.files.layout.numerals import text_of
+from eckart.files.remarks import Say, quoted
+from eckart.files.table import Table
+
+# What a column holds is judged from this many rows, or fewer in a wide table.
+SAMPLE_ROWS = 1000
+
+
+class Reader(ABC):
+    """A table in some format.
+
+    Attributes:
+        name: the file's name, for messages.
+        columns: every column, whatever it holds.
+        least_rows: a number of rows that it surely has.
+        is_triangle: whether its rows had the lengths of a triangle, so that it must be a matrix.
+        text_rows: the rows of words that were set aside for transposing, by their first cell.
+    """
+
+    name: str
+    columns: Sequence[Column]
+    least_rows: int
+    is_triangle = False
+    text_rows: Mapping[str, Sequence[str]] = {}
+
+    @abstractmethod
+    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+        """One pass over the rows. The tables do not yet name their variables."""
+
+    def head(self, roles: Roles, count: int) -> Table:
+        """Up to `count` of the first rows."""
+        first = gathered(self.name, islice(self.tables(roles, lambda _: None), 1))
+        return picked(first, slice(count))
+
+    @property
+    def fraction_read(self) -> float:
+        return 1.0
+
+    def table(self, roles: Roles, values: Array, typed: Mapping[int, Array]) -> Table:
+        """Some rows, from their `values` and the columns of `roles.as_typed`."""
+        others = {self.columns[at].name: typed[at] for at in roles.others}
+        if roles.label is None:
+            return Table(values, (), others=others)
+        label = self.columns[roles.label]
+        labels = typed[roles.label]
+        return Table(values, (), labels, "" if label.is_unnamed else label.name, others)
+
+
+def texts(cells: Sequence[object]) -> Array:
+    array = np.empty(len(cells), object)
+    array[:] = [text_of(c) if isinstance(c, str | float) else str(c) for c in cells]
+    return array
+
+
+def joined(tables: Sequence[Table]) -> Table:
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    labels = [table.labels for table in tables if table.labels is not None]
+    return replace(
+        first,
+        values=np.concatenate([table.values for table in tables]),
+        labels=np.concatenate(labels) if labels else None,
+        others={name: np.concatenate([t.others[name] for t in tables]) for name in first.others},
+    )
+
+
+def picked(table: Table, rows: slice | Array) -> Table:
+    labels = None if table.labels is None else table.labels[rows]
+    others = {name: cells[rows] for name, cells in table.others.items()}
+    return replace(table, values=table.values[rows], labels=labels, others=others)
+
+
+def gathered(name: str, tables: Iterable[Table]) -> Table:
+    """All the tables as one, if memory can hold them twice over, as joining them needs."""
+    kept, size = [], 0
+    for table in tables:
+        kept.append(table)
+        size += table.values.nbytes
+        if size > 500_000_000:
+            import psutil
+
+            if size > psutil.virtual_memory().available:
+                raise ValueError(
+                    f"{name} is too large to hold in memory (over {size / 1e9:.1f} GB): choose "
+                    "fewer --columns, or give its path to eckart.pca, which reads it in batches"
+                )
+    if not kept:
+        raise ValueError(f"{name} has no rows of numbers: check that it is the right file")
+    return joined(kept)
+
+
+class ArrayReader(Reader):
+    """Columns in memory: arrays of floats, or of text."""
+
+    def __init__(self, name: str, headings: Sequence[str], arrays: Sequence[Array]) -> None:
+        self.name, self._arrays, self.least_rows = name, arrays, len(arrays[0])
+        names = unique_names([heading or "(unnamed)" for heading in headings])
+        named = zip(names, headings, arrays, strict=True)
+        self.columns = [_describe(name, array, not heading) for name, heading, array in named]
+
+    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+        for at in roles.variables:
+            if self._arrays[at].dtype == object or np.isinf(self._arrays[at]).any():
+                raise ValueError(
+                    f"{self.name}: column {quoted(self.columns[at].name)} holds text or an "
+                    "infinite number; recode it, or leave it out"
+                )
+        values = np.array([self._arrays[at] for at in roles.variables]).T
+        typed = {at: self._arrays[at].tolist() for at in roles.as_typed}
+        for cells in typed.values():
+            cells[:] = ["" if isinstance(c, float) and math.isnan(c) else c for c in cells]
+        yield self.table(roles, values, {at: texts(cells) for at, cells in typed.items()})
+
+
+def _describe(name: str, array: Array, is_unnamed: bool) -> Column:
+    if array.dtype == object:
+        is_distinct = len(set(array) - {""}) == len(array)
+        return Column(name, Kind.TEXT if any(array) else Kind.EMPTY, is_distinct, is_unnamed)
+    return describe_numbers(name, array, is_unnamed)

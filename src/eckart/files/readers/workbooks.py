@@ -1,0 +1,96 @@
+"""Workbooks (.xlsx, .xls, .ods) and SPSS files."""
+
+import os
+import pickle
+import subprocess
+import sys
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+from eckart.files.layout.grid import GridReader, Sheet
+from eckart.files.layout.numerals import NUMBER, Row, kinds_of
+from eckart.files.options import ReadOptions
+from eckart.files.readers import sandbox as isolated
+from eckart.files.readers.reader import SAMPLE_ROWS, ArrayReader, Reader
+from eckart.files.remarks import Say, listed, quoted
+from eckart.files.stored import Stored, check_inflation
+from eckart.system.extras import require
+
+
+def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> Any:
+    threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # Each takes capped memory.
+    done = subprocess.run(
+        [sys.executable, "-P", isolated.__file__],
+        input=pickle.dumps((kind, str(stored.path), stored.size, choice)),
+        capture_output=True,
+        env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+        check=False,
+    )
+    if done.returncode:
+        raise ValueError(
+            f"{stored.name} needs far more memory or time than a file of its size should: "
+            "delete stray cells far from the table, or save the table as CSV"
+        )
+    answer = pickle.loads(done.stdout)
+    if isinstance(answer, str):
+        raise _unreadable(stored, answer)
+    return answer
+
+
+def _unreadable(stored: Stored, reason: object) -> ValueError:
+    return ValueError(
+        f"{stored.name} is cut short, damaged, locked or not a table ({quoted(reason)}): "
+        "save it again as .xlsx or CSV, with no password"
+    )
+
+
+def _check_archive(stored: Stored) -> None:
+    try:
+        with zipfile.ZipFile(stored.path) as archive:
+            members = archive.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise _unreadable(stored, error) from None
+    check_inflation(stored.name, stored.size, sum(member.file_size for member in members))
+    if not any(m.filename.startswith(("xl/", "xl\\", "content.xml")) for m in members):
+        raise ValueError(f"{stored.name} is an archive and not a workbook: unpack it first")
+
+
+def _holds_data(rows: Sequence[Row]) -> bool:
+    """A sheet of notes may have a number or two, but not two rows of them."""
+    counts = (kinds_of(cells[:1000]).count(NUMBER) for _, cells in rows[:SAMPLE_ROWS])
+    return sum(count > 1 for count in counts) > 1
+
+
+def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
+    if stored.signature.startswith(b"PK"):
+        _check_archive(stored)
+    names, sheets = _read_in_isolation("workbook", stored, options.sheet)
+    if options.sheet is not None and not sheets:
+        raise ValueError(
+            f"{stored.name} has no sheet {quoted(options.sheet)}; it has {listed(names, 50)}"
+        )
+    filled = [name for name, rows in sheets.items() if rows]
+    chosen = [name for name in filled if _holds_data(sheets[name])] or [
+        name for name in filled if any(NUMBER in kinds_of(cells) for _, cells in sheets[name])
+    ]
+    if len(chosen) > 1:
+        raise ValueError(
+            f"{stored.name} has several sheets with data: choose one of {listed(chosen, 50)} "
+            "with --sheet"
+        )
+    if not filled:
+        raise ValueError(f"{stored.name} is empty: check the file and --sheet")
+    name = (chosen or filled)[0]
+    if len(filled) > 1:
+        others = listed([other for other in filled if other != name])
+        say(f"read the sheet {quoted(name)}; found no table of numbers in {others}")
+    return GridReader(Sheet(f"{stored.name}, sheet {quoted(name)}", sheets[name]), options, say)
+
+
+def open_spss(stored: Stored, options: ReadOptions) -> Reader:
+    require("pyreadstat", "spss")
+    columns = _read_in_isolation("spss", stored, options.encoding)
+    if not any(map(len, columns.values())):
+        raise ValueError(f"{stored.name} has no rows: check that it is the right file")
+    return ArrayReader(stored.name, list(columns), list(columns.values()))

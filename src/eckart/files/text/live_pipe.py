@@ -1,0 +1,126 @@
+"""A table on a pipe that stays open: each row is read as soon as its line has ended."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from eckart.files.layout.columns import Roles, assign_roles, clean_name
+from eckart.files.layout.grid import GridReader, Sheet
+from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
+from eckart.files.options import ReadOptions
+from eckart.files.readers.reader import SAMPLE_ROWS
+from eckart.files.remarks import Say
+from eckart.files.stored import LONGEST_LINE
+from eckart.files.table import Table
+from eckart.files.text.delimited import Delimited
+from eckart.files.text.streams import Text
+from eckart.scatter import column_names
+
+NAME = "standard input"
+CHUNK_BYTES = 2**18
+
+
+def is_live_text(pipe: io.BufferedReader) -> bool:
+    """Whether rows may still be on their way: not a file, nor a workbook or anything packed."""
+    return not pipe.seekable() and not re.search(rb"[\0-\x08]|\ABZh\d", pipe.peek(16)[:16])
+
+
+def arriving_tables(
+    pipe: io.BufferedReader, wanted: Sequence[str], options: ReadOptions
+) -> Iterator[Table]:
+    """The `wanted` columns of the rows that have arrived, until the pipe closes.
+
+    The lines up to the first row of numbers settle the layout, by the rules for files. Rows
+    without a header are taken to hold the wanted columns in order.
+    """
+
+    @lru_cache(maxsize=100)
+    def say(remark: str) -> None:
+        logging.getLogger("eckart").warning("%s: %s", NAME, remark)
+
+    text = _PipeText(pipe, options.encoding)
+    arrivals = text.arrivals()
+    for arrival in arrivals:
+        text.opening.append(arrival)
+        rows = list(_delimited(text, wanted).rows())
+        if len(rows) > SAMPLE_ROWS or _reaches_data(rows, wanted):
+            break
+    delimited = _delimited(text, wanted)
+    # The reader goes over this list anew each time that it is asked for tables.
+    waiting = list(delimited.rows())
+    options = replace(options, columns=options.columns or tuple(wanted), matrix=False)
+    reader = GridReader(Sheet(NAME, waiting, "line", delimited.separator), options, say)
+    roles = _roles(reader, wanted, options, say)
+    names = tuple(reader.columns[at].name for at in roles.variables)
+    if len(names) != len(wanted):
+        raise ValueError(
+            f"{NAME} has {len(names)} columns of numbers where {len(wanted)} are needed: "
+            "start it with a header, or choose them with --columns"
+        )
+    if set(names) != set(wanted):
+        names = tuple(wanted)
+        say("the columns are matched to the chart's by position")
+    while True:
+        for table in reader.tables(roles, say):
+            yield replace(table, columns=names, name=NAME)
+        if (lines := next(arrivals, None)) is None:
+            return
+        waiting[:] = delimited.rows_in(*lines)
+
+
+class _PipeText(Text):
+    """Decodes what a pipe holds without waiting for more. Its `blocks` are the `opening` ones."""
+
+    def __init__(self, pipe: io.BufferedReader, encoding: str | None) -> None:
+        self.pipe, self.name, self.encoding = pipe, NAME, encoding
+        self.opening: list[tuple[int, bytes]] = []
+
+    def arrivals(self) -> Iterator[tuple[int, bytes]]:
+        return (arrival for arrival in self._numbered_blocks() if arrival[1])
+
+    def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
+        lines = b"".join(block for _, block in self.opening).splitlines(keepends=True)
+        yield start, b"".join(lines[start - 1 :])
+
+    def _chunks(self) -> Iterator[bytes]:
+        while chunk := self.pipe.read1(CHUNK_BYTES):
+            yield chunk if b"\n" in chunk else chunk + self.pipe.readline(LONGEST_LINE)
+        yield b""
+
+
+def _delimited(text: Text, wanted: Sequence[str]) -> Delimited:
+    """In so few lines a title's spaces can pass for separators, so the header has the last word."""
+    delimited = Delimited(text)
+    if delimited.separator == " " and len(wanted) > 1:
+        for separator in "\t;|, ":
+            delimited.separator = separator
+            if any(all(cells[1:]) and _is_header(cells, wanted) for _, cells in delimited.rows()):
+                break
+    return delimited
+
+
+def _is_header(cells: Sequence[Cell], wanted: Sequence[str]) -> bool:
+    return set(map(clean_name, cells)).issuperset(map(clean_name, wanted))
+
+
+def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
+    """Whether there are more numbers than titles hold: any below the header, or half a row's."""
+    needed = len(wanted) // 2 + 1
+    for _, cells in rows:
+        if _is_header(cells, wanted):
+            needed = 1
+        elif (needed := needed - kinds_of(cells).count(NUMBER)) <= 0:
+            return True
+    return False
+
+
+def _roles(reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say) -> Roles:
+    names = tuple(column.name for column in reader.columns)
+    if names != column_names(None, len(names)) or not options.by_name or set(wanted) <= set(names):
+        return assign_roles(NAME, reader.columns, options, say)
+    if len(reader.columns) == len(wanted):
+        return Roles(range(len(wanted)))
+    return assign_roles(NAME, reader.columns, replace(options, columns=None), say)

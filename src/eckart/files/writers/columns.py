@@ -1,0 +1,105 @@
+"""Anything that can be written, as named columns."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.files.table import Table
+from eckart.scatter import column_names
+
+
+class Columns(NamedTuple):
+    """Rows to write. An array that does not hold numbers or booleans holds text, or None.
+
+    Attributes:
+        values: the numbers alone as one array, where they came as one.
+    """
+
+    names: list[str]
+    arrays: list[Array]
+    values: Array | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.arrays[0])
+
+    def numbers(self) -> Array:
+        if self.values is not None:
+            return self.values
+        numeric = [array for array in self.arrays if not is_text(array)]
+        if not numeric:
+            raise ValueError("the table has no numbers, and this format holds nothing else")
+        return np.column_stack(numeric)
+
+
+def is_text(array: Array) -> bool:
+    return array.dtype.kind not in "fiub"
+
+
+def columns_of(table: Any) -> Columns:
+    """A `Table`, a frame, a mapping from names to columns, or an array. Labels come first."""
+    if isinstance(table, Table):
+        labels = [] if table.labels is None else [(table.label_name, table.labels)]
+        numbers = zip(table.columns, np.asarray(table.values).T, strict=True)
+        return _checked([*labels, *table.others.items(), *numbers], np.asarray(table.values))
+    if isinstance(table, Mapping):
+        return _checked(list(table.items()))
+    if hasattr(table, "iloc"):
+        return _of_pandas(table.to_frame() if table.ndim == 1 else table)
+    if hasattr(table, "schema"):
+        import narwhals.stable.v2 as nw
+
+        frame = nw.from_native(table, eager_only=True)
+        return _checked([(name, frame[name].to_numpy()) for name in frame.columns])
+    values = np.asarray(table)
+    if values.ndim not in (1, 2) or is_text(values):
+        raise ValueError("a table is a Table, a frame, a dict of columns or a 2-D array of numbers")
+    values = values if values.ndim == 2 else values[:, None]
+    return _checked(list(zip(column_names(None, values.shape[1]), values.T, strict=True)), values)
+
+
+def _of_pandas(frame: Any) -> Columns:
+    def plain(column: Any) -> Array:
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+            return column.to_numpy()
+        if column.dtype.kind == "f":
+            return column.to_numpy(float, na_value=np.nan)
+        return column.astype(object).where(column.notna(), None).to_numpy()
+
+    index = frame.index
+    counts_rows = index.names == [None] and np.array_equal(index, np.arange(len(index)))
+    labels = [
+        ("" if name is None and not level else name or f"level_{level}", plain(column))
+        for level, name in enumerate([] if counts_rows else index.names)
+        for column in [index.get_level_values(level).to_series()]
+    ]
+    body = _checked([(name, plain(column)) for name, column in frame.items()])
+    numeric = [array for array in body.arrays if not is_text(array)]
+    values = np.column_stack(numeric) if labels and numeric else None
+    return _checked([*labels, *zip(body.names, body.arrays, strict=True)], values)
+
+
+def _checked(pairs: list[tuple[Any, Any]], values: Array | None = None) -> Columns:
+    names = [str(name) for name, _ in pairs]
+    arrays = [_column(cells) for _, cells in pairs]
+    if not names:
+        raise ValueError("the table has no columns")
+    if len(set(names)) < len(names):
+        twice = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"two columns would be named {twice!r}: rename one, or leave it out")
+    if len({array.shape for array in arrays}) > 1 or arrays[0].ndim != 1:
+        raise ValueError("the columns differ in length: give each one cell for every row")
+    return Columns(names, arrays, values)
+
+
+def _column(cells: Any) -> Array:
+    array = np.asarray(cells)
+    if not is_text(array) or array.ndim != 1:
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+    items = array.astype(str).tolist() if array.dtype.kind in "mMS" else array.tolist()
+    if array.dtype == object and set(map(type, items)) <= {str, type(None)}:
+        return array
+    return np.array([None if item is None or item != item else str(item) for item in items], object)

@@ -1,0 +1,1 @@
+"""`analyze`: a PCA with all that is needed to interpret it."""

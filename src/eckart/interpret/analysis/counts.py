@@ -1,0 +1,79 @@
+"""Every rule for the number of components, side by side."""
+
+from collections.abc import Iterator, Mapping
+
+from eckart.decompose import count_by_rule
+from eckart.interpret.remarks import Remark
+from eckart.results.model import Model
+from eckart.scatter import Moments
+from eckart.solvers.choose_k import rules
+from eckart.sources.dense import Dense
+
+SHARE_RULE = "85%"
+RESAMPLING_RULES = ("parallel", "cv")
+
+
+class SuggestedCounts(Mapping[str, int]):
+    """Each rule's answer by the rule's name, computed when it is first read.
+
+    A rule can answer 0: no component stands out. One that cannot be applied is not a key.
+
+    Attributes:
+        undefined: the reason for each such rule, by its name.
+    """
+
+    def __init__(
+        self, spectrum: Model, data: Dense | Moments, dimensions: int | None = None
+    ) -> None:
+        """`dimensions` is given for mixed data, where it takes the place of the columns' count."""
+        self._spectrum, self._data, self._dimensions = spectrum, data, dimensions
+        self._answers: dict[str, int] = {}
+        self.undefined = {
+            rule: Remark(code, part=rule) for rule in rules.RULES if (code := self._obstacle(rule))
+        }
+        self._rules = [rule for rule in (SHARE_RULE, *rules.RULES) if rule not in self.undefined]
+
+    def __getitem__(self, rule: str) -> int:
+        if rule not in self._rules:
+            raise KeyError(str(self.undefined.get(rule, rule)))
+        if rule not in self._answers:
+            self._answers[rule] = self._apply(rule)
+        return self._answers[rule]
+
+    def __contains__(self, rule: object) -> bool:
+        return rule in self._rules
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._rules)
+
+    def __len__(self) -> int:
+        return len(self._rules)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def without_resampling(self) -> dict[str, int]:
+        """The answers that cost nothing."""
+        return {rule: self[rule] for rule in self if rule not in RESAMPLING_RULES}
+
+    def _apply(self, rule: str) -> int:
+        if rule == SHARE_RULE:
+            return len(self._spectrum.truncate(0.85).components)
+        if self._dimensions is None:
+            return count_by_rule(rule, self._spectrum, self._data)
+        count = rules.kaiser if rule == "kaiser" else rules.broken_stick
+        return count(self._spectrum.explained, self._dimensions)
+
+    def _obstacle(self, rule: str) -> str:
+        spectrum = self._spectrum
+        if rule in ("kaiser", "broken-stick"):
+            return ""
+        if self._dimensions is not None:
+            return "mixed"
+        if rule == "cv" and isinstance(self._data, Moments):
+            return "no-rows"
+        if spectrum.n_rows is None:
+            return "no-row-count"
+        if rule == "mle" and spectrum.weight < len(spectrum.std):
+            return "few-rows" if spectrum.n_rows < len(spectrum.std) else "light-weights"
+        return ""

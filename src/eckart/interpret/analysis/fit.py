@@ -1,0 +1,160 @@
+"""From a table to a finished analysis."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eckart.arrays import FLOAT32, FLOAT64, Array
+from eckart.checks import Missing, check_choice, check_k
+from eckart.decompose import K, Options
+from eckart.interpret.analysis.bootstrap import Sample
+from eckart.interpret.analysis.contributions import Points, frozen
+from eckart.interpret.analysis.counts import SuggestedCounts
+from eckart.interpret.analysis.result import Analysis
+from eckart.interpret.analysis.roles import Roles, assign_roles
+from eckart.interpret.analysis.supplementary import (
+    Groups,
+    SupplementaryVariables,
+    active_groups,
+    place_groups,
+    place_variables,
+)
+from eckart.interpret.fitting import (
+    Census,
+    completed,
+    constant_remarks,
+    fit_all,
+    keep,
+    project,
+    table_remarks,
+)
+from eckart.interpret.remarks import Remark, log_skipped
+from eckart.interpret.rotated import rotate_model
+from eckart.interpret.rotation import ROTATIONS
+from eckart.numerics.signs import SignRule
+from eckart.results.model import Model
+from eckart.scatter import Moments, Names
+from eckart.sources.tables import Intake, Origin, take_in
+
+
+def analyze(
+    table: Any,
+    k: K = 0.85,
+    *,
+    scale: bool = True,
+    supplementary: Any = (),
+    supplementary_rows: Any = (),
+    categorical: Any = (),
+    rotation: str | None = None,
+    normalize: bool = True,
+    weights: Any = None,
+    missing: Missing = "refuse",
+    sign: SignRule = "max",
+    ddof: float = 1,
+) -> Analysis:
+    """The principal components of a table, with all that helps to read them.
+
+    Args:
+        table: a frame, an array, a `Table`, a file's path, or `Moments`. Columns of text are left
+            out unless they are named below.
+        k: how many components to keep: a count, a share, a rule's name, or None for all.
+        scale: standardise the columns, and so analyse the correlation matrix.
+        supplementary: columns, by name or position, that are placed among the components without
+            shaping them. Those of text, and those also named in `categorical`, give groups.
+        supplementary_rows: the same for rows: labels, positions, or a mask.
+        categorical: columns whose categories take part beside the numbers (FAMD).
+        rotation: "varimax", "quartimax", "promax" or "oblimin".
+        normalize: rotate with Kaiser normalisation.
+        weights: a count for each row, or the name of the column that holds them.
+        missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`.
+    """
+    check_choice("rotation", rotation, (None, *ROTATIONS))
+    options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)
+    data, origin = take_in(table)
+    roles = assign_roles(data, options, supplementary, supplementary_rows, categorical, weights)
+    if isinstance(roles, Moments):
+        analysis = _analyze_summary(roles, origin, options)
+    else:
+        analysis = _analyze_rows(roles, options)
+    log_skipped(analysis.remarks)
+    if rotation is None:
+        return analysis
+    rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores)
+    stalled = () if rotated.converged else (Remark("not-converged", (rotation,)),)
+    return replace(analysis, rotated=rotated, remarks=(*analysis.remarks, *stalled))
+
+
+def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Analysis:
+    spectrum = fit_all(moments, options)[0]
+    return Analysis(
+        keep(spectrum, options.k, moments),
+        spectrum,
+        SuggestedCounts(spectrum, moments),
+        origin,
+        tuple(constant_remarks(spectrum)),
+        moments,
+        groups={},
+        supplementary_rows=np.empty(0, int),
+    )
+
+
+def _analyze_rows(roles: Roles, options: Options) -> Analysis:
+    intake, census, coding = roles.intake, roles.census, roles.coding
+    rows = census.fitted_rows(intake)
+    if coding is None:
+        (spectrum, moments), dimensions = fit_all(rows, options), None
+    else:
+        spectrum, moments = coding.fit(rows, options), None
+        dimensions = coding.dimensions(spectrum)
+    sample = Sample.of(rows)
+    counts = SuggestedCounts(spectrum, sample.rows, dimensions)
+    k = options.k
+    if isinstance(k, str):
+        if k in counts.undefined:
+            raise ValueError(f"{counts.undefined[k]} Give k as a count or a share")
+        k = max(counts[k], 1)
+    model = keep(spectrum, k, rows)
+    values = completed(intake.values, census, model)
+    scores, distances = map(frozen, project(values, model))
+    remarks = [*table_remarks(intake, census), *roles.remarks, *constant_remarks(spectrum)]
+    return Analysis(
+        model if intake.dtype == FLOAT64 else _in_float32(model),
+        spectrum,
+        counts,
+        intake.origin,
+        tuple(remarks),
+        moments,
+        _groups(roles, values, scores, spectrum, model),
+        roles.supplementary_rows,
+        sample,
+        Points(scores, distances, census.weights),
+        census,
+        _supplementary(intake, roles.variables, scores, census),
+        coding,
+    )
+
+
+def _in_float32(model: Model) -> Model:
+    """The statistics are worked out in float64, but scores follow the data, as `pca`'s do."""
+    return replace(model, components=model.components.astype(FLOAT32))
+
+
+def _supplementary(
+    intake: Intake, names: Names, scores: Array, census: Census
+) -> SupplementaryVariables | None:
+    columns = {name: intake.origin.others[name] for name in names}
+    return place_variables(columns, scores, census.row_weights) if columns else None
+
+
+def _groups(
+    roles: Roles, values: Array, scores: Array, spectrum: Model, model: Model
+) -> dict[Hashable, Groups]:
+    found = {}
+    if (coding := roles.coding) is not None:
+        for name, span in coding.spans.items():
+            found[name] = active_groups(name, coding.categories[name], span, spectrum, model)
+    for column in roles.groups:
+        found[column.name] = place_groups(column, values, scores, roles.census.row_weights, model)
+    return found

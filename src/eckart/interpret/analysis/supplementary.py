@@ -1,0 +1,165 @@
+"""Variables and groups that are placed among the components without having shaped them."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import compress
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import is_whole
+from eckart.files.remarks import quoted
+from eckart.interpret.analysis.contributions import Points, frozen, variable_points
+from eckart.interpret.fitting import ratio
+from eckart.interpret.remarks import Remark
+from eckart.results.model import Model
+from eckart.scatter import Names
+from eckart.sources.categories import Categorical, Category
+from eckart.sources.dense import Dense
+from eckart.sources.tables import one_or_many
+from eckart.system.threads import map_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class SupplementaryVariables:
+    """Numeric columns. `coordinates` (q, k) are their correlations with the components."""
+
+    names: Names
+    coordinates: Array
+
+    @property
+    def cos2(self) -> Array:
+        return self.coordinates**2
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """The g categories of one column.
+
+    Attributes:
+        counts: (g,) the total weight of each one's fitted rows.
+        coordinates: (g, k) the mean scores of those rows.
+        cos2: (g, k) the share of that mean's squared distance that each component shows.
+        v_test: (g, k) the mean in standard errors of a random group of its size; beyond ±2 it
+            is unlikely to be chance. NaN where `undefined` gives a reason.
+        eta2: (k,) the share of each component's variance that lies between the categories.
+        contribution: (g, k) in per cent; zeros for a supplementary column.
+    """
+
+    name: Hashable
+    categories: tuple[Category, ...]
+    counts: Array
+    coordinates: Array
+    cos2: Array
+    v_test: Array
+    eta2: Array
+    contribution: Array
+    undefined: Remark | None = None
+
+
+def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
+    """The positions of rows that are given by a mask, by position or by label."""
+    items = one_or_many(wanted)
+    if not items:
+        return np.empty(0, np.intp)
+    if len(items) == n_rows and all(isinstance(item, bool | np.bool_) for item in items):
+        return np.flatnonzero(items)
+    if all(is_whole(item) for item in items):
+        absent = [item for item in items if not -n_rows <= item < n_rows]
+        found = np.unique(np.mod(items, n_rows))
+    else:
+        known = np.array([] if labels is None else [*map(str, labels.tolist())], str)
+        absent = list(compress(items, ~np.isin([*map(str, items)], known)))
+        found = np.flatnonzero(np.isin(known, [*map(str, items)]))
+    if absent:
+        raise ValueError(
+            f"supplementary_rows names the row {quoted(absent[0])}, which is not there: give "
+            f"labels, positions from 0 to {n_rows - 1}, or one True or False for each row"
+        )
+    return found
+
+
+def place_variables(
+    columns: dict[Hashable, Array], scores: Array, weights: Array
+) -> SupplementaryVariables:
+    """Correlate each column with the scores, over the fitted rows in which it is present."""
+    correlations = np.zeros((len(columns), scores.shape[1]))
+    for row, (name, column) in zip(correlations, columns.items(), strict=True):
+        values = np.asarray(column, FLOAT64)
+        Dense(values[:, None], columns=(name,)).check_cells(allow_missing=True)
+        present = np.where(np.isnan(values), 0, weights)
+        if present.any():
+            both = Dense(np.column_stack([values, scores])).weighted(present)
+            row[:] = both.moments("float64").correlation[0, 1:]
+    return SupplementaryVariables(tuple(columns), frozen(correlations))
+
+
+def place_groups(
+    column: Categorical, values: Array, scores: Array, weights: Array, model: Model
+) -> Groups:
+    """The categories of a supplementary column, from the fitted rows that have them."""
+    fitted = weights > 0
+    name, categories, codes = column.among(fitted)
+    if not fitted.all():
+        codes, values, scores, weights = (part[fitted] for part in (codes, values, scores, weights))
+    counts = np.bincount(codes, weights)
+    centres = _centred_sums(values, model.mean, codes, weights) / counts[:, None] / model.scale
+    variance = np.einsum("i,ij,ij->j", weights, scores, scores) / counts.sum()
+    return _groups(name, categories, counts, centres, variance, model)
+
+
+def active_groups(
+    name: Hashable, categories: tuple[Category, ...], span: slice, spectrum: Model, model: Model
+) -> Groups:
+    """The categories whose indicators are a `span` of the model's own columns."""
+    # A category's mean is the covariance with its indicator, over its frequency.
+    centres = spectrum.loadings[span] @ spectrum.loadings.T / model.scale[span, None]
+    variance = model.eigenvalues * (1 - model.ddof / model.weight)
+    groups = _groups(name, categories, model.mean[span] * model.weight, centres, variance, model)
+    return replace(groups, contribution=variable_points(model).contribution[span])
+
+
+def _groups(
+    name: Hashable,
+    categories: tuple[Category, ...],
+    counts: Array,
+    centres: Array,
+    variance: Array,
+    model: Model,
+) -> Groups:
+    """`centres` are the means of standardised rows, and `variance` is the scores', over n."""
+    # A category that holds every row lies at the centre, whatever rounding says.
+    centres, total = centres * (len(categories) > 1), counts.sum()
+    means = centres @ model.components.T * (model.deviations > 0)
+    v_test, reason = means * np.nan, None
+    if total > 1 + 1e-9:
+        by_chance = np.outer(np.maximum(total - counts, 0) / (counts * (total - 1)), variance)
+        v_test = ratio(means, np.sqrt(by_chance))
+    else:
+        reason = Remark("light-weights", part="v-test")
+    return Groups(
+        name,
+        categories,
+        frozen(counts),
+        frozen(means),
+        Points(means, np.linalg.norm(centres, axis=1)).cos2,
+        frozen(v_test),
+        frozen(ratio(counts @ means**2 / total, variance)),
+        frozen(np.zeros_like(means)),
+        reason,
+    )
+
+
+def _centred_sums(values: Array, mean: Array, codes: Array, weights: Array) -> Array:
+    n_columns, n_groups = values.shape[1], codes.max() + 1
+
+    def add_up(rows: slice) -> Array:
+        cells = codes[rows, None] * n_columns + np.arange(n_columns)
+        weighted = (values[rows] - mean) * weights[rows, None]
+        return np.bincount(cells.ravel(), weighted.ravel(), n_groups * n_columns)
+
+    step = max(2**17 // n_columns, 32 * n_groups)
+    return reduce(add, map_blocks(add_up, len(values), step)).reshape(n_groups, n_columns)

@@ -1,0 +1,1 @@
+"""`factor_analysis`."""

@@ -1,0 +1,1 @@
+"""`rank`: one composite score from many indicators."""

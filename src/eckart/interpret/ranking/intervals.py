@@ -1,0 +1,79 @@
+"""How far each rank moves when the weights are learned from redrawn rows."""
+
+import numpy as np
+
+from eckart.arrays import FLOAT32, Array
+from eckart.interpret.analysis.bootstrap import (
+    BATCH_VALUES,
+    FEWEST_REPLICATES,
+    Replicates,
+    Resampler,
+    Sample,
+    affordable_replicates,
+    tails,
+)
+from eckart.interpret.fitting import ratio
+from eckart.interpret.ranking.recipes import mended, ranks_of, signed_weights
+from eckart.interpret.rotated import rotate_model
+from eckart.results.model import Model
+from eckart.system.threads import map_blocks
+
+CONFIDENCE = 0.95
+# Up to this many rows, every replicate ranks them all anew.
+MOST_RANKED_ROWS = 20_000
+
+
+def replicate_weights(
+    sample: Sample, spectrum: Model, k: int, recipe: str, unit_variance: bool
+) -> Array:
+    """(b, p) weights from redrawn rows, for columns as `spectrum` standardises them."""
+    count = affordable_replicates(sample, k)
+    if recipe == "rotated" or sample.share < 1:
+        count = min(count, FEWEST_REPLICATES)
+    if not count:
+        return np.empty((0, len(spectrum.mean)))
+
+    near = None
+    if recipe == "rotated":
+        near = rotate_model(spectrum.truncate(k), "varimax", True, "sum").loadings
+
+    def weigh(batch: Replicates) -> Array:
+        fits = batch.eigenvalues[:, :k], batch.components
+        return mended(recipe, signed_weights(recipe, *fits, unit_variance, near)) / batch.scale
+
+    return np.concatenate(Resampler(sample, spectrum).map(weigh, count, k, seed=0))
+
+
+def rank_ends(standardised: Array, weights: Array, replicates: Array, spectrum: Model) -> Array:
+    """(n, 2) the best and the worst rank of each row among the central replicates."""
+    # Scores of unit variance, so that a replicate's level and spread do not count as movement.
+    weights, replicates = (
+        ratio(w, np.linalg.norm(w @ spectrum.loadings, axis=-1, keepdims=True))
+        for w in (weights, replicates)
+    )
+    n_rows, count = len(standardised), len(replicates)
+    low, high = np.rint(np.multiply(tails(CONFIDENCE), count - 1)).astype(int)
+    if n_rows <= MOST_RANKED_ROWS:
+        ranks = map_blocks(
+            lambda batch: ranks_of(replicates[batch] @ standardised.T).astype(np.int32).T,
+            count,
+            max(BATCH_VALUES // n_rows, 1),
+        )
+        return np.sort(np.hstack(ranks))[:, [low, high]].astype(np.int64)
+
+    # So many scores keep their distribution from one replicate to the next, so the ends of a
+    # row's own score can be looked up among them.
+    shifts = (replicates - weights).T.astype(FLOAT32)
+    scores = standardised @ weights
+    moves = map_blocks(
+        lambda rows: np.sort(standardised[rows].astype(FLOAT32) @ shifts)[:, [high, low]],
+        n_rows,
+        BATCH_VALUES // count,
+    )
+    order = np.argsort(-scores)
+    ends = np.empty((n_rows, 2), np.int64)
+    reached = (scores[:, None] + np.concatenate(moves))[order]
+    places = np.searchsorted(-scores[order], -reached)
+    # A row that falls does not count itself among those above it.
+    ends[order] = places + (places <= np.arange(n_rows)[:, None])
+    return ends

@@ -1,0 +1,1 @@
+"""The route for data with missing cells."""

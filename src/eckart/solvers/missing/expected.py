@@ -1,0 +1,93 @@
+"""The spectrum of the scatter that complete data is expected to have, given a model of its rows.
+
+Each missing cell counts with its conditional mean and covariance: the mean alone would leave the
+eigenvalues too small.
+"""
+
+import numpy as np
+
+from eckart.arrays import EPS64, FLOAT64
+from eckart.numerics.algebra import eigenpairs
+from eckart.scatter import Moments, keeps_small_eigenvalues
+from eckart.solvers.missing.em_step import LEAST_VARIANCE, Completion
+from eckart.solvers.missing.units import Units
+from eckart.solvers.plan import Solution, solve
+from eckart.solvers.problem import Request, Spectrum, judged, standardise
+from eckart.sources.dense import Dense
+
+# The expected scatter is a sum of squares, which errs by this share of its columns' variance.
+ROUNDING = 64 * EPS64
+
+
+def rooted(moments: Moments) -> Moments:
+    """The same summary as rows, if its Gram matrix is nearly singular.
+
+    The core could then not keep the eigenvalues of columns in small units.
+    """
+    gram, rounding = moments.gram, moments.rounding
+    if gram is None or rounding is None or keeps_small_eigenvalues(gram, rounding):
+        return moments
+    norms = np.sqrt(moments.spread.squares)
+    divisors = np.where(norms > 0, norms, np.inf)
+    values, vectors = eigenpairs(gram / divisors / divisors[:, None], len(gram))
+    kept = values > ROUNDING * values[0]
+    root = vectors[kept] * np.sqrt(values[kept, None]) * norms
+    return Moments(moments.spread, roots=(root,))
+
+
+def wide_solution(
+    filled: Dense, completion: Completion, units: Units, request: Request
+) -> Solution:
+    """The spectrum for no more rows than columns."""
+    n, spread = filled.n_rows, filled.spread()
+    ratio = units.unit / spread.units
+    doubts = units.widened(completion.doubts) * ratio
+    noise = units.widened(completion.noise) * ratio**2
+    squares = spread.squares + (doubts**2).sum(axis=0) + noise
+    standard = standardise(spread._replace(squares=squares), request)
+    if standard.factor is not None:
+        doubts, noise = doubts * standard.factor, noise * standard.factor**2
+    centring = standard.centring
+    centred = centring.divided(filled.values - centring.origin - centring.offset)
+    exact = Request(None, False, False, 0, request.tol / 2, FLOAT64)
+    # Told that the rows are centred, the solver need not prove their last eigenvalue zero.
+    rows = solve(Dense(centred, filled.weights), exact._replace(center=request.center)).spectrum
+    rank = min(int(np.count_nonzero(rows.values > rows.errors)), standard.rank)
+    values, vectors, errors = np.zeros(n), rows.vectors[:n].copy(), np.zeros(n)
+    if rank:
+        # The uncertainty joins the filled rows within their span.
+        basis = rows.vectors[:rank]
+        root = [np.diag(rows.values[:rank] ** 0.5), doubts @ basis.T, (basis * noise**0.5).T]
+        within = solve(Dense(np.vstack(root)), exact).spectrum
+        outside = noise @ np.maximum(1 - (basis**2).sum(axis=0), 0)
+        outside += np.sum((doubts - root[1] @ basis) ** 2)
+        # Complete rows would span no more directions, so what lies outside is shared among these,
+        # but for the model's own: they have gathered such noise already, by being fitted.
+        fitted = min(len(doubts), rank - 1)
+        shared = within.values + outside / (rank - fitted) * (np.arange(rank) >= fitted)
+        order = np.argsort(-shared, kind="stable")
+        values[:rank], vectors[:rank] = shared[order], within.vectors[order] @ basis
+        errors[:rank] = (within.errors + rows.errors[:rank])[order] + 8 * EPS64 * noise.sum()
+    found = judged(values, vectors, errors, rows.route, standard, request)
+    return Solution(found, float(values[found.count :].sum()), found.route)
+
+
+def with_em_error(spectrum: Spectrum, error: float, floor: float) -> Spectrum:
+    """The spectrum with EM's relative `error` added to its own.
+
+    An eigenvalue below the share `floor` of its columns' variance counts as zero.
+    """
+    standard, count = spectrum.standard, spectrum.count
+    squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
+    values, vectors = spectrum.values[:count], spectrum.vectors[:count]
+    felt = vectors**2 @ squares
+    live = values > max(floor, ROUNDING) * felt
+    slack = error * (values + LEAST_VARIANCE * felt) + ROUNDING * felt
+    relative = np.minimum(spectrum.relative + slack / np.where(live, values, 1.0), 1.0) * live
+    order = np.argsort(~live, kind="stable")
+    return spectrum._replace(
+        values=(values * live)[order],
+        vectors=vectors[order],
+        errors=spectrum.errors[order],
+        relative=relative[order],
+    )

@@ -1,0 +1,121 @@
+"""What a low-rank normal model expects of the missing cells of a row, given its other cells."""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from eckart.arrays import FLOAT64, Array, slices
+from eckart.solvers.missing.posterior import RUN_VALUES, Factors, Gapped, Posterior, suits_kernel
+from eckart.system.threads import map_ranges
+
+# Noise is at least this share of a column's variance, so that every system can be solved.
+LEAST_NOISE = 1e-10
+# With less than this in some column, a system that only noise keeps regular loses half its digits.
+SLIGHT_NOISE = 1e-8
+# The kernel solves for the factors about this many times faster than NumPy.
+KERNEL_GAIN = 8
+# Solving for so few factors is quick, however few cells are missing.
+FEW_FACTORS = 10
+# A cell costs about this many times what it does in a plain pass over the data.
+CELL_WORK = 4
+
+
+def filled_rows(
+    rows: Array,
+    mean: Array,
+    scale: Array,
+    components: Array,
+    deviations: Array,
+    noise_deviation: float,
+) -> Array:
+    """A copy of `rows`, with each NaN replaced by its expectation under probabilistic PCA.
+
+    (rows - mean) / scale has `deviations` along the `components`, and `noise_deviation` across.
+    """
+    filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
+    incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
+    if not incomplete.size:
+        return filled
+    signal = np.sqrt(np.maximum(deviations - noise_deviation, 0))
+    signal *= np.sqrt(deviations + noise_deviation)
+    loadings = components[signal > 0].T * signal[signal > 0]
+    # Counting each column in its own deviation keeps the digits of those in small units.
+    spread = np.hypot(np.hypot.reduce(loadings, axis=1, initial=0), noise_deviation)
+    divisor = np.where(spread > 0, spread, np.inf)
+    noise = np.maximum((noise_deviation / divisor) ** 2, LEAST_NOISE)
+    factors = Factors(np.zeros(len(mean)), loadings / divisor[:, None], noise)
+    given = filled[incomplete]
+    expected = completed((given - mean) / scale / divisor, factors)
+    filled[incomplete] = np.where(np.isnan(given), expected * spread * scale + mean, given)
+    return filled
+
+
+def completed(rows: Array, factors: Factors) -> Array:
+    """Rows with their expectations in place of NaN. The rows that are given may be overwritten."""
+    gapped = Gapped.taking(rows)
+    over_shares(lambda share: fill(share, factors, doubt=False), gapped)
+    return gapped.values
+
+
+def fill(rows: Gapped, factors: Factors, *, doubt: bool) -> Array:
+    """Put each missing cell's expectation in its place.
+
+    With `doubt`, gives the p x p sum of the rows' conditional covariances, times their weights.
+    """
+    if _suits_cells(rows.missing, factors, doubt):
+        return _through_cells(rows, factors, doubt)
+    return Posterior(factors).fill(rows, "cells" if doubt else None)
+
+
+def _suits_cells(missing: Array, factors: Factors, doubt: bool) -> bool:
+    p, k = factors.loadings.shape
+    slight = factors.noise.min(initial=1) < SLIGHT_NOISE
+    if k <= FEW_FACTORS and not slight:
+        return False
+    gaps = missing.sum(axis=1)
+    if slight and k * len(gaps) > np.sum(p - gaps):
+        # The system for the factors is then nearly singular, with fewer cells than unknowns.
+        return True
+    by_cells, by_factors = operation_counts(gaps, 1, p, k, doubt)
+    return by_cells < by_factors / (KERNEL_GAIN if suits_kernel(missing.size, p, k) else 1)
+
+
+def operation_counts(
+    gaps: Array, repeats: int, p: int, k: int, covariance: bool
+) -> tuple[float, float]:
+    """The work to complete rows with so many `gaps`: solving for those, or for the k factors."""
+    sizes, count = gaps.astype(FLOAT64), float(len(gaps) * repeats)
+    by_cells = 20.0 * p**3 + 2 * count * p * p + repeats * float(sizes**2 @ (10 * sizes + 1000))
+    by_factors = count * k * (2.0 * p * k + k * (10 * k + 200) + covariance * p * (p + 100))
+    return by_cells, by_factors
+
+
+def over_shares(work: Callable[[Gapped], Any], rows: Gapped) -> Any:
+    """The sum of `work` over each thread's share of the rows."""
+    n, p = rows.values.shape
+    return reduce(add, map_ranges(lambda share: work(rows.take(share)), n, CELL_WORK * p))
+
+
+def _through_cells(rows: Gapped, factors: Factors, doubt: bool) -> Array:
+    """Fill the rows by an m x m system for each that has m missing cells."""
+    (values, missing, weights), (mean, loadings, noise) = rows, factors
+    variances, vectors = np.linalg.eigh(loadings @ loadings.T + np.diag(noise))
+    whitening = vectors / np.sqrt(np.maximum(variances, noise.min()))
+    precision, p = whitening @ whitening.T, len(noise)
+    gaps, total = missing.sum(axis=1), np.zeros(p * p)
+    for m in np.unique(gaps[gaps > 0]).tolist():
+        alike = np.flatnonzero(gaps == m)
+        for run in slices(0, len(alike), max(RUN_VALUES // max(m * m, p), 1)):
+            chosen = alike[run]
+            cells = missing[chosen].nonzero()[1].reshape(-1, m)
+            places = cells[:, :, None] * p + cells[:, None]
+            pulls = ((values[chosen] - mean) * ~missing[chosen]) @ precision
+            systems, pull = precision.take(places), np.take_along_axis(pulls, cells, 1)[:, :, None]
+            values[chosen[:, None], cells] = mean[cells] - np.linalg.solve(systems, pull)[:, :, 0]
+            if doubt:
+                covariances = np.linalg.inv(systems) * weights[chosen, None, None]
+                np.add.at(total, places.ravel(), covariances.ravel())
+    return (total.reshape(p, p) + total.reshape(p, p).T) / 2

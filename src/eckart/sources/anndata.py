@@ -1,0 +1,228 @@
+"""AnnData objects and .h5ad files: cells are rows, and genes are columns."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from eckart.arrays import Array, slices
+from eckart.files.atomic import PathLike
+from eckart.files.readers.arrays import damage_in
+from eckart.numerics.sparse_indices import check_starts, checked_sparse
+from eckart.scatter import Names, positions_of
+from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
+from eckart.sources.block import Block
+from eckart.sources.dense import Dense, Dress, undressed
+from eckart.sources.errors import check_shape
+from eckart.sources.opening import numbers
+from eckart.sources.source import RowMap, Source
+from eckart.sources.sparse import Sparse
+from eckart.system.extras import require
+from eckart.system.memory import available_bytes
+
+# A matrix on disk with up to this many stored values is read once, and held.
+HELD_VALUES = 4 * BLOCK_VALUES
+
+
+def cells(data: Any, *, layer: str | None = None, genes: Any = None) -> Source:
+    """One matrix of an AnnData, to pass wherever data is taken.
+
+    Args:
+        data: an AnnData, in memory or backed, or the path of an .h5ad file.
+        layer: the layer to take in place of X.
+        genes: their names, a mask, or the name of a column of `var` that holds one, such as
+            "highly_variable". All of them by default.
+    """
+    if isinstance(data, str | os.PathLike):
+        return open_h5ad(data, genes, layer)
+    if not hasattr(data, "obs_names"):
+        raise ValueError(f"expected an AnnData or an .h5ad file, not {type(data).__name__}")
+    return open_anndata(data, genes, layer)
+
+
+def open_anndata(data: Any, wanted: Any, layer: str | None = None) -> Source:
+    matrix = data.X if layer is None else data.layers.get(layer)
+    if matrix is None:
+        # Newer versions of anndata list X among the layers, as None.
+        raise _no_matrix(layer, [name for name in data.layers if name is not None])
+    return _open(matrix, _Chosen.of(data.obs_names, data.var, wanted))
+
+
+def open_h5ad(path: PathLike, wanted: Any, layer: str | None = None) -> Source:
+    """The file stays open for as long as the source needs it."""
+    io, h5py = require("anndata.io", "anndata"), require("h5py", "anndata")
+    try:
+        file = h5py.File(path, "r")
+    except OSError as error:
+        if error.errno:
+            raise
+        raise ValueError(f"{path} is damaged, or is not an .h5ad file: write it again") from error
+    if not all("encoding-type" in getattr(file.get(key), "attrs", ()) for key in ("obs", "var")):
+        raise ValueError(
+            f"{path} is an HDF5 file, but not an .h5ad file of AnnData 0.7 or later: "
+            "read it with the program that suits it, and save it with write_h5ad"
+        )
+    stored = file.get("X" if layer is None else f"layers/{layer}")
+    if stored is None:
+        raise _no_matrix(layer, list(file.get("layers", ())))
+    obs, pandas = file["obs"], require("pandas", "anndata")
+    with damage_in(path, "an .h5ad file"):
+        labels = pandas.Index(io.read_elem(obs[obs.attrs["_index"]]))
+        var = io.read_elem(file["var"])
+        matrix = stored if isinstance(stored, h5py.Dataset) else io.sparse_dataset(stored)
+        if tuple(matrix.shape) != (len(labels), len(var)):
+            raise ValueError("the matrix does not match obs and var")
+        if matrix is not stored:
+            _check_stored(matrix)
+    return _open(matrix, _Chosen.of(labels, var, wanted))
+
+
+def _check_stored(matrix: Any) -> None:
+    """All but the indices themselves, which are checked as they are read."""
+    starts = matrix.group["indptr"][:]
+    check_starts(starts)
+    lines = matrix.shape[matrix.format == "csc"]
+    entries = min(len(matrix.group[part]) for part in ("data", "indices"))
+    if len(starts) != lines + 1 or starts[0] or starts[-1] > entries:
+        raise ValueError("indptr does not match the matrix")
+
+
+class SparseCells(Sparse):
+    """Sparse rows that keep their names."""
+
+    labels: Any = None
+    dress: Dress = staticmethod(undressed)
+
+    def take(self, rows: slice | Array) -> Self:
+        taken = super().take(rows)
+        taken.labels = None if self.labels is None else self.labels[rows]
+        return taken
+
+    def map_rows(self, work: RowMap, names: Names | None) -> Any:
+        return self.dress(work(self), names)
+
+
+class _Chosen(NamedTuple):
+    """The cells' names, the chosen genes' names, and their positions; None for all in order."""
+
+    labels: Any
+    columns: Names
+    positions: Array | None
+
+    @classmethod
+    def of(cls, labels: Any, var: Any, genes: Any) -> "_Chosen":
+        names = tuple(var.index.tolist())
+        if isinstance(genes, str):
+            genes = _mask_named(var, genes)
+        genes = names if genes is None else tuple(genes)
+        if genes == names:
+            return cls(labels, names, None)
+        if genes and all(isinstance(gene, bool | np.bool_) for gene in genes):
+            if len(genes) != len(names):
+                raise ValueError(f"a mask of genes needs {len(names)} entries, not {len(genes)}")
+            positions = np.flatnonzero(genes)
+        else:
+            positions, counts = np.array(positions_of(genes, names), np.intp), Counter(names)
+            if twice := [names[j] for j in positions if counts[names[j]] > 1]:
+                raise ValueError(
+                    f"two genes are named {twice[0]!r}: call var_names_make_unique() first"
+                )
+        if not len(positions):
+            raise ValueError("no gene was chosen: choose at least one")
+        return cls(labels, tuple(names[j] for j in positions), positions)
+
+    def genes_of(self, matrix: Any) -> Any:
+        if self.positions is None:
+            return matrix
+        if hasattr(matrix, "tocsr"):
+            matrix = checked_sparse(matrix).tocsr()
+        return matrix[:, self.positions]
+
+    def block(self, matrix: Any, rows: slice) -> Dense | SparseCells:
+        """Some cells, from a matrix of their chosen genes."""
+        if not hasattr(matrix, "tocsr"):
+            return Dense(numbers(matrix), None, self.columns, self.labels[rows])
+        block = SparseCells.of(matrix, self.columns)
+        block.labels = self.labels[rows]
+        return block
+
+    def dress(self, values: Array, names: Names | None) -> Any:
+        """A frame by the cells' names, which `obsm` takes as it is."""
+        columns = None if names is None else list(names)
+        return require("pandas", "anndata").DataFrame(values, self.labels, columns, copy=False)
+
+    def gather(self, results: Iterator[Any], names: Names | None) -> Any:
+        return self.dress(stacked(results, names), names)
+
+
+def _mask_named(var: Any, name: str) -> Array:
+    masks = [column for column in var.columns if var[column].dtype.kind == "b"]
+    if name not in masks:
+        raise ValueError(
+            f"var has no column of True and False named {name!r}: "
+            f"choose from {masks}, or give the genes' names as a list"
+        )
+    return var[name].to_numpy(bool, na_value=False)
+
+
+def _no_matrix(layer: str | None, layers: list[str]) -> ValueError:
+    lacking = "matrix X" if layer is None else f"layer {layer!r}"
+    return ValueError(f"the data has no {lacking}: its layers are {', '.join(layers) or 'none'}")
+
+
+def _open(matrix: Any, chosen: _Chosen) -> Source:
+    check_shape(matrix.shape)
+    n_rows, n_genes = matrix.shape
+    if hasattr(matrix, "dask"):
+        from eckart.sources.dask import ArrayChunks
+
+        return ArrayChunks(chosen.genes_of(matrix), chosen.columns)
+    if hasattr(matrix, "to_memory"):
+        starts = matrix.group["indptr"][:]
+        if starts[-1] > HELD_VALUES:
+            read = _by_rows if matrix.format == "csr" else _by_columns
+            return Batches(read(matrix, starts, chosen), chosen.gather, n_rows=n_rows)
+        matrix = matrix.to_memory()
+    elif not (isinstance(matrix, np.ndarray) or hasattr(matrix, "tocsr")):
+        if n_rows * n_genes > HELD_VALUES:
+            return sliced(
+                lambda rows: chosen.block(chosen.genes_of(matrix[rows]), rows),
+                matrix.shape,
+                chosen.gather,
+                (getattr(matrix, "chunks", None) or (1,))[0],
+            )
+        matrix = matrix[:]
+    block = chosen.block(chosen.genes_of(matrix), slice(None))
+    block.dress = chosen.dress
+    return block
+
+
+def _runs(starts: Array, size: int) -> list[slice]:
+    """Runs of a compressed matrix's rows or columns, each with about `size` stored values."""
+    cuts = np.searchsorted(starts, np.arange(size, starts[-1], size))
+    return [slice(*ends) for ends in pairwise(np.unique([0, *cuts, len(starts) - 1]).tolist())]
+
+
+def _by_rows(matrix: Any, starts: Array, chosen: _Chosen) -> Callable[[], Iterator[Block]]:
+    runs = _runs(starts, BLOCK_VALUES)
+    return lambda: (chosen.block(chosen.genes_of(matrix[rows]), rows) for rows in runs)
+
+
+def _by_columns(matrix: Any, starts: Array, chosen: _Chosen) -> Callable[[], Iterator[Block]]:
+    """Every run of cells takes a pass over a CSC file, so the runs are as long as memory allows."""
+    from scipy.sparse import hstack
+
+    n_rows, strips = matrix.shape[0], _runs(starts, BLOCK_VALUES)
+    count = 1 + int(starts[-1]) // max(available_bytes() // 100, HELD_VALUES)
+
+    def run(rows: slice) -> Block:
+        parts = [checked_sparse(matrix[:, genes])[rows].tocsr() for genes in strips]
+        return chosen.block(chosen.genes_of(hstack(parts, format="csr")), rows)
+
+    if count == 1:
+        whole = run(slice(None))
+        return lambda: iter([whole])
+    return lambda: map(run, slices(0, n_rows, -(-n_rows // count)))

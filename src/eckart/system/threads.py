@@ -1,0 +1,209 @@
+"""Our own threads, each with a single BLAS thread.
+
+OpenBLAS's threads wait for each other by spinning, and collapse when cores are contended.
+Threads that each own a range of rows only slow down in proportion. Once woken, even by a small
+product, OpenBLAS's also spin for tens of milliseconds, on cores that ours then need.
+"""
+
+import contextvars
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent import futures
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, cached_property, lru_cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from eckart.arrays import Array, slices
+from eckart.system.quotas import core_quotas
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# With fewer values than this to work on, waking a thread costs more than it saves.
+THREADED_VALUES = 400_000
+# OpenBLAS does up to this many products on the thread that asks.
+_UNTHREADED_PRODUCTS = 2**18
+_NO_HOLD = nullcontext(1)
+
+
+class Pool:
+    """Threads to hand work to. Python lends none once the main thread has ended, and a caller
+    that outlives it then does the work itself."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    @cached_property
+    def _executor(self) -> futures.Executor:
+        return futures.ThreadPoolExecutor(self._threads, "eckart")
+
+    def submit(self, work: Callable[..., R], *arguments: Any) -> futures.Future[R]:
+        try:
+            return self._executor.submit(work, *arguments)
+        except RuntimeError as error:
+            if "shutdown" not in str(error):
+                raise
+        done: futures.Future[R] = futures.Future()
+        done.set_result(work(*arguments))
+        return done
+
+
+class _Shared:
+    """What the threads of one process share."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.pool = Pool(_cores())
+        self.holders, self.allowed = 0, _cores()
+        self.callers_limits: dict[str, tuple[Any, int]] = {}
+
+    def limit(self, libraries: list[Any]) -> None:
+        for library in libraries:
+            if library.filepath not in self.callers_limits:
+                count = library.get_num_threads()
+                self.callers_limits[library.filepath] = library, count
+                self.allowed = min(self.allowed, count)
+                library.set_num_threads(1)
+
+    def restore_limits(self) -> None:
+        for library, count in self.callers_limits.values():
+            library.set_num_threads(count)
+        self.callers_limits, self.allowed = {}, _cores()
+
+
+@cache
+def _cores() -> int:
+    """The cores that this process may use, a container's quota included."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return math.ceil(min([cores or 1, *core_quotas()]))
+
+
+@lru_cache(maxsize=1)
+def _blas_libraries(scipy_is_loaded: bool) -> list[Any]:
+    """SciPy's wheel brings a BLAS of its own, so its import calls for a new search."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _reset_after_fork() -> None:
+    global _shared
+    _shared.restore_limits()
+    _shared = _Shared()
+
+
+_shared = _Shared()
+# In a worker, the event that is set when its caller is interrupted.
+_abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_reset_after_fork)
+
+
+def single_threaded_blas(products: float = math.inf) -> AbstractContextManager[int]:
+    """Hold BLAS to one thread, and give the number of threads that we may use in its place.
+
+    That number heeds OMP_NUM_THREADS, threadpoolctl and joblib. The caller's settings come back
+    when the last holder leaves. Work of few `products` needs no hold, and gets one thread.
+    """
+    return _Hold() if products > _UNTHREADED_PRODUCTS else _NO_HOLD
+
+
+class _Hold:
+    def __enter__(self) -> int:
+        self.shared = shared = _shared
+        libraries = _blas_libraries("scipy.linalg" in sys.modules)
+        with shared.lock:
+            if len(shared.callers_limits) < len(libraries):
+                shared.limit(libraries)
+            shared.holders += 1
+        return 1 if _abandoned.get() else shared.allowed
+
+    def __exit__(self, *_: object) -> None:
+        with self.shared.lock:
+            self.shared.holders -= 1
+            if not self.shared.holders:
+                self.shared.restore_limits()
+
+
+def stop_if_abandoned() -> None:
+    """Call this between the steps of a long job: Ctrl-C itself reaches only the main thread."""
+    if (abandoned := _abandoned.get()) and abandoned.is_set():
+        raise futures.CancelledError
+
+
+def _run(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    results = []
+    for item in items:
+        stop_if_abandoned()
+        results.append(work(item))
+    return results
+
+
+def _worker_context(abandoned: threading.Event) -> contextvars.Context:
+    """A copy of the context, which carries np.errstate into each thread."""
+    context = contextvars.copy_context()
+    context.run(_abandoned.set, abandoned)
+    return context
+
+
+def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`work` on each item, in order. Each thread takes a run of neighbouring items."""
+    with single_threaded_blas() as threads:
+        if threads == 1 or len(items) < 2:
+            return _run(work, items)
+        own, *others = (items[run] for run in _even_ranges(len(items), threads))
+        abandoned, started = threading.Event(), []
+        try:
+            for run in others:
+                started.append(_shared.pool.submit(_worker_context(abandoned).run, _run, work, run))
+            results = _worker_context(abandoned).run(_run, work, own)
+            return results + [result for future in started for result in future.result()]
+        except BaseException:
+            abandoned.set()
+            futures.wait(started)
+            raise
+
+
+def map_ranges(work: Callable[[slice], R], length: int, width: int) -> list[R]:
+    """`work` on one range of `length` rows for each thread; a row holds `width` values.
+
+    The split depends only on the shape and the number of threads, so sums repeat exactly.
+    """
+    most = min(length, 2 * length * width // THREADED_VALUES)
+    if most < 2:
+        return [work(slice(0, length))]
+    with single_threaded_blas() as threads:
+        return map_threads(work, _even_ranges(length, min(threads, most)))
+
+
+def map_blocks(work: Callable[[slice], R], length: int, step: int) -> list[R]:
+    """`work` on each block of `step` rows."""
+    if length <= step:
+        return [work(slice(0, length))]
+    return map_threads(work, slices(0, length, step))
+
+
+def product(left: Array, right: Array) -> Array:
+    """left @ right, with each thread on a part of its longer side."""
+    (height, depth), width = left.shape, right.shape[1]
+    result = np.empty((height, width), np.result_type(left, right))
+    values = depth * (1 + min(height, width) // 32)
+    with single_threaded_blas(result.size * depth):
+        if height >= width:
+            map_ranges(lambda rows: np.matmul(left[rows], right, out=result[rows]), height, values)
+        else:
+            map_ranges(
+                lambda part: np.matmul(left, right[:, part], out=result[:, part]), width, values
+            )
+    return result
+
+
+def _even_ranges(length: int, count: int) -> list[slice]:
+    count = min(count, length)
+    return [slice(*ends) for ends in pairwise(length * i // count for i in range(count + 1))]

@@ -1,0 +1,1 @@
+"""`elastic_map`: principal curves and surfaces."""

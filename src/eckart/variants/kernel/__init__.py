@@ -1,0 +1,1 @@
+"""`kernel_pca`: components in a kernel's feature space."""

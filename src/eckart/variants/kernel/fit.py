@@ -1,0 +1,236 @@
+"""Kernel PCA (Schölkopf, Smola and Müller)."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import (
+    Missing,
+    check_choice,
+    check_count,
+    check_k,
+    check_not_negative,
+    warn_unconverged,
+)
+from eckart.decompose import pca
+from eckart.numerics.signs import signs
+from eckart.sources.block import scattered
+from eckart.sources.dense import Dense
+from eckart.system.threads import single_threaded_blas
+from eckart.variants.kernel.functions import KERNELS, Kernel, kernel_for
+from eckart.variants.kernel.landmarks import by_landmarks, choose_landmarks
+from eckart.variants.kernel.result import KernelModel
+from eckart.variants.kernel.solvers import Count, Expansion, exact
+from eckart.variants.tabular import filled, padded, read_rows
+
+__all__ = ["KernelModel", "kernel_pca"]
+
+METRICS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}
+# With gamma this many times too large no two rows are alike; too small, and the kernel is linear.
+MISMATCH = 1e3
+
+
+def kernel_pca(
+    data: Any,
+    k: Count = 2,
+    *,
+    kernel: str | Callable[[Array, Array], Any] = "rbf",
+    gamma: float | str | None = None,
+    landmarks: int | None = None,
+    degree: float = 3,
+    coef0: float = 1,
+    scale: bool = False,
+    missing: Missing = "refuse",
+    seed: int = 0,
+) -> KernelModel:
+    """Principal components in the feature space of a kernel, which can follow curved structure.
+
+    Args:
+        data: rows, of any kind that `pca` takes but a summary; or a square kernel matrix.
+        k: a count, a share of the variance in feature space, or None for all that have any.
+        kernel: "rbf", "linear", "poly", "sigmoid", "cosine" or "laplacian", as scikit-learn
+            defines them; "precomputed"; or a function of two rows, or of two blocks of rows.
+        gamma: the kernel's coefficient. "scale" is 1 / the total variance, which gives the
+            same result in any unit. None is 1 / the number of columns, as in scikit-learn, unless
+            the unit makes that useless for "rbf" or "laplacian": "scale" then takes its place.
+        landmarks: None for an exact fit, which holds half of the n x n kernel matrix; or how
+            many points to approximate it through.
+        degree, coef0: the further parameters of "poly" and "sigmoid".
+        scale: standardise the columns first.
+        missing: "refuse" missing cells, "drop" their rows, or "fit", which fills them by PCA.
+        seed: picks the landmarks.
+    """
+    _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
+    table, filler = read_rows(data, missing)[1], None
+    if kernel == "precomputed":
+        _check_precomputed(table, scale, landmarks)
+    elif missing == "fit":
+        table, filler = filled(table, scale)
+    rows, n = table.values, len(table.values)
+    if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
+        raise ValueError(
+            f"k (n_components) is {k}, but {min(n, landmarks or n)} "
+            f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
+        )
+    count = int(k) if isinstance(k, Integral) else k
+    mean, divisor, deviations = _standardisation(rows, scale)
+    rows = (rows - mean) / divisor if scale else rows
+    gamma = _coefficient(gamma, kernel, rows, deviations)
+    with np.errstate(over="ignore", invalid="ignore"):
+        chosen = kernel_for(rows, kernel, gamma, degree, coef0, mean * (not scale))
+        support, found = _expand(rows, chosen, count, landmarks, seed, table.dtype != FLOAT64)
+    if not found.converged:
+        warn_unconverged("the kernel's eigenvectors")
+    _remark_on(found, chosen, n)
+    return KernelModel(
+        eigenvalues=found.values / (n - 1),
+        explained=found.values / (max(found.total, found.values.sum()) or 1.0),
+        support=support,
+        coefficients=found.coefficients,
+        bias=found.bias,
+        kernel=chosen.name,
+        gamma=gamma,
+        degree=float(degree),
+        coef0=float(coef0),
+        origin=chosen.origin,
+        function=chosen.function,
+        mean=mean,
+        scale=divisor,
+        scaled=bool(scale),
+        columns=None if support is None else table.columns,
+        n_rows=n,
+        single_precision=table.dtype != FLOAT64,
+        missing=missing,
+        filler=filler,
+        solver=found.route,
+        converged=found.converged,
+    )
+
+
+def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, Array]:
+    """The columns' means, their divisors, and their standard deviations once divided."""
+    spread = Dense(rows).spread()
+    std = np.sqrt(spread.squares / (len(rows) - 1)) * spread.units
+    divisor = np.where(std > 0, std, 1.0) if scale else np.ones(len(std))
+    deviation = float(np.hypot.reduce(std / divisor))
+    if deviation and not 1e-140 < deviation < 1e140:
+        raise ValueError(
+            f"the data's spread is {deviation:.1e}, whose square a kernel cannot hold: "
+            "pass scale=True, or change the unit"
+        )
+    return (spread.origin + spread.offset) * spread.units, divisor, std / divisor
+
+
+def _coefficient(gamma: float | str | None, kernel: Any, rows: Array, deviations: Array) -> float:
+    if gamma is not None and not isinstance(gamma, str):
+        return float(gamma)
+    usual = 1 / len(deviations)
+    # The Laplacian kernel adds up distances, where the others add up squares.
+    spread = float(deviations.sum() if kernel == "laplacian" else deviations @ deviations)
+    if gamma == "scale":
+        return 1 / (spread or 1.0)
+    too_small = 0 < usual * spread < 1 / MISMATCH
+    too_large = usual * spread > MISMATCH
+    if kernel not in METRICS or not (too_small or (too_large and _all_unlike(rows, kernel, usual))):
+        return usual
+    logging.getLogger("eckart").warning(
+        "1 / the number of columns is far off as gamma for data in this unit: took %.3g instead",
+        1 / spread,
+    )
+    return 1 / spread
+
+
+def _all_unlike(rows: Array, kernel: str, gamma: float) -> bool:
+    """Not so for a few tight clusters, however far apart they lie."""
+    from scipy.spatial.distance import pdist
+
+    some = rows[scattered(len(rows), min(len(rows), 128))]
+    return bool(np.exp(-gamma * pdist(some, METRICS[kernel])).mean() < 0.01)
+
+
+def _expand(
+    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, seed: int, single: bool
+) -> tuple[Array | None, Expansion]:
+    n = len(rows)
+    if kernel.name == "precomputed":
+        found = exact(lambda columns: lambda band: rows[band, columns], n, k)
+        # New rows have the column means taken off, as the kernel's origin.
+        return None, found._replace(bias=np.zeros_like(found.bias))
+    points = kernel.points(rows)
+    if kernel.name == "linear":
+        return _linear(points, k)
+    if landmarks is None or landmarks >= n:
+        threaded, bounded = kernel.function is None, kernel.name in ("rbf", "laplacian", "cosine")
+        return points, exact(partial(_tiles, kernel, points), n, k, threaded, single and bounded)
+    # BLAS's own threads, once woken, spin and slow ours.
+    with single_threaded_blas():
+        # A user's kernel may be defined on the data's own values alone, and not between them.
+        support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
+        return support, by_landmarks(kernel, points, support, k)
+
+
+def _tiles(kernel: Kernel, points: Array, columns: slice) -> Callable[[slice], Array]:
+    against = kernel.against(points[columns])
+    return lambda band: against(points[band])
+
+
+def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
+    """The linear kernel's components are those of PCA, and are their own support."""
+    model = pca(points, min(k, *points.shape) if isinstance(k, int) else k, tol=1e-12)
+    live = max(int(np.count_nonzero(model.deviations)), 1)
+    count = k if isinstance(k, int) else live
+    axes = model.components[:live] * (model.deviations[:live, None] > 0)
+    axes = padded(axes * signs(axes @ points.T)[:, None], count)
+    values = padded(model.eigenvalues[:live], count) * (len(points) - 1)
+    total = model.total_deviation**2 * (len(points) - 1)
+    route = f"plain PCA, {model.solver}"
+    return axes, Expansion(values, total, np.eye(len(axes)), axes @ model.mean, route)
+
+
+def _remark_on(found: Expansion, kernel: Kernel, n_rows: int) -> None:
+    # Rows that all seem unrelated lie at right angles, at a distance of 1 from the origin.
+    if kernel.name in METRICS and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
+        logging.getLogger("eckart").warning(
+            "with gamma=%.3g, the kernel finds hardly any two rows alike: "
+            'standardise the columns, or pass gamma="scale"',
+            kernel.gamma,
+        )
+
+
+def _check_arguments(
+    k: Any, kernel: Any, gamma: Any, landmarks: Any, degree: Any, coef0: Any
+) -> None:
+    if isinstance(check_k(k), str):
+        raise ValueError(f"the rule {k!r} is for linear PCA: give k as a count or a share")
+    if not callable(kernel):
+        check_choice("kernel", kernel, KERNELS)
+    if isinstance(gamma, str):
+        check_choice("gamma", gamma, ("scale",))
+    elif gamma is not None:
+        check_not_negative("gamma", gamma)
+    check_not_negative("degree", degree)
+    if not (isinstance(coef0, Real) and np.isfinite(float(coef0))):
+        raise ValueError(f"coef0 cannot be {coef0!r}: give a finite number")
+    if landmarks is not None:
+        check_count("landmarks", landmarks, 2, remark=", or None for an exact fit")
+
+
+def _check_precomputed(table: Dense, scale: bool, landmarks: int | None) -> None:
+    if scale or landmarks is not None:
+        raise ValueError("a precomputed kernel is used as it is: leave out scale and landmarks")
+    table.check_cells()
+    matrix = table.values
+    if matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(
+            f"a precomputed kernel must be a square matrix, not of shape {matrix.shape}: "
+            "give each training row's kernel with every training row"
+        )
+    some = scattered(len(matrix), min(len(matrix), 64))
+    rows = matrix[some].astype(FLOAT64)
+    if np.abs(rows - matrix[:, some].T).max() > 1e-4 * np.abs(rows).max():
+        raise ValueError("a precomputed kernel must be symmetric: average it with its transpose")

@@ -1,0 +1,109 @@
+"""A kernel matrix: held as half of its tiles, or made and used a strip at a time."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from operator import add
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eckart.arrays import Array, slices
+from eckart.system.memory import require_memory
+from eckart.system.threads import map_blocks, map_ranges
+
+# BLAS multiplies a tile of up to this side by 16 vectors without first packing it.
+TILE = 240
+# So many tiles are multiplied in one call, since threads that call more often queue for the GIL.
+RUN = 6
+# The values in a strip of the kernel matrix that is made, used and dropped.
+STRIP_VALUES = 2**16
+
+# For some columns, the map from some rows to their part of the matrix.
+Tiles: TypeAlias = Callable[[slice], Callable[[slice], Array]]
+
+
+class Triangle:
+    """A symmetric matrix, held as the square tiles on and below its diagonal. Zeros pad the last.
+
+    Attributes:
+        magnitude: the size of what centring subtracts, and so rounds with.
+    """
+
+    def __init__(self, tiles: Tiles, size: int, threaded: bool, dtype: np.dtype[Any]) -> None:
+        self.size, self.side = size, math.ceil(size / math.ceil(size / TILE))
+        self.bands = bands = slices(0, size, self.side)
+        places = [(i, j) for i in range(len(bands)) for j in range(i + 1)]
+        # One allocation gets large pages, which the system maps far faster than many small ones.
+        store = np.empty((len(places), self.side, self.side), dtype)
+        self.rows = [store[i * (i + 1) // 2 :][: i + 1] for i in range(len(bands))]
+        self.rows[-1][:, bands[-1].stop - bands[-1].start :] = 0
+        self.rows[-1][-1] = 0
+        self.runs = [(i, run) for i in range(len(bands)) for run in slices(0, i + 1, RUN)]
+        against, ones = [tiles(band) for band in bands], np.ones(self.side)
+
+        def fill(share: slice) -> Array:
+            sums = np.zeros(size)
+            for i, j in places[share]:
+                height, width = (values := against[j](bands[i])).shape
+                self.rows[i][j, :height, :width] = values
+                sums[bands[i]] += values @ ones[:width]
+                if i != j:
+                    sums[bands[j]] += ones[:height] @ values
+            return sums
+
+        self.means = reduce(add, map_ranges(fill, len(places), self.side**2 * threaded)) / size
+        check_kernel(self.means)
+        diagonal = np.concatenate([row[-1].diagonal() for row in self.rows])[:size]
+        self.trace = float((diagonal - self.means).sum())
+        self.magnitude = float(np.abs(diagonal).sum() + np.abs(self.means).sum())
+
+    def centred_product(self, vectors: Array) -> Array:
+        """Each row of `vectors` times the doubly centred matrix, in their own precision."""
+        count, size = vectors.shape
+        padded = np.zeros((count, len(self.bands), self.side), vectors.dtype)
+        padded.reshape(count, -1)[:, :size] = centred_rows(vectors)
+        # BLAS is a third slower on a transposed tile, so each side gets its own layout.
+        rowwise, columnwise = padded.transpose(1, 0, 2), padded.transpose(1, 2, 0).copy()
+
+        def multiply(share: slice) -> Array:
+            above, below = np.zeros_like(rowwise), np.zeros_like(columnwise)
+            for i, run in self.runs[share]:
+                tiles = self.rows[i][run].astype(vectors.dtype, copy=False)
+                below[i] += np.add.reduce(tiles @ columnwise[run])
+                if run.start < i:
+                    above[run.start : min(run.stop, i)] += rowwise[i] @ tiles[: i - run.start]
+            above += below.mT
+            return above
+
+        images = reduce(add, map_ranges(multiply, len(self.runs), self.side**2))
+        return centred_rows(images.transpose(1, 0, 2).reshape(count, -1)[:, :size])
+
+    def centred_matrix(self) -> Array:
+        job = f"finding this many components of {self.size:,} rows"
+        require_memory(40.0 * self.size**2, job, "ask for a small k, or pass landmarks=2000")
+        padded = np.empty((len(self.bands), self.side) * 2)
+        for i, row in enumerate(self.rows):
+            padded[i, :, : i + 1], padded[:i, :, i] = row.transpose(1, 0, 2), row[:i].mT
+        matrix = padded.reshape(len(self.bands) * self.side, -1)[: self.size, : self.size]
+        matrix -= self.means
+        matrix -= (self.means - self.means.mean())[:, None]
+        return matrix
+
+
+def map_strips(work: Callable[[Array], Array], rows: Array, width: int) -> Array:
+    """`work` on strips of rows, each short enough to make `width` values a row, and joined."""
+    step = max(STRIP_VALUES // max(width, 1), 1)
+    return np.concatenate(map_blocks(lambda strip: work(rows[strip]), len(rows), step))
+
+
+def check_kernel(values: Array) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "the kernel gave values that are not finite: pass scale=True, a smaller gamma, "
+            "or a whole number as the degree"
+        )
+
+
+def centred_rows(rows: Array) -> Array:
+    return rows - np.add.reduce(rows, axis=1, keepdims=True) / rows.shape[1]

@@ -1,0 +1,186 @@
+"""Principal geodesic analysis (Fletcher, Lu, Pizer and Joshi): PCA in the tangent space."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from eckart.arrays import FLOAT64, Array
+from eckart.checks import check_k, warn_unconverged
+from eckart.decompose import K, pca
+from eckart.files.atomic import PathLike
+from eckart.results.decomposition import or_one_row, solver_notes, variance_grid
+from eckart.results.model import Model, OnModel
+from eckart.results.result import Summary, check_floats
+from eckart.scatter import Names, degrees_of_freedom
+from eckart.system.threads import single_threaded_blas
+from eckart.variants.loaded import check_columns
+from eckart.variants.manifolds.frechet import frechet_mean, in_blocks, over_blocks
+from eckart.variants.manifolds.manifold import Manifold, refuse
+from eckart.variants.manifolds.matrices import PositiveDefinite, Rotations
+from eckart.variants.manifolds.spheres import Shapes, Sphere
+from eckart.variants.stacks import (
+    check_finite,
+    new_stack,
+    read_stack,
+    require_copies,
+    score_stack,
+)
+
+if TYPE_CHECKING:
+    from eckart.present.plots.geodesic import GeodesicPlots
+
+MANIFOLDS: dict[str, Manifold] = {
+    "sphere": Sphere(),
+    "spd": PositiveDefinite(),
+    "rotations": Rotations(),
+    "shapes": Shapes(),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GeodesicModel(OnModel):
+    """The mean of points on a manifold, and the k directions in which they spread most from it.
+
+    Attributes:
+        manifold: its name, or the `Manifold` that was given.
+        mean: the Fréchet mean, a point of the manifold.
+        variance: the mean squared distance from it.
+        model: the PCA of the points' tangent vectors at the mean, in the manifold's tangent
+            coordinates. Its eigenvalues are in squared distance on the manifold.
+        columns: the names of the points' coordinates, if they came as a table.
+    """
+
+    kind: ClassVar[str] = "geodesic"
+
+    manifold: str | Manifold
+    mean: Array
+    variance: float
+    model: Model
+    columns: Names | None
+    solver: str
+    converged: bool
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.model.names
+
+    @property
+    def plot(self) -> "GeodesicPlots":
+        from eckart.present.plots.geodesic import GeodesicPlots
+
+        return GeodesicPlots(self)
+
+    @or_one_row
+    def transform(self, points: Any) -> Any:
+        """(n, k) the scores of points, or those of one. A table keeps its labels."""
+        space = _manifold(self.manifold)
+        stack = new_stack(points, "points", self.mean.shape, self.columns)
+
+        def scored(block: Array) -> Array:
+            return space.scores(self.mean, _checked(space, block), self.components)
+
+        scores = np.empty((0, len(self.names)))
+        if len(stack.values):
+            scores = np.concatenate(over_blocks(scored, in_blocks(space, stack.values)))
+        return stack.answer(scores, self.names)
+
+    @or_one_row
+    def inverse_transform(self, scores: Any) -> Any:
+        """The points of the manifold that have these scores. Zeros give the mean."""
+        space, stack = _manifold(self.manifold), score_stack(scores, (len(self.names),), self.names)
+        check_finite(stack.values, "correct it, or leave that row of scores out")
+
+        def reached(block: Array) -> Array:
+            return space.exp(self.mean, block)
+
+        points = np.empty((0, *self.mean.shape))
+        if len(stack.values):
+            points = np.concatenate(
+                over_blocks(reached, in_blocks(space, stack.values @ self.components))
+            )
+        return stack.answer(points, self.columns)
+
+    def save(self, path: PathLike) -> None:
+        if not isinstance(self.manifold, str):
+            raise ValueError(
+                "a model file holds no code, so one with a manifold of your own cannot be saved: "
+                "save its `model`, and its `mean` with numpy.save"
+            )
+        super().save(path)
+
+    def summary(self) -> Summary:
+        name = self.manifold if isinstance(self.manifold, str) else type(self.manifold).__name__
+        title = (
+            f"Principal geodesic analysis ({name}): {self.n_rows:,} points of shape "
+            f"{' x '.join(map(str, self.mean.shape))}, {len(self.names):,} kept"
+        )
+        grid = variance_grid(
+            "Variance in the tangent space", self.names, self.eigenvalues, self.explained
+        )
+        spread = f"Mean squared distance from the Fréchet mean: {self.variance:.6g}."
+        return Summary(title, [grid], [spread, *solver_notes(self.solver, self.converged)])
+
+    def check_loaded(self) -> None:
+        space = _manifold(self.manifold)
+        space.dimension(self.mean.shape)
+        check_floats((self.mean, self.mean.shape))
+        origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
+        check_floats((self.model.mean, origin.shape))
+        check_columns(self.columns, self.mean.shape)
+
+
+def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> GeodesicModel:
+    """The Fréchet mean of points on a manifold, and their principal components around it.
+
+    Args:
+        points: (n, ...) as the manifold needs them. They are never changed.
+        k: a count, a share, a rule or None, as for `pca`.
+        manifold: "sphere" for unit vectors (n, d); "spd" for symmetric positive definite matrices
+            (n, d, d); "rotations" for matrices (n, 3, 3); "shapes" for raw planar landmarks
+            (n, m, 2); or a `Manifold` of your own.
+    """
+    space, count, given = _manifold(manifold), check_k(k), read_stack(points, "points")
+    stack = given.values
+    dimension = space.dimension(stack.shape[1:])
+    degrees_of_freedom(len(stack), 1)
+    if dimension is not None and isinstance(count, int) and count > dimension:
+        raise ValueError(f"k is {k}, but this manifold has {dimension} dimensions: ask for no more")
+    require_copies(stack, 4)
+    with single_threaded_blas():
+        blocks = over_blocks(lambda block: _checked(space, block), in_blocks(space, stack))
+        mean = frechet_mean(space, blocks)
+    if not mean.converged:
+        warn_unconverged("the Fréchet mean", f"in {mean.steps} steps")
+    most = min(len(stack), dimension or mean.vectors.shape[1])
+    # The tangent vectors add up to zero at the mean, so they need no centring.
+    tangent = pca(mean.vectors, count or most, center=False)
+    return GeodesicModel(
+        manifold=manifold,
+        mean=mean.point,
+        variance=tangent.total_deviation**2 * (1 - 1 / len(stack)),
+        model=tangent.truncate(most) if len(tangent.names) > most else tangent,
+        columns=given.columns,
+        solver=f"the mean in {mean.steps} steps, then {tangent.solver}",
+        converged=mean.converged,
+    )
+
+
+def _manifold(manifold: Any) -> Manifold:
+    if isinstance(manifold, Manifold):
+        return manifold
+    if isinstance(manifold, str) and manifold in MANIFOLDS:
+        return MANIFOLDS[manifold]
+    raise ValueError(
+        f"manifold cannot be {manifold!r}: choose from {', '.join(map(repr, MANIFOLDS))}, "
+        "or pass an instance of your own subclass of Manifold"
+    )
+
+
+def _checked(space: Manifold, points: Array) -> Array:
+    points = np.asarray(points, FLOAT64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        if not np.isfinite(np.vdot(points, points)):
+            finite = np.isfinite(points).reshape(len(points), -1).all(axis=1)
+            refuse(~finite, "has a missing value (NaN) or an infinity: leave it out")
+        return space.checked(points)

@@ -1,0 +1,1 @@
+"""`low_rank_plus_sparse`: components that resist corrupt cells."""

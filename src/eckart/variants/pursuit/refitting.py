@@ -1,0 +1,136 @@
+"""Low-rank fits that ignore corrupt cells and shrink nothing: of a matrix, and of new rows."""
+
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.numerics.algebra import orthonormal_rows
+from eckart.sources.block import scattered
+from eckart.system.threads import map_blocks
+from eckart.variants.pursuit.low_rank import LowRank, Tracker, fitted_together, weighted_fit
+from eckart.variants.pursuit.splitting import EXACT_MARGIN, TOLERANCE, Cells, Split
+from eckart.variants.tabular import NORMAL_MAD, medians
+
+# In deviations of the noise: where a cell's pull stops growing, and where it counts as corrupt.
+HUBER, CORRUPT = 1.5, 4.0
+# A singular value is signal once it is this many times the largest that noise gives.
+CLEAR_OF_NOISE = 1.2
+# Paces, in deviations a step: the fastest row's when a stage ends, and the mean when all do.
+ARRIVED, SETTLED = 0.1, 5e-4
+MOST_STEPS = 2000
+# The steps that a stage waits, at most, for a row or column that is still on its way.
+PATIENCE = 12
+# After so many stages the noise's deviations may only fall, so that they cannot cycle.
+FREE_STAGES = 6
+# The noise is judged from at least this many rows, and this many cells.
+PROBED_ROWS, PROBED_CELLS = 400, 20_000
+# A new row's regression ends once no residual moves by this share of their spread.
+REGRESSION_STEPS, AT_REST = 16, 0.02
+
+
+class _Refit:
+    """A low-rank fit, in which each column counts in deviations of its noise."""
+
+    def __init__(self, cells: Cells, start: LowRank, deviations: Array) -> None:
+        (n, p), count = cells.values.shape, cells.count
+        self.cells, self.low, self.fitted = cells, start, start.rows()
+        self.deviations, self.steps = deviations, 0
+        self.tracker = Tracker(p, start.right[1:])
+        # The largest singular value of unit noise in the observed cells.
+        self.edge = (count / p) ** 0.5 + (count / n) ** 0.5
+
+    def step(self, rejecting: bool) -> Array:
+        """Move the fit along the cells' pulls, and give how far each column and row went."""
+        pull, before = self.cells.residual(self.fitted), self.fitted / self.deviations
+        pull /= self.deviations
+        if rejecting:
+            pull *= np.abs(pull) <= CORRUPT
+        else:
+            pull.clip(-HUBER, HUBER, out=pull)
+        pull += before
+        most = max(min(pull.shape) // 2, 1)
+        left, right = self.tracker.above(pull, CLEAR_OF_NOISE * self.edge, shrink=False, most=most)
+        self.low, self.fitted = LowRank(left, right * self.deviations), left @ right
+        squares = np.square(np.subtract(self.fitted, before, out=before), out=before)
+        self.fitted *= self.deviations
+        self.steps += 1
+        return np.sqrt(np.concatenate([squares.mean(axis=0), squares.mean(axis=1)]))
+
+    def reweigh(self, deviations: Array) -> None:
+        self.tracker.axes = self.tracker.axes * (self.deviations / deviations)
+        self.deviations = deviations
+
+    def noise_levels(self) -> Array:
+        """Each column's deviation: the usual one, unless its own is clearly larger."""
+        (n, p), rank = self.fitted.shape, self.low.rank
+        count = max(PROBED_ROWS, PROBED_CELLS // p)
+        rows = scattered(n, count) if n > 2 * count else slice(None)
+        sizes = np.abs(self.cells.values[rows] - self.fitted[rows])
+        if self.cells.observed is not None:
+            sizes[~self.cells.observed[rows]] = np.nan
+        far, seen = sizes > CORRUPT * self.deviations, np.count_nonzero(sizes == sizes, axis=0)
+        sizes[far & (2 * far.sum(axis=0) < seen)] = np.nan
+        kept = np.mean(sizes == sizes)
+        free = max(1 - self.low.freedom / (n * p * kept), 0.2)
+        # A noisy column draws the fit to itself. Its leverage shows how much that hides.
+        leverages = np.square(orthonormal_rows(self.low.right[1:] / self.deviations)).sum(axis=0)
+        hidden = (1 - rank / p) / np.maximum(1 - leverages, 1e-3)
+        own = medians(sizes) / NORMAL_MAD / free**0.5 * hidden
+        return np.maximum(np.median(own), own / (1 + 2 / np.sqrt(np.maximum(seen, 1))))
+
+
+def refitted_split(cells: Cells, start: Split, noise: float | None) -> Split:
+    """The components that stand clear of the noise, fitted to the cells that are not corrupt.
+
+    Cells first pull with a bounded force, after Huber, while the noise's deviations come down
+    in stages to their estimates, or to what was given. Then cells far out stop pulling.
+    """
+    floor = max(TOLERANCE, cells.rounding)
+    fit = _Refit(cells, start.low_rank, np.maximum(8 * start.limit, max(noise or 0, 0.03)))
+    for stage in range(MOST_STEPS // PATIENCE):
+        for _ in range(PATIENCE):
+            if fit.step(rejecting=False).max() <= ARRIVED:
+                break
+        before = fit.deviations
+        wanted = np.maximum(np.maximum(noise or fit.noise_levels(), floor), 0.4 * before)
+        fit.reweigh(wanted if stage < FREE_STAGES else np.minimum(wanted, before))
+        if np.abs(np.log(fit.deviations / before)).max() < 0.03:
+            break
+    converged = any(fit.step(rejecting=True).mean() <= SETTLED for _ in range(MOST_STEPS))
+    noisy = fit.deviations > floor
+    limit = np.where(noisy, CORRUPT * fit.deviations, EXACT_MARGIN * floor)
+    return Split(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
+
+
+def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
+    """Each centred row's regression on the axes, without its corrupt and missing cells.
+
+    Cauchy's weights tighten with the row's median residual. The last fit is least squares on the
+    cells that are within their column's `limit`, or no further off than most of their row.
+    """
+    rows, basis = rows * (CORRUPT / limit), orthonormal_rows(axes * (limit.min() / limit))
+
+    def regress(share: slice) -> Array:
+        part = spoilt[share]
+        observed, residual = ~np.isnan(part), np.abs(part)
+        cells, spread = np.where(observed, part, 0.0), np.full((len(part), 1), np.inf)
+        moving = np.arange(len(part))
+        for _ in range(REGRESSION_STEPS):
+            before = residual[moving]
+            tighter = np.clip(medians(before.T)[:, None] / NORMAL_MAD, 1.0, spread[moving])
+            # A missing cell's weight is NaN, which `fmax` makes zero.
+            weights = np.fmax(1 / (1 + np.square(before / (2 * tighter))), 0.0)
+            after = np.abs(part[moving] - weighted_fit(cells[moving], weights, basis) @ basis)
+            residual[moving], spread[moving] = after, tighter
+            moving = moving[(np.abs(after - before) > AT_REST * tighter).any(axis=1)]
+            if not moving.size:
+                break
+        return weighted_fit(cells, residual <= CORRUPT * spread, basis)
+
+    scores = rows @ basis.T
+    clean = (np.abs(rows - scores @ basis) <= CORRUPT).all(axis=1)
+    spoilt = rows[~clean]
+    if len(spoilt):
+        with np.errstate(over="ignore"):
+            parts = map_blocks(regress, len(spoilt), fitted_together(*basis.shape))
+        scores[~clean] = np.concatenate(parts)
+    return scores @ (basis * (limit / CORRUPT) @ axes.T)

@@ -1,0 +1,1 @@
+"""`robust_pca`: components that resist outlying rows."""

@@ -1,0 +1,1 @@
+"""`sparse_pca`: components that each use few columns."""

@@ -1,0 +1,1 @@
+"""`multilinear_pca`, `tucker` and `parafac`: components of arrays with many axes."""
