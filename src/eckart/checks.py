@@ -7,9 +7,8 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from eckart.arrays import FLOAT32, Array
-from eckart.solvers.choose_k.rules import RULES
-from eckart.sources.source import check_weights, wrong_weight_count
 
+RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
 Missing: TypeAlias = Literal["refuse", "drop", "fit"]
 
 
@@ -66,6 +65,24 @@ def check_confidence(confidence: Any) -> None:
 
 def check_missing(missing: Any) -> None:
     check_choice("missing", missing, get_args(Missing))
+
+
+def check_weights(weights: Any) -> Array:
+    weights = np.asarray(weights, np.float64)
+    if weights.ndim != 1:
+        raise ValueError(f"weights need one number for each row, not shape {weights.shape}")
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise ValueError(
+            f"the weight at row index {bad[0]} is {weights[bad[0]]}: "
+            "weights are counts, so they must be finite and not negative"
+        )
+    if weights.size and not weights.any():
+        raise ValueError("all the weights are zero: give at least one row a non-zero weight")
+    return weights
+
+
+def wrong_weight_count(weights: Array, n_rows: int | str) -> ValueError:
+    return ValueError(f"there are {len(weights)} weights for {n_rows} rows: give one for each row")
 
 
 def row_weights(weights: Any, n_rows: int) -> Array:

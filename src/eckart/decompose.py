@@ -13,6 +13,7 @@ from eckart.checks import (
     check_k,
     check_missing,
     check_not_negative,
+    check_weights,
     default_tol,
 )
 from eckart.numerics.signs import SignRule, oriented
@@ -25,7 +26,7 @@ from eckart.sources.block import Block
 from eckart.sources.errors import MissingCellError
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
-from eckart.sources.source import Source, check_weights
+from eckart.sources.source import Source
 from eckart.system.memory import require_memory
 
 K: TypeAlias = int | float | str | None

@@ -1,17 +1,15 @@
 """Summaries of rows that merge exactly across blocks, files and machines."""
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import EPS64, FLOAT64, Array
+from eckart.names import Names, positions_of
 from eckart.numerics.algebra import cholesky_rows, triangular_factor
 from eckart.numerics.rounding import Rounding
-
-Names: TypeAlias = tuple[Hashable, ...]
 
 
 class Spread(NamedTuple):
@@ -246,24 +244,3 @@ def degrees_of_freedom(weight: float, ddof: float) -> float:
             "add rows (weights count as rows), or pass ddof=0"
         )
     return weight - ddof
-
-
-def component_names(count: int, prefix: str = "PC") -> tuple[str, ...]:
-    return tuple(f"{prefix}{i + 1}" for i in range(count))
-
-
-def column_names(columns: Names | None, count: int) -> Names:
-    """The names to show: V1, V2, ... for data that had none."""
-    return columns or component_names(count, "V")
-
-
-def positions_of(wanted: Names, present: Names) -> list[int]:
-    """Where each wanted column stands among those present. Names match by their text."""
-    position = {str(name): j for j, name in enumerate(present)}
-    if absent := [name for name in wanted if str(name) not in position]:
-        more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
-        raise ValueError(
-            f"the data lacks the column {', '.join(map(repr, absent[:5]))}{more}: columns are "
-            "matched by name, so add or rename it, or pass an array in the fitted order"
-        )
-    return [position[str(name)] for name in wanted]

@@ -16,9 +16,8 @@ from typing import Any, TypeAlias
 import click
 from click.core import ParameterSource
 
-from eckart.checks import check_k
+from eckart.checks import RULES, check_k
 from eckart.files.options import ReadOptions
-from eckart.solvers.choose_k.rules import RULES
 
 Callback: TypeAlias = Callable[..., Any]
 

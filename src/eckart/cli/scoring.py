@@ -9,7 +9,7 @@ import numpy as np
 from eckart.arrays import Array, slices
 from eckart.files.table import Table
 from eckart.files.writers.table import write_batches
-from eckart.scatter import Names, column_names
+from eckart.names import Names, column_names
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.block import Block
 from eckart.sources.errors import BadCellError

@@ -9,7 +9,7 @@ from eckart.files.table import Table
 def read_whole(file: str, reading: ReadOptions) -> Table:
     """A table, or a bare matrix with its columns named V1, V2, ..."""
     from eckart.files.reading import open_table
-    from eckart.scatter import column_names
+    from eckart.names import column_names
     from eckart.sources.files import open_file
     from eckart.sources.opening import in_memory
 

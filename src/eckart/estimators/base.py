@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from eckart.names import Names
 from eckart.results.projection import open_matching
-from eckart.scatter import Names
 from eckart.sources.dense import Dense
 from eckart.sources.source import RowMap, Source
 

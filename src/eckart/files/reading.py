@@ -13,11 +13,11 @@ from eckart.files.layout.grid import GridReader
 from eckart.files.layout.reshaping import read_matrix, transposed
 from eckart.files.options import ReadOptions
 from eckart.files.readers.reader import Reader, gathered, joined
-from eckart.files.remarks import Say, counted, listed
 from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
 from eckart.files.text.streams import Text
+from eckart.messages import Say, counted, listed
 
 __all__ = ["ReadOptions", "TableFile", "open_table", "read_table"]
 

@@ -10,8 +10,9 @@ from eckart.arrays import Array
 from eckart.checks import check_missing, row_weights
 from eckart.decompose import K, Options, count_by_rule, fit
 from eckart.interpret.remarks import Remark, named
+from eckart.names import column_names
 from eckart.results.model import Model
-from eckart.scatter import Moments, column_names
+from eckart.scatter import Moments
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Intake, find_columns

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from eckart.files.remarks import listed
+from eckart.messages import listed
 
 ENGLISH = {
     # What was done with the table.

@@ -9,9 +9,9 @@ from eckart.arrays import Array
 from eckart.interpret.analysis.contributions import frozen
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotation import Rotation, rotate
+from eckart.names import component_names
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
-from eckart.scatter import component_names
 
 
 @dataclass(frozen=True, eq=False)

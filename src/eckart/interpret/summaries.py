@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eckart.files.remarks import counted
 from eckart.interpret.analysis.adequacy import ChiSquareTest, Kmo
 from eckart.interpret.rotation import OBLIQUE
+from eckart.messages import counted
+from eckart.names import column_names
 from eckart.results.decomposition import variance_grid
 from eckart.results.result import Grid, Summary
-from eckart.scatter import column_names
 
 if TYPE_CHECKING:
     from eckart.interpret.analysis.result import Analysis

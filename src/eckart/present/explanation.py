@@ -9,6 +9,7 @@ import numpy as np
 from eckart.checks import Missing
 from eckart.decompose import K, Options, from_matrix, moments, pca
 from eckart.interpret.fitting import fit_all, keep
+from eckart.names import column_names
 from eckart.present.explanation_text import (
     WHOLE_COLUMNS,
     WHOLE_ROWS,
@@ -27,7 +28,7 @@ from eckart.present.explanation_text import (
 from eckart.results.decomposition import variance_grid
 from eckart.results.model import Model
 from eckart.results.result import Grid
-from eckart.scatter import Moments, column_names
+from eckart.scatter import Moments
 from eckart.sources.batches import Batches
 from eckart.sources.dense import Dense
 from eckart.sources.errors import MissingCellError

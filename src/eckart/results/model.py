@@ -9,10 +9,10 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_k, check_missing
+from eckart.names import Names, column_names, component_names
 from eckart.results.decomposition import or_one_row, variance_grid
 from eckart.results.projection import Projection, open_matching, open_scores
 from eckart.results.result import Grid, Result, Summary, check_positive, check_shapes
-from eckart.scatter import Names, column_names, component_names
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT64, Array
-from eckart.scatter import Names
+from eckart.names import Names
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width

@@ -103,7 +103,7 @@ def direct_offer(problem: Problem, costs: Costs) -> Offer:
 
 def krylov_offer(problem: Problem, costs: Costs, rival: float) -> Offer:
     """Lanczos, allowed to go on until it has cost as much as its `rival` would."""
-    dual = costs.turning * problem.size < problem.source.n_columns
+    dual = costs.dual_aspect_ratio * problem.size < problem.source.n_columns
     size = problem.size if dual else problem.source.n_columns
     count = problem.request.k or problem.size
     if isinstance(count, float):

@@ -11,11 +11,11 @@ import numpy as np
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
 from eckart.files.readers.arrays import damage_in
+from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
-from eckart.scatter import Names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
 from eckart.sources.block import Block
-from eckart.sources.dense import Dense, Dress, undressed
+from eckart.sources.dense import Dense, OutputWrapper, as_array
 from eckart.sources.errors import check_shape
 from eckart.sources.opening import numbers
 from eckart.sources.source import RowMap, Source
@@ -94,7 +94,7 @@ class SparseCells(Sparse):
     """Sparse rows that keep their names."""
 
     labels: Any = None
-    dress: Dress = staticmethod(undressed)
+    wrap_output: OutputWrapper = staticmethod(as_array)
 
     def take(self, rows: slice | Array) -> Self:
         taken = super().take(rows)
@@ -102,7 +102,7 @@ class SparseCells(Sparse):
         return taken
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
-        return self.dress(work(self), names)
+        return self.wrap_output(work(self), names)
 
 
 class _Chosen(NamedTuple):
@@ -149,13 +149,13 @@ class _Chosen(NamedTuple):
         block.labels = self.labels[rows]
         return block
 
-    def dress(self, values: Array, names: Names | None) -> Any:
+    def wrap_output(self, values: Array, names: Names | None) -> Any:
         """A frame by the cells' names, which `obsm` takes as it is."""
         columns = None if names is None else list(names)
         return require("pandas", "anndata").DataFrame(values, self.labels, columns, copy=False)
 
     def gather(self, results: Iterator[Any], names: Names | None) -> Any:
-        return self.dress(stacked(results, names), names)
+        return self.wrap_output(stacked(results, names), names)
 
 
 def _mask_named(var: Any, name: str) -> Array:
@@ -196,7 +196,7 @@ def _open(matrix: Any, chosen: _Chosen) -> Source:
             )
         matrix = matrix[:]
     block = chosen.block(chosen.genes_of(matrix), slice(None))
-    block.dress = chosen.dress
+    block.wrap_output = chosen.wrap_output
     return block
 
 

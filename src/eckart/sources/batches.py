@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from eckart.arrays import Array, slices
-from eckart.scatter import Moments, Names
+from eckart.checks import wrong_weight_count
+from eckart.names import Names
+from eckart.scatter import Moments
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import BadCellError, no_rows, wrong_width
-from eckart.sources.source import Costs, Method, RowMap, Source, T, wrong_weight_count
+from eckart.sources.source import Costs, Method, RowMap, Source, T
 from eckart.system.memory import fits
 
 Read: TypeAlias = Callable[[], Iterator[Block]]

@@ -10,12 +10,14 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
+from eckart.checks import wrong_weight_count
+from eckart.names import Names
 from eckart.numerics.algebra import subtract_product
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.rounding import Rounding
-from eckart.scatter import Moments, Names, Spread, keeps_small_eigenvalues
+from eckart.scatter import Moments, Spread, keeps_small_eigenvalues
 from eckart.sources.errors import BadCellError, MissingCellError, no_rows
-from eckart.sources.source import Centring, Method, RowMap, Source, T, wrong_weight_count
+from eckart.sources.source import Centring, Method, RowMap, Source, T
 
 Summary = TypeVar("Summary", Spread, Moments)
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from eckart.arrays import Array, precision_of
-from eckart.scatter import Names, positions_of
+from eckart.checks import wrong_weight_count
+from eckart.names import Names, positions_of
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import BadCellError, check_shape, complex_data, no_rows
 from eckart.sources.frames import frame_block
 from eckart.sources.opening import open_block
-from eckart.sources.source import Costs, RowMap, Source, T, wrong_weight_count
+from eckart.sources.source import Costs, RowMap, Source, T
 
 # How many answers one task adds up.
 FAN_IN = 8
@@ -161,7 +162,7 @@ class FrameChunks(Chunks):
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
         example = self._example(work)
-        meta = frame_block(self.data._meta, self.columns).dress(example[:0], names)
+        meta = frame_block(self.data._meta, self.columns).wrap_output(example[:0], names)
         mapped = partial(_mapped_partition, work, self.columns, example, names)
         return self.data.map_partitions(mapped, meta=meta)
 
@@ -253,6 +254,6 @@ def _mapped_partition(
     partition_info: Any = None,
 ) -> Any:
     block = frame_block(frame, columns)
-    return block.dress(
+    return block.wrap_output(
         _mapped(work, block, example, f"partition {partition_info['number']}"), names
     )

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
+from eckart.names import Names
 from eckart.numerics.algebra import subtract_product, triangular_factor
 from eckart.numerics.dense_products import (
     column_sums,
@@ -15,13 +16,13 @@ from eckart.numerics.dense_products import (
     scatter_product,
 )
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
-from eckart.scatter import Moments, Names, Spread
+from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
 from eckart.sources.source import Centring, Costs, RowMap
 from eckart.system.memory import fits
 from eckart.system.threads import map_ranges
 
-Dress: TypeAlias = Callable[[Array, Names | None], Any]
+OutputWrapper: TypeAlias = Callable[[Array, Names | None], Any]
 
 # Rows enough to put an origin well within a standard deviation of the mean. Short data gives 8.
 ORIGIN_ROWS = 32
@@ -38,7 +39,7 @@ def recentred(image: Array, vectors: Array, sums: Array, rest: Array, weight: fl
     return image - (vectors @ np.array([sums - weight * rest, rest]).T) @ np.array([rest, sums])
 
 
-def undressed(values: Array, names: Names | None) -> Array:
+def as_array(values: Array, names: Names | None) -> Array:
     return values
 
 
@@ -47,7 +48,7 @@ class Dense(Block):
 
     Attributes:
         labels: the row labels, where the data came with any.
-        dress: puts an array with the same rows into the kind of container that the data came in.
+        wrap_output: puts an array with the same rows into the kind of container that the data came in.
     """
 
     def __init__(
@@ -56,10 +57,10 @@ class Dense(Block):
         weights: Array | None = None,
         columns: Names | None = None,
         labels: Any = None,
-        dress: Dress = undressed,
+        wrap_output: OutputWrapper = as_array,
     ) -> None:
         self.values, self.weights = values, weights
-        self.columns, self.labels, self.dress = columns, labels, dress
+        self.columns, self.labels, self.wrap_output = columns, labels, wrap_output
         self.n_rows, self.n_columns = values.shape
         self.dtype = precision_of(values.dtype)
 
@@ -72,7 +73,7 @@ class Dense(Block):
         return self.values
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
-        return self.dress(work(self), names)
+        return self.wrap_output(work(self), names)
 
     def costs(self) -> Costs:
         _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
@@ -80,7 +81,9 @@ class Dense(Block):
         packing = PACKING * self.values.size
         # The rows' Gram matrix needs a pass before it, for the means, and one after.
         row_gram = share * self.n_rows * self.values.size + 3 * packing
-        return Costs(0.0, share * gram + packing, product, row_gram, turning=1.2, least_block=8)
+        return Costs(
+            0.0, share * gram + packing, product, row_gram, dual_aspect_ratio=1.2, least_block=8
+        )
 
     def check_cells(self, *, allow_missing: bool = False) -> None:
         if self.values.dtype.kind == "f" and not all(self._each_share(self._is_finite)):
@@ -249,4 +252,4 @@ class Dense(Block):
         return type(self)(self.values / unit, self.weights, self.columns)
 
     def _with_weights(self, weights: Array) -> Self:
-        return type(self)(self.values, weights, self.columns, self.labels, self.dress)
+        return type(self)(self.values, weights, self.columns, self.labels, self.wrap_output)

@@ -31,7 +31,7 @@ def open_device(data: Any) -> Block:
     block = Device.of(data)
     if not _is_in_main_memory(block.values):
         return block
-    return Dense(block.to_numpy(), dress=lambda rows, names: block.like(rows))
+    return Dense(block.to_numpy(), wrap_output=lambda rows, names: block.like(rows))
 
 
 def _is_in_main_memory(array: Any) -> bool:

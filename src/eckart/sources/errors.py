@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from eckart.scatter import Names
+from eckart.names import Names
 
 
 class BadCellError(ValueError):

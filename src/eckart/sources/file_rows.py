@@ -6,7 +6,8 @@ from typing import Any
 
 from eckart.arrays import Array
 from eckart.files.table import Table
-from eckart.scatter import Moments, Names, column_names
+from eckart.names import Names, column_names
+from eckart.scatter import Moments
 from eckart.sources.batches import Batches
 from eckart.sources.dense import Dense
 from eckart.sources.errors import BadCellError, MissingCellError

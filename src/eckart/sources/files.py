@@ -12,7 +12,7 @@ from eckart.files.options import ReadOptions
 from eckart.files.readers import arrays
 from eckart.files.stored import rereadable
 from eckart.files.table import Table
-from eckart.scatter import Names, column_names, positions_of
+from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.sources.block import Block
 from eckart.sources.file_progress import Progress
@@ -80,7 +80,7 @@ def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
 
     def block(table: Table) -> FileBlock:
         plain = table_block(table, wanted)
-        rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.dress)
+        rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.wrap_output)
         rows.file, rows.table, rows.is_matrix = file.name, table, plain.is_matrix
         return rows
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
-from eckart.scatter import Names, column_names, positions_of
+from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
-from eckart.sources.dense import TALL, Dense, Dress
+from eckart.sources.dense import TALL, Dense, OutputWrapper
 from eckart.sources.errors import check_shape
 from eckart.sources.source import Source
 
@@ -23,7 +23,7 @@ def open_frame(data: Any, wanted: Names | None) -> Source:
     return sliced(
         lambda part: Dense(rows.values(part), columns=rows.columns),
         rows.shape,
-        lambda results, names: rows.dress(stacked(results, names), names),
+        lambda results, names: rows.wrap_output(stacked(results, names), names),
     )
 
 
@@ -74,10 +74,10 @@ class _Rows:
         return frame.to_native().to_numpy(str(frame.schema.dtypes()[0]).lower(), na_value=np.nan)
 
     def whole(self) -> Dense:
-        return Dense(self.values(), None, self.columns, self.index, self.dress)
+        return Dense(self.values(), None, self.columns, self.index, self.wrap_output)
 
     @property
-    def dress(self) -> Dress:
+    def wrap_output(self) -> OutputWrapper:
         def as_frame(values: Array, names: Names | None) -> Any:
             if self.index is not None:
                 import pandas

@@ -8,7 +8,7 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of
 from eckart.files.table import Table
-from eckart.scatter import Names, column_names, positions_of
+from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense

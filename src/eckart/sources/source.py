@@ -12,8 +12,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.names import Names
 from eckart.numerics.gram import Arithmetic
-from eckart.scatter import Moments, Names, Spread
+from eckart.scatter import Moments, Spread
 
 T = TypeVar("T")
 
@@ -46,7 +47,7 @@ class Costs(NamedTuple):
         gram: forming the p x p Gram matrix.
         product: multiplying by ZᵀZ, for each vector.
         row_gram: forming the n x n Gram matrix, where the source can.
-        turning: with this many columns for each row, the source's `row_product`, the map by ZZᵀ,
+        dual_aspect_ratio: with this many columns for each row, the source's `row_product`, the map by ZZᵀ,
             is better than `product`.
         least_block: fewer vectors in float64 take as long as this many. In float32 it is 16.
     """
@@ -55,7 +56,7 @@ class Costs(NamedTuple):
     gram: float
     product: float
     row_gram: float = np.inf
-    turning: float = np.inf
+    dual_aspect_ratio: float = np.inf
     least_block: int = 16
 
     @classmethod
@@ -136,21 +137,3 @@ class Source(ABC):
     def leftover(self, vectors: Array, centring: Centring) -> float:
         """The weighted sum of squares of what orthonormal `vectors` leave of Z."""
         return self.reduce(methodcaller("leftover", vectors, centring))
-
-
-def check_weights(weights: Any) -> Array:
-    weights = np.asarray(weights, np.float64)
-    if weights.ndim != 1:
-        raise ValueError(f"weights need one number for each row, not shape {weights.shape}")
-    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
-        raise ValueError(
-            f"the weight at row index {bad[0]} is {weights[bad[0]]}: "
-            "weights are counts, so they must be finite and not negative"
-        )
-    if weights.size and not weights.any():
-        raise ValueError("all the weights are zero: give at least one row a non-zero weight")
-    return weights
-
-
-def wrong_weight_count(weights: Array, n_rows: int | str) -> ValueError:
-    return ValueError(f"there are {len(weights)} weights for {n_rows} rows: give one for each row")

@@ -10,10 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from eckart.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
+from eckart.names import Names
 from eckart.numerics import sparse_products
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.sparse_indices import canonical_csr
-from eckart.scatter import Moments, Names, Spread
+from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape, complex_data
@@ -68,8 +69,8 @@ class Sparse(Block):
         if self.n_rows < self.n_columns:
             in_columns = np.bincount(self.matrix.indices).astype(FLOAT64)
             row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
-        # Shorter vectors repay turning the matrix round once they are a third as long.
-        return Costs(0.0, gram, 16 * stored, row_gram, turning=3)
+        # Shorter vectors repay dual_aspect_ratio the matrix round once they are a third as long.
+        return Costs(0.0, gram, 16 * stored, row_gram, dual_aspect_ratio=3)
 
     def sample(self, count: int, width: int | None = None) -> Array:
         return super().sample(min(count, 8))

@@ -12,10 +12,11 @@ from eckart.checks import is_whole
 from eckart.decompose import from_matrix
 from eckart.files.layout.numerals import any_number_in
 from eckart.files.readers.arrays import array_format
-from eckart.files.remarks import listed, quoted
 from eckart.files.table import Table
-from eckart.scatter import Moments, Names, column_names
-from eckart.sources.dense import Dense, Dress, undressed
+from eckart.messages import listed, quoted
+from eckart.names import Names, column_names
+from eckart.scatter import Moments
+from eckart.sources.dense import Dense, OutputWrapper, as_array
 from eckart.sources.errors import no_rows
 from eckart.sources.opening import in_memory, table_block
 
@@ -48,7 +49,7 @@ class Intake:
     Attributes:
         headings: the names of all the columns, numbers or not, as positions count them.
         unreported: the columns left out that no reader has told the user of.
-        dress: puts an array with the same rows into the kind of container that the table was.
+        wrap_output: puts an array with the same rows into the kind of container that the table was.
         dtype: the precision that the numbers came in, and that scores are given in.
     """
 
@@ -57,7 +58,7 @@ class Intake:
     origin: Origin
     headings: Names
     unreported: Names = ()
-    dress: Dress = undressed
+    wrap_output: OutputWrapper = as_array
     dtype: np.dtype[Any] = FLOAT64
 
     @property
@@ -144,7 +145,7 @@ def _from_table(table: Table) -> Intake:
     origin = Origin(table.name, labels, table.label_name, others, table.remarks)
     values, headings = np.asarray(table.values, FLOAT64), (*table.columns, *others)
     block = table_block(table)
-    return Intake(values, table.columns, origin, headings, (), block.dress, block.dtype)
+    return Intake(values, table.columns, origin, headings, (), block.wrap_output, block.dtype)
 
 
 def _from_memory(data: Any) -> Intake:
@@ -164,7 +165,7 @@ def _from_memory(data: Any) -> Intake:
         unreported = unreported if _looks_numeric(first) else unreported[1:]
     headings = headings or column_names(columns, values.shape[1])
     origin = Origin("", labels, label_name, others)
-    return Intake(values, columns, origin, headings, unreported, block.dress, block.dtype)
+    return Intake(values, columns, origin, headings, unreported, block.wrap_output, block.dtype)
 
 
 def _labels(index: Any) -> Array | None:

@@ -1,9 +1,9 @@
 """What the variants check alike in `check_loaded`."""
 
 from eckart.checks import check_missing
+from eckart.names import Names
 from eckart.results.model import Model
 from eckart.results.result import check_floats
-from eckart.scatter import Names
 
 
 def check_filler(filler: Model | None, missing: str, n_columns: int) -> None:

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.names import Names
 from eckart.results.projection import open_scores
-from eckart.scatter import Names
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
 from eckart.system.memory import require_memory
@@ -33,7 +33,7 @@ class Stack(NamedTuple):
     def answer(self, results: Array, names: Names | None) -> Any:
         """A result for each sample, in the form in which the samples came."""
         if self.table is not None and results.ndim == 2:
-            return self.table.dress(results, names)
+            return self.table.wrap_output(results, names)
         return results[0] if self.single else results
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_missing
 from eckart.decompose import pca
+from eckart.names import Names
 from eckart.results.model import Model
 from eckart.results.projection import open_matching
-from eckart.scatter import Moments, Names, degrees_of_freedom
+from eckart.scatter import Moments, degrees_of_freedom
 from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows
 from eckart.sources.opening import in_memory

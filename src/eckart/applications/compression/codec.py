@@ -7,8 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from eckart.applications.compression import container as images_packed
-from eckart.applications.compression import transform as image_transform
+from eckart.applications.compression import container, transform
 from eckart.applications.compression.container import MOST_CHANNELS, Code, Index, Stack
 from eckart.applications.compression.quantiser import COARSEST, decibels, find_step
 from eckart.applications.compression.shapes import is_lone_shape, is_pillow
@@ -99,8 +98,8 @@ def pack(
     keep = index.samples <= KEPT_SAMPLES
     tiles = _each(lambda place: _Tile(*place, 10 ** (-wanted / 20), keep), places)
     step = _step_for(tiles, wanted)
-    coded = _each(lambda tile: images_packed.tile_bytes(tile.code(step)), tiles)
-    return images_packed.file_bytes(index._replace(step=step), coded)
+    coded = _each(lambda tile: container.tile_bytes(tile.code(step)), tiles)
+    return container.file_bytes(index._replace(step=step), coded)
 
 
 def unpack(packed: bytes) -> tuple[list[Array], Sequence[str] | None]:
@@ -121,19 +120,19 @@ class _Tile:
 
     def __init__(self, pixels: Array, peak: int, rms: float, keep: bool) -> None:
         self.pixels, self.peak = pixels, peak
-        self.transform = image_transform.learn_transform(pixels, max(4.5 * rms * peak, EXACT_STEP))
-        self.kept = image_transform.coefficients_of(pixels, self.transform) if keep else None
+        self.transform = transform.learn_transform(pixels, max(4.5 * rms * peak, EXACT_STEP))
+        self.kept = transform.coefficients_of(pixels, self.transform) if keep else None
 
     def code(self, step: float) -> Code:
         coefficients = self.kept
         if coefficients is None:
-            coefficients = image_transform.coefficients_of(self.pixels, self.transform)
-        return image_transform.quantised(coefficients, self.transform, step * self.peak)
+            coefficients = transform.coefficients_of(self.pixels, self.transform)
+        return transform.quantised(coefficients, self.transform, step * self.peak)
 
     def error(self, step: float) -> float:
         """The squared error of the very pixels that the decoder will give."""
         restored = np.empty(self.pixels.shape, self.pixels.dtype)
-        image_transform.restore(self.code(step), step * self.peak, restored)
+        transform.restore(self.code(step), step * self.peak, restored)
         return _squared_error(self.pixels, restored)
 
 
@@ -159,7 +158,7 @@ def _first_guess(tiles: Sequence[_Tile], wanted: float, peak: int) -> float:
 
     def foretold(step: float) -> float:
         steps = sample / step
-        steps -= image_transform.whole_steps(steps)
+        steps -= transform.whole_steps(steps)
         squares = float(steps @ steps) / len(steps) * (step * peak) ** 2
         # Rounding to whole levels adds to a large error, and removes most of a small one.
         rounded = squares + 1 / 12 if squares > 0.25 else math.erfc((8 * squares + 1e-9) ** -0.5)
@@ -179,7 +178,7 @@ def _truncated(index: Index, stacks: list[Array], k: int | float) -> tuple[list[
 
 
 def _unpacked(packed: bytes) -> tuple[Index, list[Array]]:
-    index, coded = images_packed.parse_file(packed)
+    index, coded = container.parse_file(packed)
     size = sum(math.prod(stack.full_shape) * stack.bits // 8 for stack in index.stacks)
     require_memory(size, "unpacking these images", "use a machine with more")
     stacks, jobs = [], []
@@ -188,15 +187,15 @@ def _unpacked(packed: bytes) -> tuple[Index, list[Array]]:
         stacks.append(pixels.reshape(-1, *stack.shape))
         places = zip(tiles, stack.tiles(), strict=True)
         jobs += [(data, index.step * stack.peak, pixels[place]) for data, place in places]
-    with images_packed.reading_damage():
+    with container.reading_damage():
         _each(lambda job: _decode_tile(*job), jobs)
     return index, stacks
 
 
 def _decode_tile(data: bytes, step: float, pixels: Array) -> None:
     images, height, width, channels = pixels.shape
-    code = images_packed.parse_tile(data, images * channels, height, width)
-    image_transform.restore(code, step, pixels)
+    code = container.parse_tile(data, images * channels, height, width)
+    transform.restore(code, step, pixels)
 
 
 def _pixels(image: Any) -> Array:
@@ -245,7 +244,7 @@ def _squared_error(original: Array, copy: Array) -> float:
 
     def squares(share: slice) -> float:
         total = 0.0
-        for part in slices(share.start, share.stop, image_transform.CACHED_VALUES):
+        for part in slices(share.start, share.stop, transform.CACHED_VALUES):
             errors = np.subtract(first[part], second[part], dtype=np.int32).astype(float)
             total += float(errors @ errors)
         return total

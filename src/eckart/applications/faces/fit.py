@@ -18,7 +18,7 @@ from eckart.applications.faces.space import nearest, points_of
 from eckart.applications.faces.threshold import FEWEST_PEOPLE, calibrated
 from eckart.arrays import Array
 from eckart.decompose import K, pca
-from eckart.files.remarks import counted
+from eckart.messages import counted
 from eckart.results.model import Model, OnModel
 from eckart.results.result import Grid, Result, Summary, check_floats, check_shapes
 

@@ -14,8 +14,8 @@ from eckart.applications.fields.result import FieldModes
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k, check_missing
 from eckart.decompose import K, pca
-from eckart.files.remarks import counted
 from eckart.interpret.rotation import ROTATIONS, rotate
+from eckart.messages import counted
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
 from eckart.sources.dense import Dense

@@ -10,9 +10,9 @@ from eckart.applications.fields import axes
 from eckart.applications.fields.anomalies import Steps, Terms, anomalies_of
 from eckart.arrays import Array
 from eckart.checks import check_count
+from eckart.names import component_names
 from eckart.results.model import Model
 from eckart.results.result import Grid, Result, Summary, check_floats, check_shapes
-from eckart.scatter import component_names
 from eckart.sources.errors import BadCellError
 from eckart.system.extras import require
 

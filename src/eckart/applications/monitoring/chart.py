@@ -11,11 +11,11 @@ from eckart.applications.monitoring.alarms import Check, CombinedIndex
 from eckart.applications.monitoring.limits import Gauge
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice, check_count
+from eckart.names import Names, column_names, positions_of
 from eckart.results.decomposition import scaling_words
 from eckart.results.model import Model, OnModel
 from eckart.results.projection import is_one_row
 from eckart.results.result import Grid, Summary, check_floats
-from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory, numbers

@@ -22,10 +22,10 @@ from eckart.checks import (
     row_weights,
 )
 from eckart.decompose import K, pca
-from eckart.files.remarks import listed
+from eckart.messages import listed
+from eckart.names import column_names
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
-from eckart.scatter import column_names
 from eckart.sources.dense import Dense
 from eckart.variants.tabular import rows_in_memory
 

@@ -11,12 +11,12 @@ from eckart.applications.advice import on_bad_cell
 from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.checks import check_choice, is_whole
 from eckart.decompose import pca
+from eckart.names import Names, column_names, component_names
 from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.signs import oriented
 from eckart.results.model import Model
 from eckart.results.projection import is_one_row
 from eckart.results.result import Grid, Result, Summary, check_floats
-from eckart.scatter import Names, column_names, component_names
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory

@@ -9,8 +9,8 @@ import numpy as np
 from eckart.applications.advice import on_bad_cell
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_count
+from eckart.names import Names, column_names
 from eckart.results.result import Grid, Result, Summary, check_floats
-from eckart.scatter import Names, column_names
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges
 from eckart.variants.tabular import rows_in_memory

@@ -20,7 +20,7 @@ from eckart.files.pictures.reading import (
     read_exactly,
 )
 from eckart.files.pictures.writing import names_for
-from eckart.files.remarks import counted
+from eckart.messages import counted
 
 # An image that is this many dB below the pooled PSNR is named.
 UNEVEN = 6

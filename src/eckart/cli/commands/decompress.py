@@ -6,7 +6,7 @@ from eckart.applications.compression.codec import unpack
 from eckart.applications.compression.container import START, check_start
 from eckart.cli.paths import INPUT
 from eckart.files.pictures.writing import write_pictures
-from eckart.files.remarks import counted
+from eckart.messages import counted
 from eckart.present.text import printable
 
 

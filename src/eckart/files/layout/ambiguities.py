@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from eckart.files.layout.columns import Column, Kind
 from eckart.files.layout.numerals import NUMBER, Row, any_number_in, kind_of, kinds_of, text_of
 from eckart.files.layout.rows import Body
-from eckart.files.remarks import quoted
+from eckart.messages import quoted
 
 
 def check_short_header(body: Body, data: Sequence[Row], first: Column) -> None:

@@ -20,8 +20,8 @@ from eckart.files.layout.numerals import (
     text_of,
 )
 from eckart.files.options import ReadOptions
-from eckart.files.remarks import Say, counted, listed, quoted
-from eckart.scatter import column_names
+from eckart.messages import Say, counted, listed, quoted
+from eckart.names import column_names
 
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"

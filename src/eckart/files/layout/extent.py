@@ -26,7 +26,7 @@ from eckart.files.layout.numerals import (
     text_of,
 )
 from eckart.files.layout.totals import SUM, label_of, summary_in
-from eckart.scatter import column_names
+from eckart.names import column_names
 
 
 def is_blank(cells: Sequence[Cell]) -> bool:

@@ -28,9 +28,9 @@ from eckart.files.layout.rows import Body, Part, Pass, check_gap, groups_of, sho
 from eckart.files.layout.totals import MEAN, is_total, summary_in
 from eckart.files.options import ReadOptions
 from eckart.files.readers.reader import SAMPLE_ROWS, Reader, gathered
-from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
+from eckart.messages import Say, counted, listed, quoted
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000

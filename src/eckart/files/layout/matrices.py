@@ -7,7 +7,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.layout.numerals import NUMBER, WORD, Cell, Row, any_number_in, kind_of, kinds_of
-from eckart.files.remarks import quoted
+from eckart.messages import quoted
 
 # Matrices are printed rounded, and are often computed in single precision.
 _ASYMMETRY, _LARGEST_CORRELATION = 1e-5, 1.01

@@ -17,9 +17,9 @@ from eckart.files.layout.columns import (
 from eckart.files.layout.matrices import as_matrix, may_start_matrix
 from eckart.files.options import ReadOptions
 from eckart.files.readers.reader import ArrayReader, Reader, gathered, texts
-from eckart.files.remarks import Say
 from eckart.files.table import Table
-from eckart.scatter import column_names
+from eckart.messages import Say
+from eckart.names import column_names
 
 # A look at this many rows and columns shows that most tables are no matrix.
 _CORNER = 20

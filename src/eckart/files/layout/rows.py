@@ -23,8 +23,8 @@ from eckart.files.layout.numerals import (
 from eckart.files.layout.subtotals import NumericHeader, Subtotals
 from eckart.files.layout.totals import Tally, is_total, label_of, summary_in
 from eckart.files.readers.reader import Reader, picked, texts
-from eckart.files.remarks import Say, counted, listed, quoted
 from eckart.files.table import Table
+from eckart.messages import Say, counted, listed, quoted
 
 # Excel can save a sheet's 1,048,576 empty rows.
 LONGEST_GAP = 1_100_000

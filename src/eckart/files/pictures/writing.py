@@ -16,7 +16,7 @@ from PIL import Image
 
 from eckart.arrays import Array
 from eckart.files.atomic import PathLike, replacing
-from eckart.files.remarks import counted, listed, quoted
+from eckart.messages import counted, listed, quoted
 from eckart.system.extras import require
 from eckart.system.threads import map_threads
 

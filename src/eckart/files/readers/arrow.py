@@ -9,7 +9,7 @@ import pyarrow as pa
 from eckart.arrays import Array
 from eckart.files.layout.numerals import number_in
 from eckart.files.readers.reader import texts
-from eckart.files.remarks import quoted
+from eckart.messages import quoted
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 

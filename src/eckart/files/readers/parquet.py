@@ -23,10 +23,10 @@ from eckart.files.layout.columns import (
 from eckart.files.readers import arrow
 from eckart.files.readers.parquet_batches import ParquetFile, damage_in
 from eckart.files.readers.reader import SAMPLE_ROWS, Reader
-from eckart.files.remarks import Say, quoted
 from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.streams import MOST_COLUMNS
+from eckart.messages import Say, quoted
 from eckart.system.lookahead import computed_ahead
 
 # A constant column takes next to no room, but not a whole table of them.

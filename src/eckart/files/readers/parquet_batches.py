@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eckart.arrays import slices
-from eckart.files.remarks import quoted
 from eckart.files.stored import Stored, using_temporary_folder
+from eckart.messages import quoted
 
 BATCH_BYTES = 8_000_000
 # An open column holds its dictionary and a page: 2 to 4 MB, if its row group has that much.

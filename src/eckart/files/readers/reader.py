@@ -11,8 +11,8 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.files.layout.columns import Column, Kind, Roles, describe_numbers, unique_names
 from eckart.files.layout.numerals import text_of
-from eckart.files.remarks import Say, quoted
 from eckart.files.table import Table
+from eckart.messages import Say, quoted
 
 # What a column holds is judged from this many rows, or fewer in a wide table.
 SAMPLE_ROWS = 1000

@@ -11,17 +11,17 @@ from typing import Any
 from eckart.files.layout.grid import GridReader, Sheet
 from eckart.files.layout.numerals import NUMBER, Row, kinds_of
 from eckart.files.options import ReadOptions
-from eckart.files.readers import sandbox as isolated
+from eckart.files.readers import sandbox
 from eckart.files.readers.reader import SAMPLE_ROWS, ArrayReader, Reader
-from eckart.files.remarks import Say, listed, quoted
 from eckart.files.stored import Stored, check_inflation
+from eckart.messages import Say, listed, quoted
 from eckart.system.extras import require
 
 
 def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> Any:
     threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # Each takes capped memory.
     done = subprocess.run(
-        [sys.executable, "-P", isolated.__file__],
+        [sys.executable, "-P", sandbox.__file__],
         input=pickle.dumps((kind, str(stored.path), stored.size, choice)),
         capture_output=True,
         env=os.environ | threads | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -12,12 +12,12 @@ from eckart.files.layout.grid import GridReader, Sheet
 from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
 from eckart.files.options import ReadOptions
 from eckart.files.readers.reader import SAMPLE_ROWS
-from eckart.files.remarks import Say
 from eckart.files.stored import LONGEST_LINE
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
 from eckart.files.text.streams import Text
-from eckart.scatter import column_names
+from eckart.messages import Say
+from eckart.names import column_names
 
 NAME = "standard input"
 CHUNK_BYTES = 2**18

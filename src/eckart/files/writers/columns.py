@@ -8,7 +8,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.table import Table
-from eckart.scatter import column_names
+from eckart.names import column_names
 
 
 class Columns(NamedTuple):

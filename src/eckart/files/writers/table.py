@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from eckart.files.atomic import PathLike, replacing
-from eckart.files.writers import workbook as writing_workbook
+from eckart.files.writers import workbook
 from eckart.files.writers.columns import Columns, columns_of
 from eckart.files.writers.text import stream_text, write_text
 
@@ -42,7 +42,7 @@ def write_batches(path: PathLike, tables: Iterable[Any]) -> None:
         raise ValueError(f"cannot write {path}: end its name in one of {', '.join(EXTENSIONS)}")
     with _writing(path) as temporary:
         if extension == ".xlsx":
-            writing_workbook.write_sheets(temporary, [(Path(path).stem, _sheet_rows(batches))])
+            workbook.write_sheets(temporary, [(Path(path).stem, _sheet_rows(batches))])
         elif extension == ".parquet":
             from eckart.files.writers.parquet import write_parquet
 
@@ -66,7 +66,7 @@ def write_workbook(path: PathLike, grids: Iterable[Any]) -> None:
             yield label, *cells
 
     with _writing(path) as temporary:
-        writing_workbook.write_sheets(temporary, ((grid.title, rows(grid)) for grid in grids))
+        workbook.write_sheets(temporary, ((grid.title, rows(grid)) for grid in grids))
 
 
 @contextmanager
@@ -74,7 +74,7 @@ def _writing(path: PathLike) -> Iterator[Path]:
     try:
         with replacing(path) as temporary:
             yield temporary
-    except writing_workbook.SheetLimitError as error:
+    except workbook.SheetLimitError as error:
         raise ValueError(f"cannot write {path}: {error}") from None
 
 
@@ -94,7 +94,7 @@ def _sheet_rows(batches: Iterator[Columns]) -> Iterator[Sequence[Any]]:
     held, n_rows = [], 1
     for batch in batches:
         n_rows += batch.n_rows
-        writing_workbook.check_size(n_rows, len(batch.names))
+        workbook.check_size(n_rows, len(batch.names))
         held.append([array.copy() for array in batch.arrays])
     yield batch.names
     for arrays in held:

@@ -8,9 +8,10 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.interpret.fitting import correlation_of
 from eckart.interpret.remarks import Remark, named
+from eckart.names import Names, column_names
 from eckart.numerics.algebra import eigenpairs
 from eckart.results.model import Model
-from eckart.scatter import Moments, Names, column_names
+from eckart.scatter import Moments
 
 # An eigenvalue of a correlation matrix under this is rounding, float32 input's included.
 NULL = 1e-11

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from eckart.checks import RULES
 from eckart.decompose import count_by_rule
 from eckart.interpret.remarks import Remark
 from eckart.results.model import Model
@@ -29,9 +30,9 @@ class SuggestedCounts(Mapping[str, int]):
         self._spectrum, self._data, self._dimensions = spectrum, data, dimensions
         self._answers: dict[str, int] = {}
         self.undefined = {
-            rule: Remark(code, part=rule) for rule in rules.RULES if (code := self._obstacle(rule))
+            rule: Remark(code, part=rule) for rule in RULES if (code := self._obstacle(rule))
         }
-        self._rules = [rule for rule in (SHARE_RULE, *rules.RULES) if rule not in self.undefined]
+        self._rules = [rule for rule in (SHARE_RULE, *RULES) if rule not in self.undefined]
 
     def __getitem__(self, rule: str) -> int:
         if rule not in self._rules:

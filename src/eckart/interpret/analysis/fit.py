@@ -33,9 +33,10 @@ from eckart.interpret.fitting import (
 from eckart.interpret.remarks import Remark, log_skipped
 from eckart.interpret.rotated import rotate_model
 from eckart.interpret.rotation import ROTATIONS
+from eckart.names import Names
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
-from eckart.scatter import Moments, Names
+from eckart.scatter import Moments
 from eckart.sources.tables import Intake, Origin, take_in
 
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import Options
-from eckart.files.remarks import listed
 from eckart.interpret.fitting import fit_all
+from eckart.messages import listed
+from eckart.names import Names
 from eckart.numerics.signs import oriented
 from eckart.results.decomposition import variance_grid
 from eckart.results.model import Model, OnModel
 from eckart.results.result import Summary
-from eckart.scatter import Names
 from eckart.sources.categories import MISSING, Categorical, Category
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Intake, find_columns, take_in
@@ -176,7 +176,7 @@ class MixedModel(OnModel):
                 )
         scores = self.model.transform(coding.encode(intake, columns, self.model.missing).values)
         dtype = np.promote_types(intake.dtype, self.model.components.dtype)
-        return intake.dress(scores.astype(dtype, copy=False), self.model.names)
+        return intake.wrap_output(scores.astype(dtype, copy=False), self.model.names)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The numbers that these scores stand for, and a share for each category."""

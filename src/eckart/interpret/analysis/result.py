@@ -22,9 +22,10 @@ from eckart.interpret.fitting import (
 from eckart.interpret.remarks import Remark
 from eckart.interpret.rotated import RotatedComponents, score_coefficients
 from eckart.interpret.summaries import analysis_summary
+from eckart.names import Names, column_names
 from eckart.results.model import Model, OnModel
 from eckart.results.result import Summary
-from eckart.scatter import Moments, Names, column_names
+from eckart.scatter import Moments
 from eckart.sources.tables import Origin
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ from eckart.interpret.analysis.mixed import Coding
 from eckart.interpret.analysis.supplementary import find_rows
 from eckart.interpret.fitting import Census, split_weights, take_census
 from eckart.interpret.remarks import Remark
-from eckart.scatter import Moments, Names
+from eckart.names import Names
+from eckart.scatter import Moments
 from eckart.sources.categories import MISSING, Categorical
 from eckart.sources.tables import Intake, find_columns, one_or_many
 

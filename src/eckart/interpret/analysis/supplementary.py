@@ -11,12 +11,12 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import is_whole
-from eckart.files.remarks import quoted
 from eckart.interpret.analysis.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
 from eckart.interpret.remarks import Remark
+from eckart.messages import quoted
+from eckart.names import Names
 from eckart.results.model import Model
-from eckart.scatter import Names
 from eckart.sources.categories import Categorical, Category
 from eckart.sources.dense import Dense
 from eckart.sources.tables import one_or_many

@@ -7,7 +7,6 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import Missing, check_choice, check_k, warn_unconverged
 from eckart.decompose import Options
-from eckart.files.remarks import listed
 from eckart.interpret.analysis.adequacy import dependent_columns
 from eckart.interpret.factors.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
 from eckart.interpret.factors.result import FactorModel, freedom
@@ -21,9 +20,11 @@ from eckart.interpret.fitting import (
 )
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
+from eckart.messages import listed
+from eckart.names import column_names
 from eckart.numerics.signs import SignRule, oriented
 from eckart.results.model import Model
-from eckart.scatter import Moments, column_names
+from eckart.scatter import Moments
 from eckart.sources.tables import Intake, take_in
 
 

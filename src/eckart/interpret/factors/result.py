@@ -11,10 +11,10 @@ from eckart.interpret.analysis.adequacy import ChiSquareTest
 from eckart.interpret.remarks import Remark
 from eckart.interpret.rotation import ROTATIONS
 from eckart.interpret.summaries import factor_summary
+from eckart.names import Names, component_names
 from eckart.results.decomposition import or_one_row
 from eckart.results.projection import Projection, open_matching, open_scores
 from eckart.results.result import Result, Summary, check_floats
-from eckart.scatter import Names, component_names
 
 if TYPE_CHECKING:
     from eckart.present.plots.analysis import FactorPlots

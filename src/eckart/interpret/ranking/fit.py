@@ -35,12 +35,12 @@ from eckart.interpret.ranking.recipes import (
 from eckart.interpret.ranking.summary import ranking_summary
 from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
+from eckart.names import Names, column_names
 from eckart.numerics.signs import SignRule
 from eckart.results.decomposition import or_one_row, spread_out
 from eckart.results.model import Model, OnModel
 from eckart.results.projection import open_matching
 from eckart.results.result import Result, Summary, check_floats, check_shapes
-from eckart.scatter import Names, column_names
 from eckart.sources.block import Block, scattered
 from eckart.sources.tables import Intake, take_in
 

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eckart.files.remarks import counted
 from eckart.interpret.analysis.adequacy import adequacy
 from eckart.interpret.remarks import Remark
 from eckart.interpret.rotated import score_coefficients
 from eckart.interpret.summaries import adequacy_notes
+from eckart.messages import counted
 from eckart.results.decomposition import scaling_words
 from eckart.results.result import Grid, Summary
 

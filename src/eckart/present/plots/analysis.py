@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from eckart.arrays import Array
 from eckart.checks import check_choice
 from eckart.interpret.fitting import ratio
+from eckart.names import column_names
 from eckart.present.plots.geometry import draw_biplot_arrows
 from eckart.present.plots.model import ModelPlots, ScorePlots, with_named_groups
 from eckart.present.plots.rows import axis_titles, draw_scores, positions
@@ -21,7 +22,6 @@ from eckart.present.plots.variables import (
     draw_loadings,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.scatter import column_names
 
 if TYPE_CHECKING:
     from eckart.interpret.analysis.result import Analysis

@@ -11,11 +11,11 @@ from matplotlib.ticker import MaxNLocator
 
 from eckart.arrays import Array
 from eckart.decompose import pca
+from eckart.names import Names, column_names, positions_of
 from eckart.present.plots.model import ScorePlots, with_named_groups
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import RED, axes_for, set_titles
 from eckart.results.projection import open_matching
-from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.opening import in_memory
 from eckart.variants.elastic.fit import ElasticModel
 

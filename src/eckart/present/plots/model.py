@@ -13,12 +13,12 @@ from matplotlib.axes import Axes
 
 from eckart.arrays import Array
 from eckart.files.table import Table
+from eckart.names import Names, column_names, positions_of
 from eckart.present.plots.geometry import draw_biplot_arrows, draw_data_ellipse
 from eckart.present.plots.rows import axis_titles, draw_scores, positions
 from eckart.present.plots.variables import draw_circle, draw_contributions, draw_loadings
 from eckart.present.plots.variance import draw_scree
 from eckart.results.model import Model
-from eckart.scatter import Names, column_names, positions_of
 from eckart.sources.opening import in_memory
 from eckart.variants.tabular import row_names
 

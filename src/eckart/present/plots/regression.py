@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from eckart.applications.regression.orthogonal import OrthogonalFit
+from eckart.names import column_names
 from eckart.present.plots.style import BLUE, GREY, RED, axes_for, set_titles
-from eckart.scatter import column_names
 
 MOST_LINKS = 300
 

@@ -11,12 +11,12 @@ from matplotlib.patches import Ellipse
 
 from eckart.arrays import Array
 from eckart.checks import check_choice
+from eckart.names import component_names
 from eckart.present.language import Wording
 from eckart.present.plots.bars import largest, listing_axes
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import PALE, axes_for, draw_origin, set_titles
-from eckart.scatter import component_names
 
 # Every row is named up to this many; of more, only the few that lie farthest out.
 MOST_NAMED = 60

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from eckart.arrays import Array
+from eckart.names import component_names
 from eckart.present.plots.rows import draw_scores
 from eckart.present.plots.style import (
     PALETTE,
@@ -19,7 +20,6 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.present.plots.variance import draw_scree
-from eckart.scatter import component_names
 from eckart.variants.tensors.multilinear import MultilinearModel
 from eckart.variants.tensors.multiway import MultiwayModel
 

@@ -11,6 +11,7 @@ from matplotlib.patches import Circle
 
 from eckart.arrays import Array
 from eckart.checks import check_choice
+from eckart.names import column_names, component_names
 from eckart.present.language import Wording
 from eckart.present.plots.bars import draw_bars, largest
 from eckart.present.plots.labels import keep_clear, label_points
@@ -29,7 +30,6 @@ from eckart.present.plots.style import (
     set_titles,
 )
 from eckart.present.text import cell_text
-from eckart.scatter import column_names, component_names
 
 MOST_MAP_ROWS = 40
 MOST_MAP_COLUMNS = 12

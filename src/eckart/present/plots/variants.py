@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from eckart.arrays import Array
+from eckart.names import column_names
 from eckart.present.plots.labels import label_points
 from eckart.present.plots.model import ModelPlots, ScorePlots
 from eckart.present.plots.points import scatter
@@ -21,7 +22,6 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.scatter import column_names
 from eckart.variants.pursuit.fit import PursuitModel
 from eckart.variants.robust.fit import RobustModel
 from eckart.variants.sparse.fit import SparseModel

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from eckart.applications.vibration.pod import SnapshotModes
 from eckart.applications.vibration.spectral import SpectralModes
 from eckart.arrays import Array
+from eckart.names import Names, column_names
 from eckart.present.plots.style import (
     BLUE,
     add_legend,
@@ -18,7 +19,6 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.scatter import Names, column_names
 
 MOST_LINES = 8
 

@@ -6,8 +6,6 @@ import numpy as np
 
 from eckart.arrays import Array
 
-RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
-
 
 def kaiser(shares: Array, n_columns: int) -> int:
     """The eigenvalues above their mean, which is 1 for a correlation matrix."""

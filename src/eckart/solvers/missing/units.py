@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import EPS64, Array
+from eckart.names import Names
 from eckart.numerics.rounding import Rounding
-from eckart.scatter import Moments, Names, Spread
+from eckart.scatter import Moments, Spread
 from eckart.solvers.missing.em_step import Sums
 from eckart.solvers.missing.incomplete import Rows, Survey
 from eckart.solvers.missing.posterior import zeroed

@@ -12,11 +12,11 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, is_whole, warn_unconverged
 from eckart.decompose import pca
+from eckart.names import Names, component_names
 from eckart.results.decomposition import or_one_row, scaling_words, solver_notes, spread_out
 from eckart.results.model import Model
 from eckart.results.projection import open_matching, open_scores
 from eckart.results.result import Grid, Result, Summary, check_floats, check_positive, check_shapes
-from eckart.scatter import Names, component_names
 from eckart.sources.block import Block
 from eckart.system.memory import require_memory
 from eckart.system.threads import single_threaded_blas

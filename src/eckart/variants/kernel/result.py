@@ -10,11 +10,11 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
 from eckart.files.atomic import PathLike
+from eckart.names import Names, component_names
 from eckart.results.decomposition import or_one_row, scaling_words, solver_notes, variance_grid
 from eckart.results.model import Model
 from eckart.results.projection import open_matching, open_scores
 from eckart.results.result import Result, Summary, check_floats, check_positive
-from eckart.scatter import Names, component_names
 from eckart.sources.block import Block, scattered
 from eckart.variants.kernel.functions import KERNELS, Kernel, Matrix
 from eckart.variants.kernel.matrix import map_strips

@@ -9,10 +9,11 @@ from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_k, warn_unconverged
 from eckart.decompose import K, pca
 from eckart.files.atomic import PathLike
+from eckart.names import Names
 from eckart.results.decomposition import or_one_row, solver_notes, variance_grid
 from eckart.results.model import Model, OnModel
 from eckart.results.result import Summary, check_floats
-from eckart.scatter import Names, degrees_of_freedom
+from eckart.scatter import degrees_of_freedom
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.loaded import check_columns
 from eckart.variants.manifolds.frechet import frechet_mean, in_blocks, over_blocks

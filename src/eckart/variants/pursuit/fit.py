@@ -78,7 +78,9 @@ class PursuitModel(Model):
         table = new_rows(self, data)
         low_rank = self.inverse_transform(self.scores_of(table))
         sparse = _corruption(table.values, low_rank, self.limit)
-        return Parts(table.dress(low_rank, self.columns), table.dress(sparse, self.columns))
+        return Parts(
+            table.wrap_output(low_rank, self.columns), table.wrap_output(sparse, self.columns)
+        )
 
     def scores_of(self, block: Block) -> Any:
         """`transform` of one block of rows."""

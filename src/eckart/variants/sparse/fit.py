@@ -11,12 +11,13 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_k, check_not_negative, warn_unconverged
 from eckart.decompose import K, Options, count_by_rule, fit, prepare
+from eckart.names import column_names
 from eckart.numerics.algebra import singular_pairs
 from eckart.numerics.signs import oriented
 from eckart.results.decomposition import scaling_words, solver_notes
 from eckart.results.model import Model
 from eckart.results.result import Grid, Summary, check_shapes
-from eckart.scatter import Moments, column_names
+from eckart.scatter import Moments
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
 from eckart.system.threads import single_threaded_blas

@@ -10,10 +10,11 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of, slices
 from eckart.checks import warn_unconverged
+from eckart.names import Names
 from eckart.numerics.signs import signs
 from eckart.results.decomposition import or_one_row, solver_notes, variance_grid
 from eckart.results.result import Result, Summary, check_floats
-from eckart.scatter import Names, degrees_of_freedom
+from eckart.scatter import degrees_of_freedom
 from eckart.sources.block import PART_VALUES, scattered
 from eckart.system.threads import map_ranges, single_threaded_blas
 from eckart.variants.loaded import check_columns

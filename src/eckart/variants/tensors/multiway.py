@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of
+from eckart.names import Names, component_names
 from eckart.numerics.algebra import singular_pairs
 from eckart.results.decomposition import or_one_row
 from eckart.results.result import Grid, Result, check_floats
-from eckart.scatter import Names, component_names
 from eckart.system.threads import map_blocks
 from eckart.variants.loaded import check_columns
 from eckart.variants.pursuit.low_rank import fitted_together, weighted_fit
