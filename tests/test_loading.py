@@ -67,7 +67,8 @@ def test_any_damage_is_refused_or_harmless(saved):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda header, _: header.update(format=2), "newer eckart.*format 2"),
+        (lambda header, _: header.update(format=99), "newer eckart.*format 99"),
+        (lambda header, _: header["result"]["fields"].update(later=1), "newer eckart.*later"),
         (lambda header, _: header["result"].update(kind="os.system"), "newer eckart"),
         (lambda header, _: header["result"]["fields"].pop("mean"), "damaged"),
         (lambda header, _: header["result"]["fields"].update(columns=["one"]), "damaged"),

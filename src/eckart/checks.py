@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from eckart.arrays import FLOAT32, Array
+from eckart.messages import argument, at_row
 
 RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
 Missing: TypeAlias = Literal["refuse", "drop", "fit"]
@@ -30,12 +31,14 @@ def check_k(k: Any, least: int = 1) -> int | float | str | None:
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
     if value not in choices:
-        raise ValueError(f"{name} cannot be {value!r}: choose from {', '.join(map(repr, choices))}")
+        raise ValueError(
+            f"{argument(name)} cannot be {value!r}: choose from {', '.join(map(repr, choices))}"
+        )
 
 
 def check_not_negative(name: str, value: Any) -> None:
     if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
-        raise ValueError(f"{name} cannot be {value!r}: give a number that is 0 or more")
+        raise ValueError(f"{argument(name)} cannot be {value!r}: give a number that is 0 or more")
 
 
 def default_tol(dtype: np.dtype[Any]) -> float:
@@ -52,14 +55,17 @@ def check_count(
     """A whole number within bounds, as an int. The `remark` ends the message."""
     if not (is_whole(value) and least <= value and (most is None or value <= most)):
         bounds = f"from {least:,}" if most is None else f"from {least:,} to {most:,}"
-        raise ValueError(f"{name} cannot be {value!r}: give a whole number {bounds}{remark}")
+        raise ValueError(
+            f"{argument(name)} cannot be {value!r}: give a whole number {bounds}{remark}"
+        )
     return int(value)
 
 
 def check_confidence(confidence: Any) -> None:
     if not (isinstance(confidence, Real) and 0.5 <= float(confidence) < 1):
         raise ValueError(
-            f"confidence cannot be {confidence!r}: give a share from 0.5 to below 1, such as 0.99"
+            f"{argument('confidence')} cannot be {confidence!r}: "
+            "give a share from 0.5 to below 1, such as 0.99"
         )
 
 
@@ -67,16 +73,17 @@ def check_missing(missing: Any) -> None:
     check_choice("missing", missing, get_args(Missing))
 
 
-def check_weights(weights: Any) -> Array:
+def check_weights(weights: Any, *, all_rows: bool = True) -> Array:
+    """The weights in float64. Those of one batch, unlike those of `all_rows`, may all be zero."""
     weights = np.asarray(weights, np.float64)
     if weights.ndim != 1:
         raise ValueError(f"weights need one number for each row, not shape {weights.shape}")
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise ValueError(
-            f"the weight at row index {bad[0]} is {weights[bad[0]]}: "
+            f"the weight {at_row(bad[0])} is {weights[bad[0]]}: "
             "weights are counts, so they must be finite and not negative"
         )
-    if weights.size and not weights.any():
+    if all_rows and weights.size and not weights.any():
         raise ValueError("all the weights are zero: give at least one row a non-zero weight")
     return weights
 
@@ -87,8 +94,6 @@ def wrong_weight_count(weights: Array, n_rows: int | str) -> ValueError:
 
 def row_weights(weights: Any, n_rows: int) -> Array:
     """A copy of one weight for each row."""
-    if isinstance(weights, str):
-        raise ValueError(f"weights cannot be {weights!r} here: give a number for each row")
     checked = check_weights(weights).copy()
     if len(checked) != n_rows:
         raise wrong_weight_count(checked, n_rows)

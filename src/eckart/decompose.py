@@ -13,7 +13,6 @@ from eckart.checks import (
     check_k,
     check_missing,
     check_not_negative,
-    check_weights,
     default_tol,
 )
 from eckart.numerics.signs import SignRule, oriented
@@ -23,10 +22,12 @@ from eckart.solvers.choose_k import rules
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
 from eckart.sources.block import Block
-from eckart.sources.errors import MissingCellError
+from eckart.sources.errors import MissingCellError, no_rows_to_weigh
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
+from eckart.sources.weights import weighed
+from eckart.steps.step import Steps, learn
 from eckart.system.memory import require_memory
 
 K: TypeAlias = int | float | str | None
@@ -43,6 +44,7 @@ class Options(NamedTuple):
     ddof: float = 1
     sign: SignRule = "max"
     tol: float | None = None
+    steps: Steps = ()
 
 
 def pca(
@@ -67,7 +69,8 @@ def pca(
             it; or a rule: "kaiser", "parallel", "broken-stick", "mle", "gavish-donoho" or "cv".
         scale: divide each column by its standard deviation, to analyse the correlation matrix.
         center: subtract each column's mean.
-        weights: how many times each row counts. Zero drops a row.
+        weights: how many times each row counts, or the name of the column that says so. Zero
+            drops a row. A Series is matched to the rows by label.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         whiten: make `transform` give scores of variance 1.
         ddof: variances divide by the number of rows less this.
@@ -75,7 +78,16 @@ def pca(
         tol: the relative error allowed in each eigenvalue: by default 1e-8, or 1e-4 for float32.
             0 asks for all that the arithmetic can give.
     """
-    options = Options(check_k(k), scale, center, missing, whiten, ddof, sign, tol)
+    options = Options(
+        check_k(k),
+        scale=scale,
+        center=center,
+        missing=missing,
+        whiten=whiten,
+        ddof=ddof,
+        sign=sign,
+        tol=tol,
+    )
     return fit(prepare(data, weights, missing), options)[0]
 
 
@@ -128,14 +140,16 @@ def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source |
             data = from_matrix(data)
     if weights is not None:
         if isinstance(data, Moments):
-            raise ValueError("a summary has no rows to weigh: pass the weights to moments()")
-        data = data.weighted(check_weights(weights))
+            raise no_rows_to_weigh()
+        data = weighed(data, weights)
     return data.complete_rows() if missing == "drop" and isinstance(data, Source) else data
 
 
 def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
     """The model, and the summary that it came from if its route made one."""
-    k, scale, center, missing, _, ddof, sign, tol = options
+    if options.steps:
+        return _fit_after_steps(data, options)
+    k, scale, center, missing, _, ddof, sign, tol, _ = options
     check_choice("sign", sign, ("max", "sum"))
     check_not_negative("ddof", ddof)
     if isinstance(data, Moments) and data.n_rows is None:
@@ -163,6 +177,14 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     if rule is not None:
         model = model.truncate(max(count_by_rule(rule, model, data), 1))
     return model, solution.spectrum.moments
+
+
+def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
+    if isinstance(data, Moments):
+        raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
+    steps, stepped = learn(options.steps, data)
+    model, summary = fit(stepped, options._replace(steps=()))
+    return replace(model, steps=steps, input_columns=data.columns, n_inputs=data.n_columns), summary
 
 
 def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -> Solution | None:
@@ -215,23 +237,24 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
     if spread.unit is not None:
         deviations, std = deviations * standard.unit, std * spread.unit
     total, vectors = standard.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
+    divisor = centring.divisor if options.scale else None
     return Model(
         # A few vectors are copied out, so that the model does not keep the others alive.
-        oriented(vectors, options.sign, overwrite=count > 0.9 * len(spectrum.vectors)),
-        deviations,
-        values / total,
-        solution.remainder / total,
-        spectrum.relative,
-        centring.origin + centring.offset,
-        centring.divisor if options.scale and centring.divisor is not None else np.ones(len(std)),
-        std,
-        data.columns,
-        spread.n_rows or None,
-        spread.weight,
-        options.ddof,
-        bool(options.center),
-        bool(options.scale),
-        bool(options.whiten),
-        options.missing,
-        solution.account,
+        components=oriented(vectors, options.sign, overwrite=count > 0.9 * len(spectrum.vectors)),
+        deviations=deviations,
+        explained=values / total,
+        unexplained=solution.remainder / total,
+        error=spectrum.relative,
+        mean=centring.origin + centring.offset,
+        scale=np.ones(len(std)) if divisor is None else divisor,
+        std=std,
+        columns=data.columns,
+        n_rows=spread.n_rows or None,
+        weight=spread.weight,
+        ddof=options.ddof,
+        centred=bool(options.center),
+        scaled=bool(options.scale),
+        whiten=bool(options.whiten),
+        missing=options.missing,
+        solver=solution.account,
     )

@@ -1,13 +1,14 @@
 """From a saved file to its kind of result."""
 
 import importlib
-from collections.abc import Hashable
 from dataclasses import fields
-from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any
 
 from eckart.files.atomic import PathLike
-from eckart.files.container import Record, damaged, newer, read_record
+from eckart.files.container import FORMAT, Record, damaged, newer, read_record
+from eckart.messages import Remark, quoted
+from eckart.results.result import Result
+from eckart.schema import check_fields
 
 # A file names only a kind, never code: this table decides what is imported.
 KINDS = {
@@ -33,25 +34,33 @@ KINDS = {
     "spectral": "applications.vibration.spectral.SpectralModes",
     "total least squares": "applications.regression.orthogonal.OrthogonalFit",
 }
-
+# The kinds of record that occur within results.
+PARTS = {
+    "labels": "labels.RowLabels",
+}
 
 _INCONSISTENT = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
-class _UnknownKindError(Exception):
-    pass
+class _NewerError(Exception):
+    """Something in a file that only a later eckart can have written."""
 
 
 def load(path: PathLike) -> Any:
     """Read a result that was written by its `save`. Nothing in the file is ever executed."""
-    record = read_record(path)
+    stored, version = read_record(path)
     try:
-        result = _revived(record)
-        # A plain model's own check is complete. Other kinds hold more, which printing reads.
-        if record.kind != "pca":
+        if version < FORMAT:
+            from eckart.migrations import migrated
+
+            stored = migrated(stored, version)
+        result = _revived(stored)
+        if not isinstance(result, Result):
+            raise TypeError("a part of a result")
+        if stored.kind != "pca":
             str(result)
-    except _UnknownKindError as error:
-        raise newer(path, f"it holds a result of the kind {error.args[0]!r}") from None
+    except _NewerError as error:
+        raise newer(path, str(error)) from None
     except _INCONSISTENT as error:
         raise damaged(path) from error
     return result
@@ -59,40 +68,21 @@ def load(path: PathLike) -> Any:
 
 def _revived(value: Any) -> Any:
     if isinstance(value, Record):
-        if value.kind not in KINDS:
-            raise _UnknownKindError(value.kind)
-        module, _, name = KINDS[value.kind].rpartition(".")
-        result = getattr(importlib.import_module(f"eckart.{module}"), name)(
-            **_revived(value.fields)
-        )
-        for field in fields(result):
-            if not _conforms(getattr(result, field.name), field.type):
-                raise TypeError(f"{field.name} is of the wrong type")
-        result.check_loaded()
-        return result
+        return _built(value.kind, _revived(value.fields))
     if isinstance(value, dict):
         return {key: _revived(item) for key, item in value.items()}
-    return tuple(map(_revived, value)) if isinstance(value, tuple) else value
+    return tuple(map(_revived, value)) if type(value) is tuple else value
 
 
-def _conforms(value: Any, annotation: Any) -> bool:
-    """Whether a field is what its annotation says, as far as a file can tell types apart."""
-    kind, parts = get_origin(annotation) or annotation, get_args(annotation)
-    if kind in (Union, UnionType):
-        return any(_conforms(value, part) for part in parts)
-    if kind is bool:
-        return value in (False, True)
-    if kind in (int, float):
-        # A count may have been given as a float, and a float as an integer.
-        return isinstance(value, float) or (isinstance(value, int) and abs(value) < 2**63)
-    if kind is Hashable:
-        return isinstance(hash(value), int)
-    if kind is Any or not isinstance(kind, type):
-        return True
-    return isinstance(value, kind) and (kind not in (list, tuple) or _items_conform(value, parts))
-
-
-def _items_conform(items: Any, annotations: tuple[Any, ...]) -> bool:
-    if isinstance(items, list) or annotations[-1] is ...:
-        annotations = annotations[:1] * len(items)
-    return len(items) == len(annotations) and all(map(_conforms, items, annotations))
+def _built(kind: str, given: dict[str, Any]) -> Any:
+    if kind == "remark":
+        return Remark(given["code"], given["template"], **given["values"])
+    if (place := KINDS.get(kind) or PARTS.get(kind)) is None:
+        raise _NewerError(f"it holds a record of the kind {quoted(kind)}")
+    module, _, name = place.rpartition(".")
+    cls = getattr(importlib.import_module(f"eckart.{module}"), name)
+    if unknown := given.keys() - {field.name for field in fields(cls)}:
+        raise _NewerError(f"its {kind} has the field {quoted(min(unknown))}")
+    built = cls(**given)
+    check_fields(built)
+    return built

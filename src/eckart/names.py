@@ -1,7 +1,10 @@
 """The names of columns and components."""
 
-from collections.abc import Hashable
-from typing import TypeAlias
+from collections.abc import Hashable, Iterable
+from numbers import Integral
+from typing import Any, TypeAlias
+
+from eckart.messages import argument, listed
 
 Names: TypeAlias = tuple[Hashable, ...]
 
@@ -25,3 +28,26 @@ def positions_of(wanted: Names, present: Names) -> list[int]:
             "matched by name, so add or rename it, or pass an array in the fitted order"
         )
     return [position[str(name)] for name in wanted]
+
+
+def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
+    """The headings that `wanted` means: one or several, each by its name or else its position."""
+    if wanted is None:
+        return ()
+    by_text = {str(name): name for name in headings}
+
+    def find(item: Any) -> Hashable:
+        if str(item) in by_text:
+            return by_text[str(item)]
+        if isinstance(item, Integral) and -len(headings) <= int(item) < len(headings):
+            return headings[int(item)]
+        raise ValueError(
+            f"{argument(purpose)} names the column {item!r}, which is not there: "
+            f"choose from {listed(headings)}"
+        )
+
+    return tuple(dict.fromkeys(map(find, one_or_many(wanted))))
+
+
+def one_or_many(items: Any) -> list[Any]:
+    return [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)

@@ -85,7 +85,7 @@ def test_a_saved_ranking_places_new_rows(run, frame):
 @pytest.mark.parametrize(
     ("options", "status", "message"),
     [
-        (["--cost", "price"], 1, "table.csv: cost names the column 'price'"),
+        (["--cost", "price"], 1, "table.csv: --cost names the column 'price'"),
         (["--cost", "pH", "--ideal", "pH=7"], 1, "choose one"),
         (["-k", "9"], 1, "at most 6"),
         (["--ideal", "pH"], 2, "as in pH=7.0"),

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eckart
-from eckart.interpret.remarks import ENGLISH, Remark
+from eckart.remarks import ENGLISH, remark
 
 
 def indicators(n=60, p=6, seed=0):
@@ -139,7 +139,7 @@ def test_rules_agree_with_pca_and_resample_only_when_read(monkeypatch):
 def test_a_singular_matrix_names_its_dependent_columns(frame, dtype):
     data = frame.iloc[:, :6].assign(total=frame["b"] + 1e-3 * frame["e"]).astype(dtype)
     analysis = eckart.analyze(data, None, rotation="varimax")
-    assert analysis.undefined["kmo"] == Remark("singular", ("b", "e", "total"), part="kmo")
+    assert analysis.undefined["kmo"] == remark("singular", ("b", "e", "total"), part="kmo")
     assert np.isnan([analysis.kmo.overall, analysis.bartlett.chi2, analysis.bartlett.p_value]).all()
     assert "singular, since 'b', 'e', 'total'" in str(analysis)
     assert_allclose(analysis.rows.cos2.sum(axis=1), 1)
@@ -185,10 +185,12 @@ def test_dropped_rows_keep_their_places(frame):
     holed.iloc[[3, 10], [0, 2]] = np.nan
     analysis = eckart.analyze(holed, 2, supplementary="kind", missing="drop")
     complete = eckart.analyze(holed.dropna(), 2, supplementary="kind")
-    assert (analysis.census.n_dropped, analysis.census.n_missing) == (2, 4)
-    assert codes(analysis)["rows-dropped"] == Remark("rows-dropped", ("a", "c"), 2)
+    assert (analysis.selection.n_dropped, analysis.selection.n_missing) == (2, 4)
+    assert codes(analysis)["rows-dropped"] == remark("rows-dropped", ("a", "c"), 2)
     assert np.isnan(analysis.scores[[3, 10]]).all()
-    assert_allclose(analysis.rows.contribution[analysis.census.active], complete.rows.contribution)
+    assert_allclose(
+        analysis.rows.contribution[analysis.selection.active], complete.rows.contribution
+    )
     assert_allclose(analysis.groups["kind"].v_test, complete.groups["kind"].v_test)
     with pytest.raises(ValueError, match="'a' has a missing value"):
         eckart.analyze(holed)
@@ -199,7 +201,7 @@ def test_fitted_cells_give_the_model_of_pca_and_nearly_the_full_answer(k):
     data = indicators(400, 8)
     holed = np.where(np.random.default_rng(1).random(data.shape) < 0.05, np.nan, data)
     analysis, full = eckart.analyze(holed, k, missing="fit"), eckart.analyze(data, k)
-    assert codes(analysis)["cells-fitted"].count == np.isnan(holed).sum()
+    assert codes(analysis)["cells-fitted"].values["count"] == np.isnan(holed).sum()
     assert_allclose(
         analysis.loadings, eckart.pca(holed, k, scale=True, missing="fit").loadings, 1e-5
     )
@@ -303,5 +305,5 @@ def test_bad_data():
 
 def test_every_remark_has_a_sentence():
     for code in ENGLISH:
-        assert "{" not in str(Remark(code, ("a",), 2))
-    assert "'c7' and 992 more" in str(Remark("constant", tuple(f"c{j}" for j in range(1000))))
+        assert "{" not in str(remark(code, ("a",), 2))
+    assert "'c7' and 992 more" in str(remark("constant", tuple(f"c{j}" for j in range(1000))))

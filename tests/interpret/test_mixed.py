@@ -57,7 +57,7 @@ def test_missing_categories(frame):
         eckart.analyze(holed, categorical=names)
     dropped = eckart.analyze(holed, 2, categorical=names, missing="drop")
     wanted = eckart.analyze(holed.dropna(), 2, categorical=names)
-    assert_allclose(dropped.scores[dropped.census.active], wanted.scores)
+    assert_allclose(dropped.scores[dropped.selection.active], wanted.scores)
     fitted = eckart.analyze(holed, 2, categorical=names, missing="fit")
     assert fitted.groups["flag"].categories == ("no", "yes", "(missing)")
     assert "category of their own in 'flag'" in str(fitted)

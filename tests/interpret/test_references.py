@@ -81,7 +81,7 @@ def test_decathlon_supplementary_rows():
     analysis = eckart.analyze(
         table("decathlon").iloc[:, :10], None, supplementary_rows=rows, ddof=0
     )
-    active = analysis.scores[analysis.census.active]
+    active = analysis.scores[analysis.selection.active]
     signs = signs_towards(active, wanted["active_coord"])
     close(analysis.eigenvalues, wanted["eigenvalues"])
     close(active * signs, wanted["active_coord"])

@@ -12,9 +12,11 @@ from typing import Any
 
 import click
 
+from eckart.cli.front_end import CommandLine
 from eckart.cli.paths import inputs_of, outputs_of, shown
 from eckart.cli.printing import printing_safely, remark
 from eckart.cli.wording import path_pattern, reworded
+from eckart.messages import FRONT_END, FrontEnd
 
 FAILURES = (ValueError, OSError, MemoryError, ModuleNotFoundError)
 
@@ -26,7 +28,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 def ending_cleanly(ctx: click.Context) -> Iterator[None]:
     """Run a command, and turn whatever stops it into at most one line and an exit status."""
     _open_closed_streams()
-    with printing_safely(partial(_worded, ctx)), _signals_raising():
+    with _speaking(CommandLine(ctx)), printing_safely(partial(_worded, ctx)), _signals_raising():
         try:
             yield
             sys.stdout.flush()
@@ -79,6 +81,15 @@ def _worded(ctx: click.Context, message: str) -> str:
 
 def _paths(ctx: click.Context) -> list[str]:
     return [shown(path) for path in (*inputs_of(ctx), *outputs_of(ctx)) if path]
+
+
+@contextmanager
+def _speaking(front_end: FrontEnd) -> Iterator[None]:
+    token = FRONT_END.set(front_end)
+    try:
+        yield
+    finally:
+        FRONT_END.reset(token)
 
 
 @contextmanager

@@ -40,7 +40,7 @@ def _mapped(
     blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
     start = 0
     for block in blocks:
-        labels = getattr(block, "labels", None)
+        labels = None if block.labels is None else block.labels.array
         label_name, carried = _beside(getattr(block, "table", None), keep)
         # Few scores can stand for long rows, so it is the output that bounds a batch.
         for rows in slices(0, block.n_rows, max(BLOCK_VALUES // len(names), 1)):

@@ -18,4 +18,5 @@ def read_whole(file: str, reading: ReadOptions) -> Table:
         return open_table(path, reading).read()
     block = in_memory(open_file(path, None, reading))
     columns = tuple(map(str, column_names(block.columns, block.n_columns)))
-    return Table(block.values, columns, block.labels, is_matrix=block.is_matrix, name=str(path))
+    labels = None if block.labels is None else block.labels.array
+    return Table(block.values, columns, labels, is_matrix=block.is_matrix, name=str(path))

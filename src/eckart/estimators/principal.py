@@ -223,12 +223,17 @@ class PCA(Transformer):
         # From the attributes, since programs flip the signs of components_ in place.
         deviations = self.model_.deviations if self.whiten else None
         fill = self.model_.fill if self.missing == "fit" else None
-        return Projection(self.components_, self.mean_, self.scale_, deviations, self.missing, fill)
+        return Projection(
+            self.components_,
+            self.mean_,
+            scale=self.scale_,
+            deviations=deviations,
+            missing=self.missing,
+            fill=fill,
+        )
 
     def _scores(self, source: Source) -> Any:
-        projection = self._projection()
-        matrix = projection.matrix()
-        return plain_rows(source, lambda block: projection.scores(block, matrix))
+        return plain_rows(source, self._projection().scores)
 
     def _gaussian(self, along: Array, across: float, power: int) -> Array:
         """The matrix with eigenvalues `along` on the components, and `across` elsewhere."""

@@ -130,5 +130,6 @@ class SparsePCA(Variant):
         components = self.components_.astype(FLOAT64)
         normal = components @ components.T + self.ridge_alpha * np.eye(len(components))
         matrix = components.T @ np.linalg.pinv(normal, hermitian=True)
-        projection = Projection(self.components_, self.mean_)
-        return plain_rows(source, lambda block: projection.scores(block, matrix))
+        return plain_rows(
+            source, Projection(matrix.T.astype(self.components_.dtype), self.mean_).scores
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.files.atomic import PathLike, replacing
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Record(NamedTuple):
@@ -29,7 +29,8 @@ def write_record(path: PathLike, record: Record) -> None:
         np.savez(file, **arrays)
 
 
-def read_record(path: PathLike) -> Record:
+def read_record(path: PathLike) -> tuple[Record, int]:
+    """The record as it was stored, and the version of its format."""
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
@@ -38,7 +39,7 @@ def read_record(path: PathLike) -> Record:
                 if header["program"] != "eckart" or not header["format"] >= 1:
                     raise KeyError("program")
                 if header["format"] <= FORMAT:
-                    return Record(*_decoded(header["result"], members))
+                    return Record(*_decoded(header["result"], members)), int(header["format"])
         except Exception as error:  # zipfile, json and NumPy raise a dozen kinds between them
             raise damaged(path) from error
     raise newer(path, f"it has format {header['format']}, and this one reads up to {FORMAT}")

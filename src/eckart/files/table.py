@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.labels import RowLabels
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,8 @@ class Table:
         is_matrix: whether `values` is a covariance or correlation matrix.
         remarks: what was skipped or left out, a sentence each.
         name: the file's name, for messages.
+        label_columns: where several of `others` name each row together, such as a region and a
+            year, their names. `labels` then holds their cells joined.
     """
 
     values: Array
@@ -32,6 +35,16 @@ class Table:
     is_matrix: bool = False
     remarks: tuple[str, ...] = ()
     name: str = ""
+    label_columns: tuple[str, ...] = ()
+
+    @property
+    def row_labels(self) -> RowLabels | None:
+        if self.label_columns:
+            columns = tuple(self.others[name] for name in self.label_columns)
+            return RowLabels(columns=columns, headings=self.label_columns)
+        return (
+            None if self.labels is None else RowLabels.of(np.asarray(self.labels), self.label_name)
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype=dtype, copy=copy)

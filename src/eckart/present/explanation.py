@@ -9,12 +9,13 @@ import numpy as np
 from eckart.checks import Missing
 from eckart.decompose import K, Options, from_matrix, moments, pca
 from eckart.interpret.fitting import fit_all, keep
+from eckart.labels import RowLabels
 from eckart.names import column_names
 from eckart.present.explanation_text import (
     WHOLE_COLUMNS,
     WHOLE_ROWS,
+    FirstLabels,
     Part,
-    RowLabels,
     Step,
     bracketed,
     formatted,
@@ -66,7 +67,7 @@ def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterato
     n, p = full.n_rows or 0, len(full.mean)
     names = column_names(full.columns, p)
     first = top.values[: shown_rows(n)].astype(float)
-    rows: Any = RowLabels(top.labels, n)
+    rows: Any = FirstLabels(None if top.labels is None else top.labels.array, n)
     standard = (first - full.mean) / full.scale
     spread = Grid("", ["mean", "standard deviation"], names, np.array([full.mean, full.std]))
     yield Step(
@@ -232,9 +233,9 @@ def _completed(block: Dense, k: K, scale: bool, missing: Missing) -> tuple[Dense
         )
         return Dense(filled, None, block.columns, block.labels), remark
     whole = ~absent.any(axis=1)
-    labels = np.arange(1, len(absent) + 1) if block.labels is None else block.labels
+    labels = block.labels or RowLabels.of(np.arange(1, len(absent) + 1))
     remark = f"Rows with missing cells ({np.count_nonzero(~whole):,}) were dropped."
-    return Dense(block.values[whole], None, block.columns, labels[whole]), remark
+    return Dense(block.values[whole], None, block.columns, labels[np.flatnonzero(whole)]), remark
 
 
 def _models(data: Dense | Moments, k: K, scale: bool) -> tuple[Model, Model]:

@@ -26,7 +26,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RowLabels:
+class FirstLabels:
     """The labels of `count` rows, of which only the `first` are at hand; or their numbers."""
 
     first: Array | None

@@ -1,6 +1,7 @@
 """The languages of plots and reports. Phrases are written in English and looked up for others."""
 
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from eckart.checks import check_choice
+from eckart.messages import Remark, filled
 
 LANGUAGES = ("en", "zh")
 
@@ -23,6 +25,11 @@ class Wording:
 
     def __call__(self, phrase: str, **values: Any) -> str:
         return catalogue(self.lang).get(phrase, phrase).format(**values)
+
+    def remark(self, remark: Remark) -> str:
+        """A remark in this language. It stays in English if its code has no translation."""
+        template = catalogue(self.lang, "codes").get(remark.code, remark.template)
+        return filled(template, remark.values, self.listed)
 
     def listed(self, names: Iterable[Any], most: int = 8) -> str:
         """Names as a sentence lists them: a, b and c."""
@@ -52,4 +59,9 @@ def catalogue(lang: str, table: str = "phrases") -> dict[str, str]:
 
 @cache
 def _tables(lang: str) -> dict[str, dict[str, str]]:
-    return tomllib.loads((files(__package__) / "templates" / f"{lang}.toml").read_text("utf-8"))
+    """The tables of a language's folder, which has a file for each subject."""
+    tables: dict[str, dict[str, str]] = defaultdict(dict)
+    for file in (files(__package__) / "templates" / lang).iterdir():
+        for name, table in tomllib.loads(file.read_text("utf-8")).items():
+            tables[name] |= table
+    return tables

@@ -1,15 +1,19 @@
-"""What the results of all the methods say and do alike."""
+"""The contract of every fit to a table, and what those with scores do alike."""
 
 from collections.abc import Callable, Sequence
-from functools import wraps
-from typing import Any, TypeVar, cast
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.results.projection import is_one_row
-from eckart.results.result import Grid
+from eckart.messages import Remark
+from eckart.names import Names, component_names
+from eckart.results.projection import Inputs, open_scores
+from eckart.results.result import Grid, Result
+from eckart.sources.block import Block
 
+T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])
 
 
@@ -28,10 +32,128 @@ def or_one_row(method: Method) -> Method:
     return cast(Method, on_rows)
 
 
+def is_one_row(data: Any) -> bool:
+    """Whether `data` is a flat array or list, which stands for a single row."""
+    if isinstance(data, np.ndarray):
+        return data.ndim == 1
+    return (
+        isinstance(data, list | tuple) and bool(data) and (data[0] is None or np.isscalar(data[0]))
+    )
+
+
 def _first(rows: Any) -> Any:
     if isinstance(rows, tuple):
         return type(rows)(*map(_first, rows))
     return getattr(rows, "iloc", rows)[0]
+
+
+class Fit(Result):
+    """The result of a fit to a table. A subclass gives each of these as a field or a property.
+
+    Attributes:
+        k: the number of components.
+        names: the headings of their scores.
+        columns: the names of the variables that the components run over, or None.
+        n_rows: the rows that were used; None for a matrix that was given without it.
+        converged: False where an iteration stopped short.
+        remarks: what was done with the data, and what is worth knowing of the result.
+    """
+
+    prefix: ClassVar[str] = "PC"
+
+    if TYPE_CHECKING:
+
+        @property
+        def k(self) -> int: ...
+        @property
+        def columns(self) -> Names | None: ...
+        @property
+        def n_rows(self) -> int | None: ...
+        @property
+        def converged(self) -> bool: ...
+        @property
+        def remarks(self) -> tuple[Remark, ...]: ...
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return component_names(self.k, self.prefix)
+
+
+class Decomposition(Fit):
+    """A fit that maps rows to scores and back. A subclass gives those maps for one block.
+
+    Attributes:
+        explained: (k,) each component's share of the total variance.
+    """
+
+    if TYPE_CHECKING:
+
+        @property
+        def explained(self) -> Array: ...
+
+    @property
+    def k(self) -> int:
+        return len(self.explained)
+
+    @property
+    def cumulative(self) -> Array:
+        """(k,) the share of the variance in the first component, the first two, and so on."""
+        return np.minimum(np.cumsum(self.explained), 1.0)
+
+    @property
+    def inputs(self) -> Inputs:
+        """The columns that new rows must have. Steps can make them differ from `columns`."""
+        raise NotImplementedError
+
+    def scores_of(self, block: Block) -> Any:
+        """(n, k) the scores of a block that has the `inputs`."""
+        raise NotImplementedError
+
+    def rows_of(self, scores: Block) -> Any:
+        """The rows that a block of scores stands for."""
+        raise NotImplementedError
+
+    @or_one_row
+    def transform(self, data: Any) -> Any:
+        """The scores of any kind of data, in the same kind of container and with its labels.
+
+        Named columns are matched by name. An incomplete row is refused, gets NaN scores, or is
+        filled in first, as the fit's `missing` was "refuse", "drop" or "fit".
+        """
+        return self.inputs.open(data).map_rows(self.scores_of, self.names)
+
+    @or_one_row
+    def inverse_transform(self, scores: Any) -> Any:
+        """The rows that these scores stand for."""
+        return open_scores(scores, self.names).map_rows(self.rows_of, self.inputs.columns)
+
+
+class FromModel(Generic[T]):
+    """A member that a result shows as its own, but takes from the `Model` in its field `model`.
+
+    `mean = FromModel[Array]()` in the class's body. A subclass may replace it by a field.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, result: Any, owner: type | None = None) -> T:
+        # On the class itself this raises AttributeError, so a dataclass sees no default in it.
+        return getattr(result.model, self.name)
+
+
+class OnModel(Fit):
+    """A fit that holds a plain `model`, and shows its components as its own."""
+
+    components = FromModel[Array]()
+    eigenvalues = FromModel[Array]()
+    explained = FromModel[Array]()
+    cumulative = FromModel[Array]()
+    k = FromModel[int]()
+    columns = FromModel[Names | None]()
+    n_rows = FromModel[int | None]()
+    converged = FromModel[bool]()
+    remarks = FromModel[tuple[Remark, ...]]()
 
 
 def variance_grid(title: str, names: Sequence[str], variances: Array, shares: Array) -> Grid:

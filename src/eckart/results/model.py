@@ -1,27 +1,29 @@
 """The result of a principal component analysis."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array
-from eckart.checks import check_k, check_missing
-from eckart.names import Names, column_names, component_names
-from eckart.results.decomposition import or_one_row, variance_grid
-from eckart.results.projection import Projection, open_matching, open_scores
-from eckart.results.result import Grid, Result, Summary, check_positive, check_shapes
+from eckart.arrays import Array
+from eckart.checks import Missing, check_k
+from eckart.messages import Remark
+from eckart.names import Names, column_names
+from eckart.results.decomposition import Decomposition, or_one_row, variance_grid
+from eckart.results.projection import Inputs, Projection
+from eckart.results.result import Grid, Summary
+from eckart.schema import floats, positive, record
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
+from eckart.steps.step import Steps
 
 if TYPE_CHECKING:
     from eckart.present.plots.model import ModelPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model(Result):
+@record
+class Model(Decomposition):
     """k principal components of p columns.
 
     Attributes:
@@ -37,37 +39,40 @@ class Model(Result):
         n_rows: the rows that were used; None for a matrix that was given without it.
         weight: their total weight.
         solver: which route ran, and why.
+        steps: what is done to a row before it is centred.
+        input_columns, n_inputs: the names and the number of the columns before the steps, if any.
     """
 
     kind: ClassVar[str] = "pca"
 
-    components: Array
-    deviations: Array
-    explained: Array
+    components: Annotated[Array, "k p"]
+    deviations: Annotated[Array, "k"]
+    explained: Annotated[Array, "k"]
     unexplained: float
-    error: Array
-    mean: Array
-    scale: Array
-    std: Array
-    columns: Names | None
+    error: Annotated[Array, "k", floats]
+    mean: Annotated[Array, "p"]
+    scale: Annotated[Array, "p", positive]
+    std: Annotated[Array, "p", floats]
+    columns: Annotated[Names | None, "p"]
     n_rows: int | None
     weight: float
     ddof: float
     centred: bool
     scaled: bool
     whiten: bool
-    missing: str
+    missing: Missing
     solver: str
+    converged: bool = True
+    remarks: tuple[Remark, ...] = ()
+    steps: Steps = ()
+    input_columns: Names | None = None
+    n_inputs: int | None = None
 
     @property
     def eigenvalues(self) -> Array:
         """(k,) the variance along each component, descending."""
         with np.errstate(over="ignore"):
             return self.deviations**2
-
-    @property
-    def cumulative(self) -> Array:
-        return np.minimum(np.cumsum(self.explained), 1.0)
 
     @property
     def loadings(self) -> Array:
@@ -87,37 +92,41 @@ class Model(Result):
         k, p = self.components.shape
         return self.total_deviation * (self.unexplained / max(p - k, 1)) ** 0.5
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """PC1, PC2, ...: the headings of the scores."""
-        return component_names(len(self.components))
-
     @property
     def plot(self) -> "ModelPlots":
         from eckart.present.plots.model import ModelPlots
 
         return ModelPlots(self)
 
-    @or_one_row
-    def transform(self, data: Any) -> Any:
-        """The scores of any kind of data, in the same kind of container and with its labels.
+    @cached_property
+    def inputs(self) -> Inputs:
+        if self.n_inputs is None:
+            return Inputs(self.columns, len(self.mean))
+        return Inputs(self.input_columns, self.n_inputs)
 
-        Named columns are matched by name. An incomplete row is refused, gets NaN scores, or is
-        filled in first, as the model's `missing` is "refuse", "drop" or "fit".
-        """
-        projection, matrix = self._forward
-        return self._map(data, lambda block: projection.scores(block, matrix), self.names)
+    @cached_property
+    def projection(self) -> Projection:
+        """The maps between rows and scores, for the methods that are built on this model."""
+        return Projection(
+            self.components,
+            self.mean,
+            scale=self.scale if self.scaled else None,
+            deviations=self.deviations if self.whiten else None,
+            missing=self.missing,
+            fill=self._filled if self.missing == "fit" else None,
+            steps=self.steps,
+        )
 
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """The rows that have these scores and lie in the components' subspace."""
-        return open_scores(scores, self.names).map_rows(self._forward[0].rows, self.columns)
+    def scores_of(self, block: Block) -> Any:
+        return self.projection.scores(block)
+
+    def rows_of(self, scores: Block) -> Any:
+        return self.projection.rows(scores)
 
     @or_one_row
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from its reconstruction, after any scaling."""
-        projection = self._forward[0]
-        source = open_matching(data, self.columns, len(self.mean))
+        projection, source = self.projection, self.inputs.open(data)
         return np.concatenate(source.reduce(lambda block: [projection.distances(block)[1]]))
 
     @or_one_row
@@ -126,9 +135,13 @@ class Model(Result):
 
         def completed(block: Block) -> Any:
             block.check_cells(allow_missing=True)
-            return block.like(self._filled(block.to_numpy()))
+            rows = self._filled(self.projection.after_steps(block).to_numpy())
+            if self.steps:
+                given = block.to_numpy()
+                rows = np.where(np.isnan(given), self.projection.before_steps(rows), given)
+            return block.like(rows)
 
-        return self._map(data, completed, self.columns)
+        return self.inputs.open(data).map_rows(completed, self.inputs.columns)
 
     def truncate(self, k: int | float) -> "Model":
         """The model of the first components: a count of them, or the fewest that reach a share."""
@@ -152,8 +165,7 @@ class Model(Result):
 
     def affine(self) -> tuple[Array, Array]:
         """(matrix, bias) such that the scores are `rows @ matrix + bias`, for serving elsewhere."""
-        matrix = np.array(self._forward[0].matrix(), FLOAT64, order="C")
-        return matrix, -self.mean @ matrix
+        return self.projection.affine()
 
     def summary(self) -> Summary:
         k, p = self.components.shape
@@ -188,37 +200,6 @@ class Model(Result):
         sentence = f"Eigenvalues tie ({listed}): no direction is special among tied components."
         return [sentence] if pairs else []
 
-    def check_loaded(self) -> None:
-        k, p = self.components.shape
-        shapes = [
-            (self.components, (k, p if self.columns is None else len(self.columns))),
-            *((array, (k,)) for array in (self.deviations, self.explained, self.error)),
-            *((array, (p,)) for array in (self.mean, self.scale, self.std)),
-        ]
-        check_shapes(*shapes)
-        check_missing(self.missing)
-        if any(array.dtype.kind != "f" or np.isnan(array).any() for array, _ in shapes):
-            raise ValueError("an array that does not hold numbers")
-        maps = self.components, self.deviations, self.explained, self.mean, self.scale
-        if any(np.isinf(array).any() for array in maps):
-            raise ValueError("an array that holds an infinity")
-        check_positive(self.scale)
-
-    @cached_property
-    def _forward(self) -> tuple[Projection, Array]:
-        projection = Projection(
-            self.components,
-            self.mean,
-            self.scale if self.scaled else None,
-            self.deviations if self.whiten else None,
-            self.missing,
-            self._filled if self.missing == "fit" else None,
-        )
-        return projection, np.ascontiguousarray(projection.matrix())
-
-    def _map(self, data: Any, work: Callable[[Block], Any], names: Names | None) -> Any:
-        return open_matching(data, self.columns, len(self.mean)).map_rows(work, names)
-
     def _filled(self, rows: Array) -> Array:
         from eckart.solvers.missing.filling import filled_rows
 
@@ -238,33 +219,3 @@ class Model(Result):
             f"Estimated relative error of the eigenvalues: at most {self.error.max(initial=0):.0e}."
         )
         return [*notes, f"Solver: {self.solver}."]
-
-
-class OnModel(Result):
-    """A result that is built on the k components of a `model`, and shows them as its own."""
-
-    model: Model
-
-    @property
-    def components(self) -> Array:
-        """(k, p) a component in each row."""
-        return self.model.components
-
-    @property
-    def eigenvalues(self) -> Array:
-        """(k,) the variance along each component, descending."""
-        return self.model.eigenvalues
-
-    @property
-    def explained(self) -> Array:
-        """(k,) their shares of the total variance."""
-        return self.model.explained
-
-    @property
-    def cumulative(self) -> Array:
-        return self.model.cumulative
-
-    @property
-    def n_rows(self) -> int | None:
-        """The rows that were fitted."""
-        return self.model.n_rows

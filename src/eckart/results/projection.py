@@ -1,6 +1,8 @@
-"""The affine maps between rows and scores, applied to any kind of data."""
+"""The maps between rows and scores, applied to any kind of data."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,28 +12,35 @@ from eckart.names import Names
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
-from eckart.sources.opening import open_source
+from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
+from eckart.steps.step import Steps
 from eckart.system.threads import map_blocks
 
 
-class Projection(NamedTuple):
-    """scores = ((rows - mean) / scale) @ components.T / deviations.
+@dataclass(eq=False)
+class Projection:
+    """scores = ((steps(rows) - mean) / scale) @ components.T / deviations.
+
+    This is the one place that applies a model's steps, mean and scale to rows.
 
     Attributes:
         scale: None for no scaling.
         deviations: None for no whitening. A component without variance whitens to zero.
         missing: "refuse"; "drop", which gives an incomplete row NaN scores; or "fit".
-        fill: completes the rows of an array, for "fit".
+        fill: completes an array of rows that have been through the steps, for "fit".
     """
 
     components: Array
     mean: Array
+    _: KW_ONLY
     scale: Array | None = None
     deviations: Array | None = None
     missing: str = "refuse"
     fill: Callable[[Array], Array] | None = None
+    steps: Steps = ()
 
+    @cached_property
     def matrix(self) -> Array:
         """(p, k): what centred rows are multiplied by."""
         matrix = self.components.T
@@ -39,10 +48,74 @@ class Projection(NamedTuple):
             matrix = matrix / self.scale[:, None]
         if self.deviations is not None:
             matrix = matrix / np.where(self.deviations > 0, self.deviations, np.inf)
-        return matrix
+        return np.ascontiguousarray(matrix)
 
-    def scores(self, block: Block, matrix: Array) -> Any:
-        matrix = matrix.astype(np.promote_types(block.dtype, self.components.dtype), copy=False)
+    def affine(self) -> tuple[Array, Array]:
+        """(matrix, bias) such that the scores are `rows @ matrix + bias`."""
+        matrix = self.matrix.astype(FLOAT64)
+        bias = -self.mean @ matrix
+        for step in reversed(self.steps):
+            matrix, bias = step.folded(matrix, bias)
+        return matrix, bias
+
+    def after_steps(self, block: Block) -> Block:
+        for step in self.steps:
+            block = step.apply(block)
+        return block
+
+    def before_steps(self, rows: Array) -> Array:
+        for step in reversed(self.steps):
+            rows = step.undo(rows)
+        return rows
+
+    def scores(self, block: Block) -> Any:
+        """(n, k), in the block's own kind of array."""
+        if self.steps:
+            return block.like(self._scores(self.after_steps(block)))
+        return self._scores(block)
+
+    def rows(self, scores: Block) -> Any:
+        """The rows that have these scores and lie in the components' subspace."""
+        matrix = self.components
+        if self.deviations is not None:
+            matrix = matrix * self.deviations[:, None]
+        if self.scale is not None:
+            matrix = matrix * self.scale
+        dtype = np.promote_types(scores.dtype, self.components.dtype)
+        given = scores.with_values(scores.to_numpy(), scores.columns) if self.steps else scores
+        with np.errstate(invalid="ignore"):
+            rows = given.expand(matrix.astype(dtype, copy=False), self.mean)
+        if not given.is_finite(rows):
+            scores.check_cells(allow_missing=self.missing != "refuse")
+        return scores.like(self.before_steps(rows)) if self.steps else rows
+
+    def standardised(self, block: Block) -> Array:
+        """(n, p) the rows in float64: stepped, filled, centred and scaled. No cell is checked."""
+        return self._standardised(self.after_steps(block).to_numpy())
+
+    def split(self, block: Block) -> tuple[Array, Array]:
+        """The unwhitened scores, and the (n, p) residuals of the standardised rows."""
+        return self._split(self.standardised(block))
+
+    def distances(self, block: Block) -> tuple[Array, Array]:
+        """The unwhitened scores, and each row's squared distance from the components' subspace."""
+        block = self.after_steps(block)
+        block.check_cells(allow_missing=self.missing != "refuse")
+        k = len(self.components)
+        scores, squares = np.empty((block.n_rows, k)), np.empty(block.n_rows)
+
+        def measure(run: slice) -> None:
+            scores[run], residuals = self._split(self._standardised(block.take(run).to_numpy()))
+            # Subtracting the scores' squares from the row's would lose a small distance.
+            np.einsum("ij,ij->i", residuals, residuals, out=squares[run])
+
+        step = max(2 * CACHED_VALUES // block.n_columns, min(4 * k, 256), 16)
+        map_blocks(measure, block.n_rows, step)
+        return scores, squares
+
+    def _scores(self, block: Block) -> Any:
+        dtype = np.promote_types(block.dtype, self.components.dtype)
+        matrix = self.matrix.astype(dtype, copy=False)
         with np.errstate(invalid="ignore", over="ignore"):
             scores = block.project(matrix, self.mean)
         if block.is_finite(scores):
@@ -53,40 +126,39 @@ class Projection(NamedTuple):
         parts = (Dense(self.fill(part.to_numpy())) for part in block.parts(block.n_columns))
         return block.like(np.concatenate([part.project(matrix, self.mean) for part in parts]))
 
-    def rows(self, block: Block) -> Any:
-        """The rows whose scores a block holds."""
-        matrix = self.components
-        if self.deviations is not None:
-            matrix = matrix * self.deviations[:, None]
+    def _standardised(self, rows: Array) -> Array:
+        if self.missing == "fit" and self.fill is not None:
+            rows = self.fill(rows)
+        rows = np.subtract(rows, self.mean, dtype=FLOAT64)
         if self.scale is not None:
-            matrix = matrix * self.scale
-        dtype = np.promote_types(block.dtype, self.components.dtype)
-        with np.errstate(invalid="ignore"):
-            rows = block.expand(matrix.astype(dtype, copy=False), self.mean)
-        if not block.is_finite(rows):
-            block.check_cells(allow_missing=self.missing != "refuse")
+            rows /= self.scale
         return rows
 
-    def distances(self, block: Block) -> tuple[Array, Array]:
-        """The unwhitened scores, and each row's squared distance from the components' subspace."""
-        block.check_cells(allow_missing=self.missing != "refuse")
-        components = self.components.astype(FLOAT64)
-        scores, squares = np.empty((block.n_rows, len(components))), np.empty(block.n_rows)
+    def _split(self, standardised: Array) -> tuple[Array, Array]:
+        scores = standardised @ self._axes.T
+        standardised -= scores @ self._axes
+        return scores, standardised
 
-        def measure(run: slice) -> None:
-            rows = block.take(run).to_numpy()
-            if self.missing == "fit" and self.fill is not None:
-                rows = self.fill(rows)
-            rows = np.subtract(rows, self.mean, dtype=FLOAT64)
-            if self.scale is not None:
-                rows /= self.scale
-            # Subtracting the scores' squares from the row's would lose a small distance.
-            rows -= np.matmul(rows, components.T, out=scores[run]) @ components
-            np.einsum("ij,ij->i", rows, rows, out=squares[run])
+    @cached_property
+    def _axes(self) -> Array:
+        return self.components.astype(FLOAT64, copy=False)
 
-        step = max(2 * CACHED_VALUES // block.n_columns, min(4 * len(components), 256), 16)
-        map_blocks(measure, block.n_rows, step)
-        return scores, squares
+
+class Inputs(NamedTuple):
+    """The columns that a fitted map takes: their names, if they had any, and their number."""
+
+    columns: Names | None
+    width: int
+
+    def open(self, data: Any) -> Source:
+        return open_matching(data, self.columns, self.width)
+
+    def in_memory(self, data: Any, missing: str) -> Dense:
+        """New rows as one dense block, whose cells have been checked."""
+        block = in_memory(data, self.columns)
+        open_matching(block, None, self.width)
+        block.check_cells(allow_missing=missing != "refuse")
+        return block
 
 
 def open_matching(
@@ -110,12 +182,3 @@ def open_scores(scores: Any, names: Names) -> Source:
             "components: pass scores such as transform gives"
         )
     return source
-
-
-def is_one_row(data: Any) -> bool:
-    """Whether `data` is a flat array or list, which stands for a single row."""
-    if isinstance(data, np.ndarray):
-        return data.ndim == 1
-    return (
-        isinstance(data, list | tuple) and bool(data) and (data[0] is None or np.isscalar(data[0]))
-    )

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.files.atomic import PathLike
+from eckart.messages import Remark
+from eckart.schema import Saved
 
 
 class Grid(NamedTuple):
@@ -45,13 +47,8 @@ class Summary:
         return as_html(self)
 
 
-class Result:
-    """The base of results, each a `@dataclass(frozen=True, eq=False, repr=False)`.
-
-    A result is saved field by field under its `kind`, so both are part of the file format.
-    """
-
-    kind: ClassVar[str]
+class Result(Saved):
+    """The base of results, each of which is a `@record`."""
 
     def __post_init__(self) -> None:
         """Make the arrays read-only. They must be the result's own, never the user's."""
@@ -74,9 +71,6 @@ class Result:
         from eckart.files.container import write_record
 
         write_record(path, _stored(self))
-
-    def check_loaded(self) -> None:
-        """Raise ValueError if fields that came from a file do not belong together."""
 
     def __repr__(self) -> str:
         return str(self.summary())
@@ -116,7 +110,9 @@ def _frozen_items(items: Sequence[Any]) -> Sequence[Any]:
 def _stored(value: Any) -> Any:
     from eckart.files.container import Record
 
-    if isinstance(value, Result):
+    if isinstance(value, Remark):
+        return Record("remark", _stored(vars(value)))
+    if isinstance(value, Saved):
         own = {field.name: getattr(value, field.name) for field in fields(value)}  # type: ignore[arg-type]
         return Record(value.kind, _stored(own))
     if isinstance(value, dict):

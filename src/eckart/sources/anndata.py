@@ -4,21 +4,22 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
 from eckart.files.readers.arrays import damage_in
+from eckart.labels import RowLabels
 from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
 from eckart.sources.block import Block
-from eckart.sources.dense import Dense, OutputWrapper, as_array
+from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape
 from eckart.sources.opening import numbers
-from eckart.sources.source import RowMap, Source
+from eckart.sources.source import Source
 from eckart.sources.sparse import Sparse
 from eckart.system.extras import require
 from eckart.system.memory import available_bytes
@@ -90,21 +91,6 @@ def _check_stored(matrix: Any) -> None:
         raise ValueError("indptr does not match the matrix")
 
 
-class SparseCells(Sparse):
-    """Sparse rows that keep their names."""
-
-    labels: Any = None
-    wrap_output: OutputWrapper = staticmethod(as_array)
-
-    def take(self, rows: slice | Array) -> Self:
-        taken = super().take(rows)
-        taken.labels = None if self.labels is None else self.labels[rows]
-        return taken
-
-    def map_rows(self, work: RowMap, names: Names | None) -> Any:
-        return self.wrap_output(work(self), names)
-
-
 class _Chosen(NamedTuple):
     """The cells' names, the chosen genes' names, and their positions; None for all in order."""
 
@@ -141,13 +127,11 @@ class _Chosen(NamedTuple):
             matrix = checked_sparse(matrix).tocsr()
         return matrix[:, self.positions]
 
-    def block(self, matrix: Any, rows: slice) -> Dense | SparseCells:
+    def block(self, matrix: Any, rows: slice) -> Block:
         """Some cells, from a matrix of their chosen genes."""
-        if not hasattr(matrix, "tocsr"):
-            return Dense(numbers(matrix), None, self.columns, self.labels[rows])
-        block = SparseCells.of(matrix, self.columns)
-        block.labels = self.labels[rows]
-        return block
+        values = Sparse.of(matrix).values if hasattr(matrix, "tocsr") else numbers(matrix)
+        kind = Sparse if hasattr(matrix, "tocsr") else Dense
+        return kind(values, None, self.columns, RowLabels.of(self.labels[rows]))
 
     def wrap_output(self, values: Array, names: Names | None) -> Any:
         """A frame by the cells' names, which `obsm` takes as it is."""

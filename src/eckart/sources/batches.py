@@ -61,6 +61,7 @@ class Batches(Source):
             raise no_rows()
         self._begun: tuple[Block, Iterator[Block]] | None = first, rest
         self.n_columns, self.dtype, self.columns = first.n_columns, first.dtype, first.columns
+        self.has_labels = first.has_labels
         self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
         self._row_values = _stored_values(first) / self._first_rows
 
@@ -114,8 +115,8 @@ class Batches(Source):
 
         return self._derived(read)
 
-    def complete_rows(self) -> "Batches":
-        return self._derived(lambda: (block.complete_rows() for block in self.blocks()))
+    def mapped(self, function: Callable[[Any], Any]) -> "Batches":
+        return self._derived(lambda: _located(function, self.blocks(), empty=True))
 
     def costs(self) -> Costs:
         # An unknown length scales every route alike, so any long one serves.
@@ -197,8 +198,8 @@ def _pooled(blocks: Iterator[Block]) -> Iterator[Block]:
 
 def _stored_values(block: Block) -> float:
     """How many numbers a block holds in main memory; infinity for a kind that cannot be joined."""
-    array = block.values if isinstance(block, Dense) else getattr(block, "matrix", None)
-    return math.inf if array is None else array.size
+    in_main_memory = isinstance(block, Dense) or hasattr(block.values, "tocsr")
+    return block.values.size if in_main_memory else math.inf
 
 
 def _copy(block: Block) -> Block:
@@ -216,7 +217,7 @@ def _joined(blocks: list[Any]) -> Block:
     from eckart.sources.sparse import Sparse
 
     parts = [
-        sparse.csr_array(b.values, dtype=b.dtype) if isinstance(b, Dense) else b.matrix
+        sparse.csr_array(b.values, dtype=b.dtype) if isinstance(b, Dense) else b.values
         for b in blocks
     ]
     return Sparse(sparse.vstack(parts, format="csr"), weights, first.columns)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, slices
+from eckart.arrays import FLOAT64, Array, precision_of, slices
 from eckart.checks import wrong_weight_count
+from eckart.labels import RowLabels
 from eckart.names import Names
 from eckart.numerics.algebra import subtract_product
 from eckart.numerics.gram import Arithmetic, CrossProducts
@@ -19,7 +20,8 @@ from eckart.scatter import Moments, Spread, keeps_small_eigenvalues
 from eckart.sources.errors import BadCellError, MissingCellError, no_rows
 from eckart.sources.source import Centring, Method, RowMap, Source, T
 
-Summary = TypeVar("Summary", Spread, Moments)
+Scatter = TypeVar("Scatter", Spread, Moments)
+OutputWrapper: TypeAlias = Callable[[Any, Names | None], Any]
 
 # The most values in a part that is copied or made dense: 16 MB of float64.
 PART_VALUES = 2**21
@@ -28,20 +30,60 @@ SAFE_SQUARES = 1e200
 SAFE_FLOAT32_SQUARES = 1e24
 
 
+def as_array(values: Array, names: Names | None) -> Array:
+    return values
+
+
 class Block(Source):
     """Rows in memory, with optional weights.
 
     A kind of block supplies the arithmetic on finite numbers of ordinary size. This class finds
     the cells and the magnitudes that are not, from their trace in the sums, so that good data
     pays for no pass of checks.
+
+    Attributes:
+        values: the numbers, in the block's own kind of array.
+        labels: the row labels, where the data came with any.
+        wrap_output: wraps a result in the input's container type, with its row labels.
     """
 
     n_rows: int
-    weights: Array | None = None
 
-    @abstractmethod
+    def __init__(
+        self,
+        values: Any,
+        weights: Array | None = None,
+        columns: Names | None = None,
+        labels: RowLabels | None = None,
+        wrap_output: OutputWrapper = as_array,
+    ) -> None:
+        self.values, self.weights, self.columns = values, weights, columns
+        self.labels, self.has_labels, self.wrap_output = labels, labels is not None, wrap_output
+        self.n_rows, self.n_columns = values.shape
+        self.dtype = self._precision()
+
+    def _precision(self) -> np.dtype[Any]:
+        return precision_of(self.values.dtype)
+
     def take(self, rows: slice | Array) -> Self:
-        """Some of the rows, with their weights."""
+        """Some of the rows, with their weights and labels."""
+        weights = None if self.weights is None else self.weights[rows]
+        labels = None if self.labels is None else self.labels[rows]
+        return type(self)(self._values_at(rows), weights, self.columns, labels)
+
+    def _values_at(self, rows: slice | Array) -> Any:
+        return self.values[rows]
+
+    def with_values(self, values: Any, columns: Names | None) -> "Block":
+        """The same rows, with other numbers: a NumPy array or a SciPy CSR matrix."""
+        kind = _kind_that_holds(values)
+        return kind(values, self.weights, columns, self.labels, self.wrap_output)
+
+    def select(self, positions: Any) -> "Block":
+        """The columns at these positions."""
+        columns = self.columns and tuple(self.columns[j] for j in positions)
+        values = self.values if hasattr(self.values, "tocsr") else self.to_numpy()
+        return self.with_values(values[:, positions], columns)
 
     @abstractmethod
     def to_numpy(self) -> Array:
@@ -54,6 +96,10 @@ class Block(Source):
     @abstractmethod
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
         """The n x n products of the rows of Z, which may all be shifted by one small vector."""
+
+    def row_product(self, centring: Centring) -> Callable[[Array], Array]:
+        """The map from vectors to vectors @ ZZᵀ, for a block that has a `dual_aspect_ratio`."""
+        raise NotImplementedError
 
     @abstractmethod
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
@@ -77,9 +123,6 @@ class Block(Source):
     def _divided(self, unit: Array) -> Self: ...
 
     @abstractmethod
-    def _with_weights(self, weights: Array) -> Self: ...
-
-    @abstractmethod
     def incomplete(self) -> Array:
         """Whether each row has a missing cell."""
 
@@ -87,7 +130,10 @@ class Block(Source):
         return work(self)
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
-        return work(self)
+        return self.wrap_output(work(self), names)
+
+    def mapped(self, function: Callable[[Any], Any]) -> "Block":
+        return function(self)
 
     def like(self, array: Array) -> Any:
         """A NumPy array as the kind of array that `project` returns."""
@@ -106,7 +152,10 @@ class Block(Source):
     def weighted(self, weights: Array) -> Self:
         if len(weights) != self.n_rows:
             raise wrong_weight_count(weights, self.n_rows)
-        return self._with_weights(weights)._keeping(weights > 0)
+        if self.weights is not None:
+            weights = weights * self.weights
+        block = type(self)(self.values, weights, self.columns, self.labels, self.wrap_output)
+        return block._keeping(weights > 0)
 
     def complete_rows(self) -> Self:
         return self._keeping(~self.incomplete())
@@ -199,7 +248,7 @@ class Block(Source):
         spread = Spread(self.n_rows, weight, origin, offset, np.maximum(gram.diagonal(), 0.0))
         return Moments(spread, gram, rounding, (), route, self.columns, self.dtype)
 
-    def _in_safe_units(self, summarise: Callable[[Self], Summary]) -> Summary:
+    def _in_safe_units(self, summarise: Callable[[Self], Scatter]) -> Scatter:
         if not self.n_rows:
             raise no_rows()
         with np.errstate(all="ignore"):
@@ -232,6 +281,16 @@ class Block(Source):
         if spread.offset[flat].any() or squares[flat].any() or not ordinary.all():
             return False
         return bool((self.sample(8)[:, flat] == spread.origin[flat]).all() and squares.any())
+
+
+def _kind_that_holds(values: Any) -> type[Block]:
+    if isinstance(values, np.ndarray):
+        from eckart.sources.dense import Dense
+
+        return Dense
+    from eckart.sources.sparse import Sparse
+
+    return Sparse
 
 
 def scattered(length: int, count: int) -> Array:

@@ -63,13 +63,15 @@ class Chunks(Source):
     data: Any
     lengths: tuple[int, ...] | None = None
     _weights: list[Array] | None = None
-    _drops_incomplete = False
+    # The names of the chunks' own columns, and the functions that each chunk then goes through.
+    _stored_columns: Names | None = None
+    _maps: tuple[RowMap, ...] = ()
 
     def reduce(self, work: Callable[[Any], T]) -> T:
         from dask import delayed
 
         # The work may hold large vectors, so it is one node of the graph, which all tasks share.
-        shared = delayed(partial(_answer, work, self.columns, self._drops_incomplete))
+        shared = delayed(partial(_answer, work, self._stored_columns, self._maps))
         chunks = self._chunks()
         weights: list[Any] = self._weights or [None] * len(chunks)
         answers = [delayed(_call)(shared, *pair) for pair in zip(chunks, weights, strict=True)]
@@ -95,10 +97,13 @@ class Chunks(Source):
         weighted.n_rows = int(np.count_nonzero(weights))
         return weighted
 
-    def complete_rows(self) -> Self:
-        complete = copy(self)
-        complete._drops_incomplete, complete.n_rows = True, None
-        return complete
+    def mapped(self, function: Callable[[Any], Any]) -> Self:
+        # What the function makes of no rows tells the columns that it gives.
+        empty = function(Dense(np.empty((0, self.n_columns), self.dtype), None, self.columns))
+        mapped = copy(self)
+        mapped._maps, mapped.n_rows = (*self._maps, function), None
+        mapped.n_columns, mapped.dtype, mapped.columns = empty.n_columns, empty.dtype, empty.columns
+        return mapped
 
     def costs(self) -> Costs:
         count = self.data.npartitions
@@ -125,6 +130,7 @@ class ArrayChunks(Chunks):
             precision_of(array.dtype),
             columns,
         )
+        self._stored_columns = columns
         self.n_rows = None if np.isnan(array.shape[0]) else array.shape[0]
         self.is_sparse = hasattr(array._meta, "nnz")
         if array.numblocks[1] > 1:
@@ -158,6 +164,7 @@ class FrameChunks(Chunks):
             frame = frame.iloc[:, positions_of(wanted, tuple(frame.columns))]
         empty = frame_block(frame._meta, wanted)
         self.data, self.n_rows = frame, None
+        self._stored_columns, self.has_labels = empty.columns, True
         self.n_columns, self.dtype, self.columns = empty.n_columns, empty.dtype, empty.columns
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
@@ -207,12 +214,17 @@ def _call(function: Callable[..., _Answer], *arguments: Any) -> _Answer:
 
 
 def _answer(
-    work: Callable[[Any], Any], columns: Names | None, drops: bool, chunk: Any, weights: Any
+    work: Callable[[Any], Any],
+    columns: Names | None,
+    maps: tuple[RowMap, ...],
+    chunk: Any,
+    weights: Any,
 ) -> _Answer:
     block = _block(chunk, columns)
     block = block if weights is None else block.weighted(weights)
-    block = block.complete_rows() if drops else block
     try:
+        for function in maps:
+            block = function(block)
         return _Answer(block.n_rows, work(block) if block.n_rows else None)
     except BadCellError as error:
         # Its row can be told only once the chunks before it have been counted.

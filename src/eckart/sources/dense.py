@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from functools import reduce
 from operator import add
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
-from eckart.names import Names
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.algebra import subtract_product, triangular_factor
 from eckart.numerics.dense_products import (
     column_sums,
@@ -18,11 +17,9 @@ from eckart.numerics.dense_products import (
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
-from eckart.sources.source import Centring, Costs, RowMap
+from eckart.sources.source import Centring, Costs
 from eckart.system.memory import fits
 from eckart.system.threads import map_ranges
-
-OutputWrapper: TypeAlias = Callable[[Array, Names | None], Any]
 
 # Rows enough to put an origin well within a standard deviation of the mean. Short data gives 8.
 ORIGIN_ROWS = 32
@@ -39,41 +36,13 @@ def recentred(image: Array, vectors: Array, sums: Array, rest: Array, weight: fl
     return image - (vectors @ np.array([sums - weight * rest, rest]).T) @ np.array([rest, sums])
 
 
-def as_array(values: Array, names: Names | None) -> Array:
-    return values
-
-
 class Dense(Block):
-    """A 2-D array of numbers.
+    """A 2-D array of numbers."""
 
-    Attributes:
-        labels: the row labels, where the data came with any.
-        wrap_output: puts an array with the same rows into the kind of container that the data came in.
-    """
-
-    def __init__(
-        self,
-        values: Array,
-        weights: Array | None = None,
-        columns: Names | None = None,
-        labels: Any = None,
-        wrap_output: OutputWrapper = as_array,
-    ) -> None:
-        self.values, self.weights = values, weights
-        self.columns, self.labels, self.wrap_output = columns, labels, wrap_output
-        self.n_rows, self.n_columns = values.shape
-        self.dtype = precision_of(values.dtype)
-
-    def take(self, rows: slice | Array) -> Self:
-        weights = None if self.weights is None else self.weights[rows]
-        labels = None if self.labels is None else self.labels[rows]
-        return type(self)(self.values[rows], weights, self.columns, labels)
+    values: Array
 
     def to_numpy(self) -> Array:
         return self.values
-
-    def map_rows(self, work: RowMap, names: Names | None) -> Any:
-        return self.wrap_output(work(self), names)
 
     def costs(self) -> Costs:
         _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
@@ -250,6 +219,3 @@ class Dense(Block):
 
     def _divided(self, unit: Array) -> Self:
         return type(self)(self.values / unit, self.weights, self.columns)
-
-    def _with_weights(self, weights: Array) -> Self:
-        return type(self)(self.values, weights, self.columns, self.labels, self.wrap_output)

@@ -5,7 +5,7 @@ and come to main memory, where the solvers are.
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from functools import cached_property, reduce
 from operator import add
 from typing import Any, Self
 
@@ -44,12 +44,14 @@ def _is_in_main_memory(array: Any) -> bool:
 class Device(Block):
     """A 2-D array of real numbers on any device."""
 
-    def __init__(self, values: Any, weights: Array | None = None) -> None:
-        self.values, self.weights, self.home = values, weights, Processor.of(values)
-        self.n_rows, self.n_columns = values.shape
-        xp = self.home.xp
+    @cached_property
+    def home(self) -> Processor:
+        return Processor.of(self.values)
+
+    def _precision(self) -> np.dtype[Any]:
+        xp, values = self.home.xp, self.values
         narrow = xp.isdtype(values.dtype, "real floating") and xp.finfo(values.dtype).bits < 64
-        self.dtype = FLOAT32 if narrow else FLOAT64
+        return FLOAT32 if narrow else FLOAT64
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -62,13 +64,13 @@ class Device(Block):
             raise complex_data()
         return cls(data)
 
-    def take(self, rows: slice | Array) -> Self:
-        weights, xp = None if self.weights is None else self.weights[rows], self.home.xp
+    def _values_at(self, rows: slice | Array) -> Any:
+        xp = self.home.xp
         if isinstance(rows, slice):
-            return type(self)(self.values[slice(*rows.indices(self.n_rows)), :], weights)
+            return self.values[slice(*rows.indices(self.n_rows)), :]
         index = xp.__array_namespace_info__().default_dtypes(device=self.home.device)["indexing"]
         positions = xp.asarray(rows, dtype=index, device=self.home.device)
-        return type(self)(xp.take(self.values, positions, axis=0), weights)
+        return xp.take(self.values, positions, axis=0)
 
     def to_numpy(self) -> Array:
         # NumPy has no bfloat16.
@@ -161,9 +163,6 @@ class Device(Block):
 
     def _divided(self, unit: Array) -> Self:
         return type(self)(self.home.cast(self.values) / self.home.put(unit), self.weights)
-
-    def _with_weights(self, weights: Array) -> Self:
-        return type(self)(self.values, weights)
 
     def _processor(self, precision: np.dtype[Any], checked: bool = False) -> Processor:
         """Where to compute in this precision.

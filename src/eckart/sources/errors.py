@@ -66,3 +66,7 @@ def wrong_width(found: int, expected: int, expecter: str = "the model") -> Value
         f"X has {found} features, but {expecter} is expecting {expected} features as input: "
         "pass the same columns as before"
     )
+
+
+def no_rows_to_weigh() -> ValueError:
+    return ValueError("a summary has no rows to weigh: pass the weights to moments()")

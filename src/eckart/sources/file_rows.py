@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from eckart.arrays import Array
 from eckart.files.table import Table
+from eckart.labels import RowLabels
 from eckart.names import Names, column_names
 from eckart.scatter import Moments
 from eckart.sources.batches import Batches
@@ -36,7 +36,7 @@ class MissingFileCellError(BadFileCellError, MissingCellError):
 
 
 @contextmanager
-def naming_cells(file: str, labels: Array | None = None) -> Iterator[None]:
+def naming_cells(file: str, labels: RowLabels | None = None) -> Iterator[None]:
     """Add the file, and the row's label, to an error about a cell."""
     try:
         yield
@@ -45,7 +45,7 @@ def naming_cells(file: str, labels: Array | None = None) -> Iterator[None]:
     except BadCellError as error:
         kind = MissingFileCellError if isinstance(error, MissingCellError) else BadFileCellError
         named = kind(error.row, error.column, error.columns)
-        named.file, named.label = file, None if labels is None else str(labels[error.row])
+        named.file, named.label = file, None if labels is None else labels[error.row :][:1].texts[0]
         raise named from None
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
+from eckart.labels import RowLabels
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
-from eckart.sources.dense import TALL, Dense, OutputWrapper
+from eckart.sources.block import OutputWrapper
+from eckart.sources.dense import TALL, Dense
 from eckart.sources.errors import check_shape
 from eckart.sources.source import Source
 
@@ -21,7 +23,9 @@ def open_frame(data: Any, wanted: Names | None) -> Source:
     if not large or np.may_share_memory(rows.values(slice(2)), rows.values(slice(2))):
         return rows.whole()
     return sliced(
-        lambda part: Dense(rows.values(part), columns=rows.columns),
+        lambda part: Dense(
+            rows.values(part), None, rows.columns, rows.labels and rows.labels[part]
+        ),
         rows.shape,
         lambda results, names: rows.wrap_output(stacked(results, names), names),
     )
@@ -36,6 +40,7 @@ class _Rows:
 
     def __init__(self, data: Any, wanted: Names | None) -> None:
         self.index = getattr(data, "index", None) if hasattr(data, "iloc") else None
+        self.labels = None if self.index is None else RowLabels.of(self.index)
         self.native = data
         self.frame: Any = _neutral(data) if self.index is None else None
         self.columns = tuple(data.columns.tolist() if self.frame is None else self.frame.columns)
@@ -74,7 +79,7 @@ class _Rows:
         return frame.to_native().to_numpy(str(frame.schema.dtypes()[0]).lower(), na_value=np.nan)
 
     def whole(self) -> Dense:
-        return Dense(self.values(), None, self.columns, self.index, self.wrap_output)
+        return Dense(self.values(), None, self.columns, self.labels, self.wrap_output)
 
     @property
     def wrap_output(self) -> OutputWrapper:

@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of
 from eckart.files.table import Table
+from eckart.labels import RowLabels
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
@@ -88,9 +90,9 @@ def in_memory(data: Any, wanted: Names | None = None) -> Dense:
         return source
     size = 16.0 * (source.n_rows or 0) * source.n_columns
     require_memory(size, "holding this data as a dense array", "pass a sample of its rows")
-    parts = source.reduce(lambda block: [(block.to_numpy().copy(), getattr(block, "labels", None))])
+    parts = source.reduce(lambda block: [(block.to_numpy().copy(), block.labels)])
     values, labels = zip(*parts, strict=True)
-    joined = None if labels[0] is None else np.concatenate(labels)
+    joined = None if labels[0] is None else RowLabels.joined(labels)
     return Dense(np.concatenate(values), None, source.columns, joined)
 
 
@@ -99,11 +101,13 @@ def table_block(table: Table, wanted: Names | None = None) -> Dense:
 
     def as_table(rows: Array, names: Names | None) -> Table:
         headings = tuple(map(str, column_names(names, rows.shape[1])))
-        return Table(rows, headings, table.labels, table.label_name, table.others, name=table.name)
+        return replace(table, values=rows, columns=headings, is_matrix=False, remarks=())
 
     if wanted is not None and wanted != columns:
-        return Dense(values[:, positions_of(wanted, columns)], None, wanted, table.labels, as_table)
-    block = Dense(numbers(values), None, columns, table.labels, as_table)
+        return Dense(
+            values[:, positions_of(wanted, columns)], None, wanted, table.row_labels, as_table
+        )
+    block = Dense(numbers(values), None, columns, table.row_labels, as_table)
     block.is_matrix = table.is_matrix
     return block
 

@@ -47,8 +47,7 @@ class Costs(NamedTuple):
         gram: forming the p x p Gram matrix.
         product: multiplying by ZᵀZ, for each vector.
         row_gram: forming the n x n Gram matrix, where the source can.
-        dual_aspect_ratio: with this many columns for each row, the source's `row_product`, the map by ZZᵀ,
-            is better than `product`.
+        dual_aspect_ratio: run Lanczos on ZZᵀ instead of ZᵀZ when p / n exceeds this.
         least_block: fewer vectors in float64 take as long as this many. In float32 it is 16.
     """
 
@@ -74,6 +73,7 @@ class Source(ABC):
         dtype: float32 or float64: the precision that results are judged and returned in.
         rereadable: whether the data can be visited more than once.
         is_matrix: whether a file held a covariance or correlation matrix in place of rows.
+        has_labels: whether its blocks have row labels.
     """
 
     n_rows: int | None
@@ -82,6 +82,7 @@ class Source(ABC):
     columns: Names | None = None
     rereadable = True
     is_matrix = False
+    has_labels = False
 
     @abstractmethod
     def reduce(self, work: Callable[[Any], T]) -> T:
@@ -96,8 +97,12 @@ class Source(ABC):
         """The same rows with these weights, less the rows whose weight is zero."""
 
     @abstractmethod
+    def mapped(self, function: Callable[[Any], Any]) -> "Source":
+        """The blocks that `function` makes of these. Data that is not in memory is not read yet."""
+
     def complete_rows(self) -> "Source":
         """The rows that have no missing cell."""
+        return self.mapped(methodcaller("complete_rows"))
 
     @abstractmethod
     def costs(self) -> Costs: ...

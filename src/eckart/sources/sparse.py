@@ -38,13 +38,6 @@ class _Shifted(NamedTuple):
 class Sparse(Block):
     """A CSR matrix of floats without repeated entries."""
 
-    def __init__(
-        self, matrix: Any, weights: Array | None = None, columns: Names | None = None
-    ) -> None:
-        self.matrix, self.weights, self.columns = matrix, weights, columns
-        self.n_rows, self.n_columns = matrix.shape
-        self.dtype = matrix.dtype
-
     @classmethod
     def of(cls, data: Any, columns: Names | None = None) -> Self:
         """From any of SciPy's formats, sharing its memory where that needs no change."""
@@ -53,23 +46,19 @@ class Sparse(Block):
             raise complex_data()
         return cls(canonical_csr(data, precision_of(data.dtype)), None, columns)
 
-    def take(self, rows: slice | Array) -> Self:
-        weights = None if self.weights is None else self.weights[rows]
-        return type(self)(self.matrix[rows], weights, self.columns)
-
     def to_numpy(self) -> Array:
-        return self.matrix.toarray()
+        return self.values.toarray()
 
     def costs(self) -> Costs:
-        stored = float(self.matrix.nnz)
-        in_rows = np.diff(self.matrix.indptr).astype(FLOAT64)
+        stored = float(self.values.nnz)
+        in_rows = np.diff(self.values.indptr).astype(FLOAT64)
         # A scattered multiply-add takes as long as some 50 operations of a matrix product.
         gram = 50 * float(in_rows @ in_rows)
         row_gram = np.inf
         if self.n_rows < self.n_columns:
-            in_columns = np.bincount(self.matrix.indices).astype(FLOAT64)
+            in_columns = np.bincount(self.values.indices).astype(FLOAT64)
             row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
-        # Shorter vectors repay dual_aspect_ratio the matrix round once they are a third as long.
+        # Shorter vectors repay transposing the matrix once they are a third as long.
         return Costs(0.0, gram, 16 * stored, row_gram, dual_aspect_ratio=3)
 
     def sample(self, count: int, width: int | None = None) -> Array:
@@ -77,7 +66,7 @@ class Sparse(Block):
 
     def incomplete(self) -> Array:
         rows = np.searchsorted(
-            self.matrix.indptr, np.flatnonzero(np.isnan(self.matrix.data)), "right"
+            self.values.indptr, np.flatnonzero(np.isnan(self.values.data)), "right"
         )
         return np.bincount(rows - 1, minlength=self.n_rows) > 0
 
@@ -94,7 +83,7 @@ class Sparse(Block):
         return sparse_products.project(self._shifted.matrix, matrix, rest @ matrix)
 
     def _scores(self, matrix: Array, centring: Centring) -> Iterator[Block]:
-        if self.n_rows * matrix.shape[1] > 2 * self.matrix.nnz:
+        if self.n_rows * matrix.shape[1] > 2 * self.values.nnz:
             return super()._scores(matrix, centring)
         # Cutting out rows would copy more than the scores take.
         return iter([Dense(self.project(matrix, centring.origin, centring.offset), self.weights)])
@@ -147,7 +136,7 @@ class Sparse(Block):
     @cached_property
     def _shifted(self) -> _Shifted:
         """Shift the columns that lie far from zero: being nearly full, they gain few entries."""
-        matrix, origin = self.matrix, np.zeros(self.n_columns)
+        matrix, origin = self.values, np.zeros(self.n_columns)
         with np.errstate(all="ignore"):
             sums, squares = sparse_products.column_sums(matrix, self.weights)
             far = np.flatnonzero(sums / self.weight * sums > MEAN_SHARE * squares)
@@ -182,16 +171,13 @@ class Sparse(Block):
     def _peaks(self) -> Array:
         peaks = np.zeros(self.n_columns, FLOAT32 if self.dtype == FLOAT32 else FLOAT64)
         with np.errstate(invalid="ignore"):
-            np.maximum.at(peaks, self.matrix.indices, np.abs(self.matrix.data))
+            np.maximum.at(peaks, self.values.indices, np.abs(self.values.data))
         return peaks.astype(FLOAT64)
 
     def _divided(self, unit: Array) -> Self:
-        matrix = self.matrix.astype(FLOAT64)
+        matrix = self.values.astype(FLOAT64)
         matrix.data /= unit[matrix.indices]
         return type(self)(matrix, self.weights, self.columns)
-
-    def _with_weights(self, weights: Array) -> Self:
-        return type(self)(self.matrix, weights, self.columns)
 
 
 def _roundoff(n_terms: int) -> float:

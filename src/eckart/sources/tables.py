@@ -1,24 +1,28 @@
-"""Any table as numbers in memory, with the labels and the text columns that stand beside them."""
+"""The one way in for a method that needs all of a table's rows in memory: `open_rows`."""
 
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
-from eckart.checks import is_whole
-from eckart.decompose import from_matrix
+from eckart.checks import check_missing, row_weights
 from eckart.files.layout.numerals import any_number_in
 from eckart.files.readers.arrays import array_format
 from eckart.files.table import Table
-from eckart.messages import listed, quoted
-from eckart.names import Names, column_names
+from eckart.labels import RowLabels, aligned, is_labelled, naming
+from eckart.messages import Remark, argument, at_row, quoted
+from eckart.names import Names, column_names, find_columns
+from eckart.remarks import named, remark
 from eckart.scatter import Moments
-from eckart.sources.dense import Dense, OutputWrapper, as_array
-from eckart.sources.errors import no_rows
+from eckart.sources.dense import Dense
+from eckart.sources.errors import no_rows, no_rows_to_weigh
+from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, table_block
+from eckart.sources.selection import Selection, select_rows
 
 JUDGED_CELLS = 100
 
@@ -29,48 +33,134 @@ class Origin:
 
     Attributes:
         name: the file's name, or "".
-        labels: (n,) the rows' labels, or None.
-        label_name: the heading above them.
+        row_labels: None if the rows have no labels, or only count from 0.
         others: the columns that are not analysed, by name; they can colour plots.
         reader_remarks: what the reader of the file skipped, a sentence each.
     """
 
     name: str = ""
-    labels: Array | None = None
-    label_name: str = ""
+    row_labels: RowLabels | None = None
     others: Mapping[Hashable, Array] = field(default_factory=dict)
     reader_remarks: tuple[Any, ...] = ()
 
+    @cached_property
+    def labels(self) -> Array | None:
+        """(n,) each row's label, with dates as objects that print as such."""
+        if self.row_labels is None:
+            return None
+        labels = self.row_labels.array
+        return labels.astype("M8[us]").astype(object) if labels.dtype.kind == "M" else labels
+
+    @property
+    def label_name(self) -> str:
+        return "" if self.row_labels is None else self.row_labels.heading
+
 
 @dataclass(frozen=True, eq=False)
-class Intake:
-    """A table's numbers in float64, which may be the user's own memory.
+class Rows:
+    """A table in memory.
 
     Attributes:
+        block: the numbers of all the rows, in their own type. It may be the user's own memory.
         headings: the names of all the columns, numbers or not, as positions count them.
         unreported: the columns left out that no reader has told the user of.
-        wrap_output: puts an array with the same rows into the kind of container that the table was.
         dtype: the precision that the numbers came in, and that scores are given in.
+        weights: (n,) or None.
     """
 
-    values: Array
-    columns: Names | None
+    block: Dense
     origin: Origin
     headings: Names
+    dtype: np.dtype[Any]
     unreported: Names = ()
-    wrap_output: OutputWrapper = as_array
-    dtype: np.dtype[Any] = FLOAT64
+    weights: Array | None = None
+    missing: str = "refuse"
+
+    @cached_property
+    def values(self) -> Array:
+        """(n, p) in float64."""
+        return np.asarray(self.block.values, FLOAT64)
+
+    @property
+    def columns(self) -> Names | None:
+        return self.block.columns
 
     @property
     def names(self) -> Names:
-        return column_names(self.columns, self.values.shape[1])
+        return column_names(self.columns, self.block.n_columns)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """Which rows take part. The cells are checked when this is first asked for."""
+        self._check_left_out()
+        return select_rows(self.block, self.weights, self.missing)
+
+    @cached_property
+    def fitted(self) -> Dense:
+        """The rows that take part, with their weights."""
+        return self.selection.of(self.block)
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What was left out, and what was done about missing cells."""
+        remarks = [remark("text-left-out", self.unreported)] if self.unreported else []
+        selection = self.selection
+        if selection.n_missing:
+            where = named(self.names, selection.missing_cells)
+            if selection.n_dropped:
+                remarks.append(remark("rows-dropped", where, selection.n_dropped))
+            else:
+                remarks.append(remark("cells-fitted", where, selection.n_missing))
+        return tuple(remarks)
 
     def column(self, name: Hashable) -> Array:
+        """A column by its heading, whether it is among the numbers or beside them."""
         if name in self.origin.others:
             return self.origin.others[name]
-        return self.values[:, self.names.index(name)]
+        return np.asarray(self.block.values[:, self.names.index(name)], FLOAT64)
 
-    def check_left_out(self) -> None:
+    def aligned(self, values: Any, name: str) -> Any:
+        """The argument `name`, with a value for each row, in their order: see `labels.aligned`."""
+        own = self.block.labels
+        # Rows that a first column of text names are matched by it, unless the Series only counts.
+        by_column = naming(own) is None and is_labelled(values) and values.index.dtype.kind == "O"
+        return aligned(values, self.origin.row_labels if by_column else own, name)
+
+    def with_values(self, values: Array, columns: Names | None) -> "Rows":
+        """The same rows with other numbers."""
+        block = Dense(values, None, columns, self.block.labels, self.block.wrap_output)
+        return replace(self, block=block)
+
+    def without(self, names: Iterable[Hashable]) -> "Rows":
+        """The same table, with these columns moved out of the numbers and in among the others."""
+        moved = {name: np.array(self.column(name)) for name in names}
+        if not moved:
+            return self
+        kept = [j for j, name in enumerate(self.names) if name not in moved]
+        values = self.block.values if len(kept) == len(self.names) else self.block.values[:, kept]
+        return replace(
+            self.with_values(values, tuple(self.names[j] for j in kept)),
+            origin=replace(self.origin, others={**self.origin.others, **moved}),
+            unreported=tuple(name for name in self.unreported if name not in moved),
+        )
+
+    def weighed(self, weights: Any) -> "Rows":
+        """With a copy of these weights, which are numbers, a Series, or the name of a column."""
+        if weights is None:
+            return self
+        rows = self
+        if isinstance(weights, str):
+            (name,) = find_columns(weights, self.headings, "weights")
+            rows, weights = self.without([name]), self.column(name)
+            if weights.dtype.kind not in "fiu":
+                raise ValueError(
+                    f"{argument('weights')} names the column {name!r}, which holds no numbers"
+                )
+        return replace(
+            rows, weights=row_weights(self.aligned(weights, "weights"), self.block.n_rows)
+        )
+
+    def _check_left_out(self) -> None:
         """Refuse to lose a column of numbers to a stray word in it."""
         for name in self.unreported:
             cells = self.origin.others[name]
@@ -79,100 +169,78 @@ class Intake:
             for row, cell in enumerate(cells):
                 if isinstance(cell, str) and not _reads_as_number(cell):
                     raise ValueError(
-                        f"column {name!r} holds numbers, but {quoted(cell)} at row index {row}: "
+                        f"column {name!r} holds numbers, but {quoted(cell)} {at_row(row)}: "
                         "correct it or set it to NaN and convert the column, or leave it out"
                     )
 
-    def without(self, names: Iterable[Hashable]) -> "Intake":
-        """The same table, with these columns moved out of the numbers and in among the others."""
-        moved = {name: np.array(self.column(name)) for name in names}
-        if not moved:
-            return self
-        kept = [j for j, name in enumerate(self.names) if name not in moved]
-        return replace(
-            self,
-            values=self.values if len(kept) == len(self.names) else self.values[:, kept],
-            columns=tuple(self.names[j] for j in kept),
-            origin=replace(self.origin, others={**self.origin.others, **moved}),
-            unreported=tuple(name for name in self.unreported if name not in moved),
-        )
+
+def open_rows(
+    data: Any, *, weights: Any = None, missing: str = "refuse", interpret: bool = False
+) -> Rows:
+    """The rows of any kind of data.
+
+    Args:
+        interpret: choose a frame's variables as a file's are chosen, and give them in float64.
+            Otherwise every column of a frame must hold numbers, which keep their type.
+    """
+    rows = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=interpret)[0]
+    if isinstance(rows, Moments):
+        raise ValueError("this needs the rows themselves, not a summary or a matrix of them")
+    return rows
 
 
-def take_in(data: Any) -> tuple[Intake | Moments, Origin]:
-    """The rows of any kind of data, or the summary that it is or that its file holds."""
-    if isinstance(data, Moments):
-        return data, Origin()
+def open_rows_or_matrix(
+    data: Any, *, weights: Any = None, missing: str = "refuse", interpret: bool = False
+) -> tuple[Rows | Moments, Origin]:
+    """As `open_rows`, for a method that also takes a summary, or a file that holds a matrix."""
+    check_missing(missing)
     if isinstance(data, str | os.PathLike) and array_format(os.fspath(data)) is None:
         from eckart.files.reading import read_table
 
         data = read_table(data)
-    if isinstance(data, Table) and data.is_matrix:
-        return from_matrix(data), Origin(data.name, reader_remarks=data.remarks)
-    intake = _from_table(data) if isinstance(data, Table) else _from_memory(data)
-    if not len(intake.values):
-        raise no_rows()
-    return intake, intake.origin
+    if isinstance(data, Moments):
+        summary, origin = data, Origin()
+    else:
+        rows = _from_table(data) if isinstance(data, Table) else _from_memory(data, interpret)
+        if not rows.block.n_rows:
+            raise no_rows()
+        if not rows.block.is_matrix:
+            if interpret and rows.block.values.dtype != FLOAT64:
+                rows = rows.with_values(rows.values, rows.columns)
+            rows = replace(rows, missing=missing).weighed(weights)
+            return rows, rows.origin
+        summary = matrix_moments(rows.block, None, None, None)
+        origin = Origin(rows.origin.name, reader_remarks=rows.origin.reader_remarks)
+    if weights is not None:
+        raise no_rows_to_weigh()
+    return summary, origin
 
 
-def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
-    """The headings that `wanted` means: one or several, each by its name or else its position."""
-    if wanted is None:
-        return ()
-    by_text = {str(name): name for name in headings}
-
-    def find(item: Any) -> Hashable:
-        if str(item) in by_text:
-            return by_text[str(item)]
-        if is_whole(item) and -len(headings) <= item < len(headings):
-            return headings[item]
-        raise ValueError(
-            f"{purpose} names the column {item!r}, which is not there: "
-            f"choose from {listed(headings)}"
-        )
-
-    return tuple(dict.fromkeys(map(find, one_or_many(wanted))))
-
-
-def one_or_many(items: Any) -> list[Any]:
-    return [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
-
-
-def _from_table(table: Table) -> Intake:
+def _from_table(table: Table) -> Rows:
     others: dict[Hashable, Array] = {
         name: np.array(cells) for name, cells in table.others.items() if name not in table.columns
     }
-    labels = None if table.labels is None else np.array(table.labels)
-    origin = Origin(table.name, labels, table.label_name, others, table.remarks)
-    values, headings = np.asarray(table.values, FLOAT64), (*table.columns, *others)
     block = table_block(table)
-    return Intake(values, table.columns, origin, headings, (), block.wrap_output, block.dtype)
+    origin = Origin(table.name, block.labels and block.labels.copy(), others, table.remarks)
+    return Rows(block, origin, (*table.columns, *others), block.dtype)
 
 
-def _from_memory(data: Any) -> Intake:
-    headings, others = _text_columns(data)
+def _from_memory(data: Any, interpret: bool) -> Rows:
+    headings, others = _text_columns(data) if interpret else ((), {})
     numeric = tuple(name for name in headings if name not in others)
     if others and not numeric:
-        nothing = np.empty((len(others[headings[0]]), 0))
-        block = Dense(nothing, None, numeric, data.index if hasattr(data, "iloc") else None)
+        index = RowLabels.of(data.index) if hasattr(data, "iloc") else None
+        block = Dense(np.empty((len(others[headings[0]]), 0)), None, numeric, index)
     else:
         block = in_memory(data, numeric if others else None)
-    values, columns, index = np.asarray(block.values, FLOAT64), block.columns, block.labels
-    labels, label_name = _labels(index), str(getattr(index, "name", None) or "")
-    unreported = tuple(others)
+    labels, unreported = naming(block.labels), tuple(others)
     first = others.get(headings[0]) if others else None
     if labels is None and first is not None and len(set(map(str, first))) == len(first):
-        labels, label_name = first, str(headings[0])
+        labels = RowLabels.of(first, str(headings[0]))
         unreported = unreported if _looks_numeric(first) else unreported[1:]
-    headings = headings or column_names(columns, values.shape[1])
-    origin = Origin("", labels, label_name, others)
-    return Intake(values, columns, origin, headings, unreported, block.wrap_output, block.dtype)
-
-
-def _labels(index: Any) -> Array | None:
-    """None for an index that only counts the rows."""
-    if index is None or (getattr(index, "start", None), getattr(index, "step", None)) == (0, 1):
-        return None
-    return np.array(index, object if getattr(index, "dtype", FLOAT64).kind == "M" else None)
+    headings = headings or column_names(block.columns, block.n_columns)
+    origin = Origin("", labels and labels.copy(), others)
+    return Rows(block, origin, headings, block.dtype, unreported)
 
 
 def _text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:

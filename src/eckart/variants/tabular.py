@@ -8,6 +8,7 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_missing
 from eckart.decompose import pca
+from eckart.labels import naming
 from eckart.names import Names
 from eckart.results.model import Model
 from eckart.results.projection import open_matching
@@ -97,7 +98,11 @@ def padded(rows: Array, count: int) -> Array:
 
 def model_fields(model: Model, **changes: Any) -> dict[str, Any]:
     """The fields of a plain model, from which to build it or a variant of it."""
-    return {field.name: getattr(model, field.name) for field in fields(Model)} | changes
+    return {
+        field.name: getattr(model, field.name)
+        for field in fields(Model)
+        if field.name != "converged"
+    } | changes
 
 
 def new_rows(model: Model, data: Any) -> Dense:
@@ -109,9 +114,5 @@ def new_rows(model: Model, data: Any) -> Dense:
 
 
 def row_names(table: Dense) -> Array | None:
-    """The rows' labels, unless they only count the rows."""
-    if table.labels is None:
-        return None
-    labels = np.asarray(table.labels)
-    counting = labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
-    return None if counting else labels
+    labels = naming(table.labels)
+    return None if labels is None else labels.array

@@ -19,7 +19,8 @@ from eckart.applications.faces.threshold import FEWEST_PEOPLE, calibrated
 from eckart.arrays import Array
 from eckart.decompose import K, pca
 from eckart.messages import counted
-from eckart.results.model import Model, OnModel
+from eckart.results.decomposition import OnModel
+from eckart.results.model import Model
 from eckart.results.result import Grid, Result, Summary, check_floats, check_shapes
 
 if TYPE_CHECKING:

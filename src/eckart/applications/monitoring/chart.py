@@ -12,9 +12,8 @@ from eckart.applications.monitoring.limits import Gauge
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice, check_count
 from eckart.names import Names, column_names, positions_of
-from eckart.results.decomposition import scaling_words
-from eckart.results.model import Model, OnModel
-from eckart.results.projection import is_one_row
+from eckart.results.decomposition import OnModel, is_one_row, scaling_words
+from eckart.results.model import Model
 from eckart.results.result import Grid, Summary, check_floats
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
@@ -54,11 +53,7 @@ class Chart(OnModel):
     lags: int
     columns: Names | None
     q_method: str
-    remarks: tuple[str, ...]
-
-    @property
-    def k(self) -> int:
-        return len(self.model.components)
+    remarks: tuple[Any, ...]
 
     @cached_property
     def sensors(self) -> Names:
@@ -160,7 +155,7 @@ class Chart(OnModel):
             silent = gaps[:, : block.n_columns].all(axis=1)
             t2[silent] = q[silent] = np.nan
         alarm = (t2 > self.t2_limit) | (q > self.q_limit)
-        labels = None if block.labels is None else np.array(block.labels)
+        labels = None if block.labels is None else block.labels.array
         return Check(self, t2, q, alarm, scores, residuals, gaps, labels)
 
     def _mark_moves(self, residuals: Array) -> None:

@@ -22,6 +22,7 @@ from eckart.checks import (
     row_weights,
 )
 from eckart.decompose import K, pca
+from eckart.labels import RowLabels
 from eckart.messages import listed
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule
@@ -86,7 +87,8 @@ def monitor(
         q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
     q_most = 0.0 if gauge.spans_all else max(q_most, gauge.rounding())
     own_limit = limits.training_t2_limit(n, kept, confidence)
-    unusual = training.labels[own.t2 > own_limit]
+    assert training.labels is not None
+    unusual = training.labels.array[own.t2 > own_limit]
     remarks = tuple(_remarks(model, normal, alike if sluggish and not lags else None))
     for remark in remarks:
         logging.getLogger("eckart").warning(remark)
@@ -116,7 +118,7 @@ def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dens
         *(f"{name} (t-{lag})" for lag in range(1, lags + 1) for name in normal.columns),
     )
     rows = lagged(np.asarray(normal.values, FLOAT64), lags)[lags:]
-    block = Dense(rows, None, names, np.arange(lags, normal.n_rows))
+    block = Dense(rows, None, names, RowLabels.of(np.arange(lags, normal.n_rows)))
     if weights is not None:
         weights = row_weights(weights, normal.n_rows)
         block = block.weighted(lagged(weights[:, None], lags)[lags:].min(axis=1))

@@ -14,8 +14,8 @@ from eckart.decompose import pca
 from eckart.names import Names, column_names, component_names
 from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.signs import oriented
+from eckart.results.decomposition import is_one_row
 from eckart.results.model import Model
-from eckart.results.projection import is_one_row
 from eckart.results.result import Grid, Result, Summary, check_floats
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width

@@ -19,8 +19,8 @@ from eckart.checks import check_choice, check_k, default_tol
 from eckart.decompose import K, pca
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.signs import SignRule, oriented
-from eckart.results.decomposition import variance_grid
-from eckart.results.model import Model, OnModel
+from eckart.results.decomposition import OnModel, variance_grid
+from eckart.results.model import Model
 from eckart.results.result import Summary, check_floats
 from eckart.scatter import degrees_of_freedom
 from eckart.solvers.problem import count_for_share

@@ -132,7 +132,12 @@ def _tables(path: str, chart: Chart, reading: ReadOptions) -> Iterator[Table]:
     for block in blocks:
         table = getattr(block, "table", None)
         label_name = "" if table is None else table.label_name
-        yield Table(block.to_numpy(), sensors, getattr(block, "labels", None), label_name)
+        yield Table(
+            block.to_numpy(),
+            sensors,
+            None if block.labels is None else block.labels.array,
+            label_name,
+        )
 
 
 def _checked(chart: Chart, tables: Iterator[Table], missing: str) -> Iterator[tuple[str, Check]]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.fitting import correlation_of
-from eckart.interpret.remarks import Remark, named
+from eckart.messages import Remark
 from eckart.names import Names, column_names
 from eckart.numerics.algebra import eigenpairs
+from eckart.remarks import named, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
 
@@ -51,14 +52,14 @@ def adequacy(spectrum: Model, moments: Moments | None) -> tuple[Kmo, ChiSquareTe
     """KMO, and Bartlett's test that no two columns are correlated, on the columns that vary."""
     live = spectrum.std > 0
     if live.sum() < 2:
-        return inadequate(Remark("few-columns"), live)
+        return inadequate(remark("few-columns"), live)
     if spectrum.n_rows is not None and spectrum.n_rows <= live.sum():
-        return inadequate(Remark("few-rows"), live)
+        return inadequate(remark("few-rows"), live)
     correlation = correlation_of(spectrum, moments)[np.ix_(live, live)]
     values, vectors = eigenpairs(correlation, len(correlation))
     names = named(column_names(spectrum.columns, len(live)), live)
     if dependent := dependent_columns(values, vectors, names):
-        return inadequate(Remark("singular", dependent), live)
+        return inadequate(remark("singular", dependent), live)
     inverse = vectors.T / values @ vectors
     return _kmo(correlation, inverse, live), _bartlett(values, spectrum)
 
@@ -66,8 +67,10 @@ def adequacy(spectrum: Model, moments: Moments | None) -> tuple[Kmo, ChiSquareTe
 def inadequate(reason: Remark, live: Array) -> tuple[Kmo, ChiSquareTest]:
     count = int(live.sum())
     return (
-        Kmo(np.nan, np.full(len(live), np.nan), reason._replace(part="kmo")),
-        ChiSquareTest(np.nan, count * (count - 1) // 2, reason._replace(part="bartlett")),
+        Kmo(np.nan, np.full(len(live), np.nan), remark(reason.code, reason.names, part="kmo")),
+        ChiSquareTest(
+            np.nan, count * (count - 1) // 2, remark(reason.code, reason.names, part="bartlett")
+        ),
     )
 
 
@@ -88,7 +91,7 @@ def _kmo(correlation: Array, inverse: Array, live: Array) -> Kmo:
     partial = (beside * inverse**2 / np.outer(inverse.diagonal(), inverse.diagonal())).sum(axis=0)
     correlated = plain > 1e-24
     if not correlated.any():
-        return inadequate(Remark("uncorrelated"), live)[0]
+        return inadequate(remark("uncorrelated"), live)[0]
     per_variable = np.full(len(live), np.nan)
     per_variable[live] = plain / np.where(correlated, plain + partial, np.nan)
     return Kmo(float(plain.sum() / (plain + partial).sum()), per_variable)
@@ -99,5 +102,5 @@ def _bartlett(eigenvalues: Array, spectrum: Model) -> ChiSquareTest:
     df, factor = p * (p - 1) // 2, spectrum.weight - 1 - (2 * p + 5) / 6
     if spectrum.n_rows is None or factor <= 0:
         code = "no-row-count" if spectrum.n_rows is None else "light-weights"
-        return ChiSquareTest(np.nan, df, Remark(code, part="bartlett"))
+        return ChiSquareTest(np.nan, df, remark(code, part="bartlett"))
     return ChiSquareTest(max(0.0, float(-factor * np.log(eigenvalues).sum())), df)

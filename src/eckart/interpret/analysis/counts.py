@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from eckart.checks import RULES
 from eckart.decompose import count_by_rule
-from eckart.interpret.remarks import Remark
+from eckart.remarks import remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.solvers.choose_k import rules
@@ -30,7 +30,7 @@ class SuggestedCounts(Mapping[str, int]):
         self._spectrum, self._data, self._dimensions = spectrum, data, dimensions
         self._answers: dict[str, int] = {}
         self.undefined = {
-            rule: Remark(code, part=rule) for rule in RULES if (code := self._obstacle(rule))
+            rule: remark(code, part=rule) for rule in RULES if (code := self._obstacle(rule))
         }
         self._rules = [rule for rule in (SHARE_RULE, *RULES) if rule not in self.undefined]
 

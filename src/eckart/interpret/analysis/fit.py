@@ -22,22 +22,21 @@ from eckart.interpret.analysis.supplementary import (
     place_variables,
 )
 from eckart.interpret.fitting import (
-    Census,
     completed,
     constant_remarks,
     fit_all,
     keep,
     project,
-    table_remarks,
 )
-from eckart.interpret.remarks import Remark, log_skipped
 from eckart.interpret.rotated import rotate_model
 from eckart.interpret.rotation import ROTATIONS
 from eckart.names import Names
 from eckart.numerics.signs import SignRule
+from eckart.remarks import log_skipped, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.sources.tables import Intake, Origin, take_in
+from eckart.sources.selection import Selection
+from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
 
 
 def analyze(
@@ -73,7 +72,7 @@ def analyze(
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
     options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)
-    data, origin = take_in(table)
+    data, origin = open_rows_or_matrix(table, missing=missing, interpret=True)
     roles = assign_roles(data, options, supplementary, supplementary_rows, categorical, weights)
     if isinstance(roles, Moments):
         analysis = _analyze_summary(roles, origin, options)
@@ -83,7 +82,7 @@ def analyze(
     if rotation is None:
         return analysis
     rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores)
-    stalled = () if rotated.converged else (Remark("not-converged", (rotation,)),)
+    stalled = () if rotated.converged else (remark("not-converged", (rotation,)),)
     return replace(analysis, rotated=rotated, remarks=(*analysis.remarks, *stalled))
 
 
@@ -102,8 +101,8 @@ def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Anal
 
 
 def _analyze_rows(roles: Roles, options: Options) -> Analysis:
-    intake, census, coding = roles.intake, roles.census, roles.coding
-    rows = census.fitted_rows(intake)
+    table, selection, coding = roles.table, roles.selection, roles.coding
+    rows = table.fitted
     if coding is None:
         (spectrum, moments), dimensions = fit_all(rows, options), None
     else:
@@ -117,22 +116,22 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
             raise ValueError(f"{counts.undefined[k]} Give k as a count or a share")
         k = max(counts[k], 1)
     model = keep(spectrum, k, rows)
-    values = completed(intake.values, census, model)
+    values = completed(table.values, selection, model)
     scores, distances = map(frozen, project(values, model))
-    remarks = [*table_remarks(intake, census), *roles.remarks, *constant_remarks(spectrum)]
+    remarks = [*table.remarks, *roles.remarks, *constant_remarks(spectrum)]
     return Analysis(
-        model if intake.dtype == FLOAT64 else _in_float32(model),
+        model if table.dtype == FLOAT64 else _in_float32(model),
         spectrum,
         counts,
-        intake.origin,
+        table.origin,
         tuple(remarks),
         moments,
         _groups(roles, values, scores, spectrum, model),
         roles.supplementary_rows,
         sample,
-        Points(scores, distances, census.weights),
-        census,
-        _supplementary(intake, roles.variables, scores, census),
+        Points(scores, distances, selection.weights),
+        selection,
+        _supplementary(table, roles.variables, scores, selection),
         coding,
     )
 
@@ -143,10 +142,10 @@ def _in_float32(model: Model) -> Model:
 
 
 def _supplementary(
-    intake: Intake, names: Names, scores: Array, census: Census
+    table: Rows, names: Names, scores: Array, selection: Selection
 ) -> SupplementaryVariables | None:
-    columns = {name: intake.origin.others[name] for name in names}
-    return place_variables(columns, scores, census.row_weights) if columns else None
+    columns = {name: table.origin.others[name] for name in names}
+    return place_variables(columns, scores, selection.row_weights) if columns else None
 
 
 def _groups(
@@ -157,5 +156,7 @@ def _groups(
         for name, span in coding.spans.items():
             found[name] = active_groups(name, coding.categories[name], span, spectrum, model)
     for column in roles.groups:
-        found[column.name] = place_groups(column, values, scores, roles.census.row_weights, model)
+        found[column.name] = place_groups(
+            column, values, scores, roles.selection.row_weights, model
+        )
     return found

@@ -14,14 +14,14 @@ from eckart.arrays import Array
 from eckart.decompose import Options
 from eckart.interpret.fitting import fit_all
 from eckart.messages import listed
-from eckart.names import Names
+from eckart.names import Names, find_columns
 from eckart.numerics.signs import oriented
-from eckart.results.decomposition import variance_grid
-from eckart.results.model import Model, OnModel
+from eckart.results.decomposition import OnModel, variance_grid
+from eckart.results.model import Model
 from eckart.results.result import Summary
 from eckart.sources.categories import MISSING, Categorical, Category
 from eckart.sources.dense import Dense
-from eckart.sources.tables import Intake, find_columns, take_in
+from eckart.sources.tables import Rows, open_rows
 from eckart.system.memory import require_memory
 
 
@@ -48,15 +48,15 @@ class Coding:
 
     @classmethod
     def of(
-        cls, intake: Intake, columns: Sequence[Categorical], weights: Array | None, missing: str
+        cls, table: Rows, columns: Sequence[Categorical], weights: Array | None, missing: str
     ) -> "Coding":
         """The categories that the rows to be fitted have."""
-        counted = np.ones(len(intake.values), bool) if weights is None else weights > 0
+        counted = np.ones(len(table.values), bool) if weights is None else weights > 0
         if missing == "drop":
-            counted &= ~np.isnan(intake.values).any(axis=1)
+            counted &= ~np.isnan(table.values).any(axis=1)
         if missing != "fit":
             counted &= ~np.any([column.is_missing for column in columns], axis=0)
-        return cls(intake.names, {c.name: c.among(counted).categories for c in columns})
+        return cls(table.names, {c.name: c.among(counted).categories for c in columns})
 
     @property
     def columns(self) -> Names:
@@ -74,16 +74,16 @@ class Coding:
         varying = np.count_nonzero(model.std[: len(self.numeric)])
         return int(varying) + sum(len(kinds) - 1 for kinds in self.categories.values())
 
-    def encode(self, intake: Intake, columns: Sequence[Categorical], missing: str) -> Intake:
+    def encode(self, table: Rows, columns: Sequence[Categorical], missing: str) -> Rows:
         """The table of `columns`. A category that the fit never saw has zeros throughout."""
         if not all(self.categories.values()):
             raise ValueError('no row is complete: pass missing="fit" to use every observed cell')
-        shape = len(intake.values), len(self.columns)
+        shape = len(table.values), len(self.columns)
         job = f"a table with {shape[1]:,} columns for its categories"
         require_memory(24.0 * shape[0] * shape[1], job, "merge the rare categories")
         values = np.empty(shape, order="F")
-        for j, name in enumerate(_matched(self.numeric, intake)):
-            values[:, j] = intake.column(name)
+        for j, name in enumerate(_matched(self.numeric, table)):
+            values[:, j] = table.column(name)
         for column, (name, span) in zip(columns, self.spans.items(), strict=True):
             kinds = self.categories[name]
             values[:, span].T[:] = np.arange(len(kinds))[:, None] == column.recoded(kinds).codes
@@ -91,7 +91,7 @@ class Coding:
                 if missing == "refuse":
                     raise _missing_category(column)
                 values[column.is_missing, span] = np.nan
-        return replace(intake, values=values, columns=self.columns)
+        return table.with_values(values, self.columns)
 
     def divisors(self, mean: Array, std: Array, freedom_share: float) -> Array:
         """What each centred column is divided by. `freedom_share` is (n - ddof) / n."""
@@ -164,19 +164,17 @@ class MixedModel(OnModel):
 
     def transform(self, data: Any) -> Any:
         """The scores of a table's rows, in the kind of container that they came in."""
-        intake, coding = take_in(data)[0], self._coding
-        if not isinstance(intake, Intake):
-            raise ValueError("a matrix has no rows to score: pass a table")
-        columns = [Categorical.of(n, intake.column(n)) for n in _matched(coding.categories, intake)]
+        table, coding = open_rows(data, interpret=True), self._coding
+        columns = [Categorical.of(n, table.column(n)) for n in _matched(coding.categories, table)]
         for column, kinds in zip(columns, coding.categories.values(), strict=True):
             if unseen := [kind for kind in column.categories if kind not in (*kinds, MISSING)]:
                 raise ValueError(
                     f"column {column.name!r} has the category {unseen[0]!r}, which the analysis "
                     f"never saw: use one of {listed(kinds)}"
                 )
-        scores = self.model.transform(coding.encode(intake, columns, self.model.missing).values)
-        dtype = np.promote_types(intake.dtype, self.model.components.dtype)
-        return intake.wrap_output(scores.astype(dtype, copy=False), self.model.names)
+        scores = self.model.transform(coding.encode(table, columns, self.model.missing).values)
+        dtype = np.promote_types(table.dtype, self.model.components.dtype)
+        return table.block.wrap_output(scores.astype(dtype, copy=False), self.model.names)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The numbers that these scores stand for, and a share for each category."""
@@ -199,8 +197,8 @@ class MixedModel(OnModel):
         return Coding(self.numeric, dict(self.categories))
 
 
-def _matched(names: Any, intake: Intake) -> Names:
-    return find_columns(map(str, names), intake.headings, "the analysis")
+def _matched(names: Any, table: Rows) -> Names:
+    return find_columns(map(str, names), table.headings, "the analysis")
 
 
 def _at_right_angles_to(vector: Array) -> Array:

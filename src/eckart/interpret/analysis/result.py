@@ -15,17 +15,17 @@ from eckart.interpret.analysis.contributions import Points, frozen, variable_poi
 from eckart.interpret.analysis.counts import SuggestedCounts
 from eckart.interpret.analysis.mixed import Coding, Links, MixedModel
 from eckart.interpret.analysis.supplementary import Groups, SupplementaryVariables
-from eckart.interpret.fitting import (
-    Census,
-    correlation_of,
-)
-from eckart.interpret.remarks import Remark
+from eckart.interpret.fitting import correlation_of
 from eckart.interpret.rotated import RotatedComponents, score_coefficients
 from eckart.interpret.summaries import analysis_summary
+from eckart.messages import Remark
 from eckart.names import Names, column_names
-from eckart.results.model import Model, OnModel
+from eckart.remarks import remark
+from eckart.results.decomposition import OnModel
+from eckart.results.model import Model
 from eckart.results.result import Summary
 from eckart.scatter import Moments
+from eckart.sources.selection import Selection
 from eckart.sources.tables import Origin
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Analysis(OnModel):
         origin: the file's name, the row labels, the columns left out, the reader's remarks.
         remarks: what was done with the table; `undefined` has the parts that are missing.
         rows: `coordinates`, `cos2`, `contribution` (n, k) and `distance`; None for a matrix.
-        census: `active` (n,), `n_missing` (cells), `n_dropped` (rows); None for a matrix.
+        selection: `active` (n,), `n_missing` (cells), `n_dropped` (rows); None for a matrix.
         supplementary_rows: their positions.
         supplementary: the supplementary columns of numbers, if any.
         groups: the categories of each supplementary or categorical column, by its name.
@@ -64,17 +64,13 @@ class Analysis(OnModel):
     supplementary_rows: Array
     _sample: Sample | None = None
     rows: Points | None = None
-    census: Census | None = None
+    selection: Selection | None = None
     supplementary: SupplementaryVariables | None = None
     coding: Coding | None = None
     rotated: RotatedComponents | None = None
 
-    @property
-    def k(self) -> int:
-        return len(self.model.components)
-
-    @property
-    def columns(self) -> Names:
+    @cached_property
+    def columns(self) -> Names:  # type: ignore[override]
         """The p names; V1, V2, ... for data that had none."""
         return column_names(self.model.columns, len(self.model.mean))
 
@@ -138,10 +134,10 @@ class Analysis(OnModel):
         ]
         reasons += [groups.undefined for groups in self.groups.values()]
         if self._sample is None:
-            reasons += [Remark("no-rows", part=part) for part in ("rows", "intervals")]
+            reasons += [remark("no-rows", part=part) for part in ("rows", "intervals")]
         elif not bootstrap.affordable_replicates(self._sample, self.k):
-            reasons.append(Remark("too-large", part="intervals"))
-        return {reason.part: reason for reason in reasons if reason is not None}
+            reasons.append(remark("too-large", part="intervals"))
+        return {reason.values["part"]: reason for reason in reasons if reason is not None}
 
     @cached_property
     def intervals(self) -> Intervals | None:
@@ -206,5 +202,5 @@ class Analysis(OnModel):
     @cached_property
     def _adequacy(self) -> tuple[Kmo, ChiSquareTest]:
         if self.coding is not None:
-            return inadequate(Remark("mixed"), self.model.std > 0)
+            return inadequate(remark("mixed"), self.model.std > 0)
         return adequacy(self.spectrum, self._moments)

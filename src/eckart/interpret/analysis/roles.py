@@ -11,19 +11,20 @@ from eckart.decompose import Options
 from eckart.files.layout.numerals import any_number_in
 from eckart.interpret.analysis.mixed import Coding
 from eckart.interpret.analysis.supplementary import find_rows
-from eckart.interpret.fitting import Census, split_weights, take_census
-from eckart.interpret.remarks import Remark
-from eckart.names import Names
+from eckart.messages import Remark
+from eckart.names import Names, find_columns, one_or_many
+from eckart.remarks import remark
 from eckart.scatter import Moments
 from eckart.sources.categories import MISSING, Categorical
-from eckart.sources.tables import Intake, find_columns, one_or_many
+from eckart.sources.selection import Selection
+from eckart.sources.tables import Rows
 
 
 class Roles(NamedTuple):
-    """`intake` holds the columns to fit; the supplementary `variables` are among its others."""
+    """`table` holds the columns to fit; the supplementary `variables` are among its others."""
 
-    intake: Intake
-    census: Census
+    table: Rows
+    selection: Selection
     coding: Coding | None
     variables: Names
     groups: list[Categorical]
@@ -32,7 +33,7 @@ class Roles(NamedTuple):
 
 
 def assign_roles(
-    data: Intake | Moments,
+    data: Rows | Moments,
     options: Options,
     supplementary: Any,
     supplementary_rows: Any,
@@ -50,9 +51,9 @@ def assign_roles(
         return data
     beside = find_columns(supplementary, data.headings, "supplementary")
     categorical = find_columns(categorical, data.headings, "categorical")
-    intake, weights = split_weights(data.without([*beside, *categorical]), weights)
-    n_rows, others = len(intake.values), intake.origin.others
-    held_out = find_rows(supplementary_rows, n_rows, intake.origin.labels)
+    table = data.without([*beside, *categorical]).weighed(weights)
+    n_rows, others, weights = len(table.values), table.origin.others, table.weights
+    held_out = find_rows(supplementary_rows, n_rows, table.origin.labels)
     if held_out.size:
         weights = np.ones(n_rows) if weights is None else weights
         weights[held_out] = 0
@@ -63,17 +64,17 @@ def assign_roles(
         if not options.scale:
             raise ValueError("categories and numbers share no unit: categorical needs scale=True")
         columns = [Categorical.of(name, others[name]) for name in active]
-        coding = Coding.of(intake, columns, weights, options.missing)
-        intake = coding.encode(intake, columns, options.missing)
+        coding = Coding.of(table, columns, weights, options.missing)
+        table = coding.encode(table, columns, options.missing)
         if gaps := tuple(name for name in active if MISSING in coding.categories[name]):
-            remarks.append(Remark("missing-category", gaps))
-    if intake.origin.name:
+            remarks.append(remark("missing-category", gaps))
+    if table.origin.name:
         others = {**others, **{n: _as_read(others[n]) for n in beside if n not in categorical}}
-        intake = replace(intake, origin=replace(intake.origin, others=others))
+        table = replace(table, origin=replace(table.origin, others=others))
     variables = tuple(n for n in beside if n not in categorical and others[n].dtype.kind in "fiu")
     groups = [Categorical.of(name, others[name]) for name in beside if name not in variables]
-    census = take_census(intake, weights, options.missing)
-    return Roles(intake, census, coding, variables, groups, held_out, remarks)
+    table = replace(table, weights=weights)
+    return Roles(table, table.selection, coding, variables, groups, held_out, remarks)
 
 
 def _as_read(cells: Array) -> Array:

@@ -13,13 +13,12 @@ from eckart.arrays import FLOAT64, Array
 from eckart.checks import is_whole
 from eckart.interpret.analysis.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
-from eckart.interpret.remarks import Remark
-from eckart.messages import quoted
-from eckart.names import Names
+from eckart.messages import Remark, quoted
+from eckart.names import Names, one_or_many
+from eckart.remarks import remark
 from eckart.results.model import Model
 from eckart.sources.categories import Categorical, Category
 from eckart.sources.dense import Dense
-from eckart.sources.tables import one_or_many
 from eckart.system.threads import map_blocks
 
 
@@ -139,7 +138,7 @@ def _groups(
         by_chance = np.outer(np.maximum(total - counts, 0) / (counts * (total - 1)), variance)
         v_test = ratio(means, np.sqrt(by_chance))
     else:
-        reason = Remark("light-weights", part="v-test")
+        reason = remark("light-weights", part="v-test")
     return Groups(
         name,
         categories,

@@ -14,18 +14,15 @@ from eckart.interpret.fitting import (
     correlation_of,
     fit_all,
     keep,
-    split_weights,
-    table_remarks,
-    take_census,
 )
-from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
-from eckart.messages import listed
+from eckart.messages import Remark, listed
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule, oriented
+from eckart.remarks import log_skipped, named, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.sources.tables import Intake, take_in
+from eckart.sources.tables import Rows, open_rows_or_matrix
 
 
 def factor_analysis(
@@ -59,8 +56,8 @@ def factor_analysis(
         raise ValueError(
             f'k cannot be {k!r}: give a count of factors, or a rule such as "parallel"'
         )
-    given = take_in(data)[0]
-    spectrum, correlation, count, remarks = _correlations(given, weights, options)
+    given = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=True)[0]
+    spectrum, correlation, count, remarks = _correlations(given, options)
     live = spectrum.std > 0
     names = column_names(spectrum.columns, len(live))
     inverse = np.linalg.inv(correlation)
@@ -76,13 +73,13 @@ def factor_analysis(
         coefficients = weighted @ np.linalg.pinv(rotated.loadings.T @ weighted)
 
     if not live.all():
-        remarks.append(Remark("constant", named(names, ~live)))
+        remarks.append(remark("constant", named(names, ~live)))
     if (heywood := profile.logs <= FLOOR).any():
-        remarks.append(Remark("heywood", named(named(names, live), heywood)))
+        remarks.append(remark("heywood", named(named(names, live), heywood)))
     if not converged:
         warn_unconverged("factor analysis", f"in {MOST_STEPS} steps: try fewer factors")
     if not (converged and rotated.converged):
-        remarks.append(Remark("not-converged", (rotation if converged else "ML",)))
+        remarks.append(remark("not-converged", (rotation if converged else "ML",)))
     log_skipped(remarks)
 
     def widened(values: Array, filler: float = 0.0) -> Array:
@@ -112,18 +109,14 @@ def factor_analysis(
 
 
 def _correlations(
-    given: Intake | Moments, weights: Any, options: Options
+    given: Rows | Moments, options: Options
 ) -> tuple[Model, Array, int, list[Remark]]:
     """The components, the correlations of the columns that vary, and the count of factors."""
     remarks = []
     if isinstance(given, Moments):
-        if weights is not None:
-            raise ValueError("a summary has no rows to weigh: pass the weights to moments()")
         rows: Any = given
     else:
-        given, weights = split_weights(given, weights)
-        census = take_census(given, weights, options.missing)
-        rows, remarks = census.fitted_rows(given), table_remarks(given, census)
+        rows, remarks = given.fitted, list(given.remarks)
     spectrum, moments = fit_all(rows, options)
     live = spectrum.std > 0
     p = int(live.sum())

@@ -8,10 +8,11 @@ import numpy as np
 from eckart.arrays import Array, precision_of
 from eckart.checks import check_choice, check_missing
 from eckart.interpret.analysis.adequacy import ChiSquareTest
-from eckart.interpret.remarks import Remark
 from eckart.interpret.rotation import ROTATIONS
 from eckart.interpret.summaries import factor_summary
+from eckart.messages import Remark
 from eckart.names import Names, component_names
+from eckart.remarks import remark
 from eckart.results.decomposition import or_one_row
 from eckart.results.projection import Projection, open_matching, open_scores
 from eckart.results.result import Result, Summary, check_floats
@@ -52,10 +53,6 @@ class FactorModel(Result):
     weight: float
     missing: str
     remarks: tuple[Remark, ...]
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "remarks", tuple(Remark(*parts) for parts in self.remarks))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -101,7 +98,7 @@ class FactorModel(Result):
         if self.n_rows is not None and df and factor > 0:
             return ChiSquareTest(factor * self.objective, df)
         code = "no-row-count" if self.n_rows is None else "light-weights"
-        return ChiSquareTest(np.nan, df, Remark(code if df else "no-freedom", part="fit-test"))
+        return ChiSquareTest(np.nan, df, remark(code if df else "no-freedom", part="fit-test"))
 
     @property
     def plot(self) -> "FactorPlots":
@@ -113,17 +110,19 @@ class FactorModel(Result):
     def transform(self, data: Any) -> Any:
         """The factor scores of any kind of data, in the same kind of container."""
         projection = Projection(
-            self.score_coefficients.T, self.mean, self.scale, None, self.missing, self._filled
+            self.score_coefficients.T,
+            self.mean,
+            scale=self.scale,
+            missing=self.missing,
+            fill=self._filled,
         )
         source = open_matching(data, self.columns, len(self.mean))
-        return source.map_rows(
-            lambda rows: projection.scores(rows, projection.matrix()), self.names
-        )
+        return source.map_rows(projection.scores, self.names)
 
     @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
         """The rows that the factors alone would give."""
-        projection = Projection(self.components, self.mean, self.scale, None, self.missing)
+        projection = Projection(self.components, self.mean, scale=self.scale, missing=self.missing)
         return open_scores(scores, self.names).map_rows(projection.rows, self.columns)
 
     def summary(self) -> Summary:

@@ -17,9 +17,6 @@ from eckart.interpret.fitting import (
     constant_remarks,
     fit_all,
     keep,
-    split_weights,
-    table_remarks,
-    take_census,
 )
 from eckart.interpret.ranking.indicators import Directions, standardised_rows
 from eckart.interpret.ranking.intervals import rank_ends, replicate_weights
@@ -33,16 +30,17 @@ from eckart.interpret.ranking.recipes import (
     tie_width,
 )
 from eckart.interpret.ranking.summary import ranking_summary
-from eckart.interpret.remarks import Remark, log_skipped, named
 from eckart.interpret.rotated import RotatedComponents, rotate_model
+from eckart.messages import Remark
 from eckart.names import Names, column_names
 from eckart.numerics.signs import SignRule
-from eckart.results.decomposition import or_one_row, spread_out
-from eckart.results.model import Model, OnModel
+from eckart.remarks import log_skipped, named, remark
+from eckart.results.decomposition import OnModel, or_one_row, spread_out
+from eckart.results.model import Model
 from eckart.results.projection import open_matching
 from eckart.results.result import Result, Summary, check_floats, check_shapes
 from eckart.sources.block import Block, scattered
-from eckart.sources.tables import Intake, take_in
+from eckart.sources.tables import Rows, open_rows_or_matrix
 
 if TYPE_CHECKING:
     from eckart.present.plots.ranking import RankingPlots
@@ -91,16 +89,12 @@ class Ranking(OnModel):
     evidence: tuple[Array, Sample] | None = None
     settled: dict[str, Any] = field(default_factory=dict)
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "remarks", tuple(Remark(*parts) for parts in self.remarks))
-
-    @property
-    def columns(self) -> Names:
+    @cached_property
+    def columns(self) -> Names:  # type: ignore[override]
         return column_names(self.spectrum.columns, len(self.weights))
 
     @cached_property
-    def model(self) -> Model:  # type: ignore[override]
+    def model(self) -> Model:
         """The kept components."""
         return self.spectrum.truncate(self.k)
 
@@ -235,29 +229,29 @@ def rank(
     recipe = recipe or ("rotated" if like else "repaired")
     check_choice("recipe", recipe, RECIPES)
     options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)
-    intake = take_in(table)[0]
-    if not isinstance(intake, Intake):
+    table = open_rows_or_matrix(table, missing=missing, interpret=True)[0]
+    if not isinstance(table, Rows):
         raise ValueError("a matrix has no rows to rank: pass the table of indicators")
-    intake, weights = split_weights(intake, weights)
-    directions = Directions.of(intake, cost, {} if ideal is None else ideal)
-    intake = replace(intake, values=directions.apply(intake.values))
-    census = take_census(intake, weights, missing)
-    fitted = census.fitted_rows(intake)
+    table = table.weighed(weights)
+    directions = Directions.of(table, cost, {} if ideal is None else ideal)
+    table = table.with_values(directions.apply(table.values), table.columns)
+    selection = table.selection
+    fitted = table.fitted
     spectrum = fit_all(fitted, options)[0]
     model, sample = keep(spectrum, options.k, fitted), Sample.of(fitted)
 
-    ranked = np.ones(census.n_rows, bool)
+    ranked = np.ones(selection.n_rows, bool)
     # A row without a single cell would get the average score, which it has not earned.
-    blank = np.isnan(intake.values[census.incomplete]).all(axis=1)
-    ranked[census.incomplete] = ~blank & (missing == "fit")
-    rows = intake.values if ranked.all() else intake.values[ranked]
-    rows = standardised_rows(rows, spectrum, fill=missing == "fit" and census.n_missing > 0)
+    blank = np.isnan(table.values[selection.incomplete]).all(axis=1)
+    ranked[selection.incomplete] = ~blank & (missing == "fit")
+    rows = table.values if ranked.all() else table.values[ranked]
+    rows = standardised_rows(rows, spectrum, fill=missing == "fit" and selection.n_missing > 0)
     signed = _weights(model, recipe, like)
     effective = mended(recipe, signed)
     score = rows @ effective
-    remarks = [*table_remarks(intake, census), *constant_remarks(spectrum)]
+    remarks = [*table.remarks, *constant_remarks(spectrum)]
     if missing == "fit" and blank.any():
-        remarks.append(Remark("rows-dropped", intake.names, int(blank.sum())))
+        remarks.append(remark("rows-dropped", table.names, int(blank.sum())))
     remarks += _weight_remarks(model, recipe, signed)
     log_skipped(remarks)
     return Ranking(
@@ -269,8 +263,8 @@ def rank(
         len(model.components),
         spectrum,
         *directions,
-        intake.origin.labels,
-        intake.origin.label_name,
+        table.origin.labels,
+        table.origin.label_name,
         missing,
         tuple(remarks),
         (rows, sample),
@@ -286,11 +280,11 @@ def _weights(model: Model, recipe: str, like: str | None) -> Array:
 def _weight_remarks(model: Model, recipe: str, raw: Array) -> list[Remark]:
     negative = named(column_names(model.columns, len(raw)), raw < -1e-12 * np.abs(raw).max())
     code = "weights-zeroed" if recipe == "repaired" else "weights-negative"
-    remarks = [Remark(code, negative)] if negative else []
+    remarks = [remark(code, negative)] if negative else []
     used = model.truncate(1) if recipe == "first" else model
     level = lacks_direction(used.components) & (used.deviations > 0)
     if recipe != "rotated" and (names := named(used.names, level)):
-        remarks.append(Remark("level-left-out" if recipe == "repaired" else "no-direction", names))
+        remarks.append(remark("level-left-out" if recipe == "repaired" else "no-direction", names))
     return remarks
 
 

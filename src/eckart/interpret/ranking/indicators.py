@@ -8,8 +8,9 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.fitting import RUN_VALUES
+from eckart.names import find_columns
 from eckart.results.model import Model
-from eckart.sources.tables import Intake, find_columns
+from eckart.sources.tables import Rows
 from eckart.system.threads import map_blocks, map_ranges
 
 
@@ -20,10 +21,10 @@ class Directions(NamedTuple):
     ideal: Array
 
     @classmethod
-    def of(cls, intake: Intake, cost: Any, ideal: Mapping[Any, float]) -> "Directions":
+    def of(cls, table: Rows, cost: Any, ideal: Mapping[Any, float]) -> "Directions":
         if not hasattr(ideal, "keys"):
             raise ValueError(f'ideal cannot be {ideal!r}: give a value by column, as {{"pH": 7}}')
-        names = intake.names
+        names = table.names
         directions = cls(np.zeros(len(names), bool), np.full(len(names), np.nan))
 
         def position(wanted: Any, purpose: str) -> int:
@@ -34,10 +35,10 @@ class Directions(NamedTuple):
                 )
             return names.index(wanted)
 
-        for name in find_columns(cost, intake.headings, "cost"):
+        for name in find_columns(cost, table.headings, "cost"):
             directions.cost[position(name, "cost")] = True
         for wanted, value in dict(ideal).items():
-            (name,) = find_columns([wanted], intake.headings, "ideal")
+            (name,) = find_columns([wanted], table.headings, "ideal")
             if not (isinstance(value, Real) and np.isfinite(float(value))):
                 raise ValueError(f"the ideal value of {name!r} cannot be {value!r}: give a number")
             if directions.cost[position(name, "ideal")]:

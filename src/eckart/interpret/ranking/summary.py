@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eckart.interpret.analysis.adequacy import adequacy
-from eckart.interpret.remarks import Remark
 from eckart.interpret.rotated import score_coefficients
 from eckart.interpret.summaries import adequacy_notes
 from eckart.messages import counted
+from eckart.remarks import remark
 from eckart.results.decomposition import scaling_words
 from eckart.results.result import Grid, Summary
 
@@ -34,7 +34,7 @@ def ranking_summary(
         grids = _spss_grids(ranking) + grids
         notes = adequacy_notes(*adequacy(ranking.spectrum, None))
     if intervals and np.isnan(ranking.rank_interval).all():
-        notes.append(str(Remark("too-large", part="intervals")))
+        notes.append(str(remark("too-large", part="intervals")))
     elif intervals:
         notes.append("Best and worst: the 95% interval of a rank, by the bootstrap of the weights.")
     others = {name: rho for name, rho in ranking.agreement.items() if name != ranking.recipe}

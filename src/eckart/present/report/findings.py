@@ -187,7 +187,7 @@ def _supplementary(subject: Subject) -> Iterator[str]:
 
 
 def _cautions(subject: Subject) -> Iterator[str]:
-    analysis, census, say = subject.analysis, subject.analysis.census, subject.say
+    analysis, selection, say = subject.analysis, subject.analysis.selection, subject.say
     variances = _shares(analysis.model.std / analysis.model.std.max())
     if not analysis.model.scaled and len(variances) > 2 and variances.max() > 0.5:
         yield say(
@@ -196,10 +196,10 @@ def _cautions(subject: Subject) -> Iterator[str]:
             variable=analysis.columns[variances.argmax()],
             share=variances.max(),
         )
-    if analysis.scores is not None and census and (analysis.model.n_rows or 0) >= 20:
+    if analysis.scores is not None and selection and (analysis.model.n_rows or 0) >= 20:
         for j in range(_varying(subject, 2)):
             standard = np.nan_to_num(analysis.scores[:, j]) / analysis.model.deviations[j]
-            parts = _shares(standard * np.sqrt(census.row_weights))
+            parts = _shares(standard * np.sqrt(selection.row_weights))
             if parts.max() > 0.45:
                 yield say(
                     "The row {row} alone gives {share:.0%} of the variance of {name}: check it.",
@@ -207,11 +207,11 @@ def _cautions(subject: Subject) -> Iterator[str]:
                     share=parts.max(),
                     name=analysis.model.names[j],
                 )
-    if census and census.n_dropped:
-        yield say("Rows left out for their missing cells: {count:,}.", count=census.n_dropped)
-    elif census and census.n_missing:
+    if selection and selection.n_dropped:
+        yield say("Rows left out for their missing cells: {count:,}.", count=selection.n_dropped)
+    elif selection and selection.n_missing:
         phrase = "Missing cells estimated from the rest of their rows: {count:,}."
-        yield say(phrase, count=census.n_missing)
+        yield say(phrase, count=selection.n_missing)
     yield from (
         worded(remark, say) for remark in analysis.remarks if remark.code == "not-converged"
     )

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 
-from eckart.interpret.remarks import ENGLISH, Remark
+from eckart.messages import Remark, filled
 from eckart.present.language import Wording, catalogue
 from eckart.present.report.subject import Subject
+from eckart.remarks import ENGLISH
 
 PARTS = {
     "kmo": "KMO",
@@ -23,7 +24,7 @@ PARTS = {
 def worded(remark: Remark, say: Wording) -> str:
     """A remark of the analysis; of one on a part that is not defined, only the reason."""
     phrase = catalogue(say.lang, "codes").get(remark.code, ENGLISH[remark.code])
-    return phrase.format(names=say.listed(remark.names), count=remark.count)
+    return filled(phrase, remark.values, say.listed)
 
 
 def reasons(subject: Subject, *parts: str) -> str:

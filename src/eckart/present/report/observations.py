@@ -74,12 +74,12 @@ def correlation_section(subject: Subject) -> Section:
     kmo, bartlett = analysis.kmo, analysis.bartlett
     sentences = [reasons(subject, "kmo", "bartlett")]
     columns = {}
-    if analysis.census is not None:
+    if analysis.selection is not None:
         columns[say("Mean")] = analysis.model.mean
     columns[say("Standard deviation")] = analysis.model.std
     formats = [subject.units_format] * len(columns)
-    if analysis.census is not None and analysis.census.n_missing:
-        columns[say("Missing")], formats = analysis.census.missing_cells, [*formats, ",.0f"]
+    if analysis.selection is not None and analysis.selection.n_missing:
+        columns[say("Missing")], formats = analysis.selection.missing_cells, [*formats, ",.0f"]
     if kmo.undefined is None:
         phrase = (
             "KMO is {kmo:.3f}. It runs from 0 to 1; under 0.5 is usually called unsuitable, and "

@@ -21,15 +21,15 @@ ROTATION_NAMES = {
 
 def reading_section(subject: Subject) -> Section:
     analysis, say = subject.analysis, subject.say
-    origin, census = analysis.origin, analysis.census
+    origin, selection = analysis.origin, analysis.selection
     source = subject.file_name or say("The data")
-    if census is None:
+    if selection is None:
         phrase = "{source} holds a summary of {columns:,} variables, without their rows."
-    elif census.n_rows == analysis.model.n_rows:
+    elif selection.n_rows == analysis.model.n_rows:
         phrase = "{source} has {rows:,} rows, and all of them shape the components."
     else:
         phrase = "{source} has {rows:,} rows, of which {used:,} shape the components."
-    counts = {"rows": census and census.n_rows, "used": analysis.model.n_rows}
+    counts = {"rows": selection and selection.n_rows, "used": analysis.model.n_rows}
     parts: list[Part] = [
         say.paragraph(
             [say(phrase, source=source, columns=len(analysis.columns), **counts), *_roles(subject)]
@@ -134,13 +134,13 @@ def _call(subject: Subject) -> str:
 
 
 def _is_weighted(subject: Subject) -> bool:
-    census = subject.analysis.census
-    if census is None or census.weights is None:
+    selection = subject.analysis.selection
+    if selection is None or selection.weights is None:
         return False
-    unweighted = np.ones(census.n_rows)
+    unweighted = np.ones(selection.n_rows)
     unweighted[subject.analysis.supplementary_rows] = 0
-    unweighted[census.incomplete[: census.n_dropped]] = 0
-    return not np.array_equal(census.weights, unweighted)
+    unweighted[selection.incomplete[: selection.n_dropped]] = 0
+    return not np.array_equal(selection.weights, unweighted)
 
 
 def _sign(subject: Subject) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from eckart.checks import check_choice
 from eckart.files.atomic import PathLike
 from eckart.interpret.analysis.result import Analysis
+from eckart.names import find_columns
 from eckart.present.language import Wording
 from eckart.present.page import Code, Page, Part, Section, Shaded
 from eckart.present.report import components, observations, pictures
@@ -15,7 +16,6 @@ from eckart.present.report.provenance import method_section, reading_section
 from eckart.present.report.spss import spss_sections
 from eckart.present.report.subject import Subject, default_groups
 from eckart.results.result import Grid
-from eckart.sources.tables import find_columns
 
 EXTENSIONS = (".html", ".htm", ".xlsx")
 

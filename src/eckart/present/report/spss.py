@@ -34,7 +34,7 @@ def _data(subject: Subject) -> Iterator[Part]:
     analysis, say = subject.analysis, subject.say
     model, kmo, bartlett = analysis.model, analysis.kmo, analysis.bartlett
     yield subject.selection_of_variables()
-    if analysis.census is not None:
+    if analysis.selection is not None:
         cells = np.column_stack([model.mean, model.std, np.full(len(model.std), model.weight)])
         headings = [say("Mean"), say("Std. Deviation"), say("Analysis N")]
         formats = [subject.units_format, subject.units_format, ".10g"]

@@ -71,8 +71,8 @@ class Subject:
 
     @cached_property
     def labels(self) -> Any:
-        census = self.analysis.census
-        return row_labels(self.analysis.labels, census.n_rows if census else 0)
+        selection = self.analysis.selection
+        return row_labels(self.analysis.labels, selection.n_rows if selection else 0)
 
     @cached_property
     def shown_variables(self) -> Array:

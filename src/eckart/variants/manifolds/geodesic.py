@@ -10,8 +10,8 @@ from eckart.checks import check_k, warn_unconverged
 from eckart.decompose import K, pca
 from eckart.files.atomic import PathLike
 from eckart.names import Names
-from eckart.results.decomposition import or_one_row, solver_notes, variance_grid
-from eckart.results.model import Model, OnModel
+from eckart.results.decomposition import OnModel, or_one_row, solver_notes, variance_grid
+from eckart.results.model import Model
 from eckart.results.result import Summary, check_floats
 from eckart.scatter import degrees_of_freedom
 from eckart.system.threads import single_threaded_blas

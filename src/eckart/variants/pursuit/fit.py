@@ -1,6 +1,5 @@
 """Principal component pursuit: PCA that resists, and repairs, corrupt cells."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from eckart.numerics.signs import oriented
 from eckart.results.decomposition import or_one_row, scaling_words, solver_notes, spread_out
 from eckart.results.model import Model
 from eckart.results.result import Summary, check_floats, check_positive, check_shapes
+from eckart.schema import record
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import Dense
 from eckart.system.threads import single_threaded_blas
@@ -35,7 +35,7 @@ class Parts(NamedTuple):
     sparse: Any
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class PursuitModel(Model):
     """The `Model` of a matrix's low-rank part: matrix = low_rank + sparse + noise.
 
@@ -68,18 +68,14 @@ class PursuitModel(Model):
         return PursuitPlots(self)
 
     @or_one_row
-    def transform(self, data: Any) -> Any:
-        """The scores of new rows, unmoved by their corrupt cells, in the same kind of container."""
-        return self._map(data, self.scores_of, self.names)
-
-    @or_one_row
     def split(self, data: Any) -> Parts:
         """The low-rank and sparse parts of new rows."""
         table = new_rows(self, data)
         low_rank = self.inverse_transform(self.scores_of(table))
         sparse = _corruption(table.values, low_rank, self.limit)
         return Parts(
-            table.wrap_output(low_rank, self.columns), table.wrap_output(sparse, self.columns)
+            table.wrap_output(low_rank, self.columns),
+            table.wrap_output(sparse, self.columns),
         )
 
     def scores_of(self, block: Block) -> Any:

@@ -1,6 +1,5 @@
 """PCA that resists outlying rows, after ROBPCA (Hubert, Rousseeuw and Vanden Branden)."""
 
-from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -12,6 +11,7 @@ from eckart.decompose import K, Options
 from eckart.results.decomposition import or_one_row, spread_out
 from eckart.results.model import Model
 from eckart.results.result import Grid, Summary, check_shapes
+from eckart.schema import record
 from eckart.solvers.problem import too_many_components
 from eckart.variants.robust.outlyingness import least_outlying, smearing
 from eckart.variants.robust.reweighting import GENEROUS, ROUGH_TOL, STRICT, Fit, Refitter, distances
@@ -41,7 +41,7 @@ class Distances(NamedTuple):
     outliers: Array
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class RobustModel(Model):
     """The `Model` of the regular rows, and where every row lies with respect to it.
 

@@ -149,7 +149,7 @@ def distances(model: Model, rows: Array) -> tuple[Array, Array]:
     live, unit = _live_axes(model), model.total_deviation or 1.0
     fill = model.fill if model.missing == "fit" else None
     axes, scale = model.components[live], model.scale * unit
-    projection = Projection(axes, model.mean, scale, None, model.missing, fill)
+    projection = Projection(axes, model.mean, scale=scale, missing=model.missing, fill=fill)
     with np.errstate(over="ignore", invalid="ignore"):
         parts = map_ranges(lambda share: projection.distances(Dense(rows[share])), *rows.shape)
         scores, squares = (np.concatenate(side) for side in zip(*parts, strict=True))

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -18,6 +18,7 @@ from eckart.results.decomposition import scaling_words, solver_notes
 from eckart.results.model import Model
 from eckart.results.result import Grid, Summary, check_shapes
 from eckart.scatter import Moments
+from eckart.schema import record
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
 from eckart.system.threads import single_threaded_blas
@@ -32,7 +33,7 @@ TOLERANCE = 1e-9
 MOST_SWEEPS = 5000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class SparseModel(Model):
     """A `Model` whose components have exact zeros, and need not be at right angles.
 

@@ -1,10 +1,9 @@
-"""What a result has to say beside its numbers, as data that any language can put into words."""
+"""The remarks that several methods make, by their codes."""
 
-import logging
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from eckart.messages import listed
+from eckart.messages import Remark, log
 
 ENGLISH = {
     # What was done with the table.
@@ -57,28 +56,20 @@ PARTS = {
 }
 
 
-class Remark(NamedTuple):
-    """One thing to say. `str` gives it in English.
+def remark(code: str, names: tuple[Any, ...] = (), count: int = 0, part: str = "") -> Remark:
+    """The remark with this code in `ENGLISH`.
 
-    Attributes:
-        code: a key of `ENGLISH`.
+    Args:
         names: the columns or components that it is about.
         count: how many rows or cells.
         part: where `code` is the reason that a part is not defined, a key of `PARTS` or the name
             of a rule for k.
     """
-
-    code: str
-    names: tuple[Any, ...] = ()
-    count: int = 0  # type: ignore[assignment]
-    part: str = ""
-
-    def __str__(self) -> str:
-        text = ENGLISH[self.code].format(names=listed(self.names), count=self.count)
-        if not self.part:
-            return text
-        subject = PARTS.get(self.part, f'The rule "{self.part}"')
-        return f"{subject} is not available: {text}."
+    template = ENGLISH[code]
+    if part:
+        subject = PARTS.get(part, f'The rule "{part}"')
+        template = f"{subject} is not available: {template}."
+    return Remark(code, template, names=names, count=count, part=part)
 
 
 def named(names: Iterable[Any], chosen: Iterable[Any]) -> tuple[Any, ...]:
@@ -90,4 +81,4 @@ def log_skipped(remarks: Iterable[Remark]) -> None:
     """Tell the user at once of whatever was left out."""
     for remark in remarks:
         if remark.code in ("text-left-out", "rows-dropped"):
-            logging.getLogger("eckart").warning("%s", remark)
+            log(remark)

@@ -1,0 +1,5 @@
+"""Migrations of the applications' results."""
+
+from typing import Any
+
+FROM_1: dict[str, Any] = {}
