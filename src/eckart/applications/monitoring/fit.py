@@ -28,7 +28,7 @@ from eckart.names import column_names
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
-from eckart.variants.tabular import rows_in_memory
+from eckart.sources.tables import open_rows
 
 __all__ = ["Chart", "monitor"]
 
@@ -59,7 +59,7 @@ def monitor(
     """
     check_choice("q_limit", q_limit, tuple(Q_LIMITS))
     check_confidence(confidence)
-    normal = rows_in_memory(normal_rows)
+    normal = open_rows(normal_rows).block
     training = _training_rows(normal, lags, weights, missing)
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))

@@ -20,7 +20,7 @@ from eckart.results.result import Grid, Result, Summary, check_floats
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory
-from eckart.variants.tabular import rows_in_memory
+from eckart.sources.tables import open_rows
 
 if TYPE_CHECKING:
     from eckart.present.plots.regression import RegressionPlots
@@ -228,7 +228,7 @@ def _as_columns(data: Any, wanted: Names | None = None) -> Dense:
         name, values = getattr(data, "name", None), np.asanyarray(data)
         block = in_memory(values.reshape(-1, 1) if values.ndim < 2 else values)
         return Dense(block.values, columns=(name,) if name else None)
-    return rows_in_memory(data, wanted)
+    return open_rows(data).block if wanted is None else in_memory(data, wanted)
 
 
 def _is_flat(data: Any) -> bool:

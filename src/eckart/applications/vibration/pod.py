@@ -25,8 +25,8 @@ from eckart.results.result import Summary, check_floats
 from eckart.scatter import degrees_of_freedom
 from eckart.solvers.problem import count_for_share
 from eckart.sources.dense import Dense
+from eckart.sources.tables import open_rows
 from eckart.system.threads import product
-from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots
@@ -119,7 +119,7 @@ def pod(
     with on_bad_cell("complete the snapshot, or leave it out"):
         if mass is None:
             return SnapshotModes(pca(snapshots, k, center=center, sign=sign), None)
-        block = rows_in_memory(snapshots)
+        block = open_rows(snapshots).block
         spread = block.spread()
     n, p = block.n_rows, block.n_columns
     mass, diagonal = checked_mass(mass, p)

@@ -11,9 +11,9 @@ from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_count
 from eckart.names import Names, column_names
 from eckart.results.result import Grid, Result, Summary, check_floats
+from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges
-from eckart.variants.tabular import rows_in_memory
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SpectralPlots
@@ -136,7 +136,7 @@ def spectral_pca(
         raise ValueError(f"rate cannot be {rate!r}: give the samples for each second, above 0")
     if not (isinstance(overlap, Real) and 0 <= float(overlap) < 1):
         raise ValueError(f"overlap cannot be {overlap!r}: give a share from 0 to below 1")
-    block = rows_in_memory(signals)
+    block = open_rows(signals).block
     n, p = block.values.shape
     length = _segment_length(segment, n)
     step = length - int(overlap * length)
