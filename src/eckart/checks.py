@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from eckart.arrays import FLOAT32, Array
-from eckart.messages import argument, at_row
+from eckart.messages import argument, at_row, for_caller
 
 RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
 Missing: TypeAlias = Literal["refuse", "drop", "fit"]
@@ -24,9 +24,15 @@ def check_k(k: Any, least: int = 1) -> int | float | str | None:
     if getattr(k, "ndim", 0) == 2 or hasattr(k, "columns"):
         raise ValueError("k (n_components) cannot be a table: give one table, and then k")
     raise ValueError(
-        f"k (n_components) cannot be {k!r}: give a whole number from {least}, a share between "
-        f"0 and 1 such as 0.85, None for all, or a rule ({', '.join(RULES)})"
+        f"{k_name()} cannot be {k!r}: give a whole number from {least}, a share between 0 and 1 "
+        f"such as 0.85, {for_caller(python='None for all', command='all')}, "
+        f"or a rule ({', '.join(RULES)})"
     )
+
+
+def k_name() -> str:
+    """What messages call k. The estimators share them, and have scikit-learn's name for it."""
+    return for_caller(python="k (n_components)", command="-k")
 
 
 def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any, TypeAlias
 
-from eckart.messages import argument, listed
+from eckart.messages import argument, for_caller, listed
 
 Names: TypeAlias = tuple[Hashable, ...]
 
@@ -23,9 +23,10 @@ def positions_of(wanted: Names, present: Names) -> list[int]:
     position = {str(name): j for j, name in enumerate(present)}
     if absent := [name for name in wanted if str(name) not in position]:
         more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
+        by_position = for_caller(python=", or pass an array in the fitted order", command="")
         raise ValueError(
             f"the data lacks the column {', '.join(map(repr, absent[:5]))}{more}: columns are "
-            "matched by name, so add or rename it, or pass an array in the fitted order"
+            f"matched by name, so add or rename it{by_position}"
         )
     return [position[str(name)] for name in wanted]
 

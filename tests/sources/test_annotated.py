@@ -88,9 +88,10 @@ def test_bad_choices(options, message, tmp_path):
             cells(data, **options)
 
 
-def test_chosen_genes_in_another_order_are_refused():
-    with pytest.raises(ValueError, match="fitted order"):
-        eckart.pca(experiment()).transform(cells(experiment(), genes=GENES[::-1]))
+def test_chosen_genes_in_another_order_are_matched_by_name():
+    model = eckart.pca(experiment(), 2)
+    reordered = model.transform(cells(experiment(), genes=GENES[::-1]))
+    np.testing.assert_allclose(reordered, model.transform(experiment()), atol=1e-6)
 
 
 def test_other_and_damaged_files(tmp_path):

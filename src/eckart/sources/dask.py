@@ -115,7 +115,11 @@ class Chunks(Source):
 
     def _example(self, work: RowMap) -> Array:
         """What `work` makes of one row, which tells the width and the type of its results."""
-        return np.asarray(work(Dense(np.ones((1, self.n_columns), self.dtype), None, self.columns)))
+        row = np.arange(1, self.n_columns + 1, dtype=self.dtype)[None]
+        return np.asarray(work(Dense(row, None, self.columns)))
+
+    def _after_maps(self, work: RowMap) -> RowMap:
+        return partial(_composed, (*self._maps, work))
 
 
 class ArrayChunks(Chunks):
@@ -142,7 +146,7 @@ class ArrayChunks(Chunks):
         example = self._example(work)
         starts = None if self.lengths is None else np.cumsum([0, *self.lengths])
         return self.data.map_blocks(
-            partial(_mapped_band, work, self.columns, example, starts),
+            partial(_mapped_band, self._after_maps(work), self._stored_columns, example, starts),
             chunks=(self.data.chunks[0], example.shape[1:]),
             meta=example[:0, :0],
         )
@@ -170,7 +174,9 @@ class FrameChunks(Chunks):
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
         example = self._example(work)
         meta = frame_block(self.data._meta, self.columns).wrap_output(example[:0], names)
-        mapped = partial(_mapped_partition, work, self.columns, example, names)
+        mapped = partial(
+            _mapped_partition, self._after_maps(work), self._stored_columns, example, names
+        )
         return self.data.map_partitions(mapped, meta=meta)
 
 
@@ -223,12 +229,17 @@ def _answer(
     block = _block(chunk, columns)
     block = block if weights is None else block.weighted(weights)
     try:
-        for function in maps:
-            block = function(block)
+        block = _composed(maps, block)
         return _Answer(block.n_rows, work(block) if block.n_rows else None)
     except BadCellError as error:
         # Its row can be told only once the chunks before it have been counted.
         return _Answer(block.n_rows, error=error.with_traceback(None))
+
+
+def _composed(functions: tuple[RowMap, ...], block: Any) -> Any:
+    for function in functions:
+        block = function(block)
+    return block
 
 
 def _merged(*answers: _Answer) -> _Answer:

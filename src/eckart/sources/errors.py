@@ -1,35 +1,60 @@
 """Errors that point at a cell or a row of the data."""
 
+from copy import copy
 from typing import Any
 
+from eckart.messages import argument, at_row, for_caller
 from eckart.names import Names
 
 
 class BadCellError(ValueError):
-    """A cell that holds no finite number. Rows and columns count from 0."""
+    """A cell that cannot be used. Rows and columns count from 0.
+
+    Args:
+        advice: what to do about it, in place of the usual cure.
+    """
 
     problem = "an infinity"
-    cure = "correct it, or set it to NaN and choose how missing cells are treated"
 
-    def __init__(self, row: int, column: int, columns: Names | None = None) -> None:
+    def __init__(
+        self, row: int, column: int, columns: Names | None = None, advice: str = ""
+    ) -> None:
         super().__init__(row, column, columns)
-        self.row, self.column, self.columns = row, column, columns
+        self.row, self.column, self.columns, self.advice = row, column, columns, advice
 
     def __str__(self) -> str:
         name = self.column if self.columns is None else self.columns[self.column]
-        return f"column {name!r} has {self.problem} at row index {self.row}: {self.cure}"
+        return f"column {name!r} has {self.problem} {at_row(self.row)}: {self.cure}"
+
+    @property
+    def cure(self) -> str:
+        return self.advice or self._usual_cure()
+
+    @cure.setter
+    def cure(self, advice: str) -> None:
+        self.advice = advice
+
+    def _usual_cure(self) -> str:
+        return for_caller(
+            python="correct it, or set it to NaN and choose how missing cells are treated",
+            command="correct it, or leave the cell empty",
+        )
 
     def moved(self, rows: int) -> "BadCellError":
         """The same error, for a block that starts `rows` into the data."""
-        return type(self)(self.row + rows, self.column, self.columns)
+        error = copy(self)
+        error.row += rows
+        return error
 
 
 class MissingCellError(BadCellError):
     problem = "a missing value (NaN)"
-    cure = (
-        'pass missing="drop" to leave out incomplete rows, '
-        'or missing="fit" to use every observed cell'
-    )
+
+    def _usual_cure(self) -> str:
+        return (
+            f"pass {argument('missing', 'drop')} to leave out incomplete rows, "
+            f"or {argument('missing', 'fit')} to use every observed cell"
+        )
 
 
 def check_shape(shape: tuple[Any, ...]) -> None:
@@ -62,10 +87,12 @@ def complex_data() -> ValueError:
 
 
 def wrong_width(found: int, expected: int, expecter: str = "the model") -> ValueError:
-    return ValueError(
-        f"X has {found} features, but {expecter} is expecting {expected} features as input: "
-        "pass the same columns as before"
+    problem = for_caller(
+        # scikit-learn's checks look for these words.
+        python=f"X has {found} features, but {expecter} is expecting {expected} features as input",
+        command=f"it has {found} columns of numbers, but {expecter} expects {expected}",
     )
+    return ValueError(f"{problem}: pass the same columns as before")
 
 
 def no_rows_to_weigh() -> ValueError:

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from operator import methodcaller
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of
 from eckart.files.table import Table
 from eckart.labels import RowLabels
+from eckart.messages import at_row
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
@@ -18,6 +20,8 @@ from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.frames import frame_block, open_frame
 from eckart.sources.source import Source
 from eckart.system.memory import ALWAYS_THERE, require_memory
+
+S = TypeVar("S", bound=Source)
 
 FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
 DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
@@ -28,13 +32,7 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if type(data) is np.ndarray:
         return Dense(numbers(data))
     if isinstance(data, Source):
-        if (
-            wanted
-            and data.columns
-            and positions_of(wanted, data.columns) != [*range(data.n_columns)]
-        ):
-            raise ValueError("open this data with the fitted columns alone, in the fitted order")
-        return data
+        return _with_columns(data, wanted)
     if isinstance(data, str | os.PathLike):
         from eckart.sources.files import open_file
 
@@ -61,7 +59,7 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
     """Data that lies in memory, or one batch of data that does not."""
     libraries = _libraries_of(data)
     if isinstance(data, Block):
-        return data
+        return _with_columns(data, wanted)
     if isinstance(data, Table):
         return table_block(data, wanted)
     if _is_frame(data):
@@ -130,7 +128,7 @@ def numbers(data: Any) -> Array:
     except ValueError:
         (row, column), cell = next(item for item in np.ndenumerate(data) if _is_text(item[1]))
         raise ValueError(
-            f"column {column} holds the text {str(cell)!r} at row index {row}, not a number: "
+            f"column {column} holds the text {str(cell)!r} {at_row(row)}, not a number: "
             "leave the column out, or convert it to numbers"
         ) from None
 
@@ -150,6 +148,16 @@ def _is_text(cell: Any) -> bool:
     except ValueError:
         return True
     return False
+
+
+def _with_columns(source: S, wanted: Names | None) -> S:
+    """An open source's wanted columns, in order, if it has names to match."""
+    if not (wanted and source.columns) or wanted == source.columns:
+        return source
+    positions = positions_of(wanted, source.columns)
+    if positions == list(range(source.n_columns)):
+        return source
+    return cast(S, source.mapped(methodcaller("select", positions)))
 
 
 def _libraries_of(data: Any) -> set[str]:

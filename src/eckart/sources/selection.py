@@ -9,6 +9,7 @@ from eckart.checks import check_missing
 from eckart.messages import argument
 from eckart.names import column_names
 from eckart.sources.dense import Dense
+from eckart.sources.errors import MissingCellError
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +55,20 @@ class Selection:
         return block.weighted(self.weights)
 
 
-def select_rows(block: Dense, weights: Array | None, missing: str) -> Selection:
-    """Check a block's cells, and leave out the rows that `missing` drops."""
+def select_rows(block: Dense, weights: Array | None, missing: str, advice: str = "") -> Selection:
+    """Check a block's cells, and leave out the rows that `missing` drops.
+
+    A method that lacks some choices of `missing` gives its own `advice` on a refused cell.
+    """
     check_missing(missing)
     if not block.n_columns:
         raise ValueError("no column of numbers is left to analyse: the table needs at least one")
     # The fit may see only some of the rows, and would count a bad cell's place among those.
-    block.check_cells(allow_missing=missing != "refuse")
+    block.check_cells(allow_missing=missing != "refuse" or bool(advice))
+    if missing == "refuse" and advice:
+        for row in np.flatnonzero(block.incomplete())[:1].tolist():
+            column = int(np.isnan(block.values[row]).argmax())
+            raise MissingCellError(row, column, block.columns, advice)
     incomplete = np.empty(0, int) if missing == "refuse" else np.flatnonzero(block.incomplete())
     missing_cells = np.isnan(block.values[incomplete]).sum(axis=0)
     if missing == "drop" and incomplete.size:

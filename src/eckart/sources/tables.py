@@ -66,6 +66,7 @@ class Rows:
         unreported: the columns left out that no reader has told the user of.
         dtype: the precision that the numbers came in, and that scores are given in.
         weights: (n,) or None.
+        advice: what to do about a missing cell, for a method that lacks choices of `missing`.
     """
 
     block: Dense
@@ -75,6 +76,7 @@ class Rows:
     unreported: Names = ()
     weights: Array | None = None
     missing: str = "refuse"
+    advice: str = ""
 
     @cached_property
     def values(self) -> Array:
@@ -93,7 +95,7 @@ class Rows:
     def selection(self) -> Selection:
         """Which rows take part. The cells are checked when this is first asked for."""
         self._check_left_out()
-        return select_rows(self.block, self.weights, self.missing)
+        return select_rows(self.block, self.weights, self.missing, self.advice)
 
     @cached_property
     def fitted(self) -> Dense:
@@ -175,18 +177,24 @@ class Rows:
 
 
 def open_rows(
-    data: Any, *, weights: Any = None, missing: str = "refuse", interpret: bool = False
+    data: Any,
+    *,
+    weights: Any = None,
+    missing: str = "refuse",
+    interpret: bool = False,
+    advice: str = "",
 ) -> Rows:
     """The rows of any kind of data.
 
     Args:
         interpret: choose a frame's variables as a file's are chosen, and give them in float64.
             Otherwise every column of a frame must hold numbers, which keep their type.
+        advice: see `Rows`.
     """
     rows = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=interpret)[0]
     if isinstance(rows, Moments):
         raise ValueError("this needs the rows themselves, not a summary or a matrix of them")
-    return rows
+    return replace(rows, advice=advice) if advice else rows
 
 
 def open_rows_or_matrix(

@@ -5,7 +5,8 @@ from typing import Any
 
 from eckart.checks import check_weights
 from eckart.labels import aligned, is_labelled
-from eckart.names import column_names, find_columns
+from eckart.messages import argument
+from eckart.names import find_columns
 from eckart.sources.block import Block
 from eckart.sources.source import Source
 
@@ -13,7 +14,10 @@ from eckart.sources.source import Source
 def weighed(source: Source, weights: Any) -> Source:
     """The rows with their weights, and without the column of weights if they name one."""
     if isinstance(weights, str):
-        names = column_names(source.columns, source.n_columns)
+        if (names := source.columns) is None:
+            raise ValueError(
+                f"{argument('weights')} names a column, and a bare matrix has no names"
+            )
         (name,) = find_columns(weights, names, "weights")
         if len(names) == 1:
             raise ValueError(f"no column is left to analyse beside the weights, {name!r}")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
-from eckart.arrays import Array
 from eckart.checks import Missing
 from eckart.cli.methods import METHODS, chosen, method_options
 from eckart.cli.options import (
@@ -26,12 +26,13 @@ from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import from_matrix
 from eckart.files.options import ReadOptions
 from eckart.files.readers.arrays import array_format
-from eckart.files.stored import Stored, rereadable
+from eckart.files.stored import rereadable
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
 from eckart.sources.file_rows import naming_cells
-from eckart.sources.files import open_file, table_source
+from eckart.sources.files import open_file
 from eckart.sources.source import Source
+from eckart.sources.weights import weighed
 
 VARIANCE_KEYS = ("eigenvalues", "explained", "cumulative")
 JSON_KEYS = ("n_rows", "columns", *VARIANCE_KEYS, "components", "mean", "scale", "error", "solver")
@@ -112,11 +113,11 @@ def command(
     if reading.keep and not (scores or outliers):
         raise click.UsageError("--keep copies columns to the scores: give --scores too")
 
-    path = rereadable(file)
-    if "weights" in arguments:
-        source, arguments["weights"] = _open_weighted(path, reading, arguments["weights"])
-    else:
-        source = open_file(path, None, reading, layer)
+    path, weights = rereadable(file), arguments.get("weights")
+    if weights is not None:
+        columns = reading.columns and f"{reading.columns},{weights}"
+        reading = replace(reading, columns=columns, matrix=False)
+    source = open_file(path, None, reading, layer)
     data = _data(source, method, n_rows, scores)
     with naming_cells(shown(file)):
         result = function(data, scale=scale, missing=missing, **arguments)
@@ -126,7 +127,7 @@ def command(
             f"{path}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
             "to reduce: its single component is that variable"
         )
-    _remark_on_dropped_rows(file, source, result, arguments.get("weights"))
+    _remark_on_dropped_rows(file, source, result, weights)
 
     outputs.write(result, source, reading.keep)
     if as_json:
@@ -135,26 +136,6 @@ def command(
         print_json(found | {"columns": headings_of(result)})
     elif STANDARD not in outputs:
         print(result)
-
-
-def _open_weighted(file: str | Stored, reading: ReadOptions, column: str) -> tuple[Source, Array]:
-    """The table less one column, and that column."""
-    from eckart.files.reading import open_table
-
-    if array_format(file):
-        raise ValueError("--weights takes a column of a table, and this is a bare matrix")
-    if reading.columns is not None:
-        reading = replace(reading, columns=f"{reading.columns},{column}")
-    table = open_table(file, replace(reading, matrix=False))
-    variables = tuple(name for name in table.columns if name != column)
-    if len(variables) in (0, len(table.columns)):
-        raise ValueError(
-            f"--weights needs a column of numbers named {column!r} beside the variables: "
-            "check its name, or choose the variables with --columns"
-        )
-    at = table.columns.index(column)
-    weights = np.concatenate([batch.values[:, at].copy() for batch in table.batches()])
-    return table_source(table, variables), weights
 
 
 def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -> Any:
@@ -171,9 +152,10 @@ def _data(source: Source, method: str, n_rows: int | None, scores: str | None) -
     return from_matrix(source, n_rows)
 
 
-def _remark_on_dropped_rows(file: str, source: Source, result: Any, weights: Array | None) -> None:
-    if source.is_matrix or source.n_rows is None:
+def _remark_on_dropped_rows(file: str, source: Source, result: Any, weights: str | None) -> None:
+    if source.is_matrix or source.n_rows in (None, result.n_rows):
         return
-    offered = source.n_rows if weights is None else np.count_nonzero(weights)
+    offered = weighed(source, weights).reduce(attrgetter("n_rows")) if weights else source.n_rows
     if dropped := offered - result.n_rows:
-        remark(f"{shown(file)}: dropped {dropped:,} of {offered:,} rows, which have missing cells")
+        reason = "are empty" if result.missing == "fit" else "have missing cells"
+        remark(f"{shown(file)}: dropped {dropped:,} of {offered:,} rows, which {reason}")
