@@ -1,11 +1,12 @@
 """pandas, polars and Arrow frames, with their labels."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array
+from eckart.arrays import Array
 from eckart.labels import RowLabels
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
@@ -17,7 +18,7 @@ from eckart.sources.source import Source
 
 def open_frame(data: Any, wanted: Names | None) -> Source:
     """A frame's numbers: in place where they lie as one array, and in slices if they are many."""
-    rows = _Rows(data, wanted)
+    rows = _Numbers(data, wanted)
     n_rows, n_columns = rows.shape
     large = n_rows * n_columns > 4 * BLOCK_VALUES and n_rows >= TALL * n_columns
     if not large or np.may_share_memory(rows.values(slice(2)), rows.values(slice(2))):
@@ -32,51 +33,55 @@ def open_frame(data: Any, wanted: Names | None) -> Source:
 
 
 def frame_block(data: Any, wanted: Names | None) -> Dense:
-    return _Rows(data, wanted).whole()
+    return _Numbers(data, wanted).whole()
 
 
-class _Rows:
+def text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
+    """A frame's headings, and copies of its columns that hold no numbers, with None in gaps."""
+    if _plain_type(data) is not None:
+        return tuple(data.columns.tolist()), {}
+    frame, headings = _neutral(data)
+    found = {}
+    for name, column in zip(headings, frame.iter_columns(), strict=True):
+        # Codes such as "007" are text, and stay so.
+        if not _holds_numbers(column, _is_number):
+            found[name] = np.fromiter(column.to_list(), object, len(column))
+            found[name][column.is_null().to_numpy()] = None
+    return headings, found
+
+
+class _Numbers:
     """The wanted columns of a frame, checked to hold numbers."""
 
     def __init__(self, data: Any, wanted: Names | None) -> None:
-        self.index = getattr(data, "index", None) if hasattr(data, "iloc") else None
+        self.index = data.index if hasattr(data, "iloc") else None
         self.labels = None if self.index is None else RowLabels.of(self.index)
-        self.native = data
-        self.frame: Any = _neutral(data) if self.index is None else None
-        self.columns = tuple(data.columns.tolist() if self.frame is None else self.frame.columns)
+        if self.index is None:
+            data, self.columns = _neutral(data)
+        else:
+            self.columns = tuple(data.columns.tolist())
         if len(set(self.columns)) < len(self.columns):
             twice = next(name for name, count in Counter(self.columns).items() if count > 1)
             raise ValueError(f"two columns are named {twice!r}: give each its own name")
         if wanted is not None and wanted != self.columns:
-            positions = positions_of(wanted, self.columns)
+            data = getattr(data, "iloc", data)[:, positions_of(wanted, self.columns)]
             self.columns = wanted
-            if self.frame is None:
-                self.native = data.iloc[:, positions]
-            else:
-                self.frame = self.frame[:, positions]
-        self.shape = len(data if self.frame is None else self.frame), len(self.columns)
+        self.shape = len(data), len(self.columns)
         check_shape(self.shape)
-        # pandas hands over plain numbers far faster than a column at a time.
-        types = set(self.native.dtypes.tolist()) if self.frame is None else {None}
-        self.plain = None
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in types):
-            self.plain = np.result_type(*types)
-        else:
-            self.frame = _numeric(self._by_position(), self.columns)
-
-    def _by_position(self) -> Any:
-        if self.frame is not None:
-            return self.frame
-        return _neutral(self.native.set_axis([str(j) for j in range(self.shape[1])], axis=1))
+        self.frame, self.dtype = data, _plain_type(data)
+        self.gaps = {"na_value": np.nan} if self.dtype is None else {}
+        if self.dtype is None:
+            self.frame = _numeric(_neutral(data)[0], self.columns)
+            if self.index is not None:
+                # Unless told the type, pandas gives Python objects for columns that Arrow holds.
+                self.dtype = np.dtype(str(self.frame.schema.dtypes()[0]).lower())
+                self.frame = self.frame.to_native()
 
     def values(self, part: slice | None = None) -> Array:
-        if self.frame is None:
-            return (self.native if part is None else self.native.iloc[part]).to_numpy(self.plain)
-        frame = self.frame if part is None else self.frame[part]
+        frame = self.frame if part is None else getattr(self.frame, "iloc", self.frame)[part]
         if self.index is None:
             return frame.to_numpy()
-        # Unless told the type, pandas gives Python objects for columns that Arrow holds.
-        return frame.to_native().to_numpy(str(frame.schema.dtypes()[0]).lower(), na_value=np.nan)
+        return frame.to_numpy(self.dtype, **self.gaps)
 
     def whole(self) -> Dense:
         return Dense(self.values(), None, self.columns, self.labels, self.wrap_output)
@@ -98,13 +103,27 @@ class _Rows:
         return as_frame
 
 
-def _neutral(data: Any) -> Any:
+def _plain_type(data: Any) -> np.dtype[Any] | None:
+    """The common type of a pandas frame of plain numbers, which pandas hands over at once."""
+    if not hasattr(data, "iloc"):
+        return None
+    types = set(data.dtypes.tolist())
+    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in types)
+    return np.result_type(*types) if plain and types else None
+
+
+def _neutral(data: Any) -> tuple[Any, Names]:
+    """Any library's frame as narwhals's, and its headings, which in pandas need not be text."""
     import narwhals.stable.v2 as nw
 
+    if hasattr(data, "iloc"):
+        numbered = data.set_axis([str(j) for j in range(data.shape[1])], axis=1)
+        return nw.from_native(numbered), tuple(data.columns.tolist())
     if type(data).__name__ == "RecordBatch":
-        return nw.from_arrow(data, backend="pyarrow")
+        data = nw.from_arrow(data, backend="pyarrow")
     frame = nw.from_native(data)
-    return frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    return frame, tuple(frame.columns)
 
 
 def _numeric(frame: Any, columns: Names) -> Any:
@@ -113,7 +132,7 @@ def _numeric(frame: Any, columns: Names) -> Any:
 
     types = frame.schema.dtypes()
     for j, dtype in enumerate(types):
-        if not (dtype.is_numeric() or dtype == nw.Boolean or _holds_numbers(frame[:, j])):
+        if not (dtype.is_numeric() or _holds_numbers(frame[:, j], _spells_number)):
             raise ValueError(
                 f"column {columns[j]!r} holds {_kind_of(dtype)}, not numbers: "
                 "leave it out, or convert it to numbers"
@@ -124,18 +143,26 @@ def _numeric(frame: Any, columns: Names) -> Any:
         # Arrow would refuse integers past 2**53, which NumPy and the others round.
         table = frame.to_native()
         floats = [column.cast("float64", safe=False) for column in table.columns]
-        return _neutral(type(table).from_arrays(floats, table.column_names))
+        return _neutral(type(table).from_arrays(floats, table.column_names))[0]
     return frame.select(nw.all().cast(nw.Float64))
 
 
-def _holds_numbers(column: Any) -> bool:
-    """Whether a column of Python objects, or of nothing but nulls, can be read as numbers."""
+def _holds_numbers(column: Any, accepts: Callable[[Any], bool]) -> bool:
+    """Python objects, or nothing but nulls, count as numbers if `accepts` takes them all."""
     import narwhals.stable.v2 as nw
 
     if column.dtype not in (nw.Object, nw.Unknown):
-        return False
+        return column.dtype.is_numeric() or column.dtype == nw.Boolean
+    return all(map(accepts, column.drop_nulls().to_list()))
+
+
+def _is_number(cell: Any) -> bool:
+    return hasattr(cell, "__float__") and not isinstance(cell, str)
+
+
+def _spells_number(cell: Any) -> bool:
     try:
-        np.asarray(column.drop_nulls().to_list(), FLOAT64)
+        float(cell)
     except (TypeError, ValueError):
         return False
     return True

@@ -46,7 +46,7 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
         from eckart.sources.anndata import open_anndata
 
         return open_anndata(data, wanted)
-    if _is_frame(data):
+    if is_frame(data):
         return open_frame(data, wanted)
     if libraries & {"h5py", "zarr"} or isinstance(data, np.memmap):
         return _open_stored(data)
@@ -62,7 +62,7 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
         return _with_columns(data, wanted)
     if isinstance(data, Table):
         return table_block(data, wanted)
-    if _is_frame(data):
+    if is_frame(data):
         return frame_block(data, wanted)
     if "scipy" in libraries and hasattr(data, "tocsr"):
         from eckart.sources.sparse import Sparse
@@ -81,7 +81,7 @@ def in_memory(data: Any, wanted: Names | None = None) -> Dense:
     The values may share the input's memory, keep its type, and hold NaN or infinities:
     see `Block.check_cells`.
     """
-    if _is_frame(data):
+    if is_frame(data):
         return frame_block(data, wanted)
     source = open_source(data, wanted)
     if isinstance(source, Dense):
@@ -164,7 +164,7 @@ def _libraries_of(data: Any) -> set[str]:
     return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
 
 
-def _is_frame(data: Any) -> bool:
+def is_frame(data: Any) -> bool:
     names = {kind.__name__ for kind in type(data).__mro__}
     tabular = names & {"DataFrame", "LazyFrame", "Table", "RecordBatch"}
     return bool(tabular and _libraries_of(data) & FRAME_LIBRARIES)

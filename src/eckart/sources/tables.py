@@ -20,8 +20,9 @@ from eckart.remarks import named, remark
 from eckart.scatter import Moments
 from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows, no_rows_to_weigh
+from eckart.sources.frames import text_columns
 from eckart.sources.matrices import matrix_moments
-from eckart.sources.opening import in_memory, table_block
+from eckart.sources.opening import in_memory, is_frame, table_block
 from eckart.sources.selection import Selection, select_rows
 
 JUDGED_CELLS = 100
@@ -234,7 +235,7 @@ def _from_table(table: Table) -> Rows:
 
 
 def _from_memory(data: Any, interpret: bool) -> Rows:
-    headings, others = _text_columns(data) if interpret else ((), {})
+    headings, others = text_columns(data) if interpret and is_frame(data) else ((), {})
     numeric = tuple(name for name in headings if name not in others)
     if others and not numeric:
         index = RowLabels.of(data.index) if hasattr(data, "iloc") else None
@@ -249,38 +250,6 @@ def _from_memory(data: Any, interpret: bool) -> Rows:
     headings = headings or column_names(block.columns, block.n_columns)
     origin = Origin("", labels and labels.copy(), others)
     return Rows(block, origin, headings, block.dtype, unreported)
-
-
-def _text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
-    """A frame's headings, and copies of its columns that hold no numbers. Nothing for the rest."""
-    if not hasattr(type(data), "columns") or hasattr(data, "dask"):
-        return (), {}
-    if hasattr(data, "iloc"):
-        headings = tuple(data.columns.tolist())
-        kinds = [dtype.kind for dtype in data.dtypes.tolist()]
-        suspects = {j: data.iloc[:, j] for j, kind in enumerate(kinds) if kind not in "fiubc"}
-        text = {
-            headings[j]: column.to_numpy(object, copy=True, na_value=None)
-            for j, column in suspects.items()
-            if column.dtype != object or not _holds_numbers(column.dropna().to_numpy())
-        }
-        return headings, text
-    import narwhals.stable.v2 as nw
-
-    frame = nw.from_native(data, pass_through=True)
-    if not isinstance(frame, nw.DataFrame | nw.LazyFrame):
-        return (), {}
-    schema = frame.collect_schema()
-    names = [name for name, kind in schema.items() if not (kind.is_numeric() or kind == nw.Boolean)]
-    frame = frame.select(names)
-    frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
-    return tuple(schema), {name: np.fromiter(frame[name].to_list(), object) for name in names}
-
-
-def _holds_numbers(cells: Array) -> bool:
-    """Whether Python objects are numbers. Codes such as "007" are text, and stay so."""
-    are_numbers = (hasattr(cell, "__float__") and not isinstance(cell, str) for cell in cells)
-    return len(cells) > 0 and all(are_numbers)
 
 
 def _looks_numeric(cells: Array) -> bool:
