@@ -90,8 +90,8 @@ def test_tf32_costs_no_accuracy(name):
     ],
 )
 def test_hard_spectra_in_several_runs(name, dtype, smallest, k, monkeypatch):
-    monkeypatch.setattr(device, "RUN_VALUES", 1100 * 30)
-    monkeypatch.setattr(processors, "RUN_VALUES", 1000)
+    monkeypatch.setattr(device, "CHUNK_VALUES", 1100 * 30)
+    monkeypatch.setattr(processors, "CHUNK_VALUES", 1000)
     rows = prescribed(2500, 30, smallest).astype(dtype)
     model = eckart.pca(on(name, rows), k)
     error = np.abs(model.eigenvalues / eigenvalues(rows)[:k] - 1)

@@ -6,25 +6,50 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from eckart.names import Names
-from eckart.results.projection import open_matching
+from eckart.results.projection import Inputs, open_matching
+from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.source import RowMap, Source
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """A transformer with `n_components_` outputs, whose input is read by eckart itself."""
+    """A transformer with `n_components_` outputs, whose input is read by eckart itself.
 
+    Its two maps are those of the result in `model_`, unless a subclass gives its own.
+    """
+
+    model_: Any
     n_components_: int
+
+    def transform(self, X: Any) -> Any:
+        """The scores of the rows."""
+        return plain_rows(self._open(X), self._scores_of)
+
+    def inverse_transform(self, X: Any) -> Any:
+        """The rows that these scores stand for."""
+        return plain_rows(self._open_scores(X), self._rows_of)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = getattr(self, "missing", "refuse") != "refuse"
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
 
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _remember_columns(self, columns: Names | None, count: int) -> None:
-        self.n_features_in_, self._columns = count, columns
-        if columns is not None and all(isinstance(name, str) for name in columns):
-            self.feature_names_in_ = np.array(columns, object)
+    def _scores_of(self, block: Block) -> Any:
+        return self.model_.scores_of(block)
+
+    def _rows_of(self, scores: Block) -> Any:
+        return self.model_.rows_of(scores)
+
+    def _remember(self, inputs: Inputs) -> None:
+        self._columns, self.n_features_in_ = inputs
+        if inputs.columns is not None and all(isinstance(name, str) for name in inputs.columns):
+            self.feature_names_in_ = np.array(inputs.columns, object)
         else:
             self.__dict__.pop("feature_names_in_", None)
 
@@ -36,6 +61,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """New data, matched to the fitted columns."""
         self._check_fitted()
         return open_matching(data, self._columns, self.n_features_in_, type(self).__name__)
+
+    def _open_scores(self, scores: Any) -> Source:
+        self._check_fitted()
+        return open_matching(scores, None, self.n_components_, "inverse_transform")
 
 
 def plain_rows(source: Source, work: RowMap) -> Any:

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 from eckart.checks import Missing
-from eckart.estimators.base import plain_rows
-from eckart.estimators.variant import Variant
+from eckart.estimators.base import Transformer
+from eckart.results.projection import Inputs
 from eckart.variants.elastic.fit import elastic_map
 
 
-class ElasticMap(Variant):
+class ElasticMap(Transformer):
     """A principal curve or surface. The arguments are those of `eckart.elastic_map`.
+
+    A row's scores are the coordinates of the map's nearest point to it, counted in nodes.
 
     Attributes:
         model_: the fitted result, with its summary and plots.
@@ -35,13 +37,5 @@ class ElasticMap(Variant):
         self.model_ = model = elastic_map(X, **self.get_params())
         self.nodes_, self.mean_ = model.nodes, model.mean
         self.explained_variance_ratio_, self.n_components_ = model.explained, len(model.names)
-        self._remember_columns(model.columns, len(model.mean))
+        self._remember(Inputs(model.columns, len(model.mean)))
         return self
-
-    def transform(self, X: Any) -> Any:
-        """The coordinates of the map's nearest point to each row, counted in nodes."""
-        return plain_rows(self._open(X), self.model_.scores_of)
-
-    def inverse_transform(self, X: Any) -> Any:
-        """The points of the map at these coordinates."""
-        return plain_rows(self._open_scores(X), self.model_.rows_of)

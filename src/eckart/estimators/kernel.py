@@ -1,6 +1,7 @@
 """A replacement for scikit-learn's KernelPCA."""
 
 from functools import cached_property, partial
+from math import ceil
 from numbers import Integral
 from typing import Any, Self
 
@@ -11,8 +12,8 @@ from sklearn.metrics.pairwise import pairwise_kernels
 
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
-from eckart.estimators.base import plain_rows
-from eckart.estimators.variant import Variant
+from eckart.estimators.base import Transformer, plain_rows
+from eckart.results.projection import Inputs
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
 from eckart.system.memory import require_memory
@@ -20,10 +21,10 @@ from eckart.variants.kernel.fit import KernelModel, kernel_pca
 from eckart.variants.kernel.matrix import map_strips
 
 # Pre-images get an intercept once the mean is this many times the rows' spread.
-FAR_OFF = 1e3
+INTERCEPT_RATIO = 1e3
 
 
-class KernelPCA(Variant):
+class KernelPCA(Transformer):
     """Kernel PCA, with the arguments and attributes of scikit-learn's.
 
     Args:
@@ -89,17 +90,16 @@ class KernelPCA(Variant):
         check_not_negative("alpha", self.alpha)
         if self.fit_inverse_transform and self.kernel == "precomputed":
             raise ValueError("Cannot fit_inverse_transform with a precomputed kernel.")
-        self._through_matrix = sparse.issparse(X) and self._suits_a_matrix(X)
-        if self._through_matrix:
-            open_source(X).spread()
+        self._keeps_rows_sparse = sparse.issparse(X) and self._should_stay_sparse(X)
+        if self._keeps_rows_sparse:
+            open_source(X).spread()  # Raises for a cell that is not finite.
             self.X_fit_, columns = X.tocsr(copy=True), None
             self.gamma_ = 1 / X.shape[1] if self.gamma is None else self.gamma
-            self.model_ = self._fitted(
-                self._kernel(self.X_fit_, self.X_fit_), "precomputed", X.shape
-            )
+            matrix = self._kernel(self.X_fit_, self.X_fit_)
+            self.model_ = self._fitted(matrix, "precomputed", X.shape)
         else:
             table = in_memory(X)
-            self.model_ = self._fitted(table, self._function(), table.values.shape)
+            self.model_ = self._fitted(table, self._bound_kernel(), table.values.shape)
             self.X_fit_ = table.values.astype(table.dtype, copy=self.copy_X)
             self.gamma_ = self.model_.gamma
             columns = None if self.kernel == "precomputed" else table.columns
@@ -108,7 +108,7 @@ class KernelPCA(Variant):
             values = values[values > 0]
         self.eigenvalues_, self.n_components_ = values.astype(self._dtype), len(values)
         self.__dict__.pop("_training_scores", None)
-        self._remember_columns(columns, self.X_fit_.shape[1])
+        self._remember(Inputs(columns, self.X_fit_.shape[1]))
         if self.fit_inverse_transform:
             self._fit_inverse()
         return self
@@ -129,14 +129,14 @@ class KernelPCA(Variant):
             # As in scikit-learn, a bad cell is reported ahead of a wrong width.
             X = in_memory(X)
             X.check_cells()
-        if not self._through_matrix:
-            return plain_rows(self._open(X), self._scores)
+        if not self._keeps_rows_sparse:
+            return super().transform(X)
         source = self._open(X)
-        source.spread()
+        source.spread()  # Raises for a cell that is not finite.
         rows = X.tocsr() if sparse.issparse(X) else in_memory(source).values
         strips = slices(0, rows.shape[0], max(PART_VALUES // self.model_.n_rows, 1))
         kernels = (open_source(self._kernel(rows[strip], self.X_fit_)) for strip in strips)
-        return np.concatenate([plain_rows(kernel, self._scores) for kernel in kernels])
+        return np.concatenate([plain_rows(kernel, self._scores_of) for kernel in kernels])
 
     def inverse_transform(self, X: Any) -> Any:
         """Pre-images, by the kernel ridge regression that `fit_inverse_transform` learned."""
@@ -168,12 +168,12 @@ class KernelPCA(Variant):
     def _training_scores(self) -> Array:
         model = self.model_
         if len(model.coefficients) != model.n_rows or model.kernel == "linear":
-            return self._scores(open_block(self.X_fit_))
+            return self._scores_of(open_block(self.X_fit_))
         # An exact fit's coefficients are its eigenvectors, over the roots of their eigenvalues.
         scores = model.coefficients * (model.eigenvalues * (model.n_rows - 1))
         return scores[:, : self.n_components_].astype(self._dtype)
 
-    def _suits_a_matrix(self, rows: Any) -> bool:
+    def _should_stay_sparse(self, rows: Any) -> bool:
         """Whether sparse rows are better left sparse, and their whole kernel matrix formed."""
         plain = self.landmarks is None and not isinstance(self.gamma, str)
         if not plain or self.kernel == "precomputed" or rows.ndim != 2 or rows.shape[1] < 200:
@@ -195,31 +195,31 @@ class KernelPCA(Variant):
             seed=self.random_state or 0,
         )
 
-    def _function(self) -> Any:
+    def _bound_kernel(self) -> Any:
         if callable(self.kernel):
             return partial(self.kernel, **(self.kernel_params or {}))
         return self.kernel
 
     def _kernel(self, first: Any, second: Any) -> Array:
-        """The kernel in its textbook form, which a regression needs."""
+        """The kernel matrix as scikit-learn defines it, neither centred nor shifted."""
         if callable(self.kernel):
-            return pairwise_kernels(first, second, self._function())
+            return pairwise_kernels(first, second, self._bound_kernel())
         parameters = {"gamma": self.gamma_, "degree": self.degree, "coef0": self.coef0}
         return pairwise_kernels(first, second, self.kernel, filter_params=True, **parameters)
 
-    def _scores(self, block: Block) -> Any:
+    def _scores_of(self, block: Block) -> Any:
         return self.model_.scores_of(block)[:, : self.n_components_]
 
     def _fit_inverse(self) -> None:
-        step = 1 if self.landmarks is None else -(-self.model_.n_rows // self.landmarks)
+        step = 1 if self.landmarks is None else ceil(self.model_.n_rows / self.landmarks)
         scores = self._training_scores[::step]
         rows = in_memory(self.X_fit_[::step]).values.astype(FLOAT64)
         job = f"learning pre-images from {len(rows):,} rows"
         require_memory(16.0 * len(rows) ** 2, job, "pass landmarks=2000")
-        # scikit-learn's regression has no intercept, and so cannot reach rows that lie far off.
+        # scikit-learn's regression has no intercept, so it fails on rows far from the origin.
         mean = rows.mean(axis=0)
-        far = np.linalg.norm(mean) > FAR_OFF * np.linalg.norm(rows.std(axis=0))
-        self._intercept = mean * far
+        far = np.linalg.norm(mean) > INTERCEPT_RATIO * np.linalg.norm(rows.std(axis=0))
+        self._intercept = mean if far else np.zeros_like(mean)
         normal = self._kernel(scores.astype(FLOAT64), None)
         normal.flat[:: len(rows) + 1] += self.alpha
         kind = "sym" if self.kernel == "sigmoid" else "pos"

@@ -9,14 +9,13 @@ from eckart.checks import Missing, check_choice, check_k
 from eckart.decompose import Options, fit, moments, prepare
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.results.model import Model
-from eckart.results.projection import Projection, open_matching
+from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
 from eckart.sources.block import Block
 from eckart.sources.opening import open_source
-from eckart.sources.source import Source
 
 SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
-SOLVED = (
+FITTED_ATTRIBUTES = (
     "model_",
     "components_",
     "explained_variance_",
@@ -91,7 +90,7 @@ class PCA(Transformer):
         width = len(model.mean)
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
         self._summary = summary if width <= min(KEPT_COLUMNS, model.n_rows or 0) else None
-        self._remember_columns(model.columns, width)
+        self._remember(model.inputs)
         self._adopt(model)
         return self
 
@@ -116,15 +115,15 @@ class PCA(Transformer):
             return self
         batch = moments(rows)
         self._summary = batch if first or self._summary is None else self._summary + batch
-        self._remember_columns(self._summary.columns, source.n_columns)
-        for name in SOLVED:
+        self._remember(Inputs(self._summary.columns, source.n_columns))
+        for name in FITTED_ATTRIBUTES:
             self.__dict__.pop(name, None)
         return self
 
     def __getattr__(self, name: str) -> Any:
         # After partial_fit, the eigenproblem waits until its answer is asked for.
         summary: Moments | None = self.__dict__.get("_summary")
-        if name not in SOLVED or summary is None:
+        if name not in FITTED_ATTRIBUTES or summary is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         options = self._options()
         if isinstance(options.k, int):
@@ -137,36 +136,27 @@ class PCA(Transformer):
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
         source = open_source(X)
-        return self.fit(source, sample_weight=sample_weight)._scores(source)
-
-    def transform(self, X: Any) -> Any:
-        return self._scores(self._open(X))
-
-    def inverse_transform(self, X: Any) -> Any:
-        self._check_fitted()
-        source = open_matching(X, None, self.n_components_, "inverse_transform")
-        return plain_rows(source, self._projection().rows)
+        return plain_rows(source, self.fit(source, sample_weight=sample_weight)._scores_of)
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log density under probabilistic PCA. `whiten` does not affect it."""
         source, projection = self._open(X), self._projection()
         variances = self.explained_variance_.astype(FLOAT64)
         n_noise = self.n_features_in_ - len(variances)
-        noise = float(self.noise_variance_) if n_noise else 1.0
+        # With every component kept, rows have no distance from the subspace for noise to explain.
+        noise = float(self.noise_variance_) if n_noise else np.inf
         if noise <= 0 or (variances <= 0).any():
             raise ValueError(
                 "the model has directions without variance, so it has no density: "
                 "fit fewer components than the rank of the data"
             )
-        log_volume = np.log(2 * np.pi * variances).sum() + n_noise * np.log(2 * np.pi * noise)
+        log_volume = np.log(2 * np.pi * np.append(variances, np.full(n_noise, noise))).sum()
         if self.scale_ is not None:
             log_volume += 2 * np.log(self.scale_).sum()
 
         def log_densities(block: Block) -> list[Array]:
             scores, outside = projection.distances(block)
-            return [
-                -(scores**2 @ (1 / variances) + bool(n_noise) * outside / noise + log_volume) / 2
-            ]
+            return [-(scores**2 @ (1 / variances) + outside / noise + log_volume) / 2]
 
         dtype = np.promote_types(source.dtype, self.components_.dtype)
         return np.concatenate(source.reduce(log_densities)).astype(dtype)
@@ -178,7 +168,7 @@ class PCA(Transformer):
     def get_covariance(self) -> Array:
         """The covariance of the columns under probabilistic PCA."""
         self._check_fitted()
-        return self._gaussian(self.explained_variance_, self.noise_variance_, 1)
+        return self._gaussian(self.explained_variance_, self.noise_variance_, power=1)
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`."""
@@ -188,21 +178,15 @@ class PCA(Transformer):
             raise ValueError(
                 "the covariance is singular: fit fewer components than the data's rank"
             )
-        return self._gaussian(
-            1 / self.explained_variance_, 0 if complete else 1 / self.noise_variance_, -1
-        )
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = self.missing != "refuse"
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+        across = 0 if complete else 1 / self.noise_variance_
+        return self._gaussian(1 / self.explained_variance_, across, power=-1)
 
     def _options(self) -> Options:
         check_choice("svd_solver", self.svd_solver, SOLVERS)
         k = check_k(self.n_components, least=0)
-        return Options(k, self.scale, True, self.missing, self.whiten, tol=self.tol or None)
+        return Options(
+            k, self.scale, missing=self.missing, whiten=self.whiten, tol=self.tol or None
+        )
 
     def _adopt(self, model: Model) -> None:
         dtype, (k, width) = model.components.dtype, model.components.shape
@@ -221,19 +205,20 @@ class PCA(Transformer):
 
     def _projection(self) -> Projection:
         # From the attributes, since programs flip the signs of components_ in place.
-        deviations = self.model_.deviations if self.whiten else None
-        fill = self.model_.fill if self.missing == "fit" else None
         return Projection(
             self.components_,
             self.mean_,
             scale=self.scale_,
-            deviations=deviations,
+            deviations=self.model_.deviations if self.whiten else None,
             missing=self.missing,
-            fill=fill,
+            fill=self.model_.fill if self.missing == "fit" else None,
         )
 
-    def _scores(self, source: Source) -> Any:
-        return plain_rows(source, self._projection().scores)
+    def _scores_of(self, block: Block) -> Any:
+        return self._projection().scores(block)
+
+    def _rows_of(self, scores: Block) -> Any:
+        return self._projection().rows(scores)
 
     def _gaussian(self, along: Array, across: float, power: int) -> Array:
         """The matrix with eigenvalues `along` on the components, and `across` elsewhere."""

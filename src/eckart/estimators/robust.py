@@ -4,44 +4,32 @@ from typing import Any, Self
 
 from eckart.checks import Missing
 from eckart.decompose import K
-from eckart.estimators.base import plain_rows
-from eckart.estimators.variant import Variant
-from eckart.results.model import Model
+from eckart.estimators.base import Transformer
 from eckart.sources.opening import in_memory
 from eckart.variants.pursuit.fit import PursuitModel, low_rank_plus_sparse
 from eckart.variants.robust.fit import RobustModel, robust_pca
 
 
-class _Resistant(Variant):
-    """A transformer that leaves its work to a model."""
-
-    model_: Model
-    missing: Missing
+class _RobustTransformer(Transformer):
+    """The attributes of `PCA`, for either kind of robust result."""
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data read once."""
         rows = in_memory(X)
-        return self.fit(rows).model_.transform(rows.values)
+        return self.fit(rows)._scores_of(rows)
 
-    def transform(self, X: Any) -> Any:
-        return plain_rows(self._open(X), lambda block: self.model_.transform(block.to_numpy()))
-
-    def inverse_transform(self, X: Any) -> Any:
-        source = self._open_scores(X)
-        return plain_rows(source, lambda block: self.model_.inverse_transform(block.to_numpy()))
-
-    def _adopt(self, model: Model) -> Self:
+    def _adopt(self, model: RobustModel | PursuitModel) -> Self:
         dtype = model.components.dtype
         self.model_, self.n_components_ = model, len(model.components)
         self.components_, self.mean_ = model.components, model.mean.astype(dtype)
         self.scale_ = model.scale.astype(dtype) if model.scaled else None
         self.explained_variance_ = model.eigenvalues.astype(dtype)
         self.explained_variance_ratio_ = model.explained.astype(dtype)
-        self._remember_columns(model.columns, len(model.mean))
+        self._remember(model.inputs)
         return self
 
 
-class RobustPCA(_Resistant):
+class RobustPCA(_RobustTransformer):
     """PCA that resists outlying rows. The arguments are those of `eckart.robust_pca`.
 
     Attributes:
@@ -84,7 +72,7 @@ class RobustPCA(_Resistant):
         return self._adopt(model)
 
 
-class LowRankPlusSparse(_Resistant):
+class LowRankPlusSparse(_RobustTransformer):
     """PCA that resists corrupt cells. The arguments are those of `eckart.low_rank_plus_sparse`.
 
     `transform` gives scores, so `inverse_transform` of those gives the repaired rows.

@@ -9,19 +9,18 @@ from sklearn.exceptions import ConvergenceWarning
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice, check_count, check_not_negative
-from eckart.estimators.base import plain_rows
-from eckart.estimators.variant import Variant
+from eckart.estimators.base import Transformer, plain_rows
 from eckart.numerics.signs import oriented
-from eckart.results.projection import Projection
+from eckart.results.projection import Inputs, Projection
+from eckart.sources.block import Block
 from eckart.sources.opening import in_memory, open_source
-from eckart.sources.source import Source
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.sparse.fit import Condensed, sparse_pca
 from eckart.variants.sparse.penalty import Descent, descend, penalised, unit_rows
 from eckart.variants.tabular import padded
 
 
-class SparsePCA(Variant):
+class SparsePCA(Transformer):
     """Sparse PCA, with the objective, arguments and attributes of scikit-learn's.
 
     Args:
@@ -81,6 +80,7 @@ class SparsePCA(Variant):
                 found = self._descent(X, condensed)
             if self.max_iter and not found.converged:
                 warnings.warn("no convergence: raise max_iter", ConvergenceWarning, stacklevel=2)
+            # Adding zero turns -0.0 into 0.0.
             components = oriented(unit_rows(found.weights)) + 0.0
             self.error_ = [objective * unit * unit for objective in found.objectives]
         else:
@@ -90,21 +90,16 @@ class SparsePCA(Variant):
         self.mean_ = model.mean.astype(model.components.dtype)
         self.n_components_ = len(components)
         self.n_iter_ = len(self.error_) if self.nonzeros is None else 1
-        self._remember_columns(model.columns, len(model.mean))
+        self._remember(Inputs(model.columns, len(model.mean)))
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
         source = open_source(X)
-        return self.fit(source)._scores(source)
+        return plain_rows(source, self.fit(source)._scores_of)
 
-    def transform(self, X: Any) -> Any:
-        """The coefficients of each row's ridge regression on the components."""
-        return self._scores(self._open(X))
-
-    def inverse_transform(self, X: Any) -> Any:
-        source = self._open_scores(X)
-        return plain_rows(source, Projection(self.components_, self.mean_).rows)
+    def _rows_of(self, scores: Block) -> Any:
+        return Projection(self.components_, self.mean_).rows(scores)
 
     def _check_parameters(self) -> None:
         check_choice("method", self.method, ("lars", "cd"))
@@ -118,18 +113,17 @@ class SparsePCA(Variant):
         k, alpha = self.n_components or root.shape[1], self.alpha / unit
         if self.U_init is None or self.V_init is None:
             return penalised(root, condensed.axes(k), alpha, self.tol, self.max_iter)
-        # Given scores belong to the rows themselves, for which the root cannot stand in.
-        rows = (in_memory(X).values - whole.mean) / unit
+        # U_init has a score for each row, so the descent needs the rows and not their summary.
+        rows = whole.projection.standardised(in_memory(X)) / unit
         scores, weights = np.array(self.U_init.T, FLOAT64), self.V_init / unit
         if scores.shape != (len(weights), len(rows)) or weights.shape[1:] != rows.shape[1:]:
             raise ValueError(f"U_init and V_init need shapes {len(rows), k} and {k, rows.shape[1]}")
         start = Descent(padded(scores, k), padded(weights, k), [])
         return descend(rows, start, alpha, self.tol, self.max_iter)
 
-    def _scores(self, source: Source) -> Any:
+    def _scores_of(self, block: Block) -> Any:
+        """The coefficients of each row's ridge regression on the components."""
         components = self.components_.astype(FLOAT64)
         normal = components @ components.T + self.ridge_alpha * np.eye(len(components))
         matrix = components.T @ np.linalg.pinv(normal, hermitian=True)
-        return plain_rows(
-            source, Projection(matrix.T.astype(self.components_.dtype), self.mean_).scores
-        )
+        return Projection(matrix.T.astype(self.components_.dtype), self.mean_).scores(block)

@@ -18,7 +18,7 @@ from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
 from eckart.sources.dense import ORIGIN_ROWS, Dense
 from eckart.sources.errors import check_shape, complex_data
-from eckart.sources.processors import CPU, RUN_VALUES, Processor, fetched
+from eckart.sources.processors import CHUNK_VALUES, CPU, Processor, fetched
 from eckart.sources.source import Centring, Costs
 
 # How many times faster than the CPU a device is taken to multiply, when routes are compared.
@@ -46,6 +46,7 @@ class Device(Block):
 
     @cached_property
     def home(self) -> Processor:
+        """The device that holds the array."""
         return Processor.of(self.values)
 
     def _precision(self) -> np.dtype[Any]:
@@ -88,7 +89,9 @@ class Device(Block):
         return costs._replace(row_gram=self.n_rows**2 / SPEED * self.n_columns)
 
     def incomplete(self) -> Array:
-        masks = (self.home.xp.any(run.values != run.values, axis=1) for _, run in self._runs())
+        masks = (
+            self.home.xp.any(chunk.values != chunk.values, axis=1) for _, chunk in self._chunks()
+        )
         return np.concatenate([fetched(mask) for mask in masks])
 
     def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Any:
@@ -98,32 +101,32 @@ class Device(Block):
         return on.cast(scores, matrix.dtype)
 
     def product(self, vectors: Array, centring: Centring) -> Array:
-        on, total = self._processor(vectors.dtype), np.zeros(vectors.shape)
+        on, total = self._processor_for(vectors.dtype), np.zeros(vectors.shape)
         right = on.put(vectors.T)
-        for _, run in self._runs():
-            rows = run._rooted(on, run._centred(on, centring))
+        for _, chunk in self._chunks():
+            rows = chunk._root_weighted(on, chunk._centred(on, centring))
             total += fetched(on.summed_products(on.times(rows, right), rows))
         return total
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
-        on = self._processor(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
+        on = self._processor_for(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
 
         def products(columns: slice) -> Any:
             origin, offset, divisor = centring
             divisor = None if divisor is None else divisor[columns]
             strip = type(self)(self.values[:, columns])
-            turned = strip._centred(on, Centring(origin[columns], offset[columns], divisor)).T
-            return on.summed_products(turned, turned)
+            transposed = strip._centred(on, Centring(origin[columns], offset[columns], divisor)).T
+            return on.summed_products(transposed, transposed)
 
-        strips = slices(0, self.n_columns, max(RUN_VALUES // self.n_rows, 1))
+        strips = slices(0, self.n_columns, max(CHUNK_VALUES // self.n_rows, 1))
         gram = reduce(add, map(products, strips))
-        return _found(on, np.zeros(self.n_rows), gram, self.n_columns)
+        return _fetched_products(on, np.zeros(self.n_rows), gram, self.n_columns)
 
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
-        on = self._processor(coefficients.dtype, checked=True)
+        on = self._processor_for(coefficients.dtype, checked=True)
         parts = (
-            on.times(on.put(coefficients[:, rows]), run._centred(on, centring))
-            for rows, run in self._runs()
+            on.times(on.put(coefficients[:, rows]), chunk._centred(on, centring))
+            for rows, chunk in self._chunks()
         )
         return fetched(reduce(add, parts)).astype(coefficients.dtype)
 
@@ -133,38 +136,40 @@ class Device(Block):
             yield (Dense if on is CPU else type(self))(scores, part.weights)
 
     def _spread(self) -> Spread:
-        on, centring = self._processor(FLOAT64), self._near_mean()
+        on, centring = self._processor_for(FLOAT64), self._near_mean()
         totals = np.zeros((2, self.n_columns))
-        for _, run in self._runs():
-            rows = run._rooted(on, run._centred(on, centring))
-            for total, terms in zip(totals, (run._rooted(on, rows), rows * rows), strict=True):
+        for _, chunk in self._chunks():
+            rows = chunk._root_weighted(on, chunk._centred(on, centring))
+            for total, terms in zip(
+                totals, (chunk._root_weighted(on, rows), rows * rows), strict=True
+            ):
                 total += fetched(on.xp.sum(terms, axis=0))
         return Spread.of_sums(self.n_rows, self.weight, centring.origin, *totals)
 
     def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
-        on = self._processor(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
+        on = self._processor_for(FLOAT64 if arithmetic == "float64" else FLOAT32, checked=True)
         centring, sums, gram = self._near_mean(), np.zeros(self.n_columns), None
-        for _, run in self._runs():
-            rows = run._rooted(on, run._centred(on, centring))
-            total = on.xp.sum(run._rooted(on, rows), axis=0, dtype=on.types.get(FLOAT64))
+        for _, chunk in self._chunks():
+            rows = chunk._root_weighted(on, chunk._centred(on, centring))
+            total = on.xp.sum(chunk._root_weighted(on, rows), axis=0, dtype=on.types.get(FLOAT64))
             sums += fetched(total)
             products = on.summed_products(rows, rows)
             gram = products if gram is None else gram + products
-        return centring.origin, _found(on, sums, gram, self.n_rows)
+        return centring.origin, _fetched_products(on, sums, gram, self.n_rows)
 
     def _qr_moments(self) -> Moments:
-        parts = (Dense(run.to_numpy(), run.weights) for _, run in self._runs())
+        parts = (Dense(chunk.to_numpy(), chunk.weights) for _, chunk in self._chunks())
         return reduce(add, (part._qr_moments() for part in parts))
 
     def _peaks(self) -> Array:
         home = self.home
-        peaks = [home.xp.max(abs(home.cast(run.values)), axis=0) for _, run in self._runs()]
+        peaks = [home.xp.max(abs(home.cast(chunk.values)), axis=0) for _, chunk in self._chunks()]
         return np.max([fetched(peak) for peak in peaks], axis=0).astype(FLOAT64)
 
     def _divided(self, unit: Array) -> Self:
         return type(self)(self.home.cast(self.values) / self.home.put(unit), self.weights)
 
-    def _processor(self, precision: np.dtype[Any], checked: bool = False) -> Processor:
+    def _processor_for(self, precision: np.dtype[Any], checked: bool = False) -> Processor:
         """Where to compute in this precision.
 
         Work whose rounding is `checked` afterwards may stay on a device that has no float64.
@@ -174,12 +179,12 @@ class Device(Block):
             return self.home.reaching(FLOAT32 if narrow else precision)
         return CPU
 
-    def _runs(self) -> Iterator[tuple[slice, Self]]:
-        runs = slices(0, self.n_rows, max(RUN_VALUES // self.n_columns, 1)) or [slice(0, 0)]
-        return ((rows, self.take(rows)) for rows in runs)
+    def _chunks(self) -> Iterator[tuple[slice, Self]]:
+        chunks = slices(0, self.n_rows, max(CHUNK_VALUES // self.n_columns, 1)) or [slice(0, 0)]
+        return ((rows, self.take(rows)) for rows in chunks)
 
     def _centred(self, on: Processor, centring: Centring) -> Any:
-        """Z. The centre goes in two parts, so that float32 rows lose nothing to its rounding."""
+        """Z. The centre is subtracted as a high and a low part, since float32 would round it."""
         wide = np.promote_types(self.dtype, on.dtype)
         shift = centring.origin.astype(wide)
         rest = (centring.origin - shift) + centring.offset
@@ -190,28 +195,28 @@ class Device(Block):
             rows /= on.put(centring.divisor, wide)
         return on.cast(rows)
 
-    def _rooted(self, on: Processor, rows: Any) -> Any:
-        """The rows times the roots of their weights."""
+    def _root_weighted(self, on: Processor, rows: Any) -> Any:
+        """The rows times the square roots of their weights."""
         return rows if self.weights is None else rows * on.put(np.sqrt(self.weights)[:, None])
 
     def _projected(
         self, matrix: Array, origin: Array, offset: Array | None
     ) -> tuple[Processor, Any]:
-        on = self._processor(matrix.dtype)
+        on = self._processor_for(matrix.dtype)
         centring = Centring(origin, np.zeros(self.n_columns) if offset is None else offset)
         right = on.put(matrix)
-        parts = [on.times(run._centred(on, centring), right) for _, run in self._runs()]
+        parts = [on.times(chunk._centred(on, centring), right) for _, chunk in self._chunks()]
         return on, parts[0] if len(parts) == 1 else on.xp.concat(parts)
 
     def _near_mean(self) -> Centring:
         rows = scattered(self.n_rows, min(ORIGIN_ROWS, self.n_rows))
         if self.weights is not None:
-            reached = np.cumsum(self.weights)
-            rows = np.searchsorted(reached, (rows + 0.5) * (reached[-1] / self.n_rows))
+            cumulative = np.cumsum(self.weights)
+            rows = np.searchsorted(cumulative, (rows + 0.5) * (cumulative[-1] / self.n_rows))
         return Centring(Dense(self.take(rows).to_numpy())._origin(), np.zeros(self.n_columns))
 
 
-def _found(on: Processor, sums: Array, gram: Any, n_terms: int) -> CrossProducts:
+def _fetched_products(on: Processor, sums: Array, gram: Any, n_terms: int) -> CrossProducts:
     gram = fetched(gram).astype(FLOAT64)
     route = f"{on.dtype} on {'the CPU' if on is CPU else on.device}"
     return CrossProducts(sums, (gram + gram.T) / 2, on.unit_roundoff(n_terms), None, route)

@@ -8,8 +8,8 @@ import numpy as np
 from eckart.arrays import EPS32, EPS64, FLOAT32, FLOAT64, Array, slices
 
 # The values in a temporary array: enough to keep a GPU busy, and 256 MB of float64.
-RUN_VALUES = 2**25
-# The error estimates take a sum to run over no more rows than this before it is widened.
+CHUNK_VALUES = 2**25
+# The error estimates take a sum to run over no more rows than this in float32.
 SUMMED_ROWS = 512
 
 
@@ -67,7 +67,7 @@ class Processor(NamedTuple):
         xp, (n, a), b = self.xp, left.shape, right.shape[1]
         widest, whole = self.types.get(FLOAT64, left.dtype), n - n % SUMMED_ROWS
         total = xp.zeros((a, b), dtype=widest, device=self.device)
-        step = max(RUN_VALUES // (a * b), 1) * SUMMED_ROWS
+        step = max(CHUNK_VALUES // (a * b), 1) * SUMMED_ROWS
         for rows in slices(0, whole, step) + slices(whole, n, step):
             length = min(rows.stop - rows.start, SUMMED_ROWS)
             stacks = [xp.reshape(x[rows, :], (-1, length, x.shape[1])) for x in (left, right)]
