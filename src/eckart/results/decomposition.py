@@ -1,12 +1,14 @@
 """The contract of every fit to a table, and what those with scores do alike."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.checks import Missing, check_missing
 from eckart.messages import Remark
 from eckart.names import Names, component_names
 from eckart.results.projection import Inputs, open_scores
@@ -127,6 +129,14 @@ class Decomposition(Fit):
         """The rows that these scores stand for."""
         return open_scores(scores, self.names).map_rows(self.rows_of, self.inputs.columns)
 
+    def with_missing(self, missing: Missing) -> Self:
+        """The same fit, which treats the missing cells of new rows in this way."""
+        check_missing(missing)
+        fit: Any = self
+        if isinstance(self, OnModel):
+            return replace(fit, model=fit.model.with_missing(missing))
+        return replace(fit, missing=missing)
+
 
 class FromModel(Generic[T]):
     """A member that a result shows as its own, but takes from the `Model` in its field `model`.
@@ -134,12 +144,15 @@ class FromModel(Generic[T]):
     `mean = FromModel[Array]()` in the class's body. A subclass may replace it by a field.
     """
 
+    def __init__(self, holder: str = "model") -> None:
+        self.holder = holder
+
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
 
     def __get__(self, result: Any, owner: type | None = None) -> T:
         # On the class itself this raises AttributeError, so a dataclass sees no default in it.
-        return getattr(result.model, self.name)
+        return getattr(getattr(result, self.holder), self.name)
 
 
 class OnModel(Fit):
