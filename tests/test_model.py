@@ -95,3 +95,13 @@ def test_rows_in_place_of_scores_are_refused_as_such():
     rows = np.random.default_rng(0).random((9, 4))
     with pytest.raises(ValueError, match="have 4 columns, but the model has 2 components"):
         eckart.pca(rows, 2).inverse_transform(rows)
+
+
+@pytest.mark.parametrize("noise", [1.0, 1e-7])
+def test_distances_of_many_long_rows_keep_their_digits(noise):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((60, 10)) @ rng.standard_normal((10, 4000))
+    rows += noise * rng.standard_normal(rows.shape)
+    model = eckart.pca(rows, 10)
+    residuals = rows - model.inverse_transform(model.transform(rows))
+    assert_allclose(model.reconstruction_error(rows), (residuals**2).sum(axis=1), rtol=1e-6)

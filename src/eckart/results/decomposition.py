@@ -1,6 +1,6 @@
 """The contract of every fit to a table, and what those with scores do alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, cast
@@ -10,7 +10,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import Missing, check_missing
 from eckart.messages import Remark
-from eckart.names import Names, component_names
+from eckart.names import Names, component_names, positions_of
 from eckart.results.projection import Inputs, open_scores
 from eckart.results.result import Grid, Result
 from eckart.sources.block import Block
@@ -41,6 +41,17 @@ def is_one_row(data: Any) -> bool:
     return (
         isinstance(data, list | tuple) and bool(data) and (data[0] is None or np.isscalar(data[0]))
     )
+
+
+def as_rows(data: Any, columns: Names | None) -> Any:
+    """A flat array, list, Series or dict as a table of one row. Anything else is left as it is.
+
+    The entries of a Series or a dict are matched to the `columns` by name, if there are any.
+    """
+    if isinstance(data, Mapping) or (hasattr(data, "iloc") and data.ndim == 1):
+        names, cells = zip(*data.items(), strict=True)
+        return [[cells[j] for j in positions_of(columns, names)] if columns else cells]
+    return np.asanyarray(data)[None] if is_one_row(data) else data
 
 
 def _first(rows: Any) -> Any:

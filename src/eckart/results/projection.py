@@ -15,7 +15,7 @@ from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.steps.step import Steps
-from eckart.system.threads import map_blocks
+from eckart.system.threads import map_blocks, product
 
 
 @dataclass(eq=False)
@@ -91,11 +91,23 @@ class Projection:
 
     def standardised(self, block: Block) -> Array:
         """(n, p) the rows in float64: stepped, filled, centred and scaled. No cell is checked."""
-        return self._standardised(self.after_steps(block).to_numpy())
+        return self._standardised(self._filled(self.after_steps(block)))
 
     def split(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and the (n, p) residuals of the standardised rows."""
-        return self._split(self.standardised(block))
+        return self.split_rows(self._filled(self.after_steps(block)))
+
+    def split_rows(
+        self, rows: Array, scores: Array | None = None, residuals: Array | None = None
+    ) -> tuple[Array, Array]:
+        """`split` for rows that have been through the steps, into the arrays that are given.
+
+        Nothing is filled or checked, so a single row takes only a few microseconds.
+        """
+        residuals = self._standardised(rows, residuals)
+        scores = residuals.dot(self._axes.T, scores)
+        residuals -= scores.dot(self._axes)
+        return scores, residuals
 
     def distances(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and each row's squared distance from the components' subspace."""
@@ -103,11 +115,21 @@ class Projection:
         block.check_cells(allow_missing=self.missing != "refuse")
         k = len(self.components)
         scores, squares = np.empty((block.n_rows, k)), np.empty(block.n_rows)
+        # With these the residuals need not be formed, which repays them on many long rows.
+        is_large = block.n_rows > 2 * k and k * block.n_columns > CACHED_VALUES
+        overlaps = product(self._axes, self._axes.T) if is_large else None
 
         def measure(run: slice) -> None:
-            scores[run], residuals = self._split(self._standardised(block.take(run).to_numpy()))
-            # Subtracting the scores' squares from the row's would lose a small distance.
-            np.einsum("ij,ij->i", residuals, residuals, out=squares[run])
+            rows = self._standardised(self._filled(block.take(run)))
+            scores[run] = own = rows @ self._axes.T
+            if overlaps is not None:
+                total = np.vecdot(rows, rows)
+                squares[run] = total - np.vecdot(own, 2 * own - own @ overlaps)
+                # The subtraction would lose the digits of a small distance.
+                if (squares[run] > 1e-3 * total).all():
+                    return
+            rows -= own @ self._axes
+            np.einsum("ij,ij->i", rows, rows, out=squares[run])
 
         step = max(2 * CACHED_VALUES // block.n_columns, min(4 * k, 256), 16)
         map_blocks(measure, block.n_rows, step)
@@ -126,18 +148,21 @@ class Projection:
         parts = (Dense(self.fill(part.to_numpy())) for part in block.parts(block.n_columns))
         return block.like(np.concatenate([part.project(matrix, self.mean) for part in parts]))
 
-    def _standardised(self, rows: Array) -> Array:
-        if self.missing == "fit" and self.fill is not None:
-            rows = self.fill(rows)
-        rows = np.subtract(rows, self.mean, dtype=FLOAT64)
-        if self.scale is not None:
-            rows /= self.scale
-        return rows
+    def _filled(self, block: Block) -> Array:
+        rows = block.to_numpy()
+        return self.fill(rows) if self.missing == "fit" and self.fill is not None else rows
 
-    def _split(self, standardised: Array) -> tuple[Array, Array]:
-        scores = standardised @ self._axes.T
-        standardised -= scores @ self._axes
-        return scores, standardised
+    def _standardised(self, rows: Array, out: Array | None = None) -> Array:
+        mean, factors = self._row_operands
+        out = np.subtract(rows, mean, out)
+        if factors is not None:
+            out *= factors
+        return out
+
+    @cached_property
+    def _row_operands(self) -> tuple[Array, Array | None]:
+        """The mean and 1 / scale as rows: NumPy is quickest where operands have one shape."""
+        return self.mean.astype(FLOAT64)[None], None if self.scale is None else 1 / self.scale[None]
 
     @cached_property
     def _axes(self) -> Array:
