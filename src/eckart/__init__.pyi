@@ -20,7 +20,9 @@ from .files.table import Table as Table
 from .files.writers.table import write_table as write_table
 from .interpret.analysis.fit import analyze as analyze
 from .interpret.factors.fit import factor_analysis as factor_analysis
+from .interpret.factors.result import FactorModel as FactorModel
 from .interpret.ranking.fit import rank as rank
+from .interpret.ranking.result import Ranking as Ranking
 from .loading import load as load
 from .results.model import Model as Model
 from .scatter import Moments as Moments

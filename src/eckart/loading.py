@@ -15,7 +15,7 @@ KINDS = {
     "pca": "results.model.Model",
     "mixed": "interpret.analysis.mixed.MixedModel",
     "factors": "interpret.factors.result.FactorModel",
-    "ranking": "interpret.ranking.fit.Ranking",
+    "ranking": "interpret.ranking.result.Ranking",
     "sparse": "variants.sparse.fit.SparseModel",
     "robust": "variants.robust.fit.RobustModel",
     "low rank plus sparse": "variants.pursuit.fit.PursuitModel",

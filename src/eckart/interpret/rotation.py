@@ -1,22 +1,26 @@
-"""Rotation of loadings towards simple structure."""
+"""Rotation of loadings towards simple structure, and the scores that go with it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
-from typing import TypeAlias
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice, warn_unconverged
+from eckart.interpret.analysis.contributions import frozen
+from eckart.interpret.fitting import ratio
+from eckart.names import component_names
 from eckart.numerics.signs import SignRule, signs
+from eckart.results.model import Model
 
-OBLIQUE = ("promax", "oblimin")
-ROTATIONS = ("varimax", "quartimax", *OBLIQUE)
+RotationName: TypeAlias = Literal["varimax", "quartimax", "promax", "oblimin"]
+ROTATIONS, OBLIQUE = get_args(RotationName), ("promax", "oblimin")
 PROMAX_POWER = 4
-MOST_STEPS, QUICK_STEPS = 20_000, 50
-# Every start descends until its gradient is ROUGH, and the best of them goes on to FINE.
-ROUGH, FINE = 1e-5, 1e-13
+MOST_STEPS, ROUGH_STEPS = 20_000, 50
+# Every start runs until its gradient's norm is under ROUGH_TOL, and the best goes on to FINE_TOL.
+ROUGH_TOL, FINE_TOL = 1e-5, 1e-13
 # Fewer starts are tried where one step of them all would pass this many multiplications.
 MOST_STARTS, WORK_OF_STARTS = 16, 4e6
 
@@ -64,6 +68,56 @@ class Rotation:
         return self.matrix @ self.phi
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RotatedComponents(Rotation):
+    """A `Rotation` of the kept components that have any variance.
+
+    Attributes:
+        normalized: whether Kaiser normalisation was used.
+        explained: (k,) each rotated component's share of the total variance.
+        score_coefficients: (p, k) what standardised rows are multiplied by to give `scores`.
+    """
+
+    normalized: bool
+    explained: Array
+    score_coefficients: Array
+    _unrotated_scores: Array | None = field(repr=False)
+    _deviations: Array = field(repr=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return component_names(len(self.matrix), "RC")
+
+    @cached_property
+    def scores(self) -> Array | None:
+        """(n, k) with unit variance; None where only a matrix was given."""
+        if self._unrotated_scores is None:
+            return None
+        matrix = self.score_matrix / self._deviations[:, None]
+        scores = self._unrotated_scores[:, : len(matrix)]
+        return frozen((scores @ matrix).astype(scores.dtype, copy=False))
+
+
+def score_coefficients(model: Model) -> Array:
+    """(p, k) what takes standardised rows to scores of unit variance."""
+    return ratio(model.components.T, model.deviations)
+
+
+def rotate_model(
+    model: Model, method: str, normalize: bool, sign: SignRule, scores: Array | None = None
+) -> RotatedComponents:
+    count = np.count_nonzero(model.deviations)
+    found = rotate(model.loadings[:, :count], method, normalize=normalize, sign=sign)
+    return RotatedComponents(
+        **vars(found),
+        normalized=normalize,
+        explained=frozen(found.variance / model.total_deviation**2),
+        score_coefficients=frozen(score_coefficients(model)[:, :count] @ found.score_matrix),
+        _unrotated_scores=scores,
+        _deviations=model.deviations[:count],
+    )
+
+
 def rotate(
     loadings: Array, method: str = "varimax", *, normalize: bool = True, sign: SignRule = "max"
 ) -> Rotation:
@@ -72,7 +126,7 @@ def rotate(
     Args:
         loadings: (p, k), finite, with independent columns.
         method: "varimax" or "quartimax" (orthogonal); "promax" or "oblimin" (oblique).
-        normalize: give every variable the same say (Kaiser normalisation). Without it, promax
+        normalize: give every variable the same weight (Kaiser normalisation). Without it, promax
             still starts from a normalised varimax, as R's does.
         sign: whether each rotated column's largest entry or its sum is positive.
     """
@@ -94,8 +148,8 @@ def varimax_near(loadings: Array, target: Array) -> Rotation:
     """A quick, rough varimax for a bootstrap: from one start, the closest to rotated `target`."""
     rows = _without_zero_rows(loadings / np.abs(loadings).max())
     criterion = partial(_orthomax, rows / np.linalg.norm(rows, axis=1, keepdims=True), True)
-    start = _nearest_orthogonal(loadings.T @ target)
-    (matrix,), converged = _descend(criterion, _nearest_orthogonal, start[None], ROUGH, QUICK_STEPS)
+    start = _nearest_orthogonal(loadings.T @ target)[None]
+    (matrix,), converged = _descend(criterion, _nearest_orthogonal, start, ROUGH_TOL, ROUGH_STEPS)
     return _rotation(loadings, "varimax", matrix * signs((loadings @ matrix).T, "sum"), converged)
 
 
@@ -107,7 +161,7 @@ def _without_zero_rows(loadings: Array) -> Array:
 def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> Rotation:
     oblique = method in OBLIQUE
     phi = np.linalg.inv(matrix.T @ matrix) if oblique else np.eye(len(matrix))
-    return Rotation(method, loadings @ matrix, matrix, phi, converged)
+    return Rotation(method, frozen(loadings @ matrix), frozen(matrix), frozen(phi), converged)
 
 
 def _best_matrix(loadings: Array, method: str, normalize: bool) -> tuple[Array, bool]:
@@ -129,8 +183,8 @@ def _orthomax(rows: Array, centred: bool, matrices: Array) -> tuple[Array, Array
     squares = rotated * rotated
     if centred:
         squares -= squares.mean(axis=1, keepdims=True)
-    pull = matrices.mT @ (rows.T @ (rotated * squares)) / len(rows)
-    return -_inner(squares, squares) / (4 * len(rows)), matrices @ (pull.mT - pull) / 2
+    inner = matrices.mT @ (rows.T @ (rotated * squares)) / len(rows)
+    return -_inner(squares, squares) / (4 * len(rows)), matrices @ (inner.mT - inner) / 2
 
 
 def _quartimin(rows: Array, axes: Array) -> tuple[Array, Array]:
@@ -168,9 +222,9 @@ def _minimise(
     count = int(np.clip(WORK_OF_STARTS / (p * k * k), 2, MOST_STARTS))
     starts = np.linalg.qr(np.random.default_rng(0).standard_normal((count, k, k)))[0]
     starts[0] = np.eye(k)
-    ends, _ = _descend(criterion, constrain, starts, ROUGH, MOST_STEPS)
+    ends, _ = _descend(criterion, constrain, starts, ROUGH_TOL, MOST_STEPS)
     best = np.argmin(criterion(ends)[0])
-    ends, converged = _descend(criterion, constrain, ends[best, None], FINE, MOST_STEPS)
+    ends, converged = _descend(criterion, constrain, ends[best, None], FINE_TOL, MOST_STEPS)
     return ends[0], converged
 
 
@@ -185,25 +239,26 @@ def _descend(
     moving: Array = np.arange(len(points))
     steps: Array = np.ones(len(points))
     ends = points.copy()
-    ceiling, gradients = criterion(points)
+    reference, gradients = criterion(points)
     for turn in range(most_steps):
         slopes = _inner(gradients, gradients)
         if not (going := slopes > tolerance**2).all():
             ends[moving] = points
             if not going.any():
                 return ends, True
-            state = moving, points, gradients, ceiling, steps, slopes
-            moving, points, gradients, ceiling, steps, slopes = (part[going] for part in state)
+            state = moving, points, gradients, reference, steps, slopes
+            moving, points, gradients, reference, steps, slopes = (part[going] for part in state)
         steps = np.minimum(steps, 0.5 / np.sqrt(slopes))
         trials = constrain(points - steps[:, None, None] * gradients)
         losses, new_gradients = criterion(trials)
         # A step need only stay under a running mean of past losses (Zhang and Hager).
-        good = losses <= ceiling - 1e-4 * steps * slopes + 1e-14 * (1 + abs(ceiling))
+        good = losses <= reference - 1e-4 * steps * slopes + 1e-14 * (1 + abs(reference))
         move, change = trials - points, new_gradients - gradients
         bend = abs(_inner(move, change)) + 1e-100
+        # Their long and short steps, by turns.
         secant = _inner(move, move) / bend if turn % 2 else bend / (_inner(change, change) + 1e-100)
         steps = np.where(good, np.maximum(secant, 1e-10), steps / 4)
-        ceiling = np.where(good, 0.85 * ceiling + 0.15 * losses, ceiling)
+        reference = np.where(good, 0.85 * reference + 0.15 * losses, reference)
         points = np.where(good[:, None, None], trials, points)
         gradients = np.where(good[:, None, None], new_gradients, gradients)
     ends[moving] = points

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+
+from eckart.files.container import Record
 from eckart.remarks import remark
 
 
@@ -10,4 +13,14 @@ def _with_remarks(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"remarks": tuple(remark(*parts) for parts in fields["remarks"])}
 
 
-FROM_1 = {"factors": _with_remarks, "ranking": _with_remarks}
+def _ranking(fields: dict[str, Any]) -> dict[str, Any]:
+    labels, heading, settled = (fields.pop(name) for name in ("labels", "label_name", "settled"))
+    row_labels = Record("labels", {"columns": (labels,), "headings": (heading,)})
+    return _with_remarks(fields) | {
+        "row_labels": None if labels is None else row_labels,
+        "saved_interval": settled["rank_interval"],
+        "saved_agreement": np.array([*settled["agreement"].values()]),
+    }
+
+
+FROM_1 = {"factors": _with_remarks, "ranking": _ranking}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import click
 import numpy as np
@@ -17,9 +17,9 @@ from eckart.cli.whole import read_whole
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
-from eckart.interpret.ranking.fit import Ranking, rank
-from eckart.interpret.ranking.recipes import RECIPES
-from eckart.interpret.ranking.summary import SHOWN_ROWS, ranking_summary
+from eckart.interpret.ranking.fit import rank
+from eckart.interpret.ranking.recipes import RECIPES, Recipe
+from eckart.interpret.ranking.result import SHOWN_ROWS, Ranking
 from eckart.present.text import grid_text, printable
 
 # Rows of a table that are printed where no file takes the ranking.
@@ -80,8 +80,8 @@ def command(
     k: int | float | str | None,
     cost: Sequence[str],
     ideal: dict[str, float],
-    recipe: str | None,
-    like: str | None,
+    recipe: Recipe | None,
+    like: Literal["spss"] | None,
     scale: bool,
     no_intervals: bool,
     output: str | None,
@@ -108,14 +108,7 @@ def command(
         name for item in cost for name in ([item] if item in table.columns else item.split(","))
     ]
     ranking = rank(
-        table,
-        k,
-        cost=costs,
-        ideal=ideal,
-        recipe=recipe,
-        like=like,
-        scale=scale,
-        missing=missing,
+        table, k, cost=costs, ideal=ideal, recipe=recipe, like=like, scale=scale, missing=missing
     )
     intervals = not no_intervals
     if model:
@@ -125,7 +118,7 @@ def command(
     if as_json:
         print_json(_as_json(ranking, intervals))
     elif output != STANDARD:
-        summary = ranking_summary(ranking, intervals, SHOWN_ROWS if output else PRINTED_ROWS)
+        summary = ranking.summary(intervals, SHOWN_ROWS if output else PRINTED_ROWS)
         tables = (grid_text(grid, PRINTED_ROWS) for grid in summary.grids)
         print(summary.title, *tables, "\n".join(map(printable, summary.notes)), sep="\n\n")
 

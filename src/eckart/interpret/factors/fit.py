@@ -8,15 +8,11 @@ from eckart.arrays import Array
 from eckart.checks import Missing, check_choice, check_k, warn_unconverged
 from eckart.decompose import Options
 from eckart.interpret.analysis.adequacy import dependent_columns
-from eckart.interpret.factors.likelihood import FLOOR, MOST_STEPS, maximise_likelihood
-from eckart.interpret.factors.result import FactorModel, freedom
-from eckart.interpret.fitting import (
-    correlation_of,
-    fit_all,
-    keep,
-)
-from eckart.interpret.rotation import ROTATIONS, Rotation, rotate
-from eckart.messages import Remark, listed
+from eckart.interpret.factors.likelihood import LOG_FLOOR, MOST_STEPS, maximise_likelihood
+from eckart.interpret.factors.result import FactorModel, degrees_of_freedom
+from eckart.interpret.fitting import constant_remarks, correlation_of, fit_all, keep
+from eckart.interpret.rotation import ROTATIONS, Rotation, RotationName, rotate
+from eckart.messages import argument, listed
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule, oriented
 from eckart.remarks import log_skipped, named, remark
@@ -29,7 +25,7 @@ def factor_analysis(
     data: Any,
     k: int | str,
     *,
-    rotation: str | None = None,
+    rotation: RotationName | None = None,
     normalize: bool = True,
     scores: str = "regression",
     weights: Any = None,
@@ -51,15 +47,15 @@ def factor_analysis(
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_choice("scores", scores, ("regression", "bartlett"))
-    options = Options(check_k(k), True, missing=missing, ddof=ddof, sign=sign)
+    options = Options(check_k(k), scale=True, missing=missing, ddof=ddof, sign=sign)
     if not isinstance(options.k, int | str):
         raise ValueError(
             f'k cannot be {k!r}: give a count of factors, or a rule such as "parallel"'
         )
     given = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=True)[0]
-    spectrum, correlation, count, remarks = _correlations(given, options)
-    live = spectrum.std > 0
-    names = column_names(spectrum.columns, len(live))
+    spectrum, correlation, count = _correlations(given, options)
+    varies = spectrum.std > 0
+    names = column_names(spectrum.columns, len(varies))
     inverse = np.linalg.inv(correlation)
     profile, converged = maximise_likelihood(correlation, inverse, count)
     unrotated = oriented(profile.loadings(count).T, sign).T
@@ -72,76 +68,70 @@ def factor_analysis(
         weighted = rotated.loadings / uniquenesses[:, None]
         coefficients = weighted @ np.linalg.pinv(rotated.loadings.T @ weighted)
 
-    if not live.all():
-        remarks.append(remark("constant", named(names, ~live)))
-    if (heywood := profile.logs <= FLOOR).any():
-        remarks.append(remark("heywood", named(named(names, live), heywood)))
+    remarks = [*(given.remarks if isinstance(given, Rows) else ()), *constant_remarks(spectrum)]
+    if (heywood := profile.logs <= LOG_FLOOR).any():
+        remarks.append(remark("heywood", named(named(names, varies), heywood)))
     if not converged:
         warn_unconverged("factor analysis", f"in {MOST_STEPS} steps: try fewer factors")
     if not (converged and rotated.converged):
         remarks.append(remark("not-converged", (rotation if converged else "ML",)))
     log_skipped(remarks)
 
-    def widened(values: Array, filler: float = 0.0) -> Array:
-        if len(values) == len(live):
+    def with_constants(values: Array, filler: float = 0.0) -> Array:
+        if len(values) == len(varies):
             return values
-        whole = np.full((len(live), *values.shape[1:]), filler)
-        whole[live] = values
+        whole = np.full((len(varies), *values.shape[1:]), filler)
+        whole[varies] = values
         return whole
 
     return FactorModel(
         # As the components of `pca` do, these two give scores and rows the data's precision.
-        widened(rotated.loadings).astype(given.dtype),
-        widened(unrotated),
-        rotated.phi,
-        widened(uniquenesses, np.nan),
-        widened(coefficients).astype(given.dtype),
-        max(profile.misfit, 0.0),
-        rotation,
-        spectrum.mean,
-        spectrum.scale,
-        spectrum.columns,
-        spectrum.n_rows,
-        spectrum.weight,
-        missing,
-        tuple(remarks),
+        loadings=with_constants(rotated.loadings).astype(given.dtype),
+        score_coefficients=with_constants(coefficients).astype(given.dtype),
+        unrotated=with_constants(unrotated),
+        phi=rotated.phi,
+        uniquenesses=with_constants(uniquenesses, np.nan),
+        objective=max(profile.discrepancy, 0.0),
+        rotation=rotation,
+        mean=spectrum.mean,
+        scale=spectrum.scale,
+        columns=spectrum.columns,
+        n_rows=spectrum.n_rows,
+        weight=spectrum.weight,
+        missing=missing,
+        remarks=tuple(remarks),
     )
 
 
-def _correlations(
-    given: Rows | Moments, options: Options
-) -> tuple[Model, Array, int, list[Remark]]:
+def _correlations(given: Rows | Moments, options: Options) -> tuple[Model, Array, int]:
     """The components, the correlations of the columns that vary, and the count of factors."""
-    remarks = []
-    if isinstance(given, Moments):
-        rows: Any = given
-    else:
-        rows, remarks = given.fitted, list(given.remarks)
+    rows = given if isinstance(given, Moments) else given.fitted
     spectrum, moments = fit_all(rows, options)
-    live = spectrum.std > 0
-    p = int(live.sum())
+    varies = spectrum.std > 0
+    p = int(varies.sum())
     if spectrum.n_rows is not None and spectrum.n_rows <= p:
         raise ValueError(
             f"factor analysis needs more rows than columns, and the data has {spectrum.n_rows:,} "
             f"rows and {p:,} columns: use fewer columns, or call analyze"
         )
-    k = options.k if isinstance(options.k, int) else len(keep(spectrum, options.k, rows).explained)
+    k = options.k if isinstance(options.k, int) else keep(spectrum, options.k, rows).k
     _check_count(p, k)
-    names = named(column_names(spectrum.columns, len(live)), live)
-    if dependent := dependent_columns(spectrum.eigenvalues, spectrum.components[:, live], names):
+    names = named(column_names(spectrum.columns, len(varies)), varies)
+    if dependent := dependent_columns(spectrum.eigenvalues, spectrum.components[:, varies], names):
         raise ValueError(
             f"the correlation matrix is singular, since {listed(dependent)} depend linearly on "
             "each other: leave out those that the rest determine, or call analyze"
         )
     correlation = correlation_of(spectrum, moments)
-    return spectrum, correlation if p == len(live) else correlation[live][:, live], k, remarks
+    return spectrum, correlation if p == len(varies) else correlation[varies][:, varies], k
 
 
 def _check_count(p: int, k: int) -> None:
-    if k >= p or freedom(p, k) < 0:
-        most = sum(freedom(p, count) >= 0 for count in range(1, p))
+    if k >= p or degrees_of_freedom(p, k) < 0:
+        most = sum(degrees_of_freedom(p, count) >= 0 for count in range(1, p))
+        asked = argument("k", k)
         cure = f"ask for {most} or fewer" if most else "factor analysis needs at least 3"
-        raise ValueError(f"k={k} is too many factors for {p} columns that vary: {cure}")
+        raise ValueError(f"{asked} is too many factors for {p} columns that vary: {cure}")
 
 
 def _rotated(

@@ -1,28 +1,33 @@
 """The result of factor analysis."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.arrays import Array, precision_of
-from eckart.checks import check_choice, check_missing
+from eckart.checks import Missing
 from eckart.interpret.analysis.adequacy import ChiSquareTest
-from eckart.interpret.rotation import ROTATIONS
-from eckart.interpret.summaries import factor_summary
-from eckart.messages import Remark
-from eckart.names import Names, component_names
+from eckart.interpret.rotation import OBLIQUE, RotationName
+from eckart.messages import Remark, counted
+from eckart.names import Names, column_names
 from eckart.remarks import remark
-from eckart.results.decomposition import or_one_row
-from eckart.results.projection import Projection, open_matching, open_scores
-from eckart.results.result import Result, Summary, check_floats
+from eckart.results.decomposition import Decomposition
+from eckart.results.projection import Inputs, Projection
+from eckart.results.result import Grid, Summary
+from eckart.schema import positive, record
+from eckart.sources.block import Block
 
 if TYPE_CHECKING:
     from eckart.present.plots.analysis import FactorPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FactorModel(Result):
+def _positive_or_nan(array: Array) -> bool:
+    return array.dtype.kind == "f" and len(given := array[array == array]) > 0 and positive(given)
+
+
+@record
+class FactorModel(Decomposition):
     """k factors of p standardised columns, whose correlations are near `loadings @ structure.T`.
 
     Attributes:
@@ -31,32 +36,29 @@ class FactorModel(Result):
         phi: (k, k) the correlations between the factors.
         uniquenesses: (p,) the share of each column's variance that is its own; NaN if constant.
         score_coefficients: (p, k) what standardised rows are multiplied by to give scores.
-        objective: the misfit that was minimised, 0 for a perfect fit.
+        objective: the likelihood's discrepancy between the model and the data, 0 for a perfect fit.
         mean, scale: (p,) what standardises a row.
         n_rows, weight: the rows that were used, and their total weight.
         remarks: Heywood cases, and what was done with the table.
     """
 
     kind: ClassVar[str] = "factors"
+    prefix: ClassVar[str] = "F"
 
-    loadings: Array
-    unrotated: Array
-    phi: Array
-    uniquenesses: Array
-    score_coefficients: Array
+    loadings: Annotated[Array, "p k"]
+    unrotated: Annotated[Array, "p k"]
+    phi: Annotated[Array, "k k"]
+    uniquenesses: Annotated[Array, "p", _positive_or_nan]
+    score_coefficients: Annotated[Array, "p k"]
     objective: float
-    rotation: str | None
-    mean: Array
-    scale: Array
-    columns: Names | None
+    rotation: RotationName | None
+    mean: Annotated[Array, "p"]
+    scale: Annotated[Array, "p", positive]
+    columns: Annotated[Names | None, "p"]
     n_rows: int | None
     weight: float
-    missing: str
+    missing: Missing
     remarks: tuple[Remark, ...]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return component_names(len(self.phi), "F")
 
     @property
     def components(self) -> Array:
@@ -78,10 +80,6 @@ class FactorModel(Result):
         return (self.loadings * self.structure).sum(axis=0) / np.isfinite(self.uniquenesses).sum()
 
     @property
-    def cumulative(self) -> Array:
-        return np.cumsum(self.explained)
-
-    @property
     def heywood(self) -> Names:
         """The columns whose uniqueness is at its lower bound."""
         return next((remark.names for remark in self.remarks if remark.code == "heywood"), ())
@@ -93,8 +91,8 @@ class FactorModel(Result):
     @property
     def test(self) -> ChiSquareTest:
         """`chi2`, `df` and `p_value` of the hypothesis that k factors are enough."""
-        p, k = int(np.isfinite(self.uniquenesses).sum()), len(self.phi)
-        df, factor = freedom(p, k), self.weight - 1 - (2 * p + 5) / 6 - 2 * k / 3
+        p, k = int(np.isfinite(self.uniquenesses).sum()), self.k
+        df, factor = degrees_of_freedom(p, k), self.weight - 1 - (2 * p + 5) / 6 - 2 * k / 3
         if self.n_rows is not None and df and factor > 0:
             return ChiSquareTest(factor * self.objective, df)
         code = "no-row-count" if self.n_rows is None else "light-weights"
@@ -106,54 +104,52 @@ class FactorModel(Result):
 
         return FactorPlots(self)
 
-    @or_one_row
-    def transform(self, data: Any) -> Any:
-        """The factor scores of any kind of data, in the same kind of container."""
-        projection = Projection(
-            self.score_coefficients.T,
-            self.mean,
-            scale=self.scale,
-            missing=self.missing,
-            fill=self._filled,
-        )
-        source = open_matching(data, self.columns, len(self.mean))
-        return source.map_rows(projection.scores, self.names)
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self.columns, len(self.mean))
 
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
+    def scores_of(self, block: Block) -> Any:
+        return self._scoring.scores(block)
+
+    def rows_of(self, scores: Block) -> Any:
         """The rows that the factors alone would give."""
-        projection = Projection(self.components, self.mean, scale=self.scale, missing=self.missing)
-        return open_scores(scores, self.names).map_rows(projection.rows, self.columns)
+        return self._projection(self.components).rows(scores)
 
     def summary(self) -> Summary:
-        return factor_summary(self)
-
-    def check_loaded(self) -> None:
-        p, k = len(self.mean if self.columns is None else self.columns), len(self.phi)
-        check_choice("rotation", self.rotation, (None, *ROTATIONS))
-        check_missing(self.missing)
-        matrices = self.loadings, self.unrotated, self.score_coefficients
-        check_floats(
-            *((array, (p, k)) for array in matrices),
-            *((array, (p,)) for array in (self._noise, self.mean, self.scale)),
-            (self.phi, (k, k)),
+        p, names, test = len(self.mean), self.names, self.test
+        rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
+        title = (
+            f"Factor analysis by maximum likelihood (columns standardised): {rows}{p:,} columns, "
+            f"{counted(self.k, 'factor')}, {self.cumulative[-1]:.1%} explained"
         )
-        if min(self._noise.min(), self.scale.min()) <= 0 or np.isnan(self.uniquenesses).all():
-            raise ValueError("a variance that is not above zero")
+        heading = f"Loadings after {self.rotation}" if self.rotation else "Loadings"
+        cells = np.column_stack([self.uniquenesses, self.loadings])
+        grids = [
+            Grid(heading, column_names(self.columns, p), ["uniqueness", *names], cells),
+            Grid("Variance", ["share"], names, self.explained[None], ".2%"),
+        ]
+        if self.rotation in OBLIQUE:
+            grids.append(Grid("Correlations of the factors", names, names, self.phi))
+        verdict = test.undefined or f"Test that these factors are enough: {test}."
+        return Summary(title, grids, [verdict, *self.remarks])
 
-    @property
-    def _noise(self) -> Array:
-        return np.where(np.isnan(self.uniquenesses), 1.0, self.uniquenesses)
+    @cached_property
+    def _scoring(self) -> Projection:
+        return self._projection(self.score_coefficients.T)
 
-    def _filled(self, rows: Array) -> Array:
+    def _projection(self, axes: Array) -> Projection:
+        return Projection(axes, self.mean, scale=self.scale, missing=self.missing, fill=self._fill)
+
+    def _fill(self, rows: Array) -> Array:
         from eckart.solvers.missing.filling import completed
         from eckart.solvers.missing.posterior import Factors
 
-        factors = Factors(np.zeros(len(self.mean)), self.unrotated, self._noise)
+        noise = np.nan_to_num(self.uniquenesses, nan=1.0)
+        factors = Factors(np.zeros(len(self.mean)), self.unrotated, noise)
         filled = completed((rows - self.mean) / self.scale, factors) * self.scale + self.mean
         return filled.astype(precision_of(rows.dtype), copy=False)
 
 
-def freedom(p: int, k: int) -> int:
+def degrees_of_freedom(p: int, k: int) -> int:
     """How many more correlations there are than the model has parameters."""
     return ((p - k) ** 2 - p - k) // 2

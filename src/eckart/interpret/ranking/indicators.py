@@ -1,73 +1,66 @@
-"""Indicators turned so that more is always better, and standardised."""
+"""Indicators negated or folded, so that more is always better."""
 
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
-from eckart.arrays import Array
-from eckart.interpret.fitting import RUN_VALUES
+from eckart.arrays import FLOAT64, Array
+from eckart.messages import argument
 from eckart.names import find_columns
-from eckart.results.model import Model
+from eckart.schema import booleans, record
+from eckart.sources.block import Block
 from eckart.sources.tables import Rows
-from eckart.system.threads import map_blocks, map_ranges
+from eckart.steps.step import Step
+from eckart.system.threads import map_ranges
 
 
-class Directions(NamedTuple):
+def finite_or_nan(array: Array) -> bool:
+    return array.dtype.kind in "fi" and not np.isinf(array).any()
+
+
+@record
+class Directions(Step):
     """For each column: whether less is better, and its ideal value or NaN."""
 
-    cost: Array
-    ideal: Array
+    kind: ClassVar[str] = "directions"
+    name: ClassVar[str] = "of costs and ideal values"
+
+    cost: Annotated[Array, "p", booleans]
+    ideal: Annotated[Array, "p", finite_or_nan]
 
     @classmethod
-    def of(cls, table: Rows, cost: Any, ideal: Mapping[Any, float]) -> "Directions":
+    def of(cls, table: Rows, cost: Any, ideal: Mapping[Any, float]) -> Self:
         if not hasattr(ideal, "keys"):
             raise ValueError(f'ideal cannot be {ideal!r}: give a value by column, as {{"pH": 7}}')
         names = table.names
-        directions = cls(np.zeros(len(names), bool), np.full(len(names), np.nan))
+        is_cost, ideals = np.zeros(len(names), bool), np.full(len(names), np.nan)
 
-        def position(wanted: Any, purpose: str) -> int:
-            if wanted not in names:
+        def positions(wanted: Any, purpose: str) -> list[int]:
+            found = find_columns(wanted, table.headings, purpose)
+            if absent := [name for name in found if name not in names]:
                 raise ValueError(
-                    f"{purpose} names the column {wanted!r}, which is not among the indicators: "
-                    "it must hold numbers, and not be left out"
+                    f"{argument(purpose)} names the column {absent[0]!r}, which is not among the "
+                    "indicators: it must hold numbers, and not be left out"
                 )
-            return names.index(wanted)
+            return [names.index(name) for name in found]
 
-        for name in find_columns(cost, table.headings, "cost"):
-            directions.cost[position(name, "cost")] = True
+        is_cost[positions(cost, "cost")] = True
         for wanted, value in dict(ideal).items():
-            (name,) = find_columns([wanted], table.headings, "ideal")
+            (j,) = positions([wanted], "ideal")
             if not (isinstance(value, Real) and np.isfinite(float(value))):
-                raise ValueError(f"the ideal value of {name!r} cannot be {value!r}: give a number")
-            if directions.cost[position(name, "ideal")]:
-                raise ValueError(
-                    f"{name!r} is a cost and has an ideal value: choose one of the two"
-                )
-            directions.ideal[position(name, "ideal")] = value
-        return directions
+                raise ValueError(f"the ideal of {names[j]!r} cannot be {value!r}: give a number")
+            if is_cost[j]:
+                raise ValueError(f"{names[j]!r} is a cost and has an ideal value: choose one")
+            ideals[j] = value
+        return cls(cost=is_cost, ideal=ideals)
 
-    def apply(self, values: Array) -> Array:
-        """A copy in which costs are negated, and x with the ideal t is -|x - t|."""
-        turned, flips = np.empty_like(values), np.where(self.cost, -1.0, 1.0)
-        map_ranges(lambda rows: np.multiply(values[rows], flips, out=turned[rows]), *values.shape)
+    def apply(self, block: Block) -> Block:
+        """A copy in float64 in which costs are negated, and x with the ideal t is -|x - t|."""
+        values, signs = block.to_numpy(), np.where(self.cost, -1.0, 1.0)
+        result = np.empty_like(values, FLOAT64)
+        map_ranges(lambda rows: np.multiply(values[rows], signs, out=result[rows]), *values.shape)
         for j in np.flatnonzero(~np.isnan(self.ideal)):
-            turned[:, j] = -np.abs(values[:, j] - self.ideal[j])
-        return turned
-
-
-def standardised_rows(values: Array, spectrum: Model, fill: bool) -> Array:
-    """Standardise an array in place, and with `fill` estimate its missing cells."""
-    if fill:
-        holes = np.isnan(values)
-        partial = holes.any(axis=1) & ~holes.all(axis=1)
-        if partial.any():
-            values[partial] = spectrum.fill(values[partial])
-
-    def work(rows: slice) -> None:
-        values[rows] -= spectrum.mean
-        values[rows] /= spectrum.scale
-
-    map_blocks(work, len(values), max(RUN_VALUES // values.shape[1], 1024))
-    return values
+            result[:, j] = -np.abs(result[:, j] - self.ideal[j])
+        return block.with_values(result, block.columns)

@@ -13,8 +13,8 @@ from eckart.interpret.analysis.bootstrap import (
     tails,
 )
 from eckart.interpret.fitting import ratio
-from eckart.interpret.ranking.recipes import mended, ranks_of, signed_weights
-from eckart.interpret.rotated import rotate_model
+from eckart.interpret.ranking.recipes import clipped, ranks_of, signed_weights
+from eckart.interpret.rotation import rotate_model
 from eckart.results.model import Model
 from eckart.system.threads import map_blocks
 
@@ -39,7 +39,7 @@ def replicate_weights(
 
     def weigh(batch: Replicates) -> Array:
         fits = batch.eigenvalues[:, :k], batch.components
-        return mended(recipe, signed_weights(recipe, *fits, unit_variance, near)) / batch.scale
+        return clipped(recipe, signed_weights(recipe, *fits, unit_variance, near)) / batch.scale
 
     return np.concatenate(Resampler(sample, spectrum).map(weigh, count, k, seed=0))
 
@@ -61,8 +61,8 @@ def rank_ends(standardised: Array, weights: Array, replicates: Array, spectrum: 
         )
         return np.sort(np.hstack(ranks))[:, [low, high]].astype(np.int64)
 
-    # So many scores keep their distribution from one replicate to the next, so the ends of a
-    # row's own score can be looked up among them.
+    # With so many rows, every replicate has nearly the same distribution of scores. So the bounds
+    # of a row's own score become ranks by a search among the original scores.
     shifts = (replicates - weights).T.astype(FLOAT32)
     scores = standardised @ weights
     moves = map_blocks(

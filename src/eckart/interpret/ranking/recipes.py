@@ -1,6 +1,7 @@
 """The ways in which components become one weight for each indicator."""
 
 from functools import partial
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -8,8 +9,10 @@ from eckart.arrays import Array
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotation import rotate, varimax_near
 from eckart.numerics.signs import signs
+from eckart.results.model import Model
 
-RECIPES = ("repaired", "textbook", "rotated", "first")
+Recipe: TypeAlias = Literal["repaired", "textbook", "rotated", "first"]
+RECIPES = get_args(Recipe)
 
 
 def signed_weights(
@@ -41,8 +44,14 @@ def signed_weights(
     return weights
 
 
-def mended(recipe: str, weights: Array) -> Array:
-    """A negative weight would make a row fall by doing better."""
+def model_weights(model: Model, recipe: str, unit_variance: bool) -> Array:
+    """(p,) the `signed_weights` of one fit, with 0 for a constant column."""
+    weights = signed_weights(recipe, model.eigenvalues[None], model.components[None], unit_variance)
+    return np.where(model.std > 0, weights[0], 0.0)
+
+
+def clipped(recipe: str, weights: Array) -> Array:
+    """The recipe "repaired" has no negative weight, which would make a row fall by doing better."""
     return np.maximum(weights, 0) if recipe == "repaired" else weights
 
 
@@ -53,10 +62,10 @@ def lacks_direction(components: Array) -> Array:
 
 def _rotated_weights(near: Array | None, eigenvalues: Array, components: Array) -> Array:
     """Varimax scores of unit variance, added in proportion to the variance that each explains."""
-    live = eigenvalues > 1e-12 * eigenvalues[0]
-    if not live.any():
+    nonzero = eigenvalues > 1e-12 * eigenvalues[0]
+    if not nonzero.any():
         return np.zeros(components.shape[1])
-    vectors, deviations = components[live].T, np.sqrt(eigenvalues[live])
+    vectors, deviations = components[nonzero].T, np.sqrt(eigenvalues[nonzero])
     if near is None:
         found = rotate(vectors * deviations, "varimax", sign="sum")
     else:

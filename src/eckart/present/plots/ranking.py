@@ -1,42 +1,46 @@
 """The plots of a ranking."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from eckart.arrays import Array
 from eckart.checks import check_count
+from eckart.labels import RowLabels
+from eckart.names import Names
 from eckart.present.language import Wording
-from eckart.present.plots.analysis import row_labels
 from eckart.present.plots.bars import draw_bars, largest, listing_axes
 from eckart.present.plots.style import BLUE, RED, SKY, add_legend, draw_origin, set_titles
 from eckart.present.plots.variance import draw_scree
 
-if TYPE_CHECKING:
-    from eckart.interpret.ranking.fit import Ranking
-
 MOST_WEIGHTS = 40
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RankingPlots:
     """`ranking.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
 
-    ranking: "Ranking"
+    rank: Array
+    rank_interval: Callable[[], Array]
+    row_labels: RowLabels | None
+    indicator_weights: Array
+    columns: Names
+    explained: Array
+    k: int
 
     def ranks(self, top: int = 30, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """The `top` best rows, each with its rank and the bootstrap interval of that rank."""
         check_count("top", top, 1)
-        ranking, say = self.ranking, Wording(lang)
-        rows = ranking.order[:top]
-        rows = rows[~np.isnan(ranking.score[rows])]
-        labels = row_labels(ranking.labels, len(ranking.rank))
-        ax, places = listing_axes(ax, labels[rows]), np.arange(len(rows))
-        best, worst = ranking.rank_interval[rows].T
+        rows, say = np.argsort(self.rank, kind="stable")[:top], Wording(lang)
+        rows = rows[~np.isnan(self.rank[rows])]
+        labels = rows + 1 if self.row_labels is None else self.row_labels[rows].texts
+        ax, places = listing_axes(ax, labels), np.arange(len(rows))
+        best, worst = self.rank_interval()[rows].T
         spans = ax.hlines(places, best, worst, color=SKY, linewidth=3, capstyle="round")
-        (dots,) = ax.plot(ranking.rank[rows], places, "o", color=BLUE, markersize=5)
+        (dots,) = ax.plot(self.rank[rows], places, "o", color=BLUE, markersize=5)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set_xlim(left=0.2)
         add_legend(ax, [dots, spans], [say("Rank"), say("95% bootstrap interval")])
@@ -45,7 +49,7 @@ class RankingPlots:
 
     def weights(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """Each indicator's weight in the score, the heaviest first. Negative weights are red."""
-        weights, names = self.ranking.weights, self.ranking.columns
+        weights, names = self.indicator_weights, self.columns
         rows = largest(np.abs(weights), MOST_WEIGHTS)
         colours = [BLUE if weight >= 0 else RED for weight in weights[rows]]
         ax = draw_bars(weights[rows], [names[i] for i in rows], colours, ax)
@@ -55,4 +59,4 @@ class RankingPlots:
 
     def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """Every component's share of the variance, with those that the score uses in colour."""
-        return draw_scree(self.ranking.spectrum.explained, kept=self.ranking.k, ax=ax, lang=lang)
+        return draw_scree(self.explained, kept=self.k, ax=ax, lang=lang)
