@@ -42,6 +42,13 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
         )
 
 
+def check_switches(**switches: Any) -> None:
+    """Refuse a word for a switch: scale="none" would otherwise count as true."""
+    for name, value in switches.items():
+        if not (isinstance(value, int | np.integer | np.bool_) and value in (False, True)):
+            raise ValueError(f"{argument(name)} cannot be {value!r}: give True or False")
+
+
 def check_not_negative(name: str, value: Any) -> None:
     if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
         raise ValueError(f"{argument(name)} cannot be {value!r}: give a number that is 0 or more")

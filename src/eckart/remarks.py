@@ -13,6 +13,12 @@ ENGLISH = {
     "missing-category": "Missing cells form a category of their own in {names}.",
     "constant": "Constant, and so without effect: {names}.",
     "not-converged": "The iteration did not converge, so the result is approximate: {names}.",
+    "incomplete-rows": "Rows left out for their missing cells: {count:,}.",
+    "empty-rows": "Rows left out, since all their cells are missing: {count:,}.",
+    "cells-not-converged": (
+        "The fit of the missing cells did not converge, so the result is approximate."
+    ),
+    "eigenvalues-tie": "Eigenvalues tie, so no direction is special among these: {names}.",
     # Why a part is not defined.
     "singular": "the correlation matrix is singular, since {names} depend linearly on each other",
     "few-rows": "there are no more rows than columns",
