@@ -70,8 +70,9 @@ class Remark(str):
 
     `Remark("rows-dropped", "Left out {count: row}, for gaps in {names}.", count=3, names=("a",))`
 
-    A template is a format string with three additions. A tuple is listed. `{count: row}` gives
-    "1 row" or "3 rows". `{@columns}` and `{@missing=drop}` give an `argument`.
+    A template is a format string with three additions. A tuple is listed: `{names:3}` names at
+    most three. `{count: row}` gives "1 row" or "3 rows". `{@columns}` and `{@missing=drop}` give
+    an `argument`.
 
     Attributes:
         code: what kind of remark it is. Programs test this, and translations are found by it.
@@ -96,7 +97,7 @@ class Remark(str):
         return self.values.get("names", ())
 
 
-def filled(template: str, values: Mapping[str, Any], lister: Callable[[Any], str] = listed) -> str:
+def filled(template: str, values: Mapping[str, Any], lister: Callable[..., str] = listed) -> str:
     """A remark's template, or a translation of it, with the values in their places."""
     return _Filler(lister).vformat(template, (), values)
 
@@ -104,7 +105,7 @@ def filled(template: str, values: Mapping[str, Any], lister: Callable[[Any], str
 class _Filler(Formatter):
     """A template may come from a file, so it can reach no attribute, nor pad without end."""
 
-    def __init__(self, lister: Callable[[Any], str]) -> None:
+    def __init__(self, lister: Callable[..., str]) -> None:
         self.lister = lister
 
     def get_field(self, field_name: str, args: Any, kwargs: Any) -> tuple[Any, str]:
@@ -119,7 +120,7 @@ class _Filler(Formatter):
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, tuple | list):
-            return self.lister(value)
+            return self.lister(value, int(format_spec)) if format_spec else self.lister(value)
         if format_spec.startswith(" "):
             return counted(value, format_spec[1:])
         return format(value, format_spec[:4])

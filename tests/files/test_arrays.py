@@ -8,7 +8,9 @@ from numpy.testing import assert_array_equal
 from scipy import io, sparse
 
 import eckart
-from eckart.files.readers.arrays import NpyFile, array_format
+from eckart.files.formats import format_of
+from eckart.files.readers.arrays import NpyFile
+from eckart.files.stored import Stored
 
 VALUES = np.random.default_rng(0).poisson(1, (23, 5)).astype(float)
 
@@ -40,8 +42,10 @@ def test_the_content_decides_the_format():
     os.rename("x.npy", "array.csv")
     os.rename("x.mtx", "matrix.txt")
     Path("table.npy").write_bytes(b"a,b\n1,2\n")
-    names = ["array.csv", "matrix.txt", "x.npz", "x.mtx.gz", "table.npy", "absent.npy"]
-    assert [array_format(name) for name in names] == ["npy", "mtx", "npz", "mtx", None, None]
+    names = ["array.csv", "matrix.txt", "x.npz", "x.mtx.gz", "table.npy"]
+    npy, mtx = "a NumPy array", "a Matrix Market file"
+    found = [format_of(Stored(name)).name for name in names]
+    assert found == [npy, mtx, "an .npz archive", mtx, "a text file"]
 
 
 @pytest.mark.parametrize("name", ["x.npy", "x.npz", "x.mtx", "x.mtx.gz"])

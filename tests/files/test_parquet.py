@@ -7,8 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 from table_files import force_small_batches
 
+from eckart.files.options import ReadOptions
 from eckart.files.readers import parquet_batches
-from eckart.files.reading import ReadOptions, open_table, read_table
+from eckart.files.reading import open_table, read_table
 
 
 @pytest.fixture(autouse=True)

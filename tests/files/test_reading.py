@@ -12,7 +12,8 @@ import pytest
 from table_files import force_small_batches
 
 from eckart.files.layout.grid import GridReader
-from eckart.files.reading import ReadOptions, open_table, read_table
+from eckart.files.options import ReadOptions
+from eckart.files.reading import open_table, read_table
 from eckart.files.text import fast_path as bulk
 
 NAN = np.nan
@@ -176,9 +177,9 @@ def test_a_broken_row_stops(read, row, rest):
         ("a,b\n1.5,2,3\n2.5,1,7\n", "one field more than the header"),
         ("a,b,c,d\n1.5,2\n2.5,1\n", "line 2: the row has 2 fields"),
         ('name,a,b\n"p,1,2\nq,3,4\n"r,5,6\ns,1,1\n', "line 2: a quote is not closed"),
-        ('a,b\n"1,234",5\n"2,500",7\n', "line 2, column 'a'.*--decimal"),
-        ("a;b\n1.234;5\n567;7\n", "--decimal"),
-        ("a\tb\n1.234\t5\n567\t7\n", "--decimal"),
+        ('a,b\n"1,234",5\n"2,500",7\n', r"line 2, column 'a'.*read_table\(decimal="),
+        ("a;b\n1.234;5\n567;7\n", 'decimal=","'),
+        ("a\tb\n1.234\t5\n567\t7\n", 'decimal=","'),
         (f"name,a,b\n{BODY}Korea, South,1.5,2\n", "line 5: the row has 4 fields"),
         ("a,b\n1,2,\n4,1,7\n5,5,\n", "one field more than the header"),
         (f"name,a,b\no,<0.5,<1\n{BODY}", "line 2, column 'a': '<0.5'"),
@@ -296,7 +297,9 @@ def test_a_category_is_not_a_summary(read, count):
 
 def test_a_late_category_is_read_in_bulk(tmp_path, monkeypatch):
     force_small_batches(monkeypatch, 2000)
-    monkeypatch.setattr("eckart.files.layout.rows.Pass._numbers", None)  # No row goes the slow way.
+    monkeypatch.setattr(
+        "eckart.files.layout.rows.RowPass._numbers", None
+    )  # No row goes the slow way.
     (tmp_path / "t.csv").write_bytes(b"wind,a,b\n" + b"E,1.5,2\n" * LONG + b"N,2.5,1\n" * LONG)
     assert read_table(tmp_path / "t.csv").values.sum(axis=0).tolist() == [4 * LONG, 3 * LONG]
 

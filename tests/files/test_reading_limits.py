@@ -52,7 +52,7 @@ FILES = {
     "web page": (lambda: b"<html><body><table><tr><td>1</td><td>2</td>", "not a table"),
     "json": (lambda: b"[\n[1,2,3],\n[4,5,7]\n]", "not a table"),
     "cut gzip": (lambda: gzip.compress(b"1,2\n3,5\n" * 100)[:-9], "cut short"),
-    "cut utf-16": (lambda: "a,b\n1,2\n".encode("utf-16")[:-1], "--encoding"),
+    "cut utf-16": (lambda: "a,b\n1,2\n".encode("utf-16")[:-1], "encoding="),
     "cut xlsx": (lambda: xlsx()[:2000], "cut short"),
     "cut xls": (lambda: b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + NOISE, "cut short|more memory"),
     "cut sav": (lambda: b"$FL2" + NOISE, "cut short|more memory"),

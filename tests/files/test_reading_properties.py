@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from table_files import force_small_batches, quirky_table
 
-from eckart.files.reading import ReadOptions, open_table, read_table
+from eckart.files.options import ReadOptions
+from eckart.files.reading import open_table, read_table
 
 PIECES = [bytes([byte]) for byte in b'",;\t \n\r#-.x1(%_\0']
 PIECES += [b"NA", b"e9", b"e999", b"Total", b'""', b"\n\n"]

@@ -35,7 +35,7 @@ def test_the_only_sheet_with_data_is_found_whatever_the_extension(tmp_path):
 
 def test_several_sheets_with_data_need_a_choice(tmp_path):
     path = workbook(tmp_path / "t.xlsx", one=ROWS, two=ROWS[:3])
-    with pytest.raises(ValueError, match="'one', 'two' with --sheet"):
+    with pytest.raises(ValueError, match=r"'one', 'two' with read_table\(sheet="):
         read_table(path)
     with pytest.raises(ValueError, match="no sheet 'three'; it has 'one', 'two'"):
         read_table(path, sheet="three")

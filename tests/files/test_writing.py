@@ -89,7 +89,7 @@ def test_labels_are_unaltered_text_in_a_workbook(tmp_path):
 
 @pytest.mark.parametrize("labels", [["北", "b", "c"], ["a", "b", "北"], ["a", "b", "c"]])
 def test_excel_is_told_of_utf8_exactly_when_it_matters(tmp_path, monkeypatch, labels):
-    monkeypatch.setattr(writing_text, "CHUNK_BYTES", 4)
+    monkeypatch.setattr(writing_text, "MOVED_BYTES", 4)
     write_batches(tmp_path / "t.csv", ({"x": [label], "y": [1]} for label in labels))
     lines = "x,y\n" + "".join(f"{label},1\n" for label in labels)
     assert (tmp_path / "t.csv").read_bytes() == codecs.BOM_UTF8 * ("北" in labels) + lines.encode()

@@ -6,6 +6,7 @@ import pytest
 from reference import shared_path
 
 import eckart.present
+from eckart.files.remarks import file_remark
 from eckart.present.language import Wording, catalogue
 from eckart.present.report.notes import PARTS, reader_remark, worded
 from eckart.remarks import remark
@@ -57,7 +58,7 @@ def test_lists_read_as_sentences():
 
 def test_braces_in_a_users_text_stay():
     assert "{a}和{0}" in worded(remark("constant", ("{a}", "{0}")), Wording("zh"))
-    assert "'{1}'" in reader_remark("skipped 1 line above the table: '{1}'", Wording("zh"))
+    assert "{1}" in reader_remark(file_remark("titles-skipped", ["{1}"]), Wording("zh"))
 
 
 @pytest.mark.parametrize(

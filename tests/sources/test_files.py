@@ -64,6 +64,7 @@ def test_fit_and_transform(request, tmp_path, name, streamed):
     assert isinstance(files.open_file(path), Batches) == (streamed and can_stream)
     model, estimator = eckart.pca(path, 3), eckart.PCA(3)
     assert_allclose(model.eigenvalues, exact[:3], rtol=1e-10)
+    assert_array_equal(eckart.read_table(path).values, VALUES)
     scores, expected = model.transform(path), (VALUES - VALUES.mean(axis=0)) @ model.components.T
     assert_allclose(scores, expected, atol=1e-10)
     assert_allclose(estimator.fit_transform(path), expected, atol=1e-8)
@@ -117,7 +118,10 @@ def test_options_on_a_bare_matrix(name):
     source = files.open_file(saved(name, VALUES.T), None, options)
     assert source.columns == ("V2", "V4", "V5")
     assert_array_equal(source.to_numpy(), VALUES[:, [1, 3, 4]])
-    with pytest.raises(ValueError, match="--sheet does not apply"):
+    table = eckart.read_table(name, columns="V2:V5", exclude="V3", transpose=True)
+    assert (table.columns, table.name) == (source.columns, name)
+    assert_array_equal(table.values, VALUES[:, [1, 3, 4]])
+    with pytest.raises(ValueError, match=r"sheet=...\) does not apply"):
         files.open_file(name, None, ReadOptions(sheet="1"))
 
 

@@ -2,9 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
+
+from eckart.messages import argument, for_caller
 
 
-@dataclass(frozen=True)
+def option(name: str, value: Any = ...) -> str:
+    """A table option in a message. In Python it is `read_table`'s, whichever function read."""
+    given = f"{name}=..." if value is ... else argument(name, value)
+    return for_caller(python=f"read_table({given})", command=argument(name, value))
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """The table options; `read_table` describes each.
 

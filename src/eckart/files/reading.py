@@ -1,29 +1,24 @@
 """Open a table, whatever its format."""
 
-import glob
-import logging
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from eckart.files.atomic import PathLike
+from eckart.files.formats import format_of
 from eckart.files.layout.columns import assign_roles, clean_name
-from eckart.files.layout.grid import GridReader
 from eckart.files.layout.reshaping import read_matrix, transposed
 from eckart.files.options import ReadOptions
-from eckart.files.readers.reader import Reader, gathered, joined
+from eckart.files.readers.reader import Reader, gathered, joined, no_rows, require_room
+from eckart.files.remarks import file_remark
 from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
-from eckart.files.text.delimited import Delimited
-from eckart.files.text.streams import Text
-from eckart.messages import Say, counted, listed
-
-__all__ = ["ReadOptions", "TableFile", "open_table", "read_table"]
+from eckart.messages import Remark, log
+from eckart.names import column_names
 
 SMALLEST_BATCH_BYTES = 4_000_000
-
-_LEGACY_ENCODINGS = {"gb18030": "GBK", "cp1252": "Windows-1252"}
 
 
 class TableFile:
@@ -35,9 +30,10 @@ class TableFile:
         is_matrix: whether it is a covariance or correlation matrix, which comes as one batch.
     """
 
-    def __init__(self, path: str | Stored, options: ReadOptions) -> None:
-        self._remarks: dict[str, bool] = {}  # Each with whether it has been logged.
-        self.name, reader = _open(path, options, self._say)
+    def __init__(self, stored: Stored, options: ReadOptions, **own: Any) -> None:
+        self._remarks: dict[Remark, bool] = {}  # Each with whether it has been logged.
+        self.name = stored.name
+        reader: Reader = format_of(stored).open(stored, options, self._say, **own)
         if options.transpose:
             reader, options = transposed(reader, options, self._say)
         self._matrix = read_matrix(reader, options, self._say) if options.may_be_matrix else None
@@ -67,10 +63,10 @@ class TableFile:
                 missing += np.isnan(table.values).sum(axis=0)
             yield self._finished(table)
         if not rows:
-            raise ValueError(f"{self.name} has no rows of numbers: check that it is the right file")
+            raise no_rows(self.name)
         if missing.any():
-            names = listed([self.columns[at] for at in np.flatnonzero(missing)])
-            self._say(f"found {counted(int(missing.sum()), 'missing cell')}, in {names}")
+            names = [self.columns[at] for at in np.flatnonzero(missing)]
+            self._say("missing-cells", names, count=int(missing.sum()))
         self._log()
 
     def read(self) -> Table:
@@ -96,59 +92,46 @@ class TableFile:
         self._log()
         return replace(table, columns=self.columns, remarks=tuple(self._remarks), name=self.name)
 
-    def _say(self, remark: str) -> None:
-        self._remarks.setdefault(remark, False)
+    def _say(self, *given: Any, **values: Any) -> None:
+        self._remarks.setdefault(file_remark(*given, **values), False)
 
     def _log(self) -> None:
         """Remarks wait for the first rows, so that a bad file gets its one line of error alone."""
         for remark, is_logged in self._remarks.items():
             if not is_logged:
-                logging.getLogger("eckart").warning("%s: %s", self.name, remark)
+                log(remark, self.name)
                 self._remarks[remark] = True
 
 
-def _open(path: str | Stored, options: ReadOptions, say: Say) -> tuple[str, Reader]:
-    """A file's name, and the reader that its first bytes call for."""
-    if isinstance(path, str) and (
-        os.path.isdir(path) or (not os.path.exists(path) and glob.glob(path, recursive=True))
-    ):
-        from eckart.files.readers.parquet import open_many
-
-        return path, open_many(path)
-    stored = Stored(path) if isinstance(path, str) else path
-    reader: Reader
-    if stored.signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        from eckart.files.readers.workbooks import open_workbook
-
-        reader = open_workbook(stored, options, say)
-    elif stored.signature.startswith((b"$FL2", b"$FL3")):
-        from eckart.files.readers.workbooks import open_spss
-
-        reader = open_spss(stored, options)
-    elif stored.is_parquet:
-        from eckart.files.readers.parquet import ParquetReader
-
-        reader = ParquetReader(stored.name, [stored])
-    else:
-        text = Text(stored, options.encoding)
-        reader = GridReader(Delimited(text), options, say)
-        if options.encoding is None and text.encoding in _LEGACY_ENCODINGS:
-            say(f"read the text as {_LEGACY_ENCODINGS[text.encoding]}; --encoding overrides that")
-    return stored.name, reader
+def open_table(path: PathLike, options: ReadOptions | None = None) -> TableFile:
+    """Find a table's layout and columns, without reading more of it than that takes."""
+    stored = rereadable(path)
+    if (entry := format_of(stored)).gives_source:
+        raise ValueError(f"{stored} is {entry.name}, and this needs a table with named columns")
+    return TableFile(stored, options or ReadOptions())
 
 
-def open_table(path: str | os.PathLike[str], options: ReadOptions | None = None) -> TableFile:
-    """Find a table's layout and columns, without reading more of it than that takes.
+def read_file(path: PathLike, options: ReadOptions, layer: str | None = None) -> Table:
+    """A file of any format, whole. The columns of a bare matrix are named V1, V2, ..."""
+    stored = rereadable(path)
+    if not (entry := format_of(stored)).gives_source:
+        return TableFile(stored, options, layer=layer).read()
+    source = entry.open(stored, options, None, layer=layer)
+    if source.n_rows is not None:
+        require_room(stored.name, 16 * source.n_rows * source.n_columns)
+    columns = tuple(map(str, column_names(source.columns, source.n_columns)))
 
-    Args:
-        path: a file; "-" for standard input; or a folder or glob of Parquet files.
-        options: as in `read_table`.
-    """
-    return TableFile(rereadable(path), options or ReadOptions())
+    def table(block: Any) -> list[Table]:
+        labels = None if block.labels is None else block.labels.array
+        # The next block may overwrite this one.
+        values = block.to_numpy() if block is source else block.to_numpy().copy()
+        return [Table(values, columns, labels, is_matrix=source.is_matrix, name=stored.name)]
+
+    return gathered(stored.name, source.reduce(table))
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: PathLike,
     *,
     sheet: str | int | None = None,
     columns: str | Sequence[str] | None = None,
@@ -158,8 +141,9 @@ def read_table(
     encoding: str | None = None,
     decimal: str | None = None,
     matrix: bool | None = None,
+    layer: str | None = None,
 ) -> Table:
-    """Read a table as its owner saved it: delimited text, a workbook, SPSS or Parquet.
+    """Read a file as its owner saved it: a table, or a matrix in any format that `pca` takes.
 
     What is skipped or left out is logged, and is in the result's `remarks`.
 
@@ -176,9 +160,19 @@ def read_table(
         decimal: "." or ",", where the file does not show which.
         matrix: whether this is a covariance or correlation matrix. By default, it is one if it
             looks like one and `columns` is not a sequence.
+        layer: the matrix to take from an .h5ad file, in place of X.
 
     Raises:
         ValueError: the file is damaged or ambiguous. The message gives the place and the cure.
     """
-    options = ReadOptions(sheet, columns, exclude, label, transpose, encoding, decimal, matrix)
-    return open_table(path, options).read()
+    options = ReadOptions(
+        sheet=sheet,
+        columns=columns,
+        exclude=exclude,
+        label=label,
+        transpose=transpose,
+        encoding=encoding,
+        decimal=decimal,
+        matrix=matrix,
+    )
+    return read_file(path, options, layer)

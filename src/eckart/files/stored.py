@@ -7,10 +7,12 @@ import sys
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from glob import iglob
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from eckart.files.atomic import PathLike
+from eckart.messages import quoted
 
 LONGEST_LINE = 32_000_000
 # Real tables shrink 3 to 100 times; a bomb about 1,000 times.
@@ -19,11 +21,21 @@ FREE_INFLATED_BYTES = 64_000_000
 
 
 class Stored:
-    """A file's path, which prints as its name. A pipe is first copied to a temporary file."""
+    """A path, which prints as its name. A pipe is first copied to a temporary file.
+
+    Attributes:
+        is_many: whether it is a folder, or a pattern that matches files.
+        signature: a single file's first bytes.
+    """
 
     def __init__(self, path: PathLike) -> None:
-        self.name = "standard input" if path == "-" else str(path)
-        self.path = Path(path)
+        self.name = "standard input" if path == "-" else os.fspath(path)
+        self.path, self.size, self.signature = Path(path), 0, b""
+        self.is_many = path != "-" and (
+            self.path.is_dir() or (not self.path.exists() and any(iglob(self.name, recursive=True)))
+        )
+        if self.is_many:
+            return
         if path == "-" or not self.path.is_file():
             with nullcontext(sys.stdin.buffer) if path == "-" else self.path.open("rb") as pipe:
                 self._copy(pipe)
@@ -31,7 +43,7 @@ class Stored:
         if not self.size:
             raise ValueError(f"{self.name} is empty: save or export it again")
         with self.path.open("rb") as file:
-            self.signature = file.read(16)
+            self.signature = file.read(32)
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -40,9 +52,16 @@ class Stored:
         return self.name
 
     @property
-    def is_parquet(self) -> bool:
-        # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
-        return bool(re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", self.signature))
+    def root(self) -> Path:
+        """The folder, or the last one that a pattern names in full."""
+        if self.path.is_dir():
+            return self.path
+        return Path(re.split(r"[*?[]", self.name)[0] + "*").parent
+
+    def members(self) -> list[Path]:
+        """The files that a folder holds or a pattern matches, in their natural order."""
+        found = self.path.rglob("*") if self.path.is_dir() else iglob(self.name, recursive=True)
+        return sorted(filter(Path.is_file, map(Path, found)), key=natural_order)
 
     def _copy(self, pipe: BinaryIO) -> None:
         import shutil
@@ -60,13 +79,29 @@ class Stored:
                 shutil.copyfileobj(pipe, copy)
 
 
-def rereadable(path: PathLike) -> str | Stored:
-    """The same path; or for a pipe, that of its copy."""
-    if isinstance(path, Stored):
-        return path
-    name = os.fspath(path)
-    is_pipe = os.path.exists(name) and not (os.path.isfile(name) or os.path.isdir(name))
-    return Stored(name) if name == "-" or is_pipe else name
+def rereadable(path: PathLike) -> Stored:
+    """A path that can be opened again and again, even if it was a pipe."""
+    return path if isinstance(path, Stored) else Stored(path)
+
+
+def natural_order(path: Path) -> tuple[list[Any], str]:
+    """A key that sorts part.2 before part.10."""
+    parts = re.split(r"([0-9]+)", os.fspath(path).casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], os.fspath(path)
+
+
+@contextmanager
+def damage_in(name: object, expected: str, errors: Any = Exception) -> Iterator[None]:
+    """Blame a file for a library's errors, of which zipfile, zlib and NumPy raise a dozen kinds."""
+    try:
+        yield
+    except errors as error:
+        if isinstance(error, ImportError) or getattr(error, "errno", None):
+            raise
+        raise ValueError(
+            f"{name} is damaged, cut short or not {expected} ({quoted(error)}): "
+            "save or copy it again"
+        ) from error
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.labels import RowLabels
+from eckart.messages import Remark
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class Table:
         label_name: the heading above the row labels.
         others: the columns left out of `values` (text, dates, ids), by name.
         is_matrix: whether `values` is a covariance or correlation matrix.
-        remarks: what was skipped or left out, a sentence each.
+        remarks: what was skipped or left out, each a sentence with a `code`.
         name: the file's name, for messages.
         label_columns: where several of `others` name each row together, such as a region and a
             year, their names. `labels` then holds their cells joined.
@@ -33,7 +34,7 @@ class Table:
     label_name: str = ""
     others: Mapping[str, Array] = field(default_factory=dict)
     is_matrix: bool = False
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     name: str = ""
     label_columns: tuple[str, ...] = ()
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
-from eckart.files.readers.arrays import damage_in
+from eckart.files.options import ReadOptions
+from eckart.files.stored import damage_in, rereadable
 from eckart.labels import RowLabels
 from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
@@ -38,7 +39,7 @@ def cells(data: Any, *, layer: str | None = None, genes: Any = None) -> Source:
             "highly_variable". All of them by default.
     """
     if isinstance(data, str | os.PathLike):
-        return open_h5ad(data, genes, layer)
+        return open_h5ad(rereadable(data), ReadOptions(), genes, layer)
     if not hasattr(data, "obs_names"):
         raise ValueError(f"expected an AnnData or an .h5ad file, not {type(data).__name__}")
     return open_anndata(data, genes, layer)
@@ -52,15 +53,17 @@ def open_anndata(data: Any, wanted: Any, layer: str | None = None) -> Source:
     return _open(matrix, _Chosen.of(data.obs_names, data.var, wanted))
 
 
-def open_h5ad(path: PathLike, wanted: Any, layer: str | None = None) -> Source:
+def open_h5ad(
+    path: PathLike, options: ReadOptions, wanted: Any, layer: str | None = None
+) -> Source:
     """The file stays open for as long as the source needs it."""
     io, h5py = require("anndata.io", "anndata"), require("h5py", "anndata")
-    try:
+    if wanted is None:
+        # One name alone is that of a mask in var.
+        is_list = isinstance(options.columns, str) and "," in options.columns
+        wanted = str(options.columns).split(",") if is_list else options.columns
+    with damage_in(path, "an .h5ad file"):
         file = h5py.File(path, "r")
-    except OSError as error:
-        if error.errno:
-            raise
-        raise ValueError(f"{path} is damaged, or is not an .h5ad file: write it again") from error
     if not all("encoding-type" in getattr(file.get(key), "attrs", ()) for key in ("obs", "var")):
         raise ValueError(
             f"{path} is an HDF5 file, but not an .h5ad file of AnnData 0.7 or later: "
@@ -85,7 +88,7 @@ def _check_stored(matrix: Any) -> None:
     """All but the indices themselves, which are checked as they are read."""
     starts = matrix.group["indptr"][:]
     check_starts(starts)
-    lines = matrix.shape[matrix.format == "csc"]
+    lines = matrix.shape[1 if matrix.format == "csc" else 0]
     entries = min(len(matrix.group[part]) for part in ("data", "indices"))
     if len(starts) != lines + 1 or starts[0] or starts[-1] > entries:
         raise ValueError("indptr does not match the matrix")

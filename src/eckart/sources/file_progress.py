@@ -27,7 +27,8 @@ class Progress:
             yield from items
             return
         self._passes += 1
-        title, bar = self._name + f", pass {self._passes}" * (self._passes > 1), None
+        title = f"{self._name}, pass {self._passes}" if self._passes > 1 else self._name
+        bar = None
         with ExitStack() as cleanup:
             for item in items:
                 if bar is None and time.monotonic() - self._began > QUIET_SECONDS:

@@ -1,17 +1,22 @@
 """A file of any format as a source: one block if it is small or wide, and batches otherwise."""
 
-import logging
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from eckart.files.atomic import PathLike
+from eckart.files.formats import format_of
+from eckart.files.layout.columns import Column, Kind, assign_roles
 from eckart.files.options import ReadOptions
 from eckart.files.readers import arrays
-from eckart.files.stored import rereadable
+from eckart.files.readers.reader import gathered, joined
+from eckart.files.reading import TableFile
+from eckart.files.remarks import say_nothing
+from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
+from eckart.messages import Remark, log
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.sources.block import Block
@@ -20,9 +25,6 @@ from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
 from eckart.system.memory import fits
-
-if TYPE_CHECKING:
-    from eckart.files.reading import TableFile
 
 # With fewer rows than this for each column, a summary takes as much memory as the rows do.
 WIDE = 4
@@ -45,34 +47,29 @@ def open_file(
     options: ReadOptions = ReadOptions(),  # noqa: B008
     layer: str | None = None,
 ) -> Source:
-    """The numbers of a table, .npy, .npz, Matrix Market or .h5ad file.
+    """The numbers of a file in any format.
 
     Args:
         wanted: the columns to give, in order, where the file names its columns.
         layer: the matrix to take from an .h5ad file, in place of X.
     """
-    path = rereadable(path)
-    name, kind = str(path), arrays.array_format(path)
-    if layer is not None and kind != "h5ad":
-        raise ValueError(f"{name} has no layers, as only .h5ad files do: leave out --layer")
-    if kind is None:
-        return _open_table(path, wanted, options)
-    _refuse_options(name, options, kind)
-    if kind == "h5ad":
-        from eckart.sources.anndata import open_h5ad
-
-        return open_h5ad(path, wanted or _genes(options.columns), layer)
-    if kind == "npy":
-        return _open_npy(arrays.NpyFile(path, options.transpose), wanted, options)
-    matrix = arrays.read_npz(path) if kind == "npz" else arrays.read_matrix_market(path)
-    matrix = matrix.T if options.transpose else matrix
-    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], wanted, options), options)
+    stored = rereadable(path)
+    if (entry := format_of(stored)).gives_source:
+        return entry.open(stored, options, wanted, layer=layer)
+    if wanted is None:
+        return table_source(TableFile(stored, options, layer=layer))
+    names = tuple(map(str, wanted))
+    choice = replace(options, columns=options.columns or names, matrix=False)
+    file = TableFile(stored, choice, layer=layer)
+    if options.columns and _stand_in_for(file.columns, names):
+        template = "the chosen columns are matched to the model's by position, not by name"
+        log(Remark("by-position", template), file.name)
+        file.columns = names
+    return table_source(file, wanted)
 
 
-def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
+def table_source(file: TableFile, wanted: Names | None = None) -> Source:
     """An open table's rows. It is read for as long as it may yet prove small or wide."""
-    from eckart.files.readers.reader import gathered, joined
-
     progress = Progress(file.name, lambda: file.fraction_read)
 
     def tables() -> Iterator[Table]:
@@ -89,7 +86,8 @@ def table_source(file: "TableFile", wanted: Names | None = None) -> Source:
     for table in rest:
         held.append(table)
         n_rows += len(table.values)
-        width = len(table.columns) + LABEL_VALUES * (len(table.others) + (table.labels is not None))
+        n_texts = len(table.others) + (0 if table.labels is None else 1)
+        width = len(table.columns) + LABEL_VALUES * n_texts
         if not _is_read_whole(n_rows, len(table.columns), width):
             break
     else:
@@ -111,20 +109,6 @@ def _is_read_whole(n_rows: int, n_columns: int, width: int) -> bool:
     return size <= BLOCK_VALUES or (n_rows < WIDE * n_columns and fits(3 * 8 * size))
 
 
-def _open_table(path: PathLike, wanted: Names | None, options: ReadOptions) -> Source:
-    from eckart.files.reading import open_table
-
-    if wanted is None:
-        return table_source(open_table(path, options))
-    names = tuple(map(str, wanted))
-    file = open_table(path, replace(options, columns=options.columns or names, matrix=False))
-    if options.columns and _stand_in_for(file.columns, names):
-        remark = "%s: the chosen columns are matched to the model's by position, not by name"
-        logging.getLogger("eckart").warning(remark, file.name)
-        file.columns = names
-    return table_source(file, wanted)
-
-
 def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
     """Whether some wanted columns have other names, and all the rest are in their places."""
     if len(chosen) != len(wanted) or chosen == wanted:
@@ -133,8 +117,22 @@ def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
     return all(a == b or not shared & {a, b} for a, b in zip(chosen, wanted, strict=True))
 
 
-def _open_npy(file: arrays.NpyFile, wanted: Names | None, options: ReadOptions) -> Source:
-    name, n_rows, n_columns = str(file.path), file.n_rows, file.n_columns
+def open_npz(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
+    return _whole_matrix(stored.name, arrays.read_npz(stored), options, wanted)
+
+
+def open_matrix_market(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
+    return _whole_matrix(stored.name, arrays.read_matrix_market(stored), options, wanted)
+
+
+def _whole_matrix(name: str, matrix: Any, options: ReadOptions, wanted: Names | None) -> Source:
+    matrix = matrix.T if options.transpose else matrix
+    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], wanted, options), options)
+
+
+def open_npy(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
+    file = arrays.NpyFile(stored, options.transpose)
+    name, n_rows, n_columns = stored.name, file.n_rows, file.n_columns
     chosen = _chosen(name, n_columns, wanted, options)
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
         return _matrix_block(name, next(file.blocks(n_rows)), chosen, options)
@@ -176,22 +174,6 @@ def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOption
         if wanted and wanted != names and set(wanted) <= set(names):
             return _Choice(positions_of(wanted, names), wanted)
         return _Choice()
-    from eckart.files.layout.columns import Column, Kind, assign_roles
-
     columns = [Column(str(heading), Kind.NUMBERS) for heading in names]
-    positions = list(assign_roles(name, columns, options, lambda remark: None).variables)
+    positions = list(assign_roles(name, columns, options, say_nothing).variables)
     return _Choice(positions, None if wanted else tuple(names[j] for j in positions))
-
-
-def _genes(columns: Any) -> Any:
-    """A list of genes; or one name, which is that of a mask in `var`."""
-    return columns.split(",") if isinstance(columns, str) and "," in columns else columns
-
-
-def _refuse_options(name: str, options: ReadOptions, kind: str) -> None:
-    useless = ["sheet", "label", "encoding", "decimal", "keep"]
-    if kind == "h5ad":
-        useless += ["exclude", "transpose", "matrix"]
-    for option in useless:
-        if getattr(options, option):
-            raise ValueError(f"{name} is not a table, so --{option} does not apply: leave it out")

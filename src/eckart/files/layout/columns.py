@@ -1,4 +1,4 @@
-"""What each column is, and which of them become variables, row labels or bystanders."""
+"""What each column is, and which of them become variables, row labels or neither."""
 
 import math
 import re
@@ -19,8 +19,9 @@ from eckart.files.layout.numerals import (
     kinds_of,
     text_of,
 )
-from eckart.files.options import ReadOptions
-from eckart.messages import Say, counted, listed, quoted
+from eckart.files.options import ReadOptions, option
+from eckart.files.remarks import Say
+from eckart.messages import listed, quoted
 from eckart.names import column_names
 
 _ID = re.compile(
@@ -34,13 +35,16 @@ _SHORTEST_COUNTER = 6
 
 
 class Kind(Enum):
-    """What a column holds. Each value names it in a remark."""
+    """What a column holds. Each value is the code of the remark that leaves it out."""
 
-    NUMBERS = "column of numbers"
-    TEXT = "text or date column"
-    ID = "id, code or year column"
-    COUNTER = "row counter"
-    EMPTY = "empty column"
+    NUMBERS = "numbers"
+    TEXT = "text-columns"
+    ID = "id-columns"
+    COUNTER = "counter-columns"
+    EMPTY = "empty-columns"
+
+
+NO_VARIABLES = (Kind.TEXT, Kind.ID, Kind.COUNTER)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +66,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Roles:
+class ColumnRoles:
     """The positions of the columns to deliver."""
 
     variables: Sequence[int]
@@ -125,7 +129,7 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.COUNTER
     else:
         kind = Kind.NUMBERS
-    may_label = kind in (Kind.TEXT, Kind.ID, Kind.COUNTER) or (is_unnamed and numbers > 0)
+    may_label = kind in NO_VARIABLES or (is_unnamed and numbers > 0)
     is_distinct = may_label and len(set(map(text_of, cells))) == len(cells)
     return Column(name, kind, is_distinct, is_unnamed)
 
@@ -164,7 +168,7 @@ def _parts(given: str) -> list[str]:
     return list(filter(str.strip, re.split("[,，]", given)))
 
 
-class Names:
+class ColumnFinder:
     """Finds the columns that a user names."""
 
     def __init__(self, file: str, columns: Sequence[Column]) -> None:
@@ -218,8 +222,10 @@ def first_label(columns: Sequence[Column]) -> int | None:
     return None
 
 
-def assign_roles(file: str, columns: Sequence[Column], options: ReadOptions, say: Say) -> Roles:
-    names = Names(file, columns)
+def assign_roles(
+    file: str, columns: Sequence[Column], options: ReadOptions, say: Say
+) -> ColumnRoles:
+    names = ColumnFinder(file, columns)
     excluded, kept = names.select(options.exclude), names.select(tuple(options.keep))
     label = first_label(columns) if options.label is None else names.find(options.label)[0]
     if options.columns is None:
@@ -238,17 +244,15 @@ def assign_roles(file: str, columns: Sequence[Column], options: ReadOptions, say
         left = listed([column.name for column in columns])
         raise ValueError(
             f"{file} has no column of numbers to analyse among {left}: "
-            "name them with --columns, or try --transpose"
+            f"name them with {option('columns')}, or try {option('transpose', True)}"
         )
     taken = {*variables, *excluded, *kept}
     _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)
     if options.columns is None and len(variables) == 1:
-        only = quoted(columns[variables[0]].name)
-        say(f"{only} is the only variable; a table in long form must be pivoted first")
+        say("one-variable", [columns[variables[0]].name])
     used = {*variables, *excluded, label}
-    bystanders = (Kind.TEXT, Kind.ID, Kind.COUNTER)
-    others = {at for at, c in enumerate(columns) if c.kind in bystanders and at not in used}
-    return Roles(variables, label, sorted(others | kept.keys()))
+    others = {at for at, c in enumerate(columns) if c.kind in NO_VARIABLES and at not in used}
+    return ColumnRoles(variables, label, sorted(others | kept.keys()))
 
 
 def _say_left_out(
@@ -256,11 +260,7 @@ def _say_left_out(
 ) -> None:
     labels = None if label is None else columns[label]
     if labels and labels in left_out and labels.kind is not Kind.TEXT:
-        say(
-            f"column {quoted(labels.name)} names the rows and is left out; --columns brings it back"
-        )
-    for kind in Kind:
-        names = [c.name for c in left_out if c.kind is kind and c is not labels]
-        cure = "; --columns brings it back" if kind in (Kind.ID, Kind.COUNTER) else ""
-        if names:
-            say(f"left out {counted(len(names), kind.value)}: {listed(names)}{cure}")
+        say("label-column", [labels.name])
+    for kind in *NO_VARIABLES, Kind.EMPTY:
+        if names := [c.name for c in left_out if c.kind is kind and c is not labels]:
+            say(kind.value, names)

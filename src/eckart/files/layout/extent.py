@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from eckart.files.layout.headers import (
     best_header,
@@ -33,7 +33,7 @@ def is_blank(cells: Sequence[Cell]) -> bool:
     return not any(map(text_of, cells))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     """The shape of a table's body, and the rows above it.
 
@@ -53,10 +53,10 @@ class Layout:
     width: int
     numeric: Sequence[int]
     start: int
-    headings: Sequence[str] | None
-    titles: Sequence[Row]
-    subheads: Sequence[Row]
-    lacks_corner: bool
+    headings: Sequence[str] | None = None
+    titles: Sequence[Row] = ()
+    subheads: Sequence[Row] = ()
+    lacks_corner: bool = False
     longest_text: int
     categories: Collection[str] = ()
 
@@ -84,7 +84,8 @@ class Layout:
             return False
         entries = [cells[column] for column in self.numeric if column < len(cells)]
         # In the first column, a number and a word may be a numbered note.
-        if are_failed_values(entries) or are_quantities(entries[0 in self.numeric[:1] :]):
+        measured = entries[1:] if 0 in self.numeric[:1] else entries
+        if are_failed_values(entries) or are_quantities(measured):
             return False
         kinds = kinds_of(entries)
         if reads_as_note(cells) and kind_of(cells[0]) != MARK:
@@ -127,8 +128,11 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
         label_of(rows[at][1]) for at in data if summary_in(rows[at][1]) not in (None, SUM)
     )
     categories = {label for label, count in labels.items() if count > 1}
+    layout = Layout(
+        width=width, numeric=numeric, start=start, longest_text=longest, categories=categories
+    )
     if not heads:
-        return Layout(width, numeric, start, None, rows[:first], (), False, longest, categories)
+        return replace(layout, titles=rows[:first])
 
     header = best_header(rows, heads) if named is None else named
     names = list(filter(None, map(text_of, rows[header][1])))
@@ -139,16 +143,19 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
     headings = headings_of(rows[header][1], [cells for _, cells in subheads], width)
     filled = max((len(kinds[at].rstrip()) for at in data), default=0)
     lacks_corner = len(headings) == filled - 1 and len(kinds[header]) < width
-    headings = [""] * lacks_corner + headings
+    headings = ["", *headings] if lacks_corner else headings
     if lacks_corner or len(kinds[header]) >= filled:
         headings += [""] * (filled - len(headings))
     else:
         width = len(headings)  # The first row of data will be refused for its length.
-    numeric = [column for column in numeric if column < len(headings)]
-    titles = [rows[at] for at in range(header) if at not in heads]
-    width = max(width, len(headings))
-    return Layout(
-        width, numeric, start, headings, titles, subheads, lacks_corner, longest, categories
+    return replace(
+        layout,
+        width=max(width, len(headings)),
+        numeric=[column for column in numeric if column < len(headings)],
+        headings=headings,
+        titles=[rows[at] for at in range(header) if at not in heads],
+        subheads=subheads,
+        lacks_corner=lacks_corner,
     )
 
 

@@ -10,7 +10,14 @@ from eckart.files.layout.ambiguities import (
     check_percentages,
     check_short_header,
 )
-from eckart.files.layout.columns import Column, Kind, Roles, counted_on, describe, unique_names
+from eckart.files.layout.columns import (
+    Column,
+    ColumnRoles,
+    Kind,
+    counted_on,
+    describe,
+    unique_names,
+)
 from eckart.files.layout.extent import find_layout, is_blank
 from eckart.files.layout.matrices import squared_triangle
 from eckart.files.layout.numerals import (
@@ -24,18 +31,22 @@ from eckart.files.layout.numerals import (
     shown_decimal,
     text_of,
 )
-from eckart.files.layout.rows import Body, Part, Pass, check_gap, groups_of, shown
+from eckart.files.layout.rows import Body, BulkRows, RowPass, check_gap, groups_of, shown
 from eckart.files.layout.totals import MEAN, is_total, summary_in
-from eckart.files.options import ReadOptions
-from eckart.files.readers.reader import SAMPLE_ROWS, Reader, gathered
+from eckart.files.options import ReadOptions, option
+from eckart.files.readers.reader import JUDGED_ROWS, Reader, gathered, no_rows
+from eckart.files.remarks import Say, say_nothing
+from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
-from eckart.messages import Say, counted, listed, quoted
+from eckart.files.text.streams import TextFile
+from eckart.messages import quoted
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
 _SAMPLE_CELLS = 30_000
 _FEWEST_SAMPLE_ROWS = 20
+_GUESSED_ENCODINGS = {"gb18030": "GBK", "cp1252": "Windows-1252"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +107,7 @@ class GridReader(Reader):
                 check_gap(self._grid.place, sample[-1][0] if sample else 0, row[0])
                 continue
             enough = len(sample) >= _FEWEST_SAMPLE_ROWS and cells > _SAMPLE_CELLS
-            if enough or len(sample) == SAMPLE_ROWS or cells > 100 * _SAMPLE_CELLS:
+            if enough or len(sample) == JUDGED_ROWS or cells > 100 * _SAMPLE_CELLS:
                 return sample, False
             sample.append(row)
             cells += len(row[1])
@@ -125,8 +136,8 @@ class GridReader(Reader):
         if not data:
             # A row of the wrong length is the likelier cause, and the pass names it.
             self.columns = []
-            list(self._pass(Roles([])).over(self._row_groups(layout.start)))
-            raise ValueError(f"{self.name} has no rows of numbers: check the file and --sheet")
+            list(self._pass(ColumnRoles([])).over(self._row_groups(layout.start)))
+            raise no_rows(self.name)
         headings = layout.headings or [""] * layout.used
         by_column = zip(*(cells for _, cells in data), strict=False)
         named = zip(unique_names(headings), headings, by_column, strict=False)
@@ -136,22 +147,21 @@ class GridReader(Reader):
     def _say_top(self, say: Say) -> None:
         layout = self._layout
         if layout.titles:
-            titles = [shown(cells) for _, cells in layout.titles]
-            say(f"skipped {counted(len(titles), 'line')} above the table: {listed(titles, 3)}")
+            say("titles-skipped", [shown(cells) for _, cells in layout.titles])
         for _, cells in layout.subheads:
             if not self._body.sets_aside(cells):
-                say(f"took {quoted(shown(cells))} as part of the header")
+                say("header-row", row=shown(cells))
         if self._means:
-            say(f"kept rows among the data that look like averages: {listed(self._means, 3)}")
+            say("averages-kept", self._means)
         if layout.headings is None:
-            say("there is no header, so the columns are named V1, V2, ...")
+            say("no-header")
             return
         if not any(kind_of(name) == WORD for name in layout.headings[1:] or layout.headings):
-            say(f"took the row {quoted(shown(layout.headings))} as the header")
+            say("header-of-numbers", row=shown(layout.headings))
         pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
         renamed = [c.name for name, c in pairs if name != c.name and c.kind is not Kind.EMPTY]
         if renamed:
-            say(f"blank or repeated headings became {listed(renamed)}")
+            say("headings-renamed", renamed)
 
     def _look_further(self) -> None:
         """Settle what the first rows cannot: whether empty columns stay so, and counters count."""
@@ -162,13 +172,13 @@ class GridReader(Reader):
         if not doubtful:
             return
         counts: dict[int, Sequence[float]] = dict.fromkeys(doubtful, (-1, 0))
-        roles = Roles([], None, sorted(doubtful))
+        roles = ColumnRoles([], None, sorted(doubtful))
         for table in self._pass(roles).over(self._parts(roles, self._layout.start)):
             for at in sorted(doubtful):
                 column = columns[at]
                 cells = table.others[column.name]
                 if column.kind is Kind.EMPTY:
-                    filled = list(islice(dict.fromkeys(cells), SAMPLE_ROWS))
+                    filled = list(islice(dict.fromkeys(cells), JUDGED_ROWS))
                     kind = describe(column.name, filled).kind
                     kind = Kind.NUMBERS if kind is Kind.COUNTER else kind
                 else:
@@ -210,7 +220,8 @@ class GridReader(Reader):
         line, cell, at = doubt
         raise ValueError(
             f"{self._grid.place(line)}, column {quoted(self.columns[at].name)}: {quoted(cell)} "
-            "may have a decimal mark or a thousands separator; give --decimal . or --decimal ,"
+            "may have a decimal mark or a thousands separator; "
+            f"give {option('decimal', '.')} or {option('decimal', ',')}"
         )
 
     def _is_doubtful(self, cell: Cell, among_whole_numbers: bool) -> bool:
@@ -222,17 +233,17 @@ class GridReader(Reader):
     def _row_groups(self, start: int) -> Iterator[list[Row]]:
         return groups_of(self._grid.rows(start))
 
-    def _parts(self, roles: Roles, start: int) -> Iterator[list[Row] | Part]:
+    def _parts(self, roles: ColumnRoles, start: int) -> Iterator[list[Row] | BulkRows]:
         if isinstance(self._grid, Sheet) or not self._grid.text.is_larger_than(BULK_BYTES):
             return self._row_groups(start)
-        from eckart.files.text.fast_path import Bulk
+        from eckart.files.text.fast_path import BulkParser
 
-        return Bulk(self._grid, self._body, self, roles).parts(start)
+        return BulkParser(self._grid, self._body, self, roles).parts(start)
 
-    def _pass(self, roles: Roles, say: Say = lambda _: None) -> Pass:
-        return Pass(self._body, self, roles, say)
+    def _pass(self, roles: ColumnRoles, say: Say = say_nothing) -> RowPass:
+        return RowPass(self._body, self, roles, say)
 
-    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+    def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:
         start = self._layout.start
         names = {at: self.columns[at].name for at in roles.variables}
         check_percentages(self._body, self._sampled, names)
@@ -249,9 +260,21 @@ class GridReader(Reader):
             start = second if trial.skips_summaries(top[:1]) else start
         yield from self._pass(roles, say).over(self._parts(roles, start))
 
-    def head(self, roles: Roles, count: int) -> Table:
+    def head(self, roles: ColumnRoles, count: int) -> Table:
         return gathered(self.name, self._pass(roles).over([self._first_rows[:count]]))
 
     @property
     def fraction_read(self) -> float:
         return 1.0 if isinstance(self._grid, Sheet) else self._grid.text.fraction_read
+
+
+def open_text(stored: Stored, options: ReadOptions, say: Say) -> Reader:
+    text = TextFile(stored, options.encoding)
+    reader = GridReader(Delimited(text), options, say)
+    if options.encoding is None and text.encoding in _GUESSED_ENCODINGS:
+        say(
+            "encoding-guessed",
+            encoding=_GUESSED_ENCODINGS[text.encoding],
+            option=option("encoding"),
+        )
+    return reader

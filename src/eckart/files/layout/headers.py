@@ -217,7 +217,7 @@ def headings_of(
     header: Sequence[Cell], subheads: Sequence[Sequence[Cell]], width: int
 ) -> list[str]:
     """The header's names, with those that are blank or repeat completed from its other rows."""
-    names = list(map(clean_name, header[_is_commented_header(header, width) :]))
+    names = list(map(clean_name, header[1:] if _is_commented_header(header, width) else header))
     names[0] = names[0].removeprefix("# ")
     for cells in subheads:
         if len(cells) == len(names):

@@ -1,28 +1,30 @@
 """Tables that must be seen whole: those with their variables in rows, and matrices."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from eckart.files.layout.columns import (
     Column,
+    ColumnFinder,
+    ColumnRoles,
     Kind,
-    Names,
-    Roles,
     assign_roles,
     clean_name,
     first_label,
     unique_names,
 )
 from eckart.files.layout.matrices import as_matrix, may_start_matrix
-from eckart.files.options import ReadOptions
+from eckart.files.options import ReadOptions, option
 from eckart.files.readers.reader import ArrayReader, Reader, gathered, texts
+from eckart.files.remarks import Say
 from eckart.files.table import Table
-from eckart.messages import Say
 from eckart.names import column_names
 
 # A look at this many rows and columns shows that most tables are no matrix.
-_CORNER = 20
+_FIRST_LOOK = 20
 
 
 def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, ReadOptions]:
@@ -30,7 +32,7 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
 
     `label` names a column of the file. `exclude` may name its columns, as well as its rows.
     """
-    names = Names(reader.name, reader.columns)
+    names = ColumnFinder(reader.name, reader.columns)
     excluded, exclude = names.divide(options.exclude)
     label = options.label
     if label is None and reader.columns[0].kind is Kind.TEXT:
@@ -52,8 +54,9 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
 def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
     """The file as a covariance or correlation matrix, if it is one."""
     is_sure = bool(options.matrix or reader.is_triangle)
-    remarks: list[str] = []
-    table = _square(reader, options, is_sure, remarks.append)
+    # What is said of the rows waits until they have proved to be a matrix.
+    remarks: list[Callable[[], None]] = []
+    table = _square(reader, options, is_sure, lambda *a, **k: remarks.append(partial(say, *a, **k)))
     if table is None:
         return None
     names = list(table.columns)
@@ -72,16 +75,15 @@ def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
             return None
         raise ValueError(
             f"{reader.name} is taken for a covariance or correlation matrix, but {matrix}: "
-            "mend it, or give --no-matrix if its rows are observations"
+            f"mend it, or give {option('matrix', False)} if its rows are observations"
         )
     is_evident = is_sure or is_named or np.any(matrix % 1)
     if not is_evident and np.linalg.eigvalsh(matrix / matrix.max())[0] < -1e-9:
         return None  # A few counts can be symmetric by chance.
 
     for remark in remarks:
-        say(remark)
-    kind = "correlation" if is_unit else "covariance"
-    say(f"took the table as a {kind} matrix; --no-matrix reads its rows as observations")
+        remark()
+    say("correlation-matrix" if is_unit else "covariance-matrix", option=option("matrix", False))
     columns = [Column(name, Kind.NUMBERS) for name in names]
     choice = ReadOptions(columns=options.columns, exclude=options.exclude)
     chosen = assign_roles(reader.name, columns, choice, say).variables
@@ -93,7 +95,7 @@ def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Ta
     """All the numbers, unless their shape or their first rows show that they are no matrix."""
     columns = reader.columns
     if options.label is not None:
-        label: int | None = Names(reader.name, columns).find(options.label)[0]
+        label: int | None = ColumnFinder(reader.name, columns).find(options.label)[0]
     elif (label := first_label(columns)) is None:
         label = next((at for at, column in enumerate(columns) if column.kind is Kind.TEXT), None)
     variables = [at for at, c in enumerate(columns) if c.kind is not Kind.TEXT and at != label]
@@ -103,10 +105,12 @@ def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Ta
         return None
     names = tuple(columns[at].name for at in variables)
     try:
-        if not is_sure and not _starts_as_matrix(reader, Roles(variables[:_CORNER], label), names):
+        if not is_sure and not _starts_as_matrix(
+            reader, ColumnRoles(variables[:_FIRST_LOOK], label), names
+        ):
             return None
         tables, n_rows = [], 0
-        for table in reader.tables(Roles(variables, label), say):
+        for table in reader.tables(ColumnRoles(variables, label), say):
             tables.append(table)
             if (n_rows := n_rows + len(table.values)) > len(names) and not is_sure:
                 return None
@@ -118,7 +122,7 @@ def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Ta
         return None  # The fault may lie in a column that will not be read.
 
 
-def _starts_as_matrix(reader: Reader, corner: Roles, names: tuple[str, ...]) -> bool:
+def _starts_as_matrix(reader: Reader, corner: ColumnRoles, names: tuple[str, ...]) -> bool:
     head = reader.head(corner, len(corner.variables))
     is_named = head.labels is not None and set(map(clean_name, head.labels)) <= set(names)
     return is_named or may_start_matrix(head.values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import Roles
+from eckart.files.layout.columns import ColumnRoles
 from eckart.files.layout.extent import Layout, is_blank
 from eckart.files.layout.numerals import (
     DECIMAL_NAMES,
@@ -22,9 +22,11 @@ from eckart.files.layout.numerals import (
 )
 from eckart.files.layout.subtotals import NumericHeader, Subtotals
 from eckart.files.layout.totals import Tally, is_total, label_of, summary_in
+from eckart.files.options import option
 from eckart.files.readers.reader import Reader, picked, texts
+from eckart.files.remarks import Say
 from eckart.files.table import Table
-from eckart.messages import Say, counted, listed, quoted
+from eckart.messages import counted, quoted
 
 # Excel can save a sheet's 1,048,576 empty rows.
 LONGEST_GAP = 1_100_000
@@ -81,7 +83,7 @@ class Body:
 
 
 @dataclass
-class Part:
+class BulkRows:
     """Rows that were read in bulk, and the lines that they end at and that were empty."""
 
     table: Table
@@ -91,12 +93,12 @@ class Part:
 
 
 @dataclass
-class Pass:
+class RowPass:
     """Rows that may be the footer are held back until more data or the end settles it."""
 
     body: Body
     reader: Reader
-    roles: Roles
+    roles: ColumnRoles
     say: Say
     _held: list[Row] = field(default_factory=list)
     _empty_rows: int = 0
@@ -109,7 +111,7 @@ class Pass:
         names = [headings[at] for at in self.roles.variables if headings]
         self._header = NumericHeader("".join(headings[:1]), names)
 
-    def over(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
+    def over(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
         """Each table waits for the next, since the last row of all may be an unlabelled total."""
         last = None
         for table in self._tables(parts):
@@ -121,9 +123,9 @@ class Pass:
                 yield last
             last = table
         if found := self._subtotals.found:
-            self.say(f"skipped {counted(len(found), 'row')} of subtotals: {listed(found, 3)}")
+            self.say("subtotals-skipped", found)
         if last is not None and self._tally.ends_in_total(last.values[-1]):
-            self.say("skipped the last row of numbers, which is the total of the others")
+            self.say("last-row-skipped")
             last = picked(last, slice(-1))
         if last is not None and len(last.values):
             yield last
@@ -137,9 +139,9 @@ class Pass:
                 "tables; save each in a file of its own, or join them under one header"
             )
 
-    def _tables(self, parts: Iterable[list[Row] | Part]) -> Iterator[Table]:
+    def _tables(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
         for part in parts:
-            if isinstance(part, Part):
+            if isinstance(part, BulkRows):
                 yield from self._release(len(self._held))
                 self._last_filled = part.last_line
                 self._empty_rows += part.empty_rows
@@ -176,16 +178,15 @@ class Pass:
         while self._starts_with_data():
             yield from self._release(1)
         if doubtful := [label for label in self._subtotals.doubtful if summary_in([label])]:
-            self.say(f"kept rows among the data that look like totals: {listed(doubtful, 3)}")
+            self.say("totals-kept", doubtful)
         if not self.skips_summaries(self._held):
             yield from self._release(len(self._held))
         if notes:
-            self.say(
-                f"skipped {counted(len(notes), 'line')} below the table: {listed(notes[::-1], 3)}"
-            )
-        for count, noun in (self._comments, "comment line"), (self._empty_rows, "empty row"):
-            if count:
-                self.say(f"skipped {counted(count, noun)}")
+            self.say("footnotes-skipped", notes[::-1])
+        if self._comments:
+            self.say("comments-skipped", count=self._comments)
+        if self._empty_rows:
+            self.say("empty-rows-skipped", count=self._empty_rows)
 
     def _starts_with_data(self) -> bool:
         """Whether the first held row only bears a summary's name, as Max can."""
@@ -199,13 +200,12 @@ class Pass:
         """Whether one of these rows is the total or the mean of the data, as its label says."""
         claims = [cells for _, cells in rows if is_total(cells)]
         if any(map(self._is_borne_out, claims)):
-            names = listed([shown(cells) for _, cells in rows], 3)
-            self.say(f"skipped {counted(len(rows), 'row')} of totals or averages: {names}")
+            self.say("totals-skipped", [shown(cells) for _, cells in rows])
             return True
         if claims:
-            self.say(f"kept {quoted(shown(claims[0]))} as data: the other rows do not add up to it")
+            self.say("total-not-borne-out", row=shown(claims[0]))
         elif len(doubts := [shown(cells) for _, cells in rows if summary_in(cells)]) > 1:
-            self.say(f"kept rows among the data that look like totals: {listed(doubts, 3)}")
+            self.say("totals-kept", doubts)
         return False
 
     def _is_borne_out(self, cells: Sequence[Cell]) -> bool:
@@ -250,13 +250,15 @@ class Pass:
         return numbers
 
     def _refusal(self, line: int, at: int, cell: Cell, number: float | None) -> ValueError:
-        fault = "is not a number; mend or empty the cell, or leave the column out with --exclude"
+        cure = f"mend or empty the cell, or leave the column out with {option('exclude')}"
+        fault = f"is not a number; {cure}"
         if number is not None:
-            fault = "is infinite; mend or empty the cell, or leave the column out with --exclude"
+            fault = f"is infinite; {cure}"
         elif kind_of(cell) == NUMBER:
             mark = DECIMAL_NAMES[self.body.numerals.decimal]
-            fault = f"does not fit a file with a decimal {mark}; mend the cell, or give --decimal"
+            cure = f"mend the cell, or give {option('decimal')}"
+            fault = f"does not fit a file with a decimal {mark}; {cure}"
         elif at == 0:
-            fault += " or --label"
+            fault += f" or {option('label')}"
         column = quoted(self.reader.columns[at].name)
         return ValueError(f"{self.body.place(line)}, column {column}: {quoted(cell)} {fault}")

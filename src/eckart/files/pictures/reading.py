@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,13 +15,14 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from eckart.arrays import Array
 from eckart.files.atomic import PathLike
+from eckart.files.stored import natural_order
 from eckart.system.extras import require
 from eckart.system.threads import map_threads
 
 MOST_PIXELS = 120_000_000
 # Pillow tells the true depth of these, so that none loses bits unnoticed.
 EXACT_FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
-FORMATS = (*EXACT_FORMATS, "JPEG2000", *(["AVIF"] if find_spec("PIL.AvifImagePlugin") else []))
+READ_FORMATS = (*EXACT_FORMATS, "JPEG2000", *(["AVIF"] if find_spec("PIL.AvifImagePlugin") else []))
 # Smaller files spend their time in Python, where threads only hinder each other.
 THREADED_BYTES = 50_000
 # Folders of copies and thumbnails that other programs leave, beside those that start with a dot.
@@ -63,7 +63,7 @@ def files_in(folder: PathLike) -> list[Path]:
 
 def entries_of(folder: PathLike) -> Iterator[Path]:
     """A folder's own files and folders, in the same order and without hidden folders."""
-    for entry in sorted(Path(folder).iterdir(), key=_natural_order):
+    for entry in sorted(Path(folder).iterdir(), key=natural_order):
         if entry.is_dir() and (entry.name.startswith(".") or entry.name in HIDDEN):
             report_skipped(entry, "it is a hidden folder")
         elif entry.is_dir() or entry.is_file():
@@ -108,7 +108,7 @@ def read_exactly(path: PathLike) -> Array:
 
 def read_reduced(path: PathLike, most_pixels: int) -> Array:
     """A file's picture, shrunk to at most so many pixels. A JPEG is never decoded in full."""
-    with _opened(path, FORMATS) as image:
+    with _opened(path, READ_FORMATS) as image:
         size = fitted_size(image.size, most_pixels)
         image.draft(None, (2 * size[0], 2 * size[1]))
         ImageOps.exif_transpose(image, in_place=True)
@@ -202,8 +202,3 @@ def _deep_colour(path: PathLike, image: Any) -> Array:
     pixels = pixels.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else pixels
     down, along = (-1 if orientation in flips else 1 for flips in ((3, 4, 7, 8), (2, 3, 6, 7)))
     return pixels[::down, ::along]
-
-
-def _natural_order(path: Path) -> tuple[list[Any], str]:
-    parts = re.split(r"([0-9]+)", path.name.casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], os.fspath(path)

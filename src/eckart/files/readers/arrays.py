@@ -6,47 +6,36 @@ Nothing in them is ever unpickled, and the sizes that they claim are checked bef
 import math
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
 from io import FileIO
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
+from eckart.files.formats import format_of
+from eckart.files.stored import damage_in, rereadable
 from eckart.system.memory import require_memory
 
-ArrayFormat = Literal["npy", "npz", "mtx", "h5ad"]
-
-SIGNATURES: dict[bytes, ArrayFormat] = {
-    b"\x93NUMPY": "npy",
-    b"%%MatrixMarket": "mtx",
-    b"\x89HDF\r\n": "h5ad",
-}
-# An archive or a packed file could hold a table as well, so there the name decides.
-ENDINGS: dict[str, ArrayFormat] = {".npz": "npz", ".mtx.gz": "mtx", ".mtx.bz2": "mtx"}
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
 
 
-def array_format(path: PathLike) -> ArrayFormat | None:
-    """Which of these formats a file has, or None for anything else, such as a table or a pipe."""
+def array_format(path: PathLike) -> str | None:
+    """The name of a file's format, if it holds a bare matrix. A pipe is left unread."""
     if path == "-" or not os.path.isfile(path):
         return None
-    with open(path, "rb") as file:
-        start = file.read(16)
-    by_content = (kind for signature, kind in SIGNATURES.items() if start.startswith(signature))
-    by_name = (kind for ending, kind in ENDINGS.items() if str(path).lower().endswith(ending))
-    return next(by_content, None) or next(by_name, None)
+    entry = format_of(rereadable(path))
+    return entry.name if entry.gives_source else None
 
 
 class NpyFile:
     """A matrix in a .npy file. Plain reads fetch it, since mapped pages count as memory."""
 
     def __init__(self, path: PathLike, transpose: bool = False) -> None:
-        formats = np.lib.format
+        npy = np.lib.format
         with open(path, "rb") as file, damage_in(path, "a NumPy array"):
-            is_first = formats.read_magic(file) == (1, 0)
-            read = formats.read_array_header_1_0 if is_first else formats.read_array_header_2_0
+            is_version_1 = npy.read_magic(file) == (1, 0)
+            read = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
             shape, by_column, self.dtype = read(file)
             self._start = file.tell()
         _check_matrix(path, shape, self.dtype)
@@ -149,14 +138,3 @@ def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
 
 def _native(array: Array) -> Array:
     return array.astype(array.dtype.newbyteorder("="), copy=False)
-
-
-@contextmanager
-def damage_in(path: PathLike, expected: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # zipfile, zlib, NumPy and SciPy raise a dozen kinds between them
-        detail = str(error)[:100].rstrip(".")
-        raise ValueError(
-            f"{path} is damaged or is not {expected} ({detail}): save or copy it again"
-        ) from error

@@ -55,17 +55,11 @@ def as_text(cells: Any) -> Array:
 
 
 def as_numbers(cells: Any, dtype: np.dtype[Any] | None = None) -> Array:
-    """With NaN for null."""
-    if not is_plain(cells.type):
+    """With NaN for null. Integers without a null among them stay integers."""
+    if not is_plain(cells.type) or cells.type == pa.float16():
         cells = cells.cast(pa.float64())
-    own = np.dtype(str(cells.type).replace("halffloat", "half").replace("float", "single"))
-    validity, data = cells.buffers()
-    span = slice(cells.offset, cells.offset + len(cells))
-    numbers = np.frombuffer(data or b"", own, span.stop)[span].astype(dtype or own, copy=False)
-    if not cells.null_count:
-        return numbers
-    is_valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[span]
-    return np.where(is_valid, numbers, np.nan)
+    tensor = pa.RecordBatch.from_arrays([cells], ["x"]).to_tensor(null_to_nan=cells.null_count > 0)
+    return np.asarray(tensor.to_numpy()[:, 0], dtype)
 
 
 def block(batch: Any, dtype: np.dtype[Any]) -> Array:
@@ -99,7 +93,12 @@ def list_block(batch: Any, field: str, width: int, dtype: np.dtype[Any]) -> Arra
     if len(odd := np.flatnonzero(known & (lengths != width))):
         fault = f"the list has {lengths[odd[0]]:,.0f} numbers where the first has {width:,}"
         raise BadCell(odd[0], field, f"{fault}; mend it, or make it null")
-    rows = as_numbers(lists.flatten(), dtype).reshape(-1, width)
+    flat = lists.flatten()
+    # Embeddings have no nulls, and are then used where they lie.
+    is_ready = is_plain(flat.type) and not flat.null_count
+    rows = np.asarray(np.from_dlpack(flat) if is_ready else as_numbers(flat), dtype).reshape(
+        -1, width
+    )
     if known.all():
         return rows
     values = np.full((len(lists), width), np.nan, dtype)

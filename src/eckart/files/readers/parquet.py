@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from glob import glob
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
@@ -12,21 +11,24 @@ import numpy as np
 import pyarrow as pa
 
 from eckart.arrays import FLOAT32, FLOAT64, Array
+from eckart.files.formats import PARQUET_START
 from eckart.files.layout.columns import (
     Column,
+    ColumnRoles,
     Kind,
-    Roles,
     describe_numbers,
     may_be_id,
     unique_names,
 )
+from eckart.files.options import ReadOptions, option
 from eckart.files.readers import arrow
-from eckart.files.readers.parquet_batches import ParquetFile, damage_in
-from eckart.files.readers.reader import SAMPLE_ROWS, Reader
+from eckart.files.readers.parquet_batches import ParquetFile, arrow_damage_in
+from eckart.files.readers.reader import JUDGED_ROWS, Reader, no_rows
+from eckart.files.remarks import Say
 from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.streams import MOST_COLUMNS
-from eckart.messages import Say, quoted
+from eckart.messages import quoted
 from eckart.system.lookahead import computed_ahead
 
 # A constant column takes next to no room, but not a whole table of them.
@@ -50,7 +52,7 @@ class ParquetReader(Reader):
         self.name, self._rows_read = name, 0
         self._files = [file for one in stored if (file := ParquetFile(one, root)).n_rows > 0]
         if not self._files or not self._files[0].fields:
-            raise ValueError(f"{name} has no rows: check that it is the right file")
+            raise no_rows(name)
         self.least_rows = sum(file.n_rows for file in self._files)
         first = self._files[0]
         for file in self._files[1:]:
@@ -61,7 +63,7 @@ class ParquetReader(Reader):
                 )
         self._check_size(len(first.fields))
         self._widths: dict[str, int] = {}
-        with damage_in(name):
+        with arrow_damage_in(name):
             described = list(self._describe(first))
         self._check_size(len(described))
         self._places = [place for place, _ in described]
@@ -91,7 +93,7 @@ class ParquetReader(Reader):
         looked_at = {
             field: self._describe_field(field, head, field in index)
             for field, head in first.first_cells(
-                [f for f in scalars if f not in plain], SAMPLE_ROWS
+                [f for f in scalars if f not in plain], JUDGED_ROWS
             )
         }
         for field in sorted(first.fields, key=lambda field: field not in index):
@@ -143,7 +145,7 @@ class ParquetReader(Reader):
     def fraction_read(self) -> float:
         return self._rows_read / self.least_rows
 
-    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+    def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:
         places = [self._places[at] for at in roles.variables]
         fields = list({self._places[at].field: 0 for at in [*roles.variables, *roles.as_typed]})
         numeric = {place.field for place in places}
@@ -159,7 +161,7 @@ class ParquetReader(Reader):
 
         def table(item: tuple[ParquetFile, int, Any]) -> Table:
             file, first_row, batch = item
-            with damage_in(file.name):
+            with arrow_damage_in(file.name):
                 try:
                     values = self._values(file, batch, places, dtype)
                 except arrow.BadCell as bad:
@@ -219,29 +221,24 @@ class ParquetReader(Reader):
         if np.isinf(values).any():
             row, at = np.argwhere(np.isinf(values))[0]
             raise arrow.BadCell(
-                row, places[at].field, "it is infinite; make it null, or use --exclude"
+                row, places[at].field, f"it is infinite; make it null, or use {option('exclude')}"
             )
         return values
 
 
-def open_many(where: str) -> Reader:
-    """The reader of the Parquet files in a folder, or that match a glob."""
-    if Path(where).is_dir():
-        root, found = Path(where), list(Path(where).rglob("*"))
-    else:
-        root = Path(re.split(r"[*?[]", where)[0] + "*").parent
-        found = list(map(Path, glob(where, recursive=True)))
-    # Dask's part.2 comes before its part.10.
-    found.sort(key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), str(path)))
-    files = []
-    for path in found:
+def open_parquet(stored: Stored, options: ReadOptions, say: Say) -> Reader:
+    """One file, or those in a folder or that match a pattern."""
+    if not stored.is_many:
+        return ParquetReader(stored.name, [stored])
+    files, root = [], stored.root
+    for path in stored.members():
         # Spark and Hive keep their own notes in files whose names start with . or _.
         is_note = any(part[0] in "._" and "=" not in part for part in path.relative_to(root).parts)
         is_named = path.suffix.lower() in _SUFFIXES
-        if path.is_file() and not is_note and (is_named or path.stat().st_size):
-            file = Stored(str(path))
-            if is_named or file.is_parquet:
+        if not is_note and (is_named or path.stat().st_size):
+            file = Stored(path)
+            if is_named or re.match(PARQUET_START, file.signature):
                 files.append(file)
     if not files:
-        raise ValueError(f"{where} holds no Parquet files; other formats are read a file at a time")
-    return ParquetReader(where, files, root)
+        raise ValueError(f"{stored} holds no Parquet files; other formats are read one at a time")
+    return ParquetReader(stored.name, files, root)

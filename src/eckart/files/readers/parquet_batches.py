@@ -6,7 +6,7 @@ statistics of column chunks go unused: asked for damaged ones, pyarrow aborts th
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -16,24 +16,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eckart.arrays import slices
-from eckart.files.stored import Stored, using_temporary_folder
-from eckart.messages import quoted
+from eckart.files.stored import Stored, damage_in, using_temporary_folder
 
 BATCH_BYTES = 8_000_000
 # An open column holds its dictionary and a page: 2 to 4 MB, if its row group has that much.
 OPEN_COLUMNS, OPEN_BYTES = 72, 80_000_000
 
 
-@contextmanager
-def damage_in(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeError, OverflowError, KeyError) as error:
-        if getattr(error, "filename", None):
-            raise
-        raise ValueError(
-            f"{name} is cut short or damaged ({quoted(error)}): copy or write it again"
-        ) from None
+def arrow_damage_in(name: str) -> AbstractContextManager[None]:
+    errors = (pa.ArrowException, OSError, UnicodeError, OverflowError, KeyError)
+    return damage_in(name, "Parquet", errors)
 
 
 class ParquetFile:
@@ -43,7 +35,7 @@ class ParquetFile:
         self.stored, self.name = stored, stored.name
         folders = stored.path.relative_to(root).parts[:-1] if root else ()
         self.constants = dict(unquote(name).split("=", 1) for name in folders if "=" in name)
-        with damage_in(self.name), self._open(None) as file:
+        with arrow_damage_in(self.name), self._open(None) as file:
             self._metadata, self.schema = file.metadata, file.schema_arrow
             self.n_rows, self.fields = self._metadata.num_rows, self.schema.names
             self._groups = list(map(self._metadata.row_group, range(file.num_row_groups)))
@@ -76,7 +68,7 @@ class ParquetFile:
 
     def batches(self, fields: Sequence[str], rows: int) -> Iterator[Any]:
         open_bytes = max(self._group_bytes, default=0) * len(fields) / len(self.fields)
-        with damage_in(self.name), self._open(self._metadata) as file:
+        with arrow_damage_in(self.name), self._open(self._metadata) as file:
             if len(fields) > OPEN_COLUMNS and open_bytes > OPEN_BYTES:
                 batches = self._by_strips(file, fields, rows)
             else:

@@ -9,13 +9,15 @@ from itertools import islice
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import Column, Kind, Roles, describe_numbers, unique_names
+from eckart.files.layout.columns import Column, ColumnRoles, Kind, describe_numbers, unique_names
 from eckart.files.layout.numerals import text_of
+from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
-from eckart.messages import Say, quoted
+from eckart.messages import for_caller, quoted
+from eckart.system.memory import require_memory
 
 # What a column holds is judged from this many rows, or fewer in a wide table.
-SAMPLE_ROWS = 1000
+JUDGED_ROWS = 1000
 
 
 class Reader(ABC):
@@ -36,19 +38,19 @@ class Reader(ABC):
     text_rows: Mapping[str, Sequence[str]] = {}
 
     @abstractmethod
-    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+    def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:
         """One pass over the rows. The tables do not yet name their variables."""
 
-    def head(self, roles: Roles, count: int) -> Table:
+    def head(self, roles: ColumnRoles, count: int) -> Table:
         """Up to `count` of the first rows."""
-        first = gathered(self.name, islice(self.tables(roles, lambda _: None), 1))
+        first = gathered(self.name, islice(self.tables(roles, say_nothing), 1))
         return picked(first, slice(count))
 
     @property
     def fraction_read(self) -> float:
         return 1.0
 
-    def table(self, roles: Roles, values: Array, typed: Mapping[int, Array]) -> Table:
+    def table(self, roles: ColumnRoles, values: Array, typed: Mapping[int, Array]) -> Table:
         """Some rows, from their `values` and the columns of `roles.as_typed`."""
         others = {self.columns[at].name: typed[at] for at in roles.others}
         if roles.label is None:
@@ -88,18 +90,20 @@ def gathered(name: str, tables: Iterable[Table]) -> Table:
     kept, size = [], 0
     for table in tables:
         kept.append(table)
-        size += table.values.nbytes
-        if size > 500_000_000:
-            import psutil
-
-            if size > psutil.virtual_memory().available:
-                raise ValueError(
-                    f"{name} is too large to hold in memory (over {size / 1e9:.1f} GB): choose "
-                    "fewer --columns, or give its path to eckart.pca, which reads it in batches"
-                )
+        require_room(name, size := size + table.values.nbytes)
     if not kept:
-        raise ValueError(f"{name} has no rows of numbers: check that it is the right file")
+        raise no_rows(name)
     return joined(kept)
+
+
+def require_room(name: str, size: int) -> None:
+    streaming = for_caller(python="eckart.pca", command="`eckart fit`")
+    way_out = f"choose fewer columns, or give the file to {streaming}, which reads it in batches"
+    require_memory(size, f"holding {name} whole", way_out)
+
+
+def no_rows(name: str) -> ValueError:
+    return ValueError(f"{name} has no rows of numbers: check that it is the right file")
 
 
 class ArrayReader(Reader):
@@ -111,7 +115,7 @@ class ArrayReader(Reader):
         named = zip(names, headings, arrays, strict=True)
         self.columns = [_describe(name, array, not heading) for name, heading, array in named]
 
-    def tables(self, roles: Roles, say: Say) -> Iterator[Table]:
+    def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:
         for at in roles.variables:
             if self._arrays[at].dtype == object or np.isinf(self._arrays[at]).any():
                 raise ValueError(

@@ -10,11 +10,12 @@ from typing import Any
 
 from eckart.files.layout.grid import GridReader, Sheet
 from eckart.files.layout.numerals import NUMBER, Row, kinds_of
-from eckart.files.options import ReadOptions
+from eckart.files.options import ReadOptions, option
 from eckart.files.readers import sandbox
-from eckart.files.readers.reader import SAMPLE_ROWS, ArrayReader, Reader
-from eckart.files.stored import Stored, check_inflation
-from eckart.messages import Say, listed, quoted
+from eckart.files.readers.reader import JUDGED_ROWS, ArrayReader, Reader, no_rows
+from eckart.files.remarks import Say
+from eckart.files.stored import Stored, check_inflation, damage_in
+from eckart.messages import listed, quoted
 from eckart.system.extras import require
 
 
@@ -34,23 +35,16 @@ def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> A
         )
     answer = pickle.loads(done.stdout)
     if isinstance(answer, str):
-        raise _unreadable(stored, answer)
+        raise ValueError(
+            f"{stored.name} is cut short, damaged, locked or not a table ({quoted(answer)}): "
+            "save it again as .xlsx or CSV, with no password"
+        )
     return answer
 
 
-def _unreadable(stored: Stored, reason: object) -> ValueError:
-    return ValueError(
-        f"{stored.name} is cut short, damaged, locked or not a table ({quoted(reason)}): "
-        "save it again as .xlsx or CSV, with no password"
-    )
-
-
 def _check_archive(stored: Stored) -> None:
-    try:
-        with zipfile.ZipFile(stored.path) as archive:
-            members = archive.infolist()
-    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
-        raise _unreadable(stored, error) from None
+    with damage_in(stored, "a workbook"), zipfile.ZipFile(stored.path) as archive:
+        members = archive.infolist()
     check_inflation(stored.name, stored.size, sum(member.file_size for member in members))
     if not any(m.filename.startswith(("xl/", "xl\\", "content.xml")) for m in members):
         raise ValueError(f"{stored.name} is an archive and not a workbook: unpack it first")
@@ -58,7 +52,7 @@ def _check_archive(stored: Stored) -> None:
 
 def _holds_data(rows: Sequence[Row]) -> bool:
     """A sheet of notes may have a number or two, but not two rows of them."""
-    counts = (kinds_of(cells[:1000]).count(NUMBER) for _, cells in rows[:SAMPLE_ROWS])
+    counts = (kinds_of(cells[:1000]).count(NUMBER) for _, cells in rows[:JUDGED_ROWS])
     return sum(count > 1 for count in counts) > 1
 
 
@@ -77,20 +71,19 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     if len(chosen) > 1:
         raise ValueError(
             f"{stored.name} has several sheets with data: choose one of {listed(chosen, 50)} "
-            "with --sheet"
+            f"with {option('sheet')}"
         )
     if not filled:
-        raise ValueError(f"{stored.name} is empty: check the file and --sheet")
+        raise ValueError(f"{stored.name} is empty: check the file and {option('sheet')}")
     name = (chosen or filled)[0]
     if len(filled) > 1:
-        others = listed([other for other in filled if other != name])
-        say(f"read the sheet {quoted(name)}; found no table of numbers in {others}")
+        say("sheet-chosen", [other for other in filled if other != name], sheet=name)
     return GridReader(Sheet(f"{stored.name}, sheet {quoted(name)}", sheets[name]), options, say)
 
 
-def open_spss(stored: Stored, options: ReadOptions) -> Reader:
+def open_spss(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     require("pyreadstat", "spss")
     columns = _read_in_isolation("spss", stored, options.encoding)
     if not any(map(len, columns.values())):
-        raise ValueError(f"{stored.name} has no rows: check that it is the right file")
+        raise no_rows(stored.name)
     return ArrayReader(stored.name, list(columns), list(columns.values()))

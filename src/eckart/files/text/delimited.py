@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import Any
 
 from eckart.files.layout.numerals import NUMBER, WORD, Row, kinds_of
-from eckart.files.text.streams import MOST_COLUMNS, Text
+from eckart.files.text.streams import MOST_COLUMNS, TextFile, not_a_table
 
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.ASCII | re.IGNORECASE)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1e]")
@@ -78,22 +78,19 @@ def _separator_of(lines: Sequence[str]) -> str:
 
 def _opening_of(line: bytes) -> str:
     text = line[:2000].decode(errors="ignore")
-    return text if len(line) <= 2000 else text + '"' * (text.count('"') % 2) + "\n"
+    return text if len(line) <= 2000 else text + ('"\n' if text.count('"') % 2 else "\n")
 
 
 class Delimited:
     """A text file's rows. The separator " " stands for any run of spaces and tabs."""
 
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: TextFile) -> None:
         self.text, self.name = text, text.name
         every_line = (line for _, block in text.blocks() for line in io.BytesIO(block))
         lines = [_opening_of(line) for line in islice(every_line, 300)]
         opening = "".join(lines)
         if len(_CONTROLS.findall(opening)) > 2 + len(opening) // 10 or _MARKUP.match(opening):
-            raise ValueError(
-                f"{self.name} is not a table that eckart reads: save it as CSV, .xlsx or "
-                "Parquet, or give --encoding if it is text"
-            )
+            raise not_a_table(self.name)
         declared = _DECLARED.fullmatch(lines[0]) if lines else None
         if declared and declared[1] in "\t;|,:~^":
             self.separator, self.first_line = declared[1], 2

@@ -1,4 +1,4 @@
-"""The rows of large text files, read by polars wherever it reads them as `rows.Pass` would.
+"""The rows of large text files, read by polars wherever it reads them as `rows.RowPass` would.
 
 polars pads short rows, misreads stray quotes and takes either decimal mark, so each block is
 checked. One that is in doubt is halved until the doubtful lines are few, and those go row by row.
@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import Roles
+from eckart.files.layout.columns import ColumnRoles
 from eckart.files.layout.extent import is_blank
 from eckart.files.layout.numerals import MARK, Cell, Row, kind_of, ornaments, pattern
-from eckart.files.layout.rows import Body, Part, groups_of
+from eckart.files.layout.rows import Body, BulkRows, groups_of
 from eckart.files.layout.subtotals import TOTAL_PARTS
 from eckart.files.layout.totals import label_of
 from eckart.files.readers.reader import Reader
@@ -76,8 +76,8 @@ def _single_spaced(data: bytes) -> bytes:
     return (np.delete(codes, trailing) if len(trailing) else codes).tobytes()
 
 
-class Bulk:
-    def __init__(self, grid: Delimited, body: Body, reader: Reader, roles: Roles) -> None:
+class BulkParser:
+    def __init__(self, grid: Delimited, body: Body, reader: Reader, roles: ColumnRoles) -> None:
         self._grid, self._body, self._reader, self._roles = grid, body, reader, roles
         self._layout, self._separator = body.layout, ord(grid.separator)
         self._variables = np.array(roles.variables, int)
@@ -87,16 +87,16 @@ class Bulk:
         self._may_type &= set(roles.variables).isdisjoint(roles.as_typed)
         self._missing_mark: str | None = None
 
-    def parts(self, start: int) -> Iterator[list[Row] | Part]:
+    def parts(self, start: int) -> Iterator[list[Row] | BulkRows]:
         blocks = self._grid.text.blocks(start)
         for pieces in computed_ahead(lambda block: self._divide(*block), blocks, _BLOCKS_AHEAD):
             for piece in pieces:
-                if isinstance(piece, Part):
+                if isinstance(piece, BulkRows):
                     yield piece
                 else:
                     yield from groups_of(self._grid.rows_in(*piece))
 
-    def _divide(self, line: int, data: bytes) -> list[Part | tuple[int, bytes]]:
+    def _divide(self, line: int, data: bytes) -> list[BulkRows | tuple[int, bytes]]:
         if part := self._read(line, data):
             return [part]
         half = end_of_rows(data, len(data) // 2) if len(data) > SMALLEST_BLOCK else 0
@@ -105,7 +105,7 @@ class Bulk:
         left, right = data[:half], data[half:]
         return self._divide(line, left) + self._divide(line + count_bytes(left, NEWLINE), right)
 
-    def _read(self, line: int, data: bytes) -> Part | None:
+    def _read(self, line: int, data: bytes) -> BulkRows | None:
         if self._separator == _SPACE:
             data = _single_spaced(data)
         block = _Block(data)
@@ -131,7 +131,7 @@ class Bulk:
             typed = {at: np.delete(column, empty) for at, column in typed.items()}
         has_words = any(strings[at].str.contains_any(TOTAL_PARTS).any() for at in typed)
         table = self._reader.table(self._roles, values, typed)
-        return Part(table, line + block.n_rows, len(empty), has_words)
+        return BulkRows(table, line + block.n_rows, len(empty), has_words)
 
     def _ends_in_data(self, block: _Block) -> bool:
         filled = (
@@ -160,7 +160,7 @@ class Bulk:
             firsts = block.codes[np.concatenate([[0], block.ends[:-1] + 1])]
             # A comment starts with #, and a blank row with a space, a separator or a quote.
             may_be_blank = (firsts <= QUOTE) | (firsts == self._separator) | (firsts > 127)
-            suspects = (firsts == ord("#")) | (may_be_blank & (not values.size))
+            suspects = firsts == ord("#") if values.size else (firsts == ord("#")) | may_be_blank
             odd = np.union1d(odd, np.flatnonzero(suspects))
         empty = []
         for row in odd.tolist():
@@ -234,7 +234,7 @@ class Bulk:
         )
         if numbers is None:
             return None
-        strings = {at: cells.gather(first + full * at) for at in self._as_text}
+        strings = {at: cells.gather(np.where(full, first + at, first)) for at in self._as_text}
         return numbers.reshape(len(first), len(self._variables)), strings
 
     def _numbers(self, cells: pl.Series) -> Array | None:

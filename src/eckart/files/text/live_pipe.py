@@ -1,26 +1,27 @@
 """A table on a pipe that stays open: each row is read as soon as its line has ended."""
 
 import io
-import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
-from eckart.files.layout.columns import Roles, assign_roles, clean_name
+from eckart.files.layout.columns import ColumnRoles, assign_roles, clean_name
 from eckart.files.layout.grid import GridReader, Sheet
 from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
-from eckart.files.options import ReadOptions
-from eckart.files.readers.reader import SAMPLE_ROWS
+from eckart.files.options import ReadOptions, option
+from eckart.files.readers.reader import JUDGED_ROWS
+from eckart.files.remarks import Say, file_remark
 from eckart.files.stored import LONGEST_LINE
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
-from eckart.files.text.streams import Text
-from eckart.messages import Say
+from eckart.files.text.streams import TextFile
+from eckart.messages import Remark, log
 from eckart.names import column_names
 
-NAME = "standard input"
-CHUNK_BYTES = 2**18
+STANDARD_INPUT = "standard input"
+READ_BYTES = 2**18
 
 
 def is_live_text(pipe: io.BufferedReader) -> bool:
@@ -37,45 +38,49 @@ def arriving_tables(
     without a header are taken to hold the wanted columns in order.
     """
 
-    @lru_cache(maxsize=100)
-    def say(remark: str) -> None:
-        logging.getLogger("eckart").warning("%s: %s", NAME, remark)
+    log_once = lru_cache(maxsize=100)(log)
+
+    def say(*given: Any, **values: Any) -> None:
+        log_once(file_remark(*given, **values), STANDARD_INPUT)
 
     text = _PipeText(pipe, options.encoding)
     arrivals = text.arrivals()
     for arrival in arrivals:
         text.opening.append(arrival)
         rows = list(_delimited(text, wanted).rows())
-        if len(rows) > SAMPLE_ROWS or _reaches_data(rows, wanted):
+        if len(rows) > JUDGED_ROWS or _reaches_data(rows, wanted):
             break
     delimited = _delimited(text, wanted)
     # The reader goes over this list anew each time that it is asked for tables.
     waiting = list(delimited.rows())
     options = replace(options, columns=options.columns or tuple(wanted), matrix=False)
-    reader = GridReader(Sheet(NAME, waiting, "line", delimited.separator), options, say)
+    reader = GridReader(Sheet(STANDARD_INPUT, waiting, "line", delimited.separator), options, say)
     roles = _roles(reader, wanted, options, say)
     names = tuple(reader.columns[at].name for at in roles.variables)
     if len(names) != len(wanted):
         raise ValueError(
-            f"{NAME} has {len(names)} columns of numbers where {len(wanted)} are needed: "
-            "start it with a header, or choose them with --columns"
+            f"{STANDARD_INPUT} has {len(names)} columns of numbers where {len(wanted)} are needed: "
+            f"start it with a header, or choose them with {option('columns')}"
         )
     if set(names) != set(wanted):
         names = tuple(wanted)
-        say("the columns are matched to the chart's by position")
+        log(
+            Remark("by-position", "the columns are matched to the chart's by position"),
+            STANDARD_INPUT,
+        )
     while True:
         for table in reader.tables(roles, say):
-            yield replace(table, columns=names, name=NAME)
+            yield replace(table, columns=names, name=STANDARD_INPUT)
         if (lines := next(arrivals, None)) is None:
             return
         waiting[:] = delimited.rows_in(*lines)
 
 
-class _PipeText(Text):
+class _PipeText(TextFile):
     """Decodes what a pipe holds without waiting for more. Its `blocks` are the `opening` ones."""
 
     def __init__(self, pipe: io.BufferedReader, encoding: str | None) -> None:
-        self.pipe, self.name, self.encoding = pipe, NAME, encoding
+        self.pipe, self.name, self.encoding = pipe, STANDARD_INPUT, encoding
         self.opening: list[tuple[int, bytes]] = []
 
     def arrivals(self) -> Iterator[tuple[int, bytes]]:
@@ -86,12 +91,12 @@ class _PipeText(Text):
         yield start, b"".join(lines[start - 1 :])
 
     def _chunks(self) -> Iterator[bytes]:
-        while chunk := self.pipe.read1(CHUNK_BYTES):
+        while chunk := self.pipe.read1(READ_BYTES):
             yield chunk if b"\n" in chunk else chunk + self.pipe.readline(LONGEST_LINE)
         yield b""
 
 
-def _delimited(text: Text, wanted: Sequence[str]) -> Delimited:
+def _delimited(text: TextFile, wanted: Sequence[str]) -> Delimited:
     """In so few lines a title's spaces can pass for separators, so the header has the last word."""
     delimited = Delimited(text)
     if delimited.separator == " " and len(wanted) > 1:
@@ -117,10 +122,12 @@ def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
     return False
 
 
-def _roles(reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say) -> Roles:
+def _roles(
+    reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say
+) -> ColumnRoles:
     names = tuple(column.name for column in reader.columns)
     if names != column_names(None, len(names)) or not options.by_name or set(wanted) <= set(names):
-        return assign_roles(NAME, reader.columns, options, say)
+        return assign_roles(STANDARD_INPUT, reader.columns, options, say)
     if len(reader.columns) == len(wanted):
-        return Roles(range(len(wanted)))
-    return assign_roles(NAME, reader.columns, replace(options, columns=None), say)
+        return ColumnRoles(range(len(wanted)))
+    return assign_roles(STANDARD_INPUT, reader.columns, replace(options, columns=None), say)

@@ -2,8 +2,6 @@
 
 import codecs
 import importlib
-import io
-import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -14,15 +12,25 @@ from typing import BinaryIO
 import numpy as np
 
 from eckart.arrays import slices
-from eckart.files.stored import LONGEST_LINE, Stored, check_inflation, endless_line
+from eckart.files.options import option
+from eckart.files.stored import LONGEST_LINE, Stored, check_inflation, damage_in, endless_line
 
 BLOCK_BYTES = 8_000_000
 MOST_COLUMNS = 2_000_000
 
 NEWLINE, RETURN, QUOTE = b'\n\r"'
 _PACKERS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\xfd7zXZ": "lzma"}
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_ASCII_STANDS = {None, "utf-8", "gb18030", "gbk", "cp1252"}
+# Each further candidate makes the guess between the last two worse.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252"]
+# A run of letters in any of those. GB18030 has digits within its characters of four bytes.
+_WORD = re.compile(rb"(?:[\x81-\xfe]\d[\x81-\xfe]\d|[@-\xff])+")
+
+
+def not_a_table(name: str) -> ValueError:
+    return ValueError(
+        f"{name} is not a table that eckart reads: save it as CSV, .xlsx or Parquet, "
+        f"or give {option('encoding')} if it is text"
+    )
 
 
 def count_bytes(block: bytes, byte: int) -> int:
@@ -71,16 +79,27 @@ def _plain_lines(file: BinaryIO) -> bytes:
     return file.read(size)
 
 
-class Text:
+def _telling_part(chunk: bytes) -> bytes:
+    """What shows the encoding: the start of UTF-16, or else the first words that are not ASCII."""
+    if b"\0" in chunk[:1000]:
+        return chunk[:1000]
+    lines = islice((line for line in chunk.splitlines() if not line.isascii()), 1000)
+    # Each is given once: one label, repeated down a column, does not look like Chinese.
+    words = dict.fromkeys(_WORD.findall(b" ".join(lines)))
+    return b" ".join(word for word in words if not word.isascii())
+
+
+class TextFile:
     """The lines of a text file, packed or not, as UTF-8."""
 
     def __init__(self, stored: Stored, encoding: str | None) -> None:
         self.stored, self.name, self.fraction_read = stored, stored.name, 0.0
         self.encoding = encoding and codecs.lookup(encoding).name
+        packers = (name for sign, name in _PACKERS.items() if re.match(sign, stored.signature))
+        self._packer = next(map(importlib.import_module, packers), None)
 
     def is_larger_than(self, size: int) -> bool:
-        packed = any(re.match(sign, self.stored.signature) for sign in _PACKERS)
-        return self.stored.size * (4 if packed else 1) > size
+        return self.stored.size * (4 if self._packer else 1) > size
 
     def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole rows from line `start` on, each with its first line's number."""
@@ -100,7 +119,7 @@ class Text:
         rest, line, decoder = b"", 1, None
         for chunk in self._chunks():
             # ASCII does not show the encoding, so that is found from the first lines that do.
-            if self.encoding is None and (not chunk.isascii() or b"\0" in chunk):
+            if self.encoding is None and not chunk.isascii():
                 self.encoding = self._encoding_of(chunk)
             if self.encoding:
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
@@ -119,45 +138,26 @@ class Text:
 
     def _chunks(self) -> Iterator[bytes]:
         """The unpacked bytes, and then an empty chunk."""
-        packers = [name for sign, name in _PACKERS.items() if re.match(sign, self.stored.signature)]
-        packer = importlib.import_module(packers[0]) if packers else None
-        damage = (EOFError, OSError, zlib.error, getattr(packer, "LZMAError", EOFError))
-        with self.stored.path.open("rb") as file:
-            stream = packer.open(file) if packer else file
-            try:
-                while chunk := _unpacked_lines(stream) if packer else _plain_lines(file):
-                    check_inflation(self.name, file.tell(), stream.tell())
-                    self.fraction_read = min(1.0, file.tell() / self.stored.size)
-                    yield chunk
-            except damage as error:
-                raise ValueError(
-                    f"{self.name} is cut short or damaged ({error}): copy it again"
-                ) from None
+        damage = (EOFError, OSError, zlib.error, getattr(self._packer, "LZMAError", EOFError))
+        with self.stored.path.open("rb") as file, damage_in(self.name, "text", damage):
+            stream = self._packer.open(file) if self._packer else file
+            while chunk := _unpacked_lines(stream) if self._packer else _plain_lines(file):
+                check_inflation(self.name, file.tell(), stream.tell())
+                self.fraction_read = min(1.0, file.tell() / self.stored.size)
+                yield chunk
         yield b""
 
     def _encoding_of(self, chunk: bytes) -> str:
-        from charset_normalizer import from_bytes
+        import chardet
 
-        if b"\0" in chunk[:1000] or chunk.isascii():
-            sample = chunk[: min(len(chunk), 200_000) // 2 * 2]  # UTF-16 comes in pairs of bytes.
-        else:
-            # The library judges prose: digits mislead it, and it trusts no text under 32 bytes.
-            lines = (line for line in io.BytesIO(chunk) if not line.isascii())
-            cells = (cell for line in lines for cell in re.split(rb'[,;\t\r\n"]', line))
-            sample = b"".join(islice((cell + b" " for cell in cells if not cell.isascii()), 2000))
-            sample *= 1 + 100 // (1 + len(sample))
-        # Tables look messy as prose: on that score, UTF-8 with a true minus sign loses to cp1252.
-        matches = from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)
-        best = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
-        if best is None:
-            raise ValueError(
-                f"{self.name} is not a table in a known format or encoding: "
-                "if it is text, give --encoding"
-            )
-        return codecs.lookup(best.encoding).name
+        sample = _telling_part(chunk)
+        if (name := chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]) is None:
+            raise not_a_table(self.name)
+        return codecs.lookup(name).name
 
     def _recode(self, chunk: bytes, decoder: codecs.IncrementalDecoder, line: int) -> bytes:
-        if self.encoding in _ASCII_STANDS and chunk.isascii() and not decoder.getstate()[0]:
+        keeps_ascii = self.encoding in _ENCODINGS and self.encoding != "utf-16"
+        if keeps_ascii and chunk.isascii() and not decoder.getstate()[0]:
             return chunk
         try:
             text = decoder.decode(chunk, final=not chunk)
@@ -165,6 +165,6 @@ class Text:
             line += chunk.count(b"\n", 0, getattr(error, "start", 0))
             raise ValueError(
                 f"{self.name}, line {line}: this is not {self.encoding} text; "
-                "give --encoding, or copy the file again if it was cut short"
+                f"give {option('encoding')}, or copy the file again if it was cut short"
             ) from None
         return (chunk if self.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)

@@ -8,6 +8,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.table import Table
+from eckart.labels import RowLabels
 from eckart.names import column_names
 
 
@@ -69,13 +70,10 @@ def _of_pandas(frame: Any) -> Columns:
             return column.to_numpy(float, na_value=np.nan)
         return column.astype(object).where(column.notna(), None).to_numpy()
 
-    index = frame.index
-    counts_rows = index.names == [None] and np.array_equal(index, np.arange(len(index)))
-    labels = [
-        ("" if name is None and not level else name or f"level_{level}", plain(column))
-        for level, name in enumerate([] if counts_rows else index.names)
-        for column in [index.get_level_values(level).to_series()]
-    ]
+    index, labels = RowLabels.of(frame.index), []
+    if index.heading or not index.only_count_rows:
+        for level, (name, cells) in enumerate(zip(index.headings, index.columns, strict=True)):
+            labels.append((name or (f"level_{level}" if level else ""), plain(cells.to_series())))
     body = _checked([(name, plain(column)) for name, column in frame.items()])
     numeric = [array for array in body.arrays if not is_text(array)]
     values = np.column_stack(numeric) if labels and numeric else None

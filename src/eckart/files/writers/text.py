@@ -18,7 +18,7 @@ from eckart.system.lookahead import computed_ahead
 # is a sign of many more.
 MANY_CELLS, MANY_LATER_CELLS = 100_000, 2000
 CHUNK_CELLS = 2**18
-CHUNK_BYTES = 2**24
+MOVED_BYTES = 2**24
 
 # What a spreadsheet would evaluate: a sign or an operator, but not a signed number.
 FORMULA = re.compile(
@@ -106,7 +106,7 @@ def _field(text: str) -> str:
 
 def _prepend(file: BinaryIO, prefix: bytes) -> None:
     """Move what has been written along, starting from its end, to make room at the start."""
-    for part in reversed(slices(0, file.tell(), CHUNK_BYTES)):
+    for part in reversed(slices(0, file.tell(), MOVED_BYTES)):
         file.seek(part.start)
         moved = file.read(part.stop - part.start)
         file.seek(part.start + len(prefix))

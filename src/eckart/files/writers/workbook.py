@@ -11,7 +11,7 @@ from eckart.files.stored import using_temporary_folder
 
 Rows: TypeAlias = Iterable[Sequence[Any]]
 
-MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT, LONGEST_TITLE = 1_048_576, 16_384, 32_767, 31
+SHEET_ROWS, SHEET_COLUMNS, LONGEST_TEXT, LONGEST_TITLE = 1_048_576, 16_384, 32_767, 31
 OTHER_FORMATS = "write .csv or .parquet instead"
 
 
@@ -28,7 +28,7 @@ class _Exact(float):
 
 def check_size(n_rows: int, n_columns: int) -> None:
     """Refuse more than a sheet holds. The headings count as a row."""
-    for count, most, what in ((n_rows, MOST_ROWS, "rows"), (n_columns, MOST_COLUMNS, "columns")):
+    for count, most, what in ((n_rows, SHEET_ROWS, "rows"), (n_columns, SHEET_COLUMNS, "columns")):
         if count > most:
             raise SheetLimitError(f"an Excel sheet holds at most {most:,} {what}: {OTHER_FORMATS}")
 

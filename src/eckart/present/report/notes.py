@@ -1,6 +1,5 @@
 """What the analysis and the file's reader have to say, in the report's language."""
 
-import re
 from collections import defaultdict
 
 from eckart.messages import Remark, filled
@@ -46,13 +45,10 @@ def reasons(subject: Subject, *parts: str) -> str:
     return say.paragraph(map(_capitalised, sentences))
 
 
-def reader_remark(remark: str, say: Wording) -> str:
-    """A reader's remark as a sentence. It stays in English if the language has none for it."""
-    for pattern, translation in catalogue(say.lang, "reader").items():
-        if found := re.fullmatch(pattern, remark, re.DOTALL):
-            lists = (re.sub(r"(?<=['\"]) and ([\d,]+) more$", r" (+\1)", g) for g in found.groups())
-            return translation.format(*lists)
-    return _capitalised(f"{remark}.")
+def reader_remark(remark: Remark, say: Wording) -> str:
+    """A reader's remark as a sentence."""
+    sentence = say.remark(remark)
+    return sentence if sentence.endswith("。") else _capitalised(f"{sentence}.")
 
 
 def _capitalised(sentence: str) -> str:

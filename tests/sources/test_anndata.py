@@ -62,6 +62,14 @@ def test_on_disk_and_backed(kind, held, tmp_path, monkeypatch):
     assert_fits(backed[10:], COUNTS[10:])
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_file_as_a_table(kind, tmp_path):
+    experiment(kind).write_h5ad(path := tmp_path / "cells.h5ad")
+    table = eckart.read_table(path, layer="log", columns="g3,g1")
+    assert (table.columns, table.labels[-1]) == (("g3", "g1"), "cell119")
+    np.testing.assert_array_equal(table.values, np.log1p(COUNTS)[:, [3, 1]])
+
+
 @pytest.mark.filterwarnings("ignore:Variable names are not unique")
 def test_repeated_gene_names_are_refused_only_where_they_are_ambiguous():
     data = experiment()
