@@ -18,7 +18,7 @@ from running import WINE, run, start
 from saved_results import FIELD
 
 import eckart
-from eckart.numerics import compiling
+from eckart.numerics.kernels import runtime
 from eckart.system.threads import map_threads, single_threaded_blas
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
@@ -71,7 +71,7 @@ def test_an_interruption_stops_the_other_threads(in_kernels):
             raise KeyboardInterrupt
         for _ in range(1000 if in_kernels else 0):
             step()
-            compiling.run_kernel("gram.unfold", np.ones((1, 1, 1)), np.ones((1, 1)))
+            runtime.run_kernel("gram.unfold", np.ones((1, 1, 1)), np.ones((1, 1)))
         step()
 
     with pytest.raises(KeyboardInterrupt):
@@ -83,7 +83,7 @@ def test_without_a_home_no_code_is_cached_in_the_working_folder(monkeypatch):
     monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     monkeypatch.setattr(os.path, "expanduser", lambda path: path)
-    assert all(folder.is_absolute() for folder in compiling._cache_folders())
+    assert all(folder.is_absolute() for folder in runtime._cache_folders())
 
 
 def fill_the_disk():

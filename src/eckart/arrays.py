@@ -1,4 +1,4 @@
-"""The array type, and the precisions that the package speaks of."""
+"""The array type, the precisions that the package speaks of, and the sizes of blocks."""
 
 from typing import Any, TypeAlias
 
@@ -10,8 +10,11 @@ FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
 EPS32 = 2.0**-23
 EPS64 = 2.0**-52
-# So many values stay in a core's own cache from one step of NumPy's to the next.
+# Sizes of blocks. Several arrays of the first size stay in a core's own cache from one step of
+# NumPy's to the next, and so does one of the second. The third stays in the cache that cores share.
 CACHED_VALUES = 2**15
+CORE_CACHE_VALUES = 2**16
+SHARED_CACHE_VALUES = 2**18
 
 
 def precision_of(dtype: np.dtype[Any]) -> np.dtype[Any]:

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from eckart.numerics import compiling
+from eckart.numerics.kernels import runtime
 from eckart.numerics.sparse_products import column_sums, project, scatter_product, sparse_gram
 
 
 @pytest.fixture(autouse=True, params=["kernel", "SciPy"])
 def route(request, monkeypatch):
-    monkeypatch.setattr(compiling, "COMPILED_VALUES", 0 if request.param == "kernel" else np.inf)
+    monkeypatch.setattr(runtime, "COMPILED_VALUES", 0 if request.param == "kernel" else np.inf)
 
 
 def example(n, p, density, dtype):

@@ -1,1 +1,1 @@
-"""Threads, small dense algebra, compiled kernels and the sign rule."""
+"""Small dense algebra, compiled kernels and the sign rule."""

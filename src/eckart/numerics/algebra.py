@@ -20,7 +20,7 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
     until they are enough.
     """
     if len(matrix) > PLAIN_SIZE:
-        from eckart.numerics.compiled_eigen import leading_eigenpairs
+        from eckart.numerics.kernels.eigen.solver import leading_eigenpairs
 
         return leading_eigenpairs(matrix, count)
     with single_threaded_blas(16 * len(matrix) ** 3):
@@ -93,7 +93,7 @@ def orthogonal_complement(vectors: Array, count: int) -> Array:
     """`count` orthonormal rows at right angles to the orthonormal rows of `vectors`."""
     extra = np.random.default_rng(0).standard_normal((count, vectors.shape[1]))
     # A second sweep is needed only where the first may leave little.
-    for _ in range(1 + (4 * (len(vectors) + count) > vectors.shape[1])):
+    for _ in range(2 if 4 * (len(vectors) + count) > vectors.shape[1] else 1):
         extra = extra.astype(vectors.dtype)
         extra = orthonormal_rows(extra - product(product(vectors, extra.T).T, vectors))
     return extra.astype(vectors.dtype)

@@ -1,4 +1,4 @@
-"""Runs the Gram kernel: its buffers, its threads, and rows that it cannot read as they lie."""
+"""Runs the Gram kernel: its buffers, its threads, and rows that must be converted for it."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import FLOAT32, FLOAT64, Array, slices
-from eckart.numerics.compiling import aligned_zeros, run_kernel
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel
 from eckart.numerics.panels import DEPTH, empty_panels, padded_width, pieces
 from eckart.system.threads import THREADED_VALUES, map_threads, single_threaded_blas
 
@@ -82,7 +82,7 @@ def _in_threads(
             for share in range(shares)
         ]
         results = map_threads(accumulate, jobs)
-    # Fresh memory is dear, so a lone triangle is unfolded where it lies.
+    # Touching new memory is slow, so a single triangle is mirrored in place.
     gram = triangles[0, :p, :p] if len(spans) == 1 else np.empty((p, p))
     run_kernel("gram.unfold", triangles, gram)
     return sums[:, 0, :p].sum(axis=0), gram, results

@@ -8,16 +8,17 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
-from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
+from eckart.numerics.panels import empty_panels, lanes_of, padded_width, pieces
 from eckart.system.threads import map_ranges, product
 
 R = TypeVar("R")
 
-# The kernels pack this many rows at a time, or four times as many that lie by column and are short.
+# The kernels pack this many rows at a time, or four times as many of short, column-major ones.
 _PACKED_ROWS, _SHORT_ROW = 32, 2**14
 
 
-def _lies_by_column(rows: Array) -> bool:
+def _is_column_major(rows: Array) -> bool:
     return abs(rows.strides[0]) < abs(rows.strides[1])
 
 
@@ -27,11 +28,10 @@ def column_sums(rows: Array, shift: Array, weights: Array | None) -> tuple[Array
         shifted = np.subtract(rows, shift, dtype=FLOAT64)
         weighted = shifted if weights is None else shifted * weights[:, None]
         return np.einsum("ij->j", weighted), np.einsum("ij,ij->j", weighted, shifted)
-    from eckart.numerics.panels import empty_panels, padded_width, pieces
 
     def add_up(span: slice) -> Array:
         # The processor can follow only a few long rows at once.
-        depth = 256 if _lies_by_column(rows) or rows.shape[1] < 128 else 8
+        depth = 256 if _is_column_major(rows) or rows.shape[1] < 128 else 8
         panel = empty_panels(8, depth, FLOAT64)[0]
         totals = np.zeros((2, padded_width(rows, FLOAT64)))
         for _, piece in pieces(rows, shift, weights, span, FLOAT64):
@@ -57,8 +57,6 @@ def scatter_product(
         scores *= 1 if weights is None else weights
         totals = (scores @ shifted).astype(FLOAT64, copy=False)
         return totals[0], totals[1:]
-    from eckart.numerics.panels import pieces
-
     grouped = _grouped(vectors)
 
     def multiply(span: slice) -> tuple[Array, Array]:
@@ -82,8 +80,6 @@ def project(
     if few or not count or not worth_compiling((rows.size + len(rows) * count) // 2):
         scores = product((rows - shift).astype(dtype, copy=False), matrix)
         return np.subtract(scores, offsets.astype(dtype), order=order)
-    from eckart.numerics.panels import pieces
-
     grouped, scores = _grouped(matrix.T), np.empty((len(rows), count), dtype, order)
     padded_offsets = np.zeros(grouped.shape[0] * grouped.shape[2], dtype)
     padded_offsets[:count] = offsets
@@ -106,10 +102,7 @@ def _each_share(work: Callable[[slice], R], rows: Array, products: int) -> list[
 
 def _grouped(vectors: Array) -> Array:
     """The vectors in groups one register wide, as [group, column, lane]."""
-    from eckart.numerics.kernels.processor import VECTOR_BYTES
-    from eckart.numerics.panels import padded_width
-
-    lanes = VECTOR_BYTES // vectors.itemsize
+    lanes = lanes_of(vectors.dtype)
     (count, width), whole = vectors.shape, len(vectors) // lanes
     shape = -(-count // lanes), padded_width(vectors, vectors.dtype), lanes
     grouped = aligned_zeros(shape, vectors.dtype)
@@ -120,10 +113,8 @@ def _grouped(vectors: Array) -> Array:
 
 def _packing_buffers(rows: Array, grouped: Array) -> tuple[Array, ...]:
     """For one thread: its panels, the same flat, its sums, the vectors, and a block's scores."""
-    from eckart.numerics.panels import empty_panels
-
     _, width, lanes = grouped.shape
-    depth = _PACKED_ROWS * (4 if _lies_by_column(rows) and width <= _SHORT_ROW else 1)
+    depth = _PACKED_ROWS * (4 if _is_column_major(rows) and width <= _SHORT_ROW else 1)
     panels = empty_panels(width, depth, grouped.dtype)
     scores = aligned_zeros((depth, lanes), grouped.dtype)
     return panels, panels.reshape(len(panels), -1), np.zeros(width), grouped, scores

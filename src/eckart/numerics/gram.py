@@ -1,11 +1,14 @@
 """Sums and cross products of shifted rows, in one pass and without a copy of the data."""
 
+from functools import reduce
+from operator import iadd
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
-from eckart.numerics.compiling import worth_compiling
+from eckart.numerics.compiled_gram import float_products, int16_products
+from eckart.numerics.kernels.runtime import worth_compiling
 from eckart.system.threads import map_ranges, single_threaded_blas, stop_if_abandoned
 
 Arithmetic = Literal["float64", "float32", "int16"]
@@ -82,10 +85,7 @@ def by_blas(
             gram += part[1]
         return sums, gram
 
-    (sums, gram), *others = map_ranges(accumulate, n, p)
-    for part in others:
-        sums += part[0]
-        gram += part[1]
+    sums, gram = (reduce(iadd, parts) for parts in zip(*map_ranges(accumulate, n, p), strict=True))
     return CrossProducts(sums, gram, _UNIT_ROUNDOFF[dtype.name], None, f"{dtype} BLAS")
 
 
@@ -93,7 +93,6 @@ def by_kernel(
     rows: Array, shift: Array, arithmetic: Arithmetic, weights: Array | None = None
 ) -> CrossProducts:
     """`cross_products` by the compiled kernel."""
-    from eckart.numerics.compiled_gram import float_products, int16_products
     from eckart.numerics.kernels.processor import HAS_AVX2
 
     p = rows.shape[1]

@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from eckart.arrays import FLOAT32, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, Array, slices
 from eckart.system.threads import map_ranges
 
-# The distances from a run of rows to all the centres stay in a core's own cache.
-CACHED_DISTANCES = 2**16
 # So few columns, or values, are added up sooner than a sparse matrix is set up.
-FEW_COLUMNS = 3
-FEW_VALUES = 10_000
+_BINCOUNT_COLUMNS = 3
+_BINCOUNT_VALUES = 10_000
 
 
 def nearest_centres(rows: Array, centres: Array, dtype: np.dtype[np.generic] = FLOAT32) -> Array:
@@ -17,7 +15,7 @@ def nearest_centres(rows: Array, centres: Array, dtype: np.dtype[np.generic] = F
     # |x - y|² = |x|² - 2 (x·y - |y|²/2), and a column of ones takes the last term along.
     targets = np.empty((centres.shape[1] + 1, len(centres)), dtype)
     targets[:-1], targets[-1] = centres.T, np.vecdot(centres, centres) / -2
-    step = max(CACHED_DISTANCES // len(centres), 64)
+    step = max(CORE_CACHE_VALUES // len(centres), 64)
     owners = np.empty(len(rows), np.intp)
 
     def search(share: slice) -> None:
@@ -34,9 +32,9 @@ def nearest_centres(rows: Array, centres: Array, dtype: np.dtype[np.generic] = F
 def sums_by_owner(rows: Array, owners: Array, count: int) -> Array:
     """(count, p) the sum of the rows that each centre owns."""
     n, p = rows.shape
-    if p <= FEW_COLUMNS:
+    if p <= _BINCOUNT_COLUMNS:
         return np.column_stack([np.bincount(owners, column, count) for column in rows.T])
-    if n * p < FEW_VALUES:
+    if n * p < _BINCOUNT_VALUES:
         cells = owners[:, None] * p + np.arange(p)
         return np.bincount(cells.ravel(), rows.ravel(), count * p).reshape(count, p)
     from scipy import sparse

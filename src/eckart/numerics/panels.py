@@ -5,26 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, precision_of, slices
-from eckart.numerics.compiling import aligned_zeros
-from eckart.numerics.kernels.processor import VECTOR_BYTES
+from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, precision_of, slices
+from eckart.numerics.kernels.runtime import aligned_zeros
 
 # Rows in a block: enough to repay adding a tile to the triangle, and few enough for sums in
 # float32 to stay accurate, and for panels to stay in cache.
 DEPTH = 512
-# Weights, and rows that must be converted first, are copied about this many values at a time.
-_COPIED_VALUES = 2**18
 # A kernel cannot be interrupted, so a piece's Gram matrix takes at most about so many products.
 _PRODUCTS = 2**34
 
 
+def lanes_of(dtype: np.dtype[Any]) -> int:
+    """How many values fill a vector. Asking loads llvmlite, which small jobs do without."""
+    from eckart.numerics.kernels.processor import VECTOR_BYTES
+
+    return VECTOR_BYTES // dtype.itemsize
+
+
 def padded_width(rows: Array, dtype: np.dtype[Any]) -> int:
     """The number of columns, rounded up to whole vectors."""
-    return rows.shape[1] + -rows.shape[1] % (VECTOR_BYTES // dtype.itemsize)
+    return rows.shape[1] + -rows.shape[1] % lanes_of(dtype)
 
 
 def empty_panels(width: int, depth: int, dtype: np.dtype[Any]) -> Array:
-    lanes = VECTOR_BYTES // dtype.itemsize
+    lanes = lanes_of(dtype)
     # The spare row keeps neighbouring panels out of each other's cache sets.
     return aligned_zeros((width // lanes, depth + 1, lanes), dtype)[:, :depth]
 
@@ -44,14 +48,15 @@ def pieces(
     """
     stored = _readable_type(rows)
     readable = rows.dtype == stored and rows.flags.aligned and rows.itemsize in rows.strides
-    holds_all = np.result_type(stored, dtype) if weights is None else FLOAT64
+    subtracted_in = np.result_type(stored, dtype) if weights is None else FLOAT64
     if shift.ndim == 1:
-        centre = np.zeros(padded_width(rows, dtype), holds_all)
+        centre = np.zeros(padded_width(rows, dtype), subtracted_in)
         centre[: len(shift)] = shift
+    # Weights are copied, and so are rows that must be converted first.
     copied_per_row = 1 if readable else rows.shape[1]
-    most = min(_COPIED_VALUES // copied_per_row, _PRODUCTS // rows.shape[1] ** 2)
+    most = min(SHARED_CACHE_VALUES // copied_per_row, _PRODUCTS // rows.shape[1] ** 2)
     for piece in slices(span.start, span.stop, DEPTH * max(1, most // DEPTH)):
         if shift.ndim == 2:
-            centre = shift[piece].astype(holds_all)
+            centre = shift[piece].astype(subtracted_in)
         roots = None if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
         yield piece.start, (rows[piece].astype(stored, copy=not readable), centre, roots)

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT32, Array, slices
+from eckart.arrays import CACHED_VALUES, CORE_CACHE_VALUES, FLOAT32, Array, slices
 from eckart.system.threads import map_ranges
 
 SignRule: TypeAlias = Literal["max", "sum"]
@@ -32,14 +32,11 @@ def oriented(vectors: Array, rule: SignRule = "max", *, overwrite: bool = False)
     """The rows of `vectors` in C order, each with the sign that the rule gives it."""
     if vectors.size <= CACHED_VALUES:
         return np.multiply(vectors, signs(vectors, rule)[:, None], order="C")
-    result = (
-        vectors
-        if overwrite and vectors.flags.c_contiguous
-        else np.empty(vectors.shape, vectors.dtype)
-    )
+    in_place = overwrite and vectors.flags.c_contiguous
+    result = vectors if in_place else np.empty(vectors.shape, vectors.dtype)
 
     def orient(share: slice) -> None:
-        for rows in slices(share.start, share.stop, 2 * CACHED_VALUES // vectors.shape[1] + 1):
+        for rows in slices(share.start, share.stop, CORE_CACHE_VALUES // vectors.shape[1] + 1):
             run = np.ascontiguousarray(vectors[rows])
             np.multiply(run, signs(run, rule)[:, None], out=result[rows])
 

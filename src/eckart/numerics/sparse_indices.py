@@ -1,4 +1,4 @@
-"""The indices of a sparse matrix, which SciPy's loops and our kernels follow without looking."""
+"""The indices of a sparse matrix, which SciPy's loops and our kernels follow without checking."""
 
 from typing import Any
 

@@ -9,15 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from eckart.arrays import FLOAT32, FLOAT64, Array, slices
-from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
+from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
 from eckart.system.threads import map_ranges, map_threads, single_threaded_blas
 
 R = TypeVar("R")
-
-# A band of the Gram matrix with this many cells stays in a core's own cache.
-_BAND_CELLS = 2**16
 
 
 def column_sums(matrix: Any, weights: Array | None = None) -> tuple[Array, Array]:
@@ -32,7 +29,7 @@ def column_sums(matrix: Any, weights: Array | None = None) -> tuple[Array, Array
 
     def add_up(rows: slice) -> Array:
         totals = np.zeros((p, 2))
-        run_kernel("sparse.add_column_sums", *_parts(matrix, rows), _some(weights, rows), totals)
+        run_kernel("sparse.add_column_sums", *_weighted_parts(matrix, weights, rows), totals)
         return totals
 
     sums, squares = reduce(iadd, _map_rows(add_up, matrix)).T.copy()
@@ -44,7 +41,8 @@ def project(matrix: Any, vectors: Array, offsets: Array) -> Array:
     if not _wants_kernel(matrix):
         return (matrix @ vectors - offsets).astype(vectors.dtype, copy=False)
     scores = np.empty((matrix.shape[0], vectors.shape[1]), vectors.dtype)
-    blocks = [(lanes, *_padded(vectors, offsets, lanes)) for lanes in _lanes(vectors)]
+    groups = slices(0, vectors.shape[1], SPARSE_LANES)
+    blocks = [(lanes, *_padded(vectors, offsets, lanes)) for lanes in groups]
 
     def fill(rows: slice) -> None:
         for lanes, block, centre in blocks:
@@ -62,7 +60,7 @@ def scatter_product(
         scores = np.subtract(matrix @ vectors, offsets, dtype=FLOAT64)
         return matrix.T @ (scores if weights is None else scores * weights[:, None])
     product = np.empty(vectors.shape)
-    for lanes in _lanes(vectors):
+    for lanes in slices(0, vectors.shape[1], SPARSE_LANES):
         totals = _scatter_block(matrix, *_padded(vectors, offsets, lanes), weights)
         product[:, lanes] = totals[:, : lanes.stop - lanes.start]
     return product
@@ -75,11 +73,10 @@ def sparse_gram(matrix: Any, weights: Array | None = None) -> Array:
         matrix = matrix.astype(FLOAT64, copy=False)
         weighted = matrix if weights is None else matrix.multiply(weights[:, None]).tocsr()
         return (matrix.T @ weighted).toarray()
-    gram, rows = np.zeros((p, p)), slice(0, n)
-    parts = *_parts(matrix, rows), _some(weights, rows)
+    gram, parts = np.zeros((p, p)), _weighted_parts(matrix, weights, slice(0, n))
     with single_threaded_blas() as threads:
-        # Each band reads the whole matrix again, which only long rows repay.
-        wanted = min(p * p // (2 * _BAND_CELLS), matrix.nnz // (8 * n))
+        # A band should stay in cache, but each reads the matrix again, which only long rows repay.
+        wanted = min(p * p // (2 * CORE_CACHE_VALUES), matrix.nnz // (8 * n))
         count = threads * max(1, wanted // threads)
         bands = list(pairwise(round(p * math.sqrt(band / count)) for band in range(count + 1)))
         map_threads(lambda band: run_kernel("sparse.add_gram_band", *parts, *band, gram), bands)
@@ -95,7 +92,7 @@ def _scatter_block(matrix: Any, block: Array, centre: Array, weights: Array | No
     def multiply(rows: slice) -> Array:
         totals = aligned_zeros(block.shape, FLOAT64)
         sums = (aligned_zeros(block.shape, FLOAT32), totals) if in_float32 else (totals, None)
-        parts = *_parts(matrix, rows), _some(weights, rows)
+        parts = _weighted_parts(matrix, weights, rows)
         run_kernel("sparse.add_scatter_product", *parts, block, centre, *sums)
         return totals
 
@@ -123,12 +120,9 @@ def _parts(matrix: Any, rows: slice) -> tuple[Array, ...]:
     return tuple(np.require(part, requirements=["C", "A"]) for part in parts)
 
 
-def _some(weights: Array | None, rows: slice) -> Array | None:
-    return None if weights is None else np.ascontiguousarray(weights[rows], FLOAT64)
-
-
-def _lanes(vectors: Array) -> list[slice]:
-    return slices(0, vectors.shape[1], SPARSE_LANES)
+def _weighted_parts(matrix: Any, weights: Array | None, rows: slice) -> tuple[Array | None, ...]:
+    own = None if weights is None else np.ascontiguousarray(weights[rows], FLOAT64)
+    return *_parts(matrix, rows), own
 
 
 def _padded(vectors: Array, offsets: Array, lanes: slice) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 from eckart.system.quotas import memory_quotas
 
-# Any machine has this much, so smaller jobs do not pay for asking.
+# Any machine has this much, so smaller jobs skip the time that asking takes.
 ALWAYS_THERE = 2**28
 
 

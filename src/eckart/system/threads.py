@@ -33,8 +33,8 @@ _NO_HOLD = nullcontext(1)
 
 
 class Pool:
-    """Threads to hand work to. Python lends none once the main thread has ended, and a caller
-    that outlives it then does the work itself."""
+    """Threads to hand work to. Python starts none once the main thread has ended, so a caller
+    that outlives it does the work itself."""
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
@@ -196,11 +196,9 @@ def product(left: Array, right: Array) -> Array:
     values = depth * (1 + min(height, width) // 32)
     with single_threaded_blas(result.size * depth):
         if height >= width:
-            map_ranges(lambda rows: np.matmul(left[rows], right, out=result[rows]), height, values)
+            map_ranges(lambda at: np.matmul(left[at], right, out=result[at]), height, values)
         else:
-            map_ranges(
-                lambda part: np.matmul(left, right[:, part], out=result[:, part]), width, values
-            )
+            map_ranges(lambda at: np.matmul(left, right[:, at], out=result[:, at]), width, values)
     return result
 
 

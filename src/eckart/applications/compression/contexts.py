@@ -9,7 +9,7 @@ All of this is integer arithmetic, which is the same on every machine.
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.numerics.compiling import run_kernel
+from eckart.numerics.kernels.runtime import run_kernel
 
 # Expected sizes count in units of 1/64, and their bit length is their context.
 BIT_LENGTHS = np.frexp(np.arange(2**16))[1].astype(np.uint8)

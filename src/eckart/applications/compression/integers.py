@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.numerics.compiling import run_kernel
+from eckart.numerics.kernels.runtime import run_kernel
 
 WORD = 32
 # Sixteen buckets cover the numbers from 0. Each holds 2 ** width of them, from its start.

@@ -1,10 +1,6 @@
-"""Loops that BLAS lacks, written for Numba. Reach them through `compiling.run_kernel`."""
+"""Loops that BLAS lacks, written for Numba. Reach them through `runtime.run_kernel`."""
 
 # The sparse kernels take this many vectors at a time: in float32, a cache line for each column.
 SPARSE_LANES = 16
 # Their sums in float32 run over at most this many rows before they move to float64.
 FLOAT32_ROWS = 4096
-# The eigensolver's reduction takes another thread for so many rows, and loses by it with fewer.
-SHARED_ROWS = 400
-# What a team's board starts with once the leader has no more jobs.
-DISMISSED = -2

@@ -4,8 +4,9 @@ The code has one entry point, whose one argument is a frame of 64-bit words. An 
 word, None takes none, and an array takes its address, its shape and its strides.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import count
+from pkgutil import resolve_name
 from typing import Any
 
 import numba
@@ -24,8 +25,9 @@ compiled = register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
 compiled_apart = register_jitable(no_cfunc_wrapper=True, **_OPTIONS)
 
 
-def machine_code(kernel: Callable[..., None], kinds: Sequence[str], entry_name: str) -> bytes:
-    """An object file of `kernel`, for arguments such as "None", "int" or "float32:2"."""
+def machine_code(name: str, kinds: Sequence[str], entry_name: str) -> bytes:
+    """An object file of a kernel, for arguments such as "None", "int" or "float32:2"."""
+    kernel = resolve_name(f"eckart.numerics.kernels.{name}")
     unpack = _unpacker(types.Tuple([_numba_type(kind) for kind in kinds]))
 
     def entry(frame: Any) -> None:

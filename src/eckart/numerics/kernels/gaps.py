@@ -32,7 +32,7 @@ def fill(
     terms: Array,
     system: Array,
     cells: Array,
-    room: Array,
+    workspace: Array,
     of_cells: Array,
     of_factors: Array,
 ) -> None:
@@ -40,11 +40,11 @@ def fill(
 
     `model` holds the k rows of loadings, the noise and the mean. `terms[:, j]` is what column j
     adds to the packed precision, and then to the evidence for each unit of its value. `cells` and
-    the 2k + lanes rows of `room` are work space. Their columns, and those of `of_cells`, are
+    the 2k + lanes rows of `workspace` are work space. Their columns, and those of `of_cells`, are
     padded with zeros by a vector or more.
     """
     lanes, k = lanes_of(rows), len(model) - 2
-    gathered, doubts, block = room[:k], room[k : 2 * k], room[2 * k :]
+    gathered, roots, block = workspace[:k], workspace[k : 2 * k], workspace[2 * k :]
     for group in range((len(rows) + lanes - 1) // lanes):
         top = group * lanes
         _add_up(rows[top : top + lanes], missing[top:], model[k + 1], terms, system, k)
@@ -55,8 +55,8 @@ def fill(
             count = _list_cells(missing[i], cells, lanes)
             _expect(own, model, cells[:count], gathered, rows[i])
             if len(of_cells):
-                _multiply(own, gathered, count, doubts)
-                _add_cells(doubts, cells, count, model[k], weights[i], block, of_cells)
+                _multiply(own, gathered, count, roots)
+                _add_cells(roots, cells, count, model[k], weights[i], block, of_cells)
             for a in range(len(of_factors)):
                 for b in range(a + 1):
                     for c in range(a, k):
@@ -158,33 +158,39 @@ def _expect(own: Array, model: Array, cells: Array, gathered: Array, row: Array)
 
 
 @compiled
-def _multiply(own: Array, gathered: Array, count: int, doubts: Array) -> None:
-    """doubts = R @ gathered, in the first `count` columns."""
-    lanes = lanes_of(doubts)
+def _multiply(own: Array, gathered: Array, count: int, roots: Array) -> None:
+    """roots = R @ gathered, in the first `count` columns."""
+    lanes = lanes_of(roots)
     for panel in range((count + lanes - 1) // lanes):
-        for a in range(len(doubts)):
-            total = zeros(doubts, lanes)
+        for a in range(len(roots)):
+            total = zeros(roots, lanes)
             for b in range(a + 1):
                 values = load(gathered, (b, panel * lanes), lanes)
                 total = multiply_add(own[_place(a, b)], values, total)
-            store(doubts, (a, panel * lanes), total)
+            store(roots, (a, panel * lanes), total)
 
 
 @compiled
 def _add_cells(
-    doubts: Array, cells: Array, count: int, noise: Array, weight: float, block: Array, total: Array
+    roots: Array,
+    cells: Array,
+    count: int,
+    noise: Array,
+    weight: float,
+    block: Array,
+    total: Array,
 ) -> None:
-    """Add weight * (doubtsᵀdoubts + diag(noise)) where the cells' rows and columns meet."""
-    lanes = lanes_of(doubts)
-    tile = registers(zeros(doubts, lanes), lanes)
+    """Add weight * (rootsᵀroots + diag(noise)) where the cells' rows and columns meet."""
+    lanes = lanes_of(roots)
+    tile = registers(zeros(roots, lanes), lanes)
     for down in range((count + lanes - 1) // lanes):
         top = down * lanes
         for across in range(down + 1):
             left = across * lanes
             for i in range(lanes):
-                tile[i] = zeros(doubts, lanes)
-            for a in range(len(doubts)):
-                add_multiples(tile, lanes, load(doubts, (a, left), lanes), doubts, (a, top), 1)
+                tile[i] = zeros(roots, lanes)
+            for a in range(len(roots)):
+                add_multiples(tile, lanes, load(roots, (a, left), lanes), roots, (a, top), 1)
             for i in range(lanes):
                 store(block, (i, 0), tile[i] * weight)
             for i in range(min(lanes, count - top)):

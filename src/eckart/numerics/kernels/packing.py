@@ -1,7 +1,7 @@
 """From a block of rows, in either layout, to the panels that the Gram kernel multiplies.
 
 A panel is one vector wide and contiguous: `panels[panel, row, lane]` is the shifted value of
-column `panel * lanes + lane`. Lanes past the last column hold rubbish that nothing reads back.
+column `panel * lanes + lane`. Lanes past the last column hold values that nothing reads back.
 """
 
 from eckart.arrays import Array
@@ -51,7 +51,7 @@ def pack_panel(
 ) -> None:
     """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`.
 
-    The block is read in squares, which are transposed if it lies by columns. The square roots of
+    The block is read in squares, which are transposed if it is column-major. The square roots of
     its weights start at `roots[offset]`. The subtraction is in the type of `shift`, which has an
     entry for each column or, if it is itself a column, for each row from `offset` on.
     """

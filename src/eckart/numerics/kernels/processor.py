@@ -16,6 +16,7 @@ def _host_features() -> str:
 NAME = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
 FEATURES = os.environ.get("NUMBA_CPU_FEATURES", "" if NAME == "generic" else _host_features())
 TRIPLE = llvm.get_process_triple()
+TARGET = TRIPLE, NAME, FEATURES, llvm.llvm_version_info
 
 HAS_AVX2 = {"+avx2", "+fma"} <= set(FEATURES.split(","))
 HAS_AVX512 = "+avx512bw" in FEATURES.split(",")

@@ -14,6 +14,7 @@ from numba import types
 from numba.core import cgutils
 
 from eckart.numerics.kernels.emitting import INT32, Emitter, Vector, define_operator, operation
+from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import VECTOR_BYTES
 
 # A vector inside a kernel, which has no counterpart in Python.
@@ -57,10 +58,7 @@ def address_of(array: Any) -> Any:
 def item(array: Any, index: Any) -> Any:
     """array[index], without the cost of allowing for negative indices."""
 
-    def code(emit: Emitter, values: Any, place: Any) -> Any:
-        return emit.builder.load(emit.address(array, values, place, array.dtype))
-
-    return array.dtype, code
+    return array.dtype, lambda emit, *at: emit.builder.load(emit.address(array, *at, array.dtype))
 
 
 @operation
@@ -181,12 +179,9 @@ def where_less(first: Any, second: Any, then: Any, otherwise: Any) -> Any:
     return first, code
 
 
-@operation
-def maximum(first: Any, second: Any) -> Any:
-    def code(emit: Emitter, left: Any, right: Any) -> Any:
-        return emit.builder.select(emit.builder.fcmp_ordered(">", left, right), left, right)
-
-    return first, code
+@compiled
+def maximum(first: Lanes, second: Lanes) -> Lanes:
+    return where_less(second, first, first, second)
 
 
 @operation
@@ -247,12 +242,9 @@ def transpose(square: Any) -> Any:
     return types.none, code
 
 
-define_operator(operator.add, "fadd", "add")
-define_operator(operator.iadd, "fadd", "add")
-define_operator(operator.sub, "fsub", "sub")
-define_operator(operator.isub, "fsub", "sub")
-define_operator(operator.mul, "fmul", "mul")
-define_operator(operator.imul, "fmul", "mul")
+for name in "add", "sub", "mul":
+    define_operator(getattr(operator, name), f"f{name}", name)
+    define_operator(getattr(operator, f"i{name}"), f"f{name}", name)
 define_operator(operator.truediv, "fdiv", "")
 define_operator(operator.rshift, "", "lshr")
 define_operator(operator.and_, "", "and_")

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
-from eckart.numerics.compiling import aligned_zeros, run_kernel, worth_compiling
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
 
 # The values in the arrays of one run of rows.
 RUN_VALUES = 2**18

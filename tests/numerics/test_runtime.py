@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from eckart.numerics import compiling
+from eckart.numerics.kernels import runtime
 from eckart.numerics.kernels.processor import HAS_AVX2
 
 UNFOLD = """
 import sys
 import numpy as np
-from eckart.numerics.compiling import run_kernel
+from eckart.numerics.kernels.runtime import run_kernel
 gram = np.empty((2, 2))
 run_kernel("gram.unfold", np.array([[[1.0, 9.0], [2.0, 3.0]]]), gram)
 assert gram.tolist() == [[1, 2], [2, 3]]
@@ -43,11 +43,11 @@ def test_compiles_with_nowhere_to_write_and_with_numba_set_up_for_debugging(tmp_
 
 
 def test_a_change_in_any_kernel_source_renews_the_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiling, "_SOURCES", tmp_path)
+    monkeypatch.setattr(runtime, "_SOURCES", tmp_path)
     (tmp_path / "helpers.py").write_text("a = 1", encoding="utf-8")
-    before = compiling._fingerprint(("int",))
+    before = runtime._fingerprint(("int",))
     (tmp_path / "helpers.py").write_text("a = 2", encoding="utf-8")
-    assert compiling._fingerprint(("int",)) != before
+    assert runtime._fingerprint(("int",)) != before
 
 
 def test_a_small_job_loads_no_compiler():
@@ -63,7 +63,7 @@ print({"numba", "llvmlite", "scipy"} & set(sys.modules))
 
 def test_aligned_zeros():
     for size in range(1, 20):
-        array = compiling.aligned_zeros((size, 3), np.float32)
+        array = runtime.aligned_zeros((size, 3), np.float32)
         assert array.ctypes.data % 64 == 0
         assert np.array_equal(array, np.zeros((size, 3)))
 

@@ -12,7 +12,7 @@ from typing import Any
 from numba import types
 
 from eckart.arrays import Array
-from eckart.numerics.kernels import DISMISSED
+from eckart.numerics.kernels.eigen import DISMISSED
 from eckart.numerics.kernels.emitting import Emitter, operation
 from eckart.numerics.kernels.export import compiled
 
@@ -72,11 +72,6 @@ def take_next(board: Array, share: int, patience: int) -> int:
             break
     _replace(board, (share, _SEAT), 1, 0)
     return 0
-
-
-@compiled
-def dismiss(board: Array) -> None:
-    post(board, len(board), DISMISSED)
 
 
 @compiled

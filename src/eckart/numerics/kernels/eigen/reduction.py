@@ -9,7 +9,7 @@ The finished band then holds its vectors u, as columns.
 import math
 
 from eckart.arrays import Array
-from eckart.numerics.kernels import SHARED_ROWS, teamwork
+from eckart.numerics.kernels.eigen import DISMISSED, SHARED_ROWS, teamwork
 from eckart.numerics.kernels.export import compiled, compiled_apart
 from eckart.numerics.kernels.processor import SIDE
 from eckart.numerics.kernels.vectors import (
@@ -82,7 +82,7 @@ def reduce_bands(
             shares = _share_out(_MULTIPLY_DOWN + row % 2, band + 1, work, board)
             _add_pair(pairs, row, u, images[:shares], found[row])
         _keep_reflectors(pairs, band, tiles)
-    teamwork.dismiss(board)
+    teamwork.post(board, len(board), DISMISSED)
 
 
 @compiled

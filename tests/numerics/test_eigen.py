@@ -8,8 +8,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from eckart.arrays import EPS64
-from eckart.numerics import compiled_eigen
-from eckart.numerics.compiled_eigen import leading_eigenpairs
+from eckart.numerics.kernels.eigen import solver
+from eckart.numerics.kernels.eigen.solver import leading_eigenpairs
 from eckart.numerics.rounding import eigensolver_error
 
 SPECTRA = {
@@ -146,9 +146,9 @@ def test_a_matrix_that_is_not_finite_is_refused(bad, place):
 
 def test_the_answer_is_the_same_when_the_other_threads_never_come(monkeypatch):
     matrix = with_spectrum(np.linspace(1, 2, 850), np.random.default_rng(4))
-    together = compiled_eigen._reduce(matrix, 1.0, 3)
-    monkeypatch.setattr(compiled_eigen, "map_threads", lambda work, jobs: list(map(work, jobs)))
-    for mine, theirs in zip(compiled_eigen._reduce(matrix, 1.0, 3), together, strict=True):
+    together = solver._reduce(matrix, 1.0, 3)
+    monkeypatch.setattr(solver, "map_threads", lambda work, jobs: list(map(work, jobs)))
+    for mine, theirs in zip(solver._reduce(matrix, 1.0, 3), together, strict=True):
         assert np.array_equal(mine, theirs)
 
 
@@ -156,7 +156,7 @@ def test_a_long_job_is_cut_into_calls_that_give_the_same_answer(monkeypatch):
     matrix = with_spectrum(np.linspace(1, 2, 200), np.random.default_rng(5))
     with threadpool_limits(1):
         whole = leading_eigenpairs(matrix, 200)
-        monkeypatch.setattr(compiled_eigen, "_MOST_PRODUCTS", 10**6)
+        monkeypatch.setattr(solver, "_MOST_PRODUCTS", 10**6)
         for mine, theirs in zip(leading_eigenpairs(matrix, 200), whole, strict=True):
             assert np.array_equal(mine, theirs)
 
@@ -164,7 +164,7 @@ def test_a_long_job_is_cut_into_calls_that_give_the_same_answer(monkeypatch):
 def test_tied_eigenvalues_give_the_same_vectors_before_and_after_scipy_is_loaded():
     program = """
 import numpy as np
-from eckart.numerics.compiled_eigen import leading_eigenpairs
+from eckart.numerics.kernels.eigen.solver import leading_eigenpairs
 rows = np.random.default_rng(0).standard_normal((700, 451))
 matrix = np.kron(np.eye(2), rows.T @ rows)
 print(np.array_equal(*(leading_eigenpairs(matrix, 902)[1] for _ in range(2))))

@@ -8,7 +8,6 @@ the first fit of a process and the second agree to the last bit.
 
 import ctypes
 import hashlib
-import importlib
 import math
 import os
 import threading
@@ -26,7 +25,7 @@ from eckart.system.threads import stop_if_abandoned
 # Below this many values a kernel saves too little to repay compiling it.
 COMPILED_VALUES = 2**17
 
-_SOURCES = Path(__file__).with_name("kernels")
+_SOURCES = Path(__file__).parent
 _ENTRY = "eckart_kernel"
 _ALIGNMENT = 64
 _DIGEST_BYTES = hashlib.sha256().digest_size
@@ -81,7 +80,9 @@ def _load(name: str, kinds: tuple[str, ...]) -> Callable[[Any], None]:
     file_name = f"{name}-{_fingerprint(kinds)}.kernel"
     code = _read_cached(file_name)
     if code is None:
-        code = _compile(name, kinds)
+        from eckart.numerics.kernels.export import machine_code
+
+        code = machine_code(name, kinds, _ENTRY)
         _write_cached(file_name, code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -92,22 +93,12 @@ def _load(name: str, kinds: tuple[str, ...]) -> Callable[[Any], None]:
     return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(address)
 
 
-def _compile(name: str, kinds: tuple[str, ...]) -> bytes:
-    from eckart.numerics.kernels.export import machine_code
-
-    module, function = name.split(".")
-    kernel = getattr(importlib.import_module(f"eckart.numerics.kernels.{module}"), function)
-    return machine_code(kernel, kinds, _ENTRY)
-
-
 def _fingerprint(kinds: tuple[str, ...]) -> str:
     """A digest of all that the machine code depends on."""
-    import llvmlite
+    from eckart.numerics.kernels.processor import TARGET
 
-    from eckart.numerics.kernels.processor import FEATURES, NAME, TRIPLE
-
-    digest = hashlib.sha256(repr((kinds, TRIPLE, NAME, FEATURES, llvmlite.__version__)).encode())
-    for source in sorted(_SOURCES.glob("*.py")):
+    digest = hashlib.sha256(repr((kinds, TARGET)).encode())
+    for source in sorted(_SOURCES.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:24]
 

@@ -5,9 +5,9 @@ past, SIDE at a time.
 """
 
 from eckart.arrays import Array
+from eckart.numerics.kernels.eigen.reduction import start_of
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import SIDE, VECTOR_LANES
-from eckart.numerics.kernels.reduction import start_of
 from eckart.numerics.kernels.vectors import (
     Lanes,
     add_multiples,

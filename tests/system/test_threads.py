@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from eckart.system.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
+from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads, single_threaded_blas
 
 
 def blas_threads():
@@ -105,3 +105,12 @@ def test_a_forked_child_has_threads_and_the_callers_limits(two_threads):
         process.start()
     process.join(120)
     assert process.exitcode == 0
+
+
+def test_python_still_says_shutdown_when_it_refuses_work():
+    """`Pool` tells this refusal from other errors by its words."""
+    pool = Pool(1)
+    pool._executor.shutdown()
+    with pytest.raises(RuntimeError, match="shutdown"):
+        pool._executor.submit(abs, -1)
+    assert pool.submit(threading.get_ident).result() == threading.get_ident()
