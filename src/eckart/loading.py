@@ -25,11 +25,11 @@ KINDS = {
     "multilinear": "variants.tensors.multilinear.MultilinearModel",
     "tucker": "variants.tensors.tucker.TuckerModel",
     "parafac": "variants.tensors.parafac.ParafacModel",
-    "chart": "applications.monitoring.fit.Chart",
-    "check": "applications.monitoring.alarms.Check",
-    "faces": "applications.faces.fit.Faces",
-    "matches": "applications.faces.fit.Matches",
-    "eof": "applications.fields.fit.FieldModes",
+    "chart": "applications.monitoring.chart.Chart",
+    "check": "applications.monitoring.check.Check",
+    "faces": "applications.faces.result.Faces",
+    "matches": "applications.faces.result.Matches",
+    "eof": "applications.fields.result.FieldModes",
     "pod": "applications.vibration.pod.SnapshotModes",
     "spectral": "applications.vibration.spectral.SpectralModes",
     "total least squares": "applications.regression.orthogonal.OrthogonalFit",
@@ -37,6 +37,7 @@ KINDS = {
 # The kinds of record that occur within results.
 PARTS = {
     "labels": "labels.RowLabels",
+    "modal coordinates": "applications.vibration.pod.ModalCoordinates",
 }
 
 _INCONSISTENT = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError

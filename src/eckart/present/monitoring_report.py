@@ -1,14 +1,15 @@
 """The page that reports on new rows against a control chart."""
 
+from typing import Any
+
 import numpy as np
 
-from eckart.applications.monitoring.alarms import Check
 from eckart.present.page import MOST_ROWS, Fact, Page, Part, Picture, Section
 
 CHART_SIZE = (9.0, 2.2)
 
 
-def monitoring_page(seen: Check, title: str) -> Page:
+def monitoring_page(seen: Any, title: str) -> Page:
     chart = seen.chart.summary()
     sections = [Section("Summary", _verdict(seen))]
     if len(seen.alarm):
@@ -20,7 +21,7 @@ def monitoring_page(seen: Check, title: str) -> Page:
     return Page(title, chart.title, sections)
 
 
-def _verdict(seen: Check) -> list[Part]:
+def _verdict(seen: Any) -> list[Part]:
     n, alarms = len(seen.alarm), np.count_nonzero(seen.alarm)
     facts = [Fact(f"{n:,}", "rows checked"), Fact(f"{alarms:,}", "with an alarm")]
     if not alarms:
@@ -37,7 +38,7 @@ def _verdict(seen: Check) -> list[Part]:
     ]
 
 
-def _charts(seen: Check) -> list[Part]:
+def _charts(seen: Any) -> list[Part]:
     t2 = "T²: how far the process has moved along its usual patterns."
     q = "Q: how far the sensors have broken their usual relations."
     pictures: list[Part] = [Picture(t2, lambda ax: seen.plot.t2(ax=ax), CHART_SIZE)]
@@ -46,7 +47,7 @@ def _charts(seen: Check) -> list[Part]:
     return pictures
 
 
-def _sensors(seen: Check) -> list[Part]:
+def _sensors(seen: Any) -> list[Part]:
     plain = "q" if (seen.q > seen.chart.q_limit).any() else "t2"
     return [
         "These are means over the rows with an alarm. They point to where a fault shows, "

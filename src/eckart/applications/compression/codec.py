@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eckart.applications.compression import container, transform
-from eckart.applications.compression.container import MOST_CHANNELS, Code, Index, Stack
+from eckart.applications.compression.container import MOST_CHANNELS, Code, ImageStack, Index
 from eckart.applications.compression.quantiser import COARSEST, decibels, find_step
 from eckart.applications.compression.shapes import is_lone_shape, is_pillow
-from eckart.arrays import Array, slices
+from eckart.arrays import CACHED_VALUES, Array, slices
+from eckart.messages import argument
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges, map_threads
 
@@ -64,8 +65,7 @@ def decompress(packed: bytes) -> Any:
     try:
         index, stacks = _unpacked(bytes(packed))
     except ValueError as error:
-        error.args = (f"cannot decompress the data: {error}",)
-        raise
+        raise ValueError(f"cannot decompress the data: {error}") from None
     if len(stacks) > 1:
         return _in_order(index, stacks)
     return stacks[0][0] if index.lone else stacks[0]
@@ -80,7 +80,9 @@ def pack(
 ) -> bytes:
     """`compress` for a list of images, with their names if they have any."""
     if k is not None and psnr is not None:
-        raise ValueError("k and psnr both set the quality: give only one of them")
+        raise ValueError(
+            f"{argument('k')} and {argument('psnr')} both set the quality: give only one of them"
+        )
     if psnr is not None and not (isinstance(psnr, Real) and psnr > 0):
         raise ValueError(f"psnr cannot be {psnr!r}: give a number of decibels, such as 40")
     index = Index(_stacks_of(images), COARSEST, names, lone)
@@ -206,7 +208,7 @@ def _pixels(image: Any) -> Array:
     return pixels_of(image, image.width * image.height)
 
 
-def _stacks_of(images: Sequence[Array]) -> list[Stack]:
+def _stacks_of(images: Sequence[Array]) -> list[ImageStack]:
     """The images by shape and depth."""
     if not images:
         raise ValueError("there are no images: give at least one")
@@ -223,10 +225,10 @@ def _stacks_of(images: Sequence[Array]) -> list[Stack]:
                 f"(height, width, channels), not empty and with at most {MOST_CHANNELS} channels"
             )
         members.setdefault((image.shape, 8 * image.itemsize), []).append(place)
-    return [Stack(places, *kind) for kind, places in members.items()]
+    return [ImageStack(places, *kind) for kind, places in members.items()]
 
 
-def _gathered(images: Sequence[Array], stack: Stack) -> Array:
+def _gathered(images: Sequence[Array], stack: ImageStack) -> Array:
     pixels = np.array([images[place] for place in stack.members], stack.dtype)
     return pixels.reshape(stack.full_shape)
 
@@ -244,7 +246,7 @@ def _squared_error(original: Array, copy: Array) -> float:
 
     def squares(share: slice) -> float:
         total = 0.0
-        for part in slices(share.start, share.stop, transform.CACHED_VALUES):
+        for part in slices(share.start, share.stop, 2 * CACHED_VALUES):
             errors = np.subtract(first[part], second[part], dtype=np.int32).astype(float)
             total += float(errors @ errors)
         return total

@@ -23,7 +23,7 @@ TILE_IMAGES, TILE_SAMPLES = 64, 2**23
 FREE_SAMPLES, SAMPLES_PER_BYTE = 2**25, 4096
 
 
-class Stack(NamedTuple):
+class ImageStack(NamedTuple):
     """Images of one shape and depth.
 
     Attributes:
@@ -68,7 +68,7 @@ class Index(NamedTuple):
         lone: whether one image was given by itself, and not in a stack.
     """
 
-    stacks: Sequence[Stack]
+    stacks: Sequence[ImageStack]
     step: float
     names: Sequence[str] | None = None
     lone: bool = False
@@ -181,7 +181,7 @@ def _parts(body: bytes) -> Iterator[bytes]:
 
 def _index(text: bytes) -> Index:
     listed, step, names, lone = json.loads(text)
-    stacks = [Stack(members, tuple(shape), bits) for members, shape, bits in listed]
+    stacks = [ImageStack(members, tuple(shape), bits) for members, shape, bits in listed]
     for members, shape, bits in stacks:
         whole = all(type(number) is int for number in (*members, *shape, bits))
         sized = len(members) > 0 and len(shape) in (2, 3) and min(shape) > 0

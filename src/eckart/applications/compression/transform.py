@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from eckart.applications.compression.container import Code
-from eckart.arrays import FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.algebra import eigenpairs
 from eckart.system.threads import map_blocks, map_ranges
 
@@ -23,7 +23,6 @@ SAMPLE_VALUES, SAMPLE_BLOCKS = 2**18, 48
 SAMPLE_COEFFICIENTS = 2**15
 # Rounding towards zero a little saves more bits than it adds error.
 ROUNDING = 0.36
-CACHED_VALUES = 2**16
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -59,10 +58,10 @@ def learn_transform(pixels: Array, step: float) -> Transform:
     sample = np.subtract(_scattered(blocks, count), levels, order="C")
     sample /= step
     weight = blocks.shape[3] / sample.shape[3]
-    offers = [_offer(sample, group, weight) for group in {channels, images * channels}]
-    best = min(offers, key=lambda offer: offer.bits)
+    candidates = [_candidate(sample, group, weight) for group in {channels, images * channels}]
+    best = min(candidates, key=lambda candidate: candidate.bits)
     if min(height, width) >= LARGE_BLOCK:
-        smaller = _offer(_quartered(sample), len(best.bases[0]), weight)
+        smaller = _candidate(_quartered(sample), len(best.bases[0]), weight)
         best = smaller if smaller.bits < best.bits else best
     coefficients = _scattered(best.steps.ravel(), SAMPLE_COEFFICIENTS) * step
     return Transform(levels.astype(np.int32).ravel(), best.bases, coefficients)
@@ -95,7 +94,7 @@ def quantised(coefficients: Coefficients, transform: Transform, step: float) -> 
     def fill(part: slice) -> None:
         whole[..., part] = whole_steps(runs[:, used, part] / step)
 
-    map_blocks(fill, runs.shape[2], CACHED_VALUES // max(whole[..., 0].size, 1))
+    map_blocks(fill, runs.shape[2], 2 * CACHED_VALUES // max(whole[..., 0].size, 1))
     across, down, along = transform.bases
     if not len(used):  # Axes that nothing uses are stored in their shortest form.
         down, along = (np.eye(len(basis), dtype=np.int32) for basis in (down, along))
@@ -139,13 +138,13 @@ def restore(code: Code, step: float, pixels: Array) -> None:
     _each_strip(synthesise, pixels, rows)
 
 
-class _Offer(NamedTuple):
+class _Candidate(NamedTuple):
     bits: float
     bases: tuple[Array, ...]
     steps: Array
 
 
-def _offer(sample: Array, group: int, weight: float) -> _Offer:
+def _candidate(sample: Array, group: int, weight: float) -> _Candidate:
     """The bases of blocks that count in steps, each of which stands for `weight` blocks."""
     _, height, width, count = sample.shape
     views = [(group, height * width * count), (height, width * count), (width, count)]
@@ -154,7 +153,7 @@ def _offer(sample: Array, group: int, weight: float) -> _Offer:
     sizes = np.abs(steps).reshape(-1, group, steps[0].size)
     used = (bases[0][:, sizes.max(axis=(0, 2)) >= 1 - ROUNDING], *bases[1:])
     entries = np.abs(np.concatenate(used, axis=None))
-    return _Offer(weight * _bits(sizes.ravel()) + _bits(entries), bases, steps)
+    return _Candidate(weight * _bits(sizes.ravel()) + _bits(entries), bases, steps)
 
 
 def _bits(sizes: Array) -> float:
@@ -208,7 +207,7 @@ def _each_strip(work: Callable[[slice], R], pixels: Array, rows: int) -> list[R]
     size = rows * pixels[:, 0].size
 
     def run(share: slice) -> list[R]:
-        return list(map(work, slices(share.start, share.stop, max(CACHED_VALUES // size, 1))))
+        return list(map(work, slices(share.start, share.stop, max(2 * CACHED_VALUES // size, 1))))
 
     return [each for share in map_ranges(run, -(-pixels.shape[1] // rows), size) for each in share]
 

@@ -22,7 +22,7 @@ OVERSHOOT = 0.25
 DIM, BRIGHT = 8, 32
 
 
-class Rows(NamedTuple):
+class PictureRows(NamedTuple):
     """Pictures as the rows of a table.
 
     Attributes:
@@ -44,16 +44,16 @@ def is_one_picture(images: Any) -> bool:
     return is_path(images) or is_pillow(images) or is_lone_shape(getattr(images, "shape", ()))
 
 
-def gallery_rows(images: Any) -> Rows:
+def gallery_rows(images: Any) -> PictureRows:
     """An array keeps its size and its scale. Other pictures take their most common size."""
     if _is_numeric_array(images):
         stack = _stack(images)
         white = _peak(stack) or (1.0 if stack.max(initial=0) <= DIM else WHITE)
-        return Rows(_stack_rows(stack, stack.shape[1:3], white), stack.shape[1:3], white)
+        return PictureRows(_stack_rows(stack, stack.shape[1:3], white), stack.shape[1:3], white)
     return _in_common_size([_grey_of(image, WHITE, MOST_PIXELS) for image in images])
 
 
-def folder_rows(folder: Any) -> tuple[Rows, list[str]]:
+def folder_rows(folder: Any) -> tuple[PictureRows, list[str]]:
     """The pictures in each subfolder, and the subfolder's name for each. Others are named."""
     from eckart.files.pictures.reading import entries_of, files_in, report_skipped
 
@@ -167,9 +167,9 @@ def _resized(grey: Array, shape: tuple[int, int]) -> Array:
     return np.asarray(Image.fromarray(grey).resize(shape[::-1], Image.Resampling.BICUBIC))
 
 
-def _in_common_size(greys: Sequence[Array]) -> Rows:
+def _in_common_size(greys: Sequence[Array]) -> PictureRows:
     if not greys:
         raise ValueError("there are no pictures: give at least two")
     tied = sorted(multimode(grey.shape for grey in greys), key=np.prod)
     shape = tied[len(tied) // 2]
-    return Rows(np.array([_resized(grey, shape).ravel() for grey in greys]), shape, WHITE)
+    return PictureRows(np.array([_resized(grey, shape).ravel() for grey in greys]), shape, WHITE)

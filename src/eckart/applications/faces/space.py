@@ -4,35 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array
+from eckart.arrays import Array
 from eckart.results.model import Model
+from eckart.sources.dense import Dense
 from eckart.system.threads import map_blocks
 
-BLOCK_VALUES = 2**19
+# So many distances between pictures are held at a time.
+DISTANCES_AT_ONCE = 2**19
 
 
-class Points(NamedTuple):
+class FacePoints(NamedTuple):
     """(n, k) scores, and each picture's distance from its reconstruction."""
 
     scores: Array
     residuals: Array
 
 
-def points_of(rows: Array, model: Model) -> Points:
-    components = model.components.astype(FLOAT64, copy=False)
-    scores, squares = np.empty((len(rows), len(components))), np.empty(len(rows))
-
-    def project(part: slice) -> None:
-        centred = rows[part].astype(FLOAT64)
-        centred -= model.mean
-        scores[part] = centred @ components.T
-        squares[part] = np.vecdot(centred, centred) - np.vecdot(scores[part], scores[part])
-
-    map_blocks(project, len(rows), max(BLOCK_VALUES // rows.shape[1], 32))
-    return Points(scores, np.sqrt(np.maximum(squares, 0)))
+def points_of(rows: Array, model: Model) -> FacePoints:
+    scores, squares = model.projection.distances(Dense(rows))
+    return FacePoints(scores, np.sqrt(squares))
 
 
-def nearest(new: Points, gallery: Array, allowance: float) -> tuple[Array, Array]:
+def nearest(new: FacePoints, gallery: Array, allowance: float) -> tuple[Array, Array]:
     """For each new picture, the place of the gallery's nearest scores, and the distance from them.
 
     What is no face may well have a face's scores, but the eigenfaces cannot rebuild it. So a
@@ -42,7 +35,7 @@ def nearest(new: Points, gallery: Array, allowance: float) -> tuple[Array, Array
     def search(part: slice) -> Array:
         return squared_gaps(new.scores[part], gallery).argmin(axis=1)
 
-    step = max(BLOCK_VALUES // len(gallery), 32)
+    step = max(DISTANCES_AT_ONCE // len(gallery), 32)
     places = np.concatenate(map_blocks(search, len(new.scores), step))
     gaps = new.scores - gallery[places]
     return places, np.sqrt(np.vecdot(gaps, gaps) + np.maximum(new.residuals**2 - allowance**2, 0))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.applications.faces.space import Points, points_of, squared_gaps
+from eckart.applications.faces.space import FacePoints, points_of, squared_gaps
 from eckart.arrays import Array
 from eckart.decompose import pca
 from eckart.numerics.gram import cross_products
@@ -24,14 +24,14 @@ OWN_MARGIN, OTHERS_SHARES = 1.1, (0.7, 0.9)
 COPIES = 1e-4
 
 
-class Limits(NamedTuple):
+class Calibration(NamedTuple):
     """The threshold of the distance, and the residual that a face may have without adding to it."""
 
     threshold: float
     allowance: float
 
 
-def calibrated(rows: Array, model: Model, gallery: Points, people: Array) -> Limits:
+def calibrated(rows: Array, model: Model, gallery: FacePoints, people: Array) -> Calibration:
     """The limits for the pictures that gave a model. People are numbered from 0."""
     if people.max() + 1 < FEWEST_PEOPLE:
         return _from_gaps(gallery, people)
@@ -46,7 +46,7 @@ def calibrated(rows: Array, model: Model, gallery: Points, people: Array) -> Lim
     if not len(gaps):
         return _from_gaps(gallery, people)
     allowance = max(np.quantile(residuals, 0.9), gallery.residuals.max())
-    return Limits(float(np.quantile(gaps, FALSE_ACCEPTS)), float(allowance))
+    return Calibration(float(np.quantile(gaps, FALSE_ACCEPTS)), float(allowance))
 
 
 def _strangers(rows: Array, held: Array, k: int) -> tuple[Array, Array]:
@@ -58,7 +58,7 @@ def _strangers(rows: Array, held: Array, k: int) -> tuple[Array, Array]:
     return gaps[np.isfinite(gaps)], strangers.residuals
 
 
-def _from_gaps(gallery: Points, people: Array) -> Limits:
+def _from_gaps(gallery: FacePoints, people: Array) -> Calibration:
     """Too few people cannot spare any, so the gaps between the gallery's own pictures must do."""
     gaps = _gaps(_thinned(gallery.scores), gallery.scores)
     same = _thinned(people)[:, None] == people
@@ -69,7 +69,7 @@ def _from_gaps(gallery: Points, people: Array) -> Limits:
         threshold = np.clip(
             threshold, *np.multiply(OTHERS_SHARES, np.quantile(others, FALSE_ACCEPTS))
         )
-    return Limits(float(threshold), float(gallery.residuals.max()))
+    return Calibration(float(threshold), float(gallery.residuals.max()))
 
 
 def _gaps(scores: Array, gallery: Array) -> Array:

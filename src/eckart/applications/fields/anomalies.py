@@ -7,6 +7,7 @@ import numpy as np
 from eckart.applications.fields.axes import elapsed, has_dates
 from eckart.applications.fields.valid_range import masked, valid_range
 from eckart.arrays import FLOAT64, Array, precision_of, slices
+from eckart.messages import argument
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
@@ -17,7 +18,7 @@ from eckart.system.threads import map_blocks
 TILE_CELLS, TILE_VALUES = 2048, 2**16
 
 
-class Terms(NamedTuple):
+class BaselineTerms(NamedTuple):
     """The terms of the baseline.
 
     Attributes:
@@ -29,7 +30,7 @@ class Terms(NamedTuple):
     trend: tuple[float, float] | None
 
     @classmethod
-    def of(cls, times: Any, monthly: bool, detrend: bool) -> "Terms":
+    def of(cls, times: Any, monthly: bool, detrend: bool) -> "BaselineTerms":
         months = tuple(np.unique(_months(times)).tolist()) if monthly else ()
         if not detrend:
             return cls(months, None)
@@ -58,7 +59,7 @@ class Terms(NamedTuple):
         return f"{means}{' and linear trend' if self.trend else ''} removed"
 
 
-class Steps:
+class FieldRows:
     """A field with time first, as blocks of rows. What is large and lazy is read block by block."""
 
     def __init__(self, field: Any, whole: bool = False) -> None:
@@ -69,7 +70,9 @@ class Steps:
         self.dtype = precision_of(field.dtype)
         size = field.size * self.dtype.itemsize
         if whole:
-            require_memory(4.0 * size, "filling this field's gaps", 'pass missing="drop"')
+            require_memory(
+                4.0 * size, "filling this field's gaps", f"pass {argument('missing', 'drop')}"
+            )
         lazy = field.chunks is not None and field.size > 2 * BLOCK_VALUES
         self._values, step = None, self.n_times
         if whole or (not lazy and fits(2.0 * size)):
@@ -102,9 +105,12 @@ class Survey(NamedTuple):
     time_gaps: Array
 
 
-def survey(steps: Steps, design: Array) -> Survey:
-    origin = np.nan_to_num(steps[:1][0].astype(FLOAT64))
-    sums, cell_gaps = np.zeros((design.shape[1], steps.n_cells)), np.zeros(steps.n_cells, int)
+def survey(field_rows: FieldRows, design: Array) -> Survey:
+    origin = np.nan_to_num(field_rows[:1][0].astype(FLOAT64))
+    sums, cell_gaps = (
+        np.zeros((design.shape[1], field_rows.n_cells)),
+        np.zeros(field_rows.n_cells, int),
+    )
 
     def add(values: Array, terms: Array, cells: slice) -> Array:
         time_gaps = np.zeros(len(values), int)
@@ -119,21 +125,21 @@ def survey(steps: Steps, design: Array) -> Survey:
         return time_gaps
 
     def block_gaps(span: slice) -> Array:
-        values = steps[span]
+        values = field_rows[span]
         strips = map_blocks(
-            lambda cells: add(values, design[span], cells), steps.n_cells, TILE_CELLS
+            lambda cells: add(values, design[span], cells), field_rows.n_cells, TILE_CELLS
         )
         return np.sum(strips, axis=0)
 
     with np.errstate(invalid="ignore", over="ignore"):
-        time_gaps = np.concatenate([block_gaps(span) for span in steps.spans])
+        time_gaps = np.concatenate([block_gaps(span) for span in field_rows.spans])
     if not np.isfinite(sums).all():
         raise ValueError("the field has infinite values: correct them, or mask them with NaN")
     return Survey(origin, sums, cell_gaps, time_gaps)
 
 
 def fitted_baseline(
-    steps: Steps, terms: Terms, design: Array, found: Survey, cells: Array
+    field_rows: FieldRows, terms: BaselineTerms, design: Array, found: Survey, cells: Array
 ) -> Array:
     """(terms, cells) by least squares, over the times at which each of these cells has a value."""
     baseline = np.linalg.pinv(design.T @ design, hermitian=True) @ found.sums[:, cells]
@@ -141,7 +147,7 @@ def fitted_baseline(
     products = (design[:, :, None] * design[:, None]).reshape(len(design), -1)
     for part in slices(0, len(gappy), TILE_CELLS):
         chosen = cells[gappy[part]]
-        observed = ~np.isnan(steps[:][:, chosen])
+        observed = ~np.isnan(field_rows[:][:, chosen])
         inverses = np.linalg.pinv((observed.T @ products).reshape(-1, count, count), hermitian=True)
         baseline[:, gappy[part]] = np.vecdot(inverses, found.sums[:, chosen].T[:, None]).T
     baseline[: len(terms.months) or 1] += found.origin[cells]
@@ -149,13 +155,13 @@ def fitted_baseline(
 
 
 def anomalies_of(
-    steps: Steps, design: Array, baseline: Array, cells: Array, roots: Array
+    field_rows: FieldRows, design: Array, baseline: Array, cells: Array, roots: Array
 ) -> Source:
     """The values of some cells, less their baseline and times the roots of their weights."""
 
     def block(span: slice) -> Dense:
-        values, terms = steps[span], design[span]
-        anomalies = np.empty((len(values), len(cells)), steps.dtype)
+        values, terms = field_rows[span], design[span]
+        anomalies = np.empty((len(values), len(cells)), field_rows.dtype)
 
         def fill(part: slice) -> None:
             first, last = cells[part][[0, -1]]
@@ -173,9 +179,9 @@ def anomalies_of(
         map_blocks(fill, len(cells), TILE_CELLS)
         return Dense(anomalies)
 
-    if len(steps.spans) == 1:
-        return block(steps.spans[0])
-    return Batches(lambda: map(block, steps.spans), n_rows=steps.n_times)
+    if len(field_rows.spans) == 1:
+        return block(field_rows.spans[0])
+    return Batches(lambda: map(block, field_rows.spans), n_rows=field_rows.n_times)
 
 
 def _runs(n_rows: int, cells: slice) -> list[slice]:

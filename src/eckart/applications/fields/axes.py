@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
+from eckart.messages import argument
 from eckart.system.extras import require
 
 # The usual names: lat, latitude, nav_lat, XLAT, TLAT, lat_rho, lat_0, g0_lat_1, yt_ocean, ...
@@ -62,7 +63,9 @@ def time_dim(field: Any, dim: str | None) -> str:
             return longer.pop()
         if longer:
             break
-    raise ValueError(f"cannot tell which of {listed} is time: name it with dim=...")
+    raise ValueError(
+        f"cannot tell which of {listed} is time: name it with {argument('dim', 'NAME')}"
+    )
 
 
 def has_dates(coordinate: Any) -> bool:
@@ -94,6 +97,18 @@ def latitude_of(grid: Any) -> Any:
 
 def longitude_of(grid: Any) -> Any:
     return _geographic(grid, LONGITUDE, "longitude", r"(?i)degrees?_?e(ast)?")
+
+
+def plane_of(values: Any) -> tuple[Any, Any]:
+    """The coordinates to draw across and up: longitude and latitude, where they span the map."""
+    x, y = longitude_of(values), latitude_of(values)
+    known = x is not None and y is not None
+    if known and x.ndim == y.ndim and {*x.dims, *y.dims} == {*values.dims}:
+        # A curvilinear grid that crosses the date line, or has holes, cannot be drawn as a mesh.
+        smooth = x.ndim == 1 or all((abs(x.diff(dim)) < 90).all() for dim in x.dims)
+        if smooth and y.notnull().all():
+            return x.transpose(*y.dims) if x.ndim == 2 else _unwrapped(x), y
+    return _unwrapped(values[values.dims[1]]), values[values.dims[0]]
 
 
 def cell_weights(grid: Any, weights: Any) -> tuple[Array, str]:
@@ -209,6 +224,13 @@ def _geographic(grid: Any, names: re.Pattern[str], standard: str, units: str) ->
 
     numeric = [each for each in grid.coords.values() if each.ndim and each.dtype.kind in "fiu"]
     return max((each for each in numeric if any(likelihood(each))), key=likelihood, default=None)
+
+
+def _unwrapped(coordinate: Any) -> Any:
+    """Longitudes run on past the date line. Any other coordinate stays as it is."""
+    if coordinate.dtype.kind not in "fiu" or not LONGITUDE.fullmatch(str(coordinate.name)):
+        return coordinate
+    return coordinate.copy(data=np.unwrap(coordinate.values, period=360))
 
 
 def _cosines(latitude: Any) -> Any:

@@ -1,6 +1,5 @@
 """Empirical orthogonal functions: PCA of a gridded field over time."""
 
-import logging
 import os
 from dataclasses import replace
 from typing import Any, Literal
@@ -8,20 +7,24 @@ from typing import Any, Literal
 import numpy as np
 
 from eckart.applications.fields import axes
-from eckart.applications.fields.anomalies import Steps, Terms, anomalies_of, fitted_baseline, survey
+from eckart.applications.fields.anomalies import (
+    BaselineTerms,
+    FieldRows,
+    anomalies_of,
+    fitted_baseline,
+    survey,
+)
 from eckart.applications.fields.netcdf import opened_field
 from eckart.applications.fields.result import FieldModes
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k, check_missing
 from eckart.decompose import K, pca
 from eckart.interpret.rotation import ROTATIONS, rotate
-from eckart.messages import counted
+from eckart.messages import Remark, argument, log
 from eckart.numerics.signs import SignRule
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
-
-__all__ = ["FieldModes", "eof"]
 
 # Beside the largest root of a weight: a cell at a pole keeps the first, which has no effect but
 # preserves its anomalies; below the second, a component is too small to be divided by the root.
@@ -66,17 +69,8 @@ def eof(
     check_missing(missing)
     if isinstance(field, str | os.PathLike):
         with opened_field([os.fspath(field)], None, dim) as opened:
-            return eof(
-                opened,
-                k,
-                dim=dim,
-                weights=weights,
-                anomalies=anomalies,
-                detrend=detrend,
-                rotation=rotation,
-                missing=missing,
-                sign=sign,
-            )
+            options = {"anomalies": anomalies, "detrend": detrend, "rotation": rotation}
+            return eof(opened, k, dim=dim, weights=weights, missing=missing, sign=sign, **options)  # type: ignore[arg-type]
     field = axes.only_variable(field)
     dim = axes.time_dim(field, dim)
     if field.ndim < 2 or not field.size or "mode" in (*field.dims, *field.coords):
@@ -88,27 +82,28 @@ def eof(
     areas, weighting = axes.cell_weights(field.isel({dim: 0}), weights)
 
     while True:
-        times, steps = axes.times_of(field, dim), Steps(field, whole=missing == "fit")
-        terms = Terms.of(times, anomalies == "month", detrend)
+        times, field_rows = axes.times_of(field, dim), FieldRows(field, whole=missing == "fit")
+        terms = BaselineTerms.of(times, anomalies == "month", detrend)
         design = terms.at(times)
-        found = survey(steps, design)
-        filled = found.time_gaps < steps.n_cells
+        found = survey(field_rows, design)
+        filled = found.time_gaps < field_rows.n_cells
         if filled.all() or not filled.any():
             break
-        remarks.append(f"Left out {counted(int((~filled).sum()), 'time')} without any value.")
+        template = "Left out {count: time} without any value."
+        remarks.append(Remark("times-dropped", template, count=int((~filled).sum())))
         field = field.isel({dim: filled})
 
-    cells = _used_cells(found.cell_gaps, areas, steps.n_times, missing, remarks)
-    rank = min(steps.n_times - np.linalg.matrix_rank(design), len(cells))
+    cells = _used_cells(found.cell_gaps, areas, field_rows.n_times, missing, remarks)
+    rank = min(field_rows.n_times - np.linalg.matrix_rank(design), len(cells))
     if rank < 1:
         raise ValueError(
-            f"nothing is left of {steps.n_times} time(s) with the {terms.described()}: "
+            f"nothing is left of {field_rows.n_times} time(s) with the {terms.described()}: "
             "give a longer record"
         )
     roots = np.sqrt(areas[cells])
     roots = np.maximum(roots, LEAST_ROOT * roots.max())
-    baseline = fitted_baseline(steps, terms, design, found, cells)
-    source = anomalies_of(steps, design, baseline, cells, roots)
+    baseline = fitted_baseline(field_rows, terms, design, found, cells)
+    source = anomalies_of(field_rows, design, baseline, cells, roots)
     gappy = bool(found.cell_gaps[cells].any())
     model, next_eigenvalue = _leading(source, k, int(rank), gappy, sign)
     if gappy:
@@ -119,45 +114,47 @@ def eof(
     scores, weighted = _scores_and_maps(source, model, faint)
 
     if anomalies is None and axes.has_dates(times) and _is_seasonal(scores[:, 0], times):
-        remarks.append(
-            'The leading mode is the seasonal cycle: pass anomalies="month" to see what varies '
+        template = (
+            "The leading mode is the seasonal cycle: pass {@anomalies=month} to see what varies "
             "about it."
         )
+        remarks.append(Remark("seasonal", template))
     for remark in remarks:
-        logging.getLogger("eckart").warning(remark)
+        log(remark)
     return FieldModes(
-        replace(model, missing=missing),
-        scores,
-        _mixing(model, rotation, ~faint, sign),
-        weighted / roots,
-        next_eigenvalue,
-        cells,
-        roots,
-        baseline,
-        tuple(terms),  # type: ignore[arg-type]
-        field.dims,
-        field.shape,
-        axes.stored_coordinates(field, dim),
-        None if field.name is None else str(field.name),
-        axes.plain_attributes(field),
-        weighting,
-        rotation,
-        tuple(remarks),
+        model=replace(model, missing=missing),
+        scores=scores,
+        mixing=_mixing(model, rotation, ~faint, sign),
+        unweighted=weighted / roots,
+        next_eigenvalue=next_eigenvalue,
+        cells=cells,
+        roots=roots,
+        baseline=baseline,
+        terms=(terms.months, terms.trend),
+        dims=field.dims,
+        shape=field.shape,
+        coordinates=axes.stored_coordinates(field, dim),
+        name=None if field.name is None else str(field.name),
+        attrs=axes.plain_attributes(field),
+        weighting=weighting,
+        rotation=rotation,
+        remarks=tuple(remarks),
     )
 
 
-def _used_cells(gaps: Array, areas: Array, n: int, missing: str, remarks: list[str]) -> Array:
+def _used_cells(gaps: Array, areas: Array, n: int, missing: str, remarks: list[Remark]) -> Array:
     used = (gaps < n) & ~np.isnan(areas)
     if gappy := np.count_nonzero(gaps[used]):
         if missing == "refuse":
             raise ValueError(
                 f"{gappy:,} of {used.sum():,} cells are missing (NaN, or outside a declared "
-                'valid range) at only some of the times: pass missing="drop" to mask them, or '
-                'missing="fit" to use the values they have'
+                f"valid range) at only some of the times: pass {argument('missing', 'drop')} "
+                f"to mask them, or {argument('missing', 'fit')} to use the values they have"
             )
         if missing == "drop":
             used &= gaps == 0
-            remarks.append(f"Masked {gappy:,} cells that are missing at some times.")
+            template = "Masked {count:,} cells that are missing at some times."
+            remarks.append(Remark("cells-masked", template, count=int(gappy)))
     if not areas[used].any():
         raise ValueError("no cell is left that has values and a weight: check the field's mask")
     return np.flatnonzero(used)

@@ -1,6 +1,5 @@
 """Local netCDF files: a field from several that each hold a part of its times, and its modes."""
 
-import logging
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,6 +12,7 @@ from eckart.applications.fields import axes
 from eckart.applications.fields.valid_range import RANGE_ATTRIBUTES, valid_range
 from eckart.arrays import Array
 from eckart.files.atomic import replacing
+from eckart.messages import Remark, log
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.system.extras import require
 from eckart.system.memory import fits
@@ -81,7 +81,7 @@ def _decoded(raw: Any, path: str) -> Any:
         try:
             return xarray.decode_cf(raw, decode_timedelta=False)
         except ValueError:
-            logging.getLogger("eckart").warning("%s: its times are taken as plain numbers", path)
+            log(Remark("plain-times", "its times are taken as plain numbers"), path)
             return xarray.decode_cf(raw, decode_timedelta=False, decode_times=False)
 
 

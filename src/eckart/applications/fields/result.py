@@ -1,18 +1,19 @@
 """The result of an EOF analysis."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.applications.fields import axes
-from eckart.applications.fields.anomalies import Steps, Terms, anomalies_of
+from eckart.applications.fields.anomalies import BaselineTerms, FieldRows, anomalies_of
 from eckart.arrays import Array
 from eckart.checks import check_count
-from eckart.names import component_names
+from eckart.messages import Remark, argument
+from eckart.results.decomposition import OnModel
 from eckart.results.model import Model
-from eckart.results.result import Grid, Result, Summary, check_floats, check_shapes
+from eckart.results.result import Grid, Summary
+from eckart.schema import finite, integers, positive, record
 from eckart.sources.errors import BadCellError
 from eckart.system.extras import require
 
@@ -20,8 +21,8 @@ if TYPE_CHECKING:
     from eckart.present.plots.fields import FieldPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class FieldModes(Result):
+@record
+class FieldModes(OnModel):
     """k modes of a field at n times, of whose cells c are not masked.
 
     Maps are DataArrays of (mode, space) with NaN in masked cells. Modes count from 1.
@@ -35,23 +36,24 @@ class FieldModes(Result):
         cells: (c,) the flat positions of the cells in the grid.
         roots: (c,) the square roots of their weights.
         baseline: (terms, c) the means and the trend that were removed.
-        terms: what its rows are, as `Terms`.
+        terms: what its rows are, as `BaselineTerms`.
         dims, shape: the field's, with time first.
         coordinates, name, attrs: the field's, as plain values.
         weighting: a few words on the weights.
-        remarks: what was left out or may mislead, a sentence each.
+        remarks: what was left out or may mislead.
     """
 
     kind: ClassVar[str] = "eof"
+    prefix: ClassVar[str] = "EOF"
 
-    model: Model
-    scores: Array
-    mixing: Array
-    unweighted: Array
+    model: Annotated[Model, "k p"]
+    scores: Annotated[Array, "n k"]
+    mixing: Annotated[Array, "k k"]
+    unweighted: Annotated[Array, "k p"]
     next_eigenvalue: float
-    cells: Array
-    roots: Array
-    baseline: Array
+    cells: Annotated[Array, "p", integers]
+    roots: Annotated[Array, "p", positive]
+    baseline: Annotated[Array, "_ p"]
     terms: tuple[Any, Any]
     dims: tuple[str, ...]
     shape: tuple[int, ...]
@@ -60,7 +62,7 @@ class FieldModes(Result):
     attrs: dict[str, str]
     weighting: str
     rotation: str | None
-    remarks: tuple[str, ...]
+    remarks: tuple[Remark, ...]
 
     @cached_property
     def patterns(self) -> Any:
@@ -89,23 +91,23 @@ class FieldModes(Result):
         return self._maps(maps, "correlations", "correlation with the series")
 
     @property
-    def components(self) -> Array:
+    def components(self) -> Array:  # type: ignore[override]
         """(k, c) the patterns as flat rows, without the masked cells."""
         components = self.model.components
         return components if self.rotation is None else self._unmixing @ components
 
     @property
-    def eigenvalues(self) -> Array:
+    def eigenvalues(self) -> Array:  # type: ignore[override]
         """(k,) the weighted variance in each mode."""
         return self._by_mode(self.model.eigenvalues)
 
     @property
-    def explained(self) -> Array:
+    def explained(self) -> Array:  # type: ignore[override]
         """(k,) their shares of the total weighted variance."""
         return self._by_mode(self.model.explained)
 
     @property
-    def cumulative(self) -> Array:
+    def cumulative(self) -> Array:  # type: ignore[override]
         return np.minimum(np.cumsum(self.explained), 1.0)
 
     @property
@@ -122,7 +124,17 @@ class FieldModes(Result):
     def plot(self) -> "FieldPlots":
         from eckart.present.plots.fields import FieldPlots
 
-        return FieldPlots(self)
+        times = axes.times_of(self.series, self.dims[0])
+        return FieldPlots(
+            maps_of=partial(getattr, self),
+            plane_of=axes.plane_of,
+            values=self.series.values,
+            # matplotlib has no axis for a model's calendar, but any calendar has decimal years.
+            times=times.dt.decimal_year.rename("year") if axes.has_dates(times) else times,
+            explained=self.explained,
+            unrotated=self.model.explained,
+            separated=self.separated,
+        )
 
     def transform(self, field: Any) -> Any:
         """The series of a new field on the same grid, less the fitted means and trend.
@@ -139,14 +151,14 @@ class FieldModes(Result):
             return self.transform(self._with_time(field)).isel({self.dims[0]: 0})
         dim = others[0]
         field = axes.on_grid(field, self._blank(()), "the new field").transpose(dim, *space)
-        design = Terms(*self.terms).at(axes.times_of(field, dim))
-        anomalies = anomalies_of(Steps(field), design, self.baseline, self.cells, self.roots)
+        design = BaselineTerms(*self.terms).at(axes.times_of(field, dim))
+        anomalies = anomalies_of(FieldRows(field), design, self.baseline, self.cells, self.roots)
         try:
             scores = self.model.transform(anomalies)
         except BadCellError as error:
             raise ValueError(
                 f"the new field has {error.problem} at step {error.row} of {dim!r}, in a cell that "
-                'was fitted: fill it in, or fit with missing="fit"'
+                f"was fitted: fill it in, or fit with {argument('missing', 'fit')}"
             ) from None
         times = {name: each for name, each in field.coords.items() if each.dims == (dim,)}
         return self._series(scores, times, dim)
@@ -164,7 +176,7 @@ class FieldModes(Result):
             raise ValueError(f"there are only the modes 1 to {len(numbers)}")
         series = series if "mode" in series.dims else series.expand_dims("mode")
         scores = series.reindex(mode=numbers, fill_value=0).transpose(dim, "mode").values
-        design = Terms(*self.terms).at(axes.times_of(series, dim))
+        design = BaselineTerms(*self.terms).at(axes.times_of(series, dim))
         maps = np.full((len(numbers) + len(self.baseline), np.prod(self.shape[1:])), np.nan)
         maps[:, self.cells] = np.vstack([self._unmixing @ self.unweighted, self.baseline])
         values = (np.hstack([scores, design]) @ maps).reshape(-1, *self.shape[1:])
@@ -174,7 +186,7 @@ class FieldModes(Result):
     def reconstruct(self, k: int | None = None) -> Any:
         """The fitted field as its first k modes give it, with its means and trend."""
         if k is not None:
-            check_count("k", k, 0, len(self.mixing), ", the number of modes")
+            check_count("k", k, 0, self.k, ", the number of modes")
         return self.inverse_transform(self.series.isel(mode=slice(k)))
 
     def to_dataset(self) -> Any:
@@ -189,49 +201,43 @@ class FieldModes(Result):
         )
 
     def summary(self) -> Summary:
-        k = len(self.mixing)
+        k = self.k
         columns = [self.eigenvalues, self.explained, self.cumulative, self.north_error]
         headings = ["eigenvalue", "share", "cumulative", "North's error"]
         shown = 3 if self.rotation else 4
         cells = np.column_stack(columns[:shown])
         formats = [".6g", ".2%", ".2%", ".3g"]
-        notes = list(self.remarks)
+        notes: list[str] = list(self.remarks)
         # A rotation mixes the kept modes anyway, so only the cut after the last one matters.
         close = [
             i + 1 for i in np.flatnonzero(~self._gaps_below) if i == k - 1 or not self.rotation
         ]
         if close:
-            pairs = ", ".join(f"{i} and {i + 1}" for i in close[:10]) + ", ..." * (len(close) > 10)
+            pairs = ", ".join(f"{i} and {i + 1}" for i in close[:10]) + (
+                ", ..." if len(close) > 10 else ""
+            )
             notes.append(f"North's test cannot separate the modes {pairs}: they may be mixtures.")
-        steps = [Terms(*self.terms).described(), self.weighting, "cells not scaled"]
+        steps = [BaselineTerms(*self.terms).described(), self.weighting, "cells not scaled"]
         steps += [f"{self.rotation} rotation"] if self.rotation else []
         return Summary(
             f"EOFs of {self.name or 'a field'} ({', '.join(steps)}): "
             f"{self.shape[0]:,} times, {len(self.cells):,} cells, {k:,} kept",
-            [Grid("Variance", component_names(k, "EOF"), headings[:shown], cells, formats)],
+            [Grid("Variance", self.names, headings[:shown], cells, formats)],
             notes,
         )
 
     def check_loaded(self) -> None:
-        (k, c), cells = self.model.components.shape, self.cells
         # xarray judges the axes, on a field that takes no memory.
         coordinates = axes.restored_coordinates(self.coordinates, self.dims)
         field = self._array(np.broadcast_to(0, self.shape), self.dims, coordinates)
         if len({*self.dims, "mode"}) <= len(self.dims) or len(coordinates) < len(self.coordinates):
             raise ValueError("axes that are repeated or unknown")
         with np.errstate(all="raise"):
-            design = Terms(*self.terms).at(axes.times_of(field, self.dims[0]))
-        check_shapes((cells, (c,)))
-        check_floats(
-            (self.scores, (len(field), k)),
-            (self._unmixing, (k, k)),
-            (self.unweighted, (k, c)),
-            (self.roots, (c,)),
-            (self.baseline, (design.shape[1], c)),
-        )
-        gaps = np.diff(cells, prepend=-1, append=field[0].size)
-        if cells.dtype.kind != "i" or gaps.min() <= 0 or self.roots.min() <= 0:
-            raise ValueError("cells that are out of order, outside the grid or without weight")
+            design = BaselineTerms(*self.terms).at(axes.times_of(field, self.dims[0]))
+        if (len(self.scores), len(self.baseline)) != design.shape or not finite(self._unmixing):
+            raise ValueError("times, terms or a mixing that do not match the modes")
+        if np.diff(self.cells, prepend=-1, append=field[0].size).min() <= 0:
+            raise ValueError("cells that are out of order, or outside the grid")
 
     @cached_property
     def _unmixing(self) -> Array:
@@ -250,7 +256,7 @@ class FieldModes(Result):
 
     @property
     def _numbers(self) -> dict[str, Array]:
-        return {"mode": np.arange(1, len(self.mixing) + 1)}
+        return {"mode": np.arange(1, self.k + 1)}
 
     def _by_mode(self, variances: Array) -> Array:
         """The unrotated modes' variances, shared out among the rotated ones."""

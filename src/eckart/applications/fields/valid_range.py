@@ -61,7 +61,7 @@ def _readings(declared: Array, field: Any) -> list[Array]:
         return [declared + np.ptp(declared) * np.array([-1, 1])]
     scale, offset = encoding.get("scale_factor", 1), encoding.get("add_offset", 0)
     is_rounded = np.dtype(encoding["dtype"]).kind in "iu"
-    half_step = np.array([-0.5, 0.5]) * is_rounded
+    half_step = np.array([-0.5, 0.5]) if is_rounded else np.zeros(2)
     readings = [np.sort((declared + half_step) * scale + offset), declared + half_step * abs(scale)]
     # By the conventions it is packed as the values are, but many files give it unpacked, in floats.
     given = [field.attrs[name] for name in RANGE_ATTRIBUTES if name in field.attrs]

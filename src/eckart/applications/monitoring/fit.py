@@ -1,6 +1,5 @@
 """Hotelling's quality control: learning a chart from rows of normal operation."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from eckart.applications.monitoring import limits
-from eckart.applications.monitoring.chart import Q_LIMITS, Chart, lagged
-from eckart.applications.monitoring.limits import Gauge
+from eckart.applications.monitoring.chart import Chart
+from eckart.applications.monitoring.limits import ChartStatistics
+from eckart.applications.monitoring.normal import Q_LIMITS
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import (
     Missing,
@@ -23,14 +23,14 @@ from eckart.checks import (
 )
 from eckart.decompose import K, pca
 from eckart.labels import RowLabels
-from eckart.messages import listed
+from eckart.messages import Remark, argument, log
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule
+from eckart.remarks import named
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import open_rows
-
-__all__ = ["Chart", "monitor"]
+from eckart.steps.lags import lagged
 
 
 def monitor(
@@ -64,45 +64,44 @@ def monitor(
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
     counts = np.ones(len(rows)) if counts is None else counts
-    n, kept, gauge = model.weight, len(model.components), Gauge(model)
+    n, kept, statistics = model.weight, len(model.components), ChartStatistics(model)
     if not kept:
         raise ValueError("no sensor varies in the normal rows: record a longer run")
     if n < kept + 2:
         raise ValueError(
-            f"{n:g} normal rows are too few for k={kept}: add rows, or give a smaller k"
+            f"{n:g} normal rows are too few for {argument('k', kept)}: add rows, or keep fewer"
         )
 
-    own = gauge.split_incomplete(rows)
-    standard = (rows - model.mean) / model.scale
+    own = statistics.of(rows)
+    standard = replace(model.projection, fill=None).standardised(training)
     t2_most, alike = limits.t2_limit(n, kept, confidence), limits.autocorrelation(standard)
     # A short run of rows that follow their past is worth far fewer independent ones.
-    sluggish = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
+    short_run = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
     if q_limit == "cv":
         refit = partial(_refitted, Dense(standard, training.weights), model, missing)
         t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
         # The F distribution holds only for complete rows that are independent of each other.
-        if lags or sluggish or np.isnan(rows).any():
+        if lags or short_run or np.isnan(rows).any():
             t2_most = max(t2_most, t2_held)
     else:
         q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
-    q_most = 0.0 if gauge.spans_all else max(q_most, gauge.rounding())
+    q_most = 0.0 if statistics.spans_all else max(q_most, statistics.rounding())
     own_limit = limits.training_t2_limit(n, kept, confidence)
     assert training.labels is not None
-    unusual = training.labels.array[own.t2 > own_limit]
-    remarks = tuple(_remarks(model, normal, alike if sluggish and not lags else None))
+    remarks = tuple(_remarks(model, normal, alike if short_run and not lags else None))
     for remark in remarks:
-        logging.getLogger("eckart").warning(remark)
+        log(remark)
     return Chart(
-        model,
-        t2_most,
-        q_most,
-        own_limit,
-        unusual,
-        float(confidence),
-        int(lags),
-        normal.columns,
-        q_limit,
-        remarks,
+        model=model,
+        t2_limit=t2_most,
+        q_limit=q_most,
+        training_t2_limit=own_limit,
+        unusual_rows=training.labels.array[own.t2 > own_limit],
+        confidence=float(confidence),
+        lags=int(lags),
+        columns=normal.columns,
+        q_method=q_limit,
+        remarks=remarks,
     )
 
 
@@ -156,14 +155,15 @@ def _varying(model: Model) -> Model:
     return model if count == len(model.deviations) else model.truncate(count)
 
 
-def _remarks(model: Model, normal: Dense, autocorrelation: float | None) -> Iterator[str]:
+def _remarks(model: Model, normal: Dense, autocorrelation: float | None) -> Iterator[Remark]:
     sensors = column_names(normal.columns, normal.n_columns)
-    constant = np.flatnonzero(~model.std.reshape(-1, len(sensors)).any(axis=0))
-    if constant.size:
-        names = listed([sensors[j] for j in constant])
-        yield f"Constant in the normal rows, so any move raises an alarm: {names}."
+    if constant := named(sensors, model.std.reshape(-1, len(sensors)).max(axis=0) == 0):
+        template = "Constant in the normal rows, so any move raises an alarm: {names}."
+        yield Remark("constant-sensors", template, names=constant)
     if autocorrelation is not None:
-        yield (
-            f"Neighbouring normal rows are alike (correlation {autocorrelation:.2f}), so this "
-            "short run says little about the limits: set lags, or record a longer run."
+        yield Remark(
+            "short-run",
+            "Neighbouring normal rows are alike (correlation {correlation:.2f}), so this short "
+            "run says little about the limits: set {@lags}, or record a longer run.",
+            correlation=autocorrelation,
         )

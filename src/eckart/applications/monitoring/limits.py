@@ -13,7 +13,7 @@ from eckart.system.threads import map_blocks
 FEWEST_ROWS = 5
 
 
-class Split(NamedTuple):
+class RowStatistics(NamedTuple):
     """Rows as scores in standard deviations and as residuals, and the sums of their squares."""
 
     scores: Array
@@ -22,8 +22,8 @@ class Split(NamedTuple):
     q: Array
 
 
-class Gauge:
-    """Splits rows into their part within a model's subspace and the rest."""
+class ChartStatistics:
+    """Computes T² and Q under a model."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
@@ -31,30 +31,23 @@ class Gauge:
         # With a component for every column that varies, a residual could only be rounding.
         self.spans_all = len(model.components) + len(self.constant) >= len(model.std)
         self._step = max(CACHED_VALUES // len(model.mean), 128)
-        # NumPy is quickest on a single row when the other operand has its shape.
-        self._mean, self._factor = model.mean[None], 1 / model.scale[None]
-        self._forward = np.ascontiguousarray(model.components.T / model.deviations)
-        self._back = np.ascontiguousarray(model.loadings.T)
+        self._split, self._deviations = model.projection.split_rows, model.deviations[None]
 
-    def split(self, rows: Array) -> Split:
-        """Complete rows. A missing cell makes its row's T² NaN."""
+    def of_complete(self, rows: Array) -> RowStatistics:
+        """A missing cell makes its row's T² NaN."""
         if len(rows) <= self._step:
-            return self._split(rows)
-        n, (k, p) = len(rows), self._back.shape
-        whole = Split(np.empty((n, k)), np.empty((n, p)), np.empty(n), np.empty(n))
-
-        def fill(run: slice) -> None:
-            self._split(rows[run], *(array[run] for array in whole))
-
-        map_blocks(fill, n, self._step)
+            return self._computed(rows)
+        n, (k, p) = len(rows), self.model.components.shape
+        whole = RowStatistics(np.empty((n, k)), np.empty((n, p)), np.empty(n), np.empty(n))
+        map_blocks(lambda run: self._computed(rows[run], *(a[run] for a in whole)), n, self._step)
         return whole
 
-    def split_incomplete(self, rows: Array) -> Split:
+    def of(self, rows: Array) -> RowStatistics:
         """With missing cells at their expected values, which leave no residual."""
         gaps = np.isnan(rows)
         if not gaps.any():
-            return self.split(rows)
-        found = self.split(self.model.fill(rows))
+            return self.of_complete(rows)
+        found = self.of_complete(self.model.fill(rows))
         found.residuals[gaps] = 0
         return found._replace(q=np.vecdot(found.residuals, found.residuals))
 
@@ -64,20 +57,16 @@ class Gauge:
         sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
         return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
 
-    def _split(
+    def _computed(
         self, rows: Array, scores: Any = None, residuals: Any = None, t2: Any = None, q: Any = None
-    ) -> Split:
+    ) -> RowStatistics:
         """Into the arrays that are given, or else into new ones."""
-        residuals = np.subtract(rows, self._mean, residuals)
-        if self.model.scaled:
-            residuals *= self._factor
-        scores = residuals.dot(self._forward, scores)
+        scores, residuals = self._split(rows, scores, residuals)
+        scores /= self._deviations
         if self.spans_all:
             residuals *= self.model.std == 0
-        else:
-            residuals -= scores.dot(self._back)
         t2, q = np.vecdot(scores, scores, t2), np.vecdot(residuals, residuals, q)
-        return Split(scores, residuals, t2, q)
+        return RowStatistics(scores, residuals, t2, q)
 
 
 def t2_limit(n: float, k: int, confidence: float) -> float:
@@ -128,8 +117,8 @@ def cross_validated_limits(
     gap = max(lags, min(lags + int(memory - 1), n // 4))
     positions, (t2, q) = np.arange(n), np.empty((2, n))
     for held in np.array_split(positions, fold_count(n)):
-        gauge = Gauge(refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n]))
-        t2[held], q[held] = _as_if_complete(gauge, standard[held])
+        model = refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n])
+        t2[held], q[held] = _as_if_complete(ChartStatistics(model), standard[held])
     # An autocorrelated run says less about a mean, which T² turns on, than about a variance.
     count = weights.sum()
     return (
@@ -171,11 +160,11 @@ def fitted_limit(values: Array, weights: Array, independent: float, confidence: 
     return float(mean * fdtri(h, h * n, level))
 
 
-def _as_if_complete(gauge: Gauge, rows: Array) -> tuple[Array, Array]:
+def _as_if_complete(statistics: ChartStatistics, rows: Array) -> tuple[Array, Array]:
     """T² and Q, with Q made up for missing cells; NaN where too few cells are left to tell."""
-    scores, _, t2, q = gauge.split_incomplete(rows)
+    scores, _, t2, q = statistics.of(rows)
     gaps = np.isnan(rows).sum(axis=1)
-    if gaps.any() and not gauge.spans_all:
-        freedom = rows.shape[1] - len(gauge.constant) - scores.shape[1]
-        q *= freedom / np.where(gaps < freedom, freedom - gaps, np.nan)
+    if gaps.any() and not statistics.spans_all:
+        dimensions = rows.shape[1] - len(statistics.constant) - scores.shape[1]
+        q *= dimensions / np.where(gaps < dimensions, dimensions - gaps, np.nan)
     return t2, q

@@ -1,24 +1,25 @@
 """Total least squares: the line, plane or subspace that is nearest to the points."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from eckart.applications.advice import on_bad_cell
 from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.checks import check_choice, is_whole
 from eckart.decompose import pca
+from eckart.messages import argument
 from eckart.names import Names, column_names, component_names
 from eckart.numerics.algebra import orthogonal_complement
 from eckart.numerics.signs import oriented
-from eckart.results.decomposition import is_one_row
+from eckart.results.decomposition import FromModel, OnModel, as_rows
 from eckart.results.model import Model
-from eckart.results.result import Grid, Result, Summary, check_floats
+from eckart.results.result import Grid, Summary
+from eckart.schema import record
 from eckart.sources.dense import Dense
-from eckart.sources.errors import wrong_width
+from eckart.sources.errors import MissingCellError, wrong_width
 from eckart.sources.opening import in_memory
 from eckart.sources.tables import open_rows
 
@@ -26,24 +27,31 @@ if TYPE_CHECKING:
     from eckart.present.plots.regression import RegressionPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OrthogonalFit(Result):
+@record
+class OrthogonalFit(OnModel):
     """A flat of k dimensions through points of m columns: those of x, then those of y.
 
     Attributes:
-        model: the PCA of the points, with each column in units of its `noise`.
-        noise: (m,) the size of each column's errors; ones by default.
+        model: the PCA of the points, whose scale is the `noise`.
+        mean: (m,) a point of the flat.
         slopes: `coef`, or None where no y was given.
         x_columns, y_columns: the names of their columns, if they had any.
     """
 
     kind: ClassVar[str] = "total least squares"
+    prefix: ClassVar[str] = "direction "
 
-    model: Model
-    noise: Array
-    slopes: Array | None
+    model: Annotated[Model, "k"]
+    slopes: Annotated[Array, "k"] | Annotated[Array, "k _"] | None
     x_columns: Names | None
     y_columns: Names | None
+
+    mean = FromModel[Array]()
+
+    @property
+    def noise(self) -> Array:
+        """(m,) the size of each column's errors; ones by default."""
+        return self.model.scale
 
     @property
     def coef(self) -> Array:
@@ -58,13 +66,8 @@ class OrthogonalFit(Result):
         x_mean, y_mean = np.split(self.mean, [len(self.coef)])
         return y_mean.reshape(self.coef.shape[1:]) - x_mean @ self.coef
 
-    @property
-    def mean(self) -> Array:
-        """(m,) a point of the flat."""
-        return self.model.mean * self.noise
-
     @cached_property
-    def components(self) -> Array:
+    def components(self) -> Array:  # type: ignore[override]
         """(k, m) orthonormal directions along the flat."""
         return oriented(np.linalg.qr((self.model.components * self.noise).T)[0].T)
 
@@ -83,23 +86,28 @@ class OrthogonalFit(Result):
     def plot(self) -> "RegressionPlots":
         from eckart.present.plots.regression import RegressionPlots
 
-        return RegressionPlots(self)
+        return RegressionPlots(
+            names=column_names(self.columns, len(self.mean)),
+            mean=self.mean,
+            direction=self.components[0],
+            points=self.points,
+            nearest=self.nearest,
+        )
 
     def predict(self, x: Any) -> Array:
         """The y that the flat has at each row of x."""
-        block = _as_columns([x] if is_one_row(x) and len(self.coef) > 1 else x, self.x_columns)
+        block = _as_columns(as_rows(x, self.x_columns) if self.k > 1 else x, self.x_columns)
         if block.n_columns != len(self.coef):
             raise wrong_width(block.n_columns, len(self.coef), "the fit")
         return block.values @ self.coef + self.intercept
 
     def distance(self, x: Any, y: Any = None) -> Array:
         """(n,) each point's distance from the flat, in units of `noise`."""
-        return np.sqrt(self.model.reconstruction_error(self.points(x, y) / self.noise))
+        return np.sqrt(self.model.reconstruction_error(self.points(x, y)))
 
     def nearest(self, x: Any, y: Any = None) -> Array:
         """(n, m) the point of the flat that is nearest to each: its estimated true place."""
-        scores = self.model.transform(self.points(x, y) / self.noise)
-        return self.model.inverse_transform(scores) * self.noise
+        return self.model.inverse_transform(self.model.transform(self.points(x, y)))
 
     def points(self, x: Any, y: Any = None) -> Array:
         """(n, m) x and y side by side, with named columns in the fitted order."""
@@ -111,7 +119,7 @@ class OrthogonalFit(Result):
         k, m = self.model.components.shape
         names = column_names(self.model.columns, m)
         if self.slopes is None:
-            headings = ["mean", *component_names(k, "direction ")]
+            headings = ["mean", *self.names]
             grid = Grid("", names, headings, np.vstack([self.mean, self.components]).T, ".6g")
         else:
             cells = np.vstack([self.slopes.reshape(k, -1), self.intercept])
@@ -126,14 +134,13 @@ class OrthogonalFit(Result):
 
     def check_loaded(self) -> None:
         k, m = self.model.components.shape
-        check_floats((self.noise, (m,)))
-        _checked_noise(self.noise, m)
         if self.slopes is None:
             return
-        check_floats((self.slopes, (k,) if self.slopes.ndim == m - k == 1 else (k, m - k)))
-        for names, count in (self.x_columns, k), (self.y_columns, m - k):
-            if names is not None and len(set(names)) != count:
-                raise ValueError("names that do not match the columns")
+        counts = (self.x_columns, k), (self.y_columns, m - k)
+        if self.slopes.reshape(k, -1).shape[1] != m - k or any(
+            names is not None and len(set(names)) != count for names, count in counts
+        ):
+            raise ValueError("coefficients or names that do not match the columns")
 
 
 def total_least_squares(
@@ -182,14 +189,26 @@ def total_least_squares(
     units = _checked_noise(noise, width)
     block = Dense(points if noise is None else points / units, columns=columns)
     count = max(min(k + 1, len(points)), 1)
-    with on_bad_cell('correct it, or pass missing="drop" to leave out rows with NaN'):
+    try:
         model = pca(block, count, center=center, weights=weights, missing=missing, ddof=0)
+    except MissingCellError as gap:
+        advice = f"correct it, or pass {argument('missing', 'drop')} to leave out rows with NaN"
+        raise MissingCellError(gap.row, gap.column, gap.columns, advice) from None
     tilt = _uncertain_angle(model, k)
     model, slopes = model.truncate(k), None
     if y is not None:
         slopes = _slopes(model.components, tilt) * units[k:] / units[:k, None]
         slopes = slopes[:, 0] if np.ndim(y) == 1 else slopes
-    return OrthogonalFit(model, units, slopes, first.columns, second.columns if second else None)
+    if noise is not None:
+        model = replace(
+            model, mean=model.mean * units, std=model.std * units, scale=units, scaled=True
+        )
+    return OrthogonalFit(
+        model=model,
+        slopes=slopes,
+        x_columns=first.columns,
+        y_columns=second.columns if second else None,
+    )
 
 
 def _uncertain_angle(model: Model, k: int) -> float:

@@ -1,12 +1,9 @@
 """Proper orthogonal decomposition: PCA of simulation snapshots, with a mass matrix as metric."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.applications.advice import on_bad_cell
 from eckart.applications.vibration.mass import (
     centred,
     checked_mass,
@@ -17,60 +14,100 @@ from eckart.applications.vibration.mass import (
 from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.checks import check_choice, check_k, default_tol
 from eckart.decompose import K, pca
+from eckart.names import Names
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.signs import SignRule, oriented
-from eckart.results.decomposition import OnModel, variance_grid
+from eckart.results.decomposition import Decomposition, FromModel, OnModel, variance_grid
 from eckart.results.model import Model
-from eckart.results.result import Summary, check_floats
+from eckart.results.projection import Inputs, Projection
+from eckart.results.result import Summary
 from eckart.scatter import degrees_of_freedom
+from eckart.schema import record
 from eckart.solvers.problem import count_for_share
+from eckart.sources.block import Block
 from eckart.sources.dense import Dense
+from eckart.sources.errors import MissingCellError
+from eckart.sources.opening import in_memory
 from eckart.sources.tables import open_rows
+from eckart.steps.step import Step
 from eckart.system.threads import product
 
 if TYPE_CHECKING:
     from eckart.present.plots.vibration import SnapshotPlots
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SnapshotModes(OnModel):
+@record
+class ModalCoordinates(Step):
+    """The step from snapshots to their coordinates along modes that are orthonormal in a mass M.
+
+    Attributes:
+        duals: the modes times M.
+    """
+
+    kind: ClassVar[str] = "modal coordinates"
+    name: ClassVar[str] = "mass"
+
+    mean: Annotated[Array, "p"]
+    modes: Annotated[Array, "k p"]
+    duals: Annotated[Array, "k p"]
+
+    def apply(self, block: Block) -> Block:
+        scores = Projection(self.duals, self.mean).scores(block)
+        return block.with_values(in_memory(scores).values, None)
+
+    def undo(self, rows: Array) -> Array:
+        return Projection(self.modes, self.mean).rows(Dense(rows))
+
+    def folded(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
+        matrix = self.duals.T @ matrix
+        return matrix, bias - self.mean @ matrix
+
+
+@record
+class SnapshotModes(OnModel, Decomposition):
     """k modes of p degrees of freedom, orthonormal in a mass matrix M.
 
     `components @ M @ components.T` is the identity, and variances are in the norm of M.
 
     Attributes:
-        model: the modes and their variances. Its components are not Euclidean unit vectors, so
-            use this class's `transform`, not the model's.
-        duals: (k, p) the modes times M, which give a snapshot's coordinates; None without a mass.
+        model: the PCA of the snapshots. With a mass, its one step is `ModalCoordinates`.
     """
 
     kind: ClassVar[str] = "pod"
 
     model: Model
-    duals: Array | None
+
+    error = FromModel[Array]()
+    inputs = FromModel[Inputs]()
 
     @property
-    def error(self) -> Array:
-        """(k,) an estimated upper bound on each eigenvalue's relative error."""
-        return self.model.error
+    def components(self) -> Array:  # type: ignore[override]
+        return self.model.components if self._mass_step is None else self._mass_step.modes
+
+    @property
+    def duals(self) -> Array | None:
+        """(k, p) the modes times M, which give a snapshot's coordinates; None without a mass."""
+        return None if self._mass_step is None else self._mass_step.duals
 
     @property
     def mean(self) -> Array:
-        return self.model.mean
+        return (self._mass_step or self.model).mean
+
+    @property
+    def columns(self) -> Names | None:  # type: ignore[override]
+        return self.inputs.columns
 
     @property
     def plot(self) -> "SnapshotPlots":
         from eckart.present.plots.vibration import SnapshotPlots
 
-        return SnapshotPlots(self)
+        return SnapshotPlots(self.explained, self.components, self.names, self.columns)
 
-    def transform(self, snapshots: Any) -> Any:
-        """The modal coordinates of snapshots, in the same kind of container."""
-        return self._analysis.transform(snapshots)
+    def scores_of(self, block: Block) -> Any:
+        return self.model.scores_of(block)
 
-    def inverse_transform(self, coordinates: Any) -> Any:
-        """The snapshots that have these modal coordinates."""
-        return self.model.inverse_transform(coordinates)
+    def rows_of(self, scores: Block) -> Any:
+        return self.model.rows_of(scores)
 
     def quasiharmonic_frequencies(self, thermal_energy: float) -> Array:
         """(k,) the angular frequencies sqrt(kT / eigenvalue) of a system in thermal equilibrium.
@@ -82,7 +119,7 @@ class SnapshotModes(OnModel):
 
     def summary(self) -> Summary:
         model = self.model
-        k, p = model.components.shape
+        k, p = self.components.shape
         return Summary(
             f"POD ({'centred' if model.centred else 'not centred'}, "
             f"{'no mass matrix' if self.duals is None else 'under a mass matrix'}): "
@@ -94,12 +131,9 @@ class SnapshotModes(OnModel):
             ],
         )
 
-    def check_loaded(self) -> None:
-        check_floats((self._analysis.components, self.model.components.shape))
-
-    @cached_property
-    def _analysis(self) -> Model:
-        return self.model if self.duals is None else replace(self.model, components=self.duals)
+    @property
+    def _mass_step(self) -> ModalCoordinates | None:
+        return next((step for step in self.model.steps if isinstance(step, ModalCoordinates)), None)
 
 
 def pod(
@@ -116,46 +150,53 @@ def pod(
         sign: as for `pca`.
     """
     check_choice("sign", sign, ("max", "sum"))
-    with on_bad_cell("complete the snapshot, or leave it out"):
+    try:
         if mass is None:
-            return SnapshotModes(pca(snapshots, k, center=center, sign=sign), None)
+            return SnapshotModes(model=pca(snapshots, k, center=center, sign=sign))
         block = open_rows(snapshots).block
         spread = block.spread()
-    n, p = block.n_rows, block.n_columns
+    except MissingCellError as gap:
+        advice = "complete the snapshot, or leave it out"
+        raise MissingCellError(gap.row, gap.column, gap.columns, advice) from None
+    k, p = check_k(k), block.n_columns
     mass, diagonal = checked_mass(mass, p)
-    freedom = degrees_of_freedom(n, 1)
-    mean = (spread.origin + spread.offset) * spread.units * center
+    degrees_of_freedom(block.n_rows, 1)
+    mean = (spread.origin + spread.offset) * spread.units if center else np.zeros(p)
     rows, heavy = centred(block.values, mean, mass), diagonal > 0
     if heavy.all():
-        modes, spectrum = _modes(rows, mass, check_k(k), center)
+        modes, spectrum = _modes(rows, mass, k, center)
     else:
         own = mass[heavy] if mass.ndim == 1 else mass[heavy][:, heavy]
-        found, spectrum = _modes(rows[:, heavy], own, check_k(k), center)
+        found, spectrum = _modes(rows[:, heavy], own, k, center)
         modes = np.zeros((len(found), p))
         modes[:, heavy] = found
         # What has no mass follows the rest: regress it on the modal coordinates.
         modes[:, ~heavy] = np.linalg.lstsq(rows @ times_mass(mass, modes).T, rows[:, ~heavy])[0]
-    modes = oriented(modes, sign, overwrite=True)
-    model = Model(
-        components=modes.astype(block.dtype, copy=False),
-        deviations=spectrum.deviations,
-        explained=spectrum.explained,
-        unexplained=spectrum.unexplained,
-        error=spectrum.error,
+    modes, count = oriented(modes, sign, overwrite=True), len(modes)
+    step = ModalCoordinates(
         mean=mean,
-        scale=np.ones(p),
-        std=np.sqrt(spread.squares / freedom) * spread.units,
-        columns=block.columns,
-        n_rows=n,
-        weight=float(n),
+        modes=modes.astype(block.dtype, copy=False),
+        duals=times_mass(mass, modes).astype(block.dtype, copy=False),
+    )
+    model = Model(
+        **{name: getattr(spectrum, name) for name in _Spectrum._fields},
+        components=np.eye(count, dtype=block.dtype),
+        mean=np.zeros(count),
+        scale=np.ones(count),
+        std=spectrum.deviations,
+        columns=None,
+        n_rows=block.n_rows,
+        weight=float(block.n_rows),
         ddof=1,
         centred=bool(center),
         scaled=False,
         whiten=False,
         missing="refuse",
-        solver=spectrum.solver,
+        steps=(step,),
+        input_columns=block.columns,
+        n_inputs=p,
     )
-    return SnapshotModes(model, times_mass(mass, modes).astype(block.dtype, copy=False))
+    return SnapshotModes(model=model)
 
 
 class _Spectrum(NamedTuple):
@@ -208,9 +249,9 @@ def _by_snapshots(rows: Array, mass: Any, k: int | float) -> tuple[Array, _Spect
         return None
     roots = np.sqrt(values[:count])
     return product(vectors[:count] / roots[:, None], rows), _Spectrum(
-        roots / (len(rows) - 1) ** 0.5,
-        shares[:count],
-        float(shares[count:].sum()),
-        rounding / values[:count],
-        "method of snapshots: more columns than rows",
+        deviations=roots / (len(rows) - 1) ** 0.5,
+        explained=shares[:count],
+        unexplained=float(shares[count:].sum()),
+        error=rounding / values[:count],
+        solver="method of snapshots: more columns than rows",
     )

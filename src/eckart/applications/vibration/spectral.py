@@ -1,16 +1,17 @@
 """PCA at each frequency: frequency-domain decomposition, also called spectral POD."""
 
-from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.applications.advice import on_bad_cell
-from eckart.arrays import FLOAT64, Array, slices
+from eckart.arrays import CACHED_VALUES, FLOAT64, Array, slices
 from eckart.checks import check_count
+from eckart.messages import Remark
 from eckart.names import Names, column_names
-from eckart.results.result import Grid, Result, Summary, check_floats
+from eckart.results.decomposition import Fit
+from eckart.results.result import Grid, Summary
+from eckart.schema import floats, record
 from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from eckart.present.plots.vibration import SpectralPlots
 
 SHORTEST_SEGMENT = 8
-# So many values stay in a core's own cache from one step to the next.
-CACHED_VALUES = 2**16
 
 
 class Peaks(NamedTuple):
@@ -31,8 +30,8 @@ class Peaks(NamedTuple):
     shapes: Array
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SpectralModes(Result):
+@record
+class SpectralModes(Fit):
     """The k leading eigenpairs of the cross-spectral matrix of p channels, at f frequencies.
 
     Attributes:
@@ -41,19 +40,28 @@ class SpectralModes(Result):
         components: (f, k, p) complex unit vectors, each with its largest entry real and positive.
             The motion in a mode is the real part of `component * exp(2j * pi * frequency * t)`.
         power: (f,) the sum of all the eigenvalues, which is that of the channels' densities.
+        n_rows: the samples; None in a file that eckart 0.1 saved.
         segment: the samples in each segment.
         n_segments: how many were averaged.
     """
 
     kind: ClassVar[str] = "spectral"
 
-    frequencies: Array
-    eigenvalues: Array
-    components: Array
-    power: Array
-    columns: Names | None
+    frequencies: Annotated[Array, "f"]
+    eigenvalues: Annotated[Array, "f k"]
+    components: Annotated[Array, "f k p", floats]
+    power: Annotated[Array, "f"]
+    columns: Annotated[Names | None, "p"]
+    n_rows: int | None = None
     segment: int
     n_segments: int
+
+    converged: ClassVar[bool] = True
+    remarks: ClassVar[tuple[Remark, ...]] = ()
+
+    @property
+    def k(self) -> int:
+        return self.components.shape[1]
 
     @property
     def explained(self) -> Array:
@@ -64,7 +72,7 @@ class SpectralModes(Result):
     def plot(self) -> "SpectralPlots":
         from eckart.present.plots.vibration import SpectralPlots
 
-        return SpectralPlots(self)
+        return SpectralPlots(self.frequencies, self.eigenvalues, self.columns, self.peaks)
 
     def peaks(self, count: int | None = None) -> Peaks:
         """The `count` most prominent peaks of the first eigenvalue, or all that stand out."""
@@ -104,16 +112,9 @@ class SpectralModes(Result):
         )
 
     def check_loaded(self) -> None:
-        f, k, p = self.components.shape
-        check_floats(
-            (abs(self.components), (self.segment // 2 + 1, k, len(column_names(self.columns, p)))),
-            (self.frequencies, (f,)),
-            (self.eigenvalues, (f, k)),
-            (self.power, (f,)),
-        )
+        if not (np.isfinite(self.components).all() and self.eigenvalues.min() >= 0):
+            raise ValueError("a mode that is not finite, or a negative power")
         check_count("n_segments", self.n_segments, 1)
-        if self.eigenvalues.min() < 0:
-            raise ValueError("a negative power")
 
 
 def spectral_pca(
@@ -136,15 +137,14 @@ def spectral_pca(
         raise ValueError(f"rate cannot be {rate!r}: give the samples for each second, above 0")
     if not (isinstance(overlap, Real) and 0 <= float(overlap) < 1):
         raise ValueError(f"overlap cannot be {overlap!r}: give a share from 0 to below 1")
-    block = open_rows(signals).block
+    advice = "signals must be unbroken, so interpolate it or pass a stretch without gaps"
+    block = open_rows(signals, advice=advice).fitted
     n, p = block.values.shape
     length = _segment_length(segment, n)
     step = length - int(overlap * length)
     segments = np.lib.stride_tricks.sliding_window_view(block.values, length, axis=0)[::step]
     reason = f", as there are {p:,} channels and {len(segments):,} segments"
     check_count("k", k, 1, min(p, len(segments)), reason)
-    with on_bad_cell("signals must be unbroken, so interpolate it or pass a stretch without gaps"):
-        block.check_cells()
     require_memory(8.0 * (segments.size + length * p * k), "this spectrum", "lower the overlap")
 
     window = np.sin(np.pi * np.arange(length) / length) ** 2
@@ -153,13 +153,14 @@ def spectral_pca(
     density = np.full(len(power), 2 / (rate * (window @ window) * len(segments)))
     density[[0] if length % 2 else [0, -1]] /= 2
     return SpectralModes(
-        np.fft.rfftfreq(length, 1 / rate),
-        values * density[:, None],
-        vectors,
-        power * density,
-        block.columns,
-        length,
-        len(segments),
+        frequencies=np.fft.rfftfreq(length, 1 / rate),
+        eigenvalues=values * density[:, None],
+        components=vectors,
+        power=power * density,
+        columns=block.columns,
+        n_rows=n,
+        segment=length,
+        n_segments=len(segments),
     )
 
 
@@ -180,7 +181,7 @@ def _transforms(segments: Array, window: Array) -> Array:
     transforms = np.empty((count, p, length // 2 + 1), np.complex128)
 
     def fill(share: slice) -> None:
-        for part in slices(share.start, share.stop, max(CACHED_VALUES // (p * length), 1)):
+        for part in slices(share.start, share.stop, max(2 * CACHED_VALUES // (p * length), 1)):
             tapered = np.array(segments[part], FLOAT64, order="C")
             tapered -= tapered.mean(axis=2, keepdims=True)
             tapered *= window
@@ -196,7 +197,7 @@ def _eigenpairs(transforms: Array, k: int) -> tuple[Array, Array, Array]:
     values, vectors, traces = np.empty((f, k)), np.empty((f, k, p), np.complex128), np.empty(f)
 
     def fill(share: slice) -> None:
-        for part in slices(share.start, share.stop, max(CACHED_VALUES // (p * count), 4)):
+        for part in slices(share.start, share.stop, max(2 * CACHED_VALUES // (p * count), 4)):
             rows = np.ascontiguousarray(transforms[:, :, part].transpose(2, 0, 1))
             # With more channels than segments, the segments' products have the same eigenvalues.
             gram = rows.mT @ rows.conj() if p <= count else rows.conj() @ rows.mT

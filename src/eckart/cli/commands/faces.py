@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from typing import Any
 
 import click
 import numpy as np
 
 from eckart import decompose
-from eckart.applications.faces.fit import Faces, Matches, eigenfaces
+from eckart.applications.faces.fit import eigenfaces
+from eckart.applications.faces.result import Faces, Matches
 from eckart.arrays import Array
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, is_given, json_option
@@ -91,10 +93,10 @@ def _pictures(faces: Faces, inputs: Sequence[str]) -> tuple[list[str], list[Arra
     return paths, rows
 
 
-def _print_json(paths: list[str], faces: Faces, found: Matches) -> None:
+def _print_json(paths: list[str], faces: Faces, found: Any) -> None:
     entries = zip(paths, found.label.tolist(), found.distance, found.known, strict=True)
     matches = [dict(zip(("image", "label", "distance", "known"), e, strict=True)) for e in entries]
-    print_json({"k": len(faces.components), "threshold": found.threshold, "matches": matches})
+    print_json({"k": faces.k, "threshold": found.threshold, "matches": matches})
 
 
 def _print_table(paths: list[str], found: Matches) -> None:

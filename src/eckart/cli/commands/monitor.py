@@ -3,26 +3,27 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import tee
 from pathlib import Path
 from typing import Any
 
 import click
 
-from eckart.applications.monitoring.alarms import Check, joined
-from eckart.applications.monitoring.chart import Q_LIMITS, Chart
+from eckart.applications.monitoring.chart import Chart
+from eckart.applications.monitoring.check import Check, joined
 from eckart.applications.monitoring.fit import monitor
+from eckart.applications.monitoring.normal import Q_LIMITS
 from eckart.checks import Missing
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, is_given, table_options
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
 from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
-from eckart.files.table import Table
 from eckart.files.writers.table import write_batches, write_table
 from eckart.loading import load
 from eckart.sources.batches import Batches
+from eckart.sources.block import Block
 from eckart.sources.files import open_file
+from eckart.sources.opening import table_block
 
 
 @click.command("monitor")
@@ -94,8 +95,8 @@ def command(
         print(chart)
         return
     with about(new):
-        tables = _tables(new, chart, replace(reading, sheet=new_sheet or reading.sheet))
-        checked = _checked(chart, tables, missing)
+        blocks = _blocks(new, chart, replace(reading, sheet=new_sheet or reading.sheet))
+        checked = _checked(chart, blocks, missing)
         if new == STANDARD:
             _follow(checked, output, report)
         else:
@@ -118,50 +119,39 @@ def _saved_chart(path: str, settings: dict[str, Any]) -> Chart:
     return chart
 
 
-def _tables(path: str, chart: Chart, reading: ReadOptions) -> Iterator[Table]:
-    sensors = tuple(map(str, chart.sensors))
+def _blocks(path: str, chart: Chart, reading: ReadOptions) -> Iterator[Block]:
     if path == STANDARD and not reading.transpose:
         from eckart.files.text.live_pipe import arriving_tables, is_live_text
 
         pipe: Any = sys.stdin.buffer
         if is_live_text(pipe):
-            yield from arriving_tables(pipe, sensors, reading)
-            return
-    source = open_file(path, chart.columns, replace(reading, matrix=False))
-    blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
-    for block in blocks:
-        table = getattr(block, "table", None)
-        label_name = "" if table is None else table.label_name
-        yield Table(
-            block.to_numpy(),
-            sensors,
-            None if block.labels is None else block.labels.array,
-            label_name,
-        )
+            return map(table_block, arriving_tables(pipe, tuple(map(str, chart.sensors)), reading))
+    source: Any = open_file(path, chart.columns, replace(reading, matrix=False))
+    return source.blocks() if isinstance(source, Batches) else iter([source])
 
 
-def _checked(chart: Chart, tables: Iterator[Table], missing: str) -> Iterator[tuple[str, Check]]:
-    """The check of each table, with the heading of its row labels."""
-    tables, same = tee(tables)
-    for table, seen in zip(tables, chart.watch(same), strict=True):
-        if missing == "refuse" and (gaps := (table.values != table.values).any(axis=0)).any():
-            raise ValueError(
-                f"column {table.columns[gaps.argmax()]!r} has a missing reading: "
-                'pass missing="fit" to estimate it from the others'
-            )
-        yield table.label_name, seen
+def _checked(chart: Chart, blocks: Iterator[Block], missing: str) -> Iterator[Check]:
+    for seen in chart.watch(blocks):
+        if missing == "refuse" and seen.gaps is not None:
+            lacking = chart.by_lag(seen.gaps)[:, 0].any(axis=0)
+            if lacking.any():
+                raise ValueError(
+                    f"column {chart.sensors[lacking.argmax()]!r} has a missing reading: "
+                    "pass --missing fit to estimate it from the others"
+                )
+        yield seen
 
 
-def _follow(checked: Iterator[tuple[str, Check]], output: str | None, report: str | None) -> None:
+def _follow(checked: Iterator[Check], output: str | None, report: str | None) -> None:
     """Print each row at once. Files are written when the rows end, or at an interrupt."""
     output = None if output == STANDARD else output
-    kept: list[tuple[str, Check]] = []
+    kept: list[Check] = []
 
     def lines() -> Iterator[dict[str, Any]]:
-        for heading, seen in checked:
+        for seen in checked:
             if output or report:
-                kept.append((heading, seen))
-            yield _columns(heading, seen)
+                kept.append(seen)
+            yield _columns(seen)
             sys.stdout.buffer.flush()
 
     try:
@@ -171,17 +161,16 @@ def _follow(checked: Iterator[tuple[str, Check]], output: str | None, report: st
             _write(kept, output, report, STANDARD)
 
 
-def _write(
-    checked: list[tuple[str, Check]], output: str | None, report: str | None, new: str
-) -> Check:
-    seen = joined([seen for _, seen in checked])
+def _write(checked: list[Check], output: str | None, report: str | None, new: str) -> Check:
+    seen = joined(checked)
     if output:
-        write_table(output, _columns(checked[0][0], seen))
+        write_table(output, _columns(seen))
     if report:
         seen.save_report(report, title=f"Monitoring of {Path(shown(new)).name}")
     return seen
 
 
-def _columns(heading: str, seen: Check) -> dict[str, Any]:
-    labels = {} if seen.labels is None else {heading: seen.labels}
-    return labels | {name: getattr(seen, name) for name in ("t2", "q", "alarm", "suspect")}
+def _columns(seen: Check) -> dict[str, Any]:
+    labels = seen.row_labels
+    names = {} if labels is None else dict(zip(labels.headings, labels.columns, strict=True))
+    return names | {name: getattr(seen, name) for name in ("t2", "q", "alarm", "suspect")}

@@ -1,15 +1,16 @@
 """The mean face, the eigenfaces, and pictures rebuilt from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eckart.applications.faces.fit import Faces
 from eckart.arrays import Array
+from eckart.checks import check_count
 from eckart.present.plots.style import axes_for
 
 MOST_PICTURES = 8
@@ -19,25 +20,30 @@ INCHES = 1.4
 
 @dataclass(frozen=True)
 class FacePlots:
-    """`faces.plot`."""
+    """`faces.plot`.
 
-    faces: Faces
+    Attributes:
+        pictures: (k, height, width) the eigenfaces.
+        rebuilt: gives each of some images, followed by what some counts of eigenfaces make of it.
+    """
+
+    mean_face: Array
+    pictures: Array
+    explained: Array
+    rebuilt: Callable[[Any, Sequence[int]], Iterator[list[Array]]]
 
     def mean(self, *, ax: Axes | None = None) -> Axes:
         """The mean face."""
         ax = axes_for(ax, (3, 3.6))
-        _draw(ax, self.faces.mean_face, "mean face", self.faces.mean_face)
+        _draw(ax, self.mean_face, "mean face", self.mean_face)
         return ax
 
     def eigenfaces(self, count: int = 12) -> Figure:
         """The first eigenfaces, with their shares of the variance. Middle grey is zero."""
-        if count < 1:
-            raise ValueError(f"count cannot be {count!r}: give a whole number from 1")
-        faces = self.faces
-        pictures = faces.eigenfaces[:count]
+        pictures = self.pictures[: check_count("count", count, 1)]
         figure, axes = self._panels(-(-len(pictures) // COLUMNS), min(len(pictures), COLUMNS))
         for i, picture in enumerate(pictures):
-            title = f"{faces.model.names[i]} ({faces.explained[i]:.1%})"
+            title = f"PC{i + 1} ({self.explained[i]:.1%})"
             _draw(axes.flat[i], picture, title, np.array([picture, -picture]))
         return figure
 
@@ -48,24 +54,23 @@ class FacePlots:
             images: one picture or several, as for `identify`.
             counts: how many eigenfaces to use in each column; by default from 1 to all.
         """
-        faces, k = self.faces, len(self.faces.components)
+        k = len(self.pictures)
         if counts is None:
             counts = np.unique(np.geomspace(1, k, COLUMNS - 1).round().astype(int)).tolist()
         if not all(0 <= count <= k for count in counts):
             raise ValueError(f"counts cannot be {counts!r}: give numbers from 0 to {k}")
-        rows = faces.rows(images)[:MOST_PICTURES]
+        rows = list(islice(self.rebuilt(images, counts), MOST_PICTURES))
         figure, axes = self._panels(len(rows), 1 + len(counts))
-        for i, (row, scores) in enumerate(zip(rows, faces.model.transform(rows), strict=True)):
-            rebuilt = [faces.inverse_transform(scores * (np.arange(k) < n)) for n in counts]
-            titles = ["picture", *(f"k = {count}" for count in counts)]
-            for ax, picture, title in zip(axes[i], [row, *rebuilt], titles, strict=True):
-                _draw(ax, picture.reshape(faces.shape), "" if i else title, row)
+        titles = ["picture", *(f"k = {count}" for count in counts)]
+        for i, pictures in enumerate(rows):
+            for ax, picture, title in zip(axes[i], pictures, titles, strict=True):
+                _draw(ax, picture, "" if i else title, pictures[0])
         return figure
 
     def _panels(self, rows: int, columns: int) -> tuple[Figure, Any]:
         from matplotlib import pyplot
 
-        tall = np.clip(self.faces.shape[0] / self.faces.shape[1], 0.5, 2)
+        tall = np.clip(self.mean_face.shape[0] / self.mean_face.shape[1], 0.5, 2)
         size = (INCHES * columns, (INCHES * tall + 0.2) * rows)
         figure, axes = pyplot.subplots(
             rows, columns, figsize=size, squeeze=False, layout="constrained"

@@ -1,5 +1,6 @@
 """The maps, series and spectrum of a field's modes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from eckart.applications.fields import axes as field_axes
-from eckart.applications.fields.result import FieldModes
 from eckart.arrays import Array
 from eckart.checks import check_choice
 from eckart.present.plots.style import (
@@ -28,9 +27,22 @@ from eckart.present.plots.style import (
 
 @dataclass(frozen=True)
 class FieldPlots:
-    """`modes.plot`. Modes count from 1. A method with `ax` draws on it, or on a new figure."""
+    """`modes.plot`. Modes count from 1. A method with `ax` draws on it, or on a new figure.
 
-    modes: FieldModes
+    Attributes:
+        maps_of: gives the maps of a kind, as a DataArray.
+        plane_of: gives the coordinates of a map to draw across and up.
+        values, times: (n, k) the series, and their coordinate.
+        unrotated: (k,) the shares of the variance before any rotation.
+    """
+
+    maps_of: Callable[[str], Any]
+    plane_of: Callable[[Any], tuple[Any, Any]]
+    values: Array
+    times: Any
+    explained: Array
+    unrotated: Array
+    separated: Array
 
     def map(
         self, mode: int = 1, *, kind: str = "regressions", ax: Axes | None = None, **at: Any
@@ -43,7 +55,7 @@ class FieldPlots:
         """
         check_choice("kind", kind, ("regressions", "correlations", "patterns"))
         title = self._title(mode)
-        values = getattr(self.modes, kind).sel(mode=mode, **at).squeeze()
+        values = self.maps_of(kind).sel(mode=mode, **at).squeeze()
         if values.ndim not in (1, 2):
             raise ValueError(
                 f"a map has one or two of {values.dims}: "
@@ -56,11 +68,11 @@ class FieldPlots:
             draw_origin(ax, "y")
             set_titles(ax, x=values.dims[0], y=label, title=title)
             return ax
-        x, y = _plane(values)
+        x, y = self.plane_of(values)
         values = values.transpose(*dict.fromkeys((*y.dims, *x.dims)))
         reach = 1.0 if kind == "correlations" else float(abs(values).fillna(0).max()) or 1.0
         mesh = ax.pcolormesh(
-            _positions(x, unwrap=True),
+            _positions(x),
             _positions(y),
             values,
             shading="nearest",
@@ -77,24 +89,19 @@ class FieldPlots:
     def series(self, mode: int = 1, *, ax: Axes | None = None) -> Axes:
         """One mode over time, in standard deviations."""
         ax, title = axes_for(ax, (6.4, 2.8)), self._title(mode)
-        series = self.modes.series.sel(mode=mode)
-        times = field_axes.times_of(series, self.modes.dims[0])
-        # matplotlib has no axis for a model's calendar, but any calendar has decimal years.
-        x = times.dt.decimal_year if field_axes.has_dates(times) else _positions(times)
-        order = np.argsort(np.asarray(x), kind="stable")
-        standard = series.values / (series.values.std(ddof=1) or 1)
-        ax.plot(np.asarray(x)[order], standard[order], color=BLUE, linewidth=1)
+        x, series = _positions(self.times), self.values[:, mode - 1]
+        order = np.argsort(x, kind="stable")
+        ax.plot(x[order], series[order] / (series.std(ddof=1) or 1), color=BLUE, linewidth=1)
         ax.ticklabel_format(axis="x", useOffset=False)
         draw_origin(ax, "y")
-        x_title = "year" if field_axes.has_dates(times) else times.name
-        set_titles(ax, x=x_title, y="standard deviations", title=title)
+        set_titles(ax, x=self.times.name, y="standard deviations", title=title)
         return ax
 
     def maps(self, count: int = 3, *, kind: str = "regressions", **at: Any) -> Figure:
         """A new figure of the first modes, each as a map beside its series."""
         from matplotlib import pyplot
 
-        count = min(count, len(self.modes.mixing))
+        count = min(count, len(self.explained))
         figure, rows = pyplot.subplots(
             count, 2, figsize=(11, 2.8 * count), layout="constrained", squeeze=False
         )
@@ -105,10 +112,9 @@ class FieldPlots:
 
     def scree(self, *, ax: Axes | None = None) -> Axes:
         """The unrotated modes' shares of the variance, with North's errors."""
-        ax, modes = axes_for(ax, (6.4, 4.0)), self.modes
-        shares = modes.model.explained
-        numbers, errors = np.arange(1, len(shares) + 1), shares * (2 / modes.shape[0]) ** 0.5
-        for chosen, colour in ((modes.separated, BLUE), (~modes.separated, GREY)):
+        ax, shares = axes_for(ax, (6.4, 4.0)), self.unrotated
+        numbers, errors = np.arange(1, len(shares) + 1), shares * (2 / len(self.values)) ** 0.5
+        for chosen, colour in ((self.separated, BLUE), (~self.separated, GREY)):
             ax.errorbar(numbers[chosen], shares[chosen], errors[chosen], fmt="o", color=colour)
         keys = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in (BLUE, GREY)]
         add_legend(ax, keys, ["Separated", "Too near a neighbour"])
@@ -119,31 +125,11 @@ class FieldPlots:
         return ax
 
     def _title(self, mode: int) -> str:
-        if mode not in range(1, len(self.modes.mixing) + 1):
-            raise ValueError(f"mode cannot be {mode!r}: choose from 1 to {len(self.modes.mixing)}")
-        return f"EOF{mode} ({self.modes.explained[mode - 1]:.1%})"
+        if mode not in range(1, len(self.explained) + 1):
+            raise ValueError(f"mode cannot be {mode!r}: choose from 1 to {len(self.explained)}")
+        return f"EOF{mode} ({self.explained[mode - 1]:.1%})"
 
 
-def _plane(values: Any) -> tuple[Any, Any]:
-    """The coordinates to draw across and up: longitude and latitude, where they span the map."""
-    x, y = field_axes.longitude_of(values), field_axes.latitude_of(values)
-    if (
-        x is not None
-        and y is not None
-        and x.ndim == y.ndim
-        and {*x.dims, *y.dims} == {*values.dims}
-    ):
-        # A curvilinear grid that crosses the date line, or has holes, cannot be drawn as a mesh.
-        smooth = x.ndim == 1 or all((abs(x.diff(dim)) < 90).all() for dim in x.dims)
-        if smooth and y.notnull().all():
-            return x.transpose(*y.dims) if x.ndim == 2 else x, y
-    return values[values.dims[1]], values[values.dims[0]]
-
-
-def _positions(coordinate: Any, unwrap: bool = False) -> Array:
-    """A coordinate's numbers, or 0, 1, ... if it has none. Longitudes run on past a wrap."""
-    if coordinate.dtype.kind not in "fiu":
-        return np.arange(coordinate.size)
-    if unwrap and coordinate.ndim == 1 and field_axes.LONGITUDE.fullmatch(str(coordinate.name)):
-        return np.unwrap(coordinate.values, period=360)
-    return coordinate.values
+def _positions(coordinate: Any) -> Array:
+    """A coordinate's numbers, or 0, 1, ... if it has none."""
+    return coordinate.values if coordinate.dtype.kind in "fiu" else np.arange(coordinate.size)

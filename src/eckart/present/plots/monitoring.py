@@ -1,5 +1,6 @@
 """Control charts, and the sensors behind their alarms."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullFormatter
 
-from eckart.applications.monitoring.alarms import Check
 from eckart.arrays import Array
-from eckart.checks import check_choice
+from eckart.labels import RowLabels
+from eckart.names import Names
+from eckart.present.plots.bars import draw_bars
 from eckart.present.plots.style import (
     BLUE,
     GREY,
@@ -19,7 +21,6 @@ from eckart.present.plots.style import (
     add_legend,
     axes_for,
     literal,
-    set_names,
     set_titles,
     shown,
 )
@@ -27,26 +28,35 @@ from eckart.present.plots.style import (
 # A longer chart shows the highest and the lowest row of each of half this many stretches.
 MOST_POINTS = 2000
 MOST_SENSORS = 12
-CONTRIBUTIONS = {
-    "reconstruction": ("reconstruction_contributions", "Reconstruction-based contribution"),
-    "q": ("contributions", "Contribution to Q"),
-    "t2": ("t2_contributions", "Contribution to T²"),
+CONTRIBUTION_TITLES = {
+    "reconstruction": "Reconstruction-based contribution",
+    "q": "Contribution to Q",
+    "t2": "Contribution to T²",
 }
 
 
 @dataclass(frozen=True)
 class CheckPlots:
-    """`seen.plot`. A method with `ax` draws on it, or on a new figure, and returns the axes."""
+    """`seen.plot`. A method with `ax` draws on it, or on a new figure, and returns the axes.
 
-    seen: Check
+    Attributes:
+        statistics: the values and the limit of "T²" and of "Q".
+        mean_contributions: of each sensor, given their kind and the rows.
+    """
+
+    statistics: Mapping[str, tuple[Array, float]]
+    confidence: float
+    sensors: Names
+    row_labels: RowLabels | None
+    mean_contributions: Callable[[str, Any], Array]
 
     def t2(self, *, ax: Axes | None = None) -> Axes:
         """The control chart of T²."""
-        return self._chart(self.seen.t2, self.seen.chart.t2_limit, "T²", ax)
+        return self._chart("T²", ax)
 
     def q(self, *, ax: Axes | None = None) -> Axes:
         """The control chart of Q."""
-        return self._chart(self.seen.q, self.seen.chart.q_limit, "Q", ax)
+        return self._chart("Q", ax)
 
     def charts(self) -> Figure:
         """A new figure with both control charts."""
@@ -66,20 +76,15 @@ class CheckPlots:
             rows: a position, a slice or a mask. By default the rows with alarms, or else all.
             kind: "reconstruction", "q" or "t2".
         """
-        check_choice("kind", kind, tuple(CONTRIBUTIONS))
-        seen, (attribute, title) = self.seen, CONTRIBUTIONS[kind]
-        if rows is None:
-            rows = seen.alarm if seen.alarm.any() else slice(None)
-        means = np.atleast_2d(getattr(seen, attribute)[rows]).mean(axis=0)
+        means = self.mean_contributions(kind, rows)
         order = np.argsort(-means, kind="stable")[:MOST_SENSORS]
-        ax = axes_for(ax, (6.4, 4.0))
-        ax.barh(range(len(order)), means[order], 0.72, color=[RED] + [BLUE] * (len(order) - 1))
-        set_names(ax, "y", [seen.chart.sensors[j] for j in order])
-        ax.set_ylim(len(order) - 0.4, -0.6)
-        set_titles(ax, x=title)
+        colours = [RED] + [BLUE] * (len(order) - 1)
+        ax = draw_bars(means[order], [self.sensors[j] for j in order], colours, ax)
+        set_titles(ax, x=CONTRIBUTION_TITLES[kind])
         return ax
 
-    def _chart(self, values: Array, limit: float, name: str, ax: Axes | None) -> Axes:
+    def _chart(self, name: str, ax: Axes | None) -> Axes:
+        values, limit = self.statistics[name]
         ax, rows = axes_for(ax, (9.0, 3.0)), _thinned(values)
         past = rows[values[rows] > limit]
         marker = "." if len(rows) <= 100 else ""
@@ -96,11 +101,11 @@ class CheckPlots:
             ax.set_ylim(bottom=0)
         ax.set_xlim(0.5, max(len(values), 1) + 0.5)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        if self.seen.labels is not None and len(values):
+        if self.row_labels is not None and len(values):
             ticks = np.unique(np.linspace(0, len(values) - 1, 6).round().astype(int))
-            names = [shown(self.seen.row_name(row), 20) for row in ticks]
+            names = [shown(name, 20) for name in self.row_labels[ticks].texts]
             ax.set_xticks(ticks + 1, names, **literal(*names))
-        confidence = f"{100 * self.seen.chart.confidence:g}% limit"
+        confidence = f"{100 * self.confidence:g}% limit"
         dot = Line2D([], [], marker=".", linestyle="", color=RED)
         add_legend(ax, [line, bound, dot], [name, confidence, "Alarm"])
         set_titles(ax, x="Row", y=name)

@@ -1,13 +1,13 @@
 """The plots of `pod` and `spectral_pca`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from eckart.applications.vibration.pod import SnapshotModes
-from eckart.applications.vibration.spectral import SpectralModes
 from eckart.arrays import Array
 from eckart.names import Names, column_names
 from eckart.present.plots.style import (
@@ -27,12 +27,14 @@ MOST_LINES = 8
 class SnapshotPlots:
     """`modes.plot` of a POD. Each method draws on `ax`, or on a new figure."""
 
-    modes: SnapshotModes
+    explained: Array
+    modes: Array
+    names: Names
+    columns: Names | None
 
     def scree(self, *, ax: Axes | None = None) -> Axes:
         """Each mode's share of the variance, on a logarithmic scale."""
-        ax, shares = axes_for(ax, (6.4, 4.0)), self.modes.explained
-        shares = shares[shares > 0]
+        ax, shares = axes_for(ax, (6.4, 4.0)), self.explained[self.explained > 0]
         ax.semilogy(np.arange(1, len(shares) + 1), shares, ".-", color=BLUE, linewidth=1)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         set_titles(ax, x="Mode", y="Share of variance")
@@ -40,24 +42,26 @@ class SnapshotPlots:
 
     def shapes(self, count: int = 3, *, ax: Axes | None = None) -> Axes:
         """The first modes, over the degrees of freedom in their order."""
-        model = self.modes.model
-        return _draw_shapes(model.components[:count], model.names[:count], model.columns, ax)
+        return _draw_shapes(self.modes[:count], self.names[:count], self.columns, ax)
 
 
 @dataclass(frozen=True)
 class SpectralPlots:
     """`modes.plot` of a spectral PCA. Each method draws on `ax`, or on a new figure."""
 
-    modes: SpectralModes
+    frequencies: Array
+    eigenvalues: Array
+    columns: Names | None
+    peaks: Callable[[int | None], Any]
 
     def spectrum(self, count: int | None = None, *, ax: Axes | None = None) -> Axes:
         """The eigenvalues over frequency, with the peaks that `peaks(count)` finds marked."""
-        ax, modes = axes_for(ax, (7.2, 4.0)), self.modes
+        ax = axes_for(ax, (7.2, 4.0))
         lines = [
-            ax.semilogy(modes.frequencies[1:], values[1:], color=colour_of(i), linewidth=1)[0]
-            for i, values in enumerate(modes.eigenvalues.T[:MOST_LINES])
+            ax.semilogy(self.frequencies[1:], values[1:], color=colour_of(i), linewidth=1)[0]
+            for i, values in enumerate(self.eigenvalues.T[:MOST_LINES])
         ]
-        peaks = modes.peaks(count)
+        peaks = self.peaks(count)
         for frequency, value in zip(peaks.frequencies, peaks.eigenvalues, strict=True):
             ax.annotate(
                 f"{frequency:.3g}",
@@ -76,9 +80,9 @@ class SpectralPlots:
 
     def shapes(self, count: int | None = None, *, ax: Axes | None = None) -> Axes:
         """The real parts of the mode shapes at those peaks, over the channels."""
-        peaks = self.modes.peaks(count)
+        peaks = self.peaks(count)
         names = [f"{frequency:.4g}" for frequency in peaks.frequencies]
-        return _draw_shapes(peaks.shapes.real, names, self.modes.columns, ax)
+        return _draw_shapes(peaks.shapes.real, names, self.columns, ax)
 
 
 def _draw_shapes(

@@ -162,3 +162,13 @@ def test_many_snapshots_or_long_ones_give_modes_of_unit_mass(n, p):
 def test_a_gap_is_refused_with_advice_that_applies():
     with pytest.raises(ValueError, match="row index 0: complete"):
         eckart.pod(np.where(np.eye(5), np.nan, 1), mass=np.ones(5))
+
+
+def test_the_model_inside_gives_the_coordinates_and_their_affine_map():
+    mass = bar(12)[0]
+    snapshots = prescribed(mass, 30, [3, 2, 1])[0]
+    modes = eckart.pod(snapshots, 2, mass=mass)
+    exact = (snapshots - snapshots.mean(axis=0)) @ mass @ modes.components.T
+    matrix, bias = modes.model.affine()
+    assert_allclose(modes.model.transform(snapshots), exact, atol=1e-12)
+    assert_allclose(snapshots @ matrix + bias, exact, atol=1e-12)

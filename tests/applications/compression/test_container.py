@@ -10,7 +10,7 @@ from pictures import lit_stack, photograph
 import eckart
 from eckart.applications.compression import container as images_packed
 from eckart.applications.compression.codec import pack, unpack
-from eckart.applications.compression.container import Index, Stack, file_bytes, parse_file
+from eckart.applications.compression.container import ImageStack, Index, file_bytes, parse_file
 from eckart.applications.compression.contexts import put_in_place, sorted_by_context
 from eckart.applications.compression.integers import decode_sequences, encode_sequences
 
@@ -94,7 +94,7 @@ def test_contexts_of_the_wrong_lengths_are_refused():
     "shape", [(1, 9, 9, 1), (70, 3000, 4001, 3), (1, 1, 10**8, 1), (3, 10**7, 2, 256)]
 )
 def test_tiles_are_bounded_and_cover_the_stack(shape):
-    stack = Stack(range(shape[0]), shape[1:], 8)
+    stack = ImageStack(range(shape[0]), shape[1:], 8)
     sizes = [
         shape[3] * np.prod([part.stop - part.start for part in tile]) for tile in stack.tiles()
     ]
@@ -111,7 +111,7 @@ def test_format_1_stays_readable():
 
 
 def test_format_1_keeps_its_tiles():
-    tiles = list(Stack(range(70), (3000, 4001, 3), 8).tiles())
+    tiles = list(ImageStack(range(70), (3000, 4001, 3), 8).tiles())
     assert (len(tiles), tiles[1]) == (336, (slice(0, 35), slice(0, 256), slice(288, 576)))
 
 
@@ -153,14 +153,14 @@ def test_damage_under_a_good_checksum_gives_images_or_a_value_error(peak_memory)
 @pytest.mark.parametrize(
     "change",
     [
-        {"stacks": [Stack([0], (10**6, 10**6), 8)]},
-        {"stacks": [Stack([0], (30_000, 30_000), 8)]},
-        {"stacks": [Stack([0], (10**400, 1), 8)]},
-        {"stacks": [Stack([0], (2000, 2000), 8)]},
-        {"stacks": [Stack([0], (8, -8), 8)]},
-        {"stacks": [Stack([0], (8, 8.0), 8)]},
-        {"stacks": [Stack([0], (8, 8), 64)]},
-        {"stacks": [Stack([0, 0], (8, 8), 8)]},
+        {"stacks": [ImageStack([0], (10**6, 10**6), 8)]},
+        {"stacks": [ImageStack([0], (30_000, 30_000), 8)]},
+        {"stacks": [ImageStack([0], (10**400, 1), 8)]},
+        {"stacks": [ImageStack([0], (2000, 2000), 8)]},
+        {"stacks": [ImageStack([0], (8, -8), 8)]},
+        {"stacks": [ImageStack([0], (8, 8.0), 8)]},
+        {"stacks": [ImageStack([0], (8, 8), 64)]},
+        {"stacks": [ImageStack([0, 0], (8, 8), 8)]},
         {"stacks": []},
         {"stacks": 7},
         {"step": float("nan")},
@@ -182,7 +182,7 @@ def test_an_absurd_index_is_refused_in_little_memory(change, monkeypatch, peak_m
 def test_a_tile_cannot_inflate_past_its_size(peak_memory):
     bomb = zlib.compress(bytes(2**25), wbits=-15)
     tracemalloc.reset_peak()
-    packed = file_bytes(Index([Stack([0], (8, 8), 8)], 0.1), [b"\1\0\1\0\x08\x08" + bomb])
+    packed = file_bytes(Index([ImageStack([0], (8, 8), 8)], 0.1), [b"\1\0\1\0\x08\x08" + bomb])
     with pytest.raises(ValueError, match="damaged"):
         eckart.decompress(packed)
     assert peak_memory() < 2**21

@@ -1,46 +1,30 @@
 """New rows as a control chart sees them: their alarms, and the sensors behind each."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.files.atomic import PathLike
+from eckart.labels import RowLabels
 from eckart.results.decomposition import scaling_words
-from eckart.results.result import Grid, Result, Summary, check_shapes
+from eckart.results.result import Grid, Result, Summary
+from eckart.schema import booleans, floats, record
 
 if TYPE_CHECKING:
-    from eckart.applications.monitoring.chart import Chart
     from eckart.present.plots.monitoring import CheckPlots
 
 
-class CombinedIndex(NamedTuple):
-    """T² / t2_limit + Q / q_limit, as the quadratic form zᵀΦz of a scaled row z.
-
-    Attributes:
-        along, across: Φz is `scores @ along + residuals * across`.
-        inverses: (p, lags + 1, lags + 1) the inverse of each sensor's own block of Φ.
-    """
-
-    along: Array
-    across: float
-    inverses: Array
-
-    @classmethod
-    def of(cls, chart: "Chart") -> "CombinedIndex":
-        model, depth = chart.model, chart.lags + 1
-        across = 1 / (chart.q_limit or 1)
-        axes = model.components.reshape(chart.k, depth, -1).transpose(2, 1, 0)
-        blocks = (axes / (model.eigenvalues * chart.t2_limit)) @ axes.mT
-        if chart.gauge.spans_all:
-            blocks += across * np.eye(depth) * (model.std == 0).reshape(depth, -1).T[:, None]
-        else:
-            blocks += across * (np.eye(depth) - axes @ axes.mT)
-        along = model.components / (model.deviations[:, None] * chart.t2_limit)
-        return cls(along, across, np.linalg.pinv(blocks, hermitian=True))
+CONTRIBUTIONS = {
+    "reconstruction": "reconstruction_contributions",
+    "q": "contributions",
+    "t2": "t2_contributions",
+}
 
 
 class Episode(NamedTuple):
@@ -50,7 +34,7 @@ class Episode(NamedTuple):
     suspect: Any
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Check(Result):
     """n rows of p sensors, held against a chart. With lags, a sensor's share includes its past.
 
@@ -61,29 +45,34 @@ class Check(Result):
         scores: (n, k) in standard deviations.
         residuals: what the components leave of each scaled row; 0 for a missing reading.
         gaps: which of its cells are missing; None if none is.
-        labels: the rows' labels, if the data had any.
+        row_labels: the rows' labels, if the data had any.
     """
 
     kind: ClassVar[str] = "check"
 
-    chart: "Chart"
-    t2: Array
-    q: Array
-    alarm: Array
-    scores: Array
-    residuals: Array
-    gaps: Array | None
-    labels: Array | None
+    chart: Annotated[NormalOperation, "k p"]
+    t2: Annotated[Array, "n", floats]
+    q: Annotated[Array, "n", floats]
+    alarm: Annotated[Array, "n", booleans]
+    scores: Annotated[Array, "n k", floats]
+    residuals: Annotated[Array, "n p", floats]
+    gaps: Annotated[Array | None, "n p", booleans]
+    row_labels: Annotated[RowLabels | None, "n"]
+
+    @cached_property
+    def labels(self) -> Array | None:
+        """(n,) each row's label, or a tuple where several columns name it."""
+        return None if self.row_labels is None else self.row_labels.array
 
     @cached_property
     def contributions(self) -> Array:
         """(n, p) each sensor's squared residual. They add up to Q."""
-        return self._by_lag(self.residuals**2).sum(axis=1)
+        return self.chart.by_lag(self.residuals**2).sum(axis=1)
 
     @cached_property
     def t2_contributions(self) -> Array:
         """(n, p) the squares of the scores turned back to the sensors. They add up to T²."""
-        return self._by_lag((self.scores @ self.chart.model.components) ** 2).sum(axis=1)
+        return self.chart.by_lag((self.scores @ self.chart.model.components) ** 2).sum(axis=1)
 
     @cached_property
     def reconstruction_contributions(self) -> Array:
@@ -120,14 +109,19 @@ class Check(Result):
     def plot(self) -> "CheckPlots":
         from eckart.present.plots.monitoring import CheckPlots
 
-        return CheckPlots(self)
+        chart = self.chart
+        return CheckPlots(
+            statistics={"T²": (self.t2, chart.t2_limit), "Q": (self.q, chart.q_limit)},
+            confidence=chart.confidence,
+            sensors=chart.sensors,
+            row_labels=self.row_labels,
+            mean_contributions=self._mean_contributions,
+        )
 
     def row_name(self, position: int) -> str:
         """A row's label, or else its number, counted from 1."""
-        if self.labels is None:
-            return str(position + 1)
-        label = self.labels[position]
-        return np.datetime_as_string(label, "auto") if self.labels.dtype.kind == "M" else str(label)
+        labels = self.row_labels
+        return str(position + 1) if labels is None else labels[np.array([position])].texts[0]
 
     def save_report(self, path: PathLike, *, title: str = "Monitoring report") -> None:
         """Write one self-contained HTML page: the control charts, the alarms and their sensors."""
@@ -137,13 +131,9 @@ class Check(Result):
 
     def summary(self) -> Summary:
         chart, n = self.chart, len(self.alarm)
-        past = [
-            np.count_nonzero(self.t2 > chart.t2_limit),
-            np.count_nonzero(self.q > chart.q_limit),
-        ]
         cells = [
-            [limit, count, count / max(n, 1)]
-            for limit, count in zip((chart.t2_limit, chart.q_limit), past, strict=True)
+            [limit, np.count_nonzero(values > limit), np.count_nonzero(values > limit) / max(n, 1)]
+            for values, limit in ((self.t2, chart.t2_limit), (self.q, chart.q_limit))
         ]
         grids = [
             Grid("", ["T²", "Q"], ["limit", "rows past it", "share"], cells, [".6g", ",", ".1%"])
@@ -184,48 +174,29 @@ class Check(Result):
             "from",
         )
 
-    def check_loaded(self) -> None:
-        n, (k, width) = len(self.t2), self.chart.model.components.shape
-        figures = [
-            (self.t2, (n,)),
-            (self.q, (n,)),
-            (self.scores, (n, k)),
-            (self.residuals, (n, width)),
-        ]
-        masks = [(self.alarm, (n,))] + ([] if self.gaps is None else [(self.gaps, (n, width))])
-        check_shapes(*figures, *masks)
-        for kind, pairs in ("f", figures), ("b", masks):
-            if any(array.dtype.kind != kind for array, _ in pairs):
-                raise ValueError("an array of the wrong type")
-        if self.labels is not None and len(self.labels) != n:
-            raise ValueError("labels that do not match the rows")
-
     def _gains(self, rows: slice | Array) -> Array:
         """The reconstruction contributions of some rows."""
-        index = self.chart.index
+        gaps = None if self.gaps is None else self.gaps[rows]
         with np.errstate(over="ignore", invalid="ignore"):
-            gradients = self.scores[rows] @ index.along + self.residuals[rows] * index.across
-            if self.gaps is not None:
-                gradients[self.gaps[rows]] = 0
-            gradients = self._by_lag(gradients)
-            return np.einsum("nip,pij,njp->np", gradients, index.inverses, gradients)
+            return self.chart.reconstruction_gains(self.scores[rows], self.residuals[rows], gaps)
 
-    def _by_lag(self, cells: Array) -> Array:
-        """(n, lags + 1, p)."""
-        return cells.reshape(len(cells), self.chart.lags + 1, len(self.chart.sensors))
+    def _mean_contributions(self, kind: str, rows: Any) -> Array:
+        check_choice("kind", kind, tuple(CONTRIBUTIONS))
+        if rows is None:
+            rows = self.alarm if self.alarm.any() else slice(None)
+        return np.atleast_2d(getattr(self, CONTRIBUTIONS[kind])[rows]).mean(axis=0)
 
 
 def joined(checks: Sequence[Check]) -> Check:
     """The checks of successive batches as one."""
-    first = checks[0]
     if len(checks) == 1:
-        return first
-    names = ["t2", "q", "alarm", "scores", "residuals"] + ["labels"] * (first.labels is not None)
-    arrays: dict[str, Any] = {
-        name: np.concatenate([getattr(seen, name) for seen in checks]) for name in names
+        return checks[0]
+    fields: dict[str, Any] = {
+        name: np.concatenate([getattr(seen, name) for seen in checks])
+        for name in ("t2", "q", "alarm", "scores", "residuals")
     }
-    gaps = [
-        np.zeros(seen.residuals.shape, bool) if seen.gaps is None else seen.gaps for seen in checks
-    ]
-    whole = all(seen.gaps is None for seen in checks)
-    return replace(first, gaps=None if whole else np.concatenate(gaps), **arrays)
+    if any(seen.gaps is not None for seen in checks):
+        gaps = [np.zeros(s.residuals.shape, bool) if s.gaps is None else s.gaps for s in checks]
+        fields["gaps"] = np.concatenate(gaps)
+    labels = [seen.row_labels for seen in checks if seen.row_labels is not None]
+    return replace(checks[0], row_labels=RowLabels.joined(labels) if labels else None, **fields)
