@@ -7,11 +7,12 @@ from drawing import AWKWARD
 
 from eckart.present.page import Code, Fact, Page, Picture, Section, Shaded
 from eckart.present.plots.style import set_titles
+from eckart.present.writers.html import as_html
 from eckart.results.result import Grid
 
 
 def page_of(*parts, lang="en"):
-    return Page("Title", "", [Section("Part", parts)], lang).html()
+    return as_html(Page("Title", "", [Section("Part", parts)], lang))
 
 
 def test_text_is_escaped_wherever_it_stands():
@@ -23,7 +24,7 @@ def test_text_is_escaped_wherever_it_stands():
         Grid(text, [text], [text], [[text]], corner=text),
         Picture(text, lambda ax: set_titles(ax, x=text)),
     ]
-    html = Page(text, text, [Section(text, parts)]).html()
+    html = as_html(Page(text, text, [Section(text, parts)]))
     assert "<script" not in html
     assert html.count(escape(text)) == 17
 

@@ -1,9 +1,10 @@
 """Summaries as aligned text and as HTML. Users' labels stay text in both."""
 
+from collections.abc import Sequence
 from html import escape
 from typing import Any
 
-from eckart.results.result import Grid, Summary
+from eckart.results.grid import Grid
 
 MOST_ROWS = 40
 MOST_COLUMNS = 8
@@ -18,9 +19,9 @@ def printable(value: Any) -> str:
     return "".join(c if c.isprintable() else " " if c.isspace() else ascii(c)[1:-1] for c in text)
 
 
-def as_text(summary: Summary) -> str:
-    blocks = [printable(summary.title), *map(grid_text, summary.grids)]
-    return "\n\n".join(filter(None, [*blocks, "\n".join(map(printable, summary.notes))]))
+def as_text(title: str, grids: Sequence[Grid], notes: Sequence[str]) -> str:
+    blocks = [printable(title), *map(grid_text, grids)]
+    return "\n\n".join(filter(None, [*blocks, "\n".join(map(printable, notes))]))
 
 
 def grid_text(grid: Grid, most_rows: int = MOST_ROWS, most_columns: int = MOST_COLUMNS) -> str:
@@ -35,9 +36,9 @@ def grid_text(grid: Grid, most_rows: int = MOST_ROWS, most_columns: int = MOST_C
     return "\n".join(filter(None, [printable(grid.title), *map(aligned, lines), remark]))
 
 
-def as_html(summary: Summary) -> str:
-    parts = [f"<p><strong>{escape(summary.title)}</strong></p>", *map(_grid_html, summary.grids)]
-    parts += [f"<p>{escape(note)}</p>" for note in summary.notes]
+def as_html(title: str, grids: Sequence[Grid], notes: Sequence[str]) -> str:
+    parts = [f"<p><strong>{escape(title)}</strong></p>", *map(_grid_html, grids)]
+    parts += [f"<p>{escape(note)}</p>" for note in notes]
     # These classes keep a notebook from reading dollar signs in labels as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

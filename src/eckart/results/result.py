@@ -2,30 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from eckart.files.atomic import PathLike
 from eckart.messages import Remark
+from eckart.results.grid import Grid as Grid
 from eckart.schema import Saved
-
-
-class Grid(NamedTuple):
-    """A table to show.
-
-    Attributes:
-        cells: a 2-D array, or a list of rows of numbers and text.
-        formats: a format specification for all the numbers, or one for each column.
-        corner: the heading above the row labels.
-    """
-
-    title: str
-    rows: Sequence[Any]
-    columns: Sequence[Any]
-    cells: Any
-    formats: str | Sequence[str] = ".4f"
-    corner: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,12 +23,12 @@ class Summary:
     def __repr__(self) -> str:
         from eckart.present.text import as_text
 
-        return as_text(self)
+        return as_text(self.title, self.grids, self.notes)
 
     def _repr_html_(self) -> str:
         from eckart.present.text import as_html
 
-        return as_html(self)
+        return as_html(self.title, self.grids, self.notes)
 
 
 class Result(Saved):

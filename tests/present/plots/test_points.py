@@ -27,14 +27,17 @@ def test_numbered_groups_sort_as_numbers():
 
 def test_the_smallest_of_many_groups_are_merged():
     ax, groups = new_axes(), np.repeat([f"g{i:02}" for i in range(40)], np.arange(1, 41))
-    found = scatter(ax, *RNG.normal(size=(2, len(groups))), groups)
+    scatter(ax, *RNG.normal(size=(2, len(groups))), groups)
     assert legend_of(ax) == [*(f"g{i}" for i in range(25, 40)), "25 others"]
-    assert len({(found.colour(i), found.marker(i)) for i in range(16)}) == 16
+    assert (
+        len({(key.get_color(), key.get_marker()) for key in ax.get_legend().legend_handles}) == 16
+    )
 
 
 def test_a_measurement_becomes_a_colour_scale():
     ax = new_axes()
-    assert scatter(ax, *RNG.normal(size=(2, 50)), np.linspace(80, 90, 50), title="octane") is None
+    scatter(ax, *RNG.normal(size=(2, 50)), np.linspace(80, 90, 50), title="octane")
+    assert ax.get_legend() is None
     bar = ax.figure.axes[1]
     assert (bar.get_ylabel(), bar.get_ylim()) == ("octane", (80, 90))
 

@@ -18,6 +18,7 @@ from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.interpret.rotation import ROTATIONS
 from eckart.present.language import LANGUAGES
+from eckart.present.saving import WRITERS
 
 LIKE_SPSS = {"k": "kaiser", "missing": "drop", "sign": "sum", "rotation": "varimax"}
 
@@ -44,7 +45,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     "-o",
     "--output",
     required=True,
-    type=Output(".html", ".htm", ".xlsx"),
+    type=Output(*WRITERS),
     metavar="OUT",
     help="The page to write (.html), or a workbook of its tables (.xlsx).",
 )
@@ -94,7 +95,7 @@ def command(
     """
     from eckart.decompose import from_matrix
     from eckart.interpret.analysis.fit import analyze
-    from eckart.present.report import save_report
+    from eckart.present.report.saving import save_report
 
     if like:
         settings |= {name: value for name, value in LIKE_SPSS.items() if not is_given(name)}
@@ -144,8 +145,8 @@ def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
 
 def _add_groups(table: Table, groups: str | None, settings: dict[str, Any]) -> Any:
     """Make the column that colours the rows supplementary, unless it is categorical."""
-    from eckart.present.plots.points import is_measurement
     from eckart.present.report.subject import default_groups
+    from eckart.present.views.groups import is_measurement
 
     roles = [*settings["categorical"], *settings["supplementary"]]
     if groups is None:

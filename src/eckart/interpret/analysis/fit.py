@@ -89,12 +89,12 @@ def analyze(
 def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Analysis:
     spectrum = fit_all(moments, options)[0]
     return Analysis(
-        keep(spectrum, options.k, moments),
-        spectrum,
-        SuggestedCounts(spectrum, moments),
-        origin,
-        tuple(constant_remarks(spectrum)),
-        moments,
+        model=keep(spectrum, options.k, moments),
+        spectrum=spectrum,
+        suggested_k=SuggestedCounts(spectrum, moments),
+        origin=origin,
+        remarks=tuple(constant_remarks(spectrum)),
+        _moments=moments,
         groups={},
         supplementary_rows=np.empty(0, int),
     )
@@ -120,19 +120,19 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
     scores, distances = map(frozen, project(values, model))
     remarks = [*table.remarks, *roles.remarks, *constant_remarks(spectrum)]
     return Analysis(
-        model if table.dtype == FLOAT64 else _in_float32(model),
-        spectrum,
-        counts,
-        table.origin,
-        tuple(remarks),
-        moments,
-        _groups(roles, values, scores, spectrum, model),
-        roles.supplementary_rows,
-        sample,
-        Points(scores, distances, selection.weights),
-        selection,
-        _supplementary(table, roles.variables, scores, selection),
-        coding,
+        model=model if table.dtype == FLOAT64 else _in_float32(model),
+        spectrum=spectrum,
+        suggested_k=counts,
+        origin=table.origin,
+        remarks=tuple(remarks),
+        groups=_groups(roles, values, scores, spectrum, model),
+        supplementary_rows=roles.supplementary_rows,
+        rows=Points(scores, distances, selection.weights),
+        selection=selection,
+        supplementary=_supplementary(table, roles.variables, scores, selection),
+        coding=coding,
+        _moments=moments,
+        _sample=sample,
     )
 
 

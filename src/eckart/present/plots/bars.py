@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from eckart.arrays import Array
 from eckart.present.plots.style import axes_for, set_names
+from eckart.present.views.bars import largest as largest
 
 MOST_NAMES = 60
 
@@ -25,11 +26,3 @@ def draw_bars(values: Array, names: Sequence[Any], colours: Any, ax: Axes | None
     ax = listing_axes(ax, names)
     ax.barh(np.arange(len(values)), values, 0.72, color=colours)
     return ax
-
-
-def largest(values: Array, count: int) -> Array:
-    """The positions of the largest values, descending. NaN comes last."""
-    if len(values) <= count:
-        return np.argsort(-values, kind="stable")
-    chosen = np.sort(np.argpartition(-values, count)[:count])
-    return chosen[np.argsort(-values[chosen], kind="stable")]

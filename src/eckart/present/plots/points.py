@@ -1,7 +1,6 @@
 """Clouds of points, however many, coloured by group or by a number."""
 
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -11,7 +10,6 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 
 from eckart.arrays import Array
-from eckart.present.language import Wording
 from eckart.present.plots.labels import keep_clear
 from eckart.present.plots.style import (
     BLUE,
@@ -22,27 +20,13 @@ from eckart.present.plots.style import (
     literal,
     shown,
 )
+from eckart.present.views.groups import Grouping, colouring
 
 # More points than this are pixels in a vector file, and more than the next a density image.
 MOST_VECTOR_POINTS = 1_500
 MOST_MARKERS = 20_000
 CELLS = 240
 LEVELS = 32
-MOST_GROUPS = 16
-
-
-class Groups(NamedTuple):
-    """Each row's position in `names`. The first `distinct` are real groups; any after are grey."""
-
-    codes: Array
-    names: list[str]
-    distinct: int
-
-    def colour(self, code: int) -> str:
-        return colour_of(code) if code < self.distinct else PALE
-
-    def marker(self, code: int) -> str:
-        return MARKERS[code % len(MARKERS)] if code < self.distinct else "o"
 
 
 def scatter(
@@ -54,76 +38,37 @@ def scatter(
     colour: str = BLUE,
     title: Any = None,
     lang: str = "en",
-) -> Groups | None:
-    """Draw points, with a legend if they have groups, and return the groups as they were drawn.
+) -> None:
+    """Draw points, with a legend if they have groups.
 
     Args:
-        groups: a value for each point. Numbers of many different values become a colour scale.
+        groups: a value for each point, or their `colouring`.
         colour: of points without groups.
         title: of the legend or the colour scale.
     """
     x, y = np.asarray(x, float), np.asarray(y, float)
     if len(x) <= MOST_VECTOR_POINTS:
         keep_clear(ax, np.column_stack([x, y]))
-    if groups is None:
+    found = colouring(groups, len(x), lang)
+    if found is None:
         _draw(ax, x, y, np.zeros(len(x), np.intp), [colour], ["o"])
-        return None
-    values = np.asarray(groups)
-    if values.shape != x.shape:
-        raise ValueError(f"groups has the shape {values.shape}: give one for each of {len(x)} rows")
-    if is_measurement(values):
-        _draw_scale(ax, x, y, values.astype(float), shown(title or ""))
-        return None
-    found = grouped(values, Wording(lang))
-    colours = [found.colour(code) for code in range(len(found.names))]
-    markers = [
-        found.marker(code) if len(x) <= MOST_MARKERS else "o" for code in range(len(colours))
-    ]
-    _draw(ax, x, y, found.codes, colours, markers)
+    elif isinstance(found, Grouping):
+        _draw_groups(ax, x, y, found, title)
+    else:
+        _draw_scale(ax, x, y, found, shown(title or ""))
+
+
+def _draw_groups(ax: Axes, x: Array, y: Array, groups: Grouping, title: Any) -> None:
+    codes = range(len(groups.names))
+    colours = [colour_of(code) if code < groups.distinct else PALE for code in codes]
+    shaped = groups.distinct if len(x) <= MOST_MARKERS else 0
+    markers = [MARKERS[code % len(MARKERS)] if code < shaped else "o" for code in codes]
+    _draw(ax, x, y, groups.codes, colours, markers)
     handles = [
         Line2D([], [], color=colour, marker=marker, markersize=5, linestyle="")
         for colour, marker in zip(colours, markers, strict=True)
     ]
-    add_legend(ax, handles, found.names, title)
-    return found
-
-
-def grouped(values: Array, say: Wording) -> Groups:
-    """Groups in sorted order. The smallest of very many are merged, and the missing come last."""
-    codes, seen = _numbered(values)
-    counts = np.bincount(codes)
-    present = [value for value in seen if str(value) not in ("", "None", "nan", "NaT", "<NA>")]
-    kept = present
-    if len(present) > MOST_GROUPS:
-        kept = sorted(present, key=lambda value: -counts[seen[value]])[: MOST_GROUPS - 1]
-    numeric = all(isinstance(value, Real) for value in kept)
-    kept = sorted(kept, key=float if numeric else str)
-    names = [f"{value:.10g}" if isinstance(value, float) else str(value) for value in kept]
-    if len(kept) < len(present):
-        names.append(say("{count:,} others", count=len(present) - len(kept)))
-    position = np.full(len(seen), len(names))
-    position[[seen[value] for value in present]] = len(kept)
-    position[[seen[value] for value in kept]] = range(len(kept))
-    if len(present) < len(seen):
-        names.append(say("(missing)"))
-    return Groups(position[codes], names, len(kept))
-
-
-def is_measurement(values: Array) -> bool:
-    """Whether these are numbers of too many different values to be groups."""
-    return values.dtype.kind in "fiu" and any(
-        len(np.unique(part)) > MOST_GROUPS for part in (values[:1000], values)
-    )
-
-
-def _numbered(values: Array) -> tuple[Array, dict[Any, int]]:
-    """A number for each cell, and the number of each distinct value."""
-    if values.dtype.kind in "fiub":
-        distinct = np.unique(values)
-        return np.searchsorted(distinct, values), {v: i for i, v in enumerate(distinct.tolist())}
-    cells = values.astype(str).tolist() if values.dtype.kind in "Mm" else values.tolist()
-    seen = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
-    return np.fromiter(map(seen.__getitem__, cells), np.intp, len(cells)), seen
+    add_legend(ax, handles, groups.names, title)
 
 
 def _draw(

@@ -1,5 +1,7 @@
 """How the variance is shared among components."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -8,30 +10,16 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from eckart.arrays import Array
 from eckart.present.language import Wording
 from eckart.present.plots.style import BLUE, PALE, RED, add_legend, axes_for, set_titles
+from eckart.present.views.scree import ScreeView, scree_view
 
 MOST_BARS = 40
 
 
-def draw_scree(
-    explained: Array,
-    *,
-    kept: int | None = None,
-    intervals: Array | None = None,
-    noun: str = "Component",
-    ax: Axes | None = None,
-    lang: str = "en",
-) -> Axes:
-    """Each component's share of the variance as a bar, and their running sum as a line.
-
-    Args:
-        explained: (k,) the shares, as fractions.
-        kept: how many are kept. The others are grey, and a long tail of them is cut off.
-        intervals: (k, 2) lower and upper bounds of the shares.
-        noun: what the bars stand for.
-    """
-    ax, say = axes_for(ax, (6.4, 4.0)), Wording(lang)
-    kept = len(explained) if kept is None else kept
-    shares = np.asarray(explained, float)[: max(20, kept + kept // 4)]
+def draw_scree(view: Any, ax: Axes | None = None, **old: Any) -> Axes:
+    """Each component's share of the variance as a bar, and their running sum as a line."""
+    if not isinstance(view, ScreeView):
+        view = scree_view(view, **old)
+    ax, shares, kept, say = axes_for(ax, (6.4, 4.0)), view.shares, view.kept, view.say
     numbers, few = np.arange(1, len(shares) + 1), len(shares) <= MOST_BARS
     if few:
         ax.bar(numbers, shares, 0.72, color=[BLUE if i <= kept else PALE for i in numbers])
@@ -39,9 +27,8 @@ def draw_scree(
         edges = np.arange(len(shares) + 1) + 0.5
         ax.stairs(shares, edges, fill=True, color=PALE)
         ax.stairs(shares[:kept], edges[: kept + 1], fill=True, color=BLUE)
-    if intervals is not None:
-        bounds = intervals[: len(shares)]
-        ax.vlines(numbers[: len(bounds)], *bounds.T, color="#333333", linewidth=1)
+    if view.intervals is not None:
+        ax.vlines(numbers[: len(view.intervals)], *view.intervals.T, color="#333333", linewidth=1)
     cumulative = np.cumsum(shares)
     (line,) = ax.plot(numbers, cumulative, color=RED, marker="o" if few else "", markersize=3.5)
     if 0 < kept <= len(shares):
@@ -55,12 +42,11 @@ def draw_scree(
             fontsize="small",
             usetex=False,
         )
-    ax.set_ylim(
-        0, 1.08 * (1 if cumulative.max(initial=0) > 0.5 else cumulative.max(initial=0) or 1)
-    )
+    total = cumulative.max(initial=0)
+    ax.set_ylim(0, 1.08 * (total if 0 < total <= 0.5 else 1))
     _count_components(ax, len(shares))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    set_titles(ax, x=say(noun), y=say("Share of variance"))
+    set_titles(ax, x=view.noun, y=say("Share of variance"))
     keys = {say("Share of variance"): Patch(color=BLUE)}
     if kept < len(shares):
         keys = {say("Kept"): Patch(color=BLUE), say("Not kept"): Patch(color=PALE)}

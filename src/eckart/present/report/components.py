@@ -6,13 +6,13 @@ import numpy as np
 
 from eckart.interpret.analysis.counts import SHARE_RULE
 from eckart.present.page import Heading, Part, Section, Shaded
-from eckart.present.plots.analysis import View
 from eckart.present.report import pictures
 from eckart.present.report.findings import meaning
 from eckart.present.report.notes import reasons
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
-from eckart.results.result import Grid
+from eckart.present.views.components import Components
+from eckart.results.grid import Grid
 
 RULES = {
     SHARE_RULE: ("85% of the variance", "The fewest components that reach it"),
@@ -69,7 +69,7 @@ def variable_section(subject: Subject) -> Section:
     ]
     parts: list[Part] = [
         say.paragraph(introduction),
-        _loadings_table(subject, say("Loadings"), View.of(analysis)),
+        _loadings_table(subject, say("Loadings"), subject.views.components()),
         subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
         *_links_table(subject),
         *loading_intervals(subject),
@@ -88,7 +88,7 @@ def rotation_section(subject: Subject) -> Section | None:
         return None
     if len(rotated.names) == 1:
         return Section(say("Rotation"), [say("A single component cannot be rotated.")])
-    view, names = View.of(subject.analysis, rotated=True), rotated.names
+    view, names = subject.views.components(rotated=True), rotated.names
     coefficients = rotated.score_coefficients
     parts: list[Part] = [
         say(
@@ -156,7 +156,7 @@ def _variance_table(subject: Subject) -> Shaded:
     return Shaded(grid, kept)
 
 
-def _loadings_table(subject: Subject, title: str, view: View) -> Part:
+def _loadings_table(subject: Subject, title: str, view: Components) -> Part:
     communalities = subject.analysis.communalities
     return subject.variable_table(
         title,

@@ -8,11 +8,11 @@ from eckart.arrays import Array
 from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.language import shortened
 from eckart.present.page import Fact
-from eckart.present.plots.analysis import View
-from eckart.present.plots.bars import largest
-from eckart.present.plots.variables import scale_of
 from eckart.present.report.notes import worded
 from eckart.present.report.subject import Subject
+from eckart.present.views.bars import largest
+from eckart.present.views.components import Components
+from eckart.present.views.variables import scale_of
 from eckart.sources.categories import MISSING
 
 DESCRIBED = 3
@@ -38,7 +38,7 @@ def facts(subject: Subject) -> list[Fact]:
 
 def findings(subject: Subject) -> list[str]:
     """The opening paragraphs: the reduction, the components, the groups, and any cautions."""
-    analysis, view = subject.analysis, View.of(subject.analysis)
+    analysis, view = subject.analysis, subject.views.components()
     described = range(_varying(subject, DESCRIBED))
     paragraphs = [
         [_reduction(subject), _suitability(subject)],
@@ -56,7 +56,7 @@ def variable_count(subject: Subject) -> int:
     return len(subject.analysis.columns if links is None else links.names)
 
 
-def meaning(subject: Subject, view: View, j: int) -> str:
+def meaning(subject: Subject, view: Components, j: int) -> str:
     """Which variables rise and fall with one component."""
     say, names, r = subject.say, subject.analysis.columns, view.correlations[:, j]
     about = {"name": view.names[j], "share": view.explained[j]}

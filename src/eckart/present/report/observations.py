@@ -7,12 +7,12 @@ import numpy as np
 from eckart.interpret.analysis.contributions import Points
 from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
-from eckart.present.plots.bars import largest
 from eckart.present.report import pictures
 from eckart.present.report.findings import category_names, p_value_text
 from eckart.present.report.notes import reasons
 from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, number_format
-from eckart.results.result import Grid
+from eckart.present.views.bars import largest
+from eckart.results.grid import Grid
 
 MOST_CORRELATED = 3000
 

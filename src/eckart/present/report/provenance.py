@@ -9,7 +9,7 @@ from eckart.numerics.signs import oriented
 from eckart.present.page import Code, Part, Section
 from eckart.present.report.notes import reader_remark, reasons, worded
 from eckart.present.report.subject import Subject
-from eckart.results.result import Grid
+from eckart.results.grid import Grid
 
 ROTATION_NAMES = {
     "varimax": "Varimax",

@@ -1,27 +1,23 @@
 """The report's sections in order, and the files that they go to."""
 
-import os
-from collections.abc import Hashable, Sequence
-from pathlib import Path
+from collections.abc import Hashable
 
 from eckart.checks import check_choice
 from eckart.files.atomic import PathLike
-from eckart.interpret.analysis.result import Analysis
+from eckart.interpret.analysis.statistics import Statistics
 from eckart.names import find_columns
 from eckart.present.language import Wording
-from eckart.present.page import Code, Page, Part, Section, Shaded
+from eckart.present.page import Page, Part, Section
 from eckart.present.report import components, observations, pictures
 from eckart.present.report.findings import facts, findings
 from eckart.present.report.provenance import method_section, reading_section
 from eckart.present.report.spss import spss_sections
 from eckart.present.report.subject import Subject, default_groups
-from eckart.results.result import Grid
-
-EXTENSIONS = (".html", ".htm", ".xlsx")
+from eckart.present.saving import save_page, writer_for
 
 
 def save_report(
-    analysis: Analysis,
+    analysis: Statistics,
     path: PathLike,
     *,
     lang: str = "en",
@@ -42,24 +38,22 @@ def save_report(
         command: the command line to show as the way to make the report again.
     """
     check_choice("like", like, (None, "spss"))
-    extension, origin = Path(path).suffix.lower(), analysis.origin
-    if extension not in EXTENSIONS:
-        raise ValueError(f"cannot write {path}: end its name in .html or .xlsx")
-    if os.path.isfile(path) and os.path.isfile(origin.name) and os.path.samefile(path, origin.name):
-        raise ValueError(f"cannot write {path}: it is the analysed file, so give another name")
+    origin = analysis.origin
+    writer = writer_for(path, origin.name)
     if groups is None:
         groups = next(iter(analysis.groups), None) or default_groups(origin.others)
     else:
         groups = find_columns([groups], tuple(origin.others), "groups")[0]
-    subject = Subject(analysis, Wording(lang), extension == ".xlsx", groups, intervals, command)
-    sections = _sections(subject, like)
-    if subject.for_workbook:
-        from eckart.files.writers.table import write_workbook
-
-        write_workbook(path, _sheets(sections, subject.say))
-    else:
-        title = subject.say("Principal component analysis")
-        Page(title, subject.file_name, sections, lang).save(path)
+    subject = Subject(
+        analysis=analysis,
+        say=Wording(lang),
+        for_workbook=writer == "workbook",
+        groups=None if groups is None else str(groups),
+        with_intervals=intervals,
+        command=command,
+    )
+    title = subject.say("Principal component analysis")
+    save_page(Page(title, subject.file_name, _sections(subject, like), lang), path)
 
 
 def _sections(subject: Subject, like: str | None) -> list[Section]:
@@ -78,22 +72,4 @@ def _sections(subject: Subject, like: str | None) -> list[Section]:
         ]
     summary = Section(subject.say("What was found"), opening)
     every = [summary, *body, reading_section(subject), method_section(subject)]
-    return [
-        Section(section.title, [part for part in section.parts if part])
-        for section in every
-        if section is not None and section.parts
-    ]
-
-
-def _sheets(sections: Sequence[Section], say: Wording) -> list[Grid]:
-    """A sheet of all the sentences, each beside its section's title, and a sheet for each table."""
-    titles, sentences, grids = [], [], []
-    for section in sections:
-        for part in section.parts:
-            if isinstance(part, str | Code):
-                titles.append(section.title)
-                sentences.append([part if isinstance(part, str) else part.text])
-            elif isinstance(part, Grid | Shaded):
-                grid = part.grid if isinstance(part, Shaded) else part
-                grids.append(grid._replace(rows=grid.rows[: len(grid.cells)]))
-    return [Grid(say("Summary"), titles, [say("Text")], sentences, corner=say("Section")), *grids]
+    return [section for section in every if section is not None]

@@ -9,7 +9,6 @@ from eckart.arrays import Array
 from eckart.interpret.fitting import ratio
 from eckart.interpret.rotated import RotatedComponents
 from eckart.present.page import MOST_ROWS, Heading, Part, Picture, Section, Shaded
-from eckart.present.plots.analysis import View
 from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import pictures
 from eckart.present.report.components import loading_intervals
@@ -17,7 +16,7 @@ from eckart.present.report.notes import reasons
 from eckart.present.report.observations import correlation_table
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
-from eckart.results.result import Grid
+from eckart.results.grid import Grid
 
 
 def spss_sections(subject: Subject) -> list[Section]:
@@ -65,7 +64,7 @@ def _extraction(subject: Subject) -> Iterator[Part]:
         lambda ax: draw_eigenvalues(eigenvalues, ax=ax, lang=say.lang),
         (4.2, 2.8),
     )
-    view = View.of(analysis)
+    view = subject.views.components()
     yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
     yield from loading_intervals(subject)
     yield reasons(subject, *["intervals"] * subject.with_intervals)
@@ -108,7 +107,7 @@ def _rotation(subject: Subject) -> Iterator[Part]:
         if subject.analysis.rotated is not None:
             yield say("A single component cannot be rotated.")
         return
-    view, numbers = View.of(subject.analysis, rotated=True), range(1, len(rotated.matrix) + 1)
+    view, numbers = subject.views.components(rotated=True), range(1, len(rotated.matrix) + 1)
     yield say("Rotation Method: {name}.", name=rotation_name(subject))
     if rotated.oblique:
         pattern_tints = ratio(rotated.loadings, subject.analysis.variables.distance[:, None])

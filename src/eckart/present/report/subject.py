@@ -1,7 +1,6 @@
 """What a report is about, and the choices that all its parts share."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any
@@ -10,13 +9,15 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.analysis.bootstrap import Intervals
-from eckart.interpret.analysis.result import Analysis
+from eckart.interpret.analysis.statistics import Statistics
 from eckart.present.language import Wording
 from eckart.present.page import MOST_ROWS, Shaded
-from eckart.present.plots.analysis import row_labels
-from eckart.present.plots.bars import largest
-from eckart.present.plots.variables import is_curve
-from eckart.results.result import Grid
+from eckart.present.views.analysis import AnalysisViews
+from eckart.present.views.bars import largest
+from eckart.present.views.scores import row_labels
+from eckart.present.views.variables import is_curve
+from eckart.results.grid import Grid
+from eckart.schema import record
 
 # Of more rows or variables than a page holds, it shows this many that stand out.
 FEW = 15
@@ -25,7 +26,7 @@ MOST_SHEET_CELLS = 300_000
 MOST_DEFAULT_GROUPS = 12
 
 
-@dataclass(frozen=True)
+@record
 class Subject:
     """An analysis, and how it is to be reported.
 
@@ -36,12 +37,16 @@ class Subject:
         command: the command line that made the report, if one did.
     """
 
-    analysis: Analysis
+    analysis: Statistics
     say: Wording
     for_workbook: bool
-    groups: Hashable | None
+    groups: str | None
     with_intervals: bool
     command: str | None
+
+    @property
+    def views(self) -> AnalysisViews:
+        return AnalysisViews(self.analysis)
 
     @property
     def file_name(self) -> str:
