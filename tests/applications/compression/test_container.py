@@ -14,7 +14,7 @@ from eckart.applications.compression.container import ImageStack, Index, file_by
 from eckart.applications.compression.contexts import put_in_place, sorted_by_context
 from eckart.applications.compression.integers import decode_sequences, encode_sequences
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 PACKED = pack([*lit_stack(3, 20, 24), photograph(9, 11, 3, np.uint16)], None, 35, list("abcd"))
 
 

@@ -11,7 +11,7 @@ from eckart.applications.compression import container, transform
 from eckart.applications.compression.container import MOST_CHANNELS, Code, ImageStack, Index
 from eckart.applications.compression.quantiser import COARSEST, decibels, find_step
 from eckart.applications.compression.shapes import is_lone_shape, is_pillow
-from eckart.arrays import CACHED_VALUES, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, Array, slices
 from eckart.messages import argument
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges, map_threads
@@ -246,7 +246,7 @@ def _squared_error(original: Array, copy: Array) -> float:
 
     def squares(share: slice) -> float:
         total = 0.0
-        for part in slices(share.start, share.stop, 2 * CACHED_VALUES):
+        for part in slices(share.start, share.stop, CORE_CACHE_VALUES):
             errors = np.subtract(first[part], second[part], dtype=np.int32).astype(float)
             total += float(errors @ errors)
         return total

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from eckart.applications.compression.container import Code
-from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.algebra import eigenpairs
 from eckart.system.threads import map_blocks, map_ranges
 
@@ -94,7 +94,7 @@ def quantised(coefficients: Coefficients, transform: Transform, step: float) -> 
     def fill(part: slice) -> None:
         whole[..., part] = whole_steps(runs[:, used, part] / step)
 
-    map_blocks(fill, runs.shape[2], 2 * CACHED_VALUES // max(whole[..., 0].size, 1))
+    map_blocks(fill, runs.shape[2], CORE_CACHE_VALUES // max(whole[..., 0].size, 1))
     across, down, along = transform.bases
     if not len(used):  # Axes that nothing uses are stored in their shortest form.
         down, along = (np.eye(len(basis), dtype=np.int32) for basis in (down, along))
@@ -207,7 +207,7 @@ def _each_strip(work: Callable[[slice], R], pixels: Array, rows: int) -> list[R]
     size = rows * pixels[:, 0].size
 
     def run(share: slice) -> list[R]:
-        return list(map(work, slices(share.start, share.stop, max(2 * CACHED_VALUES // size, 1))))
+        return list(map(work, slices(share.start, share.stop, max(CORE_CACHE_VALUES // size, 1))))
 
     return [each for share in map_ranges(run, -(-pixels.shape[1] // rows), size) for each in share]
 

@@ -4,13 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eckart.arrays import Array
+from eckart.arrays import SHARED_CACHE_VALUES, Array
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.system.threads import map_blocks
-
-# So many distances between pictures are held at a time.
-DISTANCES_AT_ONCE = 2**19
 
 
 class FacePoints(NamedTuple):
@@ -35,7 +32,7 @@ def nearest(new: FacePoints, gallery: Array, allowance: float) -> tuple[Array, A
     def search(part: slice) -> Array:
         return squared_gaps(new.scores[part], gallery).argmin(axis=1)
 
-    step = max(DISTANCES_AT_ONCE // len(gallery), 32)
+    step = max(2 * SHARED_CACHE_VALUES // len(gallery), 32)
     places = np.concatenate(map_blocks(search, len(new.scores), step))
     gaps = new.scores - gallery[places]
     return places, np.sqrt(np.vecdot(gaps, gaps) + np.maximum(new.residuals**2 - allowance**2, 0))

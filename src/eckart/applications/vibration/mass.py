@@ -4,12 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, slices
+from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, slices
 from eckart.system.threads import map_ranges, product
 
 BAND_ROWS = 96
-# The product with the mass is taken so many values at a time, and used while it is in cache.
-PRODUCT_VALUES = 2**18
 
 
 def centred(values: Array, mean: Array, mass: Any) -> Array:
@@ -30,7 +28,8 @@ def inner_products(mass: Any, rows: Array) -> Array:
 
     def over(share: slice) -> Array:
         gram = np.zeros((n, n))
-        for run in slices(share.start, share.stop, max(PRODUCT_VALUES // n, 2 * n)):
+        # The product with the mass is taken a part at a time, and used while it is in cache.
+        for run in slices(share.start, share.stop, max(SHARED_CACHE_VALUES // n, 2 * n)):
             weighted = (mass if run == slice(0, p) else mass[run]) @ rows.T
             for band in slices(0, n, BAND_ROWS):
                 gram[band, : band.stop] += rows[band, run] @ weighted[:, : band.stop]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT64, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, FLOAT64, Array, slices
 from eckart.checks import check_count
 from eckart.messages import Remark
 from eckart.names import Names, column_names
@@ -181,7 +181,7 @@ def _transforms(segments: Array, window: Array) -> Array:
     transforms = np.empty((count, p, length // 2 + 1), np.complex128)
 
     def fill(share: slice) -> None:
-        for part in slices(share.start, share.stop, max(2 * CACHED_VALUES // (p * length), 1)):
+        for part in slices(share.start, share.stop, max(CORE_CACHE_VALUES // (p * length), 1)):
             tapered = np.array(segments[part], FLOAT64, order="C")
             tapered -= tapered.mean(axis=2, keepdims=True)
             tapered *= window
@@ -197,7 +197,7 @@ def _eigenpairs(transforms: Array, k: int) -> tuple[Array, Array, Array]:
     values, vectors, traces = np.empty((f, k)), np.empty((f, k, p), np.complex128), np.empty(f)
 
     def fill(share: slice) -> None:
-        for part in slices(share.start, share.stop, max(2 * CACHED_VALUES // (p * count), 4)):
+        for part in slices(share.start, share.stop, max(CORE_CACHE_VALUES // (p * count), 4)):
             rows = np.ascontiguousarray(transforms[:, :, part].transpose(2, 0, 1))
             # With more channels than segments, the segments' products have the same eigenvalues.
             gram = rows.mT @ rows.conj() if p <= count else rows.conj() @ rows.mT
