@@ -1,63 +1,64 @@
 """The page that reports on new rows against a control chart."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from eckart.present.page import MOST_ROWS, Fact, Page, Part, Picture, Section
+from eckart.present.page import Fact, Page, Part, Picture, Section
+from eckart.present.plots.monitoring import CheckPlots
+from eckart.results.grid import Grid
 
 CHART_SIZE = (9.0, 2.2)
 
 
-def monitoring_page(seen: Any, title: str) -> Page:
-    chart = seen.chart.summary()
-    sections = [Section("Summary", _verdict(seen))]
-    if len(seen.alarm):
-        sections.append(Section("Control charts", _charts(seen)))
-    if seen.alarm.any():
-        sections.append(Section("Sensors behind the alarms", _sensors(seen)))
-        sections.append(Section("Alarms", [seen.episode_grid(MOST_ROWS)]))
-    sections.append(Section("Limits", [*seen.summary().grids[:1], *chart.notes]))
-    return Page(title, chart.title, sections)
+class MonitoringReport(NamedTuple):
+    """What the page shows.
+
+    Attributes:
+        facts: the headline figures, by their meanings.
+        findings, limits: the contents of the first section and of the last.
+        episodes: their table; None without alarms.
+    """
+
+    facts: Mapping[str, str]
+    findings: Sequence[str]
+    plots: CheckPlots
+    episodes: Grid | None
+    limits: Sequence[str | Grid]
+
+    def page(self, title: str, subtitle: str) -> Page:
+        facts = [Fact(value, meaning) for meaning, value in self.facts.items()]
+        sections = [
+            Section("Summary", [*facts, *self.findings]),
+            Section("Control charts", _charts(self.plots)),
+        ]
+        if self.episodes is not None:
+            sections.append(Section("Sensors behind the alarms", _sensors(self.plots)))
+            sections.append(Section("Alarms", [self.episodes]))
+        return Page(title, subtitle, [*sections, Section("Limits", self.limits)])
 
 
-def _verdict(seen: Any) -> list[Part]:
-    n, alarms = len(seen.alarm), np.count_nonzero(seen.alarm)
-    facts = [Fact(f"{n:,}", "rows checked"), Fact(f"{alarms:,}", "with an alarm")]
-    if not alarms:
-        return [*facts, "Every row lies within the limits.", *seen.summary().notes]
-    rows, suspect = max(seen.episodes, key=lambda episode: episode.rows.stop - episode.rows.start)
-    length = rows.stop - rows.start
-    return [
-        *facts,
-        Fact(f"{length:,}", "in the longest run of alarms"),
-        Fact(str(suspect), "its suspect"),
-        f"{alarms / n:.1%} of the rows raise an alarm. "
-        f"The longest run starts at row {seen.row_name(rows.start)}.",
-        *seen.summary().notes,
-    ]
-
-
-def _charts(seen: Any) -> list[Part]:
+def _charts(plots: CheckPlots) -> list[Part]:
     t2 = "T²: how far the process has moved along its usual patterns."
     q = "Q: how far the sensors have broken their usual relations."
-    pictures: list[Part] = [Picture(t2, lambda ax: seen.plot.t2(ax=ax), CHART_SIZE)]
-    if seen.chart.q_limit or seen.q.any():
-        pictures.append(Picture(q, lambda ax: seen.plot.q(ax=ax), CHART_SIZE))
-    return pictures
+    pictures: list[Part] = [Picture(t2, lambda ax: plots.t2(ax=ax), CHART_SIZE)]
+    values, limit = plots.statistics["Q"]
+    if limit or values.any():
+        pictures.append(Picture(q, lambda ax: plots.q(ax=ax), CHART_SIZE))
+    return pictures if len(values) else []
 
 
-def _sensors(seen: Any) -> list[Part]:
-    plain = "q" if (seen.q > seen.chart.q_limit).any() else "t2"
+def _sensors(plots: CheckPlots) -> list[Part]:
+    values, limit = plots.statistics["Q"]
+    plain = "q" if (values > limit).any() else "t2"
     return [
         "These are means over the rows with an alarm. They point to where a fault shows, "
         "which need not be where it began.",
         Picture(
             "How much of the alarm would go if this sensor alone were corrected.",
-            lambda ax: seen.plot.contributions(ax=ax),
+            lambda ax: plots.contributions(ax=ax),
         ),
         Picture(
             "Plain contributions, in which a fault spreads to related sensors.",
-            lambda ax: seen.plot.contributions(kind=plain, ax=ax),
+            lambda ax: plots.contributions(kind=plain, ax=ax),
         ),
     ]

@@ -124,10 +124,30 @@ class Check(Result):
         return str(position + 1) if labels is None else labels[np.array([position])].texts[0]
 
     def save_report(self, path: PathLike, *, title: str = "Monitoring report") -> None:
-        """Write one self-contained HTML page: the control charts, the alarms and their sensors."""
-        from eckart.present.monitoring_report import monitoring_page
+        """Write the control charts, the alarms and their sensors as one .html page or workbook."""
+        from eckart.present.monitoring_report import MonitoringReport
+        from eckart.present.page import MOST_ROWS
+        from eckart.present.saving import save_page
 
-        monitoring_page(self, title).save(path)
+        chart, own = self.chart.summary(), self.summary()
+        facts = {"rows checked": f"{len(self.alarm):,}", "with an alarm": f"{self.alarm.sum():,}"}
+        verdict = "Every row lies within the limits."
+        if self.episodes:
+            rows, suspect = max(self.episodes, key=lambda run: run.rows.stop - run.rows.start)
+            facts["in the longest run of alarms"] = f"{rows.stop - rows.start:,}"
+            facts["its suspect"] = str(suspect)
+            verdict = (
+                f"{self.alarm.mean():.1%} of the rows raise an alarm. "
+                f"The longest run starts at row {self.row_name(rows.start)}."
+            )
+        report = MonitoringReport(
+            facts=facts,
+            findings=[verdict, *own.notes],
+            plots=self.plot,
+            episodes=self.episode_grid(MOST_ROWS) if self.episodes else None,
+            limits=[own.grids[0], *chart.notes],
+        )
+        save_page(report.page(title, chart.title), path)
 
     def summary(self) -> Summary:
         chart, n = self.chart, len(self.alarm)

@@ -24,6 +24,7 @@ from eckart.present.plots.style import (
     set_titles,
     shown,
 )
+from eckart.present.views.bars import largest
 
 # A longer chart shows the highest and the lowest row of each of half this many stretches.
 MOST_POINTS = 2000
@@ -77,7 +78,7 @@ class CheckPlots:
             kind: "reconstruction", "q" or "t2".
         """
         means = self.mean_contributions(kind, rows)
-        order = np.argsort(-means, kind="stable")[:MOST_SENSORS]
+        order = largest(means, MOST_SENSORS)
         colours = [RED] + [BLUE] * (len(order) - 1)
         ax = draw_bars(means[order], [self.sensors[j] for j in order], colours, ax)
         set_titles(ax, x=CONTRIBUTION_TITLES[kind])
