@@ -147,7 +147,7 @@ def rotate(
 def varimax_near(loadings: Array, target: Array) -> Rotation:
     """A quick, rough varimax for a bootstrap: from one start, the closest to rotated `target`."""
     rows = _without_zero_rows(loadings / np.abs(loadings).max())
-    criterion = partial(_orthomax, rows / np.linalg.norm(rows, axis=1, keepdims=True), True)
+    criterion = partial(_orthomax, _unit_length(rows), True)
     start = _nearest_orthogonal(loadings.T @ target)[None]
     (matrix,), converged = _descend(criterion, _nearest_orthogonal, start, ROUGH_TOL, ROUGH_STEPS)
     return _rotation(loadings, "varimax", matrix * signs((loadings @ matrix).T, "sum"), converged)
@@ -166,11 +166,10 @@ def _rotation(loadings: Array, method: str, matrix: Array, converged: bool) -> R
 
 def _best_matrix(loadings: Array, method: str, normalize: bool) -> tuple[Array, bool]:
     loadings = _without_zero_rows(loadings)
-    lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    unit_rows = loadings / lengths
-    rows = unit_rows if normalize else loadings / np.sqrt(np.mean(lengths**2))
+    unit_rows = _unit_length(loadings)
+    rows = unit_rows if normalize else loadings / np.sqrt(np.sum(loadings**2) / len(loadings))
     if method == "oblimin":
-        axes, converged = _minimise(partial(_quartimin, rows), _unit_columns, rows.shape)
+        axes, converged = _minimise(partial(_quartimin, rows), _unit_length, rows.shape)
         return np.linalg.inv(axes).T, converged
     criterion = partial(_orthomax, unit_rows if method == "promax" else rows, method != "quartimax")
     matrix, converged = _minimise(criterion, _nearest_orthogonal, rows.shape)
@@ -210,7 +209,8 @@ def _nearest_orthogonal(matrices: Array) -> Array:
     return left @ right
 
 
-def _unit_columns(matrices: Array) -> Array:
+def _unit_length(matrices: Array) -> Array:
+    """Scales the rows of a matrix, or the columns of each matrix in a stack."""
     return matrices / np.linalg.norm(matrices, axis=1, keepdims=True)
 
 

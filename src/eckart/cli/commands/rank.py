@@ -13,17 +13,20 @@ from eckart.cli.options import K_HELP, K, is_given, json_option, keep_option, ta
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT
 from eckart.cli.printing import print_json
 from eckart.cli.scoring import ID_HEADING
-from eckart.cli.whole import read_whole
 from eckart.files.options import ReadOptions
+from eckart.files.reading import read_file
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
 from eckart.interpret.ranking.fit import rank
-from eckart.interpret.ranking.recipes import RECIPES, Recipe
+from eckart.interpret.ranking.recipes import RECIPES
 from eckart.interpret.ranking.result import SHOWN_ROWS, Ranking
 from eckart.present.text import grid_text, printable
 
 # Rows of a table that are printed where no file takes the ranking.
 PRINTED_ROWS = 1000
+JSON_MEMBERS = (
+    "labels score rank columns weights cost ideal recipe k eigenvalues explained agreement remarks"
+)
 
 
 def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) -> dict[str, float]:
@@ -79,16 +82,14 @@ def command(
     file: str,
     k: int | float | str | None,
     cost: Sequence[str],
-    ideal: dict[str, float],
-    recipe: Recipe | None,
     like: Literal["spss"] | None,
-    scale: bool,
     no_intervals: bool,
     output: str | None,
     model: str | None,
     as_json: bool,
     reading: ReadOptions,
     missing: Missing,
+    **settings: Any,
 ) -> None:
     """Rank the rows of FILE by one score, a sum of its standardised columns weighted by PCA.
 
@@ -103,20 +104,19 @@ def command(
         k = k if is_given("k") else "kaiser"
         missing = missing if is_given("missing") else "drop"
 
-    table = read_whole(file, replace(reading, matrix=False))
+    table = read_file(file, replace(reading, matrix=False))
     costs = [
         name for item in cost for name in ([item] if item in table.columns else item.split(","))
     ]
-    ranking = rank(
-        table, k, cost=costs, ideal=ideal, recipe=recipe, like=like, scale=scale, missing=missing
-    )
+    ranking = rank(table, k, cost=costs, like=like, missing=missing, **settings)
     intervals = not no_intervals
     if model:
         ranking.save(model)
     if output:
         write_table(output, _output_table(ranking, table, reading.keep, intervals))
     if as_json:
-        print_json(_as_json(ranking, intervals))
+        members = {name: getattr(ranking, name) for name in JSON_MEMBERS.split()}
+        print_json(members | {"rank_interval": ranking.rank_interval if intervals else None})
     elif output != STANDARD:
         summary = ranking.summary(intervals, SHOWN_ROWS if output else PRINTED_ROWS)
         tables = (grid_text(grid, PRINTED_ROWS) for grid in summary.grids)
@@ -139,22 +139,3 @@ def _output_table(
     }
     # A table to be ranked often has a column called rank or score already.
     return {f"{name} (input)" if name in found else name: given[name] for name in given} | found
-
-
-def _as_json(ranking: Ranking, intervals: bool) -> dict[str, Any]:
-    return {
-        "labels": ranking.labels,
-        "score": ranking.score,
-        "rank": ranking.rank,
-        "rank_interval": ranking.rank_interval if intervals else None,
-        "columns": ranking.columns,
-        "weights": ranking.weights,
-        "cost": ranking.cost,
-        "ideal": ranking.ideal,
-        "recipe": ranking.recipe,
-        "k": ranking.k,
-        "eigenvalues": ranking.model.eigenvalues,
-        "explained": ranking.model.explained,
-        "agreement": ranking.agreement,
-        "remarks": [str(remark) for remark in ranking.remarks],
-    }

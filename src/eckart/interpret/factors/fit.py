@@ -16,6 +16,7 @@ from eckart.messages import argument, listed
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule, oriented
 from eckart.remarks import log_skipped, named, remark
+from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.sources.tables import Rows, open_rows_or_matrix
@@ -76,21 +77,15 @@ def factor_analysis(
     if not (converged and rotated.converged):
         remarks.append(remark("not-converged", (rotation if converged else "ML",)))
     log_skipped(remarks)
-
-    def with_constants(values: Array, filler: float = 0.0) -> Array:
-        if len(values) == len(varies):
-            return values
-        whole = np.full((len(varies), *values.shape[1:]), filler)
-        whole[varies] = values
-        return whole
-
+    matrices = np.zeros((3, len(varies), count))
+    matrices[:, varies] = rotated.loadings, coefficients, unrotated
     return FactorModel(
         # As the components of `pca` do, these two give scores and rows the data's precision.
-        loadings=with_constants(rotated.loadings).astype(given.dtype),
-        score_coefficients=with_constants(coefficients).astype(given.dtype),
-        unrotated=with_constants(unrotated),
+        loadings=matrices[0].astype(given.dtype),
+        score_coefficients=matrices[1].astype(given.dtype),
+        unrotated=matrices[2],
         phi=rotated.phi,
-        uniquenesses=with_constants(uniquenesses, np.nan),
+        uniquenesses=spread_out(uniquenesses, varies),
         objective=max(profile.discrepancy, 0.0),
         rotation=rotation,
         mean=spectrum.mean,
@@ -122,8 +117,7 @@ def _correlations(given: Rows | Moments, options: Options) -> tuple[Model, Array
             f"the correlation matrix is singular, since {listed(dependent)} depend linearly on "
             "each other: leave out those that the rest determine, or call analyze"
         )
-    correlation = correlation_of(spectrum, moments)
-    return spectrum, correlation if p == len(varies) else correlation[varies][:, varies], k
+    return spectrum, correlation_of(spectrum, moments)[varies][:, varies], k
 
 
 def _check_count(p: int, k: int) -> None:

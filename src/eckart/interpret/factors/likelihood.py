@@ -92,11 +92,8 @@ def _descend(correlation: Array, k: int, start: Array) -> tuple[Profile, bool]:
         # costly, so scoring goes on for as long as each step cuts the gradient tenfold.
         exact |= slope < 0.3 if k <= FEW_FACTORS else 0.1 * before < slope < 0.05
         curvature = here.hessian() if exact else here.information()
-        if free.all():
-            step = _newton_step(curvature, gradient)
-        else:
-            step = np.zeros(len(gradient))
-            step[free] = _newton_step(curvature[free][:, free], gradient[free])
+        step = np.zeros(len(gradient))
+        step[free] = _newton_step(curvature[free][:, free], gradient[free])
         there = _line_search(here, step, correlation, k) or _line_search(
             here, -gradient, correlation, k
         )

@@ -19,7 +19,7 @@ from eckart.schema import positive, record
 from eckart.sources.block import Block
 
 if TYPE_CHECKING:
-    from eckart.present.plots.analysis import FactorPlots
+    from eckart.present.plots.components import LoadingPlots
 
 
 def _positive_or_nan(array: Array) -> bool:
@@ -99,10 +99,19 @@ class FactorModel(Decomposition):
         return ChiSquareTest(np.nan, df, remark(code if df else "no-freedom", part="fit-test"))
 
     @property
-    def plot(self) -> "FactorPlots":
-        from eckart.present.plots.analysis import FactorPlots
+    def plot(self) -> "LoadingPlots":
+        from eckart.present.plots.components import LoadingPlots
+        from eckart.present.views.components import Components
 
-        return FactorPlots(self)
+        shown = Components(
+            names=self.names,
+            explained=self.explained,
+            noun="Factor",
+            columns=self.columns,
+            loadings=self.loadings,
+            correlations=self.structure,
+        )
+        return LoadingPlots(shown, self.transform)
 
     @property
     def inputs(self) -> Inputs:

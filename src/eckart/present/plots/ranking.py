@@ -1,7 +1,6 @@
 """The plots of a ranking."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,14 +11,17 @@ from eckart.checks import check_count
 from eckart.labels import RowLabels
 from eckart.names import Names
 from eckart.present.language import Wording
-from eckart.present.plots.bars import draw_bars, largest, listing_axes
+from eckart.present.plots.bars import draw_bars, listing_axes
 from eckart.present.plots.style import BLUE, RED, SKY, add_legend, draw_origin, set_titles
 from eckart.present.plots.variance import draw_scree
+from eckart.present.views.bars import largest
+from eckart.present.views.scree import scree_view
+from eckart.schema import record
 
 MOST_WEIGHTS = 40
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@record
 class RankingPlots:
     """`ranking.plot`. Each method draws on `ax`, or on a new figure, and returns the axes."""
 
@@ -59,4 +61,4 @@ class RankingPlots:
 
     def scree(self, *, ax: Axes | None = None, lang: str = "en") -> Axes:
         """Every component's share of the variance, with those that the score uses in colour."""
-        return draw_scree(self.explained, kept=self.k, ax=ax, lang=lang)
+        return draw_scree(scree_view(self.explained, kept=self.k, lang=lang), ax)
