@@ -8,7 +8,7 @@ from reference import shared_path
 import eckart.present
 from eckart.files.remarks import file_remark
 from eckart.present.language import Wording, catalogue
-from eckart.present.report.notes import PARTS, reader_remark, worded
+from eckart.present.report.notes import PARTS
 from eckart.remarks import remark
 
 NODES = [
@@ -57,7 +57,7 @@ def test_lists_read_as_sentences():
 
 
 def test_braces_in_a_users_text_stay():
-    assert "{a}和{0}" in worded(remark("constant", ("{a}", "{0}")), Wording("zh"))
+    assert "{a}和{0}" in Wording("zh").sentence(remark("constant", ("{a}", "{0}")))
     assert "{1}" in reader_remark(file_remark("titles-skipped", ["{1}"]), Wording("zh"))
 
 
@@ -76,4 +76,4 @@ def test_braces_in_a_users_text_stay():
 def test_the_readers_remarks_on_real_files_are_translated(name):
     remarks = eckart.read_table(shared_path("data", "tables", name)).remarks
     assert remarks
-    assert [text for text in remarks if not reader_remark(text, Wording("zh")).endswith("。")] == []
+    assert [text for text in remarks if not Wording("zh").sentence(text).endswith("。")] == []

@@ -14,12 +14,7 @@ from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
-from eckart.sources.selection import Selection
 from eckart.system.memory import require_memory
-from eckart.system.threads import map_blocks
-
-# This many values stay in a core's own cache from one operation on them to the next.
-RUN_VALUES = 2**16
 
 
 def constant_remarks(model: Model) -> list[Remark]:
@@ -61,31 +56,6 @@ def keep(spectrum: Model, k: K, data: Dense | Moments) -> Model:
     if isinstance(k, int) and k > len(spectrum.components):
         raise too_many_components(k, len(spectrum.components))
     return spectrum if k is None else spectrum.truncate(k)
-
-
-def completed(values: Array, selection: Selection, model: Model) -> Array:
-    """The values with missing cells filled in, if the model fits them. The input is not changed."""
-    if selection.missing != "fit" or not selection.incomplete.size:
-        return values
-    values = values.copy()
-    values[selection.incomplete] = model.fill(values[selection.incomplete])
-    return values
-
-
-def project(values: Array, model: Model) -> tuple[Array, Array]:
-    """The rows' scores, and their distances from the centre in all the dimensions."""
-    n_rows, n_columns = values.shape
-    matrix = np.ascontiguousarray((model.components / model.scale).T * (model.deviations > 0))
-    scores, squares = np.empty((n_rows, matrix.shape[1])), np.empty(n_rows)
-
-    def work(rows: slice) -> None:
-        centred = values[rows] - model.mean
-        np.matmul(centred, matrix, out=scores[rows])
-        centred /= model.scale
-        squares[rows] = np.einsum("ij,ij->i", centred, centred)
-
-    map_blocks(work, n_rows, max(RUN_VALUES // n_columns, 128))
-    return scores, np.sqrt(squares, out=squares)
 
 
 def correlation_of(spectrum: Model, moments: Moments | None) -> Array:

@@ -15,8 +15,8 @@ from eckart.present.explanation_text import (
     WHOLE_COLUMNS,
     WHOLE_ROWS,
     FirstLabels,
-    Part,
-    Step,
+    Passage,
+    Stage,
     bracketed,
     formatted,
     formula,
@@ -59,7 +59,7 @@ def explain(
     return steps_text(_table_steps(source, k, scale, missing))
 
 
-def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterator[Step]:
+def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterator[Stage]:
     block = source.first_block() if isinstance(source, Batches) else source
     label_name = getattr(getattr(block, "table", None), "label_name", "")
     data, top, remark = _rows_or_summary(source, k, scale, missing)
@@ -68,9 +68,9 @@ def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterato
     names = column_names(full.columns, p)
     first = top.values[: shown_rows(n)].astype(float)
     rows: Any = FirstLabels(None if top.labels is None else top.labels.array, n)
-    standard = (first - full.mean) / full.scale
+    standard = full.projection.standardised(Dense(first))
     spread = Grid("", ["mean", "standard deviation"], names, np.array([full.mean, full.std]))
-    yield Step(
+    yield Stage(
         "The data and its means",
         [
             f"There are n = {n:,} rows and p = {p:,} columns. {remark}",
@@ -82,14 +82,14 @@ def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterato
     change = "Subtract each column's mean, which moves the middle of the cloud to the origin"
     if scale:
         change += ", and divide by its standard deviation, so that units do not matter"
-    yield Step(
+    yield Stage(
         "Standardise" if scale else "Centre",
         [f"{change}. Call the result Z.", formatted(Grid("", rows, names, standard))],
     )
 
     corner = data if isinstance(data, Moments) else moments(data.values[:, : shown_columns(p)])
     matrix = corner.correlation if scale else corner.covariance
-    yield Step(
+    yield Stage(
         f"The {'correlation' if scale else 'covariance'} matrix",
         [
             f"S = Z'Z / (n - 1), with n - 1 = {n - 1:,}. Its diagonal holds the variances, "
@@ -102,11 +102,11 @@ def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterato
 
     weights = full.components[:WHOLE_COLUMNS]
     # Along a direction without variance, a score is nothing but rounding.
-    scores = standard @ weights.T * (full.deviations[:WHOLE_COLUMNS] > 0)
+    scores = np.where(full.deviations[:WHOLE_COLUMNS] > 0, standard @ weights.T, 0)
     products = [
         f"{number(w)} * {bracketed(z)}" for w, z in zip(weights[0], standard[0], strict=True)
     ]
-    yield Step(
+    yield Stage(
         "Scores",
         [
             "Put each row of Z into the formulas. A column of scores has mean 0 and its eigenvalue "
@@ -118,12 +118,12 @@ def _table_steps(source: Source, k: K, scale: bool, missing: Missing) -> Iterato
     yield _reconstruction(n, kept, Grid("", rows, names, first, corner=label_name))
 
 
-def _matrix_steps(summary: Moments, k: K, scale: bool) -> Iterator[Step]:
+def _matrix_steps(summary: Moments, k: K, scale: bool) -> Iterator[Stage]:
     names = column_names(summary.columns, len(summary.std))
     full, kept = _models(summary, k, scale)
     matrix = summary.correlation if scale else summary.covariance
     standard = bool(np.allclose(summary.std, 1))
-    parts: list[Part] = [
+    parts: list[Passage] = [
         f"The file holds the {'correlation' if standard else 'covariance'} matrix of "
         f"p = {len(names):,} variables. Without their rows there are no means and no scores.",
         formatted(Grid("", names, names, summary.covariance)),
@@ -134,11 +134,11 @@ def _matrix_steps(summary: Moments, k: K, scale: bool) -> Iterator[Step]:
             formatted(Grid("", names, names, matrix)),
         ]
     total = number(matrix.trace())
-    yield Step("The matrix", [*parts, f"Call it S. Its diagonal adds up to {total}."])
+    yield Stage("The matrix", [*parts, f"Call it S. Its diagonal adds up to {total}."])
     yield from _eigen_steps(full, kept)
 
     rebuilt = kept.loadings @ kept.loadings.T
-    yield Step(
+    yield Stage(
         "Reconstruction",
         [
             "S is the sum of lambda v v' over all the components. Those that are kept give:",
@@ -149,9 +149,9 @@ def _matrix_steps(summary: Moments, k: K, scale: bool) -> Iterator[Step]:
     )
 
 
-def _eigen_steps(full: Model, kept: Model) -> Iterator[Step]:
+def _eigen_steps(full: Model, kept: Model) -> Iterator[Stage]:
     names, count = column_names(full.columns, len(full.mean)), len(kept.components)
-    yield Step(
+    yield Stage(
         "Eigenvalues and eigenvectors",
         [
             "Solve S v = lambda v. Each eigenvector v is a direction of length 1, at right angles "
@@ -162,18 +162,19 @@ def _eigen_steps(full: Model, kept: Model) -> Iterator[Step]:
             Grid("Eigenvectors", names, full.names, full.components.T),
         ],
     )
-    yield Step(
+    verb = "explains" if count == 1 else "explain"
+    yield Stage(
         "Shares of the variance",
         [
             f"Divide each eigenvalue by the total variance, {number(full.total_deviation**2)}.",
             variance_grid("", full.names, full.eigenvalues, full.explained),
-            f"Keep k = {count:,}, which explain{'s' * (count == 1)} {kept.explained.sum():.2%}.",
+            f"Keep k = {count:,}, which {verb} {kept.explained.sum():.2%}.",
         ],
     )
     shown = shown_columns(len(full.components))
     given = "standardised" if full.scaled else "centred"
     spread = np.where(full.std > 0, full.std / full.scale, np.nan)
-    yield Step(
+    yield Stage(
         "Each component as a formula",
         [
             f"The entries of an eigenvector weigh the columns. Each name stands for its {given} "
@@ -186,13 +187,13 @@ def _eigen_steps(full: Model, kept: Model) -> Iterator[Step]:
     )
 
 
-def _reconstruction(n: int, kept: Model, first: Grid) -> Step:
+def _reconstruction(n: int, kept: Model, first: Grid) -> Stage:
     rebuilt = kept.inverse_transform(kept.transform(first.cells))
     dropped = kept.unexplained * kept.total_deviation**2
     error = (n - 1) * dropped
     undo = "multiply by the standard deviations, and add" if kept.scaled else "and add"
-    units = ", in standardised units," * kept.scaled
-    return Step(
+    units = ", in standardised units," if kept.scaled else ""
+    return Stage(
         "Reconstruction",
         [
             f"Multiply the k = {len(kept.components):,} kept scores by their eigenvectors, {undo} "

@@ -17,12 +17,12 @@ WHOLE_COLUMNS, FEW_COLUMNS = 10, 6
 WIDTH = 96
 
 # A paragraph, a table, or a list of formulas.
-Part: TypeAlias = str | Grid | list[str]
+Passage: TypeAlias = str | Grid | list[str]
 
 
-class Step(NamedTuple):
+class Stage(NamedTuple):
     title: str
-    parts: Sequence[Part]
+    parts: Sequence[Passage]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class FirstLabels:
         return row + 1 if self.first is None else self.first[row]
 
 
-def steps_text(steps: Iterable[Step]) -> str:
+def steps_text(steps: Iterable[Stage]) -> str:
     blocks = []
     for position, (title, parts) in enumerate(steps, 1):
         heading = f"Step {position}. {title}"
@@ -93,7 +93,7 @@ def formatted(grid: Grid, like: Array | None = None) -> Grid:
     return grid._replace(formats=[_specification(size) for size in sizes])
 
 
-def _text(part: Part) -> str:
+def _text(part: Passage) -> str:
     if isinstance(part, str):
         return textwrap.fill(part, WIDTH)
     if isinstance(part, list):

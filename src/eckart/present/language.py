@@ -31,6 +31,11 @@ class Wording:
         template = catalogue(self.lang, "codes").get(remark.code, remark.template)
         return filled(template, remark.values, self.listed)
 
+    def sentence(self, remark: Remark) -> str:
+        """A remark with a capital and a full stop, which those of a file's reader lack."""
+        text = capitalised(self.remark(remark))
+        return text if text.endswith((".", "。")) else f"{text}."
+
     def listed(self, names: Iterable[Any], most: int = 8) -> str:
         """Names as a sentence lists them: a, b and c."""
         texts = [shortened(name) for name in names]
@@ -46,6 +51,10 @@ class Wording:
         return self(" ").join(filter(None, sentences))
 
 
+def capitalised(sentence: str) -> str:
+    return sentence[:1].upper() + sentence[1:]
+
+
 def shortened(name: Any, longest: int = 80) -> str:
     """A name for a sentence. A long one loses its middle, since names often differ at the end."""
     text, tail = str(name), longest // 3
@@ -53,7 +62,7 @@ def shortened(name: Any, longest: int = 80) -> str:
 
 
 def catalogue(lang: str, table: str = "phrases") -> dict[str, str]:
-    """A table of a language's translations: "phrases", remarks' "codes", or the "reader"."""
+    """A table of a language's translations: "phrases", or remarks' "codes"."""
     return {} if lang == "en" else _tables(lang)[table]
 
 

@@ -86,9 +86,11 @@ def dependent_columns(values: Array, vectors: Array, names: Names) -> Names:
 
 
 def _kmo(correlation: Array, inverse: Array, live: Array) -> Kmo:
-    beside = 1 - np.eye(len(correlation))
-    plain = (beside * correlation**2).sum(axis=0)
-    partial = (beside * inverse**2 / np.outer(inverse.diagonal(), inverse.diagonal())).sum(axis=0)
+    off_diagonal = 1 - np.eye(len(correlation))
+    plain = (off_diagonal * correlation**2).sum(axis=0)
+    partial = (off_diagonal * inverse**2 / np.outer(inverse.diagonal(), inverse.diagonal())).sum(
+        axis=0
+    )
     correlated = plain > 1e-24
     if not correlated.any():
         return inadequate(remark("uncorrelated"), live)[0]
@@ -104,3 +106,10 @@ def _bartlett(eigenvalues: Array, spectrum: Model) -> ChiSquareTest:
         code = "no-row-count" if spectrum.n_rows is None else "light-weights"
         return ChiSquareTest(np.nan, df, remark(code, part="bartlett"))
     return ChiSquareTest(max(0.0, float(-factor * np.log(eigenvalues).sum())), df)
+
+
+def adequacy_notes(kmo: Kmo, bartlett: ChiSquareTest) -> list[str]:
+    return [
+        str(kmo.undefined or f"KMO: {kmo.overall:.3f}."),
+        str(bartlett.undefined or f"Bartlett's test: {bartlett}."),
+    ]

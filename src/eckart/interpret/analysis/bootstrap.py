@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from eckart.arrays import Array, slices
-from eckart.interpret.analysis.mixed import Coding
+from eckart.interpret.analysis.mixed import divisors
+from eckart.interpret.coding import Coding
 from eckart.interpret.fitting import ratio
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
@@ -91,13 +92,12 @@ class Resampler:
         self.spectrum, self.coding, self.share = spectrum, coding, sample.share
         rows = sample.rows
         self.filled = rows.incomplete().any()
-        values = spectrum.fill(rows.values) if self.filled else rows.values
-        self.rows = (values - spectrum.mean) / spectrum.scale
+        self.rows = spectrum.projection.standardised(rows)
         weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
         self.chances = weights / weights.sum()
         # Weights are counts, but ones that were scaled down still stand for their rows.
         self.draws = max(round(min(rows.weight, 1e15)), rows.n_rows)
-        self.freedom_share = 1 - spectrum.ddof / spectrum.weight
+        self.dof_ratio = 1 - spectrum.ddof / spectrum.weight
 
     def map(self, work: Callable[[Replicates], T], count: int, k: int, seed: int) -> list[T]:
         """`work` on each batch of `count` replicates in all."""
@@ -117,7 +117,7 @@ class Resampler:
         """Each replicate's mean, and rows whose products are its covariance matrix."""
         means = shares @ self.rows
         centred = self.rows - means[:, None]
-        centred *= np.sqrt(shares / self.freedom_share)[:, :, None]
+        centred *= np.sqrt(shares / self.dof_ratio)[:, :, None]
         return means, centred
 
     def _tall_fitter(self) -> Callable[[Array, int], Replicates]:
@@ -129,8 +129,8 @@ class Resampler:
             means, centred = self._centred(shares)
             covariances = centred.mT @ centred
             if shrink < 1 or self.filled:
-                # A sample's covariance wobbles about its own as that of all the rows does about
-                # theirs, but more, by the root of the ratio of their sizes.
+                # Replicates of a sample vary more than those of all the rows would, by the root of
+                # the ratio of their sizes. Shrink that, and centre it on the whole covariance.
                 means, covariances = (
                     shrink * (means - own_mean),
                     whole + shrink * (covariances - own),
@@ -159,7 +159,7 @@ class Resampler:
         if self.coding is None:
             return np.where(std > 0, std, 1.0)
         raw = spectrum.mean + means * spectrum.scale, std * spectrum.scale
-        return np.where(std > 0, self.coding.divisors(*raw, self.freedom_share) / spectrum.scale, 1)
+        return np.where(std > 0, divisors(self.coding, *raw, self.dof_ratio) / spectrum.scale, 1)
 
 
 def intervals(resampler: Resampler, k: int, count: int, confidence: float, seed: int) -> Intervals:
@@ -209,4 +209,7 @@ def _eigenvalue_intervals(deviations: Array, replicates: Array, confidence: floa
     would carry that bias twice.
     """
     margins = np.quantile(abs(np.sqrt(replicates) - deviations), confidence, axis=0)
-    return np.maximum(deviations[:, None] + np.outer(margins * (deviations > 0), [-1, 1]), 0) ** 2
+    return (
+        np.maximum(deviations[:, None] + np.outer(np.where(deviations > 0, margins, 0), [-1, 1]), 0)
+        ** 2
+    )

@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from eckart.arrays import Array
+from eckart.arrays import CORE_CACHE_VALUES, Array
 from eckart.interpret.fitting import ratio
 from eckart.results.model import Model
+from eckart.sources.dense import Dense
+from eckart.system.threads import map_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +48,24 @@ class Points:
         return frozen(parts)
 
 
+def row_points(block: Dense, model: Model, weights: Array | None) -> Points:
+    """The rows' scores, and their distances from the centre in all the dimensions."""
+    projection = model.projection
+    # Along a component without variance, a score is nothing but rounding.
+    axes = np.where(model.deviations > 0, model.components.T, 0)
+    scores, squares = np.empty((block.n_rows, model.k)), np.empty(block.n_rows)
+
+    def measure(run: slice) -> None:
+        rows = projection.standardised(block.take(run))
+        np.matmul(rows, axes, out=scores[run])
+        np.einsum("ij,ij->i", rows, rows, out=squares[run])
+
+    map_blocks(measure, block.n_rows, max(CORE_CACHE_VALUES // block.n_columns, 128))
+    return Points(frozen(scores), frozen(np.sqrt(squares, out=squares)), weights)
+
+
 def variable_points(model: Model) -> Points:
-    loadings = model.loadings * (model.std > 0)[:, None]
+    loadings = np.where(model.std[:, None] > 0, model.loadings, 0)
     return Points(frozen(loadings), frozen(model.std / model.scale))
 
 

@@ -10,33 +10,28 @@ from eckart.arrays import FLOAT32, FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k
 from eckart.decompose import K, Options
 from eckart.interpret.analysis.bootstrap import Sample
-from eckart.interpret.analysis.contributions import Points, frozen
+from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
+from eckart.interpret.analysis.mixed import count_dimensions, fit_mixed
 from eckart.interpret.analysis.result import Analysis
 from eckart.interpret.analysis.roles import Roles, assign_roles
 from eckart.interpret.analysis.supplementary import (
     Groups,
-    SupplementaryVariables,
     active_groups,
     place_groups,
     place_variables,
 )
 from eckart.interpret.fitting import (
-    completed,
     constant_remarks,
     fit_all,
     keep,
-    project,
 )
-from eckart.interpret.rotated import rotate_model
-from eckart.interpret.rotation import ROTATIONS
-from eckart.names import Names
+from eckart.interpret.rotation import ROTATIONS, rotate_model
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.sources.selection import Selection
-from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
+from eckart.sources.tables import Origin, open_rows_or_matrix
 
 
 def analyze(
@@ -71,7 +66,7 @@ def analyze(
         missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`.
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
-    options = Options(check_k(k), scale, missing=missing, ddof=ddof, sign=sign)
+    options = Options(check_k(k), scale=scale, missing=missing, ddof=ddof, sign=sign)
     data, origin = open_rows_or_matrix(table, missing=missing, interpret=True)
     roles = assign_roles(data, options, supplementary, supplementary_rows, categorical, weights)
     if isinstance(roles, Moments):
@@ -101,13 +96,13 @@ def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Anal
 
 
 def _analyze_rows(roles: Roles, options: Options) -> Analysis:
-    table, selection, coding = roles.table, roles.selection, roles.coding
+    table, selection, coding = roles.table, roles.table.selection, roles.coding
     rows = table.fitted
     if coding is None:
         (spectrum, moments), dimensions = fit_all(rows, options), None
     else:
-        spectrum, moments = coding.fit(rows, options), None
-        dimensions = coding.dimensions(spectrum)
+        spectrum, moments = fit_mixed(coding, rows, options), None
+        dimensions = count_dimensions(coding, spectrum)
     sample = Sample.of(rows)
     counts = SuggestedCounts(spectrum, sample.rows, dimensions)
     k = options.k
@@ -116,8 +111,9 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
             raise ValueError(f"{counts.undefined[k]} Give k as a count or a share")
         k = max(counts[k], 1)
     model = keep(spectrum, k, rows)
-    values = completed(table.values, selection, model)
-    scores, distances = map(frozen, project(values, model))
+    points = row_points(table.block, model, selection.weights)
+    scores = points.coordinates
+    beside = {name: table.origin.others[name] for name in roles.variables}
     remarks = [*table.remarks, *roles.remarks, *constant_remarks(spectrum)]
     return Analysis(
         model=model if table.dtype == FLOAT64 else _in_float32(model),
@@ -125,11 +121,11 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
         suggested_k=counts,
         origin=table.origin,
         remarks=tuple(remarks),
-        groups=_groups(roles, values, scores, spectrum, model),
+        groups=_groups(roles, scores, spectrum, model),
         supplementary_rows=roles.supplementary_rows,
-        rows=Points(scores, distances, selection.weights),
+        rows=points,
         selection=selection,
-        supplementary=_supplementary(table, roles.variables, scores, selection),
+        supplementary=place_variables(beside, scores, selection.row_weights) if beside else None,
         coding=coding,
         _moments=moments,
         _sample=sample,
@@ -141,22 +137,11 @@ def _in_float32(model: Model) -> Model:
     return replace(model, components=model.components.astype(FLOAT32))
 
 
-def _supplementary(
-    table: Rows, names: Names, scores: Array, selection: Selection
-) -> SupplementaryVariables | None:
-    columns = {name: table.origin.others[name] for name in names}
-    return place_variables(columns, scores, selection.row_weights) if columns else None
-
-
-def _groups(
-    roles: Roles, values: Array, scores: Array, spectrum: Model, model: Model
-) -> dict[Hashable, Groups]:
+def _groups(roles: Roles, scores: Array, spectrum: Model, model: Model) -> dict[Hashable, Groups]:
     found = {}
     if (coding := roles.coding) is not None:
         for name, span in coding.spans.items():
             found[name] = active_groups(name, coding.categories[name], span, spectrum, model)
     for column in roles.groups:
-        found[column.name] = place_groups(
-            column, values, scores, roles.selection.row_weights, model
-        )
+        found[column.name] = place_groups(column, roles.table, scores, model)
     return found

@@ -58,4 +58,7 @@ class Analysis(Statistics):
 
     @property
     def _scorer(self) -> Model | MixedModel:
-        return self.model if self.coding is None else MixedModel.of(self.model, self.coding)
+        if self.coding is None:
+            return self.model
+        numeric, categories = self.coding
+        return MixedModel(model=self.model, numeric=numeric, categories=(*categories.items(),))

@@ -9,14 +9,13 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.decompose import Options
 from eckart.files.layout.numerals import any_number_in
-from eckart.interpret.analysis.mixed import Coding
 from eckart.interpret.analysis.supplementary import find_rows
-from eckart.messages import Remark
+from eckart.interpret.coding import Coding
+from eckart.messages import Remark, argument
 from eckart.names import Names, find_columns, one_or_many
 from eckart.remarks import remark
 from eckart.scatter import Moments
 from eckart.sources.categories import MISSING, Categorical
-from eckart.sources.selection import Selection
 from eckart.sources.tables import Rows
 
 
@@ -24,7 +23,6 @@ class Roles(NamedTuple):
     """`table` holds the columns to fit; the supplementary `variables` are among its others."""
 
     table: Rows
-    selection: Selection
     coding: Coding | None
     variables: Names
     groups: list[Categorical]
@@ -62,7 +60,9 @@ def assign_roles(
     coding, remarks = None, []
     if active := tuple(name for name in categorical if name not in beside):
         if not options.scale:
-            raise ValueError("categories and numbers share no unit: categorical needs scale=True")
+            raise ValueError(
+                f"categories and numbers share no unit, so they need {argument('scale', True)}"
+            )
         columns = [Categorical.of(name, others[name]) for name in active]
         coding = Coding.of(table, columns, weights, options.missing)
         table = coding.encode(table, columns, options.missing)
@@ -74,7 +74,14 @@ def assign_roles(
     variables = tuple(n for n in beside if n not in categorical and others[n].dtype.kind in "fiu")
     groups = [Categorical.of(name, others[name]) for name in beside if name not in variables]
     table = replace(table, weights=weights)
-    return Roles(table, table.selection, coding, variables, groups, held_out, remarks)
+    return Roles(
+        table=table,
+        coding=coding,
+        variables=variables,
+        groups=groups,
+        supplementary_rows=held_out,
+        remarks=remarks,
+    )
 
 
 def _as_read(cells: Array) -> Array:

@@ -10,10 +10,11 @@ from eckart.interpret.analysis.adequacy import ChiSquareTest, Kmo, adequacy, ina
 from eckart.interpret.analysis.bootstrap import Intervals, Sample
 from eckart.interpret.analysis.contributions import Points, frozen, variable_points
 from eckart.interpret.analysis.counts import SuggestedCounts
-from eckart.interpret.analysis.mixed import Coding, Links
+from eckart.interpret.analysis.mixed import Links, links_of
 from eckart.interpret.analysis.supplementary import Groups, SupplementaryVariables
+from eckart.interpret.coding import Coding
 from eckart.interpret.fitting import correlation_of
-from eckart.interpret.rotated import RotatedComponents, score_coefficients
+from eckart.interpret.rotation import RotatedComponents, score_coefficients
 from eckart.messages import Remark
 from eckart.names import Names, column_names
 from eckart.remarks import remark
@@ -100,7 +101,7 @@ class Statistics(OnModel):
     @property
     def links(self) -> Links | None:
         """For mixed data, how strongly each of the table's own columns goes with a component."""
-        return None if self.coding is None else self.coding.links(self.model)
+        return None if self.coding is None else links_of(self.coding, self.model)
 
     @cached_property
     def correlation(self) -> Array:

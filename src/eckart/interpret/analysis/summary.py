@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from eckart.interpret.analysis.adequacy import adequacy_notes
 from eckart.interpret.analysis.statistics import Statistics
-from eckart.interpret.summaries import adequacy_notes
 from eckart.messages import counted
 from eckart.results.decomposition import variance_grid
 from eckart.results.result import Grid, Summary

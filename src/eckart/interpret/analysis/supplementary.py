@@ -2,9 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import compress
-from operator import add
 from typing import Any
 
 import numpy as np
@@ -13,12 +11,13 @@ from eckart.arrays import FLOAT64, Array
 from eckart.checks import is_whole
 from eckart.interpret.analysis.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
-from eckart.messages import Remark, quoted
+from eckart.messages import Remark, argument, quoted
 from eckart.names import Names, one_or_many
 from eckart.remarks import remark
 from eckart.results.model import Model
 from eckart.sources.categories import Categorical, Category
 from eckart.sources.dense import Dense
+from eckart.sources.tables import Rows
 from eckart.system.threads import map_blocks
 
 
@@ -75,8 +74,8 @@ def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
         found = np.flatnonzero(np.isin(known, [*map(str, items)]))
     if absent:
         raise ValueError(
-            f"supplementary_rows names the row {quoted(absent[0])}, which is not there: give "
-            f"labels, positions from 0 to {n_rows - 1}, or one True or False for each row"
+            f"{argument('supplementary_rows')} names the row {quoted(absent[0])}, which is not "
+            f"there: give labels, positions from 0 to {n_rows - 1}, or one True or False for each row"
         )
     return found
 
@@ -96,18 +95,25 @@ def place_variables(
     return SupplementaryVariables(tuple(columns), frozen(correlations))
 
 
-def place_groups(
-    column: Categorical, values: Array, scores: Array, weights: Array, model: Model
-) -> Groups:
+def place_groups(column: Categorical, table: Rows, scores: Array, model: Model) -> Groups:
     """The categories of a supplementary column, from the fitted rows that have them."""
-    fitted = weights > 0
-    name, categories, codes = column.among(fitted)
-    if not fitted.all():
-        codes, values, scores, weights = (part[fitted] for part in (codes, values, scores, weights))
-    counts = np.bincount(codes, weights)
-    centres = _centred_sums(values, model.mean, codes, weights) / counts[:, None] / model.scale
+    fitted, rows = table.selection.active, table.fitted
+    column = column.among(fitted)
+    codes, weights = column.codes[fitted], table.selection.row_weights[fitted]
+    scores = scores if fitted.all() else scores[fitted]
+    counts, n_columns = np.bincount(codes, weights), rows.n_columns
+
+    def add_up(run: slice) -> Array:
+        cells = codes[run, None] * n_columns + np.arange(n_columns)
+        weighted = model.projection.standardised(rows.take(run)) * weights[run, None]
+        return np.bincount(cells.ravel(), weighted.ravel(), len(counts) * n_columns)
+
+    sums = sum(map_blocks(add_up, rows.n_rows, max(2**17 // n_columns, 32 * len(counts))))
+    centres = np.reshape(sums, (-1, n_columns)) / counts[:, None]
     variance = np.einsum("i,ij,ij->j", weights, scores, scores) / counts.sum()
-    return _groups(name, categories, counts, centres, variance, model)
+    return _groups(
+        column.name, column.categories, model, counts=counts, centres=centres, variance=variance
+    )
 
 
 def active_groups(
@@ -117,22 +123,24 @@ def active_groups(
     # A category's mean is the covariance with its indicator, over its frequency.
     centres = spectrum.loadings[span] @ spectrum.loadings.T / model.scale[span, None]
     variance = model.eigenvalues * (1 - model.ddof / model.weight)
-    groups = _groups(name, categories, model.mean[span] * model.weight, centres, variance, model)
+    counts = model.mean[span] * model.weight
+    groups = _groups(name, categories, model, counts=counts, centres=centres, variance=variance)
     return replace(groups, contribution=variable_points(model).contribution[span])
 
 
 def _groups(
     name: Hashable,
     categories: tuple[Category, ...],
+    model: Model,
+    *,
     counts: Array,
     centres: Array,
     variance: Array,
-    model: Model,
 ) -> Groups:
     """`centres` are the means of standardised rows, and `variance` is the scores', over n."""
     # A category that holds every row lies at the centre, whatever rounding says.
-    centres, total = centres * (len(categories) > 1), counts.sum()
-    means = centres @ model.components.T * (model.deviations > 0)
+    centres, total = centres if len(categories) > 1 else np.zeros_like(centres), counts.sum()
+    means = np.where(model.deviations > 0, centres @ model.components.T, 0)
     v_test, reason = means * np.nan, None
     if total > 1 + 1e-9:
         by_chance = np.outer(np.maximum(total - counts, 0) / (counts * (total - 1)), variance)
@@ -140,25 +148,13 @@ def _groups(
     else:
         reason = remark("light-weights", part="v-test")
     return Groups(
-        name,
-        categories,
-        frozen(counts),
-        frozen(means),
-        Points(means, np.linalg.norm(centres, axis=1)).cos2,
-        frozen(v_test),
-        frozen(ratio(counts @ means**2 / total, variance)),
-        frozen(np.zeros_like(means)),
-        reason,
+        name=name,
+        categories=categories,
+        counts=frozen(counts),
+        coordinates=frozen(means),
+        cos2=Points(means, np.linalg.norm(centres, axis=1)).cos2,
+        v_test=frozen(v_test),
+        eta2=frozen(ratio(counts @ means**2 / total, variance)),
+        contribution=frozen(np.zeros_like(means)),
+        undefined=reason,
     )
-
-
-def _centred_sums(values: Array, mean: Array, codes: Array, weights: Array) -> Array:
-    n_columns, n_groups = values.shape[1], codes.max() + 1
-
-    def add_up(rows: slice) -> Array:
-        cells = codes[rows, None] * n_columns + np.arange(n_columns)
-        weighted = (values[rows] - mean) * weights[rows, None]
-        return np.bincount(cells.ravel(), weighted.ravel(), n_groups * n_columns)
-
-    step = max(2**17 // n_columns, 32 * n_groups)
-    return reduce(add, map_blocks(add_up, len(values), step)).reshape(n_groups, n_columns)

@@ -10,7 +10,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import Missing
 from eckart.files.atomic import PathLike
-from eckart.interpret.analysis.adequacy import adequacy
+from eckart.interpret.analysis.adequacy import adequacy, adequacy_notes
 from eckart.interpret.analysis.bootstrap import Sample, around
 from eckart.interpret.analysis.contributions import frozen
 from eckart.interpret.ranking.indicators import Directions, finite_or_nan
@@ -25,7 +25,6 @@ from eckart.interpret.ranking.recipes import (
 )
 from eckart.interpret.ranking.spss import spss_grids
 from eckart.interpret.rotation import RotatedComponents, rotate_model
-from eckart.interpret.summaries import adequacy_notes
 from eckart.labels import RowLabels
 from eckart.messages import Remark, counted
 from eckart.names import Names, column_names

@@ -120,7 +120,7 @@ def _draw_density(ax: Axes, x: Array, y: Array, codes: Array, colours: Array) ->
     counts, sums = tallies.sum(axis=0), colours[:, :3].T @ tallies
     # A lone point must still show, since it may be the outlier that the reader is looking for.
     opacity = 0.3 + 0.7 * np.log(np.maximum(counts, 1)) / np.log(max(counts.max(), 2))
-    pixels = np.column_stack([*(sums / np.maximum(counts, 1)), opacity * (counts > 0)])
+    pixels = np.column_stack([*(sums / np.maximum(counts, 1)), np.where(counts > 0, opacity, 0)])
     image = ax.imshow(
         np.round(255 * pixels).astype(np.uint8).reshape(CELLS, CELLS, 4),
         extent=(left, right, bottom, top),

@@ -45,7 +45,7 @@ def count_section(subject: Subject) -> Section:
         pictures.scree(subject),
         _variance_table(subject),
         Grid(say("Rules"), names, headings, cells, ["d", "", ""], say("Rule")),
-        reasons(subject, *RULES, *["intervals"] * subject.with_intervals),
+        reasons(subject, *RULES, "intervals"),
     ]
     return Section(say("How many components"), parts)
 
@@ -163,7 +163,9 @@ def _loadings_table(subject: Subject, title: str, view: Components) -> Part:
         [subject.say("Communality"), *view.names],
         np.column_stack([communalities, view.loadings]),
         [".3f", *[number_format(view.loadings)] * len(view.names)],
-        np.column_stack([0 * communalities, np.copysign(view.correlations, view.loadings)]),
+        np.column_stack(
+            [np.zeros_like(communalities), np.copysign(view.correlations, view.loadings)]
+        ),
     )
 
 

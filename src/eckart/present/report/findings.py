@@ -8,7 +8,6 @@ from eckart.arrays import Array
 from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.language import shortened
 from eckart.present.page import Fact
-from eckart.present.report.notes import worded
 from eckart.present.report.subject import Subject
 from eckart.present.views.bars import largest
 from eckart.present.views.components import Components
@@ -212,9 +211,7 @@ def _cautions(subject: Subject) -> Iterator[str]:
     elif selection and selection.n_missing:
         phrase = "Missing cells estimated from the rest of their rows: {count:,}."
         yield say(phrase, count=selection.n_missing)
-    yield from (
-        worded(remark, say) for remark in analysis.remarks if remark.code == "not-converged"
-    )
+    yield from (say.remark(remark) for remark in analysis.remarks if remark.code == "not-converged")
 
 
 def _shares(values: Array) -> Array:

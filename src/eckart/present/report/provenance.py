@@ -7,7 +7,7 @@ import numpy as np
 
 from eckart.numerics.signs import oriented
 from eckart.present.page import Code, Part, Section
-from eckart.present.report.notes import reader_remark, reasons, worded
+from eckart.present.report.notes import reasons
 from eckart.present.report.subject import Subject
 from eckart.results.grid import Grid
 
@@ -34,8 +34,7 @@ def reading_section(subject: Subject) -> Section:
         say.paragraph(
             [say(phrase, source=source, columns=len(analysis.columns), **counts), *_roles(subject)]
         ),
-        *(reader_remark(remark, say) for remark in origin.reader_remarks),
-        *(worded(remark, say) for remark in analysis.remarks),
+        *map(say.sentence, (*origin.reader_remarks, *analysis.remarks)),
         reasons(subject, "rows"),
     ]
     if subject.command is not None and analysis.model.n_rows is None:
@@ -89,13 +88,13 @@ def _roles(subject: Subject) -> Iterator[str]:
     numeric = analysis.columns if analysis.coding is None else analysis.coding.numeric
     beside = [name for name in analysis.groups if name not in categorical]
     beside += analysis.supplementary.names if analysis.supplementary else ()
+    label_name = analysis.origin.label_name
     roles: dict[str, Any] = {
         "Variables: {names}.": numeric,
         "Categorical variables: {names}.": categorical,
         "Supplementary columns, which do not shape the components: {names}.": beside,
         "Supplementary rows: {names}.": subject.labels[analysis.supplementary_rows],
-        "The rows are named by {names}.": [analysis.origin.label_name]
-        * bool(analysis.origin.label_name),
+        "The rows are named by {names}.": [label_name] if label_name else [],
     }
     for phrase, names in roles.items():
         if len(names):

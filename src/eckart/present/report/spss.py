@@ -7,7 +7,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.fitting import ratio
-from eckart.interpret.rotated import RotatedComponents
+from eckart.interpret.rotation import RotatedComponents
 from eckart.present.page import MOST_ROWS, Heading, Part, Picture, Section, Shaded
 from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import pictures
@@ -67,7 +67,7 @@ def _extraction(subject: Subject) -> Iterator[Part]:
     view = subject.views.components()
     yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
     yield from loading_intervals(subject)
-    yield reasons(subject, *["intervals"] * subject.with_intervals)
+    yield reasons(subject, "intervals")
 
 
 def _total_variance(subject: Subject) -> Grid:
