@@ -8,7 +8,7 @@ from reference import shared_path
 import eckart.present
 from eckart.files.remarks import file_remark
 from eckart.present.language import Wording, catalogue
-from eckart.present.report.notes import PARTS
+from eckart.present.report.subject import PARTS
 from eckart.remarks import remark
 
 NODES = [
@@ -58,7 +58,7 @@ def test_lists_read_as_sentences():
 
 def test_braces_in_a_users_text_stay():
     assert "{a}和{0}" in Wording("zh").sentence(remark("constant", ("{a}", "{0}")))
-    assert "{1}" in reader_remark(file_remark("titles-skipped", ["{1}"]), Wording("zh"))
+    assert "{1}" in Wording("zh").sentence(file_remark("titles-skipped", ["{1}"]))
 
 
 @pytest.mark.parametrize(

@@ -80,8 +80,9 @@ def _matched(names: Any, table: Rows) -> Names:
 
 
 def _missing_category(column: Categorical) -> ValueError:
+    row = int(column.is_missing.argmax())
     return ValueError(
-        f"column {column.name!r} has a missing value {at_row(column.is_missing.argmax())}: pass "
+        f"column {column.name!r} has a missing value {at_row(row)}: pass "
         f"{argument('missing', 'drop')} to leave out incomplete rows, or "
         f"{argument('missing', 'fit')} to make it a category"
     )

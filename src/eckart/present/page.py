@@ -70,8 +70,3 @@ class Page(NamedTuple):
     subtitle: str
     sections: Sequence[Section]
     lang: str = "en"
-
-    def save(self, path: Any) -> None:
-        from importlib import import_module
-
-        import_module("eckart.present.saving").save_page(self, path)

@@ -13,8 +13,8 @@ import click
 
 from eckart.cli.options import K_HELP, K, check_rows, is_given, matrix_options, table_options
 from eckart.cli.paths import INPUT, Output
-from eckart.cli.whole import read_whole
 from eckart.files.options import ReadOptions
+from eckart.files.reading import read_file
 from eckart.files.table import Table
 from eckart.interpret.rotation import ROTATIONS
 from eckart.present.language import LANGUAGES
@@ -122,10 +122,10 @@ def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     """The table, with the columns that have a role of their own even if --columns omits them."""
     reading = replace(reading, keep=tuple(named))
     if reading.columns is None:
-        return read_whole(file, reading)
+        return read_file(file, reading)
     # A range takes in a column of numbers and passes over one of text, which `keep` holds.
     columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
-    table = read_whole(file, replace(reading, columns=columns))
+    table = read_file(file, replace(reading, columns=columns))
     # A column that the user may have meant to withhold must not come back to colour the plots.
     return replace(table, others={n: cells for n, cells in table.others.items() if n in named})
 

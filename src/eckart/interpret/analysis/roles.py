@@ -61,7 +61,7 @@ def assign_roles(
     if active := tuple(name for name in categorical if name not in beside):
         if not options.scale:
             raise ValueError(
-                f"categories and numbers share no unit, so they need {argument('scale', True)}"
+                f"categories and numbers share no unit, so this needs {argument('scale', True)}"
             )
         columns = [Categorical.of(name, others[name]) for name in active]
         coding = Coding.of(table, columns, weights, options.missing)

@@ -75,7 +75,7 @@ def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
     if absent:
         raise ValueError(
             f"{argument('supplementary_rows')} names the row {quoted(absent[0])}, which is not "
-            f"there: give labels, positions from 0 to {n_rows - 1}, or one True or False for each row"
+            f"there: give labels, positions from 0 to {n_rows - 1}, or a mask"
         )
     return found
 

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 
 from eckart.arrays import Array
 from eckart.present.plots.style import axes_for, set_names
-from eckart.present.views.bars import largest as largest
 
 MOST_NAMES = 60
 

@@ -1,6 +1,6 @@
 """`analysis.plot`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,30 +43,14 @@ class AnalysisPlots:
         """The scores, with an arrow for each variable. The options are those of `scores`."""
         return draw_scores(self.views.biplot(**options), ax)
 
-    def circle(
-        self,
-        *,
-        components: Sequence[int] | None = None,
-        rotated: bool = False,
-        ax: Axes | None = None,
-        lang: str = "en",
-    ) -> Axes:
-        """Each variable's correlations with two components. Supplementary variables are red."""
-        return draw_circle(self.views.components(rotated).circle_view(components, lang), ax)
+    def circle(self, *, rotated: bool = False, ax: Axes | None = None, **options: Any) -> Axes:
+        """Each variable's correlations with two `components`. Supplementary variables are red."""
+        return draw_circle(self.views.components(rotated).circle_view(**options), ax)
 
-    def loadings(
-        self,
-        *,
-        kind: str | None = None,
-        rotated: bool = False,
-        ax: Axes | None = None,
-        lang: str = "en",
-    ) -> Axes:
-        """The loadings as a "heatmap" or as "lines", which spectra get by default."""
-        return draw_loadings(self.views.components(rotated).loadings_view(kind, lang), ax)
+    def loadings(self, *, rotated: bool = False, ax: Axes | None = None, **options: Any) -> Axes:
+        """The loadings, of the `kind` "heatmap" or "lines", which spectra get by default."""
+        return draw_loadings(self.views.components(rotated).loadings_view(**options), ax)
 
-    def contributions(
-        self, component: int = 1, *, of: str = "variables", ax: Axes | None = None, lang: str = "en"
-    ) -> Axes:
-        """The "variables" or the "rows" that contribute most to one component."""
-        return draw_contributions(self.views.contributions(component, of=of, lang=lang), ax)
+    def contributions(self, component: int = 1, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """The largest contributions to one component, `of` the "variables" or the "rows"."""
+        return draw_contributions(self.views.contributions(component, **options), ax)

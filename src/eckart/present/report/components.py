@@ -8,7 +8,6 @@ from eckart.interpret.analysis.counts import SHARE_RULE
 from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.report import pictures
 from eckart.present.report.findings import meaning
-from eckart.present.report.notes import reasons
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
 from eckart.present.views.components import Components
@@ -45,7 +44,7 @@ def count_section(subject: Subject) -> Section:
         pictures.scree(subject),
         _variance_table(subject),
         Grid(say("Rules"), names, headings, cells, ["d", "", ""], say("Rule")),
-        reasons(subject, *RULES, "intervals"),
+        subject.reasons(*RULES, "intervals"),
     ]
     return Section(say("How many components"), parts)
 
@@ -89,7 +88,6 @@ def rotation_section(subject: Subject) -> Section | None:
     if len(rotated.names) == 1:
         return Section(say("Rotation"), [say("A single component cannot be rotated.")])
     view, names = subject.views.components(rotated=True), rotated.names
-    coefficients = rotated.score_coefficients
     parts: list[Part] = [
         say(
             "Rotation ({name}) shares the same variance out anew, so that each component goes with "
@@ -102,9 +100,7 @@ def rotation_section(subject: Subject) -> Section | None:
             subject, say("Rotated pattern" if rotated.oblique else "Rotated loadings"), view
         ),
         subject.variable_table(
-            say("Rotated score coefficients"),
-            names,
-            coefficients,
+            say("Rotated score coefficients"), names, rotated.score_coefficients
         ),
         Grid(
             say("Rotated variance"),

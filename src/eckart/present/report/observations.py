@@ -9,7 +9,6 @@ from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
 from eckart.present.report import pictures
 from eckart.present.report.findings import category_names, p_value_text
-from eckart.present.report.notes import reasons
 from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, number_format
 from eckart.present.views.bars import largest
 from eckart.results.grid import Grid
@@ -60,7 +59,7 @@ def supplementary_section(subject: Subject) -> Section | None:
         parts += [
             part for groups in analysis.groups.values() for part in _group_tables(subject, groups)
         ]
-        parts.append(reasons(subject, "v-test"))
+        parts.append(subject.reasons("v-test"))
     if (beside := analysis.supplementary) is not None:
         title, names = say("Supplementary correlations"), analysis.model.names
         grid = Grid(title, beside.names, names, beside.coordinates, ".3f", say("Variable"))
@@ -72,7 +71,7 @@ def supplementary_section(subject: Subject) -> Section | None:
 def correlation_section(subject: Subject) -> Section:
     analysis, say = subject.analysis, subject.say
     kmo, bartlett = analysis.kmo, analysis.bartlett
-    sentences = [reasons(subject, "kmo", "bartlett")]
+    sentences = [subject.reasons("kmo", "bartlett")]
     columns = {}
     if analysis.selection is not None:
         columns[say("Mean")] = analysis.model.mean

@@ -1,22 +1,17 @@
 """What was read, what was left out or is not defined, and how to get the same report again."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from eckart.numerics.signs import oriented
 from eckart.present.page import Code, Part, Section
-from eckart.present.report.notes import reasons
 from eckart.present.report.subject import Subject
 from eckart.results.grid import Grid
 
-ROTATION_NAMES = {
-    "varimax": "Varimax",
-    "quartimax": "Quartimax",
-    "promax": "Promax",
-    "oblimin": "Oblimin",
-}
+ROTATION_NAMES = {name.lower(): name for name in ("Varimax", "Quartimax", "Promax", "Oblimin")}
 
 
 def reading_section(subject: Subject) -> Section:
@@ -35,7 +30,7 @@ def reading_section(subject: Subject) -> Section:
             [say(phrase, source=source, columns=len(analysis.columns), **counts), *_roles(subject)]
         ),
         *map(say.sentence, (*origin.reader_remarks, *analysis.remarks)),
-        reasons(subject, "rows"),
+        subject.reasons("rows"),
     ]
     if subject.command is not None and analysis.model.n_rows is None:
         parts.append(say("Give their number with --rows, for the tests and rules that need it."))
@@ -43,8 +38,6 @@ def reading_section(subject: Subject) -> Section:
 
 
 def method_section(subject: Subject) -> Section:
-    from importlib.metadata import version
-
     analysis, say = subject.analysis, subject.say
     model = analysis.model
     matrix = "Correlation: each variable is centred and standardised"

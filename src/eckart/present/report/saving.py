@@ -26,17 +26,7 @@ def save_report(
     intervals: bool = False,
     command: str | None = None,
 ) -> None:
-    """Write a report of an analysis. A failure leaves any older file whole.
-
-    Args:
-        path: ends in .html for a page that needs no other file, or in .xlsx for its tables.
-        lang: "en" or "zh".
-        like: "spss" for the tables of SPSS's factor procedure, under its titles.
-        groups: a column that was not analysed, to colour the rows by. By default it is the first
-            that has groups.
-        intervals: add bootstrap intervals for the eigenvalues and the loadings.
-        command: the command line to show as the way to make the report again.
-    """
+    """As `Analysis.save_report`. `command` is shown as the way to make the report again."""
     check_choice("like", like, (None, "spss"))
     origin = analysis.origin
     writer = writer_for(path, origin.name)

@@ -12,7 +12,6 @@ from eckart.present.page import MOST_ROWS, Heading, Part, Picture, Section, Shad
 from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import pictures
 from eckart.present.report.components import loading_intervals
-from eckart.present.report.notes import reasons
 from eckart.present.report.observations import correlation_table
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, number_format
@@ -49,7 +48,7 @@ def _data(subject: Subject) -> Iterator[Part]:
     if results:
         values = [[value] for value in results.values()]
         yield Grid(say("KMO and Bartlett's Test"), list(results), [say("Value")], values, ".3f")
-    yield reasons(subject, "kmo", "bartlett")
+    yield subject.reasons("kmo", "bartlett")
 
 
 def _extraction(subject: Subject) -> Iterator[Part]:
@@ -67,7 +66,7 @@ def _extraction(subject: Subject) -> Iterator[Part]:
     view = subject.views.components()
     yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
     yield from loading_intervals(subject)
-    yield reasons(subject, "intervals")
+    yield subject.reasons("intervals")
 
 
 def _total_variance(subject: Subject) -> Grid:

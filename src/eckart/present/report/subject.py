@@ -1,5 +1,6 @@
 """What a report is about, and the choices that all its parts share."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping
 from functools import cached_property
 from pathlib import PurePath
@@ -10,12 +11,13 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.interpret.analysis.bootstrap import Intervals
 from eckart.interpret.analysis.statistics import Statistics
-from eckart.present.language import Wording
+from eckart.present.language import Wording, capitalised
 from eckart.present.page import MOST_ROWS, Shaded
 from eckart.present.views.analysis import AnalysisViews
 from eckart.present.views.bars import largest
 from eckart.present.views.scores import row_labels
 from eckart.present.views.variables import is_curve
+from eckart.remarks import remark
 from eckart.results.grid import Grid
 from eckart.schema import record
 
@@ -24,6 +26,18 @@ FEW = 15
 # A sheet takes some seconds to write this many cells.
 MOST_SHEET_CELLS = 300_000
 MOST_DEFAULT_GROUPS = 12
+
+PARTS = {
+    "kmo": "KMO",
+    "bartlett": "Bartlett's test",
+    "rows": "the table of scores",
+    "intervals": "the bootstrap",
+    "v-test": "the v-test",
+    "parallel": "parallel analysis",
+    "mle": "Minka's rule",
+    "gavish-donoho": "the Gavish-Donoho rule",
+    "cv": "cross-validation",
+}
 
 
 @record
@@ -104,6 +118,25 @@ class Subject:
         """A table of the shown rows, from cells for those rows alone."""
         corner = self.analysis.origin.label_name or self.say("Row")
         return Grid(title, self.labels[self.shown_rows], headings, cells, formats, corner)
+
+    def reasons(self, *parts: str) -> str:
+        """Why each of these parts is not defined, if it is not: a sentence for each reason."""
+        say, undefined, lacking = self.say, self.analysis.undefined, defaultdict(list)
+        for part in parts:
+            if part in undefined and (part != "intervals" or self.with_intervals):
+                reason = remark(undefined[part].code, undefined[part].names)
+                lacking[say.remark(reason)].append(say(PARTS[part]))
+        sentences = (
+            say(
+                "{parts} is not available: {why}."
+                if len(names) == 1
+                else "{parts} are not available: {why}.",
+                parts=say.listed(names),
+                why=why,
+            )
+            for why, names in lacking.items()
+        )
+        return say.paragraph(map(capitalised, sentences))
 
     def selection_of_variables(self) -> str:
         shown, count = len(self.shown_variables), len(self.analysis.columns)
