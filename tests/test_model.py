@@ -77,7 +77,7 @@ def test_the_summary_says_which_matrix_and_where_eigenvalues_tie():
     assert "correlation matrix" in str(eckart.pca(DATA, scale=True))
     assert "tie" not in str(eckart.pca(DATA))
     text = str(eckart.pca(planted(30, 3, [2, 1, 1])))
-    assert "tie (PC2 and PC3)" in text
+    assert "among these: 'PC2', 'PC3'." in text
     assert ["PC1", "4", "66.67%", "66.67%"] in [line.split() for line in text.splitlines()]
 
 

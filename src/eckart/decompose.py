@@ -15,10 +15,12 @@ from eckart.checks import (
     check_not_negative,
     default_tol,
 )
+from eckart.messages import argument
 from eckart.numerics.signs import SignRule, oriented
+from eckart.remarks import remark
 from eckart.results.model import Model
-from eckart.scatter import Moments
-from eckart.solvers.choose_k import rules
+from eckart.scatter import Moments, unknown_row_count
+from eckart.solvers.choose_k.rules import leading_components
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
 from eckart.sources.block import Block
@@ -79,7 +81,7 @@ def pca(
             0 asks for all that the arithmetic can give.
     """
     options = Options(
-        check_k(k),
+        k=check_k(k),
         scale=scale,
         center=center,
         missing=missing,
@@ -88,7 +90,12 @@ def pca(
         sign=sign,
         tol=tol,
     )
-    return fit(prepare(data, weights, missing), options)[0]
+    given = prepare(data, weights)
+    model = fit(prepare(given, None, missing), options)[0]
+    if missing != "refuse" and (count := (given.n_rows or 0) - (model.n_rows or 0)) > 0:
+        code = "incomplete-rows" if missing == "drop" else "empty-rows"
+        return replace(model, fit_remarks=(*model.fit_remarks, remark(code, count=count)))
+    return model
 
 
 def moments(
@@ -109,7 +116,7 @@ def moments(
         side = min(source.n_columns, source.n_rows or source.n_columns)
         job = f"a summary of {source.n_columns:,} columns"
         require_memory(32.0 * side * source.n_columns, job, "call pca on the data, with a count k")
-        source = source.moments("careful")
+        source = source.moments("stable")
     return source if source.ddof == ddof else replace(source, ddof=ddof)
 
 
@@ -134,10 +141,8 @@ def from_matrix(
 def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source | Moments:
     """Any kind of data as the weighted rows to fit, or as the summary that it already is."""
     check_missing(missing)
-    if not isinstance(data, Moments):
-        data = open_source(data)
-        if data.is_matrix:
-            data = from_matrix(data)
+    if not isinstance(data, Moments) and (data := open_source(data)).is_matrix:
+        data = from_matrix(data)
     if weights is not None:
         if isinstance(data, Moments):
             raise no_rows_to_weigh()
@@ -149,33 +154,26 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     """The model, and the summary that it came from if its route made one."""
     if options.steps:
         return _fit_after_steps(data, options)
-    k, scale, center, missing, _, ddof, sign, tol, _ = options
-    check_choice("sign", sign, ("max", "sum"))
-    check_not_negative("ddof", ddof)
+    k, center, tol = options.k, bool(options.center), options.tol
+    check_choice("sign", options.sign, ("max", "sum"))
+    check_not_negative("ddof", options.ddof)
     if isinstance(data, Moments) and data.n_rows is None:
         if not center and data.mean.any():
-            raise ValueError("center=False needs the number of rows: pass n_rows to from_matrix")
+            raise unknown_row_count(argument("center", False))
         # Without a count there is no other divisor, and the matrix stands as it was given.
-        options = options._replace(ddof=(ddof := 1))
-    if tol is None:
-        tol = default_tol(data.dtype)
-    else:
-        check_not_negative("tol", tol)
-    rule = k if isinstance(k, str) else None
-    request = Request(
-        None if isinstance(k, str) else k, bool(center), bool(scale), ddof, tol, data.dtype
-    )
-    solution = _solve_if_complete(data, request, missing)
+        options = options._replace(ddof=1)
+    tol = default_tol(data.dtype) if tol is None else tol
+    check_not_negative("tol", tol)
+    rule, k = (k, None) if isinstance(k, str) else (None, k)
+    request = Request(k, center, bool(options.scale), ddof=options.ddof, tol=tol, dtype=data.dtype)
+    solution = _solve_if_complete(data, request, options.missing)
     if solution is None:
         from eckart.solvers.missing.em import solve_incomplete
 
         assert isinstance(data, Source)
         solution = solve_incomplete(data, request, rule, tol_given=options.tol is not None)
-        if rule == "cv":
-            rule = None
-    model = _model(solution, data, options)
-    if rule is not None:
-        model = model.truncate(max(count_by_rule(rule, model, data), 1))
+        rule = None if rule == "cv" else rule
+    model = leading_components(_model(solution, data, options), rule, data)
     return model, solution.spectrum.moments
 
 
@@ -201,42 +199,17 @@ def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -
     return None
 
 
-def count_by_rule(rule: str, model: Model, data: Source | Moments) -> int:
-    """How many components a rule keeps, given the model of all the components of `data`."""
-    shares, n_columns = model.explained, len(model.mean)
-    if rule == "kaiser":
-        return rules.kaiser(shares, int(np.count_nonzero(model.std)))
-    if rule == "broken-stick":
-        return rules.broken_stick(shares, n_columns)
-    if model.n_rows is None:
-        raise ValueError(f'the rule "{rule}" needs the number of rows: pass n_rows to from_matrix')
-    # Weights count rows, but small ones do not make the rows fewer than they are.
-    n_rows = max(round(model.weight), model.n_rows)
-    if rule == "mle":
-        return rules.minka(shares, n_rows, n_columns)
-    if rule == "gavish-donoho":
-        return rules.gavish_donoho(shares, n_rows, n_columns)
-    from eckart.solvers.choose_k import resampling
-
-    if rule == "parallel":
-        deviations = None if model.scaled else model.std
-        return resampling.parallel_analysis(shares, n_rows, n_columns, deviations)
-    if isinstance(data, Moments) or not data.rereadable:
-        raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
-    return resampling.cross_validated_rank(data, model.mean, model.scale)
-
-
 def _model(solution: Solution, data: Source | Moments, options: Options) -> Model:
-    spectrum, standard = solution.spectrum, solution.spectrum.standard
-    spread, centring, count = standard.spread, standard.centring, spectrum.count
+    spectrum, z = solution.spectrum, solution.spectrum.standardised
+    spread, centring, count = z.spread, z.centring, spectrum.count
     values: Array = spectrum.values[:count]
     if not spectrum.accurate:
         # What cannot be told from zero must not be blown up by whitening.
         values = np.where(values > spectrum.errors[:count], values, 0.0)
-    deviations, std = np.sqrt(values / standard.freedom), np.sqrt(spread.squares / standard.freedom)
+    deviations, std = np.sqrt(values / z.dof), np.sqrt(spread.squares / z.dof)
     if spread.unit is not None:
-        deviations, std = deviations * standard.unit, std * spread.unit
-    total, vectors = standard.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
+        deviations, std = deviations * z.unit, std * spread.unit
+    total, vectors = z.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
     divisor = centring.divisor if options.scale else None
     return Model(
         # A few vectors are copied out, so that the model does not keep the others alive.
@@ -256,5 +229,6 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
         scaled=bool(options.scale),
         whiten=bool(options.whiten),
         missing=options.missing,
-        solver=solution.account,
+        solver=solution.description,
+        converged=solution.converged,
     )

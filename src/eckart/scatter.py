@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import EPS64, FLOAT64, Array
+from eckart.messages import argument, for_caller, offered
 from eckart.names import Names, positions_of
 from eckart.numerics.algebra import cholesky_rows, triangular_factor
 from eckart.numerics.rounding import Rounding
@@ -57,7 +58,7 @@ class Spread(NamedTuple):
         if self.unit is None and other.unit is None:
             return None
         # A column of zeros suits any unit.
-        needs = [side.units * ((side.origin != 0) | (side.squares > 0)) for side in (self, other)]
+        needs = [np.where((s.origin != 0) | (s.squares > 0), s.units, 0) for s in (self, other)]
         unit = np.maximum(*needs)
         return np.where(unit > 0, unit, 1.0)
 
@@ -89,8 +90,8 @@ def keeps_small_eigenvalues(gram: Array, rounding: Rounding) -> bool:
 class Moments:
     """The count, mean and covariance of some rows. `a + b` is the summary of both sets of rows.
 
-    The scatter matrix is `gram` plus the products of the rows in `roots`. What squaring would
-    cost its small eigenvalues is kept in the second form.
+    The scatter matrix is `gram` plus the products of the rows in `roots`. Rows are kept as roots
+    where squaring them would lose small eigenvalues.
     """
 
     spread: Spread
@@ -160,7 +161,7 @@ class Moments:
         if not isinstance(other, Moments):
             return NotImplemented
         if not (self.n_rows and other.n_rows):
-            raise ValueError("a matrix can be merged only with its count of rows: pass n_rows")
+            raise unknown_row_count("merging a matrix")
         other = other._matched_to(self)
         unit = self.spread.common_unit(other.spread)
         first, second = self._in_unit(unit), other._in_unit(unit)
@@ -239,8 +240,14 @@ def degrees_of_freedom(weight: float, ddof: float) -> float:
     """The divisor of a variance."""
     if weight <= ddof:
         counted = "1 sample" if weight == 1 else f"a total weight of {weight:g}"
-        raise ValueError(
-            f"a variance needs more rows than ddof={ddof:g}, and the data has {counted}: "
-            "add rows (weights count as rows), or pass ddof=0"
-        )
+        needs, cure = "two rows or more", "add rows"
+        if offered("ddof"):
+            needs = f"more rows than {argument('ddof', ddof)}"
+            cure += f" (weights count as rows), or pass {argument('ddof', 0)}"
+        raise ValueError(f"a variance needs {needs}, and the data has {counted}: {cure}")
     return weight - ddof
+
+
+def unknown_row_count(job: str) -> ValueError:
+    cure = for_caller(python="pass n_rows to from_matrix", command="give --rows")
+    return ValueError(f"{job} needs the number of rows: {cure}")

@@ -193,7 +193,7 @@ def test_what_k_asks_for_is_returned():
 
 def test_the_expected_summary_comes_with_the_model():
     rows, holed = punctured(300, 10, share=0.1)
-    model, moments = fit(prepare(pd.DataFrame(holed)), Options(3, missing="fit"))
+    model, moments = fit(prepare(pd.DataFrame(holed)), Options(k=3, missing="fit"))
     assert moments.columns == model.columns
     np.testing.assert_allclose(moments.std, model.std)
     np.testing.assert_allclose(moments.correlation, np.corrcoef(rows.T), atol=0.04)
@@ -230,6 +230,8 @@ def test_an_unfinished_iteration_says_so(monkeypatch):
         model = fitted(punctured(100, 8)[1], 3)
     assert caught[0].filename == __file__
     assert "not converged" in model.solver
+    assert model.converged is False
+    assert [remark.code for remark in model.truncate(1).remarks] == ["cells-not-converged"]
     assert model.error.min() > 1e-6
 
 

@@ -6,6 +6,7 @@ from scipy import sparse
 from truth import exact, planted
 
 import eckart
+from eckart.arrays import FLOAT32, FLOAT64
 from eckart.solvers.problem import Problem, Request
 from eckart.solvers.refine import refined
 from eckart.solvers.routes import dual_route, gram_route, krylov_route
@@ -36,8 +37,8 @@ STRUCTURES = {
 }
 TALL = {
     **{method: gram_route(method, "") for method in ("int16", "float32", "float64", "qr")},
-    "narrow Lanczos": krylov_route(narrow=True),
-    "wide Lanczos": krylov_route(narrow=False),
+    "float32 Lanczos": krylov_route(dtype=FLOAT32),
+    "float64 Lanczos": krylov_route(dtype=FLOAT64),
 }
 WIDE = {method: dual_route(method) for method in ("int16", "float32", "float64")}
 
@@ -77,7 +78,7 @@ def test_repeated_values(structure, scale):
 def test_sparse_products(density):
     data = sparse.csr_array(np.random.default_rng(0).random((2500, 300)) < density, dtype="f4") / 3
     assert_bounded(data, TALL)
-    lanczos = {f"dual {narrow}": krylov_route(narrow, dual=True) for narrow in (True, False)}
+    lanczos = {f"dual {t}": krylov_route(dtype=t, dual=True) for t in (FLOAT32, FLOAT64)}
     for scale in False, True:
         assert_bounded(data.T.tocsr(), WIDE | lanczos, scale)
 

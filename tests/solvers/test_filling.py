@@ -1,19 +1,27 @@
 import numpy as np
 import pytest
 
+from eckart.results.projection import Projection
 from eckart.solvers.missing import filling, posterior
-from eckart.solvers.missing.filling import fill, filled_rows
-from eckart.solvers.missing.posterior import Factors, Gapped, Posterior
+from eckart.solvers.missing.filling import PcaFiller, fill
+from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior
+
+
+def filled_rows(rows, mean, scale, components, deviations, noise):
+    filler = PcaFiller(components, deviations, noise)
+    return Projection(components, mean, scale=scale).completed(rows, filler)
 
 
 def conditional(row, mean, covariance):
     """The textbook formulas for a normal vector, given its observed cells."""
     gone, seen = np.isnan(row), ~np.isnan(row)
     slopes = covariance[np.ix_(gone, seen)] @ np.linalg.pinv(covariance[np.ix_(seen, seen)], 1e-12)
-    filled, doubt = row.copy(), np.zeros_like(covariance)
+    filled, covariance = row.copy(), np.zeros_like(covariance)
     filled[gone] = mean[gone] + slopes @ (row - mean)[seen]
-    doubt[np.ix_(gone, gone)] = covariance[np.ix_(gone, gone)] - slopes @ covariance[seen][:, gone]
-    return filled, doubt
+    covariance[np.ix_(gone, gone)] = (
+        covariance[np.ix_(gone, gone)] - slopes @ covariance[seen][:, gone]
+    )
+    return filled, covariance
 
 
 def model_and_rows(n, p, k, noise, share=0.3):
@@ -61,25 +69,27 @@ def test_every_route_gives_the_conditional_covariance(shape, route, run_values, 
     monkeypatch.setattr(filling, "_suits_cells", lambda *_: route == "cells")
     monkeypatch.setattr(posterior, "suits_kernel", lambda *_: route == "kernel")
     for module in filling, posterior:
-        monkeypatch.setattr(module, "RUN_VALUES", run_values)
+        monkeypatch.setattr(module, "FILL_RUN_VALUES", run_values)
     factors, rows, weights = random_problem(*shape)
     covariance = factors.loadings @ factors.loadings.T + np.diag(factors.noise)
-    means, doubts = zip(*(conditional(row, factors.mean, covariance) for row in rows), strict=True)
-    gapped = Gapped.taking(rows, weights)
+    means, cov_root = zip(
+        *(conditional(row, factors.mean, covariance) for row in rows), strict=True
+    )
+    masked = MaskedRows.from_nan(rows, weights)
     # The second fill must not mistake the first for observations.
     for _ in range(2):
-        uncertainty = fill(gapped, factors, doubt=True)
-        np.testing.assert_allclose(gapped.values, means, atol=1e-10)
-        np.testing.assert_allclose(uncertainty, np.tensordot(weights, doubts, 1), atol=1e-9)
+        uncertainty = fill(masked, factors, covariance=True)
+        np.testing.assert_allclose(masked.values, means, atol=1e-10)
+        np.testing.assert_allclose(uncertainty, np.tensordot(weights, cov_root, 1), atol=1e-9)
 
 
 @pytest.mark.parametrize("kernel", [False, True])
-def test_the_doubt_about_the_factors(kernel, monkeypatch):
+def test_the_covariance_of_the_factors(kernel, monkeypatch):
     monkeypatch.setattr(posterior, "suits_kernel", lambda *_: kernel)
     factors, rows, weights = random_problem(21, 19, 4)
     whitened = factors.loadings / np.sqrt(factors.noise)[:, None]
     each = [np.linalg.inv(np.eye(4) + whitened[seen].T @ whitened[seen]) for seen in rows == rows]
-    total = Posterior(factors).fill(Gapped.taking(rows, weights), "factors")
+    total = Posterior(factors).fill(MaskedRows.from_nan(rows, weights), "factors")
     np.testing.assert_allclose(total, np.tensordot(weights, each, 1))
 
 

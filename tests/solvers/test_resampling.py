@@ -6,7 +6,7 @@ from scipy import sparse
 
 import eckart
 from eckart.solvers.choose_k import resampling
-from eckart.solvers.choose_k.resampling import cross_validated_rank, parallel_analysis
+from eckart.solvers.choose_k.resampling import parallel_analysis, predictive_rank
 from eckart.sources.opening import open_source
 
 
@@ -37,12 +37,12 @@ def test_planted_ranks_are_found(rule, scale, n, p, rank):
 def test_cross_validation_takes_exact_data_and_missing_cells(noise, missing):
     rows = planted(300, 20, 3, noise)
     rows[np.random.default_rng(1).random(rows.shape) < missing] = np.nan
-    assert cross_validated_rank(open_source(rows), np.nanmean(rows, axis=0), np.ones(20)) == 3
+    assert predictive_rank(rows - np.nanmean(rows, axis=0)) == 3
 
 
 def test_cross_validation_finds_nothing_in_noise():
     rows = planted(300, 12, 0)
-    assert cross_validated_rank(open_source(rows), rows.mean(axis=0), np.ones(12)) == 0
+    assert predictive_rank(rows - rows.mean(axis=0)) == 0
 
 
 def test_cross_validation_samples_all_the_batches():
@@ -53,7 +53,7 @@ def test_cross_validation_samples_all_the_batches():
 
 def test_a_sample_is_bounded_and_even():
     rows = np.arange(50_000.0)[:, None]
-    sample = open_source(np.split(rows, [100, 5000, 40_000])).reduce(resampling.Sample.of).rows
+    sample = open_source(np.split(rows, [100, 5000, 40_000])).reduce(resampling.RowSample.of).rows
     assert len(sample) == resampling.SAMPLE_ROWS
     assert np.abs(sample[:, 0] - np.linspace(0, 50_000, len(sample))).max() < 2000
 

@@ -146,7 +146,7 @@ def forced(route, dtype):
         "gram": [gram_route(dtype, "forced")],
         "qr": [gram_route("qr", "forced")],
         "dual": [dual_route(dtype)],
-        "krylov": [krylov_route(dtype == "float32")],
+        "krylov": [krylov_route(dtype=np.dtype(dtype))],
     }[route]
 
 
@@ -210,7 +210,7 @@ def test_every_source_and_route_gives_the_dense_answer(name, route, dtype, tmp_p
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("options", OPTIONS.values(), ids=OPTIONS)
 def test_lanczos_on_the_rows_side_gives_the_dense_answer(name, dtype, options, monkeypatch):
-    route = krylov_route(dtype == "float32", dual=True)
+    route = krylov_route(dtype=np.dtype(dtype), dual=True)
     monkeypatch.setattr(plan, "plan", lambda problem: iter([route]))
     values = rows((420, 700), dtype)
     if "weights" in options:

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.decompose import K, Options, count_by_rule, fit
+from eckart.decompose import K, Options, fit
 from eckart.messages import Remark
 from eckart.names import column_names
 from eckart.remarks import named, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
+from eckart.solvers.choose_k.rules import count_by_rule
 from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
 from eckart.system.memory import require_memory

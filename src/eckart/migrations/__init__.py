@@ -8,13 +8,13 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from eckart.files.container import FORMAT, Record
-from eckart.migrations import applications, interpret, variants
+from eckart.migrations import applications, core, interpret, variants
 
 Fields: TypeAlias = dict[str, Any]
 
 # For each format, and each kind that has changed since, the function that updates its fields.
 MIGRATIONS: dict[int, dict[str, Callable[[Fields], Fields]]] = {
-    1: interpret.FROM_1 | variants.FROM_1 | applications.FROM_1,
+    1: {"pca": core.model_from_1} | interpret.FROM_1 | variants.FROM_1 | applications.FROM_1,
 }
 
 

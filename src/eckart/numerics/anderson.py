@@ -1,4 +1,4 @@
-"""Alternating least squares, hurried along by Anderson's extrapolation, or else by momentum."""
+"""Anderson acceleration of a fixed-point iteration, and alternating least squares with it."""
 
 from collections.abc import Callable
 from itertools import accumulate, pairwise
@@ -10,8 +10,33 @@ from eckart.arrays import Array
 
 Sweep: TypeAlias = Callable[[list[Array]], tuple[list[Array], float]]
 
-# The earlier sweeps from which the next start is extrapolated.
-MEMORY = 5
+
+class Anderson:
+    """The latest steps of an iteration x -> g(x), whose residual is g(x) - x.
+
+    Attributes:
+        count: the steps recorded since the last restart. Set it to 0 to restart.
+    """
+
+    def __init__(self, point: Array, image: Array, memory: int, ridge: float) -> None:
+        self.image, self.residual, self.count, self._ridge = image, image - point, 0, ridge
+        self._image_steps, self._residual_steps = np.empty((2, memory, len(point)))
+        self._gram = np.zeros((memory, memory))
+
+    def record(self, point: Array, image: Array) -> None:
+        residual, slot = image - point, self.count % len(self._gram)
+        self.last_step = np.subtract(image, self.image, out=self._image_steps[slot])
+        np.subtract(residual, self.residual, out=self._residual_steps[slot])
+        self.image, self.residual, self.count = image, residual, self.count + 1
+        held = self._residual_steps[: self.count]
+        self._gram[slot, : self.count] = self._gram[: self.count, slot] = held.dot(held[slot])
+
+    def correction(self) -> Array:
+        """What to add to the latest image, for the least residual that the steps predict."""
+        held = slice(self.count)
+        normal = guarded(self._gram[held, held].copy(), self._ridge)
+        weights = np.linalg.solve(normal, -self._residual_steps[held].dot(self.residual))
+        return weights.dot(self._image_steps[held])
 
 
 class Descent:
@@ -25,48 +50,37 @@ class Descent:
         self._parts = [slice(*ends) for ends in pairwise(accumulate(map(len, start), initial=0))]
         self.state, self.loss = sweep(start)
         self.sweeps, self.converged, self._gains = 1, False, (np.inf, np.inf)
-        self._point = np.concatenate(self.state, axis=None)
-        self._residual = self._point - np.concatenate(start, axis=None)
-        # How the point and the sweep's residual changed in each of the last sweeps of this run.
-        self._moves, self._changes = np.empty((2, MEMORY, len(self._point)))
-        self._products, self._run = np.zeros((MEMORY, MEMORY)), 0
+        point, image = (np.concatenate(state, axis=None) for state in (start, self.state))
+        self._history = Anderson(point, image, memory=5, ridge=1e-10)
 
     def until(self, tol: float, most: int) -> Self:
         """Go on until two sweeps in a row gain under `tol` of the loss, or to `most` in all."""
-        while self.sweeps < most and not self._has_settled(tol):
+        while self.sweeps < most and not self._has_converged(tol):
             self._step()
-        self.converged = self._has_settled(tol)
+        self.converged = self._has_converged(tol)
         return self
 
-    def _has_settled(self, tol: float) -> bool:
+    def _has_converged(self, tol: float) -> bool:
         return max(self._gains) <= tol * self.loss + self._floor
 
     def _step(self) -> None:
-        start = self._point + self._push() if self._run else self._point
+        history = self._history
+        start = history.image + self._extrapolation() if history.count else history.image
         stacked = start.reshape(-1, *self.state[0].shape[1:])
         state, loss = self._sweep([stacked[part] for part in self._parts])
         self.sweeps += 1
-        if self._run and not loss <= self.loss:
-            self._run = 0
+        if history.count and not loss <= self.loss:
+            history.count = 0
             return
-        point = np.concatenate(state, axis=None)
-        residual, slot = point - start, self._run % MEMORY
-        np.subtract(point, self._point, out=self._moves[slot])
-        np.subtract(residual, self._residual, out=self._changes[slot])
-        self._point, self._residual, self._run = point, residual, self._run + 1
+        history.record(start, np.concatenate(state, axis=None))
         self._gains, self.state, self.loss = (self._gains[1], self.loss - loss), state, loss
 
-    def _push(self) -> Array:
-        """The blend of the last moves that should leave the least residual."""
-        run, last = self._run, (self._run - 1) % MEMORY
-        changes = self._changes[:run]
-        self._products[last, :run] = self._products[:run, last] = changes.dot(changes[last])
-        normal = guarded(self._products[:run, :run].copy(), 1e-10)
-        push = np.linalg.solve(normal, -changes.dot(self._residual)).dot(self._moves[:run])
-        if push.dot(self._residual) > 0:
-            return push
-        # That leads back, to a saddle. Momentum leads on through flat ground.
-        return run / (run + 2) * self._moves[last]
+    def _extrapolation(self) -> Array:
+        history = self._history
+        if (correction := history.correction()).dot(history.residual) > 0:
+            return correction
+        # Anderson's step opposes the sweep's, as it does near a saddle point: use momentum instead.
+        return history.count / (history.count + 2) * history.last_step
 
 
 def guarded(normals: Array, ridge: float = 1e-14) -> Array:

@@ -20,30 +20,26 @@ class Ritz(NamedTuple):
     Attributes:
         errors: how far each value may lie from its eigenvalue.
         residuals: the norm of operator @ vector - value * vector, for each pair.
-        beyond: an estimate, from above, of the eigenvalues that were not found.
+        next_value: an upper estimate of the largest eigenvalue that was not found.
     """
 
     values: Array
     vectors: Array
     errors: Array
     residuals: Array
-    beyond: float
+    next_value: float
     products: int = 0
     converged: bool = True
 
     def scaled(self, factor: float) -> "Ritz":
         """The same for the operator times a factor."""
-        return self._replace(
-            values=self.values * factor,
-            errors=self.errors * factor,
-            residuals=self.residuals * factor,
-            beyond=self.beyond * factor,
-        )
+        names = "values", "errors", "residuals", "next_value"
+        return self._replace(**{name: getattr(self, name) * factor for name in names})
 
 
-def ritz_errors(values: Array, residuals: Array, beyond: float) -> Array:
+def ritz_errors(values: Array, residuals: Array, next_value: float) -> Array:
     """A Ritz value errs by its residual at most, and by its square over any gap below it."""
-    gaps = values - beyond
+    gaps = values - next_value
     return residuals * (2 * residuals / np.maximum(gaps, 2 * residuals + np.finfo(float).tiny))
 
 
@@ -67,7 +63,7 @@ def lanczos(
     block: int = 16,
     budget: float = 20_000,
     rival: float = np.inf,
-    carried: float = 0.0,
+    shift_norm: float = 0.0,
 ) -> Ritz:
     """The `count` leading eigenpairs of the operator that `product` applies to each row.
 
@@ -75,14 +71,14 @@ def lanczos(
         product: maps (block, size) rows of `dtype`. Its norm should be within 1e±15.
         tol: the relative error at which an eigenvalue has converged.
         budget: the most vectors to multiply before giving up.
-        rival: how many of those another method would cost. It gives up once that looks cheaper.
-        carried: the norm of whatever `product` adds and subtracts again, and so rounds with.
+        rival: another method's cost in such products. It stops once that looks cheaper.
+        shift_norm: the norm of what `product` adds and subtracts again, which adds rounding.
     """
     while True:
         with single_threaded_blas():
-            iteration = _Iteration(product, size, count, dtype, block, carried)
-            ritz, hiding = iteration.run(tol, budget, rival)
-        if not hiding or size < len(ritz.values) + 8 * block:
+            iteration = _KrylovBasis(product, size, count, dtype, block, shift_norm)
+            ritz, may_miss = iteration.run(tol, budget, rival)
+        if not may_miss or size < len(ritz.values) + 8 * block:
             return ritz
         block *= 2
 
@@ -91,17 +87,18 @@ class _Progress(NamedTuple):
     """Where an iteration stands.
 
     Attributes:
-        crowd: where the first cluster as large as a block starts.
+        cluster: where the first cluster as large as a block starts.
         distance: the largest ratio of an error to its goal.
     """
 
+    residuals: Array
     errors: Array
-    beyond: float
-    crowd: int
+    next_value: float
+    cluster: int
     distance: float
 
 
-class _Iteration:
+class _KrylovBasis:
     """An orthonormal basis, and the operator's projection on it."""
 
     def __init__(
@@ -111,25 +108,25 @@ class _Iteration:
         count: int,
         dtype: np.dtype[Any],
         block: int,
-        carried: float,
+        shift_norm: float,
     ) -> None:
-        self.product, self.count, self.block, self.carried = product, count, block, carried
+        self.product, self.count, self.block, self.shift_norm = product, count, block, shift_norm
         self.returned = count + spare_count(count)
         self.capacity = min(basis_size(count, block), size - block)
         self.random, self.identity = np.random.default_rng(0), np.eye(block)
         self.basis = np.empty((self.capacity + block, size), dtype)
         self.projection = np.zeros((self.capacity, self.capacity))
-        self.filled = self.coupled = 0
+        self.filled = self.coupled = self.products = 0
         # For each wanted pair, the wanted ones within a block of it.
         self.windows = np.minimum(np.arange(count)[:, None] + np.arange(block), count - 1)
-        self.basis[:block] = self._following(self._random_rows(block))[0]
+        self.basis[:block] = self._next_block(self._random_rows(block))[0]
 
     def run(self, tol: float, budget: float, rival: float) -> tuple[Ritz, bool]:
         """The result, and whether a wider block might find eigenvalues that this one cannot."""
-        products, due, last_check = 0, self.returned + self.block, (0, np.inf)
+        self.tol, due, last_check = tol, self.returned + self.block, (0, np.inf)
         while True:
             leftover = self._step()
-            products += self.block
+            self.products = products = self.products + self.block
             full = self.filled + self.block > self.capacity
             if products < due and not full:
                 continue
@@ -139,11 +136,11 @@ class _Iteration:
             values = np.maximum(values, 0)
             newest = rotation[: self.returned, -self.block :]
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))
-            progress = self._progress(values, residuals, tol)
+            progress = self._progress(values, residuals)
             left = _products_left(last_check, products, progress.distance)
-            outdone = _is_outdone(products, left, rival)
-            if progress.distance <= 1 or products >= budget or outdone:
-                return self._finish(values, rotation, residuals, progress, tol, products)
+            give_up = _should_give_up(products, left, rival)
+            if progress.distance <= 1 or products >= budget or give_up:
+                return self._finish(values, rotation, progress)
             # A check costs about as much as a step.
             steps = 2 if left == np.inf else min(max(int(left / self.block / 2), 1), 6)
             due = products + self.block * steps
@@ -153,52 +150,46 @@ class _Iteration:
 
     def _noise(self, largest: float) -> float:
         """Measured on many spectra, rounding moves a vector's image by up to three times this."""
-        return epsilon(self.basis.dtype) * (largest * (largest + self.carried)) ** 0.5
+        return epsilon(self.basis.dtype) * (largest * (largest + self.shift_norm)) ** 0.5
 
-    def _progress(self, values: Array, residuals: Array, tol: float) -> _Progress:
+    def _progress(self, values: Array, residuals: Array) -> _Progress:
         kept, noise = values[: self.returned], self._noise(values[0])
-        beyond = float((kept + residuals)[self.count :].min())
-        errors = ritz_errors(kept, residuals, beyond)
-        goals = np.maximum(tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), beyond))
+        next_value = float((kept + residuals)[self.count :].min())
+        errors = ritz_errors(kept, residuals, next_value)
+        goals = np.maximum(
+            self.tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), next_value)
+        )
         # A block finds no more members of a tight cluster than it has vectors. So where that many
         # values tie, the gap below them may be false, and each is an average over the cluster.
-        blur = residuals[self.windows].max(axis=1)
+        near_residual = residuals[self.windows].max(axis=1)
         spans = values[: self.count] - values[self.block - 1 :][: self.count]
-        crowded = np.flatnonzero(spans <= 8 * (blur + noise))
-        crowd = int(crowded[0]) if crowded.size else self.returned
-        if crowded.size:
+        clustered = np.flatnonzero(spans <= 8 * (near_residual + noise))
+        cluster = int(clustered[0]) if clustered.size else self.returned
+        if clustered.size:
             dilution = (self.basis.shape[1] / self.block) ** 0.5
-            errors[crowd:] = np.maximum(errors[crowd:], dilution * blur[crowd])
-            goals[crowd:] = np.maximum(goals[crowd:], dilution * noise)
+            errors[cluster:] = np.maximum(errors[cluster:], dilution * near_residual[cluster])
+            goals[cluster:] = np.maximum(goals[cluster:], dilution * noise)
         distance = float((errors / (goals + 1e-300))[: self.count].max())
-        return _Progress(errors, beyond, crowd, distance)
+        return _Progress(residuals, errors, next_value, cluster, distance)
 
-    def _finish(
-        self,
-        values: Array,
-        rotation: Array,
-        residuals: Array,
-        progress: _Progress,
-        tol: float,
-        products: int,
-    ) -> tuple[Ritz, bool]:
-        errors, beyond, crowd, distance = progress
+    def _finish(self, values: Array, rotation: Array, progress: _Progress) -> tuple[Ritz, bool]:
+        residuals, errors, next_value, cluster, distance = progress
         kept, noise, size = values[: self.returned], self._noise(values[0]), self.basis.shape[1]
-        rounding = 8 * np.sqrt(kept * (values[0] + self.carried)) + (16 + size**0.5) * kept
+        rounding = 8 * np.sqrt(kept * (values[0] + self.shift_norm)) + (16 + size**0.5) * kept
         errors = errors + epsilon(self.basis.dtype) * rounding + 2 * noise
         errors += eigensolver_error(values[0], self.filled)
-        hiding = False
-        if crowd < self.count:
+        may_miss = False
+        if cluster < self.count:
             # Unseen members of the cluster would push every later value down the list.
-            below = kept[crowd] - kept[crowd:]
+            below = kept[cluster] - kept[cluster:]
             last = self.count - 1
-            hiding = below[last - crowd] > max(tol / 2 * kept[last], 2 * errors[last])
-            beyond = kept[crowd] + errors[crowd]
-            errors[crowd:] += below
+            may_miss = below[last - cluster] > max(self.tol / 2 * kept[last], 2 * errors[last])
+            next_value = kept[cluster] + errors[cluster]
+            errors[cluster:] += below
         vectors, converged = self._combined(rotation[: self.returned]), distance <= 1
         residuals = np.hypot(residuals, 3 * noise)
-        ritz = Ritz(kept, vectors, errors, residuals, beyond + 4 * noise, products)
-        return ritz._replace(converged=converged and not hiding), converged and hiding
+        ritz = Ritz(kept, vectors, errors, residuals, next_value + 4 * noise, self.products)
+        return ritz._replace(converged=converged and not may_miss), converged and may_miss
 
     def _step(self) -> Array:
         """Add a block to the basis, and return the Gram matrix of what its image leaves."""
@@ -210,10 +201,10 @@ class _Iteration:
         self.projection[new, near], self.projection[near, new] = overlaps, overlaps.T
         self.projection[new, new] = (overlaps[:, -self.block :] + self.projection[new, new]) / 2
         self.coupled = new.start
-        self.basis[self.filled : self.filled + self.block], leftover = self._following(image)
+        self.basis[self.filled : self.filled + self.block], leftover = self._next_block(image)
         return leftover
 
-    def _following(self, rows: Array) -> tuple[Array, Array]:
+    def _next_block(self, rows: Array) -> tuple[Array, Array]:
         """Orthonormal rows, at right angles to the basis, that span `rows`; their Gram matrix."""
         gram = given = _gram(rows)
         for attempt in range(12):
@@ -261,8 +252,8 @@ def _products_left(last_check: tuple[int, float], products: int, distance: float
     return math.log(distance) / math.log(earlier_distance / distance) * (products - earlier)
 
 
-def _is_outdone(products: int, left: float, rival: float) -> bool:
-    """Whether to give way. Convergence quickens as it goes, so `left` is usually too high."""
+def _should_give_up(products: int, left: float, rival: float) -> bool:
+    """Whether the other method looks cheaper. Convergence speeds up, so `left` is usually too high."""
     hopeless, nearly_done = 5 * rival < left < np.inf, left < 1.5 * rival
     return hopeless or products >= (2 if nearly_done else 1) * rival
 

@@ -10,7 +10,7 @@ import numpy as np
 from eckart.arrays import CACHED_VALUES, EPS64, Array, slices
 
 # A block's sum of 512 equal terms drifts one way by about this many unit roundoffs, and by four
-# times as many at worst. Only an eigenvalue that is one such sum can feel the worst.
+# times as many at worst. Only an eigenvalue that is one such sum meets the worst case.
 DRIFT = 128
 # An int16 column has norm 32,000 in a block of 512 rows, and rounding adds 1/4 to each square.
 INT16_BIAS = 1.3e-7
@@ -58,30 +58,30 @@ class Rounding(NamedTuple):
     def value_errors(self, values: Array, vectors: Array) -> Array:
         """How far each eigenvalue is moved.
 
-        The entries' errors are independent, so an eigenvector feels those of the columns that it
-        draws on. That is why columns in small units keep their digits beside large ones.
+        The entries' errors are independent, so an eigenvalue takes those of the columns that its
+        vector draws on. That is why columns in small units keep their digits beside large ones.
         """
-        felt = _felt(vectors, self.squares)
-        errors = self.relative * (felt + 3 * values)
+        level = mean_along(vectors, self.squares)
+        errors = self.relative * (level + 3 * values)
         if self.steps is not None:
-            deviation = np.sqrt(values * _felt(vectors, self.steps**2))
-            errors += INT16_DEVIATIONS * deviation + INT16_BIAS * felt
+            deviation = np.sqrt(values * mean_along(vectors, self.steps**2))
+            errors += INT16_DEVIATIONS * deviation + INT16_BIAS * level
         if self.steps is not None or self.relative > 1e-9:
             errors *= 1 + _neighbours(values, errors) / 8
         return errors
 
     def residuals(self, values: Array, vectors: Array) -> Array:
         """The norm of (exact matrix - computed matrix) @ vector, for each eigenvector."""
-        felt = _felt(vectors, self.squares)
-        norms = self.relative / 2 * np.sqrt(felt) * np.sqrt(max(values[0], self.squares.max()))
+        level = mean_along(vectors, self.squares)
+        norms = self.relative / 2 * np.sqrt(level) * np.sqrt(max(values[0], self.squares.max()))
         if self.steps is not None:
             steps = self.steps**2
-            norms += np.sqrt(values * steps.sum() + self.squares.sum() * _felt(vectors, steps))
-            norms += INT16_BIAS * felt
+            norms += np.sqrt(values * steps.sum() + self.squares.sum() * mean_along(vectors, steps))
+            norms += INT16_BIAS * level
         return norms
 
 
-def _felt(vectors: Array, amounts: Array) -> Array:
+def mean_along(vectors: Array, amounts: Array) -> Array:
     """Each vector's mean of the columns' amounts, weighted by its squared entries."""
     if vectors.size <= CACHED_VALUES:
         return (vectors * vectors) @ amounts
@@ -114,5 +114,5 @@ def singular_value_errors(values: Array, reach: Array | float) -> Array:
     `reach` is the size of the numbers that each singular value was computed from.
     """
     roots = np.sqrt(values)
-    slip = EPS64 * (8 * reach + 16 * roots)
-    return slip * (2 * roots + slip)
+    error = EPS64 * (8 * reach + 16 * roots)
+    return error * (2 * roots + error)

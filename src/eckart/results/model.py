@@ -1,5 +1,6 @@
 """The result of a principal component analysis."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -8,8 +9,9 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import Missing, check_k
-from eckart.messages import Remark
+from eckart.messages import Remark, argument, counted
 from eckart.names import Names, column_names
+from eckart.remarks import named, remark
 from eckart.results.decomposition import Decomposition, or_one_row, variance_grid
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Grid, Summary
@@ -39,6 +41,7 @@ class Model(Decomposition):
         n_rows: the rows that were used; None for a matrix that was given without it.
         weight: their total weight.
         solver: which route ran, and why.
+        fit_remarks: those of the `remarks` that the other fields do not tell.
         steps: what is done to a row before it is centred.
         input_columns, n_inputs: the names and the number of the columns before the steps, if any.
     """
@@ -63,7 +66,7 @@ class Model(Decomposition):
     missing: Missing
     solver: str
     converged: bool = True
-    remarks: tuple[Remark, ...] = ()
+    fit_remarks: tuple[Remark, ...] = ()
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
@@ -91,6 +94,15 @@ class Model(Decomposition):
         """The standard deviation along an average direction that was not kept."""
         k, p = self.components.shape
         return self.total_deviation * (self.unexplained / max(p - k, 1)) ** 0.5
+
+    @cached_property
+    def remarks(self) -> tuple[Remark, ...]:
+        """Found only when asked for, so that a small fit does not pay for them."""
+        found = [*self.fit_remarks, *self.tie_notes()]
+        if self.centred and not self.std.all():
+            names = column_names(self.columns, len(self.std))
+            found.insert(0, remark("constant", named(names, self.std == 0)))
+        return (*found,) if self.converged else (remark("cells-not-converged"), *found)
 
     @property
     def plot(self) -> "ModelPlots":
@@ -151,8 +163,8 @@ class Model(Decomposition):
             count = count if self.unexplained else min(count, held)
         if not isinstance(count, int) or count > held:
             raise ValueError(
-                f"cannot truncate to k={k!r}: the model has {held} components, which explain "
-                f"{self.explained.sum():.2%}; ask for less, or fit again with a larger k"
+                f"cannot truncate to {argument('k', k)}: the model has {held} components, which "
+                f"explain {self.explained.sum():.2%}; ask for less, or fit again with more"
             )
         return replace(
             self,
@@ -187,35 +199,25 @@ class Model(Decomposition):
                 ".4f" if ordinary else ".4g",
             ),
         ]
-        title = f"PCA of the {matrix}: {rows}{p:,} column{'s' * (p != 1)}, {k:,} kept"
-        return Summary(title, grids, self._notes())
-
-    def tie_notes(self) -> list[str]:
-        """A sentence on the eigenvalues that are equal within their errors, if any are."""
-        larger, smaller = self.deviations[:-1], self.deviations[1:]
-        blur = np.maximum(self.error[:-1] + self.error[1:], 1e-12)
-        tied = np.flatnonzero((larger - smaller <= blur * larger) & (smaller > 0))
-        pairs = [f"{self.names[i]} and {self.names[i + 1]}" for i in tied[:3]]
-        listed = ", ".join(pairs + ["..."] * (tied.size > 3))
-        sentence = f"Eigenvalues tie ({listed}): no direction is special among tied components."
-        return [sentence] if pairs else []
-
-    def _filled(self, rows: Array) -> Array:
-        from eckart.solvers.missing.filling import filled_rows
-
-        return filled_rows(
-            rows, self.mean, self.scale, self.components, self.deviations, self.noise_deviation
-        )
-
-    def _notes(self) -> list[str]:
-        notes = []
-        names = column_names(self.columns, len(self.mean))
-        if self.centred and (constant := np.flatnonzero(self.std == 0)).size:
-            listed = ", ".join(str(names[j]) for j in constant[:10])
-            more = f" and {constant.size - 10:,} more" if constant.size > 10 else ""
-            notes.append(f"Constant, and so without effect: {listed}{more}.")
-        notes += self.tie_notes()
-        notes.append(
+        title = f"PCA of the {matrix}: {rows}{counted(p, 'column')}, {k:,} kept"
+        error = (
             f"Estimated relative error of the eigenvalues: at most {self.error.max(initial=0):.0e}."
         )
-        return [*notes, f"Solver: {self.solver}."]
+        return Summary(title, grids, [*self.remarks, error, f"Solver: {self.solver}."])
+
+    def tie_notes(self) -> list[Remark]:
+        """A remark on the eigenvalues that are equal within their errors, if any are."""
+        larger, smaller = self.deviations[:-1], self.deviations[1:]
+        slack = np.maximum(self.error[:-1] + self.error[1:], 1e-12)
+        pairs = np.flatnonzero((larger - smaller <= slack * larger) & (smaller > 0))
+        tied = tuple(self.names[i] for i in sorted({*pairs, *pairs + 1}))
+        return [remark("eigenvalues-tie", tied)] if tied else []
+
+    def _filled(self, rows: Array) -> Array:
+        return self.projection.completed(rows, self._filler)
+
+    @cached_property
+    def _filler(self) -> Callable[[Array], Array]:
+        from eckart.solvers.missing.filling import PcaFiller
+
+        return PcaFiller(self.components, self.deviations, self.noise_deviation)

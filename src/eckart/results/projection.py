@@ -93,6 +93,18 @@ class Projection:
         """(n, p) the rows in float64: stepped, filled, centred and scaled. No cell is checked."""
         return self._standardised(self._filled(self.after_steps(block)))
 
+    def completed(self, rows: Array, impute: Callable[[Array], Array]) -> Array:
+        """A copy of rows that have been through the steps, with each NaN replaced.
+
+        `impute` does the same for centred and scaled rows.
+        """
+        filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
+        if (incomplete := np.flatnonzero(np.isnan(filled).any(axis=1))).size:
+            given = filled[incomplete]
+            expected = impute(self._standardised(given)) * (1 if self.scale is None else self.scale)
+            filled[incomplete] = np.where(np.isnan(given), expected + self.mean, given)
+        return filled
+
     def split(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and the (n, p) residuals of the standardised rows."""
         return self.split_rows(self._filled(self.after_steps(block)))

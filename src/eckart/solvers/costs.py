@@ -8,11 +8,11 @@ ARITHMETIC = {"float64": 1.0, "float32": 0.45, "int16": 0.25}
 # Starting and ending a stage takes Python about half a millisecond, whatever its size.
 SETTING_UP = 1e8
 # On a matrix, whose products are cheap, Lanczos goes well past the tolerance: this much longer.
-MATRIX_PATIENCE = 1.5
+MATRIX_FACTOR = 1.5
 
 
 def eigen_cost(size: int, count: int) -> float:
-    """Tridiagonalise, find the wanted pairs, and carry the vectors back."""
+    """Tridiagonalise, find the wanted pairs, and transform the vectors back."""
     found = min(count + spare_count(count), size)
     return size * (size * (2.3 * size + 900 + 2 * found) + 700 * found)
 
@@ -30,7 +30,7 @@ def lanczos_step_cost(size: int, count: int, product_cost: float, block: int = 1
 
 def matrix_lanczos_cost(size: int, count: int, products: float) -> float:
     """Lanczos on a matrix in memory, where that on the data would take so many products."""
-    return MATRIX_PATIENCE * products * lanczos_step_cost(size, count, 6.0 * size * size)
+    return MATRIX_FACTOR * products * lanczos_step_cost(size, count, 6.0 * size * size)
 
 
 def refining_cost(costs: Costs, count: int) -> float:

@@ -16,14 +16,14 @@ from eckart.system.threads import single_threaded_blas
 
 
 def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:
-    standard, request = problem.standard, problem.request
+    z, request = problem.standardised, problem.request
     arithmetic = arithmetic if problem.suits_float32() else "float64"
     dtype = FLOAT64 if arithmetic == "float64" else FLOAT32
-    block, centring = problem.source.prepared(standard.centring, dtype, passes=2)
+    block, centring = problem.source.prepared(z.centring, dtype, passes=2)
     assert isinstance(block, Block)
     with single_threaded_blas(block.n_rows**2 * block.n_columns):
         gram, rounding, method = _row_gram(block, centring, arithmetic, request.center)
-        found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", standard, request)
+        found = matrix_spectrum(gram, rounding, f"dual Gram matrix ({method})", z)
         dtype = np.promote_types(dtype, block.dtype)
         return with_components(found, problem, block, centring, dtype)
 

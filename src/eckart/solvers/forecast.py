@@ -1,6 +1,6 @@
-"""Forecasts from a few rows: how narrow the arithmetic may be, and what count a share takes.
+"""Forecasts from a few rows: how low the precision may be, and what count a share takes.
 
-A wrong forecast costs time and never accuracy, since every result is judged afterwards.
+A wrong forecast costs time and never accuracy, since every result is checked afterwards.
 """
 
 import numpy as np
@@ -22,8 +22,8 @@ from eckart.system.threads import single_threaded_blas
 
 # Below this many operations, about a millisecond, a guess is as good as a forecast.
 WORTH_FORECASTING = 1.5e8
-# Narrow arithmetic meets no tighter tolerance than this without being refined.
-NARROW_TOL = 1e-6
+# Arithmetic in float32 or int16 meets no tighter tolerance than this without being refined.
+FLOAT32_TOL = 1e-6
 # On pure noise Lanczos takes this many times as long as usual.
 FLAT = 2.4
 SHARE_ROWS = 192
@@ -32,14 +32,14 @@ SAMPLED_COLUMNS = 384
 
 
 def choose_arithmetic(problem: Problem, costs: Costs, dual: bool) -> Arithmetic:
-    """The narrowest arithmetic in which a Gram matrix is likely to meet the tolerance."""
+    """The cheapest arithmetic in which a Gram matrix is likely to meet the tolerance."""
     source, request = problem.source, problem.request
     forming = costs.row_gram if dual else costs.gram
     n_rows = source.n_rows or 100 * source.n_columns
     size, terms = (n_rows, source.n_columns) if dual else (source.n_columns, n_rows)
     count = request.k if isinstance(request.k, int) else size
     refining_pays = ARITHMETIC["float32"] * forming + refining_cost(costs, count) < 0.8 * forming
-    if forming < costs.read or not (request.tol >= NARROW_TOL or refining_pays):
+    if forming < costs.read or not (request.tol >= FLOAT32_TOL or refining_pays):
         return "float64"
     if forming < WORTH_FORECASTING:
         # The first few eigenvalues are seldom so small that float32 fails them.
@@ -83,7 +83,7 @@ def forecast_products(problem: Problem, count: int, affordable: float) -> float:
     return min(usual, with_spares(count) + 16 * steps)
 
 
-def suits_narrow_lanczos(problem: Problem, count: int, affordable: float) -> bool:
+def suits_float32_lanczos(problem: Problem, count: int, affordable: float) -> bool:
     """Whether products in float32 are likely to leave residuals that one refinement can square."""
     shares = _sampled_shares(problem, 2 * count + 32, affordable)
     steepness = 10.0
@@ -123,7 +123,7 @@ def _shares_of(rows: Array | None, n_rows: int, request: Request) -> Array | Non
     if rows is None or len(rows) < n_rows:
         return None
     with np.errstate(all="ignore"):
-        rows = rows - rows.mean(axis=0) * request.center
+        rows = rows - (rows.mean(axis=0) if request.center else 0)
         if request.scale:
             norms = np.sqrt(np.einsum("ij,ij->j", rows, rows))
             rows /= np.where(norms > 0, norms, 1)

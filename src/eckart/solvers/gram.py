@@ -10,13 +10,13 @@ from eckart.numerics.dense_products import project
 from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors, spare_count
 from eckart.numerics.rounding import Rounding, eigensolver_error
 from eckart.scatter import Moments
-from eckart.solvers.costs import MATRIX_PATIENCE, eigen_cost, expected_products, matrix_lanczos_cost
+from eckart.solvers.costs import MATRIX_FACTOR, eigen_cost, expected_products, matrix_lanczos_cost
 from eckart.solvers.problem import (
     Request,
     Spectrum,
-    Standard,
+    Standardised,
     can_refine,
-    judged,
+    checked_spectrum,
     standardise,
     wanted_count,
     with_spares,
@@ -28,69 +28,62 @@ from eckart.system.threads import product, single_threaded_blas
 QUICK_SVD = 256
 
 
-def moments_spectrum(moments: Moments, request: Request, *, last_chance: bool) -> Spectrum:
-    """The best that a summary gives; with `last_chance`, whatever that costs."""
-    standard = standardise(moments.spread, request)
-    n_columns = len(standard.spread.origin)
+def moments_spectrum(moments: Moments, request: Request, *, is_last_route: bool) -> Spectrum:
+    """Eigenpairs of the scatter matrix, or by the slower SVD of its root if they miss `tol`.
+
+    Unless this `is_last_route`, the SVD is tried only where another pass would cost more.
+    """
+    z = standardise(moments.spread, request)
     matrix, rounding = moments.gram, moments.rounding
     if matrix is None or rounding is None:
-        return svd_spectrum(moments, standard, request)._replace(moments=moments)
+        return svd_spectrum(moments, z)._replace(moments=moments)
     if rows := root_rows(moments, request.center):
         root = np.vstack(rows)
         matrix = matrix + product(root.T, root)
         rounding = rounding.plus_products(np.einsum("ij,ij->j", root, root))
-    if (factor := standard.factor) is not None:
+    if (factor := z.factor) is not None:
         matrix, rounding = matrix * factor * factor[:, None], rounding.scaled(factor)
-    found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", standard, request)
-    if last_chance:
-        unsure = not found.accurate or not knows_remainder(found, request)
+    found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", z)
+    if is_last_route:
+        unsure = not found.accurate or not knows_remainder(found)
     else:
-        unsure = not found.accurate and 2 * found.count > n_columns
+        unsure = not found.accurate and 2 * found.count > len(matrix)
     # An ordinary SVD may do no better, but Jacobi's does where columns differ in their units.
-    missed = n_columns <= QUICK_SVD and found.relative.max(initial=0) > request.tol
+    missed = len(matrix) <= QUICK_SVD and found.relative.max(initial=0) > request.tol
     if (unsure or missed) and rounding.relative < 1e-9:
         # A singular Gram matrix has no Cholesky factor, and nothing more to give.
         with suppress(np.linalg.LinAlgError):
-            sturdier = svd_spectrum(moments, standard, request)
-            if unsure or not found.accurate or sturdier.relative.max() < found.relative.max():
-                found = sturdier
+            by_svd = svd_spectrum(moments, z)
+            if unsure or not found.accurate or by_svd.relative.max() < found.relative.max():
+                found = by_svd
     return found._replace(moments=moments)
 
 
-def matrix_spectrum(
-    matrix: Array, rounding: Rounding, route: str, standard: Standard, request: Request
-) -> Spectrum:
+def matrix_spectrum(matrix: Array, rounding: Rounding, route: str, z: Standardised) -> Spectrum:
     """The leading eigenpairs of a Gram matrix that was formed with this rounding."""
     with single_threaded_blas(len(matrix) ** 3 * 16):
-        ritz = _by_lanczos(matrix, standard, request) or _by_reduction(matrix, standard, request)
-        return _judged_pairs(matrix, ritz, rounding, route, standard, request)
+        ritz = _by_lanczos(matrix, z) or _by_reduction(matrix, z)
+        for polish in False, True:
+            ritz = _polished(matrix, ritz) if polish else ritz
+            values, vectors = ritz.values, ritz.vectors
+            formed = rounding.value_errors(values, vectors)
+            found = checked_spectrum(values, vectors, ritz.errors + formed, route, z)
+            if found.accurate or ritz.errors[found.count - 1] <= formed[found.count - 1]:
+                break
+    residuals = None if found.accurate else ritz.residuals + rounding.residuals(values, vectors)
+    next_value = ritz.next_value and ritz.next_value + formed[-1]
+    return found._replace(residuals=residuals, next_value=next_value)
 
 
-def _judged_pairs(
-    matrix: Array, ritz: Ritz, rounding: Rounding, route: str, standard: Standard, request: Request
-) -> Spectrum:
-    formed = rounding.value_errors(ritz.values, ritz.vectors)
-    found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
-    if not found.accurate and ritz.errors[found.count - 1] > formed[found.count - 1]:
-        ritz = _polished(matrix, ritz)
-        formed = rounding.value_errors(ritz.values, ritz.vectors)
-        found = judged(ritz.values, ritz.vectors, ritz.errors + formed, route, standard, request)
-    residuals = None
-    if not found.accurate:
-        residuals = ritz.residuals + rounding.residuals(ritz.values, ritz.vectors)
-    return found._replace(residuals=residuals, beyond=ritz.beyond and ritz.beyond + formed[-1])
-
-
-def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | None:
+def _by_lanczos(matrix: Array, z: Standardised) -> Ritz | None:
     """None where reducing the whole matrix is expected to be faster, or turns out to be."""
-    size, k, total = len(matrix), request.k, standard.total
+    size, k, total = len(matrix), z.request.k, z.total
     if not isinstance(k, int) or size <= 2 * basis_size(k) or not total:
         return None
     lead = eigen_cost(size, k) / matrix_lanczos_cost(size, k, expected_products(k))
     if lead < 1.2:
         return None
-
-    tol, rival = request.tol / 1e3, lead * MATRIX_PATIENCE * expected_products(k)
+    tol, rival = z.request.tol / 1e3, lead * MATRIX_FACTOR * expected_products(k)
 
     def multiply(rows: Array) -> Array:
         return project(matrix, np.zeros(size), rows.T / total, np.zeros(len(rows))).T
@@ -99,28 +92,25 @@ def _by_lanczos(matrix: Array, standard: Standard, request: Request) -> Ritz | N
     return ritz.scaled(total) if ritz.converged else None
 
 
-def _by_reduction(matrix: Array, standard: Standard, request: Request) -> Ritz:
-    size = len(matrix)
+def _by_reduction(matrix: Array, z: Standardised) -> Ritz:
+    size, k = len(matrix), z.request.k
 
     def needed(count: int) -> int:
         # Only refinement has a use for many spare vectors, and only of a few components.
         return with_spares(count) if can_refine(count, size) else count + spare_count(0)
 
-    if isinstance(request.k, float):
-        values, vectors = eigenpairs(
-            matrix, lambda leading: needed(wanted_count(leading, standard, request))
-        )
+    if isinstance(k, float):
+        values, vectors = eigenpairs(matrix, lambda leading: needed(wanted_count(leading, z)))
     else:
-        values, vectors = eigenpairs(matrix, needed(size if request.k is None else request.k))
+        values, vectors = eigenpairs(matrix, needed(size if k is None else k))
     values = np.maximum(values, 0.0)
     errors = np.full(len(values), eigensolver_error(values[0], size))
-    return Ritz(
-        values, vectors, errors, errors, values[-1] + errors[-1] if len(values) < size else 0.0
-    )
+    next_value = values[-1] + errors[-1] if len(values) < size else 0.0
+    return Ritz(values, vectors, errors, errors, next_value)
 
 
 def _polished(matrix: Array, ritz: Ritz) -> Ritz:
-    """Rayleigh quotients, which escape the eigensolver's rounding of the largest eigenvalue."""
+    """Rayleigh quotients, whose rounding does not grow with the largest eigenvalue."""
     unit, vectors = ritz.values[0] or 1.0, ritz.vectors
     images = product(vectors, matrix) / unit
     projection = product(images, vectors.T)
@@ -133,10 +123,10 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
 
     runs = slices(0, len(values), CACHED_VALUES // len(values) + 1)
     errors = np.concatenate([from_couplings(run) for run in runs]) + 16 * EPS64 * np.abs(values)
-    if ritz.beyond:
+    if ritz.next_value:
         outside = np.linalg.norm(images - product(projection, vectors), axis=1)
-        hidden = np.maximum(ritz.beyond / unit - values, 0)
-        errors += ritz_errors(values, outside, ritz.beyond / unit) + hidden
+        hidden = np.maximum(ritz.next_value / unit - values, 0)
+        errors += ritz_errors(values, outside, ritz.next_value / unit) + hidden
     order = np.argsort(-values, kind="stable")
     return ritz._replace(
         values=np.maximum(values[order], 0) * unit,
@@ -148,21 +138,16 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
 
 def remainder(spectrum: Spectrum) -> tuple[float, float]:
     """The sum of the eigenvalues that are not kept, and its error."""
-    values, errors, count, standard = (
-        spectrum.values,
-        spectrum.errors,
-        spectrum.count,
-        spectrum.standard,
-    )
-    if count >= standard.rank:
+    values, _, errors, count, z, *_ = spectrum
+    if count >= z.rank:
         return 0.0, 0.0
-    if len(values) >= standard.size:
+    if len(values) >= z.size:
         return sum(values[count:].tolist()), sum(errors[count:].tolist())
-    rest = standard.total - sum(values[:count].tolist())
-    return max(rest, 0.0), sum(errors[:count].tolist()) + 1e-15 * standard.total
+    rest = z.total - sum(values[:count].tolist())
+    return max(rest, 0.0), sum(errors[:count].tolist()) + 1e-15 * z.total
 
 
-def knows_remainder(spectrum: Spectrum, request: Request) -> bool:
+def knows_remainder(spectrum: Spectrum) -> bool:
     """Whether the remainder is clear of the rounding in the much larger values that are kept."""
     rest, error = remainder(spectrum)
-    return error <= min(max(100 * request.tol, 1e-6), 1e-2) * rest
+    return error <= min(max(100 * spectrum.standardised.request.tol, 1e-6), 1e-2) * rest

@@ -1,10 +1,11 @@
-"""Which routes to try, in what order, and when to move on to a sturdier one."""
+"""Which routes to try, in what order, and when to move on to a more stable one."""
 
 from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from eckart.messages import argument
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.scatter import Moments
 from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
@@ -12,19 +13,20 @@ from eckart.solvers.problem import Problem, Request, Spectrum, can_refine, too_m
 from eckart.solvers.refine import refined
 from eckart.solvers.routes import (
     Route,
-    direct_offer,
     gram_bytes,
+    gram_candidate,
     gram_route,
-    krylov_offer,
-    qr_offer,
+    krylov_candidate,
+    qr_candidate,
 )
 from eckart.sources.source import Source
 from eckart.system.memory import require_memory
+from eckart.system.threads import single_threaded_blas
 
 # Below this many operations, weighing the routes takes longer than running one.
 TRIVIAL = 1e7
 # A last resort may take this many operations, about a minute, or 100 times the first route's.
-PATIENCE = 1e13
+LAST_RESORT_COST = 1e13
 
 
 class Solution(NamedTuple):
@@ -32,40 +34,43 @@ class Solution(NamedTuple):
 
     spectrum: Spectrum
     remainder: float
-    account: str
+    description: str
+    converged: bool = True
 
 
 def solve(source: Source, request: Request) -> Solution:
-    """Take the cheapest route, and sturdier ones until the estimated error meets the tolerance."""
+    """Take the cheapest route, and more stable ones until the estimated error meets `tol`."""
     source = source.gathered()
-    problem, best, account = Problem(source, request), None, ""
+    problem, best, description = Problem(source, request), None, ""
     for route in plan(problem):
         found = route.run(problem)
         if found is None:
             continue
-        if not found.accurate and source.rereadable and _is_worth_refining(found):
-            found = refined(problem, found)
+        refinable = found.count > 0 and can_refine(found.count, found.standardised.size)
+        if refinable and not found.accurate and source.rereadable:
+            with single_threaded_blas():
+                found = refined(problem, found)
         if best is None or found.accurate or found.relative.max() <= best.relative.max():
             reason = route.reason if best is None else f"{best.route} missed tol"
-            best, account = found, f"{found.route}: {reason}"
+            best, description = found, f"{found.route}: {reason}"
         if found.accurate:
             break
     if best is None:
         _refuse(problem, gram_bytes(problem.size))
     rest = remainder(best)[0]
-    if source.rereadable and not knows_remainder(best, request):
+    if source.rereadable and not knows_remainder(best):
         kept = orthonormal_rows(best.vectors[: best.count])
-        rest = source.leftover(kept, best.standard.centring)
-    return Solution(best, rest, account)
+        rest = source.residual_squares(kept, best.standardised.centring)
+    return Solution(best, rest, description)
 
 
 def solve_moments(moments: Moments, request: Request) -> Solution:
-    found = moments_spectrum(moments, request, last_chance=True)
+    found = moments_spectrum(moments, request, is_last_route=True)
     return Solution(found, remainder(found)[0], f"{found.route}: only a summary was given")
 
 
 def plan(problem: Problem) -> Iterator[Route]:
-    """The routes that fit in memory, from the cheapest to the sturdiest."""
+    """The routes that fit in memory, from the cheapest to the most stable."""
     source, k, size = problem.source, problem.request.k, problem.size
     if isinstance(k, int) and k > size and source.n_rows != 0:
         raise too_many_components(k, size)
@@ -75,35 +80,31 @@ def plan(problem: Problem) -> Iterator[Route]:
             f"a summary of {source.n_columns:,} columns, from batches that can be read only once,",
             "pass a list of the batches, or a function that returns a new iterator, with a count k",
         )
-        yield gram_route("careful", "the batches can be read only once")
+        yield gram_route("stable", "the batches can be read only once")
         return
     if source.n_rows is not None and source.n_columns == size and source.n_rows * size**2 < TRIVIAL:
         yield gram_route("float64")
         cheapest = TRIVIAL
     else:
         costs = source.costs()
-        direct = direct_offer(problem, costs)
-        krylov = krylov_offer(problem, costs, direct.cost)
+        direct = gram_candidate(problem, costs)
+        krylov = krylov_candidate(problem, costs, direct.cost)
         cheapest = min(direct.cost, krylov.cost)
-        if cheapest == np.inf and (qr := qr_offer(problem)).cost == np.inf:
+        if cheapest == np.inf and (qr := qr_candidate(problem)).cost == np.inf:
             _refuse(problem, min(direct.size, krylov.size, qr.size))
-        # Lanczos may take longer than foretold, so it must promise a gain.
+        # Lanczos may take longer than forecast, so it is tried only where it should gain 10%.
         yield from krylov.routes if krylov.cost < direct.cost / 1.1 else ()
         yield from direct.routes
     # Costed only now, since a pass may have shown how many rows there are.
-    last = qr_offer(problem)
-    if last.cost < max(PATIENCE, 100 * cheapest):
+    last = qr_candidate(problem)
+    if last.cost < max(LAST_RESORT_COST, 100 * cheapest):
         yield from last.routes
-
-
-def _is_worth_refining(found: Spectrum) -> bool:
-    return found.count > 0 and can_refine(found.count, found.standard.size)
 
 
 def _refuse(problem: Problem, size: float) -> NoReturn:
     k = problem.request.k
     wanted = f"a share of {k:g}" if isinstance(k, float) else f"{k or problem.size:,} components"
     job = f"finding {wanted} of {problem.source.n_columns:,} columns"
-    way_out = "ask for fewer components with a count k, or use fewer columns"
+    way_out = f"ask for fewer components with a count {argument('k')}, or use fewer columns"
     require_memory(size, job, way_out)
     raise ValueError(f"{job} would take too long on every route: {way_out}")

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.arrays import Array, epsilon
+from eckart.arrays import FLOAT64, Array, epsilon
+from eckart.checks import k_name
+from eckart.messages import for_caller
 from eckart.numerics.lanczos import spare_count
 from eckart.numerics.rounding import column_drift, singular_value_errors
 from eckart.scatter import Moments, Spread, degrees_of_freedom
@@ -16,29 +18,31 @@ class Request(NamedTuple):
     """The arguments of `pca` that a solver needs. `k` is a count, a share, or None for all."""
 
     k: int | float | None
-    center: bool
-    scale: bool
-    ddof: float
-    tol: float
-    dtype: np.dtype[Any]
+    center: bool = True
+    scale: bool = False
+    ddof: float = 0
+    tol: float = 0
+    dtype: np.dtype[Any] = FLOAT64
 
 
-class Standard(NamedTuple):
+class Standardised(NamedTuple):
     """The standardised rows Z, whose weighted scatter matrix ZᵀWZ every route decomposes.
 
     Attributes:
         factor: what takes each column from the spread's unit to Z's; None for 1.
         unit: the size in the data of 1 in Z, without `scale`.
+        dof: the degrees of freedom, by which variances are divided.
         total: the trace of the scatter matrix.
         rank: the most eigenvalues that can be other than zero.
         size: the most components that there are.
     """
 
+    request: Request
     spread: Spread
     centring: Centring
     factor: Array | None
     unit: float
-    freedom: float
+    dof: float
     total: float
     rank: int
     size: int
@@ -51,7 +55,7 @@ class Spectrum(NamedTuple):
         errors: the estimated absolute error of each value.
         relative: the same for the wanted ones, relative to them; 0 where they are null.
         residuals: an estimate of each vector's residual, where a route has one.
-        beyond: an estimate, from above, of the eigenvalues whose vectors are not here.
+        next_value: an upper estimate of the largest eigenvalue whose vector is not here.
         moments: the summary that was decomposed, if any.
     """
 
@@ -59,17 +63,17 @@ class Spectrum(NamedTuple):
     vectors: Array
     errors: Array
     count: int  # type: ignore[assignment]
+    standardised: Standardised
+    route: str
     relative: Array
     accurate: bool
-    standard: Standard
-    route: str
     residuals: Array | None = None
-    beyond: float = 0.0
+    next_value: float = 0.0
     moments: Moments | None = None
 
 
-def standardise(spread: Spread, request: Request) -> Standard:
-    freedom = degrees_of_freedom(spread.weight, request.ddof)
+def standardise(spread: Spread, request: Request) -> Standardised:
+    dof = degrees_of_freedom(spread.weight, request.ddof)
     origin, offset, squares = spread.origin, spread.offset, spread.squares
     n_columns, n_rows = len(origin), spread.n_rows or len(origin) + 1
     if not request.center:
@@ -77,7 +81,7 @@ def standardise(spread: Spread, request: Request) -> Standard:
         origin = offset = np.zeros(n_columns)
     factor, divisor, unit = None, None, 1.0
     if request.scale:
-        deviations = np.sqrt(squares / freedom)
+        deviations = np.sqrt(squares / dof)
         factor = 1 / np.where(squares > 0, deviations, 1.0)
         divisor = np.where(squares > 0, deviations * spread.units, 1.0)
     elif spread.unit is not None:
@@ -86,31 +90,33 @@ def standardise(spread: Spread, request: Request) -> Standard:
     if spread.unit is not None:
         origin, offset = origin * spread.unit, offset * spread.unit
     total = float(np.add.reduce(squares if factor is None else squares * factor * factor))
-    rank = min(n_rows - request.center, int(np.count_nonzero(squares)))
+    rank = min(n_rows - 1 if request.center else n_rows, int(np.count_nonzero(squares)))
     size = min(n_rows, n_columns)
     if isinstance(request.k, int) and request.k > size:
         raise too_many_components(request.k, size)
     centring = Centring(origin, offset, divisor)
-    return Standard(spread, centring, factor, unit, freedom, total, rank, size)
+    return Standardised(request, spread, centring, factor, unit, dof, total, rank=rank, size=size)
 
 
 def too_many_components(k: int, size: int) -> ValueError:
+    sides = for_caller(python="(n_samples) and columns (n_features)", command="and columns")
     return ValueError(
-        f"k (n_components) is {k}, but this data has at most {size} components, the smaller of its "
-        f"numbers of rows (n_samples) and columns (n_features): ask for {size} or fewer"
+        f"{k_name()} is {k}, but this data has at most {size} components, the smaller of its "
+        f"numbers of rows {sides}: ask for {size} or fewer"
     )
 
 
-def wanted_count(values: Array, standard: Standard, request: Request) -> int:
+def wanted_count(values: Array, z: Standardised) -> int:
     """How many components the request keeps; one more than given if a share is not yet reached."""
+    request = z.request
     if request.k is None:
-        return standard.size
+        return z.size
     if isinstance(request.k, int):
         return request.k
-    if not standard.total:
+    if not z.total:
         return 1
-    reaching = count_for_share(values / standard.total, request.k, request.dtype)
-    return min(reaching, standard.rank)
+    reaching = count_for_share(values / z.total, request.k, request.dtype)
+    return min(reaching, z.rank)
 
 
 def count_for_share(shares: Array, share: float, dtype: np.dtype[Any]) -> int:
@@ -128,29 +134,29 @@ def can_refine(count: int, size: int) -> bool:
     return 2 * with_spares(count) <= size
 
 
-def judged(
-    values: Array, vectors: Array, errors: Array, route: str, standard: Standard, request: Request
+def checked_spectrum(
+    values: Array, vectors: Array, errors: Array, route: str, z: Standardised
 ) -> Spectrum:
-    """A spectrum, with its null values set to zero and its errors held against the tolerance."""
-    drift = column_drift(standard.spread.n_rows)
+    """The spectrum, with its null values set to zero and its errors compared with `tol`."""
+    request, drift = z.request, column_drift(z.spread.n_rows)
     if request.scale:
         errors = errors + drift * values
-    count = min(wanted_count(values, standard, request), len(values))
+    count = min(wanted_count(values, z), len(values))
     kept, kept_errors = values[:count], errors[:count]
     floor = (64 * epsilon(request.dtype)) ** 2 * values[0]
-    if 0 < count <= standard.rank and kept[-1] > floor:
+    if 0 < count <= z.rank and kept[-1] > floor:
         relative = kept_errors / kept
         if np.maximum.reduce(relative) <= request.tol:
-            return Spectrum(values, vectors, errors, count, relative, True, standard, route)
+            return Spectrum(values, vectors, errors, count, z, route, relative, True)
     null = (values <= floor) & (errors <= floor)
-    null[standard.rank :] = True
+    null[z.rank :] = True
     values, errors = np.where(null, 0.0, values), np.where(null, 0.0, errors)
     kept, kept_errors = values[:count], errors[:count]
     # No route does better than an SVD, so coming near it is all that the arithmetic can give.
     best = 4 * singular_value_errors(kept, values[0] ** 0.5) + 4 * drift * kept
     accurate = bool((kept_errors <= np.maximum(request.tol * kept, best)).all())
     relative = kept_errors / np.maximum(kept - kept_errors, kept_errors + np.finfo(float).tiny)
-    return Spectrum(values, vectors, errors, count, relative, accurate, standard, route)
+    return Spectrum(values, vectors, errors, count, z, route, relative, accurate)
 
 
 class Problem:
@@ -166,12 +172,11 @@ class Problem:
         return min(self.source.n_rows or self.source.n_columns, self.source.n_columns)
 
     @cached_property
-    def standard(self) -> Standard:
+    def standardised(self) -> Standardised:
         return standardise(self.source.spread(), self.request)
 
     def suits_float32(self) -> bool:
         """Whether products of Z stay well inside float32's range."""
-        standard = self.standard
-        squares = standard.spread.squares
-        sizes = np.append(squares[squares > 0] if self.request.scale else [], standard.total)
-        return standard.spread.unit is None and bool(((sizes > 1e-20) & (sizes < 1e24)).all())
+        z, squares = self.standardised, self.standardised.spread.squares
+        sizes = np.append(squares[squares > 0] if self.request.scale else [], z.total)
+        return z.spread.unit is None and bool(((sizes > 1e-20) & (sizes < 1e24)).all())

@@ -9,8 +9,8 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.numerics.lanczos import ritz_errors
 from eckart.numerics.rounding import singular_value_errors
 from eckart.solvers.gram import moments_spectrum
-from eckart.solvers.problem import Problem, Spectrum, Standard, judged, with_spares
-from eckart.system.threads import single_threaded_blas
+from eckart.solvers.problem import Problem, Spectrum, Standardised, checked_spectrum, with_spares
+from eckart.sources.source import Source
 
 SWEEPS = 3
 
@@ -20,7 +20,7 @@ class _Subspace(NamedTuple):
 
     Attributes:
         rotation: from the subspace's basis to `vectors`.
-        beyond: the most that one of those outside may be.
+        next_value: an upper bound on the largest of those outside.
         outside: their sum, where it was measured.
     """
 
@@ -28,67 +28,62 @@ class _Subspace(NamedTuple):
     vectors: Array
     rotation: Array
     rounding: Array
-    beyond: float
+    next_value: float
     outside: float
 
     def errors(self, residuals: Array) -> Array:
-        hidden = np.maximum(self.beyond - self.values, 0)
-        shortfall = ritz_errors(self.values, residuals, self.beyond) + hidden
+        hidden = np.maximum(self.next_value - self.values, 0)
+        shortfall = ritz_errors(self.values, residuals, self.next_value) + hidden
         return np.minimum(shortfall, self.outside) + self.rounding
 
 
 def refined(problem: Problem, rough: Spectrum) -> Spectrum:
     """A more accurate spectrum, or `rough` if no more accurate one is found."""
-    with single_threaded_blas():
-        return _swept(problem, rough)
-
-
-def _swept(problem: Problem, rough: Spectrum) -> Spectrum:
     size, largest = min(with_spares(rough.count), len(rough.vectors)), rough.values[0]
-    beyond = rough.values[size] + rough.errors[size] if size < len(rough.values) else rough.beyond
+    next_value = np.append(rough.values + rough.errors, rough.next_value)[size]
     basis, unknown = rough.vectors[:size], np.full(size, largest)
     residuals = unknown if rough.residuals is None else rough.residuals[:size]
-    standard = rough.standard
-    if problem.request.scale and rough.moments is not None and standard.factor is not None:
-        # Deviations that came from a narrow Gram matrix would be the weak link.
-        old, standard = standard.factor, problem.standard
-        residuals = residuals + np.abs(standard.factor / old - 1).max() * rough.values[:size]
+    z = rough.standardised
+    if problem.request.scale and rough.moments is not None and z.factor is not None:
+        # Deviations that came from a Gram matrix in low precision would limit the accuracy.
+        old, z = z.factor, problem.standardised
+        residuals = residuals + np.abs(z.factor / old - 1).max() * rough.values[:size]
 
-    def verdict(subspace: _Subspace, residuals: Array) -> Spectrum:
+    def checked(subspace: _Subspace, residuals: Array) -> Spectrum:
         route, errors = f"{rough.route}, refined in float64", subspace.errors(residuals)
-        found = judged(subspace.values, subspace.vectors, errors, route, standard, problem.request)
-        return found._replace(beyond=subspace.beyond, moments=rough.moments)
+        found = checked_spectrum(subspace.values, subspace.vectors, errors, route, z)
+        return found._replace(next_value=subspace.next_value, moments=rough.moments)
 
     best = rough
     for _ in range(SWEEPS):
-        subspace = _best_within(problem, standard, orthonormal_rows(basis), beyond, rough.count)
-        found = verdict(subspace, np.abs(subspace.rotation) @ residuals)
+        subspace = _best_within(problem.source, z, orthonormal_rows(basis), next_value, rough.count)
+        found = checked(subspace, np.abs(subspace.rotation) @ residuals)
         if found.accurate:
             return found
         vectors = subspace.vectors
-        image = problem.source.product(vectors, standard.centring) / largest
+        image = problem.source.product(vectors, z.centring) / largest
         measured = largest * np.linalg.norm(image - image @ vectors.T @ vectors, axis=1)
-        found = verdict(subspace, measured)
+        found = checked(subspace, measured)
         if found.accurate:
             return found
         if found.relative.max() < best.relative.max() / 4:
             best = found
         elif subspace.outside == np.inf:
             break
-        basis, residuals, beyond = image, unknown, subspace.beyond
+        basis, residuals, next_value = image, unknown, subspace.next_value
     return best
 
 
 def _best_within(
-    problem: Problem, standard: Standard, basis: Array, beyond: float, count: int
+    source: Source, z: Standardised, basis: Array, next_value: float, count: int
 ) -> _Subspace:
-    source, request = problem.source, problem.request
-    inner = request._replace(k=None, scale=False, ddof=0, tol=request.tol / 16, dtype=FLOAT64)
-    scores = source.score_moments(basis, standard.centring)
-    within = moments_spectrum(scores, inner, last_chance=True)
-    values, vectors = within.values * within.standard.unit**2, within.vectors @ basis
-    rounding = within.errors * within.standard.unit**2
+    inner = z.request._replace(k=None, scale=False, ddof=0, tol=z.request.tol / 16, dtype=FLOAT64)
+    scores = source.score_moments(basis, z.centring)
+    within = moments_spectrum(scores, inner, is_last_route=True)
+    values, vectors = within.values * within.standardised.unit**2, within.vectors @ basis
+    rounding = within.errors * within.standardised.unit**2
     rounding += singular_value_errors(values, values[0] ** 0.5)
     # With nothing but rounding outside the subspace, no eigenvalue can hide there.
-    outside = source.leftover(vectors, standard.centring) if values[count - 1] <= beyond else np.inf
-    return _Subspace(values, vectors, within.vectors, rounding, min(beyond, outside), outside)
+    no_gap = values[count - 1] <= next_value
+    outside = source.residual_squares(vectors, z.centring) if no_gap else np.inf
+    return _Subspace(values, vectors, within.vectors, rounding, min(next_value, outside), outside)

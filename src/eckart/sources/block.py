@@ -75,9 +75,12 @@ class Block(Source):
         return self.values[rows]
 
     def with_values(self, values: Any, columns: Names | None) -> "Block":
-        """The same rows, with other numbers: a NumPy array or a SciPy CSR matrix."""
-        kind = _kind_that_holds(values)
+        """The same rows, with other numbers: a NumPy array, or a CSR matrix if these are sparse."""
+        kind = self._kind_holding(values)
         return kind(values, self.weights, columns, self.labels, self.wrap_output)
+
+    @abstractmethod
+    def _kind_holding(self, values: Any) -> type["Block"]: ...
 
     def select(self, positions: Any) -> "Block":
         """The columns at these positions."""
@@ -112,8 +115,8 @@ class Block(Source):
     def _cross_products(self, arithmetic: Arithmetic) -> tuple[Array, CrossProducts]:
         """An origin near the mean, and the products of the rows less that origin."""
 
-    @abstractmethod
-    def _qr_moments(self) -> Moments: ...
+    def _qr_moments(self) -> Moments:
+        return reduce(add, (part._qr_moments() for part in self._dense_parts()))
 
     @abstractmethod
     def _peaks(self) -> Array:
@@ -178,9 +181,8 @@ class Block(Source):
             return self, centring
         # The squares of such divisors would overflow, where an exact change of unit does not.
         unit = np.ldexp(1.0, np.frexp(divisor)[1] - 1)
-        return self._divided(unit), Centring(
-            *(part / unit for part in centring if part is not None)
-        )
+        origin, offset, _ = centring
+        return self._divided(unit), Centring(origin / unit, offset / unit, divisor / unit)
 
     def sample(self, count: int, width: int | None = None) -> Array:
         chosen = self if count >= self.n_rows else self.take(scattered(self.n_rows, count))
@@ -190,13 +192,13 @@ class Block(Source):
         return self._in_safe_units(lambda block: block._spread())
 
     def moments(self, method: Method) -> Moments:
-        if method == "careful" and self.n_rows > self.n_columns:
+        if method == "stable" and self.n_rows > self.n_columns:
             moments = self.moments("float64")
             if moments.gram is None or moments.rounding is None:
                 return moments
             if keeps_small_eigenvalues(moments.gram, moments.rounding):
                 return moments
-        if method in ("careful", "qr"):
+        if method in ("stable", "qr"):
             return self._in_safe_units(lambda block: block._qr_moments())
         if method != "float64" and self.n_rows:
             with np.errstate(all="ignore"):
@@ -209,19 +211,18 @@ class Block(Source):
 
     def score_moments(self, vectors: Array, centring: Centring) -> Moments:
         scores = self._scores(centring.divided(vectors).T, centring)
-        return reduce(add, (part.moments("careful") for part in scores))
+        return reduce(add, (part.moments("stable") for part in scores))
 
     def _scores(self, matrix: Array, centring: Centring) -> Iterator["Block"]:
-        from eckart.sources.dense import Dense
-
         for part in self.parts(matrix.shape[1]):
-            yield Dense(part.project(matrix, centring.origin, centring.offset), part.weights)
+            yield part.with_values(part.project(matrix, centring.origin, centring.offset), None)
 
-    def leftover(self, vectors: Array, centring: Centring) -> float:
-        from eckart.sources.dense import Dense
+    def residual_squares(self, vectors: Array, centring: Centring) -> float:
+        return sum(part.residual_squares(vectors, centring) for part in self._dense_parts())
 
+    def _dense_parts(self) -> Iterator["Block"]:
         parts = self.parts(self.n_columns)
-        return sum(Dense(p.to_numpy(), p.weights).leftover(vectors, centring) for p in parts)
+        return (part.with_values(part.to_numpy(), self.columns) for part in parts)
 
     def check_cells(self, *, allow_missing: bool = False) -> None:
         """Raise an error for the first cell that is not a finite number."""
@@ -243,10 +244,10 @@ class Block(Source):
         rounding = Rounding.of_sums(gram.diagonal().copy(), self.n_rows, unit_roundoff, steps)
         weight = self.weight
         offset = sums / weight
-        spill = offset * weight**0.5
-        subtract_product(gram, spill[:, None], spill[None])
+        mean_root = offset * weight**0.5
+        subtract_product(gram, mean_root[:, None], mean_root[None])
         spread = Spread(self.n_rows, weight, origin, offset, np.maximum(gram.diagonal(), 0.0))
-        return Moments(spread, gram, rounding, (), route, self.columns, self.dtype)
+        return Moments(spread, gram, rounding, method=route, columns=self.columns, dtype=self.dtype)
 
     def _in_safe_units(self, summarise: Callable[[Self], Scatter]) -> Scatter:
         if not self.n_rows:
@@ -281,16 +282,6 @@ class Block(Source):
         if spread.offset[flat].any() or squares[flat].any() or not ordinary.all():
             return False
         return bool((self.sample(8)[:, flat] == spread.origin[flat]).all() and squares.any())
-
-
-def _kind_that_holds(values: Any) -> type[Block]:
-    if isinstance(values, np.ndarray):
-        from eckart.sources.dense import Dense
-
-        return Dense
-    from eckart.sources.sparse import Sparse
-
-    return Sparse
 
 
 def scattered(length: int, count: int) -> Array:

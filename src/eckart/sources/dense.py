@@ -9,11 +9,7 @@ import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.algebra import subtract_product, triangular_factor
-from eckart.numerics.dense_products import (
-    column_sums,
-    project,
-    scatter_product,
-)
+from eckart.numerics.dense_products import column_sums, project, scatter_product
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
 from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
@@ -21,7 +17,7 @@ from eckart.sources.source import Centring, Costs
 from eckart.system.memory import fits
 from eckart.system.threads import map_ranges
 
-# Rows enough to put an origin well within a standard deviation of the mean. Short data gives 8.
+# The mean of so many rows, or of 8 in short data, is well within a deviation of the true mean.
 ORIGIN_ROWS = 32
 # Data with this many rows for each column is tall, and is never copied whole.
 TALL = 10
@@ -41,6 +37,9 @@ class Dense(Block):
 
     values: Array
 
+    def _kind_holding(self, values: Any) -> type[Block]:
+        return Dense
+
     def to_numpy(self) -> Array:
         return self.values
 
@@ -50,9 +49,8 @@ class Dense(Block):
         packing = PACKING * self.values.size
         # The rows' Gram matrix needs a pass before it, for the means, and one after.
         row_gram = share * self.n_rows * self.values.size + 3 * packing
-        return Costs(
-            0.0, share * gram + packing, product, row_gram, dual_aspect_ratio=1.2, least_block=8
-        )
+        gram = share * gram + packing
+        return Costs(0.0, gram, product, row_gram, dual_aspect_ratio=1.2, least_block=8)
 
     def check_cells(self, *, allow_missing: bool = False) -> None:
         if self.values.dtype.kind == "f" and not all(self._each_share(self._is_finite)):
@@ -100,7 +98,7 @@ class Dense(Block):
 
         return reduce(add, self._each_share(summarise))
 
-    def leftover(self, vectors: Array, centring: Centring) -> float:
+    def residual_squares(self, vectors: Array, centring: Centring) -> float:
         def measure(share: slice) -> float:
             total = 0.0
             for rows in self._runs(share, least=128):
@@ -133,7 +131,9 @@ class Dense(Block):
         def product(vectors: Array) -> Array:
             shift, rest = self._split(centring.origin, centring.offset, vectors.dtype)
             # The rest of the centre is the mean of the shifted rows, which a projection removes.
-            shares = self._weights_of(slice(0, self.n_rows)) * (rest.any() / self.weight)
+            shares = self._weights_of(slice(0, self.n_rows)) / (
+                self.weight if rest.any() else np.inf
+            )
             balanced = vectors - np.outer(vectors.sum(axis=1, dtype=FLOAT64), shares)
             balanced = balanced.astype(vectors.dtype)
             image = scatter_product(self.values.T, shift[:, None], balanced, weights)[1]

@@ -73,6 +73,9 @@ class Device(Block):
         positions = xp.asarray(rows, dtype=index, device=self.home.device)
         return xp.take(self.values, positions, axis=0)
 
+    def _kind_holding(self, values: Any) -> type[Block]:
+        return Dense
+
     def to_numpy(self) -> Array:
         # NumPy has no bfloat16.
         narrow = self.dtype == FLOAT32

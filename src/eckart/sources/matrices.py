@@ -1,11 +1,12 @@
 """A covariance or correlation matrix that was given in place of data."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import EPS64, FLOAT64, Array, epsilon
+from eckart.checks import check_count
+from eckart.messages import for_caller
 from eckart.numerics.algebra import cholesky_rows
 from eckart.numerics.rounding import Rounding
 from eckart.scatter import Moments, Spread
@@ -17,8 +18,7 @@ COARSEST = 0.005
 
 
 def matrix_moments(block: Dense, n_rows: int | None, mean: Any, std: Any) -> Moments:
-    if n_rows is not None and not (isinstance(n_rows, Integral) and n_rows >= 2):
-        raise ValueError(f"n_rows cannot be {n_rows!r}: give a whole number from 2")
+    n_rows = 0 if n_rows is None else check_count("n_rows", n_rows, 2)
     matrix = _checked(block)
     if std is not None:
         if not np.allclose(matrix.diagonal(), 1):
@@ -31,7 +31,7 @@ def matrix_moments(block: Dense, n_rows: int | None, mean: Any, std: Any) -> Mom
     # Without a count, any weight serves, since it cancels in every variance.
     weight = n_rows or 2
     scatter = matrix * (weight - 1)
-    spread = Spread(int(n_rows or 0), int(weight), origin, 0 * origin, scatter.diagonal().copy())
+    spread = Spread(n_rows, weight, origin, 0 * origin, scatter.diagonal().copy())
     rounding = Rounding(spread.squares, 8 * EPS64)
     return Moments(spread, scatter, rounding, method="given", columns=block.columns)
 
@@ -41,7 +41,7 @@ def _checked(block: Dense) -> Array:
     if block.n_rows != block.n_columns:
         raise ValueError(
             f"{NOT_ONE}: it has {block.n_rows} rows and {block.n_columns} columns. "
-            "Pass data to pca() itself"
+            + for_caller(python="Pass data to pca() itself", command="Use --no-matrix for data")
         )
     matrix, names = block.values.astype(FLOAT64), block.columns or range(block.n_columns)
 

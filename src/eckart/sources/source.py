@@ -18,8 +18,8 @@ from eckart.scatter import Moments, Spread
 
 T = TypeVar("T")
 
-# "careful" forms a Gram matrix where that keeps the small eigenvalues, and uses QR elsewhere.
-Method: TypeAlias = Arithmetic | Literal["careful", "qr"]
+# "stable" forms a Gram matrix where that keeps the small eigenvalues, and uses QR elsewhere.
+Method: TypeAlias = Arithmetic | Literal["stable", "qr"]
 RowMap: TypeAlias = Callable[[Any], Any]
 
 
@@ -70,7 +70,7 @@ class Source(ABC):
 
     Attributes:
         n_rows: None until the data has been read, for some kinds.
-        dtype: float32 or float64: the precision that results are judged and returned in.
+        dtype: float32 or float64: the precision that results are checked and returned in.
         rereadable: whether the data can be visited more than once.
         is_matrix: whether a file held a covariance or correlation matrix in place of rows.
         has_labels: whether its blocks have row labels.
@@ -122,7 +122,7 @@ class Source(ABC):
         return self, centring
 
     def uncentred_squares(self, centring: Centring) -> float:
-        """The squared norm of the means that products carry along, and round with."""
+        """The squared norm of the means that `product` subtracts only after multiplying."""
         return 0.0
 
     def spread(self) -> Spread:
@@ -136,9 +136,9 @@ class Source(ABC):
         return self.reduce(methodcaller("product", vectors, centring))
 
     def score_moments(self, vectors: Array, centring: Centring) -> Moments:
-        """The careful moments of Z @ vectors.T."""
+        """The stable moments of Z @ vectors.T."""
         return self.reduce(methodcaller("score_moments", vectors, centring))
 
-    def leftover(self, vectors: Array, centring: Centring) -> float:
-        """The weighted sum of squares of what orthonormal `vectors` leave of Z."""
-        return self.reduce(methodcaller("leftover", vectors, centring))
+    def residual_squares(self, vectors: Array, centring: Centring) -> float:
+        """The weighted sum of squares of Z less its projection on orthonormal `vectors`."""
+        return self.reduce(methodcaller("residual_squares", vectors, centring))

@@ -1,15 +1,13 @@
 """SciPy sparse matrices, centred and scaled implicitly."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from eckart.arrays import EPS64, FLOAT32, FLOAT64, Array, precision_of
+from eckart.arrays import EPS64, FLOAT64, Array, precision_of
 from eckart.names import Names
 from eckart.numerics import sparse_products
 from eckart.numerics.gram import Arithmetic, CrossProducts
@@ -46,6 +44,9 @@ class Sparse(Block):
             raise complex_data()
         return cls(canonical_csr(data, precision_of(data.dtype)), None, columns)
 
+    def _kind_holding(self, values: Any) -> type[Block]:
+        return Dense if isinstance(values, np.ndarray) else Sparse
+
     def to_numpy(self) -> Array:
         return self.values.toarray()
 
@@ -65,13 +66,12 @@ class Sparse(Block):
         return super().sample(min(count, 8))
 
     def incomplete(self) -> Array:
-        rows = np.searchsorted(
-            self.values.indptr, np.flatnonzero(np.isnan(self.values.data)), "right"
-        )
-        return np.bincount(rows - 1, minlength=self.n_rows) > 0
+        entries = np.flatnonzero(np.isnan(self.values.data))
+        rows = np.searchsorted(self.values.indptr, entries, "right") - 1
+        return np.bincount(rows, minlength=self.n_rows) > 0
 
     def moments(self, method: Method) -> Moments:
-        if method == "careful" and self.n_columns > QR_COLUMNS:
+        if method == "stable" and self.n_columns > QR_COLUMNS:
             method = "float64"
         return super().moments(method)
 
@@ -163,13 +163,8 @@ class Sparse(Block):
         gram = sparse_products.sparse_gram(matrix, self.weights)
         return origin, CrossProducts(sums, gram, _roundoff(self.n_rows), None, "float64, sparse")
 
-    def _qr_moments(self) -> Moments:
-        parts = (Dense(part.to_numpy(), part.weights) for part in self.parts(self.n_columns))
-        moments = reduce(add, (part._qr_moments() for part in parts))
-        return replace(moments, columns=self.columns)
-
     def _peaks(self) -> Array:
-        peaks = np.zeros(self.n_columns, FLOAT32 if self.dtype == FLOAT32 else FLOAT64)
+        peaks = np.zeros(self.n_columns, self.dtype)
         with np.errstate(invalid="ignore"):
             np.maximum.at(peaks, self.values.indices, np.abs(self.values.data))
         return peaks.astype(FLOAT64)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 
 from eckart.checks import RULES
-from eckart.decompose import count_by_rule
 from eckart.remarks import remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
@@ -61,7 +60,7 @@ class SuggestedCounts(Mapping[str, int]):
         if rule == SHARE_RULE:
             return len(self._spectrum.truncate(0.85).components)
         if self._dimensions is None:
-            return count_by_rule(rule, self._spectrum, self._data)
+            return rules.count_by_rule(rule, self._spectrum, self._data)
         count = rules.kaiser if rule == "kaiser" else rules.broken_stick
         return count(self._spectrum.explained, self._dimensions)
 

@@ -10,14 +10,13 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.numerics.algebra import eigenpairs
 from eckart.solvers.missing.em_step import leading_factors, step_for
-from eckart.solvers.missing.iterate import settle
-from eckart.solvers.missing.posterior import Factors, Gapped, Posterior
+from eckart.solvers.missing.iterate import run_em
+from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior
 from eckart.sources.block import Block, scattered
-from eckart.sources.source import Source
 from eckart.system.threads import single_threaded_blas
 
-# Chance sets the limit for the first eigenvalue at this percentile. The later ones have less
-# variance left to share than random data has, which makes their test stricter than it looks.
+# The first eigenvalue must pass this percentile of those by chance. The later ones have
+# less variance left to share than random data has, which makes their test stricter than it looks.
 FIRST_PERCENTILE = 95
 LATER_PERCENTILE = 90
 # Random matrices are simulated with at most this many eigenvalues.
@@ -48,11 +47,11 @@ def parallel_analysis(
     return int(np.logical_and.accumulate(shares[: len(limits)] > limits).sum())
 
 
-def _chance_shares(freedom: int, p: int, deviations: Array | None) -> Array:
+def _chance_shares(dof: int, p: int, deviations: Array | None) -> Array:
     """The percentile of each eigenvalue's share, where the columns are independent."""
-    size = min(freedom, p)
+    size = min(dof, p)
     shrink = min(SIMULATED_SIZE / size, (2**19 / (size * p)) ** 0.5, 1.0)
-    small_freedom, small_p = max(round(freedom * shrink), 2), max(round(p * shrink), 2)
+    small_freedom, small_p = max(round(dof * shrink), 2), max(round(p * shrink), 2)
     variances = np.ones(p) if deviations is None else np.sort(deviations)[::-1] ** 2
     variances /= variances.sum()
     typical = variances[((np.arange(small_p) + 0.5) * (p / small_p)).astype(int)]
@@ -75,43 +74,43 @@ def _chance_shares(freedom: int, p: int, deviations: Array | None) -> Array:
     places = (np.arange(len(middle)) + 0.5) / len(middle)
     limits = np.interp((np.arange(size) + 0.5) / size, np.r_[0, places], np.r_[edge, profile])
     # The few columns with far more variance than the rest are eigenvectors of their own.
-    alone = variances[:size] + 1 / freedom * (1 - np.cumsum(variances[:size]))
-    return np.maximum(limits, alone * (1 + 2 / freedom))
+    alone = variances[:size] + 1 / dof * (1 - np.cumsum(variances[:size]))
+    return np.maximum(limits, alone * (1 + 2 / dof))
 
 
 def _wishart_eigenvalues(
-    random: np.random.Generator, count: int, freedom: int, variances: Array
+    random: np.random.Generator, count: int, dof: int, variances: Array
 ) -> Array:
     """The spectra of `count` sample covariance matrices with this diagonal."""
     p = len(variances)
-    size = min(freedom, p)
+    size = min(dof, p)
     # Bartlett's decomposition gives the triangular factor of the rows without drawing them.
     factors = np.triu(random.standard_normal((count, size, p)))
     diagonal = np.arange(size)
-    factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(freedom - diagonal, (count, size)))
+    factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(dof - diagonal, (count, size)))
     factors *= np.sqrt(variances / np.einsum("cij,cij->cj", factors, factors))[:, None]
     return np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1]
 
 
 @dataclass(frozen=True)
-class Sample:
+class RowSample:
     """The rows with the smallest random keys, in their order. Two add up to a sample of both."""
 
     keys: Array
     rows: Array
 
     @classmethod
-    def of(cls, block: Block) -> "Sample":
+    def of(cls, block: Block) -> "RowSample":
         first = block.take(slice(1)).to_numpy().astype(FLOAT64)
         keys = np.random.default_rng(zlib.crc32(first.tobytes())).random(block.n_rows)
         chosen = cls._smallest(keys, block.n_columns)
         return cls(keys[chosen], block.take(chosen).to_numpy())
 
-    def __add__(self, other: "Sample") -> "Sample":
+    def __add__(self, other: "RowSample") -> "RowSample":
         keys = np.concatenate([self.keys, other.keys])
         chosen = self._smallest(keys, self.rows.shape[1])
         own, others = np.split(chosen, [np.searchsorted(chosen, len(self.keys))])
-        return Sample(
+        return RowSample(
             keys[chosen], np.vstack([self.rows[own], other.rows[others - len(self.keys)]])
         )
 
@@ -121,16 +120,11 @@ class Sample:
         return np.sort(np.argpartition(keys, count - 1)[:count])
 
 
-def cross_validated_rank(source: Source, mean: Array, scale: Array) -> int:
+def predictive_rank(rows: Array) -> int:
     """The number of components that best predicts each cell from the rest of its row.
 
-    The predictions come from models of other rows, so a cell has no part in its own.
+    The rows are centred, and may hold NaN. The predictions come from models of other rows.
     """
-    return predictive_rank((source.reduce(Sample.of).rows - mean) / scale)
-
-
-def predictive_rank(rows: Array) -> int:
-    """`cross_validated_rank` for centred rows in memory, which may hold NaN."""
     peaks = np.fmax.reduce(np.abs(rows), initial=0)
     varied = np.fmax.reduce(rows, initial=-np.inf) > np.fmin.reduce(rows, initial=np.inf)
     rows, peaks = rows[:, varied] / peaks[varied], peaks[varied]
@@ -195,15 +189,16 @@ def _complete_fitter(rows: Array) -> Callable[[int], Factors]:
 
 def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
     """Models of every rank by a few steps of EM, each begun from the one before."""
-    gapped, p = Gapped.taking(rows), rows.shape[1]
-    observed = np.maximum((~gapped.missing).sum(axis=0), 1)
-    variances = np.einsum("ij,ij->j", gapped.values, gapped.values) / observed
-    models = {0: Factors(np.zeros(p), np.empty((p, 0)), np.where(variances > 0, variances, 1))}
+    masked = MaskedRows.from_nan(rows)
+    observed = np.maximum((~masked.missing).sum(axis=0), 1)
+    variances = np.einsum("ij,ij->j", masked.values, masked.values) / observed
+    models = {0: Factors.independent(np.where(variances > 0, variances, 1))}
 
     def fit(rank: int) -> Factors:
         if rank not in models:
             start = models[max(known for known in models if known < rank)]
-            models[rank] = settle(step_for(gapped, rank, np.inf, 0.01), start, 0.3, 10).factors
+            step = step_for(masked, rank, n=np.inf, tol=0.01)
+            models[rank] = run_em(step, start, tol=0.3, most_steps=10).factors
         return models[rank]
 
     return fit
@@ -211,7 +206,7 @@ def _incomplete_fitter(rows: Array) -> Callable[[int], Factors]:
 
 def _left_out_residuals(rows: Array, factors: Factors) -> Array:
     """How far each observed cell is from what the others of its row predict; 0 where missing."""
-    values, missing, _ = Gapped.taking(rows.copy())
+    values, missing, _ = MaskedRows.from_nan(rows.copy())
     # Complete rows share one system.
     scores, roots = Posterior(factors).given(values, missing if missing.any() else missing[:1])
     roots = np.ascontiguousarray(roots.transpose(2, 0, 1))

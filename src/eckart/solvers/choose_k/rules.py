@@ -1,10 +1,50 @@
-"""Rules for the number of components that need only the eigenvalues."""
+"""The rules for the number of components by name, and those that need only the eigenvalues."""
 
 import math
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.checks import k_name
+from eckart.scatter import Moments, unknown_row_count
+from eckart.solvers.problem import too_many_components
+from eckart.sources.dense import Dense
+from eckart.sources.source import Source
+
+
+def leading_components(model: Any, k: int | float | str | None, data: Source | Moments) -> Any:
+    """From the `Model` of all the components, those that a count, a share or a rule keeps."""
+    if isinstance(k, str):
+        k = max(count_by_rule(k, model, data), 1)
+    if isinstance(k, int) and k > model.k:
+        raise too_many_components(k, model.k)
+    return model if k is None else model.truncate(k)
+
+
+def count_by_rule(rule: str, model: Any, data: Source | Moments) -> int:
+    """How many components a rule keeps, given the `Model` of all the components of `data`."""
+    shares, n_columns = model.explained, len(model.mean)
+    if rule == "kaiser":
+        return kaiser(shares, int(np.count_nonzero(model.std)))
+    if rule == "broken-stick":
+        return broken_stick(shares, n_columns)
+    if model.n_rows is None:
+        raise unknown_row_count(f'the rule "{rule}"')
+    # Weights count rows, but small ones do not make the rows fewer than they are.
+    n_rows = max(round(model.weight), model.n_rows)
+    if rule in ("mle", "gavish-donoho"):
+        return (minka if rule == "mle" else gavish_donoho)(shares, n_rows, n_columns)
+    from eckart.solvers.choose_k import resampling
+
+    if rule == "parallel":
+        deviations = None if model.scaled else model.std
+        return resampling.parallel_analysis(shares, n_rows, n_columns, deviations)
+    if isinstance(data, Moments) or not data.rereadable:
+        raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
+    sample = Dense(data.reduce(resampling.RowSample.of).rows, None, data.columns)
+    return resampling.predictive_rank(replace(model.projection, fill=None).standardised(sample))
 
 
 def kaiser(shares: Array, n_columns: int) -> int:
@@ -36,7 +76,7 @@ def minka(shares: Array, n_rows: float, n_columns: int) -> int:
     """The rank with the most evidence under probabilistic PCA, by Laplace's approximation."""
     if n_rows < n_columns:
         raise ValueError(
-            'k (n_components) "mle" needs at least as many rows as columns: '
+            f'{k_name()} "mle" needs at least as many rows as columns: '
             'try "gavish-donoho", "parallel" or "cv"'
         )
     rank = int(np.count_nonzero(shares))

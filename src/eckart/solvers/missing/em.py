@@ -9,26 +9,27 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import default_tol
+from eckart.messages import argument
 from eckart.numerics.algebra import eigenpairs
+from eckart.remarks import remark
 from eckart.scatter import Moments
 from eckart.solvers.choose_k.resampling import predictive_rank
 from eckart.solvers.missing.em_step import (
+    EarlyStop,
     Sums,
     TallStep,
-    Watch,
     expected_sums,
     pairwise_factors,
     pairwise_sums,
     step_for,
     wide_completion,
 )
-from eckart.solvers.missing.expected import rooted, wide_solution, with_em_error
+from eckart.solvers.missing.expected import in_root_form, wide_solution, with_em_error
 from eckart.solvers.missing.filling import LEAST_NOISE, operation_counts
-from eckart.solvers.missing.incomplete import Rows, Survey, reread, survey
-from eckart.solvers.missing.iterate import Settled, settle
-from eckart.solvers.missing.posterior import Factors, Gapped
-from eckart.solvers.missing.units import Units, observed_units
+from eckart.solvers.missing.incomplete import FirstPass, WeightedRows, first_pass, reread
+from eckart.solvers.missing.iterate import EmResult, run_em
+from eckart.solvers.missing.posterior import Factors, MaskedRows
+from eckart.solvers.missing.units import observed_units
 from eckart.solvers.plan import Solution, solve_moments
 from eckart.solvers.problem import Request, too_many_components
 from eckart.sources.dense import Dense
@@ -45,6 +46,8 @@ SUMMARY_COLUMNS = 4096
 QUICK_STEP = 1e8
 # A step on the p x p matrix may take this many operations, where the rows could be held instead.
 SLOW_STEP = 1e11
+# The outcome where no column varies, or no row is partly observed.
+NO_ITERATION = EmResult(Factors.independent(np.ones(0)), error=0.0, steps=0, converged=True)
 
 
 def solve_incomplete(
@@ -57,22 +60,23 @@ def solve_incomplete(
     """
     # One threaded product would leave BLAS spinning on the cores that the steps need.
     with single_threaded_blas():
-        fit = _Fit(source, request, _surveyed(source))
+        fit = _EmFit(source, request, _checked_pass(source))
         if rule == "cv":
             fit.request = request._replace(k=max(fit.rank, 1))
         operations, n, p = fit.step_operations(), fit.n, source.n_columns
-        if operations > QUICK_STEP and not tol_given and request.tol == default_tol(request.dtype):
+        if operations > QUICK_STEP and not tol_given:
             fit.goal = max(request.tol, 0.1 * (2 * fit.missing_share / n) ** 0.5 / MARGIN)
         if n <= p or p > SUMMARY_COLUMNS or (operations > SLOW_STEP and fits(48.0 * n * p)):
             return fit.reported(*fit.on_rows())
         return fit.reported(*fit.on_summary())
 
 
-def _surveyed(source: Source) -> Survey:
+def _checked_pass(source: Source) -> FirstPass:
+    drop = argument("missing", "drop")
     if not source.rereadable:
         raise ValueError(
-            'missing="fit" reads the data more than once, and these batches can be read only once: '
-            'pass a list of them, a function that returns a new iterator, or missing="drop"'
+            f"{argument('missing', 'fit')} reads the data more than once, and these batches can be "
+            f"read only once: pass a list of them, a function that returns them, or {drop}"
         )
     p, n = source.n_columns, source.n_rows
     if p > SUMMARY_COLUMNS and n is None:
@@ -80,14 +84,14 @@ def _surveyed(source: Source) -> Survey:
     summarise = n is None or n > p <= SUMMARY_COLUMNS
     size = 80.0 * p * p if summarise else 48.0 * (n or 0) * p
     job = f"fitting the missing cells of {p:,} columns"
-    require_memory(size, job, 'use fewer columns, or pass missing="drop"')
-    return survey(source, summarise=summarise)
+    require_memory(size, job, f"use fewer columns, or pass {drop}")
+    return first_pass(source, summarise=summarise)
 
 
-class _Fit:
-    """Surveyed data, and the two ways to run EM on it."""
+class _EmFit:
+    """The data after its first pass, and the two ways to run EM on it."""
 
-    def __init__(self, source: Source, request: Request, found: Survey) -> None:
+    def __init__(self, source: Source, request: Request, found: FirstPass) -> None:
         self.source, self.request, self.found = source, request, found
         self.n = found.n_rows + (0 if found.complete is None else found.complete.spread.n_rows)
         if isinstance(request.k, int) and request.k > min(self.n, source.n_columns):
@@ -99,7 +103,7 @@ class _Fit:
         self.p = len(self.units.live)
         self.rank, self.goal = self._rank(), request.tol / 2 / MARGIN
 
-    def visit(self, work: Callable[[Rows], Any]) -> Any:
+    def visit(self, work: Callable[[WeightedRows], Any]) -> Any:
         """The sum of `work` over the rows that were set aside."""
         return reread(self.source, work) if self.held is None else work(self.held)
 
@@ -110,23 +114,20 @@ class _Fit:
         gaps = np.array([self.found.gaps / max(count, 1)])
         return min(operation_counts(gaps, count, p, self.rank, True)) + float(count) * p * (p + 200)
 
-    def on_summary(self) -> tuple[Solution, Settled]:
+    def on_summary(self) -> tuple[Solution, EmResult]:
         """EM on a p x p matrix, to which the complete rows add their summary."""
-        units, complete = self.units, self.found.complete
+        units, complete, result = self.units, self.found.complete, NO_ITERATION
         if complete is not None and not self.found.n_rows:
-            return self._solved(complete), _nothing_to_settle()
+            return self._solved(complete), result
         known = None if complete is None else units.sums(complete)
-        held = None if self.held is None else _standardised(units, self.held)
-
-        def total(work: Callable[..., Any], *arguments: Any) -> Any:
-            if held is None:
-                return reread(self.source, partial(_in_units, units, work, arguments))
-            return work(held, *arguments)
-
+        held = None if self.held is None else units.masked(self.held)
         latest: list[Sums] = []
 
+        def total(work: Callable[[MaskedRows], Any]) -> Any:
+            return self.visit(lambda rows: work(units.masked(rows))) if held is None else work(held)
+
         def expect(factors: Factors) -> Sums:
-            latest[:] = [total(expected_sums, factors)]
+            latest[:] = [total(partial(expected_sums, factors=factors))]
             return latest[0] if known is None else latest[0] + known
 
         if self.p:
@@ -135,67 +136,58 @@ class _Fit:
                 products += known.products
                 squares += known.products.diagonal()[:, None]
             early = self.goal > self.request.tol
-            watch = Watch(self._wanted_directions, self.missing_share) if early else None
-            step = TallStep(expect, self.rank, self.evidence, watch)
-            settled = settle(
-                step, pairwise_factors(products, squares, self.rank), self.goal, MOST_STEPS
-            )
+            early_stop = EarlyStop(self._wanted_directions, self.missing_share) if early else None
+            step = TallStep(expect, self.rank, self.evidence, early_stop)
+            start = pairwise_factors(products, squares, self.rank)
+            result = run_em(step, start, self.goal, MOST_STEPS)
         else:
-            settled = _nothing_to_settle()
-            expect(settled.factors)
-        moments = rooted(units.moments(latest[0], self.found.n_rows))
-        return self._solved(moments if complete is None else moments + complete), settled
+            expect(result.factors)
+        moments = in_root_form(units.moments(latest[0], self.found.n_rows))
+        return self._solved(moments if complete is None else moments + complete), result
 
-    def on_rows(self) -> tuple[Solution, Settled]:
+    def on_rows(self) -> tuple[Solution, EmResult]:
         """EM on all the rows, held in memory."""
         rows, units, (n, p) = self.held, self.units, (self.n, self.source.n_columns)
         if rows is None or self.found.complete is not None:
-            rows = survey(self.source, summarise=False).rows()
+            rows = first_pass(self.source, summarise=False).rows()
         assert rows is not None
-        standardised = _standardised(units, rows)
-        settled = _nothing_to_settle()
+        masked, result = units.masked(rows), NO_ITERATION
         if self.p:
-            step = step_for(standardised, self.rank, self.evidence, self.goal)
-            settled = settle(step, _independent(self.p), self.goal, MOST_STEPS)
-        completion = wide_completion(standardised, settled.factors)
+            step = step_for(masked, self.rank, self.evidence, self.goal)
+            result = run_em(step, Factors.independent(np.ones(self.p)), self.goal, MOST_STEPS)
+        completion = wide_completion(masked, result.factors)
         if n > p:
-            return self._solved(rooted(units.moments(completion.sums(rows.weights), n))), settled
+            moments = in_root_form(units.moments(completion.sums(rows.weights), n))
+            return self._solved(moments), result
         filled = Dense(units.filled(rows.values, completion.rows), rows.weights)
-        return wide_solution(filled, completion, units, self.request), settled
+        return wide_solution(filled, completion, units, self.request), result
 
-    def reported(self, solution: Solution, settled: Settled) -> Solution:
-        """Add what EM has left undone to the errors, and say how it went."""
-        spectrum = solution.spectrum
+    def reported(self, solution: Solution, result: EmResult) -> Solution:
+        """Add EM's convergence error to the spectrum's, and describe the iteration."""
         # The least noise of a model leaves this much variance where the data has none.
-        hit_floor = settled.factors.noise.min(initial=1) < 4 * LEAST_NOISE
+        hit_floor = result.factors.noise.min(initial=1) < 4 * LEAST_NOISE
         floor = 4 * LEAST_NOISE * self.found.n_rows / self.n if hit_floor else 0.0
-        spectrum = with_em_error(spectrum, MARGIN * settled.error, floor)
-        outcome = f"{settled.steps} steps" + ("" if settled.converged else ", not converged")
-        if not settled.converged:
-            warnings.warn(
-                f"the fit of the missing cells did not converge in {settled.steps} steps, so the "
-                f"eigenvalues may be off by {spectrum.relative.max():.0e} of their size: "
-                "try a smaller k",
-                RuntimeWarning,
-                stacklevel=5,
-            )
-        account = f"EM (rank {self.rank}, {outcome}), then {spectrum.route}: some cells are missing"
-        return Solution(spectrum, solution.remainder, account)
+        spectrum = with_em_error(solution.spectrum, MARGIN * result.error, floor)
+        outcome = f"{result.steps} steps" + ("" if result.converged else ", not converged")
+        if not result.converged:
+            warnings.warn(str(remark("cells-not-converged")), RuntimeWarning, stacklevel=5)
+        words = f"EM (rank {self.rank}, {outcome}), then {spectrum.route}: some cells are missing"
+        return Solution(spectrum, solution.remainder, words, result.converged)
 
     def _rank(self) -> int:
-        """The count that was asked for, unless the observed cells are too few to pin its model."""
+        """The count that was asked for, unless the observed cells are too few to fit its model."""
         k = self.request.k
         # With fewer than two cells for each unknown, a model may pass through the noise.
-        if isinstance(k, int) and k < self.p and self._support(k) >= 2:
+        if isinstance(k, int) and k < self.p and self._cells_per_unknown(k) >= 2:
             return k
         predictive = predictive_rank(self.units.standardised(self.found.sample.rows))
         ranks = range(min(predictive, self.p - 1, k if isinstance(k, int) else self.p), 0, -1)
-        return next((rank for rank in ranks if self._support(rank) >= 1), 0)
+        return next((rank for rank in ranks if self._cells_per_unknown(rank) >= 1), 0)
 
-    def _support(self, rank: int) -> float:
+    def _cells_per_unknown(self, rank: int) -> float:
         """The cells that the rows have left after their scores, for each unknown of a subspace."""
-        observed = np.linspace(self.p, 0, len(self.found.lacking))
-        spare = self.found.lacking @ np.maximum(observed - rank, 0) / (self.p - rank)
+        observed = np.linspace(self.p, 0, len(self.found.gap_counts))
+        spare = self.found.gap_counts @ np.maximum(observed - rank, 0) / (self.p - rank)
         return float(spare + self.n - self.found.n_rows) / (rank + 1)
 
     def _wanted_directions(self, covariance: Array) -> Array:
@@ -209,21 +201,3 @@ class _Fit:
         source, ddof = self.source, self.request.ddof
         labelled = replace(moments, columns=source.columns, dtype=source.dtype, ddof=ddof)
         return solve_moments(labelled, self.request)
-
-
-def _independent(p: int) -> Factors:
-    return Factors(np.zeros(p), np.empty((p, 0)), np.ones(p))
-
-
-def _nothing_to_settle() -> Settled:
-    return Settled(_independent(0), 0.0, 0, True)
-
-
-def _standardised(units: Units, rows: Rows) -> Gapped:
-    return Gapped.taking(units.standardised(rows.values), rows.weights)
-
-
-def _in_units(
-    units: Units, work: Callable[..., Any], arguments: tuple[Any, ...], rows: Rows
-) -> Any:
-    return work(_standardised(units, rows), *arguments)

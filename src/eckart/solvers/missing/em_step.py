@@ -11,10 +11,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from eckart.arrays import EPS64, FLOAT64, Array, slices
+from eckart.arrays import EPS64, Array, slices
 from eckart.numerics.algebra import eigenpairs
 from eckart.solvers.missing.filling import LEAST_NOISE, fill, over_shares
-from eckart.solvers.missing.posterior import Factors, Gapped, Posterior
+from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior
 from eckart.solvers.plan import solve
 from eckart.solvers.problem import Request
 from eckart.sources.dense import Dense
@@ -25,12 +25,11 @@ LEAST_VARIANCE = 1e-5
 EXACT_COLUMNS = 128
 
 
-class Step(Protocol):
+class EmStep(Protocol):
     """The two halves of an iteration of EM.
 
     Attributes:
-        least_rate: a change may leave this share of itself to the next step, however fast the
-            latest changes shrank.
+        least_rate: a lower bound on the linear rate of convergence.
     """
 
     least_rate: float
@@ -47,7 +46,7 @@ def leading_factors(
 ) -> Factors:
     """The model from these leading eigenpairs of the correlation matrix of n rows.
 
-    With an infinite n, it is taken at its word. Otherwise each eigenvalue holds noise that its
+    An infinite n means no correction for sampling. Otherwise each eigenvalue holds noise that its
     component has gathered by being fitted. Filling cells from it would copy that noise into them
     and count it again, so the fill is shrunk until the eigenvalue is what complete rows give.
     """
@@ -58,13 +57,13 @@ def leading_factors(
     noise = np.maximum(1 - (values[:, 0] - (p - values.sum()) / (p - k)) @ vectors**2, LEAST_NOISE)
     for _ in range(2):
         # The share of noise in each axis. Eigenvectors would jump where their values cross.
-        shares, turn = np.linalg.eigh(whitened * noise @ whitened.T)
-        axes, shares = turn.T @ root, np.maximum(shares, EPS64)
+        shares, rotation = np.linalg.eigh(whitened * noise @ whitened.T)
+        axes, shares = rotation.T @ root, np.maximum(shares, EPS64)
         # A ridge of 1 is plain EM. The next two terms cancel the excess of a spiked covariance to
         # first and second order; the second is held level where the spike meets the noise.
         ridge = 1 + ratio / 2 + ratio / np.maximum(1 / shares - (1 + ratio), 3 * ratio**0.5 or 1)
         kept = np.maximum(1 - ridge * shares, 0)
-        # An axis gives a filled cell variance through its mean and through its doubt.
+        # An axis adds to a filled cell's variance by its conditional mean and its variance.
         noise = np.maximum(1 - kept * (kept + shares) @ (axes * axes), LEAST_NOISE)
     return Factors(mean, axes.T * np.sqrt(variances[:, None] * (kept / ridge)), noise * variances)
 
@@ -83,9 +82,9 @@ class Sums:
         )
 
 
-def expected_sums(rows: Gapped, factors: Factors) -> Sums:
-    def add_up(share: Gapped) -> Sums:
-        products = fill(share, factors, doubt=True)
+def expected_sums(rows: MaskedRows, factors: Factors) -> Sums:
+    def add_up(share: MaskedRows) -> Sums:
+        products = fill(share, factors, covariance=True)
         for run in _runs(share):
             weighted = _weighted(run)
             products += weighted.T @ weighted
@@ -94,13 +93,13 @@ def expected_sums(rows: Gapped, factors: Factors) -> Sums:
     return over_shares(add_up, rows)
 
 
-def pairwise_sums(rows: Gapped) -> Array:
+def pairwise_sums(rows: MaskedRows) -> Array:
     """For each pair of columns, over the rows that have both: their products, and one's squares.
 
     The rows must not have been filled yet.
     """
 
-    def add_up(share: Gapped) -> Array:
+    def add_up(share: MaskedRows) -> Array:
         p = share.values.shape[1]
         total = np.zeros((2, p, p))
         for run in _runs(share):
@@ -112,13 +111,13 @@ def pairwise_sums(rows: Gapped) -> Array:
     return over_shares(add_up, rows)
 
 
-def _runs(rows: Gapped) -> list[Gapped]:
+def _runs(rows: MaskedRows) -> list[MaskedRows]:
     """Runs that are short for the cache, yet long beside a p x p sum."""
     n, p = rows.values.shape
     return [rows.take(run) for run in slices(0, n, max(2**16 // (p + 1), 4 * p))]
 
 
-def _weighted(rows: Gapped) -> Array:
+def _weighted(rows: MaskedRows) -> Array:
     values, _, weights = rows
     return values if (weights == 1).all() else values * np.sqrt(weights)[:, None]
 
@@ -137,22 +136,22 @@ def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
 
 
 def usual_rate(missing_share: float) -> float:
-    """The share of a change that EM passes on to its next step, where components lie far apart.
+    """EM's linear rate of convergence where the eigenvalues lie far apart.
 
-    It is the share of the products that have a gap in them, which follow the model, with a margin:
-    weak components pass on more.
+    It is the share of the products that have a gap in them, with a margin:
+    weak components converge more slowly.
     """
     return 1.1 * (1 - (1 - missing_share) ** 2)
 
 
-class Watch(NamedTuple):
-    """For an early stop: the directions whose variances must settle, and the share of gaps."""
+class EarlyStop(NamedTuple):
+    """For an early stop: the directions whose variances must converge, and the share of gaps."""
 
     directions: Callable[[Array], Array]
     missing_share: float
 
-    def turning_rate(self, model: Factors, variances: Array, values: Array, pair: Array) -> float:
-        """The rate for a turn between the model's last eigenvector and the next.
+    def rotation_rate(self, model: Factors, variances: Array, values: Array, pair: Array) -> float:
+        """The rate of convergence of a rotation between the model's last eigenvector and the next.
 
         It is the higher, the less their values differ beside the variances that the model gives
         them. Faster changes hide this one during the first steps.
@@ -168,13 +167,17 @@ class TallStep:
 
     Args:
         total: gives the sums that a model expects.
-        watch: what must settle. By default, the whole matrix must.
+        early_stop: what must converge. By default, the whole matrix must.
     """
 
     def __init__(
-        self, total: Callable[[Factors], Sums], rank: int, n: float, watch: Watch | None = None
+        self,
+        total: Callable[[Factors], Sums],
+        rank: int,
+        n: float,
+        early_stop: EarlyStop | None = None,
     ) -> None:
-        self.total, self.rank, self.n, self.watch = total, rank, n, watch
+        self.total, self.rank, self.n, self.early_stop = total, rank, n, early_stop
         self.mean = self.covariance = self.axes = self.wanted = np.empty(0)
         self.steps, self.least_rate = 0, 0.0
 
@@ -186,11 +189,11 @@ class TallStep:
         if self.steps == 1:
             return np.inf
         moved = self.covariance - last
-        if self.watch is None:
+        if self.early_stop is None:
             return float(np.linalg.norm(self.axes @ moved @ self.axes.T))
         if self.steps in (2, 8) or self.steps % 32 == 0:
             # The directions move ever less, so each set serves longer than the last.
-            self.wanted = self.watch.directions(self.covariance)
+            self.wanted = self.early_stop.directions(self.covariance)
         # The model's own axes are never out of date, and so show a component that is replaced.
         watched, variances = np.vstack([self.wanted, self.axes[: self.rank]]), self._variances()
         sizes = np.vecdot(watched @ self.covariance + LEAST_VARIANCE * variances * watched, watched)
@@ -201,14 +204,16 @@ class TallStep:
 
     def maximise(self) -> Factors:
         variances, rank = self._variances(), self.rank
-        deviations, count = np.sqrt(variances), rank + 1 if self.watch else len(variances)
+        deviations, count = np.sqrt(variances), rank + 1 if self.early_stop else len(variances)
         correlation = self.covariance / deviations / deviations[:, None]
         values, vectors = eigenpairs(correlation, count)
         model = leading_factors(self.mean, variances, values[:rank], vectors[:rank], self.n)
         self.axes = vectors / deviations / np.sqrt(abs(values) + LEAST_VARIANCE)[:, None]
-        if self.watch and rank:
+        if self.early_stop and rank:
             edge = slice(rank - 1, rank + 1)
-            self.least_rate = self.watch.turning_rate(model, variances, values[edge], vectors[edge])
+            self.least_rate = self.early_stop.rotation_rate(
+                model, variances, values[edge], vectors[edge]
+            )
         return model
 
     def _variances(self) -> Array:
@@ -216,38 +221,40 @@ class TallStep:
 
 
 class Completion(NamedTuple):
-    """Filled rows, and their summed conditional covariance as doubtsᵀdoubts + diag(noise)."""
+    """Filled rows, and their summed conditional covariance as rootᵀroot + diag(noise)."""
 
     rows: Array
-    doubts: Array
+    root: Array
     noise: Array
 
     def sums(self, weights: Array) -> Sums:
-        root = np.vstack([self.rows * np.sqrt(weights)[:, None], self.doubts])
-        return Sums(weights.sum(), weights @ self.rows, root.T @ root + np.diag(self.noise))
+        stack = np.vstack([self.rows * np.sqrt(weights)[:, None], self.root])
+        return Sums(weights.sum(), weights @ self.rows, stack.T @ stack + np.diag(self.noise))
 
 
-def wide_completion(rows: Gapped, factors: Factors) -> Completion:
+def wide_completion(rows: MaskedRows, factors: Factors) -> Completion:
     """Fill the rows, without a p x p matrix.
 
-    Many columns leave little doubt about a row's factors, so that part of the covariance is taken
+    Many columns leave little uncertainty about a row's factors, so that part of the covariance is taken
     as if the row's gaps were spread evenly over the columns.
     """
     posterior, p = Posterior(factors), len(factors.noise)
     shares = np.count_nonzero(rows.missing, axis=1) / max(p, 1)
     spread = rows._replace(weights=rows.weights * shares**2)
-    values, vectors = np.linalg.eigh(over_shares(partial(posterior.fill, doubt="factors"), spread))
-    doubts = (factors.loadings @ (vectors * np.sqrt(np.abs(values)))).T
+    values, vectors = np.linalg.eigh(
+        over_shares(partial(posterior.fill, covariance="factors"), spread)
+    )
+    cov_root = (factors.loadings @ (vectors * np.sqrt(np.abs(values)))).T
     gaps = np.einsum("i,ij->j", rows.weights, rows.missing)
-    return Completion(rows.values, doubts, gaps * factors.noise)
+    return Completion(rows.values, cov_root, gaps * factors.noise)
 
 
 class WideStep:
     """EM on the filled rows themselves."""
 
-    def __init__(self, rows: Gapped, rank: int, n: float, tol: float) -> None:
+    def __init__(self, rows: MaskedRows, rank: int, n: float, tol: float) -> None:
         self.rows, self.n = rows._replace(weights=rows.weights / rows.weights.sum()), n
-        self.request = Request(rank, False, False, 0, tol, FLOAT64)
+        self.request = Request(k=rank, center=False, tol=tol)
         self.places = np.flatnonzero(rows.missing)
         self.least_rate = usual_rate(len(self.places) / rows.values.size)
         down, self.columns = np.divmod(self.places, rows.values.shape[1])
@@ -268,11 +275,11 @@ class WideStep:
 
     def maximise(self) -> Factors:
         assert self.found is not None
-        (rows, doubts, noise), weights = self.found, self.rows.weights
-        mean, root = weights @ rows, self.root[: len(rows) + len(doubts)]
+        (rows, cov_root, noise), weights = self.found, self.rows.weights
+        mean, root = weights @ rows, self.root[: len(rows) + len(cov_root)]
         centred = np.subtract(rows, mean, out=root[: len(rows)])
         centred *= np.sqrt(weights)[:, None]
-        root[len(rows) :] = doubts
+        root[len(rows) :] = cov_root
         variances = np.maximum(np.einsum("ij,ij->j", root, root) + noise, LEAST_NOISE)
         values, vectors = np.empty(0), np.empty((0, len(mean)))
         if self.request.k:
@@ -283,7 +290,7 @@ class WideStep:
         return leading_factors(mean, variances, values, vectors, self.n)
 
 
-def step_for(rows: Gapped, rank: int, n: float, tol: float) -> Step:
+def step_for(rows: MaskedRows, rank: int, n: float, tol: float) -> EmStep:
     """The step for rows in memory: the exact one, where they are short."""
     if rows.values.shape[1] <= EXACT_COLUMNS:
         return TallStep(partial(expected_sums, rows), rank, n)

@@ -6,20 +6,20 @@ eigenvalues too small.
 
 import numpy as np
 
-from eckart.arrays import EPS64, FLOAT64
+from eckart.arrays import EPS64
 from eckart.numerics.algebra import eigenpairs
 from eckart.scatter import Moments, keeps_small_eigenvalues
 from eckart.solvers.missing.em_step import LEAST_VARIANCE, Completion
-from eckart.solvers.missing.units import Units
+from eckart.solvers.missing.units import ColumnUnits
 from eckart.solvers.plan import Solution, solve
-from eckart.solvers.problem import Request, Spectrum, judged, standardise
+from eckart.solvers.problem import Request, Spectrum, checked_spectrum, standardise
 from eckart.sources.dense import Dense
 
 # The expected scatter is a sum of squares, which errs by this share of its columns' variance.
-ROUNDING = 64 * EPS64
+SCATTER_ROUNDING = 64 * EPS64
 
 
-def rooted(moments: Moments) -> Moments:
+def in_root_form(moments: Moments) -> Moments:
     """The same summary as rows, if its Gram matrix is nearly singular.
 
     The core could then not keep the eigenvalues of columns in small units.
@@ -30,45 +30,45 @@ def rooted(moments: Moments) -> Moments:
     norms = np.sqrt(moments.spread.squares)
     divisors = np.where(norms > 0, norms, np.inf)
     values, vectors = eigenpairs(gram / divisors / divisors[:, None], len(gram))
-    kept = values > ROUNDING * values[0]
+    kept = values > SCATTER_ROUNDING * values[0]
     root = vectors[kept] * np.sqrt(values[kept, None]) * norms
     return Moments(moments.spread, roots=(root,))
 
 
 def wide_solution(
-    filled: Dense, completion: Completion, units: Units, request: Request
+    filled: Dense, completion: Completion, units: ColumnUnits, request: Request
 ) -> Solution:
     """The spectrum for no more rows than columns."""
     n, spread = filled.n_rows, filled.spread()
     ratio = units.unit / spread.units
-    doubts = units.widened(completion.doubts) * ratio
-    noise = units.widened(completion.noise) * ratio**2
-    squares = spread.squares + (doubts**2).sum(axis=0) + noise
-    standard = standardise(spread._replace(squares=squares), request)
-    if standard.factor is not None:
-        doubts, noise = doubts * standard.factor, noise * standard.factor**2
-    centring = standard.centring
+    cov_root = units.padded(completion.root) * ratio
+    noise = units.padded(completion.noise) * ratio**2
+    squares = spread.squares + (cov_root**2).sum(axis=0) + noise
+    z = standardise(spread._replace(squares=squares), request)
+    if z.factor is not None:
+        cov_root, noise = cov_root * z.factor, noise * z.factor**2
+    centring = z.centring
     centred = centring.divided(filled.values - centring.origin - centring.offset)
-    exact = Request(None, False, False, 0, request.tol / 2, FLOAT64)
+    exact = Request(k=None, center=False, tol=request.tol / 2)
     # Told that the rows are centred, the solver need not prove their last eigenvalue zero.
     rows = solve(Dense(centred, filled.weights), exact._replace(center=request.center)).spectrum
-    rank = min(int(np.count_nonzero(rows.values > rows.errors)), standard.rank)
+    rank = min(int(np.count_nonzero(rows.values > rows.errors)), z.rank)
     values, vectors, errors = np.zeros(n), rows.vectors[:n].copy(), np.zeros(n)
     if rank:
         # The uncertainty joins the filled rows within their span.
         basis = rows.vectors[:rank]
-        root = [np.diag(rows.values[:rank] ** 0.5), doubts @ basis.T, (basis * noise**0.5).T]
+        root = [np.diag(rows.values[:rank] ** 0.5), cov_root @ basis.T, (basis * noise**0.5).T]
         within = solve(Dense(np.vstack(root)), exact).spectrum
         outside = noise @ np.maximum(1 - (basis**2).sum(axis=0), 0)
-        outside += np.sum((doubts - root[1] @ basis) ** 2)
+        outside += np.sum((cov_root - root[1] @ basis) ** 2)
         # Complete rows would span no more directions, so what lies outside is shared among these,
         # but for the model's own: they have gathered such noise already, by being fitted.
-        fitted = min(len(doubts), rank - 1)
-        shared = within.values + outside / (rank - fitted) * (np.arange(rank) >= fitted)
+        fitted = min(len(cov_root), rank - 1)
+        shared = within.values + np.where(np.arange(rank) < fitted, 0, outside / (rank - fitted))
         order = np.argsort(-shared, kind="stable")
         values[:rank], vectors[:rank] = shared[order], within.vectors[order] @ basis
         errors[:rank] = (within.errors + rows.errors[:rank])[order] + 8 * EPS64 * noise.sum()
-    found = judged(values, vectors, errors, rows.route, standard, request)
+    found = checked_spectrum(values, vectors, errors, rows.route, z)
     return Solution(found, float(values[found.count :].sum()), found.route)
 
 
@@ -77,17 +77,17 @@ def with_em_error(spectrum: Spectrum, error: float, floor: float) -> Spectrum:
 
     An eigenvalue below the share `floor` of its columns' variance counts as zero.
     """
-    standard, count = spectrum.standard, spectrum.count
-    squares = standard.spread.squares * (1 if standard.factor is None else standard.factor**2)
+    z, count = spectrum.standardised, spectrum.count
+    squares = z.spread.squares if z.factor is None else z.spread.squares * z.factor**2
     values, vectors = spectrum.values[:count], spectrum.vectors[:count]
-    felt = vectors**2 @ squares
-    live = values > max(floor, ROUNDING) * felt
-    slack = error * (values + LEAST_VARIANCE * felt) + ROUNDING * felt
-    relative = np.minimum(spectrum.relative + slack / np.where(live, values, 1.0), 1.0) * live
+    level = vectors**2 @ squares
+    live = values > max(floor, SCATTER_ROUNDING) * level
+    slack = error * (values + LEAST_VARIANCE * level) + SCATTER_ROUNDING * level
+    relative = np.minimum(spectrum.relative + slack / np.where(live, values, 1), 1)
     order = np.argsort(~live, kind="stable")
     return spectrum._replace(
-        values=(values * live)[order],
+        values=np.where(live, values, 0)[order],
         vectors=vectors[order],
         errors=spectrum.errors[order],
-        relative=relative[order],
+        relative=np.where(live, relative, 0)[order],
     )

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
-from eckart.solvers.missing.posterior import RUN_VALUES, Factors, Gapped, Posterior, suits_kernel
+from eckart.solvers.missing.posterior import (
+    FILL_RUN_VALUES,
+    Factors,
+    MaskedRows,
+    Posterior,
+    suits_kernel,
+)
 from eckart.system.threads import map_ranges
 
 # Noise is at least this share of a column's variance, so that every system can be solved.
@@ -23,54 +29,43 @@ FEW_FACTORS = 10
 CELL_WORK = 4
 
 
-def filled_rows(
-    rows: Array,
-    mean: Array,
-    scale: Array,
-    components: Array,
-    deviations: Array,
-    noise_deviation: float,
-) -> Array:
-    """A copy of `rows`, with each NaN replaced by its expectation under probabilistic PCA.
+class PcaFiller:
+    """Replaces each NaN of standardised rows by its expectation under probabilistic PCA.
 
-    (rows - mean) / scale has `deviations` along the `components`, and `noise_deviation` across.
+    The rows have `deviations` along the `components`, and the deviation `noise` across them.
     """
-    filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
-    incomplete = np.flatnonzero(np.isnan(filled).any(axis=1))
-    if not incomplete.size:
-        return filled
-    signal = np.sqrt(np.maximum(deviations - noise_deviation, 0))
-    signal *= np.sqrt(deviations + noise_deviation)
-    loadings = components[signal > 0].T * signal[signal > 0]
-    # Counting each column in its own deviation keeps the digits of those in small units.
-    spread = np.hypot(np.hypot.reduce(loadings, axis=1, initial=0), noise_deviation)
-    divisor = np.where(spread > 0, spread, np.inf)
-    noise = np.maximum((noise_deviation / divisor) ** 2, LEAST_NOISE)
-    factors = Factors(np.zeros(len(mean)), loadings / divisor[:, None], noise)
-    given = filled[incomplete]
-    expected = completed((given - mean) / scale / divisor, factors)
-    filled[incomplete] = np.where(np.isnan(given), expected * spread * scale + mean, given)
-    return filled
+
+    def __init__(self, components: Array, deviations: Array, noise: float) -> None:
+        signal = np.sqrt(np.maximum(deviations - noise, 0)) * np.sqrt(deviations + noise)
+        loadings = components[signal > 0].T * signal[signal > 0]
+        # Counting each column in its own deviation keeps the digits of those in small units.
+        self.std = np.hypot(np.hypot.reduce(loadings, axis=1, initial=0), noise)
+        self.divisor = np.where(self.std > 0, self.std, np.inf)
+        variances = np.maximum((noise / self.divisor) ** 2, LEAST_NOISE)
+        self.factors = Factors(np.zeros(len(self.std)), loadings / self.divisor[:, None], variances)
+
+    def __call__(self, rows: Array) -> Array:
+        return completed(rows / self.divisor, self.factors) * self.std
 
 
 def completed(rows: Array, factors: Factors) -> Array:
     """Rows with their expectations in place of NaN. The rows that are given may be overwritten."""
-    gapped = Gapped.taking(rows)
-    over_shares(lambda share: fill(share, factors, doubt=False), gapped)
-    return gapped.values
+    masked = MaskedRows.from_nan(rows)
+    over_shares(lambda share: fill(share, factors, covariance=False), masked)
+    return masked.values
 
 
-def fill(rows: Gapped, factors: Factors, *, doubt: bool) -> Array:
+def fill(rows: MaskedRows, factors: Factors, *, covariance: bool) -> Array:
     """Put each missing cell's expectation in its place.
 
-    With `doubt`, gives the p x p sum of the rows' conditional covariances, times their weights.
+    With `covariance`, gives the weighted p x p sum of the rows' conditional covariances.
     """
-    if _suits_cells(rows.missing, factors, doubt):
-        return _through_cells(rows, factors, doubt)
-    return Posterior(factors).fill(rows, "cells" if doubt else None)
+    if _suits_cells(rows.missing, factors, covariance):
+        return _through_cells(rows, factors, covariance)
+    return Posterior(factors).fill(rows, "cells" if covariance else None)
 
 
-def _suits_cells(missing: Array, factors: Factors, doubt: bool) -> bool:
+def _suits_cells(missing: Array, factors: Factors, covariance: bool) -> bool:
     p, k = factors.loadings.shape
     slight = factors.noise.min(initial=1) < SLIGHT_NOISE
     if k <= FEW_FACTORS and not slight:
@@ -79,7 +74,7 @@ def _suits_cells(missing: Array, factors: Factors, doubt: bool) -> bool:
     if slight and k * len(gaps) > np.sum(p - gaps):
         # The system for the factors is then nearly singular, with fewer cells than unknowns.
         return True
-    by_cells, by_factors = operation_counts(gaps, 1, p, k, doubt)
+    by_cells, by_factors = operation_counts(gaps, 1, p, k, covariance)
     return by_cells < by_factors / (KERNEL_GAIN if suits_kernel(missing.size, p, k) else 1)
 
 
@@ -89,17 +84,17 @@ def operation_counts(
     """The work to complete rows with so many `gaps`: solving for those, or for the k factors."""
     sizes, count = gaps.astype(FLOAT64), float(len(gaps) * repeats)
     by_cells = 20.0 * p**3 + 2 * count * p * p + repeats * float(sizes**2 @ (10 * sizes + 1000))
-    by_factors = count * k * (2.0 * p * k + k * (10 * k + 200) + covariance * p * (p + 100))
-    return by_cells, by_factors
+    summing = p * (p + 100) if covariance else 0
+    return by_cells, count * k * (2.0 * p * k + k * (10 * k + 200) + summing)
 
 
-def over_shares(work: Callable[[Gapped], Any], rows: Gapped) -> Any:
+def over_shares(work: Callable[[MaskedRows], Any], rows: MaskedRows) -> Any:
     """The sum of `work` over each thread's share of the rows."""
     n, p = rows.values.shape
     return reduce(add, map_ranges(lambda share: work(rows.take(share)), n, CELL_WORK * p))
 
 
-def _through_cells(rows: Gapped, factors: Factors, doubt: bool) -> Array:
+def _through_cells(rows: MaskedRows, factors: Factors, covariance: bool) -> Array:
     """Fill the rows by an m x m system for each that has m missing cells."""
     (values, missing, weights), (mean, loadings, noise) = rows, factors
     variances, vectors = np.linalg.eigh(loadings @ loadings.T + np.diag(noise))
@@ -108,14 +103,14 @@ def _through_cells(rows: Gapped, factors: Factors, doubt: bool) -> Array:
     gaps, total = missing.sum(axis=1), np.zeros(p * p)
     for m in np.unique(gaps[gaps > 0]).tolist():
         alike = np.flatnonzero(gaps == m)
-        for run in slices(0, len(alike), max(RUN_VALUES // max(m * m, p), 1)):
+        for run in slices(0, len(alike), max(FILL_RUN_VALUES // max(m * m, p), 1)):
             chosen = alike[run]
             cells = missing[chosen].nonzero()[1].reshape(-1, m)
             places = cells[:, :, None] * p + cells[:, None]
             pulls = ((values[chosen] - mean) * ~missing[chosen]) @ precision
             systems, pull = precision.take(places), np.take_along_axis(pulls, cells, 1)[:, :, None]
             values[chosen[:, None], cells] = mean[cells] - np.linalg.solve(systems, pull)[:, :, 0]
-            if doubt:
+            if covariance:
                 covariances = np.linalg.inv(systems) * weights[chosen, None, None]
                 np.add.at(total, places.ravel(), covariances.ravel())
     return (total.reshape(p, p) + total.reshape(p, p).T) / 2

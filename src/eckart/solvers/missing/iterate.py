@@ -5,17 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.arrays import EPS64, Array
-from eckart.solvers.missing.em_step import Step
+from eckart.numerics.anderson import Anderson
+from eckart.solvers.missing.em_step import EmStep
 from eckart.solvers.missing.posterior import Factors
-from eckart.system.threads import single_threaded_blas
 
-# The earlier steps from which the next model is extrapolated.
-MEMORY = 10
 # A change this small is rounding, and so is a larger one where there is little noise.
-ROUNDING = 1e-11
+NEGLIGIBLE_CHANGE = 1e-11
 
 
-class Settled(NamedTuple):
+class EmResult(NamedTuple):
     """A model, with an estimate of how far its expected scatter is from the limit, relatively."""
 
     factors: Factors
@@ -24,22 +22,26 @@ class Settled(NamedTuple):
     converged: bool
 
 
-def settle(step: Step, start: Factors, tol: float, most_steps: int) -> Settled:
-    factors, changes, history = start, [], _History()
-    with single_threaded_blas():
-        while True:
-            changes.append(step.expect(factors))
-            error = _distance_left(changes, step.least_rate)
-            latest, rounding = max(changes[-3:]), max(ROUNDING, 8 * EPS64 / factors.noise.min())
-            stalled = latest <= ROUNDING or rounding >= latest > max(changes[-6:-3], default=1) / 2
-            error, converged = (4 * latest, True) if stalled else (error, error <= tol)
-            if converged or len(changes) == most_steps:
-                return Settled(factors, error, len(changes), converged)
-            following = step.maximise()
-            if following.loadings.shape == factors.loadings.shape:
-                point, image = _packed(factors), _packed(_aligned(following, factors))
-                following = _unpacked(history.extrapolated(point, image), following)
-            factors = following
+def run_em(step: EmStep, start: Factors, tol: float, most_steps: int) -> EmResult:
+    factors, changes, history = start, [], None
+    while True:
+        changes.append(step.expect(factors))
+        error = _distance_left(changes, step.least_rate)
+        latest, earlier = max(changes[-3:]), max(changes[-6:-3], default=1)
+        rounding = 8 * EPS64 / factors.noise.min()
+        stalled = latest <= NEGLIGIBLE_CHANGE or rounding >= latest > earlier / 2
+        error, converged = (4 * latest, True) if stalled else (error, error <= tol)
+        if converged or len(changes) == most_steps:
+            return EmResult(factors, error, len(changes), converged)
+        following = step.maximise()
+        if following.loadings.shape == factors.loadings.shape:
+            point, image = _packed(factors), _packed(_aligned(following, factors))
+            if history is None:
+                history = Anderson(point, image, memory=10, ridge=1e-14)
+            else:
+                image = _extrapolated(history, point, image)
+            following = _unpacked(image, following)
+        factors = following
 
 
 def _distance_left(changes: list[float], least_rate: float) -> float:
@@ -49,34 +51,22 @@ def _distance_left(changes: list[float], least_rate: float) -> float:
         return np.inf
     seen = (recent[-1] / (recent[0] + 1e-300)) ** (1 / (len(recent) - 1))
     rate = min(max(seen, least_rate), 0.99)
-    # One short step may be luck, so the earlier ones are carried forward at the same rate.
+    # One short step may be luck, so the earlier ones are extrapolated at the same rate.
     expected = max(change * rate**age for age, change in enumerate(recent[:-4:-1]))
     return float(expected / (1 - rate))
 
 
-class _History:
-    """Where EM took the latest points, and its moves to get there."""
-
-    def __init__(self) -> None:
-        self.images: list[Array] = []
-        self.moves: list[Array] = []
-
-    def extrapolated(self, point: Array, image: Array) -> Array:
-        """The blend of the images whose moves blend to the least."""
-        move = image - point
-        if self.moves and move @ move > 4 * (self.moves[-1] @ self.moves[-1]):
-            # Plain EM is sure of its way, and takes over until its steps shrink again.
-            self.images, self.moves = [], []
-        leap = np.zeros(len(point))
-        if self.moves:
-            blend = np.linalg.lstsq((move - self.moves).T, move, rcond=1e-8)[0]
-            leap = blend @ (self.images - image)
-        self.images, self.moves = (
-            [*self.images[1 - MEMORY :], image],
-            [*self.moves[1 - MEMORY :], move],
-        )
-        # A leap against EM's own move heads for a saddle, which EM is trying to leave.
-        return image + leap if (move + leap) @ move >= 0 else image - leap
+def _extrapolated(history: Anderson, point: Array, image: Array) -> Array:
+    last = history.residual
+    history.record(point, image)
+    move = history.residual
+    if move @ move > 4 * (last @ last):
+        # The residual has doubled, so plain EM takes over until its steps shrink again.
+        history.count = 0
+        return image
+    correction = history.correction()
+    # A step against EM's own heads for a saddle point that EM is leaving, so it is reversed.
+    return image + correction if (move + correction) @ move >= 0 else image - correction
 
 
 def _aligned(factors: Factors, target: Factors) -> Factors:
@@ -91,5 +81,5 @@ def _packed(factors: Factors) -> Array:
 
 def _unpacked(packed: Array, plain: Factors) -> Factors:
     table = packed.reshape(-1, len(plain.mean))
-    # Without noise EM hardly moves, so the noise must not vanish before the loadings have settled.
+    # Without noise EM hardly moves, so the noise must not vanish before the loadings converge.
     return Factors(table[0], table[2:].T, np.maximum(table[1] ** 2, plain.noise / 2))

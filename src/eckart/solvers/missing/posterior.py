@@ -10,11 +10,11 @@ from eckart.arrays import FLOAT64, Array, slices
 from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
 
 # The values in the arrays of one run of rows.
-RUN_VALUES = 2**18
+FILL_RUN_VALUES = 2**18
 # The most float64 values in a kernel's vector.
 LANES = 8
 
-Doubt: TypeAlias = Literal["cells", "factors"] | None
+CovarianceOf: TypeAlias = Literal["cells", "factors"] | None
 
 
 class Factors(NamedTuple):
@@ -30,8 +30,12 @@ class Factors(NamedTuple):
     loadings: Array
     noise: Array
 
+    @classmethod
+    def independent(cls, variances: Array) -> "Factors":
+        return cls(np.zeros(len(variances)), np.empty((len(variances), 0)), variances)
 
-class Gapped(NamedTuple):
+
+class MaskedRows(NamedTuple):
     """Rows to be filled in place, which saves each step of EM a copy of them.
 
     Attributes:
@@ -45,15 +49,15 @@ class Gapped(NamedTuple):
     weights: Array
 
     @classmethod
-    def taking(cls, values: Array, weights: Array | None = None) -> "Gapped":
+    def from_nan(cls, values: Array, weights: Array | None = None) -> "MaskedRows":
         """From rows with NaN, which may be overwritten."""
         values = np.ascontiguousarray(values, FLOAT64)
         missing = np.isnan(values)
         counts = np.ones(len(values)) if weights is None else np.array(weights, FLOAT64)
         return cls(zeroed(values), missing, counts)
 
-    def take(self, run: slice) -> "Gapped":
-        return Gapped(self.values[run], self.missing[run], self.weights[run])
+    def take(self, run: slice) -> "MaskedRows":
+        return MaskedRows(self.values[run], self.missing[run], self.weights[run])
 
 
 def zeroed(values: Array) -> Array:
@@ -83,55 +87,55 @@ class Posterior:
         evidence = self.weighted @ ((values - mean) * observed).T
         return np.einsum("ijn,in->nj", roots, np.einsum("ijn,jn->in", roots, evidence)), roots
 
-    def fill(self, rows: Gapped, doubt: Doubt = None) -> Array:
+    def fill(self, rows: MaskedRows, covariance: CovarianceOf = None) -> Array:
         """Put each missing cell's expectation in its place.
 
-        Gives the weighted sum of the rows' conditional covariances of what `doubt` names.
+        Gives the weighted sum of the rows' conditional covariances of their cells or factors.
         """
         p, k = self.factors.loadings.shape
         if suits_kernel(rows.values.size, p, k):
-            return self._by_kernel(rows, doubt)
-        step = 1 + 2 * RUN_VALUES // (max(p, k * k, 1) if _can_tabulate(p, k) else p * k)
+            return self._by_kernel(rows, covariance)
+        step = 1 + 2 * FILL_RUN_VALUES // (max(p, k * k, 1) if _can_tabulate(p, k) else p * k)
         runs = slices(0, len(rows.values), step) or [slice(0)]
-        return reduce(add, (self._by_numpy(rows.take(run), doubt) for run in runs))
+        return reduce(add, (self._by_numpy(rows.take(run), covariance) for run in runs))
 
-    def _by_numpy(self, rows: Gapped, doubt: Doubt) -> Array:
+    def _by_numpy(self, rows: MaskedRows, covariance: CovarianceOf) -> Array:
         (values, missing, weights), (mean, loadings, noise) = rows, self.factors
         scores, roots = self.given(values, missing)
         np.putmask(values, missing, scores @ loadings.T + mean)
-        if doubt is None:
+        if covariance is None:
             return np.zeros((0, 0))
         roots = roots * np.sqrt(weights)
-        if doubt == "factors":
+        if covariance == "factors":
             return np.tensordot(roots, roots, ((0, 2), (0, 2)))
         masks = missing.astype(FLOAT64)
         total = np.diag(weights @ masks * noise)
         for root in roots:
-            doubts = root.T @ loadings.T
-            doubts *= masks
-            total += doubts.T @ doubts
+            cov_root = root.T @ loadings.T
+            cov_root *= masks
+            total += cov_root.T @ cov_root
         return total
 
-    def _by_kernel(self, rows: Gapped, doubt: Doubt) -> Array:
+    def _by_kernel(self, rows: MaskedRows, covariance: CovarianceOf) -> Array:
         mean, loadings, noise = self.factors
         p, k = loadings.shape
         width = p + -p % LANES + LANES
         lower = np.tri(k, dtype=bool).nonzero()
-        # One allocation holds the model, the terms and the room.
+        # One allocation holds the model, each column's terms and the kernel's work space.
         table = aligned_zeros((len(lower[0]) + 4 * k + 2 + LANES, width), FLOAT64)
         model, terms, room = table[: k + 2], table[k + 2 : -2 * k - LANES], table[-2 * k - LANES :]
         model[:k, :p], model[k, :p], model[k + 1, :p] = loadings.T, noise, mean
         terms[:-k, :p] = self.weighted[lower[0]] * loadings.T[lower[1]]
         terms[-k:, :p] = self.weighted
-        of_cells = np.zeros((p if doubt == "cells" else 0, width))
-        of_factors = np.zeros((k, k) if doubt == "factors" else (0, 0))
+        of_cells = np.zeros((p if covariance == "cells" else 0, width))
+        of_factors = np.zeros((k, k) if covariance == "factors" else (0, 0))
         run_kernel(
             "gaps.fill",
             *(rows.values, rows.missing.view(np.uint8), rows.weights, model, terms),
             *(aligned_zeros((len(terms), LANES), FLOAT64), np.empty(width, np.uint32), room),
             *(of_cells, of_factors),
         )
-        total = of_cells[:, :p] if doubt == "cells" else of_factors
+        total = of_cells[:, :p] if covariance == "cells" else of_factors
         return np.where(np.tri(len(total), dtype=bool), total, total.T)
 
 
@@ -142,7 +146,7 @@ def suits_kernel(cells: int, p: int, k: int) -> bool:
 
 def _can_tabulate(p: int, k: int) -> bool:
     """Whether there is room for what each column adds to a row's k x k precision."""
-    return p * k * k <= 16 * RUN_VALUES
+    return p * k * k <= 16 * FILL_RUN_VALUES
 
 
 def _inverse_roots(matrices: Array) -> Array:

@@ -12,11 +12,11 @@ from eckart.names import Names
 from eckart.numerics.rounding import Rounding
 from eckart.scatter import Moments, Spread
 from eckart.solvers.missing.em_step import Sums
-from eckart.solvers.missing.incomplete import Rows, Survey
-from eckart.solvers.missing.posterior import zeroed
+from eckart.solvers.missing.incomplete import FirstPass, WeightedRows
+from eckart.solvers.missing.posterior import MaskedRows, zeroed
 
 
-class Units(NamedTuple):
+class ColumnUnits(NamedTuple):
     """The map from the data to the columns that vary. A constant column has the unit 0."""
 
     origin: Array
@@ -31,7 +31,10 @@ class Units(NamedTuple):
         shifted = values[:, live] - self.origin[live]
         return np.divide(shifted, self.unit[live], out=shifted)
 
-    def widened(self, standardised: Array) -> Array:
+    def masked(self, rows: WeightedRows) -> MaskedRows:
+        return MaskedRows.from_nan(self.standardised(rows.values), rows.weights)
+
+    def padded(self, standardised: Array) -> Array:
         """With zeros for the constant columns."""
         if self.unit.all():
             return standardised
@@ -41,7 +44,7 @@ class Units(NamedTuple):
 
     def filled(self, values: Array, standardised: Array) -> Array:
         """The values, with those of `standardised` in place of NaN."""
-        restored = self.widened(standardised) * self.unit
+        restored = self.padded(standardised) * self.unit
         restored += self.origin
         np.putmask(restored, ~np.isnan(values), values)
         return restored
@@ -50,13 +53,10 @@ class Units(NamedTuple):
         """The summary of the data, from sums in these units."""
         exponents = np.frexp(np.maximum(np.abs(self.origin), self.unit))[1] - 1
         safe = np.where(abs(exponents) > 200, np.ldexp(1.0, exponents), 1.0)
-        ratio, origin, unit = (
-            self.unit / safe,
-            self.origin / safe,
-            None if (safe == 1).all() else safe,
-        )
-        products = self.widened(self.widened(sums.products).T) * ratio * ratio[:, None]
-        offset = self.widened(sums.sums) * ratio / sums.weight
+        ratio, origin = self.unit / safe, self.origin / safe
+        unit = None if (safe == 1).all() else safe
+        products = self.padded(self.padded(sums.products).T) * ratio * ratio[:, None]
+        offset = self.padded(sums.sums) * ratio / sums.weight
         gram = products - sums.weight * np.outer(offset, offset)
         spread = Spread(n_rows, sums.weight, origin, offset, np.maximum(gram.diagonal(), 0), unit)
         rounding = Rounding.of_sums(products.diagonal().copy(), n_rows, EPS64 / 2)
@@ -73,11 +73,11 @@ class Units(NamedTuple):
 
 
 def observed_units(
-    found: Survey, visit: Callable[[Callable[[Rows], Any]], Any], columns: Names | None
-) -> Units:
+    found: FirstPass, visit: Callable[[Callable[[WeightedRows], Any]], Any], columns: Names | None
+) -> ColumnUnits:
     """Each column's observed mean and deviation.
 
-    `visit` sums a function over the rows that the survey set aside.
+    `visit` sums a function over the rows that the first pass set aside.
     """
     low, high, complete = found.low, found.high, found.complete
     if complete is not None:
@@ -87,19 +87,19 @@ def observed_units(
         name = j if columns is None else columns[j]
         raise ValueError(f"every cell of column {name!r} is missing: leave the column out")
     # In units of its range, no column's squares overflow or lose their digits to its mean.
-    rough = Units(low / 2 + high / 2, high / 2 - low / 2)
+    rough = ColumnUnits(low / 2 + high / 2, high / 2 - low / 2)
     totals = visit(partial(_observed_totals, rough))
     if complete is not None:
         known = rough.sums(complete)
         totals += [np.full(len(known.sums), known.weight), known.sums, known.products.diagonal()]
     mean, square = totals[1:] / totals[0]
     deviation = np.sqrt(np.maximum(square - mean**2, EPS64))
-    return Units(
-        rough.origin + rough.widened(mean) * rough.unit, rough.widened(deviation) * rough.unit
+    return ColumnUnits(
+        rough.origin + rough.padded(mean) * rough.unit, rough.padded(deviation) * rough.unit
     )
 
 
-def _observed_totals(units: Units, rows: Rows) -> Array:
+def _observed_totals(units: ColumnUnits, rows: WeightedRows) -> Array:
     values = units.standardised(rows.values)
     missing = np.isnan(values)
     sums = rows.weights @ zeroed(values)

@@ -10,7 +10,7 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_k, check_not_negative, warn_unconverged
-from eckart.decompose import K, Options, count_by_rule, fit, prepare
+from eckart.decompose import K, Options, fit, prepare
 from eckart.names import column_names
 from eckart.numerics.algebra import singular_pairs
 from eckart.numerics.signs import oriented
@@ -19,6 +19,7 @@ from eckart.results.model import Model
 from eckart.results.result import Grid, Summary, check_shapes
 from eckart.scatter import Moments
 from eckart.schema import record
+from eckart.solvers.choose_k.rules import count_by_rule
 from eckart.solvers.problem import too_many_components
 from eckart.sources.source import Source
 from eckart.system.threads import single_threaded_blas
