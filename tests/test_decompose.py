@@ -115,7 +115,7 @@ def test_scaling_leaves_constant_columns_at_zero_and_names_them(shape):
     assert_fits(model, data)
     assert_allclose(model.components[:, [1, 4]], 0, atol=1e-4)
     assert_array_equal(model.scale[[1, 4]], 1)
-    assert "without effect: V2, V5" in str(model)
+    assert "without effect: 'V2', 'V5'" in str(model)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

@@ -16,12 +16,10 @@ def conditional(row, mean, covariance):
     """The textbook formulas for a normal vector, given its observed cells."""
     gone, seen = np.isnan(row), ~np.isnan(row)
     slopes = covariance[np.ix_(gone, seen)] @ np.linalg.pinv(covariance[np.ix_(seen, seen)], 1e-12)
-    filled, covariance = row.copy(), np.zeros_like(covariance)
+    filled, rest = row.copy(), np.zeros_like(covariance)
     filled[gone] = mean[gone] + slopes @ (row - mean)[seen]
-    covariance[np.ix_(gone, gone)] = (
-        covariance[np.ix_(gone, gone)] - slopes @ covariance[seen][:, gone]
-    )
-    return filled, covariance
+    rest[np.ix_(gone, gone)] = covariance[np.ix_(gone, gone)] - slopes @ covariance[seen][:, gone]
+    return filled, rest
 
 
 def model_and_rows(n, p, k, noise, share=0.3):
@@ -69,18 +67,16 @@ def test_every_route_gives_the_conditional_covariance(shape, route, run_values, 
     monkeypatch.setattr(filling, "_suits_cells", lambda *_: route == "cells")
     monkeypatch.setattr(posterior, "suits_kernel", lambda *_: route == "kernel")
     for module in filling, posterior:
-        monkeypatch.setattr(module, "FILL_RUN_VALUES", run_values)
+        monkeypatch.setattr(module, "SHARED_CACHE_VALUES", run_values)
     factors, rows, weights = random_problem(*shape)
     covariance = factors.loadings @ factors.loadings.T + np.diag(factors.noise)
-    means, cov_root = zip(
-        *(conditional(row, factors.mean, covariance) for row in rows), strict=True
-    )
+    means, rests = zip(*(conditional(row, factors.mean, covariance) for row in rows), strict=True)
     masked = MaskedRows.from_nan(rows, weights)
     # The second fill must not mistake the first for observations.
     for _ in range(2):
         uncertainty = fill(masked, factors, covariance=True)
         np.testing.assert_allclose(masked.values, means, atol=1e-10)
-        np.testing.assert_allclose(uncertainty, np.tensordot(weights, cov_root, 1), atol=1e-9)
+        np.testing.assert_allclose(uncertainty, np.tensordot(weights, rests, 1), atol=1e-9)
 
 
 @pytest.mark.parametrize("kernel", [False, True])

@@ -156,9 +156,8 @@ class _KrylovBasis:
         kept, noise = values[: self.returned], self._noise(values[0])
         next_value = float((kept + residuals)[self.count :].min())
         errors = ritz_errors(kept, residuals, next_value)
-        goals = np.maximum(
-            self.tol / 2 * kept, ritz_errors(kept, np.full_like(kept, noise), next_value)
-        )
+        attainable = ritz_errors(kept, np.full_like(kept, noise), next_value)
+        goals = np.maximum(self.tol / 2 * kept, attainable)
         # A block finds no more members of a tight cluster than it has vectors. So where that many
         # values tie, the gap below them may be false, and each is an average over the cluster.
         near_residual = residuals[self.windows].max(axis=1)
@@ -253,7 +252,7 @@ def _products_left(last_check: tuple[int, float], products: int, distance: float
 
 
 def _should_give_up(products: int, left: float, rival: float) -> bool:
-    """Whether the other method looks cheaper. Convergence speeds up, so `left` is usually too high."""
+    """Whether the rival looks cheaper. Convergence speeds up, so `left` is usually too high."""
     hopeless, nearly_done = 5 * rival < left < np.inf, left < 1.5 * rival
     return hopeless or products >= (2 if nearly_done else 1) * rival
 

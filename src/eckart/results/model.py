@@ -18,10 +18,11 @@ from eckart.results.result import Grid, Summary
 from eckart.schema import floats, positive, record
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
+from eckart.sources.opening import in_memory
 from eckart.steps.step import Steps
 
 if TYPE_CHECKING:
-    from eckart.present.plots.model import ModelPlots
+    from eckart.present.plots.components import ModelPlots
 
 
 @record
@@ -106,9 +107,18 @@ class Model(Decomposition):
 
     @property
     def plot(self) -> "ModelPlots":
-        from eckart.present.plots.model import ModelPlots
+        from eckart.present.plots.components import ModelPlots
+        from eckart.present.views.components import Components
 
-        return ModelPlots(self)
+        std = np.where(self.std > 0, self.std / self.scale, np.inf)
+        shown = Components(
+            names=self.names,
+            explained=self.explained,
+            columns=self.columns,
+            loadings=self.loadings,
+            correlations=self.loadings / std[:, None] if self.centred else None,
+        )
+        return ModelPlots(shown, self.transform, self._variables)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -200,9 +210,8 @@ class Model(Decomposition):
             ),
         ]
         title = f"PCA of the {matrix}: {rows}{counted(p, 'column')}, {k:,} kept"
-        error = (
-            f"Estimated relative error of the eigenvalues: at most {self.error.max(initial=0):.0e}."
-        )
+        worst = self.error.max(initial=0)
+        error = f"Estimated relative error of the eigenvalues: at most {worst:.0e}."
         return Summary(title, grids, [*self.remarks, error, f"Solver: {self.solver}."])
 
     def tie_notes(self) -> list[Remark]:
@@ -212,6 +221,12 @@ class Model(Decomposition):
         pairs = np.flatnonzero((larger - smaller <= slack * larger) & (smaller > 0))
         tied = tuple(self.names[i] for i in sorted({*pairs, *pairs + 1}))
         return [remark("eigenvalues-tie", tied)] if tied else []
+
+    def _variables(self, data: Any) -> Array:
+        block, projection = in_memory(data, self.inputs.columns), self.projection
+        if self.scaled:
+            return replace(projection, fill=None).standardised(block)
+        return projection.after_steps(block).to_numpy()
 
     def _filled(self, rows: Array) -> Array:
         return self.projection.completed(rows, self._filler)

@@ -89,10 +89,8 @@ def gram_candidate(problem: Problem, costs: Costs) -> Candidate:
     if not fits(needed) or (side > size and qr_cost(size, side) < solving):
         return Candidate([], np.inf, needed)
     arithmetic = choose_arithmetic(problem, costs, dual)
-    route = dual_route if dual else gram_route
-    routes = (
-        [route("float64")] if arithmetic == "float64" else [route(arithmetic), route("float64")]
-    )
+    route: Callable[[Any], Route] = dual_route if dual else gram_route
+    routes = [route(each) for each in dict.fromkeys([arithmetic, "float64"])]
     forming = (costs.row_gram if dual else costs.gram) * ARITHMETIC[arithmetic]
     if arithmetic != "float64" and problem.request.tol < FLOAT32_TOL:
         solving += refining_cost(costs, count)

@@ -51,15 +51,15 @@ def _chance_shares(dof: int, p: int, deviations: Array | None) -> Array:
     """The percentile of each eigenvalue's share, where the columns are independent."""
     size = min(dof, p)
     shrink = min(SIMULATED_SIZE / size, (2**19 / (size * p)) ** 0.5, 1.0)
-    small_freedom, small_p = max(round(dof * shrink), 2), max(round(p * shrink), 2)
+    small_dof, small_p = max(round(dof * shrink), 2), max(round(p * shrink), 2)
     variances = np.ones(p) if deviations is None else np.sort(deviations)[::-1] ** 2
     variances /= variances.sum()
     typical = variances[((np.arange(small_p) + 0.5) * (p / small_p)).astype(int)]
-    count = int(np.clip(2e8 / (min(small_freedom, small_p) ** 2 * small_p), 20, 500))
+    count = int(np.clip(2e8 / (min(small_dof, small_p) ** 2 * small_p), 20, 500))
     random = np.random.default_rng(0)
     values = np.vstack(
         [
-            _wishart_eigenvalues(random, min(count - done, 20), small_freedom, typical)
+            _wishart_eigenvalues(random, min(count - done, 20), small_dof, typical)
             for done in range(0, count, 20)
         ]
     )

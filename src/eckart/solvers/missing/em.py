@@ -170,7 +170,8 @@ class _EmFit:
         spectrum = with_em_error(solution.spectrum, MARGIN * result.error, floor)
         outcome = f"{result.steps} steps" + ("" if result.converged else ", not converged")
         if not result.converged:
-            warnings.warn(str(remark("cells-not-converged")), RuntimeWarning, stacklevel=5)
+            size = f"Eigenvalues may be off by {spectrum.relative.max():.0e} of their size."
+            warnings.warn(f"{remark('cells-not-converged')} {size}", RuntimeWarning, stacklevel=5)
         words = f"EM (rank {self.rank}, {outcome}), then {spectrum.route}: some cells are missing"
         return Solution(spectrum, solution.remainder, words, result.converged)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from eckart.arrays import EPS64, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, EPS64, Array, slices
 from eckart.numerics.algebra import eigenpairs
 from eckart.solvers.missing.filling import LEAST_NOISE, fill, over_shares
 from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior
@@ -114,7 +114,7 @@ def pairwise_sums(rows: MaskedRows) -> Array:
 def _runs(rows: MaskedRows) -> list[MaskedRows]:
     """Runs that are short for the cache, yet long beside a p x p sum."""
     n, p = rows.values.shape
-    return [rows.take(run) for run in slices(0, n, max(2**16 // (p + 1), 4 * p))]
+    return [rows.take(run) for run in slices(0, n, max(CORE_CACHE_VALUES // (p + 1), 4 * p))]
 
 
 def _weighted(rows: MaskedRows) -> Array:
@@ -221,7 +221,7 @@ class TallStep:
 
 
 class Completion(NamedTuple):
-    """Filled rows, and their summed conditional covariance as rootᵀroot + diag(noise)."""
+    """Filled rows, and their conditional covariance, rootᵀroot + diag(noise)."""
 
     rows: Array
     root: Array
@@ -235,8 +235,8 @@ class Completion(NamedTuple):
 def wide_completion(rows: MaskedRows, factors: Factors) -> Completion:
     """Fill the rows, without a p x p matrix.
 
-    Many columns leave little uncertainty about a row's factors, so that part of the covariance is taken
-    as if the row's gaps were spread evenly over the columns.
+    Many columns leave little uncertainty about a row's factors, so that part of the covariance is
+    taken as if the row's gaps were spread evenly over the columns.
     """
     posterior, p = Posterior(factors), len(factors.noise)
     shares = np.count_nonzero(rows.missing, axis=1) / max(p, 1)

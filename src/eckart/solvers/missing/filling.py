@@ -7,14 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, slices
-from eckart.solvers.missing.posterior import (
-    FILL_RUN_VALUES,
-    Factors,
-    MaskedRows,
-    Posterior,
-    suits_kernel,
-)
+from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, slices
+from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior, suits_kernel
 from eckart.system.threads import map_ranges
 
 # Noise is at least this share of a column's variance, so that every system can be solved.
@@ -103,7 +97,7 @@ def _through_cells(rows: MaskedRows, factors: Factors, covariance: bool) -> Arra
     gaps, total = missing.sum(axis=1), np.zeros(p * p)
     for m in np.unique(gaps[gaps > 0]).tolist():
         alike = np.flatnonzero(gaps == m)
-        for run in slices(0, len(alike), max(FILL_RUN_VALUES // max(m * m, p), 1)):
+        for run in slices(0, len(alike), max(SHARED_CACHE_VALUES // max(m * m, p), 1)):
             chosen = alike[run]
             cells = missing[chosen].nonzero()[1].reshape(-1, m)
             places = cells[:, :, None] * p + cells[:, None]

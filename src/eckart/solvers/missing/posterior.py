@@ -6,11 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, slices
+from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, slices
 from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
 
-# The values in the arrays of one run of rows.
-FILL_RUN_VALUES = 2**18
 # The most float64 values in a kernel's vector.
 LANES = 8
 
@@ -95,7 +93,7 @@ class Posterior:
         p, k = self.factors.loadings.shape
         if suits_kernel(rows.values.size, p, k):
             return self._by_kernel(rows, covariance)
-        step = 1 + 2 * FILL_RUN_VALUES // (max(p, k * k, 1) if _can_tabulate(p, k) else p * k)
+        step = 1 + 2 * SHARED_CACHE_VALUES // (max(p, k * k, 1) if _can_tabulate(p, k) else p * k)
         runs = slices(0, len(rows.values), step) or [slice(0)]
         return reduce(add, (self._by_numpy(rows.take(run), covariance) for run in runs))
 
@@ -146,7 +144,7 @@ def suits_kernel(cells: int, p: int, k: int) -> bool:
 
 def _can_tabulate(p: int, k: int) -> bool:
     """Whether there is room for what each column adds to a row's k x k precision."""
-    return p * k * k <= 16 * FILL_RUN_VALUES
+    return p * k * k <= 16 * SHARED_CACHE_VALUES
 
 
 def _inverse_roots(matrices: Array) -> Array:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from truth import graded, planted
 
 import eckart
+from eckart.migrations.core import model_from_1
 from eckart.sources.dense import Dense
 
 DATA = graded(50, 5, offset=3)
@@ -105,3 +106,21 @@ def test_distances_of_many_long_rows_keep_their_digits(noise):
     model = eckart.pca(rows, 10)
     residuals = rows - model.inverse_transform(model.transform(rows))
     assert_allclose(model.reconstruction_error(rows), (residuals**2).sum(axis=1), rtol=1e-6)
+
+
+def test_the_remarks_tell_what_was_left_out():
+    table = pd.DataFrame(DATA, columns=list("abcde")).assign(flat=1.0)
+    assert eckart.pca(DATA).remarks == ()
+    table.iloc[[3, 7], 0], table.iloc[9] = np.nan, np.nan
+    for form in table, [table[:20], table[20:]], lambda: iter([table]):
+        for missing, code, count in ("drop", "incomplete-rows", 3), ("fit", "empty-rows", 1):
+            model = pickle.loads(pickle.dumps(eckart.pca(form, 2, missing=missing)))
+            constant, dropped = model.remarks
+            assert (constant.code, constant.names) == ("constant", ("flat",))
+            assert (dropped.code, dropped.values["count"]) == (code, count)
+            assert model.converged is True
+
+
+def test_a_format_1_model_tells_whether_it_converged():
+    for words, converged in ("500 steps, not converged", False), ("12 steps", True):
+        assert model_from_1({"solver": f"EM (rank 3, {words})"})["converged"] is converged
