@@ -93,6 +93,10 @@ class Projection:
         """(n, p) the rows in float64: stepped, filled, centred and scaled. No cell is checked."""
         return self._standardised(self._filled(self.after_steps(block)))
 
+    def restored(self, standardised: Array) -> Array:
+        """The inverse of `standardised`."""
+        return self.before_steps(self._unstandardised(standardised))
+
     def completed(self, rows: Array, impute: Callable[[Array], Array]) -> Array:
         """A copy of rows that have been through the steps, with each NaN replaced.
 
@@ -101,8 +105,8 @@ class Projection:
         filled = np.array(rows, rows.dtype if rows.dtype.kind == "f" else FLOAT64)
         if (incomplete := np.flatnonzero(np.isnan(filled).any(axis=1))).size:
             given = filled[incomplete]
-            expected = impute(self._standardised(given)) * (1 if self.scale is None else self.scale)
-            filled[incomplete] = np.where(np.isnan(given), expected + self.mean, given)
+            expected = self._unstandardised(impute(self._standardised(given)))
+            filled[incomplete] = np.where(np.isnan(given), expected, given)
         return filled
 
     def split(self, block: Block) -> tuple[Array, Array]:
@@ -143,7 +147,7 @@ class Projection:
             rows -= own @ self._axes
             np.einsum("ij,ij->i", rows, rows, out=squares[run])
 
-        step = max(2 * CACHED_VALUES // block.n_columns, min(4 * k, 256), 16)
+        step = max(2 * CACHED_VALUES // block.n_columns, min(4 * k, 256, block.n_rows // 4), 16)
         map_blocks(measure, block.n_rows, step)
         return scores, squares
 
@@ -170,6 +174,9 @@ class Projection:
         if factors is not None:
             out *= factors
         return out
+
+    def _unstandardised(self, rows: Array) -> Array:
+        return (rows if self.scale is None else rows * self.scale) + self.mean
 
     @cached_property
     def _row_operands(self) -> tuple[Array, Array | None]:

@@ -62,7 +62,7 @@ class PursuitModel(Model):
         return int(np.count_nonzero(self.deviations))
 
     @property
-    def plot(self) -> "PursuitPlots":
+    def plot(self) -> "PursuitPlots":  # type: ignore[override]
         from eckart.present.plots.variants import PursuitPlots
 
         return PursuitPlots(self)

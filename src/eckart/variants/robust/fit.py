@@ -70,7 +70,7 @@ class RobustModel(Model):
         return self._beyond(self.score_distance, self.orthogonal_distance)
 
     @property
-    def plot(self) -> "RobustPlots":
+    def plot(self) -> "RobustPlots":  # type: ignore[override]
         from eckart.present.plots.variants import RobustPlots
 
         return RobustPlots(self)

@@ -59,7 +59,7 @@ class SparseModel(Model):
         return np.count_nonzero(self.components, axis=1)
 
     @property
-    def plot(self) -> "SparsePlots":
+    def plot(self) -> "SparsePlots":  # type: ignore[override]
         from eckart.present.plots.variants import SparsePlots
 
         return SparsePlots(self)
