@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT64, Array
-from eckart.names import Names
+from eckart.names import Names, column_names
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
@@ -193,6 +193,11 @@ class Inputs(NamedTuple):
 
     columns: Names | None
     width: int
+
+    @property
+    def names(self) -> Names:
+        """V1, V2, ... where they had none."""
+        return column_names(self.columns, self.width)
 
     def open(self, data: Any) -> Source:
         return open_matching(data, self.columns, self.width)

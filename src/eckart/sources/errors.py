@@ -30,10 +30,6 @@ class BadCellError(ValueError):
     def cure(self) -> str:
         return self.advice or self._usual_cure()
 
-    @cure.setter
-    def cure(self, advice: str) -> None:
-        self.advice = advice
-
     def _usual_cure(self) -> str:
         return for_caller(
             python="correct it, or set it to NaN and choose how missing cells are treated",

@@ -11,7 +11,6 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_missing, row_weights
 from eckart.files.layout.numerals import any_number_in
-from eckart.files.readers.arrays import array_format
 from eckart.files.table import Table
 from eckart.labels import RowLabels, aligned, is_labelled, naming
 from eckart.messages import Remark, argument, at_row, quoted
@@ -203,10 +202,8 @@ def open_rows_or_matrix(
 ) -> tuple[Rows | Moments, Origin]:
     """As `open_rows`, for a method that also takes a summary, or a file that holds a matrix."""
     check_missing(missing)
-    if isinstance(data, str | os.PathLike) and array_format(os.fspath(data)) is None:
-        from eckart.files.reading import read_table
-
-        data = read_table(data)
+    if isinstance(data, str | os.PathLike):
+        data = _opened(data)
     if isinstance(data, Moments):
         summary, origin = data, Origin()
     else:
@@ -223,6 +220,16 @@ def open_rows_or_matrix(
     if weights is not None:
         raise no_rows_to_weigh()
     return summary, origin
+
+
+def _opened(path: Any) -> Any:
+    """A file's table. A bare matrix is left to its source, so that its columns stay nameless."""
+    from eckart.files.formats import format_of
+    from eckart.files.reading import read_table
+    from eckart.files.stored import rereadable
+
+    stored = rereadable(path)
+    return stored if format_of(stored).gives_source else read_table(stored)
 
 
 def _from_table(table: Table) -> Rows:

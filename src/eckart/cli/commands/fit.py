@@ -24,8 +24,8 @@ from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, shown
 from eckart.cli.printing import print_json, remark
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import from_matrix
+from eckart.files.formats import format_of
 from eckart.files.options import ReadOptions
-from eckart.files.readers.arrays import array_format
 from eckart.files.stored import rereadable
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
@@ -122,7 +122,7 @@ def command(
     with naming_cells(shown(file)):
         result = function(data, scale=scale, missing=missing, **arguments)
     # Of a table that has only one variable to choose, the reader has said so.
-    if source.n_columns == 1 and (reading.columns is not None or array_format(path)):
+    if source.n_columns == 1 and (reading.columns is not None or format_of(path).gives_source):
         remark(
             f"{path}: with only one variable, {headings_of(result)[0]!r}, there is nothing "
             "to reduce: its single component is that variable"

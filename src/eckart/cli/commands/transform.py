@@ -1,6 +1,5 @@
 """eckart transform"""
 
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -10,10 +9,11 @@ from eckart.checks import Missing
 from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, TABLE_OUTPUT, shown
-from eckart.cli.scoring import headings_of, write_mapped
+from eckart.cli.scoring import write_mapped
 from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
 from eckart.loading import load
+from eckart.results.decomposition import Decomposition
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.file_rows import naming_cells
@@ -54,30 +54,27 @@ def command(
     if holds_record(file) and not holds_record(model):
         raise ValueError(f"{file} is the model, so give it before {model}")
     with about(model):
-        result, fitted = _loaded(model, missing, inverse)
+        result = _loaded(model, missing, inverse)
 
     def rows_of(scores: Block) -> Array:
-        return result.inverse_transform(Dense(scores.to_numpy(), columns=fitted.names))
+        return result.inverse_transform(Dense(scores.to_numpy(), columns=result.names))
 
     with about(file), naming_cells(shown(file)):
         if inverse:
-            source = open_file(file, fitted.names, reading, layer)
-            write_mapped(output, source, rows_of, headings_of(fitted), reading.keep)
+            source = open_file(file, result.names, reading, layer)
+            write_mapped(output, source, rows_of, result.inputs.names, reading.keep)
         else:
-            source = open_file(file, fitted.columns, reading, layer)
-            write_mapped(output, source, result.transform, fitted.names, reading.keep)
+            source = open_file(file, result.inputs.columns, reading, layer)
+            write_mapped(output, source, result.transform, result.names, reading.keep)
 
 
-def _loaded(path: str, missing: Missing, inverse: bool) -> tuple[Any, Any]:
-    """The saved result, treating missing cells as asked; and the part that names its columns."""
+def _loaded(path: str, missing: Missing, inverse: bool) -> Any:
+    """The saved result, treating missing cells as asked."""
     result = load(path)
-    if result.kind == "pod":
-        return replace(result, model=replace(result.model, missing=missing)), result.model
-    method = "inverse_transform" if inverse else "transform"
-    if not all(hasattr(result, name) for name in (method, "columns", "names", "missing")):
+    if not hasattr(result, "with_missing") or (inverse and not isinstance(result, Decomposition)):
         job = "scores back to rows" if inverse else "a table's rows to scores"
         raise ValueError(
             f"it holds a result of the kind {result.kind!r}, which does not map {job}: "
             "give a model from `eckart fit --model`"
         )
-    return replace(result, missing=missing), result
+    return result.with_missing(missing)
