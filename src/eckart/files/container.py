@@ -10,6 +10,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.atomic import PathLike, replacing
+from eckart.files.table import native
 
 FORMAT = 2
 
@@ -101,13 +102,11 @@ def _members(archive: zipfile.ZipFile, size: int) -> dict[str, Array]:
     entries = archive.infolist()
     if sum(entry.file_size for entry in entries) > size:
         raise ValueError("members that are compressed, or overlap")
-    return {entry.filename.removesuffix(".npy"): _member(archive, entry) for entry in entries}
-
-
-def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Array:
-    with archive.open(entry) as member:
-        array = np.lib.format.read_array(member, allow_pickle=False)
-        # The checksum is tested at the member's end.
-        if member.read(1):
-            raise ValueError("bytes after the array")
-    return array.astype(array.dtype.newbyteorder("="), copy=False)
+    members = {}
+    for entry in entries:
+        with archive.open(entry) as member:
+            array = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # The checksum is tested at the member's end.
+                raise ValueError("bytes after the array")
+        members[entry.filename.removesuffix(".npy")] = native(array)
+    return members

@@ -3,19 +3,21 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, fields
+from functools import partial
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, TypeAlias
 
 from eckart.files.options import ReadOptions, option
 from eckart.files.stored import Stored
 
+Recogniser: TypeAlias = Callable[[Stored], bool]
+
 TABLE_OPTIONS = tuple(field.name for field in fields(ReadOptions))
-MATRIX_OPTIONS = ("columns", "exclude", "transpose", "matrix")
 # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
 PARQUET_START = rb"PAR1[\x00-\x08\x0e-\x1f]"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Format:
     """One way of storing data.
 
@@ -30,7 +32,7 @@ class Format:
     """
 
     name: str
-    recognises: Callable[[Stored], bool]
+    recognises: Recogniser
     opener: str
     gives_source: bool = False
     options: Collection[str] = TABLE_OPTIONS
@@ -48,60 +50,40 @@ class Format:
         return resolve_name(f"eckart.{self.opener}")(stored, options, last, **own)
 
 
-def starts(pattern: bytes, or_ends: tuple[str, ...] = ()) -> Callable[[Stored], bool]:
-    """Recognise a file by its first bytes. An archive or a packed file needs its name's ending."""
-    return lambda stored: bool(
-        re.match(pattern, stored.signature)
-        or (not stored.is_many and stored.name.lower().endswith(or_ends))
-    )
+def starts(pattern: bytes) -> Recogniser:
+    return lambda stored: bool(re.match(pattern, stored.signature))
 
+
+def ends(*endings: str) -> Recogniser:
+    """An archive or a packed file could hold a table as well, so there the name decides."""
+    return lambda stored: not stored.is_many and stored.name.lower().endswith(endings)
+
+
+_matrix = partial(Format, gives_source=True, options=("columns", "exclude", "transpose", "matrix"))
+_matrix_market = partial(_matrix, "a Matrix Market file", opener="sources.files:open_matrix_market")
+_parquet = partial(Format, "Parquet", opener="files.readers.parquet:open_parquet")
 
 # The first that recognises a path opens it.
 FORMATS = (
-    Format(
-        name="a NumPy array",
-        recognises=starts(rb"\x93NUMPY"),
-        opener="sources.files:open_npy",
-        gives_source=True,
-        options=MATRIX_OPTIONS,
-    ),
-    Format(
-        name="a Matrix Market file",
-        recognises=starts(rb"%%MatrixMarket", or_ends=(".mtx.gz", ".mtx.bz2")),
-        opener="sources.files:open_matrix_market",
-        gives_source=True,
-        options=MATRIX_OPTIONS,
-    ),
-    Format(
-        name=".h5ad data",
-        recognises=starts(rb"\x89HDF\r\n"),
-        opener="sources.anndata:open_h5ad",
-        gives_source=True,
+    _matrix("a NumPy array", starts(rb"\x93NUMPY"), "sources.files:open_npy"),
+    _matrix_market(starts(rb"%%MatrixMarket")),
+    _matrix_market(ends(".mtx.gz", ".mtx.bz2")),
+    _matrix(
+        ".h5ad data",
+        starts(rb"\x89HDF\r\n"),
+        "sources.anndata:open_h5ad",
         options=("columns", "layer"),
     ),
+    _matrix("an .npz archive", ends(".npz"), "sources.files:open_npz"),
     Format(
-        name="an .npz archive",
-        recognises=lambda stored: not stored.is_many and stored.name.lower().endswith(".npz"),
-        opener="sources.files:open_npz",
-        gives_source=True,
-        options=MATRIX_OPTIONS,
+        "a workbook",
+        starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+        "files.readers.workbooks:open_workbook",
     ),
-    Format(
-        name="a workbook",
-        recognises=starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
-        opener="files.readers.workbooks:open_workbook",
-    ),
-    Format(
-        name="an SPSS file",
-        recognises=starts(rb"\$FL[23]"),
-        opener="files.readers.workbooks:open_spss",
-    ),
-    Format(
-        name="Parquet",
-        recognises=lambda stored: stored.is_many or starts(PARQUET_START)(stored),
-        opener="files.readers.parquet:open_parquet",
-    ),
-    Format(name="a text file", recognises=lambda _: True, opener="files.layout.grid:open_text"),
+    Format("an SPSS file", starts(rb"\$FL[23]"), "files.readers.workbooks:open_spss"),
+    _parquet(starts(PARQUET_START)),
+    _parquet(lambda stored: stored.is_many),
+    Format("a text file", lambda _: True, "files.layout.grid:open_text"),
 )
 
 

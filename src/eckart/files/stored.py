@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from eckart.files.atomic import PathLike
 from eckart.messages import quoted
 
+STANDARD_INPUT = "standard input"
 LONGEST_LINE = 32_000_000
 # Real tables shrink 3 to 100 times; a bomb about 1,000 times.
 MOST_INFLATION = 250
@@ -29,7 +30,7 @@ class Stored:
     """
 
     def __init__(self, path: PathLike) -> None:
-        self.name = "standard input" if path == "-" else os.fspath(path)
+        self.name = STANDARD_INPUT if path == "-" else os.fspath(path)
         self.path, self.size, self.signature = Path(path), 0, b""
         self.is_many = path != "-" and (
             self.path.is_dir() or (not self.path.exists() and any(iglob(self.name, recursive=True)))

@@ -49,3 +49,8 @@ class Table:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype=dtype, copy=copy)
+
+
+def native(array: Array) -> Array:
+    """In this machine's order of bytes."""
+    return array.astype(array.dtype.newbyteorder("="), copy=False)

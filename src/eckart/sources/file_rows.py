@@ -25,11 +25,6 @@ class BadFileCellError(BadCellError):
         row = f"data row {self.row + 1}" + ("" if self.label is None else f" ({self.label!r})")
         return f"{self.file}: column {column!r} has {self.problem} in {row}: {self.cure}"
 
-    def moved(self, rows: int) -> BadCellError:
-        error = super().moved(rows)
-        vars(error).update(file=self.file, label=self.label)
-        return error
-
 
 class MissingFileCellError(BadFileCellError, MissingCellError):
     problem = "a missing value"
@@ -44,7 +39,7 @@ def naming_cells(file: str, labels: RowLabels | None = None) -> Iterator[None]:
         raise
     except BadCellError as error:
         kind = MissingFileCellError if isinstance(error, MissingCellError) else BadFileCellError
-        named = kind(error.row, error.column, error.columns)
+        named = kind(error.row, error.column, error.columns, error.advice)
         named.file, named.label = file, None if labels is None else labels[error.row :][:1].texts[0]
         raise named from None
 

@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
@@ -32,13 +33,6 @@ WIDE = 4
 LABEL_VALUES = 8
 # Parsing a value takes as long as this many operations of a matrix product.
 PARSING_COST = 2000.0
-
-
-class _Choice(NamedTuple):
-    """Some columns of a bare matrix. By default, all of them, without names."""
-
-    positions: list[int] | None = None
-    columns: Names | None = None
 
 
 def open_file(
@@ -118,62 +112,57 @@ def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
 
 
 def open_npz(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
-    return _whole_matrix(stored.name, arrays.read_npz(stored), options, wanted)
+    return _matrix_block(stored.name, arrays.read_npz(stored), options, wanted)
 
 
 def open_matrix_market(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
-    return _whole_matrix(stored.name, arrays.read_matrix_market(stored), options, wanted)
-
-
-def _whole_matrix(name: str, matrix: Any, options: ReadOptions, wanted: Names | None) -> Source:
-    matrix = matrix.T if options.transpose else matrix
-    return _matrix_block(name, matrix, _chosen(name, matrix.shape[1], wanted, options), options)
+    return _matrix_block(stored.name, arrays.read_matrix_market(stored), options, wanted)
 
 
 def open_npy(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
     file = arrays.NpyFile(stored, options.transpose)
-    name, n_rows, n_columns = stored.name, file.n_rows, file.n_columns
-    chosen = _chosen(name, n_columns, wanted, options)
+    n_rows, n_columns = file.n_rows, file.n_columns
+    block = partial(
+        _matrix_block, stored.name, options=replace(options, transpose=False), wanted=wanted
+    )
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
-        return _matrix_block(name, next(file.blocks(n_rows)), chosen, options)
-
-    progress = Progress(name, lambda: file.fraction_read)
-
-    def read() -> Iterator[Block]:
-        for values in progress.through(file.blocks(max(BLOCK_VALUES // n_columns, 1))):
-            yield _matrix_block(name, values, chosen, options)
-
-    source = FileBatches(read, n_rows=n_rows)
-    source.file = name
+        return block(next(file.blocks(n_rows)))
+    progress, step = (
+        Progress(stored.name, lambda: file.fraction_read),
+        max(BLOCK_VALUES // n_columns, 1),
+    )
+    source = FileBatches(lambda: map(block, progress.through(file.blocks(step))), n_rows=n_rows)
+    source.file = stored.name
     return source
 
 
-def _matrix_block(name: str, matrix: Any, chosen: _Choice, options: ReadOptions) -> Block:
-    positions, columns = chosen
-    if positions is not None:
-        matrix = (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[:, positions]
+def _matrix_block(name: str, matrix: Any, options: ReadOptions, wanted: Names | None) -> Block:
+    matrix = matrix.T if options.transpose else matrix
+    positions, columns = _chosen(name, matrix.shape[1], wanted, options)
     block: Block
     if hasattr(matrix, "tocsr"):
         from eckart.sources.sparse import Sparse
 
-        block = Sparse.of(matrix, columns)
+        block = Sparse.of(matrix.tocsr()[:, positions] if positions else matrix, columns)
     else:
-        block = FileBlock(numbers(matrix), None, columns)
+        block = FileBlock(numbers(matrix[:, positions] if positions else matrix), None, columns)
         block.file = name
     block.is_matrix = bool(options.matrix)
     return block
 
 
-def _chosen(name: str, n_columns: int, wanted: Names | None, options: ReadOptions) -> _Choice:
-    """The columns of a bare matrix, named V1, V2, ..., that the options or a model pick.
+def _chosen(
+    name: str, n_columns: int, wanted: Names | None, options: ReadOptions
+) -> tuple[list[int], Names | None]:
+    """The columns of a bare matrix, named V1, V2, ..., that the options or a model pick, if any.
 
     To a model with other names, they are nameless, and so are matched by position.
     """
-    names = column_names(None, n_columns)
     if options.columns is None and options.exclude is None:
+        names = column_names(None, n_columns) if wanted else ()
         if wanted and wanted != names and set(wanted) <= set(names):
-            return _Choice(positions_of(wanted, names), wanted)
-        return _Choice()
-    columns = [Column(str(heading), Kind.NUMBERS) for heading in names]
+            return positions_of(wanted, names), wanted
+        return [], None
+    columns = [Column(str(heading), Kind.NUMBERS) for heading in column_names(None, n_columns)]
     positions = list(assign_roles(name, columns, options, say_nothing).variables)
-    return _Choice(positions, None if wanted else tuple(names[j] for j in positions))
+    return positions, None if wanted else tuple(columns[j].name for j in positions)

@@ -35,7 +35,7 @@ from eckart.files.layout.rows import Body, BulkRows, RowPass, check_gap, groups_
 from eckart.files.layout.totals import MEAN, is_total, summary_in
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers.reader import JUDGED_ROWS, Reader, gathered, no_rows
-from eckart.files.remarks import Say, say_nothing
+from eckart.files.remarks import Say
 from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
@@ -136,7 +136,11 @@ class GridReader(Reader):
         if not data:
             # A row of the wrong length is the likelier cause, and the pass names it.
             self.columns = []
-            list(self._pass(ColumnRoles([])).over(self._row_groups(layout.start)))
+            list(
+                RowPass(self._body, self, ColumnRoles([])).over(
+                    groups_of(self._grid.rows(layout.start))
+                )
+            )
             raise no_rows(self.name)
         headings = layout.headings or [""] * layout.used
         by_column = zip(*(cells for _, cells in data), strict=False)
@@ -173,7 +177,7 @@ class GridReader(Reader):
             return
         counts: dict[int, Sequence[float]] = dict.fromkeys(doubtful, (-1, 0))
         roles = ColumnRoles([], None, sorted(doubtful))
-        for table in self._pass(roles).over(self._parts(roles, self._layout.start)):
+        for table in RowPass(self._body, self, roles).over(self._parts(roles, self._layout.start)):
             for at in sorted(doubtful):
                 column = columns[at]
                 cells = table.others[column.name]
@@ -200,7 +204,7 @@ class GridReader(Reader):
         columns = layout.numeric or range(layout.used)
         if decimal := shown_decimal(cells[at] for _, cells in self._sampled for at in columns):
             return decimal
-        for rows in self._row_groups(layout.start):
+        for rows in groups_of(self._grid.rows(layout.start)):
             rows = [(line, cells) for line, cells in rows if layout.fits(cells)]
             if decimal := shown_decimal(cells[at] for _, cells in rows for at in columns):
                 return decimal
@@ -230,18 +234,12 @@ class GridReader(Reader):
         foreign = separator == ";" or (separator != "," and among_whole_numbers)
         return foreign or {".", "．"}.isdisjoint(text_of(cell))
 
-    def _row_groups(self, start: int) -> Iterator[list[Row]]:
-        return groups_of(self._grid.rows(start))
-
     def _parts(self, roles: ColumnRoles, start: int) -> Iterator[list[Row] | BulkRows]:
         if isinstance(self._grid, Sheet) or not self._grid.text.is_larger_than(BULK_BYTES):
-            return self._row_groups(start)
+            return groups_of(self._grid.rows(start))
         from eckart.files.text.fast_path import BulkParser
 
         return BulkParser(self._grid, self._body, self, roles).parts(start)
-
-    def _pass(self, roles: ColumnRoles, say: Say = say_nothing) -> RowPass:
-        return RowPass(self._body, self, roles, say)
 
     def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:
         start = self._layout.start
@@ -254,14 +252,16 @@ class GridReader(Reader):
         top = self._first_rows[:2]
         if len(top) == 2 and self._may_be_total(top[0][1]):
             # Yearbooks put the total first. Only a pass over the other rows can confirm it.
-            trial, second = self._pass(roles), top[1][0]
+            trial, second = RowPass(self._body, self, roles), top[1][0]
             deque(trial.over(self._parts(roles, second)), maxlen=0)
             trial.say = say
             start = second if trial.skips_summaries(top[:1]) else start
-        yield from self._pass(roles, say).over(self._parts(roles, start))
+        yield from RowPass(self._body, self, roles, say).over(self._parts(roles, start))
 
     def head(self, roles: ColumnRoles, count: int) -> Table:
-        return gathered(self.name, self._pass(roles).over([self._first_rows[:count]]))
+        return gathered(
+            self.name, RowPass(self._body, self, roles).over([self._first_rows[:count]])
+        )
 
     @property
     def fraction_read(self) -> float:

@@ -24,7 +24,7 @@ from eckart.files.layout.subtotals import NumericHeader, Subtotals
 from eckart.files.layout.totals import Tally, is_total, label_of, summary_in
 from eckart.files.options import option
 from eckart.files.readers.reader import Reader, picked, texts
-from eckart.files.remarks import Say
+from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
 from eckart.messages import counted, quoted
 
@@ -99,7 +99,7 @@ class RowPass:
     body: Body
     reader: Reader
     roles: ColumnRoles
-    say: Say
+    say: Say = say_nothing
     _held: list[Row] = field(default_factory=list)
     _empty_rows: int = 0
     _comments: int = 0

@@ -3,7 +3,6 @@
 Nothing in them is ever unpickled, and the sizes that they claim are checked before they are read.
 """
 
-import math
 import os
 from collections.abc import Iterator
 from io import FileIO
@@ -15,6 +14,7 @@ from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
 from eckart.files.stored import damage_in, rereadable
+from eckart.files.table import native
 from eckart.system.memory import require_memory
 
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
@@ -32,18 +32,13 @@ class NpyFile:
     """A matrix in a .npy file. Plain reads fetch it, since mapped pages count as memory."""
 
     def __init__(self, path: PathLike, transpose: bool = False) -> None:
-        npy = np.lib.format
-        with open(path, "rb") as file, damage_in(path, "a NumPy array"):
-            is_version_1 = npy.read_magic(file) == (1, 0)
-            read = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
-            shape, by_column, self.dtype = read(file)
-            self._start = file.tell()
-        _check_matrix(path, shape, self.dtype)
-        self.path = path
-        if os.path.getsize(path) < self._start + math.prod(shape) * self.dtype.itemsize:
-            raise self._cut_short()
+        with damage_in(path, "a NumPy array"):
+            # Mapping it checks the header and the length, and reads no more.
+            mapped = np.lib.format.open_memmap(os.fspath(path), "r")
+        _check_matrix(path, shape := mapped.shape, mapped.dtype)
+        self.path, self.dtype, self._start = path, mapped.dtype, mapped.offset
         self.n_rows, self.n_columns = shape[::-1] if transpose else shape
-        self._by_column, self.fraction_read = by_column != transpose, 0.0
+        self._by_column, self.fraction_read = np.isfortran(mapped) != transpose, 0.0
 
     def blocks(self, step: int) -> Iterator[Array]:
         """Runs of `step` rows. Each is overwritten by the next."""
@@ -60,18 +55,15 @@ class NpyFile:
                     block = flat.reshape(count, self.n_columns)
                     self._fill(flat, file, rows.start * self.n_columns)
                 self.fraction_read = rows.stop / self.n_rows
-                yield _native(block)
+                yield native(block)
 
     def _fill(self, run: Array, file: FileIO, position: int) -> None:
         file.seek(self._start + position * self.dtype.itemsize)
         unfilled = run.view(np.uint8).data
         while unfilled:
             if not (count := file.readinto(unfilled)):
-                raise self._cut_short()
+                raise ValueError(f"{self.path} is cut short: save or copy it again")
             unfilled = unfilled[count:]
-
-    def _cut_short(self) -> ValueError:
-        return ValueError(f"{self.path} is cut short: save or copy it again")
 
 
 def read_npz(path: PathLike) -> Any:
@@ -99,7 +91,7 @@ def read_npz(path: PathLike) -> Any:
 
             matrix = checked_sparse(load_npz(file))
         else:
-            matrix = _native(np.load(file, allow_pickle=False)[names[0]])
+            matrix = native(np.load(file, allow_pickle=False)[names[0]])
     _check_matrix(path, matrix.shape, matrix.dtype)
     _require_room(path, matrix.shape, 0)
     return matrix
@@ -126,7 +118,7 @@ def _require_room(path: PathLike, shape: Any, entries: int) -> None:
 
 def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "fiub":
-        held = {"O": "Python objects", "V": "records", "U": "text"}.get(dtype.kind, dtype)
+        held = {"V": "records", "U": "text"}.get(dtype.kind, dtype)
         raise ValueError(f"{path} holds {held}, not real numbers: save it as an array of floats")
     if len(shape) != 2:
         raise ValueError(
@@ -134,7 +126,3 @@ def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
         )
     if min(shape) < 1:
         raise ValueError(f"{path} is empty: it has the shape {tuple(shape)}")
-
-
-def _native(array: Array) -> Array:
-    return array.astype(array.dtype.newbyteorder("="), copy=False)

@@ -51,7 +51,7 @@ def as_text(cells: Any) -> Array:
         cells = cells.cast(pa.string())  # Python's own times stop at microseconds.
     if cells.type in (pa.string(), pa.large_string()) and not cells.null_count:
         return np.array(cells.to_pylist(), object)
-    return texts(["" if cell is None else cell for cell in cells.to_pylist()])
+    return texts(cells.to_pylist())
 
 
 def as_numbers(cells: Any, dtype: np.dtype[Any] | None = None) -> Array:

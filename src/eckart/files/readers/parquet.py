@@ -173,20 +173,17 @@ class ParquetReader(Reader):
                 }
             return self.table(roles, values, typed)
 
+        def batches() -> Iterator[tuple[ParquetFile, int, Any]]:
+            for file in self._files:
+                first_row = 1
+                for batch in file.batches(fields, file.batch_rows(width * dtype.itemsize)):
+                    yield file, first_row, batch
+                    first_row += batch.num_rows
+
         self._rows_read = 0
-        for read in computed_ahead(table, self._batches(fields, width * dtype.itemsize), 1):
+        for read in computed_ahead(table, batches(), 1):
             self._rows_read += len(read.values)
             yield read
-
-    def _batches(
-        self, fields: Sequence[str], row_bytes: int
-    ) -> Iterator[tuple[ParquetFile, int, Any]]:
-        """Each batch, with its file and its first row's number there."""
-        for file in self._files:
-            first_row = 1
-            for batch in file.batches(fields, file.batch_rows(row_bytes)):
-                yield file, first_row, batch
-                first_row += batch.num_rows
 
     def _stays_numeric(self, field: str) -> bool:
         """Integers with gaps among them are delivered as text, since floats would round them."""

@@ -1,6 +1,5 @@
 """What every format's reader offers, and the reader of columns that are already in memory."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -61,9 +60,9 @@ class Reader(ABC):
 
 
 def texts(cells: Sequence[object]) -> Array:
-    array = np.empty(len(cells), object)
-    array[:] = [text_of(c) if isinstance(c, str | float) else str(c) for c in cells]
-    return array
+    """Each cell as it was typed; "" for None and NaN."""
+    known = ("" if cell is None or cell != cell else cell for cell in cells)
+    return np.array([text_of(c) if isinstance(c, str | float) else str(c) for c in known], object)
 
 
 def joined(tables: Sequence[Table]) -> Table:
@@ -123,10 +122,9 @@ class ArrayReader(Reader):
                     "infinite number; recode it, or leave it out"
                 )
         values = np.array([self._arrays[at] for at in roles.variables]).T
-        typed = {at: self._arrays[at].tolist() for at in roles.as_typed}
-        for cells in typed.values():
-            cells[:] = ["" if isinstance(c, float) and math.isnan(c) else c for c in cells]
-        yield self.table(roles, values, {at: texts(cells) for at, cells in typed.items()})
+        yield self.table(
+            roles, values, {at: texts(self._arrays[at].tolist()) for at in roles.as_typed}
+        )
 
 
 def _describe(name: str, array: Array, is_unnamed: bool) -> Column:

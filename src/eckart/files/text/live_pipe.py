@@ -13,14 +13,13 @@ from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers.reader import JUDGED_ROWS
 from eckart.files.remarks import Say, file_remark
-from eckart.files.stored import LONGEST_LINE
+from eckart.files.stored import LONGEST_LINE, STANDARD_INPUT
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
 from eckart.files.text.streams import TextFile
 from eckart.messages import Remark, log
 from eckart.names import column_names
 
-STANDARD_INPUT = "standard input"
 READ_BYTES = 2**18
 
 

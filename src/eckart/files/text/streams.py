@@ -54,29 +54,19 @@ def end_of_rows(block: bytes, stop: int) -> int:
 
 
 def _without_lone_returns(block: bytes) -> bytes:
-    if b"\r" not in block:
-        return block
-    codes = np.frombuffer(block, np.uint8)
-    returns = np.flatnonzero(codes[:-1] == RETURN)
-    lone = returns[codes[returns + 1] != NEWLINE]
-    if not lone.size:
-        return block
-    codes = codes.copy()
-    codes[lone] = NEWLINE
-    return codes.tobytes()
+    """A return at the very end stays, since its line feed may start the next block."""
+    return re.sub(rb"\r(?=[^\n])", b"\n", block) if b"\r" in block else block
 
 
-def _unpacked_lines(stream: BinaryIO) -> bytes:
-    return stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES)
-
-
-def _plain_lines(file: BinaryIO) -> bytes:
-    """Looks ahead for the line's end, which saves copying the block."""
-    start = file.tell()
-    file.seek(start + BLOCK_BYTES)
-    size = BLOCK_BYTES + len(file.readline(BLOCK_BYTES))
-    file.seek(start)
-    return file.read(size)
+def _next_lines(stream: BinaryIO, is_packed: bool) -> bytes:
+    if is_packed:
+        return stream.read(BLOCK_BYTES) + stream.readline(BLOCK_BYTES)
+    # A look ahead for the line's end saves copying the block.
+    start = stream.tell()
+    stream.seek(start + BLOCK_BYTES)
+    size = BLOCK_BYTES + len(stream.readline(BLOCK_BYTES))
+    stream.seek(start)
+    return stream.read(size)
 
 
 def _telling_part(chunk: bytes) -> bytes:
@@ -141,7 +131,7 @@ class TextFile:
         damage = (EOFError, OSError, zlib.error, getattr(self._packer, "LZMAError", EOFError))
         with self.stored.path.open("rb") as file, damage_in(self.name, "text", damage):
             stream = self._packer.open(file) if self._packer else file
-            while chunk := _unpacked_lines(stream) if self._packer else _plain_lines(file):
+            while chunk := _next_lines(stream, is_packed=stream is not file):
                 check_inflation(self.name, file.tell(), stream.tell())
                 self.fraction_read = min(1.0, file.tell() / self.stored.size)
                 yield chunk

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.table import Table
+from eckart.files.table import Table, native
 from eckart.labels import RowLabels
 from eckart.names import column_names
 
@@ -96,7 +96,7 @@ def _checked(pairs: list[tuple[Any, Any]], values: Array | None = None) -> Colum
 def _column(cells: Any) -> Array:
     array = np.asarray(cells)
     if not is_text(array) or array.ndim != 1:
-        return array.astype(array.dtype.newbyteorder("="), copy=False)
+        return native(array)
     items = array.astype(str).tolist() if array.dtype.kind in "mMS" else array.tolist()
     if array.dtype == object and set(map(type, items)) <= {str, type(None)}:
         return array
