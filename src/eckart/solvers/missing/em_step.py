@@ -1,13 +1,15 @@
 """The steps of EM for probabilistic PCA, on columns of ordinary size.
 
 The model is that of the correlation matrix, and each column keeps its own variance, so it does not
-depend on the units of the columns.
+depend on the units of the columns. A step's `expect` completes the data, and gives the relative
+change of its scatter; `maximise` gives the model of that data. `least_rate` is a lower bound on
+the linear rate of convergence.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,22 +25,6 @@ from eckart.sources.dense import Dense
 LEAST_VARIANCE = 1e-5
 # Up to this many columns, a step on the p x p matrix is the cheaper one.
 EXACT_COLUMNS = 128
-
-
-class EmStep(Protocol):
-    """The two halves of an iteration of EM.
-
-    Attributes:
-        least_rate: a lower bound on the linear rate of convergence.
-    """
-
-    least_rate: float
-
-    def expect(self, factors: Factors) -> float:
-        """Complete the data, and give the relative change of its scatter since the last call."""
-
-    def maximise(self) -> Factors:
-        """The model of the data as it was last completed."""
 
 
 def leading_factors(
@@ -85,8 +71,7 @@ class Sums:
 def expected_sums(rows: MaskedRows, factors: Factors) -> Sums:
     def add_up(share: MaskedRows) -> Sums:
         products = fill(share, factors, covariance=True)
-        for run in _runs(share):
-            weighted = _weighted(run)
+        for weighted, _ in _runs(share):
             products += weighted.T @ weighted
         return Sums(float(share.weights.sum()), share.weights @ share.values, products)
 
@@ -102,24 +87,20 @@ def pairwise_sums(rows: MaskedRows) -> Array:
     def add_up(share: MaskedRows) -> Array:
         p = share.values.shape[1]
         total = np.zeros((2, p, p))
-        for run in _runs(share):
-            weighted = _weighted(run)
+        for weighted, missing in _runs(share):
             total[0] += weighted.T @ weighted
-            total[1] += np.square(weighted).T @ (1.0 - run.missing)
+            total[1] += np.square(weighted).T @ (1.0 - missing)
         return total
 
     return over_shares(add_up, rows)
 
 
-def _runs(rows: MaskedRows) -> list[MaskedRows]:
-    """Runs that are short for the cache, yet long beside a p x p sum."""
+def _runs(rows: MaskedRows) -> Iterator[tuple[Array, Array]]:
+    """Rows times the roots of their weights, and their gaps, in runs long beside a p x p sum."""
     n, p = rows.values.shape
-    return [rows.take(run) for run in slices(0, n, max(CORE_CACHE_VALUES // (p + 1), 4 * p))]
-
-
-def _weighted(rows: MaskedRows) -> Array:
-    values, _, weights = rows
-    return values if (weights == 1).all() else values * np.sqrt(weights)[:, None]
+    for run in slices(0, n, max(CORE_CACHE_VALUES // (p + 1), 4 * p)):
+        values, missing, weights = rows.take(run)
+        yield values if (weights == 1).all() else values * np.sqrt(weights)[:, None], missing
 
 
 def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
@@ -290,7 +271,7 @@ class WideStep:
         return leading_factors(mean, variances, values, vectors, self.n)
 
 
-def step_for(rows: MaskedRows, rank: int, n: float, tol: float) -> EmStep:
+def step_for(rows: MaskedRows, rank: int, n: float, tol: float) -> TallStep | WideStep:
     """The step for rows in memory: the exact one, where they are short."""
     if rows.values.shape[1] <= EXACT_COLUMNS:
         return TallStep(partial(expected_sums, rows), rank, n)

@@ -6,7 +6,7 @@ import numpy as np
 
 from eckart.arrays import EPS64, Array
 from eckart.numerics.anderson import Anderson
-from eckart.solvers.missing.em_step import EmStep
+from eckart.solvers.missing.em_step import TallStep, WideStep
 from eckart.solvers.missing.posterior import Factors
 
 # A change this small is rounding, and so is a larger one where there is little noise.
@@ -22,7 +22,7 @@ class EmResult(NamedTuple):
     converged: bool
 
 
-def run_em(step: EmStep, start: Factors, tol: float, most_steps: int) -> EmResult:
+def run_em(step: TallStep | WideStep, start: Factors, tol: float, most_steps: int) -> EmResult:
     factors, changes, history = start, [], None
     while True:
         changes.append(step.expect(factors))
