@@ -38,14 +38,23 @@ from .results.model import Model as Model
 from .scatter import Moments as Moments
 from .sources.anndata import cells as cells
 from .variants.elastic.fit import elastic_map as elastic_map
+from .variants.elastic.result import ElasticModel as ElasticModel
 from .variants.kernel.fit import kernel_pca as kernel_pca
+from .variants.kernel.result import KernelModel as KernelModel
+from .variants.manifolds.geodesic import GeodesicModel as GeodesicModel
 from .variants.manifolds.geodesic import geodesic_pca as geodesic_pca
 from .variants.manifolds.manifold import Manifold as Manifold
 from .variants.pursuit.fit import low_rank_plus_sparse as low_rank_plus_sparse
+from .variants.pursuit.result import PursuitModel as PursuitModel
 from .variants.robust.fit import robust_pca as robust_pca
+from .variants.robust.result import RobustModel as RobustModel
 from .variants.sparse.fit import sparse_pca as sparse_pca
+from .variants.sparse.result import SparseModel as SparseModel
+from .variants.tensors.multilinear import MultilinearModel as MultilinearModel
 from .variants.tensors.multilinear import multilinear_pca as multilinear_pca
+from .variants.tensors.parafac import ParafacModel as ParafacModel
 from .variants.tensors.parafac import parafac as parafac
+from .variants.tensors.tucker import TuckerModel as TuckerModel
 from .variants.tensors.tucker import tucker as tucker
 
 __version__: str

@@ -1,6 +1,7 @@
 """A saved variant with any one field changed is refused on loading, or else works throughout."""
 
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,3 +83,28 @@ def test_a_changed_field_is_refused_or_harmless(name, tmp_path):
         except Exception as error:
             failures.append(f"{change}: {error!r:.60}")
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sparse",
+        "robust",
+        "pursuit",
+        "kernel",
+        "elastic",
+        "geodesic",
+        "multilinear",
+        "tucker",
+        "parafac",
+    ],
+)
+def test_a_released_fit_that_stopped_short_has_a_remark(name, tmp_path):
+    header, arrays = read_parts(Path(__file__).parents[1] / f"fixtures/format1/{name}.npz")
+    header["result"]["fields"]["converged"] = False
+    write_parts(tmp_path / "model", header, arrays)
+    model = eckart.load(tmp_path / "model")
+    assert [remark.code for remark in model.remarks] == ["not-converged"]
+    assert model.remarks[0] in str(model)
+    assert (model.k, model.converged) == (len(model.names), False)
+    assert model.n_rows in (12, 30)

@@ -10,6 +10,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import eckart
+from eckart.schema import record
+from eckart.steps.step import Step
+from eckart.variants.training import Training
 
 METHODS = {
     "sparse": partial(eckart.sparse_pca, k=3),
@@ -148,3 +151,49 @@ def test_bad_data_is_refused(method, rows):
         method(rows[:0])
     with pytest.raises(ValueError, match="missing cannot be"):
         method(rows, missing="skip")
+
+
+def test_dropped_rows_are_a_remark(method, frame):
+    holed = frame.copy()
+    holed.iloc[[3, 9], 2] = np.nan
+    model = method(holed, missing="drop")
+    (remark,) = model.remarks
+    assert remark.code in ("rows-dropped", "incomplete-rows")
+    assert remark.values["count"] == 2
+    assert remark in str(model)
+
+
+def test_a_fit_can_treat_new_missing_cells_in_another_way(method, rows):
+    model, holed = method(rows, missing="fit"), rows[:3].copy()
+    holed[1, 4] = np.nan
+    dropped = model.with_missing("drop").transform(holed)
+    assert np.isnan(dropped).all(axis=1).tolist() == [False, True, False]
+    assert_allclose(dropped[::2], model.transform(rows[:3:2]), atol=1e-9)
+    with pytest.raises(ValueError, match="column 4 has a missing value"):
+        model.with_missing("refuse").transform(holed)
+
+
+@record
+class Reversed(Step):
+    """Drops the first column, and turns the others round."""
+
+    name = "reversed"
+
+    def apply(self, block):
+        return block.select(list(range(block.n_columns - 1, 0, -1)))
+
+    def undo(self, rows):
+        return np.column_stack([np.zeros(len(rows)), rows[:, ::-1]])
+
+
+@pytest.mark.parametrize("name", ["robust", "pursuit", "kernel", "elastic"])
+def test_steps_that_are_learnt_with_the_rows_are_applied_to_new_ones(name, frame, monkeypatch):
+    method = METHODS.get(name, partial(eckart.elastic_map, shape=6))
+    plain = method(frame.iloc[:, :0:-1], scale=True)
+    monkeypatch.setattr(Training, "of", partial(Training.of, steps=(Reversed(),)))
+    stepped = method(frame, scale=True)
+    assert (stepped.columns, stepped.inputs.columns) == (plain.columns, tuple(frame.columns))
+    scores = plain.transform(frame)
+    assert_allclose(stepped.transform(frame), scores, atol=1e-9)
+    back = stepped.inverse_transform(scores)[list(plain.columns)]
+    assert_allclose(back, plain.inverse_transform(scores), atol=1e-6)

@@ -17,8 +17,9 @@ from eckart.results.projection import Inputs
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.opening import in_memory, open_block, open_source
 from eckart.system.memory import require_memory
-from eckart.variants.kernel.fit import KernelModel, kernel_pca
+from eckart.variants.kernel.fit import kernel_pca
 from eckart.variants.kernel.matrix import map_strips
+from eckart.variants.kernel.result import KernelModel
 
 # Pre-images get an intercept once the mean is this many times the rows' spread.
 INTERCEPT_RATIO = 1e3

@@ -6,8 +6,10 @@ from eckart.checks import Missing
 from eckart.decompose import K
 from eckart.estimators.base import Transformer
 from eckart.sources.opening import in_memory
-from eckart.variants.pursuit.fit import PursuitModel, low_rank_plus_sparse
-from eckart.variants.robust.fit import RobustModel, robust_pca
+from eckart.variants.pursuit.fit import low_rank_plus_sparse
+from eckart.variants.pursuit.result import PursuitModel
+from eckart.variants.robust.fit import robust_pca
+from eckart.variants.robust.result import RobustModel
 
 
 class _RobustTransformer(Transformer):

@@ -16,8 +16,8 @@ from eckart.sources.block import Block
 from eckart.sources.opening import in_memory, open_source
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.sparse.fit import Condensed, sparse_pca
-from eckart.variants.sparse.penalty import Descent, descend, penalised, unit_rows
-from eckart.variants.tabular import padded
+from eckart.variants.sparse.penalty import Iterate, descend, penalised
+from eckart.variants.vectors import padded, unit_rows
 
 
 class SparsePCA(Transformer):
@@ -84,8 +84,8 @@ class SparsePCA(Transformer):
             components = oriented(unit_rows(found.weights)) + 0.0
             self.error_ = [objective * unit * unit for objective in found.objectives]
         else:
-            model = sparse_pca(X, self.n_components, nonzeros=self.nonzeros)
-            components, self.error_ = model.components, []
+            sparse = sparse_pca(X, self.n_components, nonzeros=self.nonzeros)
+            model, components, self.error_ = sparse.plain, sparse.components, []
         self.components_ = components.astype(model.components.dtype)
         self.mean_ = model.mean.astype(model.components.dtype)
         self.n_components_ = len(components)
@@ -108,7 +108,7 @@ class SparsePCA(Transformer):
         if self.n_components is not None:
             check_count("n_components", self.n_components, 1, remark=", or None")
 
-    def _descent(self, X: Any, condensed: Condensed) -> Descent:
+    def _descent(self, X: Any, condensed: Condensed) -> Iterate:
         whole, root, unit = condensed
         k, alpha = self.n_components or root.shape[1], self.alpha / unit
         if self.U_init is None or self.V_init is None:
@@ -118,7 +118,7 @@ class SparsePCA(Transformer):
         scores, weights = np.array(self.U_init.T, FLOAT64), self.V_init / unit
         if scores.shape != (len(weights), len(rows)) or weights.shape[1:] != rows.shape[1:]:
             raise ValueError(f"U_init and V_init need shapes {len(rows), k} and {k, rows.shape[1]}")
-        start = Descent(padded(scores, k), padded(weights, k), [])
+        start = Iterate(padded(scores, k), padded(weights, k), [])
         return descend(rows, start, alpha, self.tol, self.max_iter)
 
     def _scores_of(self, block: Block) -> Any:

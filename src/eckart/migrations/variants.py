@@ -2,4 +2,37 @@
 
 from typing import Any
 
-FROM_1: dict[str, Any] = {}
+from eckart.files.container import Record
+from eckart.migrations.core import model_from_1
+
+# In format 1, three of the results were a `Model` with further fields.
+MODEL_FIELDS = (
+    "components deviations explained unexplained error mean scale std columns n_rows weight ddof "
+    "centred scaled whiten missing solver"
+)
+
+
+def _holding_a_model(fields: dict[str, Any]) -> dict[str, Any]:
+    own = dict(fields)
+    model = {name: own.pop(name) for name in MODEL_FIELDS.split()}
+    return own | {"model": Record("pca", model_from_1(model)), "solver": model["solver"]}
+
+
+def _sparse(fields: dict[str, Any]) -> dict[str, Any]:
+    """What is not the sparse components' own is also in the plain model."""
+    names = "components deviations explained unexplained correlations solver converged"
+    return {name: fields[name] for name in names.split()} | {"model": fields["plain"]}
+
+
+def _kernel(fields: dict[str, Any]) -> dict[str, Any]:
+    """A precomputed kernel has no filler, so it could not fit missing cells."""
+    unfilled = fields["missing"] == "fit" and fields["kernel"] == "precomputed"
+    return fields | {"missing": "drop"} if unfilled else fields
+
+
+FROM_1: dict[str, Any] = {
+    "sparse": _sparse,
+    "robust": _holding_a_model,
+    "low rank plus sparse": _holding_a_model,
+    "kernel": _kernel,
+}

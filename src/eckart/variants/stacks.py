@@ -1,65 +1,93 @@
 """Samples of any shape, stacked along a first axis. Those of one axis may come as a table."""
 
 import math
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.names import Names
+from eckart.results.decomposition import or_one_row
 from eckart.results.projection import open_scores
+from eckart.schema import record
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory, numbers
+from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
+from eckart.variants.results import Variant
 
 
-class Stack(NamedTuple):
-    """Samples as real numbers, with NaN in masked cells. They may share the input's memory.
+@record
+class StackVariant(Variant):
+    """A variant that maps samples to scores and back. A subclass gives those maps for arrays.
 
     Attributes:
-        table: the frame or file that they came as, if any.
-        single: whether just one was given, bare.
+        columns: the names of a sample's cells, if the samples came as a table.
     """
 
-    values: Array
-    table: Dense | None = None
-    single: bool = False
+    columns: Names | None = None
 
     @property
-    def columns(self) -> Names | None:
-        return None if self.table is None else self.table.columns
+    def k(self) -> int:
+        return self.explained.size
 
-    def answer(self, results: Array, names: Names | None) -> Any:
-        """A result for each sample, in the form in which the samples came."""
-        if self.table is not None and results.ndim == 2:
-            return self.table.wrap_output(results, names)
-        return results[0] if self.single else results
+    @or_one_row
+    def transform(self, samples: Any) -> Any:
+        """The scores of samples, or of one. A table is matched by name and keeps its labels."""
+        shape = self._sample_shape
+        if len(shape) == 1 and _is_table(samples):
+            samples = in_memory(samples, self.columns)
+        return _mapped(self._scores_of, samples, "samples", shape, self.names)
+
+    @or_one_row
+    def inverse_transform(self, scores: Any) -> Any:
+        """The samples that these scores stand for."""
+        shape = self.explained.shape
+        if len(shape) == 1 and _is_table(scores):
+            scores = in_memory(open_scores(scores, self.names))
+        return _mapped(self._samples_of, scores, "scores", shape, self.columns)
+
+    def check_loaded(self) -> None:
+        if self.columns is not None and (len(self.columns),) != self._sample_shape:
+            raise ValueError("names that do not match the cells of a sample")
+
+    @property
+    def _sample_shape(self) -> tuple[int, ...]:
+        raise NotImplementedError
+
+    def _scores_of(self, samples: Array) -> Array:
+        raise NotImplementedError
+
+    def _samples_of(self, scores: Array) -> Array:
+        raise NotImplementedError
 
 
-def read_stack(data: Any, name: str) -> Stack:
-    """Samples to fit. Messages call them `name`."""
-    table = in_memory(data) if _is_table(data) else None
-    return Stack(_as_array(data if table is None else table.values, name, fewest=1), table)
+def read_stack(data: Any, name: str) -> tuple[Array, Names | None]:
+    """Samples to fit, which messages call `name`, and their columns if they came as a table.
+
+    Masked cells become NaN. The array may share the input's memory.
+    """
+    if not _is_table(data):
+        return _as_array(data, name, fewest=1), None
+    table = open_rows(data).block
+    return table.values, table.columns
 
 
-def new_stack(data: Any, name: str, shape: tuple[int, ...], columns: Names | None) -> Stack:
-    """Samples of this shape for a fitted model. Named columns are matched by name."""
-    table = in_memory(data, columns) if len(shape) == 1 and _is_table(data) else None
-    array = _as_array(data if table is None else table.values, name, fewest=0)
-    if shape not in (array.shape, array.shape[1:]):
+def _mapped(
+    work: Callable[..., Array], data: Any, name: str, shape: tuple[int, ...], names: Names | None
+) -> Any:
+    """`work` on one or several items of this shape, answered in the form in which they came."""
+    array = _as_array(data.values if isinstance(data, Dense) else data, name, fewest=0)
+    if array.shape == shape:
+        return work(array[None])[0]
+    if array.shape[1:] != shape:
         raise ValueError(
             f"the {name} have the shape {array.shape}, but the model expects one of shape "
             f"{shape}, or several along a first axis"
         )
-    return Stack(array[None], single=True) if array.shape == shape else Stack(array, table)
-
-
-def score_stack(scores: Any, shape: tuple[int, ...], names: Names) -> Stack:
-    """Scores of this shape. A table is matched by these names, if it has them."""
-    if len(shape) == 1 and _is_table(scores):
-        scores = open_scores(scores, names)
-    return new_stack(scores, "scores", shape, None)
+    found = work(array)
+    return data.wrap_output(found, names) if isinstance(data, Dense) and found.ndim == 2 else found
 
 
 def check_finite(array: Array, cure: str, *, allow_missing: bool = False) -> None:

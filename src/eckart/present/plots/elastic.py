@@ -1,6 +1,6 @@
 """The plots of an elastic map."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,21 +12,24 @@ from matplotlib.ticker import MaxNLocator
 from eckart.arrays import Array
 from eckart.decompose import pca
 from eckart.names import Names, column_names, positions_of
-from eckart.present.plots.model import ScorePlots, with_named_groups
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import RED, axes_for, set_titles
-from eckart.results.projection import open_matching
-from eckart.sources.opening import in_memory
-from eckart.variants.elastic.fit import ElasticModel
+from eckart.present.plots.variants import CurvedPlots
+from eckart.present.views.components import with_named_groups
 
 
 @dataclass(frozen=True)
-class ElasticPlots(ScorePlots):
-    """`model.plot`. Its `scores` are the rows on the unfolded map."""
+class ElasticPlots(CurvedPlots):
+    """`model.plot`. Its `scores` are the rows on the unfolded map.
 
-    model: ElasticModel
+    Attributes:
+        variables_of: (n, p) rows of data after any steps, in the units of the nodes.
+    """
 
-    ellipses = None
+    variables_of: Callable[[Any], Array]
+    nodes: Array
+    mean: Array
+    scale: Array
 
     def net(
         self,
@@ -43,54 +46,53 @@ class ElasticPlots(ScorePlots):
                 nodes spread most.
             groups: each row's group or a number to colour it by, or the name of such a column.
         """
-        model, ax = self.model, axes_for(ax)
+        ax = axes_for(ax)
         origin, matrix, titles = self._view(columns)
         if data is not None:
-            table = in_memory(open_matching(data, model.columns, len(origin)))
             groups = with_named_groups({"groups": groups}, data)["groups"]
-            x, y = table.project(matrix, origin).T
+            x, y = ((self.variables_of(data) - origin) @ matrix).T
             scatter(ax, x, y, groups)
-        flat = (model.nodes - origin) @ matrix
+        flat = (self.nodes - origin) @ matrix
         lines = [
             line
-            for axis, count in enumerate(model.shape)
+            for axis, count in enumerate(flat.shape[:-1])
             for line in np.moveaxis(flat, axis, -2).reshape(-1, count, 2)
         ]
-        look: dict[str, Any] = {"linewidth": 2.0} if len(lines) == 1 else {"linewidth": 0.6}
-        ax.add_collection(LineCollection(lines, color=RED, zorder=3, **look))
+        width = 2.0 if len(lines) == 1 else 0.6
+        ax.add_collection(LineCollection(lines, color=RED, zorder=3, linewidth=width))
         ax.autoscale_view()
         set_titles(ax, x=titles[0], y=titles[1])
         return ax
 
     def column(self, name: Hashable, *, ax: Axes | None = None) -> Axes:
         """One column's value along a curve, or as the colour of an unfolded surface."""
-        model, ax = self.model, axes_for(ax)
-        if len(model.shape) > 2:
+        ax = axes_for(ax)
+        if len(self.components.names) > 2:
             raise ValueError("a column is drawn on a curve or a surface: try plot.net() instead")
-        values = model.nodes[..., positions_of((name,), self._columns)[0]]
+        values = self.nodes[..., positions_of((name,), self._columns)[0]]
         if values.ndim == 1:
             ax.plot(values, color=RED)
             set_titles(ax, y=name)
         else:
             image = ax.imshow(values.T, origin="lower", aspect="auto", interpolation="bilinear")
             set_titles(ax.figure.colorbar(image, ax=ax).ax, y=name)
-            set_titles(ax, y=model.names[1])
+            set_titles(ax, y=self.components.names[1])
             ax.yaxis.set_major_locator(MaxNLocator(integer=True))
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        set_titles(ax, x=model.names[0])
+        set_titles(ax, x=self.components.names[0])
         return ax
 
     @property
     def _columns(self) -> Names:
-        return column_names(self.model.columns, len(self.model.mean))
+        return column_names(self.components.columns, len(self.mean))
 
     def _view(self, columns: Sequence[Hashable] | None) -> tuple[Array, Array, Sequence[Any]]:
         """What to subtract from a row and multiply it by, and the titles of the result."""
-        model, names = self.model, self._columns
+        names = self._columns
         if columns is None and len(names) > 2:
-            plane = pca(model.nodes.reshape(-1, len(names)) / model.scale, 2)
+            plane = pca(self.nodes.reshape(-1, len(names)) / self.scale, 2)
             titles = [f"{name} of the nodes" for name in plane.names]
-            return model.mean, plane.components.T / model.scale[:, None], titles
+            return self.mean, plane.components.T / self.scale[:, None], titles
         pair = list(range(len(names))) if columns is None else positions_of((*columns,), names)
         if len(pair) != 2:
             raise ValueError(f"the net is drawn in two columns, not {len(pair)}")

@@ -1,5 +1,6 @@
 """The plots of principal geodesic analysis."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from eckart.arrays import Array
-from eckart.present.plots.model import ScorePlots
-from eckart.present.plots.rows import axis_titles, positions
+from eckart.present.plots.components import ScorePlots
 from eckart.present.plots.style import BLUE, GREY, RED, add_legend, axes_for, set_titles
-from eckart.variants.manifolds.geodesic import GeodesicModel
+from eckart.present.views.components import axis_titles, positions
 
 # A mode is drawn this many standard deviations to either side of the mean.
 DEVIATIONS = 2
@@ -20,26 +20,26 @@ DEVIATIONS = 2
 class GeodesicPlots(ScorePlots):
     """`model.plot`: the shares, the scores, and the mean's neighbours along a component."""
 
-    model: GeodesicModel
+    deviations: Array
+    inverse_transform: Callable[[Array], Array]
+    are_outlines: bool
 
     def mode(self, component: int = 1, *, ax: Axes | None = None) -> Axes:
         """The mean, and the points two deviations from it along a component counted from 1.
 
         Shapes are drawn as outlines, and other points as the profile of their coordinates.
         """
-        model, ax = self.model, axes_for(ax)
-        chosen = positions([component], len(model.names))
-        scores = np.zeros((3, len(model.names)))
-        scores[:, chosen[0]] = np.array([-1, 0, 1]) * DEVIATIONS * model.model.deviations[chosen]
+        ax, k = axes_for(ax), len(self.deviations)
+        chosen = positions([component], k)
+        step = np.eye(k)[chosen[0]] * self.deviations
+        points = self.inverse_transform(np.outer([-DEVIATIONS, 0, DEVIATIONS], step))
         lines = [
             ax.plot(*self._outline(point), color=colour, marker="o", markersize=3)[0]
-            for point, colour in zip(
-                model.inverse_transform(scores), (BLUE, GREY, RED), strict=True
-            )
+            for point, colour in zip(points, (BLUE, GREY, RED), strict=True)
         ]
-        title = axis_titles(chosen, model.explained)[0]
+        title = axis_titles(chosen, self.components.explained)[0]
         add_legend(ax, lines, [f"−{DEVIATIONS} SD", "mean", f"+{DEVIATIONS} SD"], title)
-        if model.manifold == "shapes":
+        if self.are_outlines:
             ax.set_aspect("equal", adjustable="datalim")
         else:
             ax.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -47,6 +47,6 @@ class GeodesicPlots(ScorePlots):
         return ax
 
     def _outline(self, point: Array) -> Array:
-        if self.model.manifold == "shapes":
+        if self.are_outlines:
             return np.vstack([point, point[0]]).T
         return np.array([np.arange(1, point.size + 1), point.ravel()])

@@ -1,5 +1,6 @@
 """The plots of sparse, robust and kernel PCA."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from eckart.arrays import Array
-from eckart.names import column_names
+from eckart.present.plots.components import ModelPlots, ScorePlots
 from eckart.present.plots.labels import label_points
-from eckart.present.plots.model import ModelPlots, ScorePlots
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import (
     BLUE,
@@ -22,10 +22,6 @@ from eckart.present.plots.style import (
     set_names,
     set_titles,
 )
-from eckart.variants.pursuit.fit import PursuitModel
-from eckart.variants.robust.fit import RobustModel
-from eckart.variants.sparse.fit import SparseModel
-from eckart.variants.tabular import new_rows, row_names
 
 MOST_NAMED = 15
 # An axis turns logarithmic past its cutoff once a row lies this many cutoffs out.
@@ -35,35 +31,24 @@ MOST_PIXELS = 300
 
 
 @dataclass(frozen=True)
-class SparsePlots(ModelPlots):
-    """`model.plot`: the plots of a plain model."""
-
-    model: SparseModel
-
-    @property
-    def _correlations(self) -> Array:
-        return self.model.correlations
-
-
-@dataclass(frozen=True)
 class RobustPlots(ModelPlots):
-    """`model.plot`: the plots of a plain model, and the outlier map."""
+    """`model.plot`: the plots of a plain model, and the outlier map.
 
-    model: RobustModel
+    Attributes:
+        distances_of: some rows' two distances and whether they are outliers; and their names.
+    """
+
+    cutoffs: tuple[float, float]
+    distances_of: Callable[[Any], tuple[tuple[Array, Array, Array], Any]]
 
     def outlier_map(self, data: Any = None, *, ax: Axes | None = None) -> Axes:
         """Each row's two distances beside their cutoffs: of the training rows, or of `data`.
 
         Rows to the right follow the components but lie far along them. Rows above lie off them.
         """
-        model, ax = self.model, axes_for(ax)
-        labels = model.labels
-        seen = model.score_distance, model.orthogonal_distance, model.outliers
-        if data is not None:
-            table = new_rows(model, data)
-            labels, seen = row_names(table), model.check(table)
-        points, flagged = np.column_stack(seen[:2]), seen[2]
-        cutoffs = np.array([model.score_cutoff, model.orthogonal_cutoff])
+        ax, cutoffs = axes_for(ax), np.array(self.cutoffs)
+        (*distances, flagged), labels = self.distances_of(data)
+        points = np.column_stack(distances)
         for chosen, colour in ((~flagged, BLUE), (flagged, RED)):
             if chosen.any():
                 scatter(ax, points[chosen, 0], points[chosen, 1], colour=colour)
@@ -93,12 +78,13 @@ class RobustPlots(ModelPlots):
 class PursuitPlots(ModelPlots):
     """`model.plot`: the plots of a plain model, and a map of the corrupt cells."""
 
-    model: PursuitModel
+    errors: Array
+    scale: Array | None
 
     def cells(self, *, ax: Axes | None = None) -> Axes:
         """The error in each corrupt cell. A pixel that covers several shows the largest."""
-        model, ax = self.model, axes_for(ax)
-        errors = np.nan_to_num(model.sparse) / model.scale
+        ax = axes_for(ax)
+        errors = np.nan_to_num(self.errors if self.scale is None else self.errors / self.scale)
         n, p = errors.shape
         reach = float(np.quantile(np.abs(errors[errors != 0]), 0.9)) if errors.any() else 1.0
         image = ax.imshow(
@@ -110,17 +96,17 @@ class PursuitPlots(ModelPlots):
             aspect="auto",
             interpolation="nearest",
         )
-        unit = " (standard deviations)" if model.scaled else ""
+        unit = "" if self.scale is None else " (standard deviations)"
         ax.figure.colorbar(image, ax=ax, extend="both", label=f"Error in the cell{unit}")
         ax.spines[:].set_visible(True)
-        set_names(ax, "x", column_names(model.columns, p), most=20)
+        set_names(ax, "x", self.components.variables, most=20)
         set_titles(ax, y="Row index")
         return ax
 
 
 @dataclass(frozen=True)
-class KernelPlots(ScorePlots):
-    """`model.plot`. Groups in feature space are seldom normal clouds, and so get no ellipses."""
+class CurvedPlots(ScorePlots):
+    """`model.plot`. On curved components, groups are seldom normal clouds, so get no ellipses."""
 
     ellipses = None
 

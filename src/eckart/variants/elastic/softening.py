@@ -48,7 +48,7 @@ def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, 
         if distortion < NO_SHEET:
             unrolled = _smoothed(grid, trial, unit_places(places, d)[:, order], stiffness)
             unrolled = _through_stages(grid, trial, unrolled, stiffness)
-            if _faults(grid, paths, unrolled) < CLEARLY * _faults(grid, paths, best):
+            if _badness(grid, paths, unrolled) < CLEARLY * _badness(grid, paths, best):
                 best, name = unrolled, "an unrolled"
     best = grid.in_other_columns(best, [rows])
     return grid.relaxed(scores, best, best.reach, FINAL_TOL), name
@@ -59,7 +59,7 @@ def _smoothed(grid: Net, rows: Array, places: Array, stiffness: float | None) ->
     state = grid.laid_over(rows, places, _least_reach(grid, len(rows), stiffness) + 0.5)
     while (2 * state.reach <= SUPPLE * grid.cells).all():
         stiffer = grid.laid_over(rows, places, 2 * state.reach)
-        if _room(grid, rows, stiffer) >= _room(grid, rows, state):
+        if _occupied_volume(grid, rows, stiffer) >= _occupied_volume(grid, rows, state):
             break
         state = stiffer
     return state
@@ -85,7 +85,8 @@ def _least_reach(grid: Net, n_rows: int, stiffness: float | None) -> Array:
     if stiffness is not None:
         return stiffness * grid.cells
     d = len(grid.shape)
-    return np.maximum(GAPS_IN_REACH * n_rows ** (-1 / d) * grid.cells, CREASING_REACH * (d > 1))
+    reach = GAPS_IN_REACH * n_rows ** (-1 / d) * grid.cells
+    return reach if d == 1 else np.maximum(reach, CREASING_REACH)
 
 
 def _scatter(rows: Array, state: State) -> float:
@@ -94,13 +95,13 @@ def _scatter(rows: Array, state: State) -> float:
     return float(max(eigenpairs(residuals.T @ residuals, 1)[0][0], 0) / len(rows)) ** 0.5
 
 
-def _room(grid: Net, rows: Array, state: State) -> float:
+def _occupied_volume(grid: Net, rows: Array, state: State) -> float:
     """The scatter times the map's size. Folds that only fill the noise gain nothing here."""
     return _scatter(rows, state) * float(grid.spacings(state).prod())
 
 
-def _faults(grid: Net, paths: Paths, state: State) -> float:
+def _badness(grid: Net, paths: Paths, state: State) -> float:
     """A map that takes short cuts may lie close to the rows, but distorts the paths among them."""
     places = np.column_stack(np.unravel_index(state.owners, grid.shape))
     distortion = paths.distortion(places * grid.spacings(state))
-    return _room(grid, paths.rows, state) * (distortion + SLIGHT)
+    return _occupied_volume(grid, paths.rows, state) * (distortion + SLIGHT)

@@ -10,7 +10,7 @@ from eckart.arrays import Array
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.kmeans import nearest_centres, sums_by_owner
 from eckart.numerics.signs import signs
-from eckart.variants.tabular import padded
+from eckart.variants.vectors import padded
 
 # The rows are summed up by at most this many centres, which are drawn in rounds.
 CENTRES = 300
@@ -18,7 +18,7 @@ ROUNDS = 6
 # A centre needs more than this share of the usual number of rows.
 STRAY = 0.3
 # Paths are measured from this many of the centres.
-ANCHORS = 32
+LANDMARKS = 32
 # The numbers of neighbours that are tried, for each number of axes.
 NEIGHBOURS = {1: (0,), 2: (5, 7, 10), 3: (8, 12)}
 
@@ -39,7 +39,7 @@ class Paths(NamedTuple):
 
     Attributes:
         owners: each row's centre.
-        lengths: (centres, anchors) from each centre to each of the first few.
+        lengths: (centres, landmarks) from each centre to each of the first few.
     """
 
     rows: Array
@@ -47,12 +47,12 @@ class Paths(NamedTuple):
     lengths: Array
 
     def unrolled(self, d: int) -> Array:
-        """Places for the rows, by classical scaling of the anchors and distances from them."""
-        anchors = slice(self.lengths.shape[1])
+        """Places for the rows, by classical scaling of the landmarks and distances from them."""
+        landmarks = slice(self.lengths.shape[1])
         products = -(self.lengths**2) / 2
         products -= products.mean(axis=1, keepdims=True)
-        products -= products[anchors].mean(axis=0)
-        values, vectors = (found[:d] for found in eigenpairs(products[anchors], d))
+        products -= products[landmarks].mean(axis=0)
+        values, vectors = (found[:d] for found in eigenpairs(products[landmarks], d))
         places = products @ vectors.T / np.sqrt(np.maximum(values, 1e-12 * values[0] + 1e-60))
         # Turn the sheet square to all the centres, and let the data's own axes give it its signs.
         places -= places.mean(axis=0)
@@ -76,7 +76,7 @@ def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
     """
     centres, owners = _centres(rows)
     squares = _squared_distances(centres, centres)
-    size, anchors = len(centres), np.arange(min(ANCHORS, len(centres)))
+    size, landmarks = len(centres), np.arange(min(LANDMARKS, len(centres)))
     tree, ordered, found = _shortest_tree(squares), np.sort(squares, axis=1), []
     for count in NEIGHBOURS[d]:
         near = squares <= ordered[:, min(count, size - 1), None]
@@ -84,7 +84,7 @@ def paths_through(rows: Array, d: int) -> tuple[Paths, Array, float]:
         starts = np.searchsorted(links, size * np.arange(size + 1)).astype(np.int32)
         ends = (links % size).astype(np.int32)
         graph = sparse.csr_array((np.sqrt(squares.take(links)), ends, starts), squares.shape)
-        paths = Paths(rows, owners, csgraph.dijkstra(graph, indices=anchors).T)
+        paths = Paths(rows, owners, csgraph.dijkstra(graph, indices=landmarks).T)
         places = paths.unrolled(d)
         found.append((paths, places, paths.distortion(places)))
     return min(found, key=lambda triple: triple[2])

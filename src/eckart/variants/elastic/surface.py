@@ -6,19 +6,22 @@ a broken line for a curve, and a sheet of triangles for a map. Node [i, j] lies 
 
 from functools import cache
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import Array, slices
+from eckart.checks import is_whole
+from eckart.messages import argument
 from eckart.numerics.kmeans import nearest_centres
 from eckart.system.threads import map_blocks
 
 # The edges and faces around a block of rows hold no more values than this.
-BLOCK_VALUES = 2**18
+EDGE_VALUES = 2**18
 # A face has collapsed in a direction that holds under this share of its squared size.
 COLLAPSED = 1e-9
 MOST_MOVES = 16
+MOST_AXES = 3
 
 
 class Star(NamedTuple):
@@ -55,7 +58,7 @@ class Surface:
         self.last = np.array(self.shape) - 1
         self.offsets, self.faces = star(d)
         self.step = max(
-            BLOCK_VALUES // (len(self.offsets) * grid.shape[-1] + self.faces.size * d), 1
+            EDGE_VALUES // (len(self.offsets) * grid.shape[-1] + self.faces.size * d), 1
         )
         self.places = np.indices(self.shape).reshape(d, count).T
         self.strides = count // np.cumprod(self.shape)
@@ -112,16 +115,16 @@ class Surface:
         weights = np.einsum("ijfn,jfn->ifn", self.inverses.take(at, axis=3), overlaps)
         weights *= (weights >= 0).all(axis=0)
         # Least squares treats a face as an endless cone, so points past its rim are drawn back.
-        hopes = np.einsum("ifn,ifn->fn", weights, overlaps)
+        cone_gains = np.einsum("ifn,ifn->fn", weights, overlaps)
         reaches = weights.sum(axis=0)
         shrink = 1 / np.maximum(reaches, 1)
-        gains = hopes * shrink * (2 - shrink)
-        best, lure = gains.argmax(axis=0), hopes.argmax(axis=0)
+        gains = cone_gains * shrink * (2 - shrink)
+        best, best_cone = gains.argmax(axis=0), cone_gains.argmax(axis=0)
         steps = self.offsets.take(self.faces[:, best], axis=0)
         moves = np.einsum("in,ind->nd", weights[:, best, each] * shrink[best, each], steps)
         distances = np.einsum("np,np->n", residuals, residuals) - gains[best, each]
-        onward, past = at.copy(), np.flatnonzero(reaches[lure, each] > 0.5)
-        heaviest = self.faces[weights[:, lure[past], past].argmax(axis=0), lure[past]]
+        onward, past = at.copy(), np.flatnonzero(reaches[best_cone, each] > 0.5)
+        heaviest = self.faces[weights[:, best_cone[past], past].argmax(axis=0), best_cone[past]]
         onward[past] = self.neighbours[at[past], heaviest]
         return self.places.take(at, axis=0) + moves, distances, onward
 
@@ -180,3 +183,15 @@ def _inverses(matrices: Array) -> Array:
         swept[k] = swept[:, k] = line
         swept[k, k] = -reciprocal
     return -swept
+
+
+def checked_shape(shape: Any) -> tuple[int, ...]:
+    counts = tuple(shape) if np.iterable(shape) else (shape,)
+    if not (
+        1 <= len(counts) <= MOST_AXES and all(is_whole(count) and count >= 2 for count in counts)
+    ):
+        raise ValueError(
+            f"{argument('shape')} cannot be {shape!r}: give the nodes along each of one to "
+            f"{MOST_AXES} axes, 2 or more on each: one count for a curve, or two for a surface"
+        )
+    return tuple(map(int, counts))

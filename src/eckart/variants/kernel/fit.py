@@ -1,7 +1,6 @@
 """Kernel PCA (Schölkopf, Smola and Müller)."""
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from numbers import Integral, Real
 from typing import Any
@@ -15,24 +14,32 @@ from eckart.checks import (
     check_count,
     check_k,
     check_not_negative,
+    k_name,
     warn_unconverged,
 )
 from eckart.decompose import pca
+from eckart.messages import Remark, argument, log
 from eckart.numerics.signs import signs
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
+from eckart.sources.opening import in_memory
 from eckart.system.threads import single_threaded_blas
+from eckart.variants.kernel.eigenpairs import Count
+from eckart.variants.kernel.exact import Expansion, exact
 from eckart.variants.kernel.functions import KERNELS, Kernel, kernel_for
 from eckart.variants.kernel.landmarks import by_landmarks, choose_landmarks
 from eckart.variants.kernel.result import KernelModel
-from eckart.variants.kernel.solvers import Count, Expansion, exact
-from eckart.variants.tabular import filled, padded, read_rows
-
-__all__ = ["KernelModel", "kernel_pca"]
+from eckart.variants.training import Training
+from eckart.variants.vectors import padded
 
 METRICS = {"rbf": "sqeuclidean", "laplacian": "cityblock"}
 # With gamma this many times too large no two rows are alike; too small, and the kernel is linear.
 MISMATCH = 1e3
+FAR_OFF = "1 / the number of columns is far off as gamma in this unit: took {gamma:.3g} instead."
+ALL_UNLIKE = (
+    "With a gamma of {gamma:.3g}, the kernel finds hardly any two rows alike: "
+    "standardise the columns, or pass {@gamma=scale}."
+)
 
 
 def kernel_pca(
@@ -66,28 +73,31 @@ def kernel_pca(
         seed: picks the landmarks.
     """
     _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
-    table, filler = read_rows(data, missing)[1], None
     if kernel == "precomputed":
-        _check_precomputed(table, scale, landmarks)
-    elif missing == "fit":
-        table, filler = filled(table, scale)
+        data = _precomputed(data, scale, landmarks)
+        # Nothing can fill the gaps in a new row of such a kernel.
+        missing = "drop" if missing == "fit" else missing
+    training = Training.of(data, missing)
+    table, filler = training.filled(scale)
     rows, n = table.values, len(table.values)
     if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
         raise ValueError(
-            f"k (n_components) is {k}, but {min(n, landmarks or n)} "
+            f"{k_name()} is {k}, but {min(n, landmarks or n)} "
             f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
         )
     count = int(k) if isinstance(k, Integral) else k
     mean, divisor, deviations = _standardisation(rows, scale)
     rows = (rows - mean) / divisor if scale else rows
     gamma = _coefficient(gamma, kernel, rows, deviations)
+    single = table.dtype != FLOAT64
     with np.errstate(over="ignore", invalid="ignore"):
-        chosen = kernel_for(rows, kernel, gamma, degree, coef0, mean * (not scale))
-        support, found = _expand(rows, chosen, count, landmarks, seed, table.dtype != FLOAT64)
+        centre = np.zeros(len(mean)) if scale else mean
+        chosen = kernel_for(rows, kernel, centre, gamma=gamma, degree=degree, coef0=coef0)
+        support, found = _expand(rows, chosen, count, landmarks, seed=seed, single=single)
     if not found.converged:
         warn_unconverged("the kernel's eigenvectors")
-    _remark_on(found, chosen, n)
     return KernelModel(
+        **training.fields,
         eigenvalues=found.values / (n - 1),
         explained=found.values / (max(found.total, found.values.sum()) or 1.0),
         support=support,
@@ -102,13 +112,11 @@ def kernel_pca(
         mean=mean,
         scale=divisor,
         scaled=bool(scale),
-        columns=None if support is None else table.columns,
-        n_rows=n,
-        single_precision=table.dtype != FLOAT64,
-        missing=missing,
+        single_precision=single,
         filler=filler,
         solver=found.route,
         converged=found.converged,
+        fit_remarks=(*training.table.remarks, *_remarks_on(found, chosen, n)),
     )
 
 
@@ -121,7 +129,7 @@ def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, Array]:
     if deviation and not 1e-140 < deviation < 1e140:
         raise ValueError(
             f"the data's spread is {deviation:.1e}, whose square a kernel cannot hold: "
-            "pass scale=True, or change the unit"
+            f"pass {argument('scale', True)}, or change the unit"
         )
     return (spread.origin + spread.offset) * spread.units, divisor, std / divisor
 
@@ -138,10 +146,7 @@ def _coefficient(gamma: float | str | None, kernel: Any, rows: Array, deviations
     too_large = usual * spread > MISMATCH
     if kernel not in METRICS or not (too_small or (too_large and _all_unlike(rows, kernel, usual))):
         return usual
-    logging.getLogger("eckart").warning(
-        "1 / the number of columns is far off as gamma for data in this unit: took %.3g instead",
-        1 / spread,
-    )
+    log(Remark("gamma-replaced", FAR_OFF, gamma=1 / spread))
     return 1 / spread
 
 
@@ -154,7 +159,7 @@ def _all_unlike(rows: Array, kernel: str, gamma: float) -> bool:
 
 
 def _expand(
-    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, seed: int, single: bool
+    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, *, seed: int, single: bool
 ) -> tuple[Array | None, Expansion]:
     n = len(rows)
     if kernel.name == "precomputed":
@@ -165,8 +170,9 @@ def _expand(
     if kernel.name == "linear":
         return _linear(points, k)
     if landmarks is None or landmarks >= n:
-        threaded, bounded = kernel.function is None, kernel.name in ("rbf", "laplacian", "cosine")
-        return points, exact(partial(_tiles, kernel, points), n, k, threaded, single and bounded)
+        tiles, bounded = partial(_tiles, kernel, points), kernel.name in (*METRICS, "cosine")
+        threaded = kernel.function is None
+        return points, exact(tiles, n, k, threaded=threaded, single=single and bounded)
     # BLAS's own threads, once woken, spin and slow ours.
     with single_threaded_blas():
         # A user's kernel may be defined on the data's own values alone, and not between them.
@@ -192,21 +198,18 @@ def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
     return axes, Expansion(values, total, np.eye(len(axes)), axes @ model.mean, route)
 
 
-def _remark_on(found: Expansion, kernel: Kernel, n_rows: int) -> None:
+def _remarks_on(found: Expansion, kernel: Kernel, n_rows: int) -> Iterator[Remark]:
     # Rows that all seem unrelated lie at right angles, at a distance of 1 from the origin.
     if kernel.name in METRICS and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
-        logging.getLogger("eckart").warning(
-            "with gamma=%.3g, the kernel finds hardly any two rows alike: "
-            'standardise the columns, or pass gamma="scale"',
-            kernel.gamma,
-        )
+        log(remark := Remark("rows-all-unlike", ALL_UNLIKE, gamma=kernel.gamma))
+        yield remark
 
 
 def _check_arguments(
     k: Any, kernel: Any, gamma: Any, landmarks: Any, degree: Any, coef0: Any
 ) -> None:
     if isinstance(check_k(k), str):
-        raise ValueError(f"the rule {k!r} is for linear PCA: give k as a count or a share")
+        raise ValueError(f"the rule {k!r} is for linear PCA: give a count or a share")
     if not callable(kernel):
         check_choice("kernel", kernel, KERNELS)
     if isinstance(gamma, str):
@@ -215,14 +218,15 @@ def _check_arguments(
         check_not_negative("gamma", gamma)
     check_not_negative("degree", degree)
     if not (isinstance(coef0, Real) and np.isfinite(float(coef0))):
-        raise ValueError(f"coef0 cannot be {coef0!r}: give a finite number")
+        raise ValueError(f"{argument('coef0')} cannot be {coef0!r}: give a finite number")
     if landmarks is not None:
         check_count("landmarks", landmarks, 2, remark=", or None for an exact fit")
 
 
-def _check_precomputed(table: Dense, scale: bool, landmarks: int | None) -> None:
+def _precomputed(data: Any, scale: bool, landmarks: int | None) -> Array:
     if scale or landmarks is not None:
         raise ValueError("a precomputed kernel is used as it is: leave out scale and landmarks")
+    table = in_memory(data)
     table.check_cells()
     matrix = table.values
     if matrix.shape[0] != matrix.shape[1]:
@@ -234,3 +238,4 @@ def _check_precomputed(table: Dense, scale: bool, landmarks: int | None) -> None
     rows = matrix[some].astype(FLOAT64)
     if np.abs(rows - matrix[:, some].T).max() > 1e-4 * np.abs(rows).max():
         raise ValueError("a precomputed kernel must be symmetric: average it with its transpose")
+    return matrix

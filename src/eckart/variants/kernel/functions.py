@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
-from eckart.variants.tabular import directions
+from eckart.variants.vectors import directions
 
 KERNELS = ("rbf", "linear", "poly", "sigmoid", "cosine", "laplacian", "precomputed")
 # Squared distances come from products while that costs the exponent less than about 1e-11.
@@ -91,7 +91,7 @@ class Kernel(NamedTuple):
 
 
 def kernel_for(
-    rows: Array, kernel: Any, gamma: float, degree: float, coef0: float, mean: Array
+    rows: Array, kernel: Any, mean: Array, *, gamma: float, degree: float, coef0: float
 ) -> Kernel:
     """A named or callable kernel, with the origin that suits it for rows of this mean."""
     nowhere = np.zeros(rows.shape[1])

@@ -12,16 +12,17 @@ from eckart.numerics.kmeans import nearest_centres, sums_by_owner
 from eckart.numerics.signs import signs
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_blocks, product
+from eckart.variants.kernel.eigenpairs import Count, Symmetric, positive_pairs
+from eckart.variants.kernel.exact import Expansion
 from eckart.variants.kernel.functions import Kernel
 from eckart.variants.kernel.matrix import STRIP_VALUES, centred_rows, check_kernel
-from eckart.variants.kernel.solvers import Count, Expansion, leading_pairs
 
 # Below this share of the largest, a direction among the landmarks is mostly rounding.
 REDUNDANT = 1e-10
 
 
 def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
-    """PCA of the points' projections on the flat through the landmarks (Nyström's method)."""
+    """PCA of the points' projections on the affine span of the landmarks (Nyström's method)."""
     n, m = len(points), len(landmarks)
     require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
     with_landmarks = kernel.against(landmarks)
@@ -35,9 +36,8 @@ def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> E
     # The mean squared distance from the landmarks' centre, less that of the points' own centre.
     total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
     total -= n * np.square(shift @ basis).sum()
-    values, vectors, route, converged = leading_pairs(
-        lambda rows: rows @ scatter, lambda: scatter, len(scatter), k, total, abs(total)
-    )
+    matrix = Symmetric(lambda v: v @ scatter, lambda: scatter, len(scatter), total, abs(total))
+    values, vectors, route, converged = positive_pairs(matrix, k)
     coefficients = basis @ vectors.T * (values > 0)
     bias = (centre + shift) @ coefficients
     flips = signs((among @ coefficients - bias).T)
@@ -49,7 +49,7 @@ def choose_landmarks(points: Array, count: int, seed: int, move: bool) -> Array:
     """Random points. With `move`, steps of k-means shift them to where they cover the most."""
     chosen = np.random.default_rng(seed).choice(len(points), min(len(points), 8 * count), False)
     sample, centres = points[chosen], points[chosen[:count]]
-    for _ in range(2 * move):
+    for _ in range(2 if move else 0):
         owners = nearest_centres(sample, centres, FLOAT64)
         moves = sums_by_owner(sample - centres[owners], owners, count)
         centres += moves / np.maximum(np.bincount(owners, minlength=count), 1)[:, None]

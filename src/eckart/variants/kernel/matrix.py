@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from eckart.arrays import Array, slices
+from eckart.messages import argument
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_blocks, map_ranges
+from eckart.variants.kernel.eigenpairs import Symmetric
 
 # BLAS multiplies a tile of up to this side by 16 vectors without first packing it.
 TILE = 240
@@ -52,11 +54,18 @@ class Triangle:
                     sums[bands[j]] += ones[:height] @ values
             return sums
 
-        self.means = reduce(add, map_ranges(fill, len(places), self.side**2 * threaded)) / size
+        sums = map_ranges(fill, len(places), self.side**2) if threaded else [fill(slice(None))]
+        self.means = reduce(add, sums) / size
         check_kernel(self.means)
         diagonal = np.concatenate([row[-1].diagonal() for row in self.rows])[:size]
         self.trace = float((diagonal - self.means).sum())
         self.magnitude = float(np.abs(diagonal).sum() + np.abs(self.means).sum())
+
+    @property
+    def centred(self) -> Symmetric:
+        """The matrix less its row and column means."""
+        product, whole = self.centred_product, self.centred_matrix
+        return Symmetric(product, whole, self.size, self.trace, self.magnitude)
 
     def centred_product(self, vectors: Array) -> Array:
         """Each row of `vectors` times the doubly centred matrix, in their own precision."""
@@ -81,7 +90,8 @@ class Triangle:
 
     def centred_matrix(self) -> Array:
         job = f"finding this many components of {self.size:,} rows"
-        require_memory(40.0 * self.size**2, job, "ask for a small k, or pass landmarks=2000")
+        cure = f"ask for a small {argument('k')}, or pass {argument('landmarks', 2000)}"
+        require_memory(40.0 * self.size**2, job, cure)
         padded = np.empty((len(self.bands), self.side) * 2)
         for i, row in enumerate(self.rows):
             padded[i, :, : i + 1], padded[:i, :, i] = row.transpose(1, 0, 2), row[:i].mT
@@ -100,8 +110,8 @@ def map_strips(work: Callable[[Array], Array], rows: Array, width: int) -> Array
 def check_kernel(values: Array) -> None:
     if not np.isfinite(values).all():
         raise ValueError(
-            "the kernel gave values that are not finite: pass scale=True, a smaller gamma, "
-            "or a whole number as the degree"
+            f"the kernel gave values that are not finite: pass {argument('scale', True)}, "
+            f"a smaller {argument('gamma')}, or a whole number as the degree"
         )
 
 

@@ -7,47 +7,47 @@ from eckart.numerics.algebra import eigenpairs
 from eckart.variants.kernel.functions import Exponents
 from eckart.variants.kernel.matrix import map_strips
 
-MOST_BUMPS = 400
+MOST_CENTRES = 400
 
 
 class Preimages:
-    """A linear map plus Gaussian bumps, fitted to known pairs of scores and rows.
+    """A linear map plus Gaussian basis functions, fitted to known pairs of scores and rows.
 
-    The bumps are ridge-penalised by generalised cross-validation, so noise that the scores do not
-    hold stays out of the pre-images.
+    The Gaussians are ridge-penalised by generalised cross-validation, so noise that the scores do
+    not hold stays out of the pre-images.
     """
 
     def __init__(self, scores: Array, rows: Array) -> None:
         self.unit = float(np.hypot.reduce(scores.std(axis=0))) or 1.0
         scores = scores / self.unit
-        centres = scores[np.random.default_rng(0).permutation(len(scores))[:MOST_BUMPS]]
+        centres = scores[np.random.default_rng(0).permutation(len(scores))[:MOST_CENTRES]]
         self.exponents = Exponents(centres, 1.0)
-        linear, bumps = self._features(scores)
+        linear, basis = self._features(scores)
         # The linear part goes unpenalised, so it is taken out of both sides first.
         inverse = np.linalg.pinv(linear, rtol=1e-10)
-        trend, bump_trend = inverse @ rows, inverse @ bumps
-        freedom = len(rows) - min(linear.shape)
-        self.weights = _ridge(bumps - linear @ bump_trend, rows - linear @ trend, freedom)
-        self.trend = trend - bump_trend @ self.weights
+        trend, basis_trend = inverse @ rows, inverse @ basis
+        residual_dof = len(rows) - min(linear.shape)
+        self.weights = _ridge(basis - linear @ basis_trend, rows - linear @ trend, residual_dof)
+        self.trend = trend - basis_trend @ self.weights
 
     def __call__(self, scores: Array) -> Array:
         def rows(strip: Array) -> Array:
-            linear, bumps = self._features(strip / self.unit)
-            return linear @ self.trend + bumps @ self.weights
+            linear, basis = self._features(strip / self.unit)
+            return linear @ self.trend + basis @ self.weights
 
         return map_strips(rows, scores, len(self.weights))
 
     def _features(self, scores: Array) -> tuple[Array, Array]:
-        bumps = np.exp(self.exponents(scores))
-        return np.column_stack([np.ones(len(scores)), scores]), bumps
+        basis = np.exp(self.exponents(scores))
+        return np.column_stack([np.ones(len(scores)), scores]), basis
 
 
-def _ridge(features: Array, targets: Array, freedom: int) -> Array:
+def _ridge(features: Array, targets: Array, residual_dof: int) -> Array:
     squares, axes = eigenpairs(features.T @ features, features.shape[1])
     overlaps = axes @ (features.T @ targets)
     penalties = len(features) * np.logspace(-11, 1, 25)[:, None]
     gains = 1 / (np.maximum(squares, 0) + penalties)
     fitted = (gains * (2 - gains * squares)) @ np.square(overlaps).sum(axis=1)
-    left = np.maximum(freedom - gains @ squares, 1e-3)
+    left = np.maximum(residual_dof - gains @ squares, 1e-3)
     best = np.argmin(np.maximum(np.square(targets).sum() - fitted, 0) / left**2)
     return axes.T @ (gains[best][:, None] * overlaps)

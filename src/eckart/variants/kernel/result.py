@@ -1,28 +1,26 @@
 """The result of a kernel PCA."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
 from eckart.files.atomic import PathLike
-from eckart.names import Names, component_names
-from eckart.results.decomposition import or_one_row, scaling_words, solver_notes, variance_grid
-from eckart.results.model import Model
-from eckart.results.projection import open_matching, open_scores
-from eckart.results.result import Result, Summary, check_floats, check_positive
+from eckart.results.decomposition import scaling_words, variance_grid
+from eckart.results.projection import Projection
+from eckart.results.result import Summary
+from eckart.schema import record
 from eckart.sources.block import Block, scattered
 from eckart.variants.kernel.functions import KERNELS, Kernel, Matrix
 from eckart.variants.kernel.matrix import map_strips
 from eckart.variants.kernel.preimages import Preimages
-from eckart.variants.loaded import check_filler
+from eckart.variants.results import NonlinearVariant, map_standardised
 
 if TYPE_CHECKING:
-    from eckart.present.plots.variants import KernelPlots
+    from eckart.present.plots.components import ScorePlots
 
 # Pre-images are learned from no more support rows than this.
 PREIMAGE_ROWS = 4000
@@ -30,8 +28,8 @@ PREIMAGE_ROWS = 4000
 BAND = 512
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class KernelModel(Result):
+@record
+class KernelModel(NonlinearVariant):
     """k principal components in a kernel's feature space.
 
     Attributes:
@@ -41,80 +39,39 @@ class KernelModel(Result):
             less `origin`. None for a precomputed kernel.
         coefficients, bias: scores are kernel(rows, support) @ coefficients - bias.
         mean, scale: (p,) with `scaled`, the kernel sees (row - mean) / scale.
-        filler: the linear model that fills missing cells, if the data had any.
-        solver: which route ran.
     """
 
     kind: ClassVar[str] = "kernel"
 
-    eigenvalues: Array
-    explained: Array
-    support: Array | None
-    coefficients: Array
-    bias: Array
+    eigenvalues: Annotated[Array, "k"]
+    support: Annotated[Array | None, "m p"]
+    coefficients: Annotated[Array, "m k"]
+    bias: Annotated[Array, "k"]
     kernel: str
     gamma: float
     degree: float
     coef0: float
-    origin: Array
+    origin: Annotated[Array, "p"]
     function: Matrix | None
-    mean: Array
-    scale: Array
-    scaled: bool
-    columns: Names | None
-    n_rows: int
     single_precision: bool
-    missing: str
-    filler: Model | None
-    solver: str
-    converged: bool
 
     @property
-    def cumulative(self) -> Array:
-        return np.minimum(np.cumsum(self.explained), 1.0)
+    def plot(self) -> "ScorePlots":
+        from eckart.present.plots.variants import CurvedPlots
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """PC1, PC2, ...: the headings of the scores."""
-        return component_names(len(self.eigenvalues))
-
-    @property
-    def plot(self) -> "KernelPlots":
-        from eckart.present.plots.variants import KernelPlots
-
-        return KernelPlots(self)
-
-    @or_one_row
-    def transform(self, data: Any) -> Any:
-        """The scores of any kind of data, in the same kind of container and with its labels.
-
-        With a precomputed kernel, each row holds a new row's kernel with every training row.
-        """
-        return open_matching(data, self.columns, len(self.mean)).map_rows(
-            self.scores_of, self.names
-        )
-
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """Pre-images: the rows that are expected to have these scores."""
-        preimages = self._preimages
-
-        def rows(block: Block) -> Any:
-            block.check_cells(allow_missing=self.missing != "refuse")
-            found = preimages(block.to_numpy().astype(FLOAT64)) + self.origin
-            return self._like(block, found * self.scale + self.mean if self.scaled else found)
-
-        return open_scores(scores, self.names).map_rows(rows, self.columns)
+        return CurvedPlots(self._shown, self.transform)
 
     def scores_of(self, block: Block) -> Any:
-        """`transform` of one block of rows, a strip of the kernel matrix at a time."""
-        block.check_cells(allow_missing=self.missing != "refuse")
-        scores = [np.empty((0, len(self.bias)))]
-        for part in block.parts(block.n_columns):
-            rows = part.to_numpy() if self.filler is None else self.filler.fill(part.to_numpy())
-            rows = (rows - self.mean) / self.scale if self.scaled else rows
-            scores.append(self._scores(self._kernel.points(rows)))
-        return self._like(block, np.concatenate(scores))
+        """With a precomputed kernel, a row holds a new row's kernel with every training row."""
+        points = self._kernel.points
+        scores = map_standardised(lambda rows: self._scores(points(rows)), self._projection, block)
+        return self._like(block, scores)
+
+    def rows_of(self, scores: Block) -> Any:
+        """Pre-images: the rows that are expected to have these scores."""
+        scores.check_cells(allow_missing=self.missing != "refuse")
+        found = self._preimages(scores.to_numpy().astype(FLOAT64)) + self.origin
+        return self._like(scores, self._projection.restored(found))
 
     def save(self, path: PathLike) -> None:
         if self.function is not None:
@@ -132,32 +89,27 @@ class KernelModel(Result):
         ]
         title = (
             f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled)])}): "
-            f"{self.n_rows:,} rows, {len(self.mean):,} columns, {len(self.names):,} kept"
+            f"{self.n_rows:,} rows, {len(self.mean):,} columns, {self.k:,} kept"
         )
         grid = variance_grid(
             "Variance in feature space", self.names, self.eigenvalues, self.explained
         )
-        return Summary(title, [grid], solver_notes(self.solver, self.converged))
+        return Summary(title, [grid], self._closing_notes())
 
     def check_loaded(self) -> None:
+        super().check_loaded()
         check_choice("kernel", self.kernel, KERNELS)
-        check_choice("function", self.function, (None,))
         check_choice("support", self.support is None, (self.kernel == "precomputed",))
         for parameter in self.gamma, self.degree, abs(self.coef0):
             check_not_negative("a parameter", parameter)
-        (m, k), p = (
-            self.coefficients.shape,
-            len(self.mean if self.columns is None else self.columns),
-        )
-        check_floats(
-            (self.coefficients, (p if self.support is None else m, k)),
-            *(() if self.support is None else [(self.support, (m, p))]),
-            *((array, (k,)) for array in (self.eigenvalues, self.explained, self.bias)),
-            *((array, (p,)) for array in (self.mean, self.scale, self.origin)),
-        )
-        check_positive(self.scale)
-        if self.support is not None:
-            check_filler(self.filler, self.missing, p)
+        if self.support is None and len(self.coefficients) != len(self.mean):
+            raise ValueError("a precomputed kernel needs coefficients for each of its columns")
+
+    @cached_property
+    def _projection(self) -> Projection:
+        if self.scaled:
+            return self._standardising(self.mean, self.scale)
+        return self._standardising(np.zeros(len(self.mean)), None)
 
     @cached_property
     def _kernel(self) -> Kernel:

@@ -10,7 +10,7 @@ import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.system.threads import map_threads
-from eckart.variants.manifolds.manifold import Manifold, OffManifoldError, Pull
+from eckart.variants.manifolds.manifold import LogSums, Manifold, OffManifoldError
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ STALLED_TOL = 1e-6
 MOST_STEPS = 500
 MOST_FAILURES = 8
 # A block of points holds up to this many values.
-BLOCK_VALUES = 2**19
+POINT_VALUES = 2**19
 
 
 class Mean(NamedTuple):
@@ -37,7 +37,7 @@ def in_blocks(manifold: Manifold, points: Array) -> list[Array]:
     """Blocks of one length but for the last, and in pairs, so that threads share them evenly."""
     if points.size <= manifold.few_values:
         return [points]
-    count = 2 * math.ceil(points.size / BLOCK_VALUES / 2)
+    count = 2 * math.ceil(points.size / POINT_VALUES / 2)
     return [points[part] for part in slices(0, len(points), math.ceil(len(points) / count))]
 
 
@@ -55,8 +55,10 @@ def over_blocks(work: Callable[..., T], blocks: list[Array], *more: list[Array])
     return map_threads(located, range(len(blocks)))
 
 
-def _logarithms(manifold: Manifold, base: Array, blocks: list[Array], pulls: list[Pull]) -> Array:
-    formed = [pull.vectors for pull in pulls if pull.vectors is not None]
+def _logarithms(
+    manifold: Manifold, base: Array, blocks: list[Array], parts: list[LogSums]
+) -> Array:
+    formed = [part.vectors for part in parts if part.vectors is not None]
     if len(formed) == len(blocks):
         return np.concatenate(formed)
     if len(blocks) == 1:
@@ -75,22 +77,22 @@ def _logarithms(manifold: Manifold, base: Array, blocks: list[Array], pulls: lis
 def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
     """Follow the mean logarithm, with Barzilai and Borwein's steps to allow for the curvature."""
 
-    def pull(base: Array) -> tuple[Array, float, list[Pull]]:
-        pulls = over_blocks(partial(manifold.pull, base), blocks)
-        sums, squares, _ = zip(*pulls, strict=True)
-        return reduce(add, sums) / n, sum(squares) / n, pulls
+    def mean_log(base: Array) -> tuple[Array, float, list[LogSums]]:
+        parts = over_blocks(partial(manifold.log_sums, base), blocks)
+        sums, squares, _ = zip(*parts, strict=True)
+        return reduce(add, sums) / n, sum(squares) / n, parts
 
     n = sum(map(len, blocks))
     # The guess of the blocks' guesses spares a copy of all the points.
     guesses = np.array(over_blocks(manifold.guess, blocks))
     point = guesses[0] if len(blocks) == 1 else np.array(manifold.guess(guesses))
-    (direction, variance, pulls), length, failures = pull(point), 1.0, 0
+    (direction, variance, parts), length, failures = mean_log(point), 1.0, 0
     for step in range(MOST_STEPS + 1):
         size = math.sqrt(direction.dot(direction))
         if size <= TOL * variance**0.5 or failures == MOST_FAILURES or step == MOST_STEPS:
             break
         trial = manifold.exp(point, length * direction[None])[0]
-        following, trial_variance, trial_pulls = pull(trial)
+        following, trial_variance, trial_parts = mean_log(trial)
         # Near the mean the variance is level to within rounding, but the direction still shrinks.
         level = trial_variance <= variance * (1 + 1e-9) and following.dot(following) < size**2
         if not (level or trial_variance < variance * (1 - 1e-13)):
@@ -98,7 +100,7 @@ def frechet_mean(manifold: Manifold, blocks: list[Array]) -> Mean:
             continue
         curvature = direction @ (direction - following) / (length * size**2)
         length = 1 / max(curvature, 0.02) if curvature > 0 else 2 * length
-        point, direction, variance, pulls = trial, following, trial_variance, trial_pulls
+        point, direction, variance, parts = trial, following, trial_variance, trial_parts
         failures = 0
     converged = size <= STALLED_TOL * variance**0.5 + 1e-12
-    return Mean(point, _logarithms(manifold, point, blocks, pulls), step, converged)
+    return Mean(point, _logarithms(manifold, point, blocks, parts), step, converged)

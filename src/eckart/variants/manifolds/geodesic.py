@@ -1,7 +1,7 @@
 """Principal geodesic analysis (Fletcher, Lu, Pizer and Joshi): PCA in the tangent space."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -9,24 +9,18 @@ from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_k, warn_unconverged
 from eckart.decompose import K, pca
 from eckart.files.atomic import PathLike
-from eckart.names import Names
-from eckart.results.decomposition import OnModel, or_one_row, solver_notes, variance_grid
+from eckart.messages import argument, listed
+from eckart.results.decomposition import OnModel, variance_grid
 from eckart.results.model import Model
-from eckart.results.result import Summary, check_floats
+from eckart.results.result import Summary
 from eckart.scatter import degrees_of_freedom
+from eckart.schema import record
 from eckart.system.threads import single_threaded_blas
-from eckart.variants.loaded import check_columns
 from eckart.variants.manifolds.frechet import frechet_mean, in_blocks, over_blocks
 from eckart.variants.manifolds.manifold import Manifold, refuse
 from eckart.variants.manifolds.matrices import PositiveDefinite, Rotations
 from eckart.variants.manifolds.spheres import Shapes, Sphere
-from eckart.variants.stacks import (
-    check_finite,
-    new_stack,
-    read_stack,
-    require_copies,
-    score_stack,
-)
+from eckart.variants.stacks import StackVariant, check_finite, read_stack, require_copies
 
 if TYPE_CHECKING:
     from eckart.present.plots.geodesic import GeodesicPlots
@@ -39,8 +33,8 @@ MANIFOLDS: dict[str, Manifold] = {
 }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class GeodesicModel(OnModel):
+@record
+class GeodesicModel(StackVariant, OnModel):  # type: ignore[override]
     """The mean of points on a manifold, and the k directions in which they spread most from it.
 
     Attributes:
@@ -49,58 +43,26 @@ class GeodesicModel(OnModel):
         variance: the mean squared distance from it.
         model: the PCA of the points' tangent vectors at the mean, in the manifold's tangent
             coordinates. Its eigenvalues are in squared distance on the manifold.
-        columns: the names of the points' coordinates, if they came as a table.
     """
 
     kind: ClassVar[str] = "geodesic"
 
     manifold: str | Manifold
-    mean: Array
+    mean: Annotated[Array, "..."]
     variance: float
     model: Model
-    columns: Names | None
-    solver: str
-    converged: bool
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.model.names
 
     @property
     def plot(self) -> "GeodesicPlots":
         from eckart.present.plots.geodesic import GeodesicPlots
 
-        return GeodesicPlots(self)
-
-    @or_one_row
-    def transform(self, points: Any) -> Any:
-        """(n, k) the scores of points, or those of one. A table keeps its labels."""
-        space = _manifold(self.manifold)
-        stack = new_stack(points, "points", self.mean.shape, self.columns)
-
-        def scored(block: Array) -> Array:
-            return space.scores(self.mean, _checked(space, block), self.components)
-
-        scores = np.empty((0, len(self.names)))
-        if len(stack.values):
-            scores = np.concatenate(over_blocks(scored, in_blocks(space, stack.values)))
-        return stack.answer(scores, self.names)
-
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """The points of the manifold that have these scores. Zeros give the mean."""
-        space, stack = _manifold(self.manifold), score_stack(scores, (len(self.names),), self.names)
-        check_finite(stack.values, "correct it, or leave that row of scores out")
-
-        def reached(block: Array) -> Array:
-            return space.exp(self.mean, block)
-
-        points = np.empty((0, *self.mean.shape))
-        if len(stack.values):
-            points = np.concatenate(
-                over_blocks(reached, in_blocks(space, stack.values @ self.components))
-            )
-        return stack.answer(points, self.columns)
+        return GeodesicPlots(
+            self._shown,
+            self.transform,
+            deviations=self.model.deviations,
+            inverse_transform=self.inverse_transform,
+            are_outlines=self.manifold == "shapes",
+        )
 
     def save(self, path: PathLike) -> None:
         if not isinstance(self.manifold, str):
@@ -114,21 +76,43 @@ class GeodesicModel(OnModel):
         name = self.manifold if isinstance(self.manifold, str) else type(self.manifold).__name__
         title = (
             f"Principal geodesic analysis ({name}): {self.n_rows:,} points of shape "
-            f"{' x '.join(map(str, self.mean.shape))}, {len(self.names):,} kept"
+            f"{' x '.join(map(str, self.mean.shape))}, {self.k:,} kept"
         )
         grid = variance_grid(
             "Variance in the tangent space", self.names, self.eigenvalues, self.explained
         )
         spread = f"Mean squared distance from the Fréchet mean: {self.variance:.6g}."
-        return Summary(title, [grid], [spread, *solver_notes(self.solver, self.converged)])
+        return Summary(title, [grid], [spread, *self._closing_notes()])
 
     def check_loaded(self) -> None:
         space = _manifold(self.manifold)
         space.dimension(self.mean.shape)
-        check_floats((self.mean, self.mean.shape))
         origin = space.log(self.mean, _checked(space, self.mean[None]))[0]
-        check_floats((self.model.mean, origin.shape))
-        check_columns(self.columns, self.mean.shape)
+        if self.model.mean.shape != origin.shape:
+            raise ValueError("a model that does not fit the tangent space")
+        super().check_loaded()
+
+    @property
+    def _sample_shape(self) -> tuple[int, ...]:
+        return self.mean.shape
+
+    def _scores_of(self, samples: Array) -> Array:
+        space = _manifold(self.manifold)
+
+        def scored(block: Array) -> Array:
+            return space.scores(self.mean, _checked(space, block), self.components)
+
+        if not len(samples):
+            return np.empty((0, self.k))
+        return np.concatenate(over_blocks(scored, in_blocks(space, samples)))
+
+    def _samples_of(self, scores: Array) -> Array:
+        check_finite(scores, "correct it, or leave that row of scores out")
+        if not len(scores):
+            return np.empty((0, *self.mean.shape))
+        space = _manifold(self.manifold)
+        blocks = in_blocks(space, scores @ self.components)
+        return np.concatenate(over_blocks(partial(space.exp, self.mean), blocks))
 
 
 def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> GeodesicModel:
@@ -141,12 +125,12 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
             (n, d, d); "rotations" for matrices (n, 3, 3); "shapes" for raw planar landmarks
             (n, m, 2); or a `Manifold` of your own.
     """
-    space, count, given = _manifold(manifold), check_k(k), read_stack(points, "points")
-    stack = given.values
+    space, count = _manifold(manifold), check_k(k)
+    stack, columns = read_stack(points, "points")
     dimension = space.dimension(stack.shape[1:])
     degrees_of_freedom(len(stack), 1)
     if dimension is not None and isinstance(count, int) and count > dimension:
-        raise ValueError(f"k is {k}, but this manifold has {dimension} dimensions: ask for no more")
+        raise ValueError(f"{argument('k')} is {k}, but this manifold has {dimension} dimensions")
     require_copies(stack, 4)
     with single_threaded_blas():
         blocks = over_blocks(lambda block: _checked(space, block), in_blocks(space, stack))
@@ -160,8 +144,8 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
         manifold=manifold,
         mean=mean.point,
         variance=tangent.total_deviation**2 * (1 - 1 / len(stack)),
-        model=tangent.truncate(most) if len(tangent.names) > most else tangent,
-        columns=given.columns,
+        model=tangent.truncate(most) if tangent.k > most else tangent,
+        columns=columns,
         solver=f"the mean in {mean.steps} steps, then {tangent.solver}",
         converged=mean.converged,
     )
@@ -173,7 +157,7 @@ def _manifold(manifold: Any) -> Manifold:
     if isinstance(manifold, str) and manifold in MANIFOLDS:
         return MANIFOLDS[manifold]
     raise ValueError(
-        f"manifold cannot be {manifold!r}: choose from {', '.join(map(repr, MANIFOLDS))}, "
+        f"{argument('manifold')} cannot be {manifold!r}: choose from {listed([*MANIFOLDS])}, "
         "or pass an instance of your own subclass of Manifold"
     )
 

@@ -28,8 +28,8 @@ def refuse(off: Array, problem: str) -> None:
         raise OffManifoldError(int(off.argmax()), problem)
 
 
-class Pull(NamedTuple):
-    """The sum of some logarithms and of their squared lengths, and they, if they were formed."""
+class LogSums(NamedTuple):
+    """The sums of some logarithms and of their squared lengths; and the logarithms, if formed."""
 
     total: Array
     squares: float
@@ -43,7 +43,7 @@ class Manifold(ABC):
     The coordinates should change smoothly with the base point.
     """
 
-    # So few values are through `log` before a second thread has woken.
+    # With no more values than this, `log` is done sooner than a second thread could start.
     few_values: ClassVar[int] = 2**14
 
     @abstractmethod
@@ -66,9 +66,9 @@ class Manifold(ABC):
         """Of the manifold whose points have this shape; None if it is q. Refuse a wrong shape."""
         return None
 
-    def pull(self, base: Array, points: Array) -> Pull:
+    def log_sums(self, base: Array, points: Array) -> LogSums:
         vectors = self.log(base, points)
-        return Pull(np.ones(len(vectors)) @ vectors, float(np.vdot(vectors, vectors)), vectors)
+        return LogSums(np.ones(len(vectors)) @ vectors, float(np.vdot(vectors, vectors)), vectors)
 
     def scores(self, base: Array, points: Array, axes: Array) -> Array:
         """(n, k) the logarithms times (k, q) axes."""
@@ -77,7 +77,3 @@ class Manifold(ABC):
 
 def wrong_shape(shape: tuple[int, ...], wanted: str) -> ValueError:
     return ValueError(f"each point has the shape {shape}, but this manifold needs {wanted}")
-
-
-def lengths_of(rows: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))

@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from eckart.arrays import EPS64, Array
-from eckart.variants.manifolds.manifold import SLACK, Manifold, lengths_of, refuse, wrong_shape
+from eckart.variants.manifolds.manifold import SLACK, Manifold, refuse, wrong_shape
+from eckart.variants.vectors import lengths_of
 
 
 class Rotations(Manifold):

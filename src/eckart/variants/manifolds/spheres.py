@@ -5,14 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from eckart.arrays import EPS64, Array
-from eckart.variants.manifolds.manifold import (
-    SLACK,
-    Manifold,
-    Pull,
-    lengths_of,
-    refuse,
-    wrong_shape,
-)
+from eckart.variants.manifolds.manifold import SLACK, LogSums, Manifold, refuse, wrong_shape
+from eckart.variants.vectors import lengths_of
 
 SHORT_ROW = 12
 
@@ -62,12 +56,12 @@ class Sphere(Manifold):
         points = np.cos(angles) * base + np.sin(angles) / angles * vectors
         return points / lengths_of(points)[:, None]
 
-    def pull(self, base: Array, points: Array) -> Pull:
+    def log_sums(self, base: Array, points: Array) -> LogSums:
         cosines = points @ base
         if (found := _arcs(cosines)) is None:
-            return super().pull(base, points)
+            return super().log_sums(base, points)
         weights, squares = found
-        return Pull(weights @ points - (weights @ cosines) * base, squares)
+        return LogSums(weights @ points - (weights @ cosines) * base, squares)
 
     def scores(self, base: Array, points: Array, axes: Array) -> Array:
         """A point's part beside the base only needs stretching, so one product serves."""
@@ -133,13 +127,13 @@ class Shapes(Manifold):
     def exp(self, base: Array, vectors: Array) -> Array:
         return self._sphere.exp(base.ravel(), vectors).reshape(-1, *base.shape)
 
-    def pull(self, base: Array, points: Array) -> Pull:
+    def log_sums(self, base: Array, points: Array) -> LogSums:
         turns, cosines = self._turns(base, points)
         if (found := _arcs(cosines)) is None:
-            return super().pull(base, points)
+            return super().log_sums(base, points)
         weights, squares = found
         total = (weights * turns) @ _complex(points)
-        return Pull(total.view(np.float64) - (weights @ cosines) * base.ravel(), squares)
+        return LogSums(total.view(np.float64) - (weights @ cosines) * base.ravel(), squares)
 
     def _turns(self, base: Array, points: Array) -> tuple[Array, Array]:
         """The rotation that makes each shape face the base, and the cosine of their distance."""

@@ -8,6 +8,7 @@ from eckart.arrays import CACHED_VALUES, EPS64, Array, slices
 from eckart.numerics.algebra import eigenpairs, orthonormal_rows, singular_pairs
 from eckart.numerics.lanczos import spare_count
 from eckart.system.threads import map_ranges
+from eckart.variants.vectors import unit_rows
 
 
 class LowRank(NamedTuple):
@@ -25,7 +26,7 @@ class LowRank(NamedTuple):
         return len(self.right) - 1
 
     @property
-    def freedom(self) -> int:
+    def n_parameters(self) -> int:
         """How many numbers it takes to specify such a matrix."""
         n, p = len(self.left), self.right.shape[1]
         return self.rank * (n - 1 + p - self.rank) + p
@@ -51,12 +52,15 @@ class Tracker:
         values, axes = self._singular_pairs(matrix, mean, threshold)
         rank = min(int(np.count_nonzero(values > threshold)), most)
         self.axes = axes[: rank + spare_count(rank)]
-        scores = _scores(matrix, mean, axes[:rank]) * (1 - shrink * threshold / values[:rank])
+        scores = _scores(matrix, mean, axes[:rank])
+        if shrink:
+            scores *= 1 - threshold / values[:rank]
         return LowRank.of(mean, scores, axes[:rank])
 
     def _singular_pairs(self, matrix: Array, mean: Array, threshold: float) -> tuple[Array, Array]:
         while 3 * len(self.axes) < min(matrix.shape):
-            basis = _basis(_scores(matrix, mean, self.axes).T)
+            # Scores on last step's axes are nearly at right angles, which makes this cheap.
+            basis = orthonormal_rows(unit_rows(_scores(matrix, mean, self.axes).T))
             values, axes = singular_pairs(_combined(basis, matrix, mean))
             if values[-2] <= threshold:
                 return values, axes
@@ -72,9 +76,8 @@ def weighted_fit(cells: Array, weights: Array, axes: Array) -> Array:
     for run in slices(0, p, max(CACHED_VALUES // (k * min(k, len(cells))), 64)):
         part = np.ascontiguousarray(axes[:, run])
         if len(cells) > k:
-            normal += (weights[:, run] @ (part[:, None] * part).reshape(k * k, -1).T).reshape(
-                -1, k, k
-            )
+            pairs = (part[:, None] * part).reshape(k * k, -1)
+            normal += (weights[:, run] @ pairs.T).reshape(-1, k, k)
         else:
             normal += (weights[:, None, run] * part) @ part.T
     return np.linalg.solve(normal, ((cells * weights) @ axes.T)[..., None])[..., 0]
@@ -94,12 +97,6 @@ def _scores(matrix: Array, mean: Array, axes: Array) -> Array:
 def _combined(basis: Array, matrix: Array, mean: Array) -> Array:
     parts = map_ranges(lambda share: basis[:, share] @ matrix[share], *matrix.shape)
     return np.sum(parts, axis=0) - np.outer(basis.sum(axis=1), mean)
-
-
-def _basis(rows: Array) -> Array:
-    # Scores on last step's axes are nearly at right angles, which makes this cheap.
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
-    return orthonormal_rows(rows / np.where(lengths > 0, lengths, 1.0)[:, None])
 
 
 def _all_pairs(centred: Array, threshold: float) -> tuple[Array, Array]:

@@ -7,15 +7,15 @@ from eckart.numerics.algebra import orthonormal_rows
 from eckart.sources.block import scattered
 from eckart.system.threads import map_blocks
 from eckart.variants.pursuit.low_rank import LowRank, Tracker, fitted_together, weighted_fit
-from eckart.variants.pursuit.splitting import EXACT_MARGIN, TOLERANCE, Cells, Split
-from eckart.variants.tabular import NORMAL_MAD, medians
+from eckart.variants.pursuit.splitting import EXACT_MARGIN, TOLERANCE, Normalised, Separation
+from eckart.variants.robust.medians import NORMAL_MAD, medians
 
-# In deviations of the noise: where a cell's pull stops growing, and where it counts as corrupt.
+# In deviations of the noise: where a residual is clipped, and where it counts as corrupt.
 HUBER, CORRUPT = 1.5, 4.0
 # A singular value is signal once it is this many times the largest that noise gives.
 CLEAR_OF_NOISE = 1.2
-# Paces, in deviations a step: the fastest row's when a stage ends, and the mean when all do.
-ARRIVED, SETTLED = 0.1, 5e-4
+# Moves in one step, in deviations: the largest that ends a stage, and the mean that ends the fit.
+STAGE_MOVE, FINAL_MOVE = 0.1, 5e-4
 MOST_STEPS = 2000
 # The steps that a stage waits, at most, for a row or column that is still on its way.
 PATIENCE = 12
@@ -24,13 +24,13 @@ FREE_STAGES = 6
 # The noise is judged from at least this many rows, and this many cells.
 PROBED_ROWS, PROBED_CELLS = 400, 20_000
 # A new row's regression ends once no residual moves by this share of their spread.
-REGRESSION_STEPS, AT_REST = 16, 0.02
+REGRESSION_STEPS, REGRESSION_TOL = 16, 0.02
 
 
 class _Refit:
     """A low-rank fit, in which each column counts in deviations of its noise."""
 
-    def __init__(self, cells: Cells, start: LowRank, deviations: Array) -> None:
+    def __init__(self, cells: Normalised, start: LowRank, deviations: Array) -> None:
         (n, p), count = cells.values.shape, cells.count
         self.cells, self.low, self.fitted = cells, start, start.rows()
         self.deviations, self.steps = deviations, 0
@@ -39,16 +39,16 @@ class _Refit:
         self.edge = (count / p) ** 0.5 + (count / n) ** 0.5
 
     def step(self, rejecting: bool) -> Array:
-        """Move the fit along the cells' pulls, and give how far each column and row went."""
-        pull, before = self.cells.residual(self.fitted), self.fitted / self.deviations
-        pull /= self.deviations
+        """Add the clipped residuals to the fit, and give how far each column and row moved."""
+        target, before = self.cells.residual(self.fitted), self.fitted / self.deviations
+        target /= self.deviations
         if rejecting:
-            pull *= np.abs(pull) <= CORRUPT
+            target *= np.abs(target) <= CORRUPT
         else:
-            pull.clip(-HUBER, HUBER, out=pull)
-        pull += before
-        most = max(min(pull.shape) // 2, 1)
-        left, right = self.tracker.above(pull, CLEAR_OF_NOISE * self.edge, shrink=False, most=most)
+            target.clip(-HUBER, HUBER, out=target)
+        target += before
+        most, least = max(min(target.shape) // 2, 1), CLEAR_OF_NOISE * self.edge
+        left, right = self.tracker.above(target, least, shrink=False, most=most)
         self.low, self.fitted = LowRank(left, right * self.deviations), left @ right
         squares = np.square(np.subtract(self.fitted, before, out=before), out=before)
         self.fitted *= self.deviations
@@ -70,7 +70,7 @@ class _Refit:
         far, seen = sizes > CORRUPT * self.deviations, np.count_nonzero(sizes == sizes, axis=0)
         sizes[far & (2 * far.sum(axis=0) < seen)] = np.nan
         kept = np.mean(sizes == sizes)
-        free = max(1 - self.low.freedom / (n * p * kept), 0.2)
+        free = max(1 - self.low.n_parameters / (n * p * kept), 0.2)
         # A noisy column draws the fit to itself. Its leverage shows how much that hides.
         leverages = np.square(orthonormal_rows(self.low.right[1:] / self.deviations)).sum(axis=0)
         hidden = (1 - rank / p) / np.maximum(1 - leverages, 1e-3)
@@ -78,27 +78,27 @@ class _Refit:
         return np.maximum(np.median(own), own / (1 + 2 / np.sqrt(np.maximum(seen, 1))))
 
 
-def refitted_split(cells: Cells, start: Split, noise: float | None) -> Split:
+def refitted_split(cells: Normalised, start: Separation, noise: float | None) -> Separation:
     """The components that stand clear of the noise, fitted to the cells that are not corrupt.
 
-    Cells first pull with a bounded force, after Huber, while the noise's deviations come down
-    in stages to their estimates, or to what was given. Then cells far out stop pulling.
+    Residuals are first clipped, as by Huber's loss, while the noise's deviations come down
+    in stages to their estimates, or to what was given. Then cells far out are ignored.
     """
     floor = max(TOLERANCE, cells.rounding)
     fit = _Refit(cells, start.low_rank, np.maximum(8 * start.limit, max(noise or 0, 0.03)))
     for stage in range(MOST_STEPS // PATIENCE):
         for _ in range(PATIENCE):
-            if fit.step(rejecting=False).max() <= ARRIVED:
+            if fit.step(rejecting=False).max() <= STAGE_MOVE:
                 break
         before = fit.deviations
         wanted = np.maximum(np.maximum(noise or fit.noise_levels(), floor), 0.4 * before)
         fit.reweigh(wanted if stage < FREE_STAGES else np.minimum(wanted, before))
         if np.abs(np.log(fit.deviations / before)).max() < 0.03:
             break
-    converged = any(fit.step(rejecting=True).mean() <= SETTLED for _ in range(MOST_STEPS))
+    converged = any(fit.step(rejecting=True).mean() <= FINAL_MOVE for _ in range(MOST_STEPS))
     noisy = fit.deviations > floor
     limit = np.where(noisy, CORRUPT * fit.deviations, EXACT_MARGIN * floor)
-    return Split(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
+    return Separation(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
 
 
 def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
@@ -121,7 +121,7 @@ def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:
             weights = np.fmax(1 / (1 + np.square(before / (2 * tighter))), 0.0)
             after = np.abs(part[moving] - weighted_fit(cells[moving], weights, basis) @ basis)
             residual[moving], spread[moving] = after, tighter
-            moving = moving[(np.abs(after - before) > AT_REST * tighter).any(axis=1)]
+            moving = moving[(np.abs(after - before) > REGRESSION_TOL * tighter).any(axis=1)]
             if not moving.size:
                 break
         return weighted_fit(cells, residual <= CORRUPT * spread, basis)

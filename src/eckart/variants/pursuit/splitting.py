@@ -22,7 +22,7 @@ EXACT_MARGIN = 100
 MOST_STEPS = 1000
 
 
-class Cells(NamedTuple):
+class Normalised(NamedTuple):
     """A matrix without large offsets, in a unit in which its ordinary cells are near 1.
 
     Attributes:
@@ -46,7 +46,7 @@ class Cells(NamedTuple):
         return residual
 
 
-class Split(NamedTuple):
+class Separation(NamedTuple):
     """For each column: the noise's deviation, and how far off a cell must be to be corrupt."""
 
     low_rank: LowRank
@@ -56,7 +56,7 @@ class Split(NamedTuple):
     converged: bool
 
 
-def convex_split(cells: Cells, penalty: float, stop_at_noise: bool) -> Split:
+def convex_split(cells: Normalised, penalty: float, stop_at_noise: bool) -> Separation:
     """The least |L|* + penalty |S|₁ with L + S = the matrix (Candès, Li, Ma and Wright).
 
     The method is the inexact augmented Lagrangian of Lin, Chen and Ma. With `stop_at_noise` it
@@ -83,18 +83,24 @@ def convex_split(cells: Cells, penalty: float, stop_at_noise: bool) -> Split:
         size = max(float(np.linalg.norm(low.left[:, 1:])), 1.0)
         exact = max(TOLERANCE * size / count**0.5, cells.rounding)
         if squares <= exact**2 * count:
-            return Split(low, np.zeros(p), np.full(p, EXACT_MARGIN * exact), step, True)
-        if stop_at_noise and corrupt + low.freedom > CROWDED * count:
+            return Separation(low, np.zeros(p), np.full(p, EXACT_MARGIN * exact), step, True)
+        if stop_at_noise and corrupt + low.n_parameters > CROWDED * count:
             break
         low = tracker.above(target, threshold, shrink=True, most=p)
         threshold *= SHRINK
-    return Split(low, np.zeros(p), np.full(p, penalty * threshold), step, False)
+    return Separation(low, np.zeros(p), np.full(p, penalty * threshold), step, False)
 
 
-def is_determined(cells: Cells, split: Split) -> bool:
+def is_determined(cells: Normalised, split: Separation) -> bool:
     """Whether each row and column agrees with the low-rank part in more cells than any would."""
     agreeing = np.abs(cells.values - split.low_rank.rows()) <= split.limit
     if cells.observed is not None:
         agreeing &= cells.observed
     fewest = min(np.count_nonzero(agreeing, axis=axis).min() for axis in (0, 1))
     return bool(fewest > split.low_rank.rank + 1)
+
+
+def corruption(rows: Array, low_rank: Array, limits: Array) -> Array:
+    """The error in each cell that is past its column's limit, and zero in the others."""
+    errors = rows - low_rank
+    return np.where(np.abs(errors) > limits, errors, errors.dtype.type(0))

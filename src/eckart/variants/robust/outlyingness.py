@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import pca
-from eckart.variants.tabular import medians, typical_departures
+from eckart.variants.robust.medians import medians, typical_departures
 
 DIRECTIONS = 250
 TURNED_DIRECTIONS = 48
@@ -38,7 +38,7 @@ def least_outlying(centred: Array, count: int, random: np.random.Generator) -> A
     return smallest(np.maximum(worst, _standardised(turned, count).max(axis=0)), count)
 
 
-def smearing(centred: Array, random: np.random.Generator) -> Array | None:
+def jitter(centred: Array, random: np.random.Generator) -> Array | None:
     """Noise that spreads each discrete column over its steps, or None if there are none.
 
     Without it, the rows that share a common value would seem a perfect fit, and all others wrong.

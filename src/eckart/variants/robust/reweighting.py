@@ -10,18 +10,17 @@ from eckart.decompose import Options, fit
 from eckart.numerics.algebra import cholesky_rows, eigenpairs
 from eckart.numerics.gram import cross_products
 from eckart.results.model import Model
-from eckart.results.projection import Projection
 from eckart.sources.dense import Dense
 from eckart.system.threads import map_ranges
 from eckart.variants.robust.outlyingness import smallest
-from eckart.variants.tabular import directions
+from eckart.variants.vectors import directions, lengths_of
 
 # The regular rows grow within strict cutoffs, through which no cluster can creep in. Generous
 # ones then bring back the tails, which a precise fit needs.
 STRICT, GENEROUS = 0.975, 0.999
 MOST_ROUNDS = 60
 # A round that adds no more than this share of the rows is the last.
-SETTLED = 0.002
+LAST_ROUND_SHARE = 0.002
 FOLDS = 5
 # The tolerance of a fit that only sorts the rows.
 ROUGH_TOL = 1e-6
@@ -29,7 +28,7 @@ ROUGH_TOL = 1e-6
 AMPLE_ROWS = 50
 
 
-class Fit(NamedTuple):
+class SubsetFit(NamedTuple):
     """A model of some chosen rows, and the two distances of every row from it.
 
     Attributes:
@@ -53,9 +52,9 @@ class Fit(NamedTuple):
         orthogonal = float(mean + deviation * (1 + 1 / m) ** 0.5 * stdtrit(free, confidence)) ** 1.5
         return float(hotelling) ** 0.5, max(orthogonal, _rounding(self.model))
 
-    def of(self, rows: Array) -> "Fit":
+    def of(self, rows: Array) -> "SubsetFit":
         """The same model and cutoffs, with the distances of other rows."""
-        return Fit(self.model, *distances(self.model, rows), self.typical)
+        return SubsetFit(self.model, *distances(self.model, rows), self.typical)
 
 
 class Refitter(NamedTuple):
@@ -75,7 +74,7 @@ class Refitter(NamedTuple):
         k = self.options.k if isinstance(self.options.k, int) else 1
         return min(n_rows, max(int(self.coverage * n_rows), (n_rows + k + 2) // 2))
 
-    def regular(self, found: Fit, confidence: float) -> Array:
+    def regular(self, found: SubsetFit, confidence: float) -> Array:
         """A mask of the rows within both cutoffs, or of the nearest majority if those are fewer."""
         score_cutoff, orthogonal_cutoff = found.cutoffs(confidence)
         with np.errstate(over="ignore"):
@@ -100,8 +99,8 @@ class Refitter(NamedTuple):
         return np.multiply(lengths[:, None], root.T, order="C")
 
     def grown(self, rows: Array, chosen: Array) -> tuple[Array, bool]:
-        """The strictly regular rows, found from the chosen ones, and whether they came to rest."""
-        slack = SETTLED * len(rows)
+        """The strictly regular rows, found from the chosen ones, and whether that converged."""
+        slack = LAST_ROUND_SHARE * len(rows)
         for round_number in range(MOST_ROUNDS):
             before, chosen = chosen, self.regular(self.fit(rows, chosen, STRICT), STRICT)
             # The first rounds may exchange rows without adding any.
@@ -110,7 +109,9 @@ class Refitter(NamedTuple):
                 return chosen, True
         return chosen, False
 
-    def fit(self, rows: Array, chosen: Array, confidence: float, trial: Array | None = None) -> Fit:
+    def fit(
+        self, rows: Array, chosen: Array, confidence: float, trial: Array | None = None
+    ) -> SubsetFit:
         """The fit to rows that were chosen at this confidence.
 
         With few rows or many columns, a fit's own rows lie far closer to it than others, and by
@@ -120,12 +121,12 @@ class Refitter(NamedTuple):
         own = rows if chosen.all() else rows[chosen]
         # Regular rows past a cutoff are absent, but no more of them than are absent at all.
         retained = max(confidence, len(own) / len(rows))
-        model = _with_tails(self._model(own, self.options), retained)
+        model = _consistency_corrected(self._model(own, self.options), retained)
         score, orthogonal = distances(model, rows)
         usual = orthogonal[chosen]
         if trial is not None and FOLDS <= len(own) < AMPLE_ROWS * rows.shape[1]:
             usual = self._held_out(trial[chosen][np.argsort(usual)], len(model.components))
-        return Fit(model, score, orthogonal, _normal_moments(np.cbrt(usual) ** 2, retained))
+        return SubsetFit(model, score, orthogonal, _normal_moments(np.cbrt(usual) ** 2, retained))
 
     def _model(self, rows: Array, options: Options) -> Model:
         model = fit(Dense(rows), options)[0]
@@ -147,14 +148,13 @@ def distances(model: Model, rows: Array) -> tuple[Array, Array]:
     A component without variance spans nothing, so any score on it counts towards the latter.
     """
     live, unit = _live_axes(model), model.total_deviation or 1.0
-    fill = model.fill if model.missing == "fit" else None
     axes, scale = model.components[live], model.scale * unit
-    projection = Projection(axes, model.mean, scale=scale, missing=model.missing, fill=fill)
+    projection = replace(model.projection, components=axes, scale=scale)
     with np.errstate(over="ignore", invalid="ignore"):
         parts = map_ranges(lambda share: projection.distances(Dense(rows[share])), *rows.shape)
         scores, squares = (np.concatenate(side) for side in zip(*parts, strict=True))
         scores *= unit / model.deviations[live]
-        return np.sqrt(np.einsum("ij,ij->i", scores, scores)), np.sqrt(squares) * unit
+        return lengths_of(scores), np.sqrt(squares) * unit
 
 
 def _live_axes(model: Model) -> Array:
@@ -168,7 +168,7 @@ def _rounding(model: Model) -> float:
     return float(eps * offset + max(64 * eps, 1e4 * EPS64) * model.total_deviation) or 1e-300
 
 
-def _with_tails(model: Model, retained: float) -> Model:
+def _consistency_corrected(model: Model, retained: float) -> Model:
     """The model of a normal cloud, from that of the share of it which is nearest the centre."""
     from scipy.special import chdtr, chdtri
 

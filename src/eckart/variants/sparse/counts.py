@@ -10,7 +10,8 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.numerics.algebra import eigenpairs
-from eckart.variants.sparse.penalty import localised, pivots, unit_rows
+from eckart.variants.sparse.penalty import localised, pivots
+from eckart.variants.vectors import unit_rows
 
 # Besides the principal components, this many of the largest columns each start a search.
 COLUMN_STARTS = 24
@@ -31,7 +32,7 @@ def by_counts(root: Array, axes: Array, counts: Sequence[int]) -> Array:
     residual = root
     for j, count in enumerate(counts):
         components[j] = _best_vector(residual, hints, count)
-        residual = _without(residual, components[j : j + 1])
+        residual = _deflated(residual, components[j : j + 1])
     # An early component may have taken columns that a later one needed more.
     reached, settled = adjusted_variances(components @ root.T).sum(), 1
     for j in list(range(len(counts))) * MOST_REVISIONS:
@@ -39,7 +40,7 @@ def by_counts(root: Array, axes: Array, counts: Sequence[int]) -> Array:
             break
         revised = components.copy()
         others = np.delete(components, j, axis=0)
-        revised[j] = _best_vector(_without(root, others), components[j : j + 1], counts[j])
+        revised[j] = _best_vector(_deflated(root, others), components[j : j + 1], counts[j])
         total = adjusted_variances(revised @ root.T).sum()
         settled += 1
         if total > reached * (1 + WORTH_REVISING):
@@ -62,17 +63,17 @@ def standing_out(root: Array, axes: Array, noise: float) -> Array:
     components = np.zeros_like(axes)
     for j in np.flatnonzero(kept.any(axis=1)):
         components[j] = _leading_on(root, np.flatnonzero(kept[j]))
-        root = _without(root, components[j : j + 1])
+        root = _deflated(root, components[j : j + 1])
     return components
 
 
 def adjusted_variances(scores: Array) -> Array:
     """The squared length of what each row of scores adds to the span of the earlier ones."""
-    added = _added(scores)
+    added = _orthogonalised(scores)
     return np.einsum("ij,ij->i", added, added)
 
 
-def _added(scores: Array) -> Array:
+def _orthogonalised(scores: Array) -> Array:
     """Gram-Schmidt without normalising. Unlike QR, it gives a dependent row no direction."""
     rest = scores.copy()
     for j, added in enumerate(rest):
@@ -84,9 +85,9 @@ def _added(scores: Array) -> Array:
     return rest
 
 
-def _without(root: Array, components: Array) -> Array:
+def _deflated(root: Array, components: Array) -> Array:
     """What the scores on these components leave unexplained."""
-    scores = unit_rows(_added(components @ root.T))
+    scores = unit_rows(_orthogonalised(components @ root.T))
     return root - scores.T @ (scores @ root)
 
 

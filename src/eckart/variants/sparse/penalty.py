@@ -1,7 +1,7 @@
 """Sparse components by a penalty: the least ½|X - UᵀV|² + alpha |V|₁ with |each row of U| ≤ 1.
 
-This is scikit-learn's objective. It depends on X only through XᵀX, so any `root` with the same
-products stands in for the data, however many rows that had.
+This is scikit-learn's objective. It depends on X only through XᵀX, so any `root` R with
+RᵀR = XᵀX stands in for the data, however many rows that had.
 """
 
 import math
@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.arrays import EPS64, Array
-from eckart.variants.tabular import padded
+from eckart.variants.vectors import padded, unit_rows
 
 # Progress is judged over this many sweeps, since momentum makes a single one uneven.
 WINDOW = 5
@@ -23,8 +23,8 @@ ROUGH = 1e-6
 SEARCH_WORK = 1.5e8
 
 
-class Descent(NamedTuple):
-    """Where a descent stands.
+class Iterate(NamedTuple):
+    """The two factors, as coordinate descent has left them.
 
     Attributes:
         scores: (k, rows of the root) U.
@@ -38,20 +38,20 @@ class Descent(NamedTuple):
     converged: bool = False
 
 
-def penalised(root: Array, axes: Array, alpha: float, tol: float, most_sweeps: int) -> Descent:
+def penalised(root: Array, axes: Array, alpha: float, tol: float, most_sweeps: int) -> Iterate:
     """The lowest of several local minima. `axes` are the k leading principal components."""
-    found: list[Descent] = []
+    found: list[Iterate] = []
     for weights in _starts(axes, found) if alpha and most_sweeps else [axes]:
-        start = Descent(unit_rows(weights @ root.T), weights, [])
+        start = Iterate(unit_rows(weights @ root.T), weights, [])
         found.append(descend(root, start, alpha, max(tol, ROUGH), most_sweeps))
         work = sum(len(descent.objectives) for descent in found) * len(axes) * root.size
         if len(found) > 1 and work > SEARCH_WORK:
             break
-    best = min(found, key=_reached) if len(found) > 1 else found[0]
+    best = min(found, key=_objective) if len(found) > 1 else found[0]
     return _in_order_of(found[0], descend(root, best, alpha, tol, most_sweeps))
 
 
-def descend(root: Array, start: Descent, alpha: float, tol: float, most_sweeps: int) -> Descent:
+def descend(root: Array, start: Iterate, alpha: float, tol: float, most_sweeps: int) -> Iterate:
     """Block coordinate descent, with momentum that is dropped whenever it overshoots."""
     total = float(np.vdot(root, root))
     scores, weights, objectives = start.scores, start.weights, list(start.objectives)
@@ -76,8 +76,8 @@ def descend(root: Array, start: Descent, alpha: float, tol: float, most_sweeps: 
             overlaps = scores @ root
             ahead, run = [scores, overlaps, weights], 0
         elif _has_settled(objectives, tol, total):
-            return Descent(scores, weights, objectives, True)
-    return Descent(scores, weights, objectives)
+            return Iterate(scores, weights, objectives, True)
+    return Iterate(scores, weights, objectives)
 
 
 def localised(axes: Array) -> Array:
@@ -102,25 +102,25 @@ def pivots(vectors: Array, count: int) -> list[int]:
     return order
 
 
-def _starts(axes: Array, found: list[Descent]) -> Iterator[Array]:
+def _starts(axes: Array, found: list[Iterate]) -> Iterator[Array]:
     """Weights to start from. The later ones depend on what has been `found` by then."""
     k = len(axes)
     yield axes
     # From nothing, components are built up from the largest columns.
     yield np.zeros_like(axes)
     yield localised(axes)
-    ends = list(map(_reached, found))
+    ends = list(map(_objective, found))
     if k == 1 or np.ptp(ends) <= SAME_MINIMUM * min(ends):
         return
     turns = np.random.default_rng(0).standard_normal((RANDOM_STARTS, k, k))
     yield from np.linalg.qr(turns)[0] @ axes
     # The weakest components of the best so far may each have a better place elsewhere.
-    best = min(found, key=_reached).weights
+    best = min(found, key=_objective).weights
     for j in np.argsort(np.abs(best).sum(axis=1))[:REPLACED]:
         yield best * (np.arange(k) != j)[:, None]
 
 
-def _reached(descent: Descent) -> float:
+def _objective(descent: Iterate) -> float:
     return descent.objectives[-1]
 
 
@@ -130,7 +130,7 @@ def _has_settled(objectives: list[float], tol: float, total: float) -> bool:
     return objectives[-1 - WINDOW] - objectives[-1] <= tol * objectives[-1] + 16 * EPS64 * total
 
 
-def _in_order_of(first: Descent, best: Descent) -> Descent:
+def _in_order_of(first: Iterate, best: Iterate) -> Iterate:
     """The best components, each in the place of the one most like it in the first descent."""
     likeness = np.abs(unit_rows(first.weights) @ unit_rows(best.weights).T)
     order = np.empty(len(likeness), np.intp)
@@ -142,10 +142,10 @@ def _in_order_of(first: Descent, best: Descent) -> Descent:
 
 def _weights_sweep(scores: Array, overlaps: Array, weights: Array, alpha: float) -> Array:
     """Each row of V in turn set to its best value, given U and the other rows."""
-    recipes, inverses = _normal_equations(scores)
+    updates, inverses = _normal_equations(scores)
     known = np.concatenate([weights, overlaps])
-    for row, recipe, limit in zip(known, recipes, (alpha * inverses).tolist(), strict=False):
-        target = recipe.dot(known)
+    for row, update, limit in zip(known, updates, (alpha * inverses).tolist(), strict=False):
+        target = update.dot(known)
         np.subtract(target, np.minimum(np.maximum(target, -limit), limit), row)
     return known[: len(weights)]
 
@@ -153,8 +153,8 @@ def _weights_sweep(scores: Array, overlaps: Array, weights: Array, alpha: float)
 def _scores_sweep(root: Array, scores: Array, weights: Array) -> Array:
     """Each row of U in turn set to its best value, given V and the other rows."""
     known = np.concatenate([scores, weights @ root.T])
-    for row, recipe in zip(known, _normal_equations(weights)[0], strict=False):
-        target = recipe.dot(known)
+    for row, update in zip(known, _normal_equations(weights)[0], strict=False):
+        target = update.dot(known)
         np.multiply(target, 1 / max(math.sqrt(target.dot(target)), 1.0), row)
     return known[: len(scores)]
 
@@ -165,12 +165,12 @@ def _normal_equations(fixed: Array) -> tuple[Array, Array]:
     Second come the reciprocals of the fixed rows' squares, with zero for an empty row.
     """
     k = len(fixed)
-    recipes = np.zeros((k, 2 * k))
-    recipes[:, :k] = products = fixed.dot(fixed.T)
+    updates = np.zeros((k, 2 * k))
+    updates[:, :k] = products = fixed.dot(fixed.T)
     inverses = 1 / np.where(products.diagonal() > 0, products.diagonal(), np.inf)
-    recipes.flat[:: 2 * k + 1], recipes.flat[k :: 2 * k + 1] = 0, -1
-    recipes *= -inverses[:, None]
-    return recipes, inverses
+    updates.flat[:: 2 * k + 1], updates.flat[k :: 2 * k + 1] = 0, -1
+    updates *= -inverses[:, None]
+    return updates, inverses
 
 
 def _revive(root: Array, scores: Array, weights: Array, alpha: float) -> bool:
@@ -190,8 +190,3 @@ def _revive(root: Array, scores: Array, weights: Array, alpha: float) -> bool:
         residual -= np.outer(scores[j], weights[j])
         revived = True
     return revived
-
-
-def unit_rows(rows: Array) -> Array:
-    norms = np.sqrt(np.einsum("...i,...i->...", rows, rows))[..., None]
-    return rows / np.where(norms > 0, norms, 1.0)

@@ -2,60 +2,52 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of, slices
 from eckart.checks import warn_unconverged
-from eckart.names import Names
+from eckart.messages import counted
 from eckart.numerics.signs import signs
-from eckart.results.decomposition import or_one_row, solver_notes, variance_grid
-from eckart.results.result import Result, Summary, check_floats
+from eckart.results.decomposition import variance_grid
+from eckart.results.result import Summary
 from eckart.scatter import degrees_of_freedom
+from eckart.schema import record
 from eckart.sources.block import PART_VALUES, scattered
 from eckart.system.threads import map_ranges, single_threaded_blas
-from eckart.variants.loaded import check_columns
-from eckart.variants.stacks import (
-    check_finite,
-    new_stack,
-    read_stack,
-    require_copies,
-    score_stack,
-)
+from eckart.variants.stacks import StackVariant, check_finite, read_stack, require_copies
 from eckart.variants.tensors.products import checked_ranks, in_safe_units, multiplied, squared_norm
 from eckart.variants.tensors.subspaces import best_subspaces
 
 if TYPE_CHECKING:
-    from eckart.present.plots.tensors import MultilinearPlots
+    from eckart.present.plots.tensors import TensorPlots
 
 CURE = "multilinear_pca needs every cell, so leave that sample out, or use tucker, which takes NaN"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MultilinearModel(Result):
+@record
+class MultilinearModel(StackVariant):
     """Principal components along each axis of samples of the shape (d1, d2, ...).
+
+    The scores of n samples have the shape (n, *ranks).
 
     Attributes:
         factors: a (size, rank) matrix with orthonormal columns for each axis of a sample.
         mean: (d1, d2, ...) the mean sample.
         deviations: (*ranks,) the standard deviation of each score.
         explained: (*ranks,) their shares of the total variance.
-        columns: the names of a sample's cells, if the samples came as a table.
     """
 
     kind: ClassVar[str] = "multilinear"
 
-    factors: list[Array]
-    mean: Array
-    deviations: Array
-    explained: Array
+    factors: list[Annotated[Array, "_ _"]]
+    mean: Annotated[Array, "..."]
+    deviations: Annotated[Array, "..."]
+    explained: Annotated[Array, "..."]
     n_rows: int
-    solver: str
-    converged: bool
-    columns: Names | None = None
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -74,28 +66,18 @@ class MultilinearModel(Result):
         return tuple("PC" + ".".join(str(i + 1) for i in place) for place in places)
 
     @property
-    def plot(self) -> "MultilinearPlots":
-        from eckart.present.plots.tensors import MultilinearPlots
+    def plot(self) -> "TensorPlots":
+        from eckart.present.plots.tensors import TensorPlots
 
-        return MultilinearPlots(self)
+        order, names = self._largest(self.k)
+        return TensorPlots(
+            replace(self._shown, names=tuple(names), explained=self.explained.ravel()[order]),
+            lambda samples: np.reshape(self.transform(samples), (-1, self.k))[:, order],
+            factors=self.factors,
+            prefix=self.prefix,
+        )
 
-    @or_one_row
-    def transform(self, samples: Any) -> Any:
-        """(n, *ranks) the scores of samples (n, d1, d2, ...), or those of one sample."""
-        factors = dict(enumerate(self.factors, 1))
-        stack = new_stack(samples, "samples", self.mean.shape, self.columns)
-        scores = self._map(stack.values, lambda x: multiplied(x - self.mean, factors), self.ranks)
-        return stack.answer(scores, self.names)
-
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """The samples that have these scores, (n, *ranks), and lie in the factors' subspaces."""
-        factors = {axis: factor.T for axis, factor in enumerate(self.factors, 1)}
-        stack, mean = score_stack(scores, self.ranks, self.names), self.mean
-        samples = self._map(stack.values, lambda s: multiplied(s, factors) + mean, mean.shape)
-        return stack.answer(samples, self.columns)
-
-    def largest(self, count: int) -> tuple[Array, list[str]]:
+    def _largest(self, count: int) -> tuple[Array, list[str]]:
         """The flat positions of the scores that vary most, and their names."""
         order = np.argsort(-self.explained, axis=None, kind="stable")[:count]
         return order, [self.names[i] for i in order]
@@ -106,24 +88,35 @@ class MultilinearModel(Result):
             f"{' x '.join(map(str, self.mean.shape))}, reduced to "
             f"{' x '.join(map(str, self.ranks))}, which keeps {self.explained.sum():.2%}"
         )
-        order, names = self.largest(10)
+        order, names = self._largest(10)
         variances, shares = self.eigenvalues.ravel()[order], self.explained.ravel()[order]
         grid = variance_grid("Largest scores", names, variances, shares)
-        return Summary(title, [grid], solver_notes(self.solver, self.converged))
+        return Summary(title, [grid], self._closing_notes())
 
     def check_loaded(self) -> None:
-        shape, ranks = self.mean.shape, self.ranks
-        check_floats(*zip(self.factors, zip(shape, ranks, strict=True), strict=True))
-        check_floats((self.mean, shape), (self.deviations, ranks), (self.explained, ranks))
-        check_columns(self.columns, shape)
+        shape, ranks = zip(*(factor.shape for factor in self.factors), strict=True)
+        if (self.mean.shape, self.deviations.shape, self.ranks) != (shape, ranks, ranks):
+            raise ValueError("factors that do not match the mean or the variances")
+        super().check_loaded()
+
+    @property
+    def _sample_shape(self) -> tuple[int, ...]:
+        return self.mean.shape
+
+    def _scores_of(self, samples: Array) -> Array:
+        factors = dict(enumerate(self.factors, 1))
+        return self._map(samples, lambda x: multiplied(x - self.mean, factors), self.ranks)
+
+    def _samples_of(self, scores: Array) -> Array:
+        factors = {axis: factor.T for axis, factor in enumerate(self.factors, 1)}
+        return self._map(scores, lambda s: multiplied(s, factors) + self.mean, self.mean.shape)
 
     def _map(self, stack: Array, work: Callable[[Array], Array], shape: tuple[int, ...]) -> Array:
         result = np.empty((len(stack), *shape), precision_of(stack.dtype))
+        step = max(PART_VALUES // 16 // self.mean.size, 1)
 
         def fill(share: slice) -> None:
-            for part in slices(
-                share.start, share.stop, max(PART_VALUES // 16 // self.mean.size, 1)
-            ):
+            for part in slices(share.start, share.stop, step):
                 result[part] = work(stack[part])
 
         with np.errstate(invalid="ignore"):
@@ -141,8 +134,7 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
         samples: (n, d1, d2, ...), such as images. They are centred, and never changed.
         ranks: the components along each of a sample's axes, or one number for all of them.
     """
-    given = read_stack(samples, "samples")
-    stack = given.values
+    stack, columns = read_stack(samples, "samples")
     if stack.ndim < 2:
         raise ValueError(f"samples need the shape (n, d1, d2, ...), and these have {stack.shape}")
     wanted = checked_ranks(ranks, stack.shape[1:])
@@ -164,9 +156,9 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
         deviations=np.sqrt(squares / freedom) * unit,
         explained=squares / (total or 1),
         n_rows=len(stack),
-        solver=f"orthogonal iteration, {found.sweeps:,} sweep{'s' * (found.sweeps > 1)}",
+        solver=f"orthogonal iteration, {counted(found.sweeps, 'sweep')}",
         converged=found.converged,
-        columns=given.columns,
+        columns=columns,
     )
 
 
@@ -186,9 +178,5 @@ def _centred(stack: Array) -> tuple[Array, Array]:
 
     offset = np.sum(map_ranges(shift, len(stack), origin.size), axis=0) / len(stack)
     offset = offset.reshape(origin.shape)
-    map_ranges(
-        lambda share: np.subtract(centred[share], offset, out=centred[share]),
-        len(stack),
-        origin.size,
-    )
+    map_ranges(lambda at: np.subtract(centred[at], offset, centred[at]), len(stack), origin.size)
     return centred, origin + offset

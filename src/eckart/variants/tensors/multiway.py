@@ -1,30 +1,22 @@
 """What Tucker and PARAFAC share: a tensor with missing cells, and a model of its slices."""
 
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, precision_of
-from eckart.names import Names, component_names
+from eckart.names import Names
 from eckart.numerics.algebra import singular_pairs
-from eckart.results.decomposition import or_one_row
-from eckart.results.result import Grid, Result, check_floats
+from eckart.results.result import Grid
+from eckart.schema import record
 from eckart.system.threads import map_blocks
-from eckart.variants.loaded import check_columns
 from eckart.variants.pursuit.low_rank import fitted_together, weighted_fit
-from eckart.variants.stacks import (
-    check_finite,
-    new_stack,
-    read_stack,
-    require_copies,
-    score_stack,
-)
-from eckart.variants.tensors.products import in_safe_units, product, squared_norm
+from eckart.variants.stacks import StackVariant, check_finite, read_stack, require_copies
+from eckart.variants.tensors.products import in_safe_units, squared_norm, thin_product
 
 if TYPE_CHECKING:
-    from eckart.present.plots.tensors import MultiwayPlots
+    from eckart.present.plots.tensors import TensorPlots
 
 INFINITY_CURE = "correct it, or set it to NaN if it was not observed"
 
@@ -49,8 +41,7 @@ class Observed(NamedTuple):
 
 
 def read_tensor(tensor: Any) -> Observed:
-    given, holes = read_stack(tensor, "tensor"), np.empty(0, np.intp)
-    values = given.values
+    (values, columns), holes = read_stack(tensor, "tensor"), np.empty(0, np.intp)
     if values.ndim < 2:
         raise ValueError(f"a tensor needs two or more axes, and this has the shape {values.shape}")
     require_copies(values, 1 if values.dtype == FLOAT64 and values.flags.c_contiguous else 2)
@@ -66,7 +57,7 @@ def read_tensor(tensor: Any) -> Observed:
         values = _with_cells(values, holes, 0.0)
         total = squared_norm(values)
     values, total, unit = in_safe_units(values, total)
-    return Observed(values, holes, total, unit, given.columns)
+    return Observed(values, holes, total, unit, columns)
 
 
 def _with_cells(tensor: Array, places: Array, values: Array | float) -> Array:
@@ -86,8 +77,8 @@ def _check_slices(missing: Array) -> None:
             )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MultiwayModel(Result):
+@record
+class MultiwayModel(StackVariant):
     """A tensor whose slices along the first axis, the samples, are sums of k components.
 
     Attributes:
@@ -95,15 +86,13 @@ class MultiwayModel(Result):
         explained: (k,) the share of the observed cells' sum of squares that each component adds
             to those before it. Their sum is the fit.
         n_missing: the cells that were not observed.
-        columns: the names along the second axis, if the tensor came as a table.
     """
 
-    factors: list[Array]
-    explained: Array
+    prefix: ClassVar[str] = "C"
+
+    factors: list[Annotated[Array, "_ _"]]
+    explained: Annotated[Array, "k"]
     n_missing: int
-    solver: str
-    converged: bool
-    columns: Names | None = field(default=None, kw_only=True)
 
     @property
     def components(self) -> Array:
@@ -123,54 +112,52 @@ class MultiwayModel(Result):
     def cumulative(self) -> Array:
         return np.minimum(np.cumsum(self.explained), 1.0)
 
-    @cached_property
-    def names(self) -> tuple[str, ...]:
-        """C1, C2, ...: the headings of the scores."""
-        return component_names(len(self.explained), "C")
+    @property
+    def n_rows(self) -> int:
+        return self.shape[0]
 
     @property
-    def plot(self) -> "MultiwayPlots":
-        from eckart.present.plots.tensors import MultiwayPlots
+    def plot(self) -> "TensorPlots":
+        from eckart.present.plots.tensors import TensorPlots
 
-        return MultiwayPlots(self)
+        def scores_of(samples: Any) -> Any:
+            return self.scores if samples is None else np.atleast_2d(self.transform(samples))
+
+        return TensorPlots(self._shown, scores_of, self.factors, self.prefix)
 
     def to_array(self) -> Array:
         """The fitted tensor, with an estimate in each missing cell."""
         return self.inverse_transform(self.scores)
 
-    @or_one_row
-    def transform(self, samples: Any) -> Any:
-        """(n, k) the scores that best fit the observed cells of new samples (n, *shape[1:])."""
-        stack = new_stack(samples, "samples", self.shape[1:], self.columns)
-        values, (basis, to_scores) = stack.values, self._basis
-        rows = values.reshape(len(values), len(basis))
+    def check_loaded(self) -> None:
+        if len(self.factors) < 2 or not all(self.shape) or self.factors[0].shape[1] != self.k:
+            raise ValueError("factors that are too few, empty, or do not match the shares")
+        super().check_loaded()
+
+    @property
+    def _sample_shape(self) -> tuple[int, ...]:
+        return self.shape[1:]
+
+    def _scores_of(self, samples: Array) -> Array:
+        """The scores that best fit the observed cells."""
+        basis, to_scores = self._basis
+        rows = samples.reshape(len(samples), len(basis))
         with np.errstate(invalid="ignore"):
-            found = product(rows, basis)
+            found = thin_product(rows, basis)
         if not np.isfinite(found).all():
-            check_finite(values, INFINITY_CURE, allow_missing=True)
+            check_finite(samples, INFINITY_CURE, allow_missing=True)
             incomplete = np.flatnonzero(np.isnan(found[:, 0]))
 
             def refit(block: slice) -> None:
                 found[incomplete[block]] = _fit_observed(rows[incomplete[block]], basis.T)
 
             map_blocks(refit, len(incomplete), fitted_together(*basis.T.shape))
-        scores = found @ to_scores
-        return stack.answer(scores.astype(precision_of(values.dtype), copy=False), self.names)
+        return (found @ to_scores).astype(precision_of(samples.dtype), copy=False)
 
-    @or_one_row
-    def inverse_transform(self, scores: Any) -> Any:
-        """(n, *shape[1:]) the samples that have these scores."""
-        stack = score_stack(scores, self.explained.shape, self.names)
-        check_finite(stack.values, INFINITY_CURE, allow_missing=True)
-        samples = product(stack.values, self.components.reshape(len(self.names), -1))
-        return stack.answer(samples.reshape(len(samples), *self.shape[1:]), self.columns)
-
-    def check_loaded(self) -> None:
-        check_floats(*((factor, (len(factor), factor.shape[1])) for factor in self.factors))
-        check_floats((self.explained, self.scores.shape[1:]))
-        if len(self.factors) < 2:
-            raise ValueError("a tensor of one axis")
-        check_columns(self.columns, self.shape[1:])
+    def _samples_of(self, scores: Array) -> Array:
+        check_finite(scores, INFINITY_CURE, allow_missing=True)
+        samples = thin_product(scores, self.components.reshape(self.k, -1))
+        return samples.reshape(len(samples), *self._sample_shape)
 
     @cached_property
     def _basis(self) -> tuple[Array, Array]:

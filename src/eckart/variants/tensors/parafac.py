@@ -2,16 +2,16 @@
 
 import math
 import warnings
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import check_count, warn_unconverged
+from eckart.messages import counted
 from eckart.numerics.signs import signs
-from eckart.results.decomposition import solver_notes
-from eckart.results.result import Summary, check_floats
+from eckart.results.result import Summary
+from eckart.schema import record
 from eckart.system.memory import require_memory
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.tensors.multiway import MultiwayModel, read_tensor
@@ -22,7 +22,7 @@ from eckart.variants.tensors.products import khatri_rao
 LOW_CONSISTENCY = 50.0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class ParafacModel(MultiwayModel):
     """A sum of terms, each a weight times the outer product of one unit column of each factor.
 
@@ -35,7 +35,8 @@ class ParafacModel(MultiwayModel):
 
     kind: ClassVar[str] = "parafac"
 
-    weights: Array
+    factors: list[Annotated[Array, "_ k"]]
+    weights: Annotated[Array, "k"]
     core_consistency: float
     degenerate: bool
 
@@ -53,14 +54,9 @@ class ParafacModel(MultiwayModel):
             notes[0] += " That is low: the rank may be too high, or the data may suit tucker."
         if self.degenerate:
             notes.append("The fit is degenerate: large terms cancel, and mean nothing one by one.")
-        notes += solver_notes(self.solver, self.converged)
-        title = self._title(f"PARAFAC model of rank {len(self.weights)}")
+        notes += self._closing_notes()
+        title = self._title(f"PARAFAC model of rank {self.k}")
         return Summary(title, [self._grid(self.weights)], notes)
-
-    def check_loaded(self) -> None:
-        (rank,) = {factor.shape[1] for factor in self.factors}
-        check_floats((self.weights, (rank,)))
-        super().check_loaded()
 
 
 def parafac(tensor: Any, rank: int) -> ParafacModel:
@@ -96,7 +92,7 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
         explained=fit * _added_shares(weights, factors),
         n_missing=data.holes.size,
         columns=data.columns,
-        solver=f"alternating least squares, best of {starts} start{'s' * (starts > 1)}",
+        solver=f"alternating least squares, best of {counted(starts, 'start')}",
         converged=found.converged and not degenerate,
         weights=weights * data.unit,
         core_consistency=consistency,

@@ -12,7 +12,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.numerics.anderson import guarded
 from eckart.variants.tensors.multiway import Observed
-from eckart.variants.tensors.products import khatri_rao, multiplied, product, squared_norm
+from eckart.variants.tensors.products import khatri_rao, multiplied, squared_norm, thin_product
 
 # A loss under this share of the total is lost in the cancellation of its usual formula.
 SMALL_LOSS = 1e-5
@@ -25,7 +25,7 @@ CANCELLING_RATIO = 20.0
 def to_tensor(factors: list[Array]) -> Array:
     shape = tuple(map(len, factors))
     cut = _middle(shape)
-    return product(khatri_rao(factors[:cut]), khatri_rao(factors[cut:]).T).reshape(shape)
+    return thin_product(khatri_rao(factors[:cut]), khatri_rao(factors[cut:]).T).reshape(shape)
 
 
 def unit_columns(matrix: Array) -> tuple[Array, Array]:
@@ -92,7 +92,7 @@ def _contractions(tensor: Array, factors: list[Array]) -> Iterator[tuple[int, Ar
     matrix = tensor.reshape(math.prod(tensor.shape[:cut]), -1)
     first, second = range(cut), range(cut, tensor.ndim)
     for own, others, lines in ((first, second, matrix), (second, first, matrix.T)):
-        half = product(lines, khatri_rao([factors[axis] for axis in others]))
+        half = thin_product(lines, khatri_rao([factors[axis] for axis in others]))
         half = half.reshape(*tensor.shape[own.start : own.stop], -1)
         for axis in own:
             operands = [item for a in own if a != axis for item in (factors[a], [a, rank_axis])]

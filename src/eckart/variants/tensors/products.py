@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import is_whole
+from eckart.messages import argument
 from eckart.system.threads import map_blocks, map_ranges
 
 # BLAS multiplies up to so many operations without first packing its factors.
@@ -16,7 +17,7 @@ UNPACKED_OPERATIONS = 2**19
 # Fewer than this are done before a thread has woken.
 THREADED_OPERATIONS = 2**22
 # Sums of squares between this and its reciprocal survive any product of factors.
-SAFE_SQUARES = 1e60
+SAFE_TENSOR_SQUARES = 1e60
 
 
 def checked_ranks(ranks: Any, sizes: Sequence[int]) -> tuple[int, ...]:
@@ -29,8 +30,8 @@ def checked_ranks(ranks: Any, sizes: Sequence[int]) -> tuple[int, ...]:
     if whole and len(counts) == len(sizes) and all(map(int.__ge__, sizes, map(int, counts))):
         return tuple(map(int, counts))
     raise ValueError(
-        f"ranks cannot be {ranks!r}: give a whole number for each of the {len(sizes)} axes, "
-        f"from 1 to its size in {tuple(sizes)}"
+        f"{argument('ranks')} cannot be {ranks!r}: give a whole number for each of the "
+        f"{len(sizes)} axes, from 1 to its size in {tuple(sizes)}"
     )
 
 
@@ -41,14 +42,14 @@ def squared_norm(array: Array) -> float:
 
 def in_safe_units(array: Array, squares: float) -> tuple[Array, float, float]:
     """A finite array with this sum of squares as (quotient, its sum of squares, divisor)."""
-    if 1 / SAFE_SQUARES < squares < SAFE_SQUARES:
+    if 1 / SAFE_TENSOR_SQUARES < squares < SAFE_TENSOR_SQUARES:
         return array, squares, 1.0
     unit = float(max(array.max(), -array.min())) or 1.0
     quotient = array / unit
     return quotient, squared_norm(quotient), unit
 
 
-def product(left: Array, right: Array) -> Array:
+def thin_product(left: Array, right: Array) -> Array:
     """left @ right on our threads, for a large `left` of either layout and a thin `right`."""
     right, operations = np.ascontiguousarray(right), left.size * right.shape[1]
     if operations <= UNPACKED_OPERATIONS:
@@ -63,7 +64,7 @@ def mode_product(tensor: Array, matrix: Array, axis: int) -> Array:
     before, size, after = tensor.shape[:axis], tensor.shape[axis], tensor.shape[axis + 1 :]
     shape, operations = (*before, matrix.shape[1], *after), tensor.size * matrix.shape[1]
     if math.prod(after) == 1:
-        return product(tensor.reshape(-1, size), matrix).reshape(shape)
+        return thin_product(tensor.reshape(-1, size), matrix).reshape(shape)
     slabs, left = tensor.reshape(math.prod(before), size, -1), np.ascontiguousarray(matrix.T)
     if operations <= UNPACKED_OPERATIONS:
         return (left @ slabs).reshape(shape)

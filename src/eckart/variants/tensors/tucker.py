@@ -1,17 +1,17 @@
 """The Tucker decomposition: principal components along every axis of a tensor."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import warn_unconverged
+from eckart.messages import counted
 from eckart.numerics.signs import signs
-from eckart.results.decomposition import solver_notes
-from eckart.results.result import Summary, check_floats
+from eckart.results.result import Summary
+from eckart.schema import record
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.tensors.imputing import imputed_subspaces
 from eckart.variants.tensors.multiway import MultiwayModel, read_tensor
@@ -19,7 +19,7 @@ from eckart.variants.tensors.products import checked_ranks, multiplied, squared_
 from eckart.variants.tensors.subspaces import best_subspaces
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class TuckerModel(MultiwayModel):
     """A small core, multiplied along each axis by a factor with orthonormal columns.
 
@@ -29,7 +29,7 @@ class TuckerModel(MultiwayModel):
 
     kind: ClassVar[str] = "tucker"
 
-    core: Array
+    core: Annotated[Array, "k ..."]
 
     @property
     def ranks(self) -> tuple[int, ...]:
@@ -47,11 +47,12 @@ class TuckerModel(MultiwayModel):
 
     def summary(self) -> Summary:
         title = self._title(f"Tucker model with ranks {', '.join(map(str, self.ranks))}")
-        return Summary(title, [self._grid(self._sizes)], solver_notes(self.solver, self.converged))
+        return Summary(title, [self._grid(self._sizes)], self._closing_notes())
 
     def check_loaded(self) -> None:
-        check_floats((self.core, tuple(factor.shape[1] for factor in self.factors)))
         super().check_loaded()
+        if self.ranks != tuple(factor.shape[1] for factor in self.factors):
+            raise ValueError("a core that does not match the factors")
 
     @property
     def _sizes(self) -> Array:
@@ -83,7 +84,7 @@ def tucker(tensor: Any, ranks: int | Sequence[int]) -> TuckerModel:
         explained=squares / (squares.sum() or 1) * (kept / (data.total or 1)),
         n_missing=data.holes.size,
         columns=data.columns,
-        solver=f"{route}, {found.sweeps:,} sweep{'s' * (found.sweeps > 1)}",
+        solver=f"{route}, {counted(found.sweeps, 'sweep')}",
         converged=found.converged,
         core=found.core * reduce(np.multiply.outer, flips) * data.unit,
     )

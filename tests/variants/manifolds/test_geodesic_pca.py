@@ -235,7 +235,7 @@ def test_blocks_saving_and_single_points(name, tmp_path, monkeypatch):
     points.setflags(write=False)
     whole = eckart.geodesic_pca(points, 2, manifold=name)
     monkeypatch.setattr(type(MANIFOLDS[name]), "few_values", 10)
-    monkeypatch.setattr(frechet, "BLOCK_VALUES", 100)
+    monkeypatch.setattr(frechet, "POINT_VALUES", 100)
     eckart.geodesic_pca(np.asfortranarray(points), 2, manifold=name).save(tmp_path / "model.npz")
     loaded = eckart.load(tmp_path / "model.npz")
     assert_allclose(abs(loaded.transform(points)), abs(whole.transform(points)), atol=1e-6)

@@ -1,0 +1,137 @@
+"""What the results of the variants share."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.checks import Missing
+from eckart.messages import Remark
+from eckart.names import Names
+from eckart.results.decomposition import Decomposition, Fit, FromModel, OnModel
+from eckart.results.model import Model
+from eckart.results.projection import Inputs, Projection
+from eckart.schema import positive, record
+from eckart.sources.block import Block
+from eckart.steps.step import Steps
+
+if TYPE_CHECKING:
+    from eckart.present.views.components import Components
+
+NOT_CONVERGED = "The fit did not converge, so the result is approximate."
+
+
+@record
+class Variant(Fit):
+    """The result of any variant.
+
+    Attributes:
+        solver: which route ran.
+        fit_remarks: the `remarks` that cannot be told from the other fields.
+    """
+
+    solver: str
+    converged: bool
+    fit_remarks: tuple[Remark, ...] = ()
+
+    if TYPE_CHECKING:
+
+        @property
+        def explained(self) -> Array: ...
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        if self.converged:
+            return self.fit_remarks
+        return (*self.fit_remarks, Remark("not-converged", NOT_CONVERGED, names=(self.kind,)))
+
+    @property
+    def _shown(self) -> "Components":
+        """What the plots are told of the components."""
+        from eckart.present.views.components import Components
+
+        return Components(names=self.names, explained=self.explained, columns=self.columns)
+
+    def _closing_notes(self) -> list[str]:
+        return [*self.remarks, f"Solver: {self.solver}."]
+
+
+@record
+class LinearVariant(Variant, OnModel, Decomposition):  # type: ignore[override]
+    """A variant whose components weigh the columns. These members are described by `Model`."""
+
+    model: Annotated[Model, "k p"]
+
+    deviations = FromModel[Array]()
+    loadings = FromModel[Array]()
+    unexplained = FromModel[float]()
+    total_deviation = FromModel[float]()
+    noise_deviation = FromModel[float]()
+    mean = FromModel[Array]()
+    scale = FromModel[Array]()
+    std = FromModel[Array]()
+    weight = FromModel[float]()
+    ddof = FromModel[float]()
+    centred = FromModel[bool]()
+    scaled = FromModel[bool]()
+    whiten = FromModel[bool]()
+    missing = FromModel[Missing]()
+    steps = FromModel[Steps]()
+    inputs = FromModel[Inputs]()
+    fill = FromModel[Callable[[Any], Any]]()
+    reconstruction_error = FromModel[Callable[[Any], Array]]()
+    scores_of = FromModel[Any]()
+    rows_of = FromModel[Any]()
+
+
+@record
+class NonlinearVariant(Variant, Decomposition):
+    """A variant whose scores are a curved function of the standardised rows.
+
+    Attributes:
+        mean, scale: (p,) the columns' means, and their divisors: ones unless `scaled`.
+        filler: with missing="fit", the plain PCA that fills missing cells.
+        steps, input_columns, n_inputs: as for `Model`.
+    """
+
+    explained: Annotated[Array, "k"]
+    mean: Annotated[Array, "p"]
+    scale: Annotated[Array, "p", positive]
+    scaled: bool
+    columns: Annotated[Names | None, "p"]
+    n_rows: int
+    missing: Missing
+    filler: Annotated[Model | None, "p"]
+    steps: Steps = ()
+    input_columns: Names | None = None
+    n_inputs: int | None = None
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        if self.n_inputs is None:
+            return Inputs(self.columns, len(self.mean))
+        return Inputs(self.input_columns, self.n_inputs)
+
+    def check_loaded(self) -> None:
+        if self.missing == "fit" and self.filler is None:
+            raise ValueError("nothing to fill missing cells with")
+
+    def _standardising(self, mean: Array, scale: Array | None) -> Projection:
+        """The map to standardised rows and back. It has no components to project on."""
+        return Projection(
+            np.empty((0, len(mean))),
+            mean,
+            scale=scale,
+            missing=self.missing,
+            fill=None if self.filler is None else self.filler.fill,
+            steps=self.steps,
+        )
+
+
+def map_standardised(work: Callable[[Array], Array], projection: Projection, block: Block) -> Array:
+    """`work` on a block's standardised rows, a part at a time, so that no large copy is made."""
+    block.check_cells(allow_missing=projection.missing != "refuse")
+    parts = block.parts(block.n_columns) if block.n_rows else [block]
+    return np.concatenate([work(projection.standardised(part)) for part in parts])
