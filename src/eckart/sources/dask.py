@@ -32,7 +32,8 @@ TYPICAL_DENSITY = 0.05
 
 def open_dask(data: Any, wanted: Names | None) -> Source:
     """A Dask array or frame as a source. Nothing is computed yet."""
-    if hasattr(data, "chunks"):
+    # A frame's columns are attributes too, so only its type can tell.
+    if hasattr(type(data), "chunks"):
         return ArrayChunks(data)
     check_shape((0,) if data.ndim == 1 else (0, len(data.columns)))
     return FrameChunks(data, wanted)
@@ -206,7 +207,7 @@ def _as_scipy(chunk: Any) -> Any:
 
 
 def _block(chunk: Any, columns: Names | None) -> Block:
-    block = open_block(_as_scipy(chunk) if hasattr(chunk, "tocsr") else chunk, columns)
+    block = open_block(_as_scipy(chunk) if hasattr(type(chunk), "tocsr") else chunk, columns)
     block.columns = columns
     return block
 

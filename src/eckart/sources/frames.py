@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from eckart.arrays import Array
+from eckart.arrays import FLOAT32, FLOAT64, Array
 from eckart.labels import RowLabels
+from eckart.messages import at_row
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
 from eckart.sources.block import OutputWrapper
@@ -44,7 +45,7 @@ def text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
     found = {}
     for name, column in zip(headings, frame.iter_columns(), strict=True):
         # Codes such as "007" are text, and stay so.
-        if not _holds_numbers(column, _is_number):
+        if not (_holds_numbers(column, _is_number) or _holds_vectors(column)):
             found[name] = np.fromiter(column.to_list(), object, len(column))
             found[name][column.is_null().to_numpy()] = None
     return headings, found
@@ -54,8 +55,8 @@ class _Numbers:
     """The wanted columns of a frame, checked to hold numbers."""
 
     def __init__(self, data: Any, wanted: Names | None) -> None:
-        self.index = data.index if hasattr(data, "iloc") else None
-        self.labels = None if self.index is None else RowLabels.of(self.index)
+        self.index = data.index if hasattr(type(data), "iloc") else None
+        self.labels = row_labels(data)
         if self.index is None:
             data, self.columns = _neutral(data)
         else:
@@ -63,6 +64,11 @@ class _Numbers:
         if len(set(self.columns)) < len(self.columns):
             twice = next(name for name, count in Counter(self.columns).items() if count > 1)
             raise ValueError(f"two columns are named {twice!r}: give each its own name")
+        self.spread = None
+        if _plain_type(data) is None and (spread := _spread_vectors(data, self.columns, wanted)):
+            self.frame, (self.spread, self.columns) = data, spread
+            self.shape = self.spread.shape
+            return
         if wanted is not None and wanted != self.columns:
             data = getattr(data, "iloc", data)[:, positions_of(wanted, self.columns)]
             self.columns = wanted
@@ -78,6 +84,8 @@ class _Numbers:
                 self.frame = self.frame.to_native()
 
     def values(self, part: slice | None = None) -> Array:
+        if self.spread is not None:
+            return self.spread[part or slice(None)]
         frame = self.frame if part is None else getattr(self.frame, "iloc", self.frame)[part]
         if self.index is None:
             return frame.to_numpy()
@@ -103,6 +111,81 @@ class _Numbers:
         return as_frame
 
 
+def row_labels(data: Any) -> RowLabels | None:
+    """A pandas frame's index, or the one that an Arrow table kept from a pandas frame."""
+    if hasattr(type(data), "iloc"):
+        return RowLabels.of(data.index)
+    if not (names := _stored_index(data)):
+        return None
+    return RowLabels(
+        columns=tuple(np.asarray(data[name]) for name in names),
+        headings=tuple("" if name.startswith("__index_level_") else name for name in names),
+    )
+
+
+def _stored_index(data: Any) -> list[str]:
+    if not type(data).__module__.startswith("pyarrow"):
+        return []
+    from eckart.files.readers.arrow import pandas_index
+
+    return [name for name in pandas_index(data.schema) if name in data.schema.names]
+
+
+def _spread_vectors(data: Any, headings: Names, wanted: Names | None) -> tuple[Array, Names] | None:
+    """The numbers of a frame that has a column of vectors, whose items are columns of their own.
+
+    They are named as in a Parquet file: emb_0, emb_1, and so on. None for any other frame.
+    """
+    frame = _neutral(data)[0]
+    if not (
+        vectors := [j for j, column in enumerate(frame.iter_columns()) if _holds_vectors(column)]
+    ):
+        return None
+    asked = (
+        None
+        if wanted is None
+        else {part for name in map(str, wanted) for part in (name, name.rpartition("_")[0])}
+    )
+    parts, names = [], []
+    for j, heading in enumerate(headings):
+        if asked is not None and str(heading) not in asked:
+            continue
+        if j in vectors:
+            parts.append(_vector_rows(frame[:, j].to_arrow(), str(heading)))
+            names += [f"{heading}_{item}" for item in range(parts[-1].shape[1])]
+        else:
+            parts.append(_numeric(frame[:, [j]], (heading,)).to_numpy())
+            names.append(heading)
+    positions = positions_of(wanted or tuple(names), tuple(names))
+    values = parts[0] if len(parts) == 1 else np.hstack(parts)
+    in_order = positions == list(range(len(names)))
+    return values if in_order else values[:, positions], wanted or tuple(names)
+
+
+def _holds_vectors(column: Any) -> bool:
+    import narwhals.stable.v2 as nw
+
+    if column.dtype in (nw.List, nw.Array):
+        return column.dtype.inner.is_numeric()
+    if column.dtype != nw.Object:
+        return False
+    first = np.asarray(column.drop_nulls()[:1].to_list(), object)
+    return first.ndim == 2 and first.size > 0 and all(map(_is_number, first[0]))
+
+
+def _vector_rows(lists: Any, heading: str) -> Array:
+    import pyarrow as pa
+
+    from eckart.files.readers import arrow
+
+    width = next((len(cell) for cell in lists if cell.is_valid), 0)
+    dtype = FLOAT32 if arrow.is_single(lists.type) else FLOAT64
+    try:
+        return arrow.list_block(pa.record_batch([lists], [heading]), heading, width, dtype)
+    except arrow.BadCell as bad:
+        raise ValueError(f"column {heading!r}, {at_row(bad.row)}: {bad.fault}") from None
+
+
 def _plain_type(data: Any) -> np.dtype[Any] | None:
     """The common type of a pandas frame of plain numbers, which pandas hands over at once."""
     if not hasattr(data, "iloc"):
@@ -123,6 +206,8 @@ def _neutral(data: Any) -> tuple[Any, Names]:
         data = nw.from_arrow(data, backend="pyarrow")
     frame = nw.from_native(data)
     frame = frame.collect() if isinstance(frame, nw.LazyFrame) else frame
+    if index := _stored_index(frame.to_native()):
+        frame = frame.drop(index)
     return frame, tuple(frame.columns)
 
 

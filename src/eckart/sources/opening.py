@@ -1,14 +1,14 @@
 """From whatever the user passed to a source. No library is imported to recognise its types."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, precision_of
+from eckart.arrays import FLOAT32, FLOAT64, Array, precision_of
 from eckart.files.table import Table
 from eckart.labels import RowLabels
 from eckart.messages import at_row
@@ -24,6 +24,8 @@ from eckart.system.memory import ALWAYS_THERE, require_memory
 S = TypeVar("S", bound=Source)
 
 FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
+# What `dtype.isbuiltin` is for a type that another library has added to NumPy.
+USER_DEFINED = 2
 DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
 
 
@@ -50,6 +52,8 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
         return open_frame(data, wanted)
     if libraries & {"h5py", "zarr"} or isinstance(data, np.memmap):
         return _open_stored(data)
+    if hasattr(type(data), "__arrow_c_stream__") and not hasattr(type(data), "__array__"):
+        return _open_arrow_stream(data, wanted)
     if _is_batches(data):
         return _open_batches(data, wanted)
     return open_block(data, wanted)
@@ -117,6 +121,9 @@ def numbers(data: Any) -> Array:
     if type(data) is not np.ndarray:
         data = _unmasked(data)
     check_shape(data.shape)
+    if data.dtype.isbuiltin == USER_DEFINED and np.can_cast(data.dtype, FLOAT32):
+        # bfloat16 and its kin.
+        data = data.astype(FLOAT32)
     if data.dtype.kind in "fiub":
         return data if data.dtype.itemsize <= 8 else data.astype(FLOAT64)
     if data.dtype.kind == "c":
@@ -137,7 +144,11 @@ def _unmasked(data: Any) -> Array:
     if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and data.mask.any():
         return np.where(data.mask, precision_of(data.dtype).type(np.nan), data.data)
     try:
-        return np.asarray(data)
+        array = np.asarray(data)
+        is_column_of_vectors = (
+            array.dtype == object and array.ndim == 1 and np.ndim(array[:1].tolist()) == 2
+        )
+        return np.stack(array.tolist()) if is_column_of_vectors else array
     except ValueError:
         raise ValueError("the rows differ in length: give every row the same columns") from None
 
@@ -171,8 +182,9 @@ def is_frame(data: Any) -> bool:
 
 
 def _is_batches(data: Any) -> bool:
-    if isinstance(data, list | tuple):
-        return bool(data) and len(getattr(data[0], "shape", ())) == 2
+    if isinstance(data, Sequence):
+        first = data[0] if len(data) else None
+        return isinstance(first, Source) or len(getattr(first, "shape", ())) == 2
     if hasattr(data, "shape") or hasattr(data, "__array__") or isinstance(data, dict):
         return False
     return callable(data) or isinstance(data, Iterable)
@@ -191,11 +203,42 @@ def _open_batches(data: Any, wanted: Names | None) -> Batches:
     def read() -> Iterator[Block]:
         columns = wanted
         for batch in data() if callable(data) else data:
-            block = open_block(batch, columns)
-            columns = columns or block.columns
-            yield block
+            for block in _blocks_of(batch, columns):
+                columns = columns or block.columns
+                yield block
 
-    if isinstance(data, list | tuple):
-        n_rows = sum(batch.shape[0] for batch in data)
+    if isinstance(data, Sequence):
+        counts = [item.n_rows if isinstance(item, Source) else item.shape[0] for item in data]
+        n_rows = None if None in counts else sum(cast(list[int], counts))
         return Batches(read, lambda results, _: list(results), n_rows=n_rows, read_cost=0)
     return Batches(read, lazily, rereadable=not isinstance(data, Iterator))
+
+
+def _blocks_of(batch: Any, wanted: Names | None) -> Iterable[Block]:
+    if isinstance(batch, list | tuple) and batch and getattr(batch[0], "ndim", 0) == 2:
+        # A PyTorch loader gives [rows] or [rows, targets].
+        if any(getattr(item, "ndim", 1) > 1 for item in batch[1:]):
+            raise ValueError("each batch holds several matrices: give batches of the rows alone")
+        batch = batch[0]
+    if isinstance(batch, Source) or "anndata" in _libraries_of(batch):
+        source = open_source(batch, wanted)
+        return (
+            source.blocks()
+            if isinstance(source, Batches)
+            else [source if isinstance(source, Block) else in_memory(source)]
+        )
+    return [open_block(batch, wanted)]
+
+
+def _open_arrow_stream(data: Any, wanted: Names | None) -> Batches:
+    """A query, such as DuckDB's, is run again for each pass. A reader can be read only once."""
+    import pyarrow as pa
+
+    def read() -> Iterator[Block]:
+        return (frame_block(batch, wanted) for batch in pa.RecordBatchReader.from_stream(data))
+
+    return Batches(
+        read,
+        lambda results, _: pa.concat_tables(results),
+        rereadable=not isinstance(data, pa.RecordBatchReader | Iterator),
+    )
