@@ -15,7 +15,8 @@ from eckart.checks import check_choice, check_not_negative
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.results.projection import Inputs
 from eckart.sources.block import PART_VALUES, Block
-from eckart.sources.opening import in_memory, open_block, open_source
+from eckart.sources.containers import open_block
+from eckart.sources.opening import in_memory, open_source
 from eckart.system.memory import require_memory
 from eckart.variants.kernel.fit import kernel_pca
 from eckart.variants.kernel.matrix import map_strips

@@ -17,9 +17,9 @@ from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
 from eckart.sources.block import Block
+from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape
-from eckart.sources.opening import numbers
 from eckart.sources.source import Source
 from eckart.sources.sparse import Sparse
 from eckart.system.extras import require

@@ -12,10 +12,10 @@ from eckart.arrays import Array, precision_of
 from eckart.checks import wrong_weight_count
 from eckart.names import Names, positions_of
 from eckart.sources.block import Block
+from eckart.sources.containers import open_block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import BadCellError, check_shape, complex_data, no_rows
 from eckart.sources.frames import frame_block
-from eckart.sources.opening import open_block
 from eckart.sources.source import Costs, RowMap, Source, T
 
 # How many answers one task adds up.

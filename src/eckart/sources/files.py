@@ -21,9 +21,9 @@ from eckart.messages import Remark, log
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.batches import BLOCK_VALUES
 from eckart.sources.block import Block
+from eckart.sources.containers import numbers, table_block
 from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
-from eckart.sources.opening import numbers, table_block
 from eckart.sources.source import Source
 from eckart.system.memory import fits
 

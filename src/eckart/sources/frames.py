@@ -146,7 +146,8 @@ def _spread_vectors(data: Any, headings: Names, wanted: Names | None) -> tuple[A
         if wanted is None
         else {part for name in map(str, wanted) for part in (name, name.rpartition("_")[0])}
     )
-    parts, names = [], []
+    parts: list[Array] = []
+    names: list[Hashable] = []
     for j, heading in enumerate(headings):
         if asked is not None and str(heading) not in asked:
             continue

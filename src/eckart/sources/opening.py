@@ -1,32 +1,21 @@
-"""From whatever the user passed to a source. No library is imported to recognise its types."""
+"""From whatever the user passed to a source."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from operator import methodcaller
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
-from eckart.arrays import FLOAT32, FLOAT64, Array, precision_of
-from eckart.files.table import Table
 from eckart.labels import RowLabels
-from eckart.messages import at_row
-from eckart.names import Names, column_names, positions_of
+from eckart.names import Names
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
+from eckart.sources.containers import is_frame, libraries_of, numbers, open_block, with_columns
 from eckart.sources.dense import Dense
-from eckart.sources.errors import check_shape, complex_data
+from eckart.sources.errors import check_shape
 from eckart.sources.frames import frame_block, open_frame
 from eckart.sources.source import Source
 from eckart.system.memory import ALWAYS_THERE, require_memory
-
-S = TypeVar("S", bound=Source)
-
-FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
-# What `dtype.isbuiltin` is for a type that another library has added to NumPy.
-USER_DEFINED = 2
-DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
 
 
 def open_source(data: Any, wanted: Names | None = None) -> Source:
@@ -34,12 +23,12 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if type(data) is np.ndarray:
         return Dense(numbers(data))
     if isinstance(data, Source):
-        return _with_columns(data, wanted)
+        return with_columns(data, wanted)
     if isinstance(data, str | os.PathLike):
         from eckart.sources.files import open_file
 
         return open_file(data, wanted)
-    libraries = _libraries_of(data)
+    libraries = libraries_of(data)
     if libraries & {"dask", "dask_expr"}:
         from eckart.sources.dask import open_dask
 
@@ -59,26 +48,6 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     return open_block(data, wanted)
 
 
-def open_block(data: Any, wanted: Names | None = None) -> Block:
-    """Data that lies in memory, or one batch of data that does not."""
-    libraries = _libraries_of(data)
-    if isinstance(data, Block):
-        return _with_columns(data, wanted)
-    if isinstance(data, Table):
-        return table_block(data, wanted)
-    if is_frame(data):
-        return frame_block(data, wanted)
-    if "scipy" in libraries and hasattr(data, "tocsr"):
-        from eckart.sources.sparse import Sparse
-
-        return Sparse.of(data)
-    if libraries & DEVICE_LIBRARIES:
-        from eckart.sources.device import open_device
-
-        return open_device(data)
-    return Dense(numbers(data))
-
-
 def in_memory(data: Any, wanted: Names | None = None) -> Dense:
     """Any kind of data as one dense block, for the methods that need all of it at hand.
 
@@ -96,89 +65,6 @@ def in_memory(data: Any, wanted: Names | None = None) -> Dense:
     values, labels = zip(*parts, strict=True)
     joined = None if labels[0] is None else RowLabels.joined(labels)
     return Dense(np.concatenate(values), None, source.columns, joined)
-
-
-def table_block(table: Table, wanted: Names | None = None) -> Dense:
-    values, columns = table.values, table.columns
-
-    def as_table(rows: Array, names: Names | None) -> Table:
-        headings = tuple(map(str, column_names(names, rows.shape[1])))
-        return replace(table, values=rows, columns=headings, is_matrix=False, remarks=())
-
-    if wanted is not None and wanted != columns:
-        return Dense(
-            values[:, positions_of(wanted, columns)], None, wanted, table.row_labels, as_table
-        )
-    block = Dense(numbers(values), None, columns, table.row_labels, as_table)
-    block.is_matrix = table.is_matrix
-    return block
-
-
-def numbers(data: Any) -> Array:
-    """A 2-D array of real numbers, with NaN in masked cells."""
-    if isinstance(data, dict):
-        raise ValueError("a dict is not a table: make a frame of it, with pandas.DataFrame(data)")
-    if type(data) is not np.ndarray:
-        data = _unmasked(data)
-    check_shape(data.shape)
-    if data.dtype.isbuiltin == USER_DEFINED and np.can_cast(data.dtype, FLOAT32):
-        # bfloat16 and its kin.
-        data = data.astype(FLOAT32)
-    if data.dtype.kind in "fiub":
-        return data if data.dtype.itemsize <= 8 else data.astype(FLOAT64)
-    if data.dtype.kind == "c":
-        raise complex_data()
-    if data.dtype.kind in "mMV":
-        raise ValueError(f"the data holds {data.dtype} values, not numbers: convert them first")
-    try:
-        return data.astype(FLOAT64)
-    except ValueError:
-        (row, column), cell = next(item for item in np.ndenumerate(data) if _is_text(item[1]))
-        raise ValueError(
-            f"column {column} holds the text {str(cell)!r} {at_row(row)}, not a number: "
-            "leave the column out, or convert it to numbers"
-        ) from None
-
-
-def _unmasked(data: Any) -> Array:
-    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and data.mask.any():
-        return np.where(data.mask, precision_of(data.dtype).type(np.nan), data.data)
-    try:
-        array = np.asarray(data)
-        is_column_of_vectors = (
-            array.dtype == object and array.ndim == 1 and np.ndim(array[:1].tolist()) == 2
-        )
-        return np.stack(array.tolist()) if is_column_of_vectors else array
-    except ValueError:
-        raise ValueError("the rows differ in length: give every row the same columns") from None
-
-
-def _is_text(cell: Any) -> bool:
-    try:
-        np.array([cell], object).astype(FLOAT64).item()
-    except ValueError:
-        return True
-    return False
-
-
-def _with_columns(source: S, wanted: Names | None) -> S:
-    """An open source's wanted columns, in order, if it has names to match."""
-    if not (wanted and source.columns) or wanted == source.columns:
-        return source
-    positions = positions_of(wanted, source.columns)
-    if positions == list(range(source.n_columns)):
-        return source
-    return cast(S, source.mapped(methodcaller("select", positions)))
-
-
-def _libraries_of(data: Any) -> set[str]:
-    return {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
-
-
-def is_frame(data: Any) -> bool:
-    names = {kind.__name__ for kind in type(data).__mro__}
-    tabular = names & {"DataFrame", "LazyFrame", "Table", "RecordBatch"}
-    return bool(tabular and _libraries_of(data) & FRAME_LIBRARIES)
 
 
 def _is_batches(data: Any) -> bool:
@@ -220,7 +106,7 @@ def _blocks_of(batch: Any, wanted: Names | None) -> Iterable[Block]:
         if any(getattr(item, "ndim", 1) > 1 for item in batch[1:]):
             raise ValueError("each batch holds several matrices: give batches of the rows alone")
         batch = batch[0]
-    if isinstance(batch, Source) or "anndata" in _libraries_of(batch):
+    if isinstance(batch, Source) or "anndata" in libraries_of(batch):
         source = open_source(batch, wanted)
         return (
             source.blocks()

@@ -17,11 +17,12 @@ from eckart.messages import Remark, argument, at_row, quoted
 from eckart.names import Names, column_names, find_columns
 from eckart.remarks import named, remark
 from eckart.scatter import Moments
+from eckart.sources.containers import is_frame, table_block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows, no_rows_to_weigh
 from eckart.sources.frames import text_columns
 from eckart.sources.matrices import matrix_moments
-from eckart.sources.opening import in_memory, is_frame, table_block
+from eckart.sources.opening import in_memory
 from eckart.sources.selection import Selection, select_rows
 
 JUDGED_CELLS = 100

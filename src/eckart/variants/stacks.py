@@ -11,8 +11,9 @@ from eckart.names import Names
 from eckart.results.decomposition import or_one_row
 from eckart.results.projection import open_scores
 from eckart.schema import record
+from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
-from eckart.sources.opening import in_memory, numbers
+from eckart.sources.opening import in_memory
 from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
 from eckart.variants.results import Variant

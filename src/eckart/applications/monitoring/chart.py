@@ -10,9 +10,10 @@ from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import FLOAT64, Array
 from eckart.results.decomposition import as_rows
 from eckart.schema import record
+from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
-from eckart.sources.opening import in_memory, numbers
+from eckart.sources.opening import in_memory
 from eckart.steps.lags import lagged
 
 # A constant sensor has moved when it differs by more than a float32 copy of its value could.

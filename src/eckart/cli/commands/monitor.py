@@ -22,8 +22,8 @@ from eckart.files.writers.table import write_batches, write_table
 from eckart.loading import load
 from eckart.sources.batches import Batches
 from eckart.sources.block import Block
+from eckart.sources.containers import table_block
 from eckart.sources.files import open_file
-from eckart.sources.opening import table_block
 
 
 @click.command("monitor")

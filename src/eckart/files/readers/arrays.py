@@ -12,20 +12,11 @@ import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
-from eckart.files.formats import format_of
-from eckart.files.stored import damage_in, rereadable
+from eckart.files.stored import damage_in
 from eckart.files.table import native
 from eckart.system.memory import require_memory
 
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
-
-
-def array_format(path: PathLike) -> str | None:
-    """The name of a file's format, if it holds a bare matrix. A pipe is left unread."""
-    if path == "-" or not os.path.isfile(path):
-        return None
-    entry = format_of(rereadable(path))
-    return entry.name if entry.gives_source else None
 
 
 class NpyFile:
