@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from reference import expected
 
 from eckart.interpret import rotation
 from eckart.interpret.rotation import ROTATIONS, rotate
@@ -76,3 +77,11 @@ def test_says_when_it_has_not_converged(monkeypatch):
     monkeypatch.setattr(rotation, "MOST_STEPS", 2)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert not rotate(np.random.default_rng(0).standard_normal((20, 5))).converged
+
+
+@pytest.mark.parametrize("name", ["IDS_2", "WJIV_3_5", "DOSPERT"])
+def test_promax_like_spss_gives_its_numbers_in_its_order(name):
+    wanted = expected("spss27")[name]
+    found = rotate(np.array(wanted["paf"]), "promax", sign="sum", like="spss")
+    np.testing.assert_allclose(found.loadings, wanted["promax"], atol=0.0015)
+    np.testing.assert_allclose(found.phi, wanted["promax_phi"], atol=0.0015)

@@ -8,8 +8,6 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.decompose import K, Options, fit
 from eckart.messages import Remark
-from eckart.names import column_names
-from eckart.remarks import named, remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.solvers.choose_k.rules import count_by_rule
@@ -19,8 +17,13 @@ from eckart.system.memory import require_memory
 
 
 def constant_remarks(model: Model) -> list[Remark]:
-    constant = named(column_names(model.columns, len(model.std)), model.std == 0)
-    return [remark("constant", constant)] if constant else []
+    return list(spectrum_remarks(model))
+
+
+def spectrum_remarks(spectrum: Model) -> tuple[Remark, ...]:
+    """Those of a model's remarks that hold whichever components are kept, and that rows lack."""
+    codes = "constant", "cells-not-converged"
+    return tuple(remark for remark in spectrum.remarks if remark.code in codes)
 
 
 def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | None]:

@@ -30,7 +30,7 @@ Criterion: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 @dataclass(frozen=True, eq=False)
 class Rotation:
-    """Rotated loadings, in descending order of variance.
+    """Rotated loadings, in descending order of variance unless they follow SPSS's promax.
 
     Attributes:
         loadings: (p, k) the pattern: the unrotated loadings times `matrix`.
@@ -104,10 +104,15 @@ def score_coefficients(model: Model) -> Array:
 
 
 def rotate_model(
-    model: Model, method: str, normalize: bool, sign: SignRule, scores: Array | None = None
+    model: Model,
+    method: str,
+    normalize: bool,
+    sign: SignRule,
+    scores: Array | None = None,
+    like: str | None = None,
 ) -> RotatedComponents:
     count = np.count_nonzero(model.deviations)
-    found = rotate(model.loadings[:, :count], method, normalize=normalize, sign=sign)
+    found = rotate(model.loadings[:, :count], method, normalize=normalize, sign=sign, like=like)
     return RotatedComponents(
         **vars(found),
         normalized=normalize,
@@ -119,7 +124,12 @@ def rotate_model(
 
 
 def rotate(
-    loadings: Array, method: str = "varimax", *, normalize: bool = True, sign: SignRule = "max"
+    loadings: Array,
+    method: str = "varimax",
+    *,
+    normalize: bool = True,
+    sign: SignRule = "max",
+    like: str | None = None,
 ) -> Rotation:
     """Rotate loadings until they stop moving, from several seeded starts.
 
@@ -129,9 +139,16 @@ def rotate(
         normalize: give every variable the same weight (Kaiser normalisation). Without it, promax
             still starts from a normalised varimax, as R's does.
         sign: whether each rotated column's largest entry or its sum is positive.
+        like: "spss" for its promax, which normalises the target alone, and keeps the order and
+            the signs of varimax.
     """
     check_choice("rotation", method, ROTATIONS)
     loadings = np.asarray(loadings, FLOAT64)
+    if method == "promax" and like == "spss":
+        varimax = rotate(loadings, "varimax", normalize=normalize, sign=sign)
+        rows = _without_zero_rows(varimax.loadings / np.abs(loadings).max())
+        matrix = varimax.matrix @ _promax(rows, _unit_length(rows) if normalize else rows)
+        return _rotation(loadings, method, matrix, varimax.converged)
     matrix, converged = np.eye(loadings.shape[1]), True
     if len(matrix) > 1:
         matrix, converged = _best_matrix(loadings / np.abs(loadings).max(), method, normalize)
@@ -173,7 +190,9 @@ def _best_matrix(loadings: Array, method: str, normalize: bool) -> tuple[Array, 
         return np.linalg.inv(axes).T, converged
     criterion = partial(_orthomax, unit_rows if method == "promax" else rows, method != "quartimax")
     matrix, converged = _minimise(criterion, _nearest_orthogonal, rows.shape)
-    return (matrix @ _promax(rows @ matrix) if method == "promax" else matrix), converged
+    if method == "promax":
+        matrix = matrix @ _promax(rows @ matrix, rows @ matrix)
+    return matrix, converged
 
 
 def _orthomax(rows: Array, centred: bool, matrices: Array) -> tuple[Array, Array]:
@@ -197,9 +216,9 @@ def _quartimin(rows: Array, axes: Array) -> tuple[Array, Array]:
     return _inner(squares, elsewhere) / (4 * len(rows)), gradient - axes * along
 
 
-def _promax(varimax: Array) -> Array:
-    """The map that comes closest to a power of the loadings, scaled for axes of unit variance."""
-    target = varimax * np.abs(varimax) ** (PROMAX_POWER - 1)
+def _promax(varimax: Array, base: Array) -> Array:
+    """The map of `varimax` that comes closest to a power of `base`, for axes of unit variance."""
+    target = base * np.abs(base) ** (PROMAX_POWER - 1)
     matrix = np.linalg.lstsq(varimax, target / np.abs(target).max(axis=0))[0]
     return matrix * np.linalg.norm(np.linalg.inv(matrix), axis=1)
 
