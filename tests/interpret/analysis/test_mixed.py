@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from drawing import new_axes
 from numpy.testing import assert_allclose
 
 import eckart
@@ -87,3 +88,10 @@ def test_the_saved_model_scores_the_original_columns(frame, tmp_path):
     loaded = eckart.load(tmp_path / "mixed.npz")
     assert_allclose(loaded.transform(frame.iloc[:, ::-1]), mixed.scores)
     assert "3 numeric and 2 categorical columns" in repr(loaded)
+
+
+def test_the_saved_model_plots_the_original_columns(frame, tmp_path):
+    mixed = eckart.analyze(frame, 2, categorical=["flag", "level"])
+    mixed.save(tmp_path / "mixed.npz")
+    ax = eckart.load(tmp_path / "mixed.npz").plot.scores(frame, ax=new_axes())
+    assert_allclose(ax.collections[0].get_offsets(), mixed.scores)

@@ -6,7 +6,7 @@ categorical column then gives a component at most the variance that a standardis
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ from eckart.schema import record
 from eckart.sources.categories import Category
 from eckart.sources.dense import Dense
 from eckart.sources.tables import open_rows
+
+if TYPE_CHECKING:
+    from eckart.present.plots.components import ModelPlots
 
 
 class Links(NamedTuple):
@@ -113,9 +116,8 @@ class MixedModel(OnModel):
     categories: tuple[tuple[Hashable, tuple[Category, ...]], ...]
 
     @property
-    def plot(self) -> Any:
-        plots: Any = self.model.plot
-        return replace(plots, transform=self.transform)
+    def plot(self) -> "ModelPlots":
+        return replace(self.model.plot, transform=self.transform)
 
     def transform(self, data: Any) -> Any:
         """The scores of a table's rows, in the kind of container that they came in."""

@@ -14,16 +14,10 @@ from eckart.present.plots.labels import label_points
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import GREY, PALE, RED, axes_for, colour_of, draw_origin, set_titles
 from eckart.present.plots.variables import draw_arrows
-from eckart.present.views.components import Components
-from eckart.present.views.components import axis_titles as axis_titles
-from eckart.present.views.components import positions as positions
 from eckart.present.views.scores import Ellipse, ScoresView, fit_ellipse
 
 
-def draw_scores(view: Any, ax: Axes | None = None, **old: Any) -> Axes:
-    if not isinstance(view, ScoresView):
-        explained = old.pop("explained")
-        view = Components(names=old.pop("names"), explained=explained).scores_view(view, **old)
+def draw_scores(view: ScoresView, ax: Axes | None = None) -> Axes:
     x, y = view.points.T
     names = [] if view.labels is None else list(view.labels[view.named])
     ax = listing_axes(ax, names) if view.layout == "list" else axes_for(ax)

@@ -1,7 +1,5 @@
 """How the variance is shared among components."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
@@ -10,15 +8,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from eckart.arrays import Array
 from eckart.present.language import Wording
 from eckart.present.plots.style import BLUE, PALE, RED, add_legend, axes_for, set_titles
-from eckart.present.views.scree import ScreeView, scree_view
+from eckart.present.views.scree import ScreeView
 
 MOST_BARS = 40
 
 
-def draw_scree(view: Any, ax: Axes | None = None, **old: Any) -> Axes:
+def draw_scree(view: ScreeView, ax: Axes | None = None) -> Axes:
     """Each component's share of the variance as a bar, and their running sum as a line."""
-    if not isinstance(view, ScreeView):
-        view = scree_view(view, **old)
     ax, shares, kept, say = axes_for(ax, (6.4, 4.0)), view.shares, view.kept, view.say
     numbers, few = np.arange(1, len(shares) + 1), len(shares) <= MOST_BARS
     if few:
