@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from eckart.arrays import FLOAT32, Array
+from eckart.device_arrays import fetched
 from eckart.messages import argument, at_row, for_caller
 
 RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
@@ -88,7 +89,7 @@ def check_missing(missing: Any) -> None:
 
 def check_weights(weights: Any, *, all_rows: bool = True) -> Array:
     """The weights in float64. Those of one batch, unlike those of `all_rows`, may all be zero."""
-    weights = np.asarray(weights, np.float64)
+    weights = np.asarray(fetched(weights), np.float64)
     if weights.ndim != 1:
         raise ValueError(f"weights need one number for each row, not shape {weights.shape}")
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:

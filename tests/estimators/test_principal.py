@@ -1,4 +1,5 @@
 import inspect
+import os
 import pickle
 import subprocess
 import sys
@@ -150,3 +151,101 @@ def test_before_fitting_there_are_no_attributes():
     assert not hasattr(eckart.PCA(), "components_")
     with pytest.raises(NotFittedError):
         eckart.PCA().transform(np.eye(2))
+
+
+@pytest.mark.parametrize("shape", [(3000, 600), (1100, 1024)])
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_partial_fit_goes_on_whichever_route_is_the_fastest(shape, convert):
+    rng = np.random.default_rng(0)
+    data = rng.standard_normal(shape) * (rng.random(shape) < 0.05) / np.arange(1, shape[1] + 1)
+    fitted = eckart.PCA(2).fit(convert(data[:-50])).partial_fit(convert(data[-50:]))
+    expected = np.linalg.eigvalsh(np.cov(data.T))[:-3:-1]
+    assert_allclose(fitted.explained_variance_, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_whitening_follows_variances_that_are_set_or_changed_in_place(method):
+    data = graded(30, 4, 0.1)
+    theirs = decomposition.PCA(2, whiten=True).fit(data)
+    changed, assigned = (getattr(eckart.PCA(2, whiten=True), method)(data) for _ in range(2))
+    theirs.explained_variance_ += 1
+    changed.explained_variance_ += 1
+    assigned.explained_variance_ = theirs.explained_variance_
+    scores = theirs.transform(data)
+    for ours in changed, assigned:
+        assert_allclose(ours.transform(data), scores)
+        assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores))
+
+
+def test_whitening_variances_beyond_the_range_of_floats():
+    scores = eckart.PCA(2, whiten=True).fit_transform(graded(30, 4, 0.1) * 1e200)
+    assert_allclose(scores.std(axis=0, ddof=1), 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("PCA", {}), ("PCA", {"whiten": True}), ("SparsePCA", {})]
+)
+def test_an_estimator_rebuilt_from_stored_attributes(name, options):
+    data = datasets.load_iris().data
+    theirs, ours = (
+        getattr(decomposition, name)(2, **options).fit(data),
+        getattr(eckart, name)(**options),
+    )
+    for attribute in "components_", "mean_", "explained_variance_", "noise_variance_":
+        setattr(ours, attribute, getattr(theirs, attribute, None))
+    scores = theirs.transform(data)
+    assert_allclose(ours.transform(data), scores, atol=1e-10)
+    assert_allclose(ours.inverse_transform(scores), theirs.inverse_transform(scores))
+    assert list(ours.get_feature_names_out()) == list(theirs.get_feature_names_out())
+    if name == "PCA" and not options:
+        assert ours.score(data) == pytest.approx(theirs.score(data))
+        assert_allclose(ours.get_precision(), theirs.get_precision())
+    with pytest.raises(ValueError, match="expecting 4 features"):
+        ours.transform(data[:, :3])
+
+
+def test_without_centring_it_is_a_truncated_svd():
+    data = graded(60, 5, 0.1, offset=3)
+    ours, theirs = eckart.PCA(2, center=False), decomposition.TruncatedSVD(2, algorithm="arpack")
+    assert_allclose(ours.fit_transform(data), theirs.fit_transform(data), atol=1e-10)
+    assert_allclose(ours.singular_values_, theirs.singular_values_)
+    stream = eckart.PCA(2, center=False).partial_fit(data[:9]).partial_fit(data[9:])
+    assert_allclose(stream.components_, theirs.components_, atol=1e-10)
+    assert not stream.mean_.any()
+
+
+@pytest.mark.parametrize("solver", ["full", "covariance_eigh", "arpack"])
+@pytest.mark.parametrize("convert", [np.asarray, sparse.csr_array])
+def test_an_exact_solver_gives_exact_components(solver, convert):
+    rng = np.random.default_rng(0)
+    data = rng.random((1000, 300)) * (rng.random((1000, 300)) < 0.3) * rng.random(300)
+    expected = decomposition.PCA(2, svd_solver="full").fit(data).components_
+    found = eckart.PCA(2, svd_solver=solver).fit(convert(data)).components_
+    assert_allclose(found, expected, rtol=0, atol=1e-12)
+
+
+DISPATCHED = """
+import pickle
+import array_api_strict as strict, numpy as np, sklearn, eckart
+
+rows = np.random.default_rng(0).standard_normal((40, 5))
+array, plain = strict.asarray(rows, device=strict.Device("device1")), eckart.PCA(2, whiten=True)
+assert type(plain.fit(array).components_) is np.ndarray
+with sklearn.config_context(array_api_dispatch=True):
+    for method in "fit", "partial_fit":
+        fitted = pickle.loads(pickle.dumps(getattr(eckart.PCA(2, whiten=True), method)(array)))
+        for answer in [
+            lambda pca, x: pca.components_,
+            lambda pca, x: pca.explained_variance_,
+            lambda pca, x: pca.get_precision(),
+            lambda pca, x: pca.score_samples(x),
+            lambda pca, x: pca.inverse_transform(pca.transform(x)),
+        ]:
+            assert answer(fitted, array).device == array.device
+            assert np.allclose(np.from_dlpack(answer(fitted, array)), answer(plain, rows))
+"""
+
+
+def test_attributes_follow_the_data_under_array_api_dispatch():
+    variables = os.environ | {"SCIPY_ARRAY_API": "1"}
+    subprocess.run([sys.executable, "-c", DISPATCHED], env=variables, check=True)

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from eckart.estimators.inputs import matches_by_label, read
 from eckart.results.projection import Inputs, open_matching
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
@@ -15,7 +16,8 @@ from eckart.sources.source import RowMap, Source
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A transformer with `n_components_` outputs, whose input is read by eckart itself.
 
-    Its two maps are those of the result in `model_`, unless a subclass gives its own.
+    Its two maps are those of the result in `model_`, unless a subclass gives its own. One that maps
+    by `components_` and `mean_` works from those alone, since programs store and set them.
     """
 
     model_: Any
@@ -38,7 +40,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_components_
+        components = getattr(self, "components_", None)
+        return self.n_components_ if components is None else components.shape[0]
 
     def _scores_of(self, block: Block) -> Any:
         return self.model_.scores_of(block)
@@ -47,24 +50,39 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.model_.rows_of(scores)
 
     def _remember(self, inputs: Inputs) -> None:
-        self._columns, self.n_features_in_ = inputs
-        if inputs.columns is not None and all(isinstance(name, str) for name in inputs.columns):
-            self.feature_names_in_ = np.array(inputs.columns, object)
+        columns, self.n_features_in_ = inputs
+        self._columns = columns
+        if columns is not None and all(isinstance(name, str) for name in columns):
+            self.feature_names_in_ = np.array(columns, object)
         else:
             self.__dict__.pop("feature_names_in_", None)
 
     def _check_fitted(self) -> None:
-        if "n_features_in_" not in self.__dict__:
+        if "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
 
     def _open(self, data: Any) -> Source:
         """New data, matched to the fitted columns."""
         self._check_fitted()
-        return open_matching(data, self._columns, self.n_features_in_, type(self).__name__)
+        return self._matching(data, self._inputs, type(self).__name__)
+
+    @property
+    def _inputs(self) -> Inputs:
+        known = self.__dict__
+        names = known.get("feature_names_in_")
+        columns = known.get("_columns") or (None if names is None else tuple(names))
+        return Inputs(columns, known.get("n_features_in_") or known["components_"].shape[1])
+
+    @staticmethod
+    def _matching(data: Any, inputs: Inputs, expecter: str) -> Source:
+        columns, width = inputs
+        if columns and not matches_by_label(columns, data):
+            columns = None
+        return read(lambda given: open_matching(given, columns, width, expecter), data)
 
     def _open_scores(self, scores: Any) -> Source:
         self._check_fitted()
-        return open_matching(scores, None, self.n_components_, "inverse_transform")
+        return self._matching(scores, Inputs(None, self._n_features_out), "inverse_transform")
 
 
 def plain_rows(source: Source, work: RowMap) -> Any:

@@ -1,10 +1,12 @@
 """Elastic maps as a scikit-learn transformer."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 from eckart.checks import Missing
 from eckart.estimators.base import Transformer
+from eckart.estimators.inputs import read
 from eckart.results.projection import Inputs
 from eckart.variants.elastic.fit import elastic_map
 
@@ -34,7 +36,7 @@ class ElasticMap(Transformer):
         self.missing = missing
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.model_ = model = elastic_map(X, **self.get_params())
+        self.model_ = model = read(partial(elastic_map, **self.get_params()), X)
         self.nodes_, self.mean_ = model.nodes, model.mean
         self.explained_variance_ratio_, self.n_components_ = model.explained, len(model.names)
         self._remember(Inputs(model.columns, len(model.mean)))

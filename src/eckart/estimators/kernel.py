@@ -13,6 +13,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
 from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.inputs import read
 from eckart.results.projection import Inputs
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.containers import open_block
@@ -100,7 +101,7 @@ class KernelPCA(Transformer):
             matrix = self._kernel(self.X_fit_, self.X_fit_)
             self.model_ = self._fitted(matrix, "precomputed", X.shape)
         else:
-            table = in_memory(X)
+            table = read(in_memory, X)
             self.model_ = self._fitted(table, self._bound_kernel(), table.values.shape)
             self.X_fit_ = table.values.astype(table.dtype, copy=self.copy_X)
             self.gamma_ = self.model_.gamma
@@ -129,7 +130,7 @@ class KernelPCA(Transformer):
         self._check_fitted()
         if self.kernel == "precomputed":
             # As in scikit-learn, a bad cell is reported ahead of a wrong width.
-            X = in_memory(X)
+            X = read(in_memory, X)
             X.check_cells()
         if not self._keeps_rows_sparse:
             return super().transform(X)

@@ -1,20 +1,27 @@
 """A replacement for scikit-learn's PCA."""
 
-from typing import Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k
 from eckart.decompose import Options, fit, moments, prepare
+from eckart.device_arrays import device_library, fetched
 from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.inputs import read, row_weights
+from eckart.messages import argument
 from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
 from eckart.sources.block import Block
 from eckart.sources.opening import open_source
 
-SOLVERS = ("auto", "full", "covariance_eigh", "arpack", "randomized")
+EXACT_SOLVERS = ("full", "covariance_eigh", "arpack")
+SOLVERS = ("auto", *EXACT_SOLVERS, "randomized")
 FITTED_ATTRIBUTES = (
     "model_",
     "components_",
@@ -26,6 +33,7 @@ FITTED_ATTRIBUTES = (
     "n_components_",
     "n_samples_",
     "noise_variance_",
+    "_fitted_variances",
 )
 # `fit` keeps the summary of up to this many columns, 8 MB, for `partial_fit` to go on from.
 KEPT_COLUMNS = 1024
@@ -37,12 +45,14 @@ class PCA(Transformer):
     Args:
         n_components: None, a count, a share of the variance, or a rule; see `eckart.pca`.
         whiten: give the scores variance 1.
-        tol: the relative error allowed in each eigenvalue; 0.0 means eckart's default.
+        svd_solver: "full", "covariance_eigh" and "arpack" ask for all the digits that the
+            arithmetic can give, in the components too. The route is eckart's choice either way.
+        tol: the relative error allowed in each eigenvalue; 0.0 leaves it to `svd_solver`.
+        center: subtract each column's mean. False gives a truncated SVD.
         scale: divide each column by its standard deviation.
         missing: "refuse", "drop" or "fit"; see `eckart.pca`.
-        copy, svd_solver, iterated_power, n_oversamples, power_iteration_normalizer,
-            random_state: accepted, and not needed. The input is never changed, the route is
-            planned and checked, and every fit repeats.
+        copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state: accepted,
+            and not needed. The input is never changed, and every fit repeats.
 
     Attributes:
         model_: the `eckart.Model`, with its error estimate, summary and plots.
@@ -56,6 +66,14 @@ class PCA(Transformer):
     scale_: Array | None
     noise_variance_: float
 
+    # scikit-learn's PCA takes no weights, so a pipeline must not have to say that it gets none.
+    __metadata_request__fit: ClassVar = {"sample_weight": False}
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": False}
+
+    # Under array API dispatch, an empty array of the library and device that the attributes are in.
+    _template: Any = None
+    _summary: Moments | None = None
+
     def __init__(
         self,
         n_components: int | float | str | None = None,
@@ -68,6 +86,7 @@ class PCA(Transformer):
         n_oversamples: int = 10,
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
+        center: bool = True,
         scale: bool = False,
         missing: Missing = "refuse",
     ) -> None:
@@ -80,41 +99,49 @@ class PCA(Transformer):
         self.n_oversamples = n_oversamples
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
+        self.center = center
         self.scale = scale
         self.missing = missing
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to any kind of data that `eckart.pca` takes. Weights count as repeated rows."""
-        options = self._options()
-        model, summary = fit(prepare(X, sample_weight, self.missing), options)
-        width = len(model.mean)
-        # A summary of wide data would be the rows themselves, which a pickle should not carry.
-        self._summary = summary if width <= min(KEPT_COLUMNS, model.n_rows or 0) else None
-        self._remember(model.inputs)
-        self._adopt(model)
-        return self
+        return self._fit(X, X, sample_weight)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows. The result is that of one `fit` to all the rows so far."""
-        options = self._options()
-        first = "n_features_in_" not in self.__dict__
-        source = open_source(X) if first else self._open(X)
-        if not first and self._summary is None:
-            raise ValueError(
-                "fit kept no summary of data this wide, so partial_fit cannot go on "
-                "from it: pass every batch, the first too, to partial_fit"
-            )
+        options, weights = self._options(), row_weights(X, fetched(sample_weight))
+        first = "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__
+        summary = self._summary
         if self.missing == "fit":
-            raise ValueError('missing="fit" needs all the rows at once: use fit, or missing="drop"')
+            raise ValueError(
+                f"{argument('missing', 'fit')} needs all the rows at once: "
+                f"use fit, or {argument('missing', 'drop')}"
+            )
+        if not first and summary is None:
+            raise ValueError(
+                f"fit kept no summary to go on from, as it does for up to {KEPT_COLUMNS:,} columns "
+                "and at least as many rows: pass every batch, the first too, to partial_fit"
+            )
+        data = X
+        if isinstance(weights, str):
+            # The column of weights must be taken out before the others are matched.
+            data, weights = read(partial(prepare, weights=weights), X), None
+        source = read(open_source, data) if first else self._open(data)
         if isinstance(options.k, int) and options.k > source.n_columns:
-            raise ValueError(f"n_components={options.k} exceeds the {source.n_columns} columns")
-        if sample_weight is not None and not np.any(sample_weight) and not first:
+            raise ValueError(
+                f"{argument('n_components', options.k)} exceeds the {source.n_columns} columns"
+            )
+        if weights is not None and not np.any(weights) and not first:
             return self
-        rows = prepare(source, sample_weight, self.missing)
+        rows = prepare(source, weights, self.missing)
         if rows.n_rows == 0 and not first:
             return self
         batch = moments(rows)
-        self._summary = batch if first or self._summary is None else self._summary + batch
+        if summary is None:
+            self._summary, self._template = batch, _template_of(X)
+        else:
+            # The columns have been matched already, perhaps by position.
+            self._summary = summary + replace(batch, columns=summary.columns or batch.columns)
         self._remember(Inputs(self._summary.columns, source.n_columns))
         for name in FITTED_ATTRIBUTES:
             self.__dict__.pop(name, None)
@@ -122,7 +149,7 @@ class PCA(Transformer):
 
     def __getattr__(self, name: str) -> Any:
         # After partial_fit, the eigenproblem waits until its answer is asked for.
-        summary: Moments | None = self.__dict__.get("_summary")
+        summary = self._summary
         if name not in FITTED_ATTRIBUTES or summary is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         options = self._options()
@@ -130,19 +157,23 @@ class PCA(Transformer):
             options = options._replace(k=min(options.k, summary.n_rows or options.k))
         if summary.spread.weight == 1:
             options = options._replace(ddof=0)
-        self._adopt(fit(summary, options)[0])
+        # Attributes that a program has set in the meantime stay.
+        self.__dict__.update(self._attributes(fit(summary, options)[0]) | self.__dict__)
         return self.__dict__[name]
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
-        source = open_source(X)
-        return plain_rows(source, self.fit(source, sample_weight=sample_weight)._scores_of)
+        source = read(open_source, X)
+        self._fit(X, source, sample_weight)
+        if isinstance(sample_weight, str):
+            source = self._open(source)
+        return plain_rows(source, self._scores_of)
 
     def score_samples(self, X: Any) -> Array:
         """Each row's log density under probabilistic PCA. `whiten` does not affect it."""
         source, projection = self._open(X), self._projection()
-        variances = self.explained_variance_.astype(FLOAT64)
-        n_noise = self.n_features_in_ - len(variances)
+        variances = np.asarray(fetched(self.explained_variance_), FLOAT64)
+        n_noise = source.n_columns - len(variances)
         # With every component kept, rows have no distance from the subspace for noise to explain.
         noise = float(self.noise_variance_) if n_noise else np.inf
         if noise <= 0 or (variances <= 0).any():
@@ -151,68 +182,106 @@ class PCA(Transformer):
                 "fit fewer components than the rank of the data"
             )
         log_volume = np.log(2 * np.pi * np.append(variances, np.full(n_noise, noise))).sum()
-        if self.scale_ is not None:
-            log_volume += 2 * np.log(self.scale_).sum()
+        if projection.scale is not None:
+            log_volume += 2 * np.log(projection.scale).sum()
 
         def log_densities(block: Block) -> list[Array]:
             scores, outside = projection.distances(block)
             return [-(scores**2 @ (1 / variances) + outside / noise + log_volume) / 2]
 
-        dtype = np.promote_types(source.dtype, self.components_.dtype)
-        return np.concatenate(source.reduce(log_densities)).astype(dtype)
+        dtype = np.promote_types(source.dtype, projection.components.dtype)
+        return _placed(np.concatenate(source.reduce(log_densities)).astype(dtype), _template_of(X))
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log density of the rows."""
-        return float(np.mean(self.score_samples(X), dtype=FLOAT64))
+        return float(np.mean(fetched(self.score_samples(X)), dtype=FLOAT64))
 
     def get_covariance(self) -> Array:
         """The covariance of the columns under probabilistic PCA."""
         self._check_fitted()
-        return self._gaussian(self.explained_variance_, self.noise_variance_, power=1)
+        return self._gaussian(
+            fetched(self.explained_variance_), float(self.noise_variance_), power=1
+        )
 
     def get_precision(self) -> Array:
         """The inverse of `get_covariance`."""
         self._check_fitted()
-        complete = self.n_components_ == self.n_features_in_
-        if not self.explained_variance_.all() or not (complete or self.noise_variance_):
+        variances, noise = fetched(self.explained_variance_), float(self.noise_variance_)
+        complete = len(variances) == self._inputs.width
+        if not variances.all() or not (complete or noise):
             raise ValueError(
                 "the covariance is singular: fit fewer components than the data's rank"
             )
-        across = 0 if complete else 1 / self.noise_variance_
-        return self._gaussian(1 / self.explained_variance_, across, power=-1)
+        return self._gaussian(1 / variances, 0 if complete else 1 / noise, power=-1)
 
     def _options(self) -> Options:
         check_choice("svd_solver", self.svd_solver, SOLVERS)
-        k = check_k(self.n_components, least=0)
         return Options(
-            k, self.scale, missing=self.missing, whiten=self.whiten, tol=self.tol or None
+            check_k(self.n_components, least=0),
+            scale=self.scale,
+            center=self.center,
+            missing=self.missing,
+            whiten=self.whiten,
+            tol=self.tol or (0.0 if self.svd_solver in EXACT_SOLVERS else None),
         )
 
-    def _adopt(self, model: Model) -> None:
+    def _fit(self, given: Any, data: Any, sample_weight: Any) -> Self:
+        """`data` is what was `given`, or its source if it has been opened already."""
+        options, weights = self._options(), row_weights(given, sample_weight)
+        rows = read(partial(prepare, weights=weights, missing=self.missing), data)
+        model, summary = fit(rows, options)
+        # A summary of wide data would be the rows themselves, which a pickle should not carry.
+        if len(model.mean) > min(KEPT_COLUMNS, model.n_rows or 0):
+            summary = None
+        elif summary is None and self.missing != "fit":
+            summary = moments(rows)
+        self._summary, self._template = summary, _template_of(given)
+        self._remember(model.inputs)
+        self.__dict__.update(self._attributes(model))
+        return self
+
+    def _attributes(self, model: Model) -> dict[str, Any]:
+        """The `FITTED_ATTRIBUTES`."""
         dtype, (k, width) = model.components.dtype, model.components.shape
         dropped = min(model.weight if model.n_rows else width, width) - k
         rest = model.total_deviation * (model.unexplained / dropped) ** 0.5 if dropped > 0 else 0.0
-        self.model_, self.n_components_, self.n_samples_ = model, k, model.n_rows
-        self.components_ = model.components.copy()
-        self.explained_variance_ratio_ = model.explained.astype(dtype)
-        self.mean_ = model.mean.astype(dtype)
-        self.scale_ = model.scale.astype(dtype) if model.scaled else None
         with np.errstate(over="ignore"):
-            self.explained_variance_ = np.square(model.deviations).astype(dtype, copy=False)
+            variances = np.square(model.deviations).astype(dtype, copy=False)
             singular_values = model.deviations * (model.weight - model.ddof) ** 0.5
-            self.singular_values_ = singular_values.astype(dtype, copy=False)
-            self.noise_variance_ = dtype.type(rest * rest)
+            attributes = {
+                "model_": model,
+                "components_": model.components.copy(),
+                "explained_variance_": variances,
+                "explained_variance_ratio_": model.explained.astype(dtype),
+                "singular_values_": singular_values.astype(dtype, copy=False),
+                "mean_": model.mean.astype(dtype),
+                "scale_": model.scale.astype(dtype) if model.scaled else None,
+                "n_components_": k,
+                "n_samples_": model.n_rows,
+                "noise_variance_": dtype.type(rest * rest),
+                "_fitted_variances": variances.tobytes(),
+            }
+        if self._template is None:
+            return attributes
+        return {name: _placed(value, self._template) for name, value in attributes.items()}
 
     def _projection(self) -> Projection:
-        # From the attributes, since programs flip the signs of components_ in place.
+        # From the attributes, since programs change them, or set them on a new estimator.
         return Projection(
-            self.components_,
-            self.mean_,
-            scale=self.scale_,
-            deviations=self.model_.deviations if self.whiten else None,
+            fetched(self.components_),
+            fetched(self.mean_),
+            scale=fetched(getattr(self, "scale_", None)),
+            deviations=self._deviations() if self.whiten else None,
             missing=self.missing,
             fill=self.model_.fill if self.missing == "fit" else None,
         )
+
+    def _deviations(self) -> Array:
+        variances = fetched(self.explained_variance_)
+        # Unless they were changed, the model's serve: squares of extreme sizes leave the range.
+        if variances.tobytes() == getattr(self, "_fitted_variances", None):
+            return self.model_.deviations
+        return np.sqrt(variances)
 
     def _scores_of(self, block: Block) -> Any:
         return self._projection().scores(block)
@@ -220,10 +289,29 @@ class PCA(Transformer):
     def _rows_of(self, scores: Block) -> Any:
         return self._projection().rows(scores)
 
-    def _gaussian(self, along: Array, across: float, power: int) -> Array:
+    def _gaussian(self, along: Array, across: float, power: int) -> Any:
         """The matrix with eigenvalues `along` on the components, and `across` elsewhere."""
-        matrix = (self.components_.T * (along - across)) @ self.components_
+        components, scale = fetched(self.components_), fetched(getattr(self, "scale_", None))
+        matrix = (components.T * (along - across)) @ components
         matrix.flat[:: len(matrix) + 1] += across
-        return (
-            matrix if self.scale_ is None else matrix * np.outer(self.scale_, self.scale_) ** power
-        )
+        if scale is not None:
+            matrix *= np.outer(scale, scale) ** power
+        return _placed(matrix, self._template)
+
+
+def _template_of(data: Any) -> Any:
+    """An empty array of the data's library and device, if array API dispatch is on."""
+    if device_library(data) and get_config()["array_api_dispatch"]:
+        from eckart.sources.processors import placed_like
+
+        return placed_like(np.empty(0), data)
+    return None
+
+
+def _placed(value: Any, template: Any) -> Any:
+    """An array as one of the template's kind, if there is a template. All else is unchanged."""
+    if template is None or not isinstance(value, np.ndarray):
+        return value
+    from eckart.sources.processors import placed_like
+
+    return placed_like(value, template)

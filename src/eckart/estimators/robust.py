@@ -1,10 +1,12 @@
 """Both kinds of robust PCA as scikit-learn transformers."""
 
+from functools import partial
 from typing import Any, Self
 
 from eckart.checks import Missing
 from eckart.decompose import K
 from eckart.estimators.base import Transformer
+from eckart.estimators.inputs import read
 from eckart.sources.opening import in_memory
 from eckart.variants.pursuit.fit import low_rank_plus_sparse
 from eckart.variants.pursuit.result import PursuitModel
@@ -17,7 +19,7 @@ class _RobustTransformer(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data read once."""
-        rows = in_memory(X)
+        rows = read(in_memory, X)
         return self.fit(rows)._scores_of(rows)
 
     def _adopt(self, model: RobustModel | PursuitModel) -> Self:
@@ -60,15 +62,16 @@ class RobustPCA(_RobustTransformer):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        model = robust_pca(
-            X,
-            self.n_components,
+        fit = partial(
+            robust_pca,
+            k=self.n_components,
             coverage=self.coverage,
             confidence=self.confidence,
             scale=self.scale,
             missing=self.missing,
             seed=self.random_state or 0,
         )
+        model = read(fit, X)
         self.outliers_, self.score_distance_ = model.outliers, model.score_distance
         self.orthogonal_distance_ = model.orthogonal_distance
         return self._adopt(model)
@@ -101,6 +104,6 @@ class LowRankPlusSparse(_RobustTransformer):
         self.missing = missing
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        model = low_rank_plus_sparse(X, **self.get_params())
+        model = read(partial(low_rank_plus_sparse, **self.get_params()), X)
         self.low_rank_, self.sparse_ = model.low_rank, model.sparse
         return self._adopt(model)

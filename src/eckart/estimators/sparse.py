@@ -9,7 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice, check_count, check_not_negative
+from eckart.decompose import prepare
 from eckart.estimators.base import Transformer, plain_rows
+from eckart.estimators.inputs import read
 from eckart.numerics.signs import oriented
 from eckart.results.projection import Inputs, Projection
 from eckart.sources.block import Block
@@ -73,6 +75,7 @@ class SparsePCA(Transformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to any kind of data that `eckart.pca` takes."""
         self._check_parameters()
+        X = read(prepare, X)
         if self.nonzeros is None:
             condensed = Condensed.of(X, scale=False, missing="refuse", ddof=0)
             model, unit = condensed.whole, condensed.unit
@@ -95,7 +98,7 @@ class SparsePCA(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
-        source = open_source(X)
+        source = read(open_source, X)
         return plain_rows(source, self.fit(source)._scores_of)
 
     def _rows_of(self, scores: Block) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import Missing, check_missing
+from eckart.device_arrays import device_library, fetched
 from eckart.messages import Remark
 from eckart.names import Names, component_names, positions_of
 from eckart.results.projection import Inputs, open_scores
@@ -29,14 +30,15 @@ def or_one_row(method: Method) -> Method:
             return _first(method(self, given[0].to_frame().T))
         if len(given) != 1 or not is_one_row(given[0]):
             return method(self, *rows, **named)
-        return _first(method(self, np.asanyarray(given[0])[None]))
+        row = given[0] if device_library(given[0]) else np.asanyarray(given[0])
+        return _first(method(self, row[None, :]))
 
     return cast(Method, on_rows)
 
 
 def is_one_row(data: Any) -> bool:
     """Whether `data` is a flat array or list, which stands for a single row."""
-    if isinstance(data, np.ndarray):
+    if isinstance(data, np.ndarray) or device_library(data):
         return data.ndim == 1
     return (
         isinstance(data, list | tuple) and bool(data) and (data[0] is None or np.isscalar(data[0]))
@@ -51,13 +53,14 @@ def as_rows(data: Any, columns: Names | None) -> Any:
     if isinstance(data, Mapping) or (hasattr(data, "iloc") and data.ndim == 1):
         names, cells = zip(*data.items(), strict=True)
         return [[cells[j] for j in positions_of(columns, names)] if columns else cells]
-    return np.asanyarray(data)[None] if is_one_row(data) else data
+    return np.asanyarray(fetched(data))[None] if is_one_row(data) else data
 
 
 def _first(rows: Any) -> Any:
     if isinstance(rows, tuple):
         return type(rows)(*map(_first, rows))
-    return getattr(rows, "iloc", rows)[0]
+    # The array API wants every axis of an index spelt out.
+    return rows[0, ...] if device_library(rows) else getattr(rows, "iloc", rows)[0]
 
 
 class Fit(Result):

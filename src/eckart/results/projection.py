@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT64, Array
+from eckart.device_arrays import device_library, fetched
 from eckart.names import Names, column_names
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory, open_source
-from eckart.sources.source import Source
+from eckart.sources.source import Centring, Source
 from eckart.steps.step import Steps
 from eckart.system.threads import map_blocks, product
 
@@ -128,6 +129,23 @@ class Projection:
     def distances(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and each row's squared distance from the components' subspace."""
         block = self.after_steps(block)
+        if found := self._distances_on_device(block):
+            return fetched(found[0]).astype(FLOAT64), found[1]
+        return self._distances(block)
+
+    def squared_distances(self, block: Block) -> Array:
+        """The second part of `distances`, for which no scores are fetched from a device."""
+        block = self.after_steps(block)
+        return (self._distances_on_device(block) or self._distances(block))[1]
+
+    def _distances_on_device(self, block: Any) -> tuple[Any, Array] | None:
+        if not device_library(block.values):
+            return None
+        return block.distances(
+            self._axes, Centring(self.mean, np.zeros(len(self.mean)), self.scale)
+        )
+
+    def _distances(self, block: Block) -> tuple[Array, Array]:
         block.check_cells(allow_missing=self.missing != "refuse")
         k = len(self.components)
         scores, squares = np.empty((block.n_rows, k)), np.empty(block.n_rows)

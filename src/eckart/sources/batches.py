@@ -62,6 +62,8 @@ class Batches(Source):
         self._begun: tuple[Block, Iterator[Block]] | None = first, rest
         self.n_columns, self.dtype, self.columns = first.n_columns, first.dtype, first.columns
         self.has_labels = first.has_labels
+        # Blocks on a device are joined there before they are summed: see `Device.join_short`.
+        self._join_short = getattr(first, "join_short", iter)
         self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
         self._row_values = _stored_values(first) / self._first_rows
 
@@ -93,10 +95,11 @@ class Batches(Source):
         self.n_rows = seen
 
     def reduce(self, work: Callable[[Any], T]) -> T:
-        return _total(_located(work, self.blocks()))
+        return _total(_located(work, self._join_short(self.blocks())))
 
     def moments(self, method: Method) -> Moments:
-        return _total(_located(lambda block: block.moments(method), _pooled(self.blocks())))
+        blocks = _pooled(self._join_short(self.blocks()))
+        return _total(_located(lambda block: block.moments(method), blocks))
 
     def map_rows(self, work: RowMap, names: Names | None) -> Any:
         results = _located(lambda block: block.map_rows(work, names), self.blocks(), empty=True)

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from eckart.arrays import FLOAT32, FLOAT64, Array, precision_of
+from eckart.device_arrays import device_library
 from eckart.files.table import Table
 from eckart.messages import at_row
 from eckart.names import Names, column_names, positions_of
@@ -21,7 +22,6 @@ S = TypeVar("S", bound=Source)
 FRAME_LIBRARIES = {"pandas", "geopandas", "polars", "pyarrow", "narwhals"}
 # What `dtype.isbuiltin` is for a type that another library has added to NumPy.
 USER_DEFINED = 2
-DEVICE_LIBRARIES = {"torch", "cupy", "jax", "jaxlib", "array_api_strict"}
 
 
 def open_block(data: Any, wanted: Names | None = None) -> Block:
@@ -37,7 +37,7 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
         from eckart.sources.sparse import Sparse
 
         return Sparse.of(data)
-    if libraries & DEVICE_LIBRARIES:
+    if device_library(data):
         from eckart.sources.device import open_device
 
         return open_device(data)

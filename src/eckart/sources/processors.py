@@ -1,25 +1,20 @@
 """Where arithmetic on another library's array can run, and in what precision."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import array_api_compat as api
 import numpy as np
 
 from eckart.arrays import EPS32, EPS64, FLOAT32, FLOAT64, Array, slices
+from eckart.device_arrays import device_library
 
 # The values in a temporary array: enough to keep a GPU busy, and 256 MB of float64.
 CHUNK_VALUES = 2**25
 # The error estimates take a sum to run over no more rows than this in float32.
 SUMMED_ROWS = 512
-
-
-def fetched(array: Any) -> Array:
-    """An array in main memory: the same memory, if it already lies there."""
-    if api.is_torch_array(array) or api.is_cupy_array(array):
-        return np.asarray(api.to_device(array, "cpu"))
-    # DLPack cannot carry a read-only array between older libraries.
-    readable = isinstance(array, np.ndarray) or api.is_jax_array(array)
-    return np.asarray(array) if readable else np.from_dlpack(array)
+# Libraries switch to reduced precision only for products of about this size or more.
+PROBE_SIZE = 128
 
 
 class Processor(NamedTuple):
@@ -34,6 +29,9 @@ class Processor(NamedTuple):
     def of(cls, array: Any) -> "Processor":
         """The array's own device, computing in its widest type."""
         xp, device = api.array_namespace(array), api.device(array)
+        if device_library(array) == "jax" and len(array.devices()) > 1:
+            # Its "device" is a sharding, which suits no other shape. JAX places the rest itself.
+            device = None
         named = xp.__array_namespace_info__().dtypes(device=device, kind="real floating")
         types = {dtype: named[dtype.name] for dtype in (FLOAT32, FLOAT64) if dtype.name in named}
         return cls(xp, device, types, FLOAT64 if FLOAT64 in types else FLOAT32)
@@ -55,7 +53,7 @@ class Processor(NamedTuple):
         return self.xp.astype(array, self.types[dtype or self.dtype], copy=False)
 
     def times(self, left: Any, right: Any) -> Any:
-        if api.is_jax_array(left):
+        if device_library(left) == "jax":
             # JAX's default rounds the factors to 10 bits or fewer, on GPUs and TPUs.
             return self.xp.matmul(left, right, precision="highest")
         return left @ right
@@ -71,7 +69,9 @@ class Processor(NamedTuple):
         for rows in slices(0, whole, step) + slices(whole, n, step):
             length = min(rows.stop - rows.start, SUMMED_ROWS)
             stacks = [xp.reshape(x[rows, :], (-1, length, x.shape[1])) for x in (left, right)]
-            total = total + xp.sum(self.times(stacks[0].mT, stacks[1]), axis=0, dtype=widest)
+            # CuPy has had `mT` only since version 14.
+            products = self.times(xp.permute_dims(stacks[0], (0, 2, 1)), stacks[1])
+            total = total + xp.sum(products, axis=0, dtype=widest)
         return total
 
     def unit_roundoff(self, n_terms: int) -> float:
@@ -81,14 +81,26 @@ class Processor(NamedTuple):
         return EPS32 / 2 * (1 if FLOAT64 in self.types else 1 + n_terms**0.5 / SUMMED_ROWS)
 
     def _keeps_float32(self) -> bool:
-        """Whether a product keeps all the bits of its factors, which TF32 and autocast do not.
+        """Whether a product keeps all 24 bits of both factors.
 
-        It is measured each time, since both can be switched at any moment.
+        TF32 and autocast keep 11 or 8, and a factor split into two bfloat16 about 16. It is
+        measured each time, since these modes can be switched at any moment.
         """
-        size = 128
-        full = np.full((size, size), 1 + EPS32, FLOAT32)
-        product = self.times(self.put(full), self.put(np.eye(size)))
-        return product.dtype == self.types[FLOAT32] and float(product[0, 0]) == 1 + EPS32
+        roots = np.sqrt(np.arange(2, PROBE_SIZE + 2, dtype=FLOAT32))
+        full, identity = self.put(np.tile(roots, (PROBE_SIZE, 1))), self.put(np.eye(PROBE_SIZE))
+        right, left = self.times(full, identity), self.times(identity, full)
+        return left.dtype == full.dtype and bool(self.xp.all((left == full) & (right == full)))
+
+
+def own_device(array: Any) -> AbstractContextManager[Any]:
+    """A context for work on an array: CuPy computes on its current GPU, wherever the array is."""
+    return array.device if device_library(array) == "cupy" else nullcontext()
+
+
+def placed_like(array: Array, other: Any) -> Any:
+    """A NumPy array as one of the same library and device as `other`."""
+    with own_device(other):
+        return Processor.of(other).put(array, array.dtype)
 
 
 CPU = Processor.of(np.empty(0))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.device_arrays import fetched
 from eckart.names import Names
 from eckart.results.decomposition import or_one_row
 from eckart.results.projection import open_scores
@@ -113,7 +114,7 @@ def _is_table(data: Any) -> bool:
 
 def _as_array(data: Any, name: str, fewest: int) -> Array:
     try:
-        array = np.asanyarray(data)
+        array = np.asanyarray(list(map(fetched, data)) if isinstance(data, list) else fetched(data))
     except ValueError:
         raise ValueError(f"the parts of the {name} differ in shape: give them all one") from None
     if not (array.ndim and len(array) >= fewest and all(array.shape[1:])):
