@@ -17,6 +17,7 @@ from eckart.cli.failures import ending_cleanly
 COMMANDS = {
     "fit": "Find the principal components of a table.",
     "transform": "Apply a saved model to a table.",
+    "export": "Write a saved model as an ONNX file.",
     "explain": "Work through a PCA step by step.",
     "report": "Write a full analysis of a table as one page.",
     "rank": "Rank rows by a composite score.",

@@ -15,6 +15,7 @@ from eckart.remarks import named, remark
 from eckart.results.decomposition import Decomposition, or_one_row, variance_grid
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Grid, Summary
+from eckart.results.servable import Servable
 from eckart.schema import floats, positive, record
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @record
-class Model(Decomposition):
+class Model(Decomposition, Servable):
     """k principal components of p columns.
 
     Attributes:
@@ -149,7 +150,7 @@ class Model(Decomposition):
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from its reconstruction, after any scaling."""
         projection, source = self.projection, self.inputs.open(data)
-        return np.concatenate(source.reduce(lambda block: [projection.distances(block)[1]]))
+        return np.concatenate(source.reduce(lambda block: [projection.squared_distances(block)]))
 
     @or_one_row
     def fill(self, data: Any) -> Any:

@@ -7,6 +7,7 @@ from eckart.arrays import Array
 from eckart.schema import Saved
 from eckart.sources.block import Block
 from eckart.sources.source import Source
+from eckart.steps.expression import Expression
 
 
 class Step(Saved):
@@ -35,6 +36,10 @@ class Step(Saved):
         raise ValueError(
             f"the step {self.name} is not linear, so no matrix gives the scores: use transform"
         )
+
+    def served(self, rows: Expression) -> Expression:
+        """`apply` for ONNX and PyTorch. A linear step may leave it out: see `eckart.serving`."""
+        raise NotImplementedError
 
 
 Steps: TypeAlias = tuple[Step, ...]

@@ -21,6 +21,7 @@ from eckart.results.decomposition import Decomposition, FromModel, OnModel, vari
 from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Summary
+from eckart.results.servable import Servable
 from eckart.scatter import degrees_of_freedom
 from eckart.schema import record
 from eckart.solvers.problem import count_for_share
@@ -64,7 +65,7 @@ class ModalCoordinates(Step):
 
 
 @record
-class SnapshotModes(OnModel, Decomposition):
+class SnapshotModes(OnModel, Decomposition, Servable):
     """k modes of p degrees of freedom, orthonormal in a mass matrix M.
 
     `components @ M @ components.T` is the identity, and variances are in the norm of M.
@@ -79,6 +80,7 @@ class SnapshotModes(OnModel, Decomposition):
 
     error = FromModel[Array]()
     inputs = FromModel[Inputs]()
+    projection = FromModel[Projection]()
 
     @property
     def components(self) -> Array:  # type: ignore[override]

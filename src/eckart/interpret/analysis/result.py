@@ -7,7 +7,9 @@ from eckart.interpret.analysis.mixed import MixedModel
 from eckart.interpret.analysis.statistics import Statistics
 from eckart.interpret.analysis.summary import analysis_summary
 from eckart.results.model import Model
+from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Summary
+from eckart.results.servable import Servable
 from eckart.schema import record
 
 if TYPE_CHECKING:
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @record
-class Analysis(Statistics):
+class Analysis(Statistics, Servable):
     """The `Statistics` of a table, which print, plot, make a report and score new rows."""
 
     @property
@@ -24,6 +26,16 @@ class Analysis(Statistics):
         from eckart.present.views.analysis import AnalysisViews
 
         return AnalysisPlots(AnalysisViews(self), self.model.plot.ellipse)
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.model.inputs
+
+    @property
+    def projection(self) -> Projection:
+        if self.coding is not None:
+            raise ValueError("an analysis of categorical columns has no matrix: use transform")
+        return self.model.projection
 
     def transform(self, data: Any) -> Any:
         """The unrotated scores of new rows, in the kind of container that they came in."""

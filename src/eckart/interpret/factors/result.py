@@ -15,6 +15,7 @@ from eckart.remarks import remark
 from eckart.results.decomposition import Decomposition
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Grid, Summary
+from eckart.results.servable import Servable
 from eckart.schema import positive, record
 from eckart.sources.block import Block
 
@@ -27,7 +28,7 @@ def _positive_or_nan(array: Array) -> bool:
 
 
 @record
-class FactorModel(Decomposition):
+class FactorModel(Decomposition, Servable):
     """k factors of p standardised columns, whose correlations are near `loadings @ structure.T`.
 
     Attributes:
@@ -118,11 +119,11 @@ class FactorModel(Decomposition):
         return Inputs(self.columns, len(self.mean))
 
     def scores_of(self, block: Block) -> Any:
-        return self._scoring.scores(block)
+        return self.projection.scores(block)
 
     def rows_of(self, scores: Block) -> Any:
         """The rows that the factors alone would give."""
-        return self._projection(self.components).rows(scores)
+        return self._onto(self.components).rows(scores)
 
     def summary(self) -> Summary:
         p, names, test = len(self.mean), self.names, self.test
@@ -143,10 +144,10 @@ class FactorModel(Decomposition):
         return Summary(title, grids, [verdict, *self.remarks])
 
     @cached_property
-    def _scoring(self) -> Projection:
-        return self._projection(self.score_coefficients.T)
+    def projection(self) -> Projection:
+        return self._onto(self.score_coefficients.T)
 
-    def _projection(self, axes: Array) -> Projection:
+    def _onto(self, axes: Array) -> Projection:
         return Projection(axes, self.mean, scale=self.scale, missing=self.missing, fill=self._fill)
 
     def _fill(self, rows: Array) -> Array:

@@ -9,7 +9,9 @@ from eckart.arrays import Array
 from eckart.labels import naming
 from eckart.results.decomposition import FromModel, or_one_row
 from eckart.results.model import Model
+from eckart.results.projection import Projection
 from eckart.results.result import Grid, Summary
+from eckart.results.servable import Servable
 from eckart.schema import anything, floats, record
 from eckart.variants.results import LinearVariant
 from eckart.variants.robust.reweighting import distances
@@ -29,7 +31,7 @@ class Distances(NamedTuple):
 
 
 @record
-class RobustModel(LinearVariant):
+class RobustModel(LinearVariant, Servable):  # type: ignore[override]
     """The `model` of the regular rows, and where every row lies with respect to it.
 
     Attributes:
@@ -51,6 +53,7 @@ class RobustModel(LinearVariant):
     labels: Annotated[Array | None, "n", anything]
 
     error = FromModel[Array]()
+    projection = FromModel[Projection]()
     affine = FromModel[Callable[[], tuple[Array, Array]]]()
     # This gives a plain model, since the distances hold only for all the components.
     truncate = FromModel[Callable[[int | float], Model]]()

@@ -13,6 +13,7 @@ from eckart.results.decomposition import FromModel, scaling_words
 from eckart.results.model import Model
 from eckart.results.projection import Projection
 from eckart.results.result import Grid, Summary
+from eckart.results.servable import Servable
 from eckart.schema import record
 from eckart.sources.block import Block
 from eckart.variants.results import LinearVariant
@@ -25,7 +26,7 @@ OWN_FIELDS = ("components", "deviations", "explained", "unexplained")
 
 
 @record
-class SparseModel(LinearVariant):
+class SparseModel(LinearVariant, Servable):  # type: ignore[override]
     """Components that have exact zeros, and need not be at right angles.
 
     Scores are the centred rows times the components, so each depends on its few columns alone.
@@ -69,14 +70,14 @@ class SparseModel(LinearVariant):
         return replace(plots, components=shown, transform=self.transform)
 
     def scores_of(self, block: Block) -> Any:
-        return self._projection.scores(block)
+        return self.projection.scores(block)
 
     def rows_of(self, scores: Block) -> Any:
         return self._dual.rows(scores)
 
     def affine(self) -> tuple[Array, Array]:
         """(matrix, bias) such that the scores are `rows @ matrix + bias`, for serving elsewhere."""
-        return self._projection.affine()
+        return self.projection.affine()
 
     def reconstruction_error(self, data: Any) -> Array:
         """(n,) each row's squared distance from its reconstruction, after any scaling."""
@@ -123,11 +124,11 @@ class SparseModel(LinearVariant):
         return replace(self.model, **{name: getattr(self, name) for name in OWN_FIELDS})
 
     @cached_property
-    def _projection(self) -> Projection:
+    def projection(self) -> Projection:
         return replace(self.model.projection, components=self.components)
 
     @cached_property
     def _dual(self) -> Projection:
         """Leads from scores to the row that has them and lies in the components' span."""
         dual = np.linalg.pinv(self.components.astype(FLOAT64), rtol=1e-10).T
-        return replace(self._projection, components=dual.astype(self.components.dtype))
+        return replace(self.projection, components=dual.astype(self.components.dtype))
