@@ -58,8 +58,6 @@ def load(path: PathLike) -> Any:
         result = _revived(stored)
         if not isinstance(result, Result):
             raise TypeError("a part of a result")
-        if stored.kind != "pca":
-            str(result)
     except _NewerError as error:
         raise newer(path, str(error)) from None
     except _INCONSISTENT as error:

@@ -54,8 +54,12 @@ def positive(array: Array) -> bool:
 
 
 def floats(array: Array) -> bool:
-    """Real or complex, NaN and infinities included."""
-    return array.dtype.kind in "fc"
+    """NaN and infinities included."""
+    return array.dtype.kind == "f"
+
+
+def complexes(array: Array) -> bool:
+    return array.dtype.kind == "c"
 
 
 def integers(array: Array) -> bool:

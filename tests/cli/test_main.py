@@ -14,6 +14,7 @@ from running import WINE, misuse, refusal, run, start
 import eckart
 from eckart.cli.main import COMMANDS
 from eckart.cli.printing import print_json
+from eckart.messages import argument
 
 HEAVY = {"scipy", "polars", "pandas", "numba", "sklearn", "matplotlib", "rich", "pyarrow"}
 
@@ -86,7 +87,7 @@ def test_a_warning_is_one_line(monkeypatch):
     pca = eckart.pca
 
     def warning_pca(*arguments, **keywords):
-        warnings.warn('it did not settle: try missing="drop"', stacklevel=1)
+        warnings.warn(f"it did not settle: try {argument('missing', 'drop')}", stacklevel=1)
         return pca(*arguments, **keywords)
 
     monkeypatch.setattr(eckart, "pca", warning_pca)

@@ -7,7 +7,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ import click
 from eckart.cli.front_end import CommandLine
 from eckart.cli.paths import inputs_of, outputs_of, shown
 from eckart.cli.printing import printing_safely, remark
-from eckart.cli.wording import path_pattern, reworded
 from eckart.messages import FRONT_END, FrontEnd
 
 FAILURES = (ValueError, OSError, MemoryError, ModuleNotFoundError)
@@ -28,7 +26,7 @@ INTERRUPTED, PIPE_CLOSED = 130, 141
 def ending_cleanly(ctx: click.Context) -> Iterator[None]:
     """Run a command, and turn whatever stops it into at most one line and an exit status."""
     _open_closed_streams()
-    with _speaking(CommandLine(ctx)), printing_safely(partial(_worded, ctx)), _signals_raising():
+    with _speaking(CommandLine(ctx)), printing_safely(), _signals_raising():
         try:
             yield
             sys.stdout.flush()
@@ -57,26 +55,18 @@ def about(path: Any) -> Iterator[None]:
 
 
 def _described(error: Exception, ctx: click.Context) -> str:
-    """The file, the place and the cure, in the words of the command line."""
+    """The file, the place and the cure."""
     if isinstance(error, OSError) and error.strerror:
         name = "" if error.filename is None else f"{shown(error.filename)}: "
         return f"{name}{error.strerror}"
     message = " ".join(str(error).split("\n"))
     if isinstance(error, MemoryError) and not isinstance(error, ValueError):
         message = f"the memory ran out: use fewer columns or a smaller -k. {message}".strip()
-    message, inputs = _worded(ctx, message), inputs_of(ctx)
-    if any(re.search(path_pattern(path), message) for path in _paths(ctx)):
+    inputs = inputs_of(ctx)
+    if any(re.search(rf"(?<!\w){re.escape(path)}(?!\w)", message) for path in _paths(ctx)):
         return message
     blamed = getattr(error, "blamed", inputs[0] if len(inputs) == 1 else None)
     return message if blamed is None else f"{shown(blamed)}: {message}"
-
-
-def _worded(ctx: click.Context, message: str) -> str:
-    group, name = ctx.command, ctx.invoked_subcommand
-    command = group.get_command(ctx, name) if isinstance(group, click.Group) and name else None
-    options = command.params if command else []
-    flags = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
-    return reworded(message, flags, _paths(ctx))
 
 
 def _paths(ctx: click.Context) -> list[str]:

@@ -6,7 +6,7 @@ import logging
 import math
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,27 +24,23 @@ def remark(text: Any) -> None:
 
 
 @contextmanager
-def printing_safely(worded: Callable[[str], str]) -> Iterator[None]:
+def printing_safely() -> Iterator[None]:
     """Print warnings and the library's remarks as lines, and spell out what a terminal lacks."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    logger, handler = logging.getLogger("eckart"), _Remarks(worded)
+    logger, handler = logging.getLogger("eckart"), _Remarks()
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: remark(worded(f"warning: {message}"))
+            warnings.showwarning = lambda message, *_, **__: remark(f"warning: {message}")
             yield
     finally:
         logger.removeHandler(handler)
 
 
 class _Remarks(logging.Handler):
-    def __init__(self, worded: Callable[[str], str]) -> None:
-        super().__init__()
-        self._worded = worded
-
     def emit(self, record: logging.LogRecord) -> None:
-        remark(self._worded(record.getMessage()))
+        remark(record.getMessage())
 
 
 def _plain(value: Any) -> Any:

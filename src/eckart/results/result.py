@@ -63,26 +63,6 @@ class Result(Saved):
         return self.summary()._repr_html_()
 
 
-def check_shapes(*pairs: tuple[Any, tuple[int, ...]]) -> None:
-    """For `check_loaded`: each pair is an array of numbers and the shape that it must have."""
-    for array, shape in pairs:
-        if array.shape != shape or array.dtype.kind not in "fiubc":
-            raise ValueError(f"an array of shape {array.shape} where {shape} belongs")
-
-
-def check_floats(*pairs: tuple[Any, tuple[int, ...]]) -> None:
-    """As `check_shapes`, for arrays that hold finite floats, and at least one."""
-    check_shapes(*pairs)
-    for array, _ in pairs:
-        if not (array.dtype.kind == "f" and array.size and np.isfinite(array).all()):
-            raise ValueError("an array that does not hold finite floats")
-
-
-def check_positive(divisors: Any) -> None:
-    if not (divisors > 0).all():
-        raise ValueError("a divisor that is not positive")
-
-
 def _frozen_items(items: Sequence[Any]) -> Sequence[Any]:
     """Arrays alone become a list, though a file holds every sequence as a tuple."""
     arrays = [item for item in items if type(item) is np.ndarray]

@@ -11,7 +11,7 @@ from eckart.messages import Remark
 from eckart.names import Names, column_names
 from eckart.results.decomposition import Fit
 from eckart.results.result import Grid, Summary
-from eckart.schema import floats, record
+from eckart.schema import complexes, record
 from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges
@@ -49,7 +49,7 @@ class SpectralModes(Fit):
 
     frequencies: Annotated[Array, "f"]
     eigenvalues: Annotated[Array, "f k"]
-    components: Annotated[Array, "f k p", floats]
+    components: Annotated[Array, "f k p", complexes]
     power: Annotated[Array, "f"]
     columns: Annotated[Names | None, "p"]
     n_rows: int | None = None
