@@ -7,7 +7,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import K, Options, fit
-from eckart.messages import Remark
+from eckart.messages import Remark, argument
 from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.solvers.choose_k.rules import count_by_rule
@@ -42,7 +42,7 @@ def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | N
     if not 1e-140 < spectrum.deviations[0] < 1e140:
         raise ValueError(
             "the variances are beyond the range of floating-point numbers: "
-            "change the columns' unit, or pass scale=True"
+            f"change the columns' unit, or pass {argument('scale', True)}"
         )
     return spectrum, data if isinstance(data, Moments) else moments
 

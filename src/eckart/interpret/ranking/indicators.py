@@ -33,7 +33,9 @@ class Directions(Step):
     @classmethod
     def of(cls, table: Rows, cost: Any, ideal: Mapping[Any, float]) -> Self:
         if not hasattr(ideal, "keys"):
-            raise ValueError(f'ideal cannot be {ideal!r}: give a value by column, as {{"pH": 7}}')
+            raise ValueError(
+                f'{argument("ideal")} cannot be {ideal!r}: give a value by column, as {{"pH": 7}}'
+            )
         names = table.names
         is_cost, ideals = np.zeros(len(names), bool), np.full(len(names), np.nan)
 
