@@ -99,3 +99,16 @@ def test_results_that_were_saved_from_python(function):
     pd.testing.assert_frame_equal(pd.read_csv("s.csv"), expected, check_dtype=False)
     if function == "rank":
         assert "back to rows" in refusal("transform", "m", "s.csv", "--inverse", "-o", "r.csv")
+
+
+@pytest.mark.parametrize(
+    ("method", "function"),
+    [("sparse", eckart.sparse_pca), ("kernel", eckart.kernel_pca), ("elastic", eckart.elastic_map)],
+)
+def test_weights_for_the_variants(method, function):
+    weighted = FRAME.iloc[:, :4].assign(w=np.arange(len(FRAME)) % 3)
+    weighted.to_csv("data.csv", index=False)
+    found = fitted("data.csv", "--method", method, "--weights", "w", "--scores", "s.npy")
+    expected = function(weighted, weights="w")
+    assert_allclose(found["explained"], expected.explained, rtol=1e-6)
+    assert_allclose(np.load("s.npy"), expected.transform(weighted), atol=1e-5)

@@ -197,3 +197,81 @@ def test_steps_that_are_learnt_with_the_rows_are_applied_to_new_ones(name, frame
     assert_allclose(stepped.transform(frame), scores, atol=1e-9)
     back = stepped.inverse_transform(scores)[list(plain.columns)]
     assert_allclose(back, plain.inverse_transform(scores), atol=1e-6)
+
+
+EVERY = METHODS | {"elastic": partial(eckart.elastic_map, shape=(6, 6))}
+
+
+@pytest.mark.parametrize("name", ["sparse", "kernel", "landmarks", "elastic"])
+def test_weights_may_be_numbers_a_column_or_a_series_in_any_order(name, frame):
+    method, weights = EVERY[name], np.arange(120) % 4
+    model = method(frame, weights=weights)
+    assert model.n_rows == 90
+    assert_allclose(model.mean, np.average(frame, axis=0, weights=weights))
+    by_column = method(frame.assign(w=weights), weights="w")
+    by_label = method(frame, weights=pd.Series(weights, frame.index)[::-1])
+    for other in by_column, by_label:
+        assert other.columns == tuple(frame.columns)
+        assert_allclose(other.transform(frame), model.transform(frame), atol=1e-6)
+
+
+def test_sparse_weights_count_as_repeated_rows(rows):
+    weights = np.arange(120) % 4
+    model = eckart.sparse_pca(rows, 3, alpha=3, weights=weights)
+    repeated = eckart.sparse_pca(np.repeat(rows, weights, axis=0), 3, alpha=3)
+    assert_allclose(model.components, repeated.components, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["robust", "pursuit"])
+def test_the_resistant_fits_refuse_weights(name, rows):
+    with pytest.raises(ValueError, match="takes no weights"):
+        METHODS[name](rows, weights=np.ones(120))
+
+
+@pytest.mark.parametrize("name", ["sparse", "robust", "pursuit"])
+def test_the_sign_rule(name):
+    rng = np.random.default_rng(0)
+    data = np.outer(rng.standard_normal(200), [4, *[-3] * 11]) + 0.1 * rng.standard_normal(
+        (200, 12)
+    )
+    by_peak, by_sum = (METHODS[name](data, sign=rule) for rule in ("max", "sum"))
+    assert by_peak.components[0].sum() < 0 < by_peak.components[0, 0]
+    assert_allclose(by_sum.components[0], -by_peak.components[0])
+    with pytest.raises(ValueError, match="sign cannot be"):
+        METHODS[name](data, sign="first")
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_a_word_is_no_switch(name, rows):
+    with pytest.raises(ValueError, match="scale cannot be 'none'"):
+        EVERY[name](rows, scale="none")
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_empty_rows_and_constant_columns_are_remarks(name, frame):
+    frame = frame.assign(level=3.0)
+    model = EVERY[name](frame.reindex([*frame.index, *range(60)]), missing="fit")
+    remarks = {remark.code: remark for remark in model.remarks}
+    assert (remarks["empty-rows"].values["count"], remarks["constant"].names) == (60, ("level",))
+    assert model.n_rows == 120
+    assert_allclose(model.explained, EVERY[name](frame).explained, rtol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("name", EVERY)
+def test_a_fit_to_complete_rows_can_estimate_new_missing_cells(name, scale, rows):
+    model, holed = EVERY[name](rows, scale=scale), rows.copy()
+    holed[np.arange(120), np.arange(120) % 14] = np.nan
+    scores = model.transform(rows)
+    errors = model.with_missing("fit").transform(holed) - scores
+    assert errors.std() < 0.1 * scores.std()
+
+
+def test_each_method_that_gives_rows_keeps_their_labels(frame):
+    frame.index = pd.MultiIndex.from_product([["north", "south"], range(60)])
+    pursuit, robust = eckart.low_rank_plus_sparse(frame), eckart.robust_pca(frame, 3)
+    fills = (model.fill(frame) for model in (pursuit, robust, eckart.sparse_pca(frame, 3)))
+    for found in (*fills, *pursuit.split(frame)):
+        assert found.index.equals(frame.index)
+        assert found.columns.equals(frame.columns)
+    assert robust.labels[61] == "south 1"

@@ -29,14 +29,16 @@ METHODS = {
     "pca": Method(
         "pca", ("center", "whiten", "weights", "sign", "tol", "loadings"), takes_matrix=True
     ),
-    "sparse": Method("sparse_pca", ("nonzeros", "alpha", "loadings"), takes_matrix=True),
+    "sparse": Method(
+        "sparse_pca", ("nonzeros", "alpha", "weights", "sign", "loadings"), takes_matrix=True
+    ),
     "robust": Method(
         "robust_pca",
-        ("loadings", "outliers"),
+        ("sign", "loadings", "outliers"),
         ("outliers", "score_distance", "orthogonal_distance"),
     ),
-    "kernel": Method("kernel_pca", ("kernel", "gamma", "landmarks")),
-    "elastic": Method("elastic_map", ("shape",), ("nodes",)),
+    "kernel": Method("kernel_pca", ("kernel", "gamma", "landmarks", "weights")),
+    "elastic": Method("elastic_map", ("shape", "weights"), ("nodes",)),
 }
 # The nodes along each side of an elastic map whose shape is not given.
 SIDE = 20
@@ -95,7 +97,7 @@ _OPTIONS = (
         help="kernel: rbf by default.",
     ),
     click.option(
-        "--gamma", metavar="G", callback=_gamma, help="kernel: its coefficient, or scale."
+        "--gamma", metavar="G", callback=_gamma, help="kernel: its coefficient; scale by default."
     ),
     click.option(
         "--landmarks",

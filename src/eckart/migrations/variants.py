@@ -24,15 +24,8 @@ def _sparse(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: fields[name] for name in names.split()} | {"model": fields["plain"]}
 
 
-def _kernel(fields: dict[str, Any]) -> dict[str, Any]:
-    """A precomputed kernel has no filler, so it could not fit missing cells."""
-    unfilled = fields["missing"] == "fit" and fields["kernel"] == "precomputed"
-    return fields | {"missing": "drop"} if unfilled else fields
-
-
 FROM_1: dict[str, Any] = {
     "sparse": _sparse,
     "robust": _holding_a_model,
     "low rank plus sparse": _holding_a_model,
-    "kernel": _kernel,
 }

@@ -8,6 +8,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import Missing
+from eckart.decompose import pca
 from eckart.messages import Remark
 from eckart.names import Names
 from eckart.results.decomposition import Decomposition, Fit, FromModel, OnModel
@@ -114,10 +115,6 @@ class NonlinearVariant(Variant, Decomposition):
             return Inputs(self.columns, len(self.mean))
         return Inputs(self.input_columns, self.n_inputs)
 
-    def check_loaded(self) -> None:
-        if self.missing == "fit" and self.filler is None:
-            raise ValueError("nothing to fill missing cells with")
-
     def _standardising(self, mean: Array, scale: Array | None) -> Projection:
         """The map to standardised rows and back. It has no components to project on."""
         return Projection(
@@ -125,9 +122,24 @@ class NonlinearVariant(Variant, Decomposition):
             mean,
             scale=scale,
             missing=self.missing,
-            fill=None if self.filler is None else self.filler.fill,
+            fill=self._filled,
             steps=self.steps,
         )
+
+    def _filled(self, rows: Array) -> Array:
+        return self._filler.fill(rows) if np.isnan(rows).any() else rows
+
+    @cached_property
+    def _filler(self) -> Model:
+        """A fit that was made without a filler gets one from the points that it holds."""
+        if self.filler is not None:
+            return self.filler
+        rows, weights = self._held_points()
+        return pca(rows, 0.99, scale=self.scaled, weights=weights, missing="fit")
+
+    def _held_points(self) -> tuple[Array, Array | None]:
+        """Points that are spread as the fitted rows were after any steps, and their weights."""
+        raise NotImplementedError
 
 
 def map_standardised(work: Callable[[Array], Array], projection: Projection, block: Block) -> Array:

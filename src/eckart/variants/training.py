@@ -1,10 +1,15 @@
 """The rows that a variant for tables is fitted to."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from eckart.arrays import Array
 from eckart.decompose import pca
+from eckart.messages import Remark, argument
+from eckart.names import column_names
+from eckart.remarks import named, remark
 from eckart.results.model import Model
 from eckart.scatter import degrees_of_freedom
 from eckart.sources.dense import Dense
@@ -18,17 +23,30 @@ class Training(NamedTuple):
     table: Rows
     rows: Dense
     steps: Steps
+    n_empty: int
 
     @classmethod
-    def of(cls, data: Any, missing: str, steps: Steps = ()) -> "Training":
-        table = open_rows(data, missing=missing)
+    def of(cls, data: Any, missing: str, weights: Any = None, steps: Steps = ()) -> "Training":
+        table, n_empty = _without_empty_rows(open_rows(data, weights=weights, missing=missing))
         steps, rows = learn(steps, table.fitted)
         assert isinstance(rows, Dense)
-        degrees_of_freedom(rows.n_rows, 1)
+        degrees_of_freedom(rows.weight, 1)
         if missing == "fit" and (empty := np.flatnonzero(np.isnan(rows.values).all(axis=0))).size:
             name = int(empty[0]) if rows.columns is None else rows.columns[empty[0]]
             raise ValueError(f"column {name!r} has no observed value: leave it out")
-        return cls(table, rows, steps)
+        return cls(table, rows, steps, n_empty)
+
+    def remarks(self, std: Array, filler: Model | None = None) -> tuple[Remark, ...]:
+        """What was done with the table, given its columns' deviations and what filled its cells."""
+        found = list(self.table.remarks)
+        if self.n_empty:
+            found.append(remark("empty-rows", count=self.n_empty))
+        if not std.all():
+            names = column_names(self.rows.columns, len(std))
+            found.append(remark("constant", named(names, std == 0)))
+        if filler is not None and not filler.converged:
+            found.append(remark("cells-not-converged"))
+        return tuple(found)
 
     def filled(self, scale: bool) -> tuple[Dense, Model | None]:
         """With missing="fit", the rows as plain PCA fills them, and the model that does so."""
@@ -51,3 +69,24 @@ class Training(NamedTuple):
             "input_columns": self.table.columns if self.steps else None,
             "n_inputs": self.table.block.n_columns if self.steps else None,
         }
+
+
+def _without_empty_rows(table: Rows) -> tuple[Rows, int]:
+    """A row without any cell would be filled with the mean, and shrink every variance."""
+    if table.missing != "fit":
+        return table, 0
+    incomplete = table.selection.incomplete
+    empty = incomplete[np.isnan(table.block.values[incomplete]).all(axis=1)]
+    if not empty.size:
+        return table, 0
+    weights = table.selection.row_weights.copy()
+    weights[empty] = 0
+    return replace(table, weights=weights), len(empty)
+
+
+def refuse_weights(weights: Any, function: str) -> None:
+    if weights is not None:
+        raise ValueError(
+            f"{function} takes no {argument('weights')}: it decides itself what to trust, by a "
+            "majority in which each row counts once. Leave rows out, or repeat them"
+        )

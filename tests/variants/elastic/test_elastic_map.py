@@ -227,3 +227,22 @@ def test_says_when_it_does_not_converge(sheet, monkeypatch):
     monkeypatch.setattr(elastic_grid, "MOST_STEPS", 1)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert "did not converge" in repr(eckart.elastic_map(sheet, 10))
+
+
+def test_weights_count_as_repeated_rows():
+    rng = np.random.default_rng(0)
+    x, counts = rng.uniform(-1, 1, 400), np.tile([9, 1], 200)
+    # Two parallel arcs, of which the lower has nine tenths of the weight.
+    data = np.column_stack([x, x**2 / 2 + 0.1 * (counts == 1)])
+    model = eckart.elastic_map(data, 20, weights=counts, stiffness=0.05)
+    inner = model.nodes[4:-4]
+    assert np.mean(inner[:, 1] - inner[:, 0] ** 2 / 2) == pytest.approx(0.01, abs=0.005)
+    repeated = eckart.elastic_map(np.repeat(data, counts, axis=0), 20, stiffness=0.05)
+    assert_allclose(model.explained, repeated.explained, rtol=1e-3)
+    assert_allclose(model.mean, repeated.mean)
+
+
+def test_more_nodes_than_rows_is_a_remark():
+    noise = np.random.default_rng(0).standard_normal((30, 8))
+    assert [r.code for r in eckart.elastic_map(noise, (6, 6)).remarks] == ["more-nodes-than-rows"]
+    assert not eckart.elastic_map(noise, 6).remarks

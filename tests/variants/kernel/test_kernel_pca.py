@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 import eckart
@@ -36,7 +37,7 @@ def test_each_kernel_against_the_textbook(kernel, n):
     data, new = blob(n), blob(20, seed=1)
     matrices = (pairwise_kernels(rows, data, kernel) for rows in (data, new))
     variances, shares, scores = textbook(*matrices, 3)
-    model = eckart.kernel_pca(data, 3, kernel=kernel)
+    model = eckart.kernel_pca(data, 3, kernel=kernel, gamma=None)
     assert_allclose(model.eigenvalues, variances, rtol=1e-10)
     # The sigmoid's negative eigenvalues make its trace less than the variance that is kept.
     assert_allclose(model.explained, shares / max(shares.sum(), 1), rtol=1e-10)
@@ -114,7 +115,7 @@ def test_a_polynomial_at_an_offset_against_exact_fractions(offset):
     means = matrix.sum(axis=0) / 25
     centred = (matrix - means - means[:, None] + means.sum() / 25).astype(float)
     variances, _, scores = textbook(centred, centred, 3)
-    model = eckart.kernel_pca(data, 3, kernel="poly")
+    model = eckart.kernel_pca(data, 3, kernel="poly", gamma=None)
     assert_allclose(model.eigenvalues, variances, rtol=1e-10)
     assert_allclose(model.transform(data), scores, atol=1e-9 * np.abs(scores).max())
 
@@ -134,7 +135,7 @@ def test_clusters_that_lie_1e8_apart():
     first, second = blob(40), blob(50, seed=1) + 1e8
     matrix = np.zeros((90, 90))
     matrix[:40, :40], matrix[40:, 40:] = rbf_kernel(first), rbf_kernel(second - 1e8)
-    model = eckart.kernel_pca(np.vstack([first, second]), 3)
+    model = eckart.kernel_pca(np.vstack([first, second]), 3, gamma=None)
     assert_allclose(model.eigenvalues, textbook(matrix, matrix, 3)[0], rtol=1e-7)
 
 
@@ -237,6 +238,61 @@ def test_gamma_follows_a_far_off_unit(kernel, gamma, unit, caplog):
     assert ("far off" in caplog.text) == (gamma is None)
 
 
-def test_gamma_is_scikit_learns_in_ordinary_units_and_always_in_the_estimator():
-    assert [eckart.kernel_pca(blob() * unit, 2).gamma for unit in (0.1, 1, 20)] == [0.2] * 3
+def test_gamma_none_is_scikit_learns_in_ordinary_units_and_always_in_the_estimator():
+    for unit in 0.1, 1, 20:
+        assert eckart.kernel_pca(blob() * unit, 2, gamma=None).gamma == 0.2
     assert eckart.KernelPCA(2, kernel="rbf").fit(blob() * 1e6).gamma_ == 0.2
+
+
+@pytest.mark.parametrize("unit", [0.05, 1, 30])
+def test_the_default_gamma_suits_an_unscaled_table_in_any_unit(unit):
+    data = load_wine().data[:, :12]
+    matrix = rbf_kernel(data, gamma=1 / data.var(axis=0, ddof=1).sum())
+    model = eckart.kernel_pca(data * unit)
+    assert_allclose(model.transform(data * unit), textbook(matrix, matrix, 2)[2], atol=1e-9)
+    assert model.cumulative[-1] > 0.5
+
+
+def test_the_default_sigmoid_does_not_saturate_on_rows_far_from_zero():
+    data = load_iris().data
+    model = eckart.kernel_pca(data, kernel="sigmoid")
+    assert model.gamma == pytest.approx(1 / np.square(data.mean(axis=0)).sum())
+    assert model.eigenvalues[0] > 1e-3
+
+
+@pytest.mark.parametrize("n", [50, 400])
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "poly", "cosine", "laplacian"])
+def test_weights_count_as_repeated_rows(kernel, n):
+    data, counts = blob(n), np.random.default_rng(1).integers(0, 4, n)
+    repeated, new = np.repeat(data, counts, axis=0), blob(9, seed=2)
+    model = eckart.kernel_pca(data, 3, kernel=kernel, weights=counts)
+    assert model.gamma == pytest.approx(eckart.kernel_pca(repeated, 1, kernel=kernel).gamma)
+    options = {"metric": kernel, "filter_params": True, "gamma": model.gamma}
+    matrices = (pairwise_kernels(rows, repeated, **options) for rows in (repeated, new))
+    variances, shares, scores = textbook(*matrices, 3)
+    assert_allclose(model.eigenvalues, variances, rtol=1e-10)
+    assert_allclose(model.explained, shares, rtol=1e-10)
+    assert_allclose(model.transform(new), scores, atol=1e-7)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+def test_weights_with_landmarks(kernel):
+    data = blob(600, 3)
+    weights = np.exp(data[:, 1])
+    exact, near = (
+        eckart.kernel_pca(data, 3, kernel=kernel, weights=weights, landmarks=count)
+        for count in (None, 150)
+    )
+    assert_allclose(near.eigenvalues, exact.eigenvalues, rtol=2e-3)
+    assert_allclose(near.explained, exact.explained, rtol=2e-3)
+    assert_allclose(weights @ near.transform(data), 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "cosine", "precomputed"])
+def test_a_fit_that_holds_no_rows_refuses_to_estimate_cells(kernel):
+    data = rbf_kernel(blob(20)) if kernel == "precomputed" else blob(20)
+    model = eckart.kernel_pca(data, kernel=kernel).with_missing("fit")
+    assert np.isfinite(model.transform(data)).all()
+    data[3, 1] = np.nan
+    with pytest.raises(ValueError, match=r'holds no rows.*missing="drop"'):
+        model.transform(data)

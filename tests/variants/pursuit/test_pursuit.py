@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_iris
 
 import eckart
 
@@ -142,3 +143,27 @@ def test_an_unfinished_split_says_so(monkeypatch):
 def test_bad_arguments(arguments):
     with pytest.raises(ValueError, match="cannot be"):
         eckart.low_rank_plus_sparse(np.eye(5), **arguments)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_a_few_strongly_correlated_columns_are_not_all_noise(scale):
+    data = load_iris().data
+    model = eckart.low_rank_plus_sparse(data, scale=scale)
+    assert np.square(data - model.low_rank).sum() < 0.1 * 150 * data.var(axis=0).sum()
+    assert not model.remarks
+
+
+@pytest.mark.parametrize("shape", [(40, 3), (60, 4), (200, 2)])
+def test_one_factor_among_few_columns(shape):
+    rng = np.random.default_rng(0)
+    low_rank = rng.uniform(-2, 2, (shape[0], 1)) * np.linspace(1, 1.5, shape[1])
+    model = eckart.low_rank_plus_sparse(low_rank + 0.3 * rng.standard_normal(shape))
+    assert model.rank == 1
+    assert error(model.low_rank, low_rank) < 0.25
+
+
+@pytest.mark.parametrize("shape", [(100, 3), (50, 6), (20, 60)])
+def test_pure_noise_has_rank_0_and_a_remark(shape):
+    model = eckart.low_rank_plus_sparse(np.random.default_rng(0).standard_normal(shape))
+    assert model.rank == 0
+    assert [remark.code for remark in model.remarks] == ["mostly-noise"]

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, warn_unconverged
+from eckart.checks import Missing, check_switches, warn_unconverged
 from eckart.decompose import pca
-from eckart.messages import argument
+from eckart.messages import Remark, argument
 from eckart.system.memory import require_memory
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.elastic.grid import Net, State
@@ -22,6 +23,10 @@ from eckart.variants.vectors import padded
 
 # The grid is softened within this many principal components, then settles in all the columns.
 WORKING_COMPONENTS = 48
+FEW_ROWS = (
+    "With {nodes:,} nodes for {rows:,} rows, the map can follow noise too, and its share flatters "
+    "it: judge it on other rows, or give a smaller {@shape}."
+)
 
 
 def elastic_map(
@@ -30,6 +35,7 @@ def elastic_map(
     *,
     scale: bool = False,
     stiffness: float | None = None,
+    weights: Any = None,
     missing: Missing = "refuse",
 ) -> ElasticModel:
     """A curve or a surface that passes through the middle of the rows.
@@ -40,6 +46,7 @@ def elastic_map(
         scale: divide each column by its standard deviation.
         stiffness: the share of a side over which the map smooths the rows: 0.01 is supple, and
             from 1 on it is flat, as PCA is. By default it follows the scatter about the map.
+        weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit": fill them by plain PCA.
     """
     shape = checked_shape(shape)
@@ -47,7 +54,8 @@ def elastic_map(
         raise ValueError(
             f"{argument('stiffness')} cannot be {stiffness!r}: give 0.0001 or more, such as 0.05"
         )
-    training = Training.of(data, missing)
+    check_switches(scale=scale)
+    training = Training.of(data, missing, weights)
     size, (n, p) = math.prod(shape), training.rows.values.shape
     job = f"an elastic map of {size:,} nodes"
     require_memory(8.0 * size * (24 * size / shape[0] + 6 * p + 12 ** len(shape)), job, "use fewer")
@@ -61,11 +69,15 @@ def elastic_map(
 
     with single_threaded_blas():
         to_scores = linear.components.T / divisor[:, None]
-        state, start = softened(grid, table.project(to_scores, linear.mean), stiffness)
+        scores = table.project(to_scores, linear.mean)
+        state, start = softened(grid, scores, stiffness, table.weights)
         state = grid.in_other_columns(state, standardised())
-        explained = _explained(grid, state, standardised())
+        explained = _explained(grid, state, standardised(), table.weight)
     if not state.converged:
         warn_unconverged("the elastic map", f"in {state.steps} steps")
+    remarks = training.remarks(linear.std, filler)
+    if n < size:
+        remarks += (Remark("more-nodes-than-rows", FEW_ROWS, nodes=size, rows=n),)
     return ElasticModel(
         **training.fields,
         nodes=(state.nodes * divisor + linear.mean).reshape(*shape, p),
@@ -78,15 +90,16 @@ def elastic_map(
         scaled=bool(scale),
         filler=filler,
         solver=f"softened from {start} start in {state.steps} steps",
-        converged=state.converged,
-        fit_remarks=training.table.remarks,
+        converged=state.converged and (filler is None or filler.converged),
+        fit_remarks=remarks,
     )
 
 
-def _explained(grid: Net, state: State, parts: Iterator[Array]) -> Array:
+def _explained(grid: Net, state: State, parts: Iterator[Array], weight: float) -> Array:
     """The shares along each axis, for rows whose total variance is 1."""
     surface = Surface(state.nodes.reshape(*grid.shape, -1))
     coordinates, squares = map(np.concatenate, zip(*map(surface.project, parts), strict=True))
-    spreads = coordinates.var(axis=0) * grid.spacings(state) ** 2
-    kept = max(1 - squares.sum() / (len(squares) - 1), 0.0)
+    mean = partial(np.average, axis=0, weights=state.weights)
+    spreads = mean((coordinates - mean(coordinates)) ** 2) * grid.spacings(state) ** 2
+    kept = max(1 - mean(squares) * weight / (weight - 1), 0.0)
     return kept * spreads / (spreads.sum() or 1.0)

@@ -25,13 +25,18 @@ MOST_STEPS = 200
 
 
 class State(NamedTuple):
-    """Nodes (m, p) at rest under the rows that `owners` gives to each."""
+    """Nodes (m, p) at rest under the rows that `owners` gives to each.
+
+    Attributes:
+        weights: those of the rows, with a mean of 1; None if they are all 1.
+    """
 
     nodes: Array
     owners: Array
     reach: Array
     steps: int = 0
     converged: bool = True
+    weights: Array | None = None
 
 
 class Net:
@@ -64,10 +69,12 @@ class Net:
             bands += (1 if a == b else 2) * (reach[a] * reach[b]) ** 2 * term
         return np.asarray(bands / self.size)
 
-    def pulls(self, rows: Array, owners: Array) -> tuple[Array, Array]:
+    def pulls(
+        self, rows: Array, owners: Array, weights: Array | None = None
+    ) -> tuple[Array, Array]:
         """Each node's share of the rows, and their sum over the number of all rows."""
-        counts = np.bincount(owners, minlength=self.size)
-        return counts / len(rows), sums_by_owner(rows, owners, self.size) / len(rows)
+        sums = sums_by_owner(_weighted(rows, weights), owners, self.size)
+        return np.bincount(owners, weights, self.size) / len(rows), sums / len(rows)
 
     def at_rest(self, springs: Array, shares: Array, sums: Array) -> Array:
         bands = springs.copy("F")
@@ -86,29 +93,31 @@ class Net:
     def relaxed(self, rows: Array, state: State, reach: Array, tol: float) -> State:
         """Share out the rows and let the nodes settle, until the energy falls by under `tol`."""
         springs, nodes, energy = self.springs(reach), state.nodes, np.inf
-        total = np.vdot(rows, rows) / len(rows)
+        total = np.vdot(rows, _weighted(rows, state.weights)) / len(rows)
         for step in range(1, MOST_STEPS + 1):
             owners = nearest_centres(rows, nodes)
-            shares, sums = self.pulls(rows, owners)
+            shares, sums = self.pulls(rows, owners, state.weights)
             nodes = self.at_rest(springs, shares, sums)
             # At rest, the springs and the rows' pull cancel all but this much of the energy.
             before, energy = energy, total - np.vdot(nodes, sums)
             if before - energy <= tol * abs(energy) + 1e-14 * total:
-                return State(nodes, owners, reach, state.steps + step)
-        return State(nodes, owners, reach, state.steps + MOST_STEPS, converged=False)
+                return State(nodes, owners, reach, state.steps + step, weights=state.weights)
+        steps = state.steps + MOST_STEPS
+        return State(nodes, owners, reach, steps, converged=False, weights=state.weights)
 
     def in_other_columns(self, state: State, parts: Iterable[Array]) -> State:
         """The nodes that the same rows hold at rest, given in parts and in other coordinates."""
         n, done, sums = len(state.owners), 0, np.zeros(1)
         for part in parts:
-            sums = sums + sums_by_owner(part, state.owners[done : done + len(part)], self.size)
-            done += len(part)
-        shares = np.bincount(state.owners, minlength=self.size) / n
+            own, done = slice(done, done + len(part)), done + len(part)
+            rows = _weighted(part, None if state.weights is None else state.weights[own])
+            sums = sums + sums_by_owner(rows, state.owners[own], self.size)
+        shares = np.bincount(state.owners, state.weights, self.size) / n
         return state._replace(nodes=self.at_rest(self.springs(state.reach), shares, sums / n))
 
     def spacings(self, state: State) -> Array:
         """The length of a cell along each axis, on average over the rows."""
-        shares = np.bincount(state.owners, minlength=self.size) / len(state.owners)
+        shares = np.bincount(state.owners, state.weights, self.size) / len(state.owners)
         steps = state.nodes.take(self._ahead, axis=0) - state.nodes.take(self._behind, axis=0)
         return np.sqrt(np.vecdot(steps, steps)) / self._spans @ shares
 
@@ -127,3 +136,7 @@ class Net:
             if nodes.size and (distance := nodes.flat[0] - others.flat[0]) >= 0:
                 bands[distance, others.ravel()] += weight * other_weight
         return bands
+
+
+def _weighted(rows: Array, weights: Array | None) -> Array:
+    return rows if weights is None else rows * weights[:, None]

@@ -31,7 +31,7 @@ class ElasticModel(NonlinearVariant):
         explained: (k,) the share of the variance that the map keeps, divided among its
             axes by how far the rows spread along each.
         linear_explained: (k,) the shares of as many plain principal components.
-        counts: (*shape,) how many rows are nearest to each node.
+        counts: (*shape,) how many rows are nearest to each node, whatever their weights.
         stiffness: (k,) the share of each side over which the map smooths the rows.
     """
 
@@ -92,7 +92,6 @@ class ElasticModel(NonlinearVariant):
         return Summary(title, [grid], self._closing_notes())
 
     def check_loaded(self) -> None:
-        super().check_loaded()
         shape = checked_shape(self.counts.shape)
         if self.nodes.shape != (*shape, len(self.mean)) or len(shape) != self.k:
             raise ValueError("nodes that do not match their counts, the columns or the shares")
@@ -109,6 +108,9 @@ class ElasticModel(NonlinearVariant):
     @cached_property
     def _surface(self) -> Surface:
         return Surface((self.nodes - self.mean) / self.scale / self._unit)
+
+    def _held_points(self) -> tuple[Array, Array]:
+        return self.nodes.reshape(-1, len(self.mean)), self.counts.ravel()
 
     def _mapped(self, work: Callable[[Array], Array], block: Block) -> Array:
         return map_standardised(partial(self._of_complete, work), self._projection, block)

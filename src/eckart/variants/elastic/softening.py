@@ -32,11 +32,18 @@ SLIGHT = 0.05
 NO_SHEET = 0.15
 
 
-def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, str]:
+def softened(
+    grid: Net, scores: Array, stiffness: float | None, weights: Array | None
+) -> tuple[State, str]:
     """The grid at rest among principal component scores, and which start won."""
     n, d = len(scores), len(grid.shape)
     count = max(TRIAL_ROWS, 4 * grid.size)
     rows = scores if n <= count else scores[scattered(n, count)]
+    if weights is not None:
+        # The starts are tried on a sample in which each row occurs as often as it should count.
+        weights = weights / weights.mean()
+        marks = (np.arange(len(rows)) + 0.5) * (n / len(rows))
+        rows = scores[np.searchsorted(np.cumsum(weights), marks)]
     trial = np.ascontiguousarray(rows[:, :TRIAL_COMPONENTS])
     # The axis with the most nodes takes the longest direction.
     order = np.argsort(np.argsort(-grid.cells, kind="stable"))
@@ -50,7 +57,7 @@ def softened(grid: Net, scores: Array, stiffness: float | None) -> tuple[State, 
             unrolled = _through_stages(grid, trial, unrolled, stiffness)
             if _badness(grid, paths, unrolled) < CLEARLY * _badness(grid, paths, best):
                 best, name = unrolled, "an unrolled"
-    best = grid.in_other_columns(best, [rows])
+    best = grid.in_other_columns(best, [rows])._replace(weights=weights)
     return grid.relaxed(scores, best, best.reach, FINAL_TOL), name
 
 

@@ -9,7 +9,13 @@ from eckart.messages import argument
 from eckart.numerics.signs import signs
 from eckart.system.memory import require_memory
 from eckart.system.threads import single_threaded_blas
-from eckart.variants.kernel.eigenpairs import Count, Eigenpairs, pairs_in_float32, positive_pairs
+from eckart.variants.kernel.eigenpairs import (
+    Count,
+    Eigenpairs,
+    Symmetric,
+    pairs_in_float32,
+    positive_pairs,
+)
 from eckart.variants.kernel.matrix import Tiles, Triangle, centred_rows
 
 
@@ -30,7 +36,13 @@ class Expansion(NamedTuple):
 
 
 def exact(
-    tiles: Tiles, size: int, k: Count, *, threaded: bool = True, single: bool = False
+    tiles: Tiles,
+    size: int,
+    k: Count,
+    *,
+    weights: Array | None = None,
+    threaded: bool = True,
+    single: bool = False,
 ) -> Expansion:
     """The expansion on all the rows. `tiles` gives any part of their kernel matrix.
 
@@ -41,13 +53,15 @@ def exact(
         f"an exact kernel PCA of {size:,} rows" + (" with all components" if k is None else ""),
         f"pass {argument('landmarks', 2000)}, say, for a close approximation",
     )
-    if single and isinstance(k, int) and size > 1000 + 8 * k:
+    if single and weights is None and isinstance(k, int) and size > 1000 + 8 * k:
         with single_threaded_blas():
             matrix = Triangle(tiles, size, threaded, FLOAT32)
             if (found := pairs_in_float32(matrix.centred, k)) is not None:
                 return _expansion(matrix, found)
         del matrix
     matrix = Triangle(tiles, size, threaded, FLOAT64)
+    if weights is not None:
+        return _weighted_expansion(matrix, k, weights)
     return _expansion(matrix, positive_pairs(matrix.centred, k))
 
 
@@ -58,3 +72,29 @@ def _expansion(matrix: Triangle, found: Eigenpairs) -> Expansion:
     coefficients = centred_rows(vectors).T * factors
     bias, route = np.einsum("n,nk", matrix.means, coefficients), f"exact kernel matrix, {route}"
     return Expansion(values, matrix.trace, coefficients, bias, route, converged)
+
+
+def _weighted_expansion(matrix: Triangle, k: Count, weights: Array) -> Expansion:
+    """Solves √W K √W, where K is centred on the weighted mean in feature space."""
+    shares, roots, centred = weights / weights.sum(), np.sqrt(weights), matrix.centred
+    # How far each row's kernel with the weighted mean is from that with the plain mean.
+    shift = centred.product(shares[None])[0]
+
+    def coefficients_of(vectors: Array) -> Array:
+        return vectors * roots - np.outer(vectors @ roots, shares)
+
+    def product(vectors: Array) -> Array:
+        images = centred.product(coefficients_of(vectors))
+        return (images - (images @ shares)[:, None]) * roots
+
+    def whole() -> Array:
+        return (centred.whole() - shift - shift[:, None] + shift @ shares) * np.outer(roots, roots)
+
+    diagonal = matrix.diagonal - 2 * matrix.means + matrix.means.mean()
+    trace = float(weights @ (diagonal - shift))
+    weighted = Symmetric(product, whole, matrix.size, trace, matrix.magnitude * weights.mean())
+    values, vectors, route, converged = positive_pairs(weighted, k)
+    factors = signs(vectors / roots) / np.sqrt(np.where(values > 0, values, np.inf))
+    coefficients = coefficients_of(vectors).T * factors
+    bias, route = (matrix.means + shift) @ coefficients, f"exact kernel matrix, {route}"
+    return Expansion(values, trace, coefficients, bias, route, converged)

@@ -14,6 +14,7 @@ from eckart.checks import (
     check_count,
     check_k,
     check_not_negative,
+    check_switches,
     k_name,
     warn_unconverged,
 )
@@ -47,11 +48,12 @@ def kernel_pca(
     k: Count = 2,
     *,
     kernel: str | Callable[[Array, Array], Any] = "rbf",
-    gamma: float | str | None = None,
+    gamma: float | str | None = "scale",
     landmarks: int | None = None,
     degree: float = 3,
     coef0: float = 1,
     scale: bool = False,
+    weights: Any = None,
     missing: Missing = "refuse",
     seed: int = 0,
 ) -> KernelModel:
@@ -69,16 +71,18 @@ def kernel_pca(
             many points to approximate it through.
         degree, coef0: the further parameters of "poly" and "sigmoid".
         scale: standardise the columns first.
+        weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit", which fills them by PCA.
         seed: picks the landmarks.
     """
     _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
+    check_switches(scale=scale)
     if kernel == "precomputed":
-        data = _precomputed(data, scale, landmarks)
-        # Nothing can fill the gaps in a new row of such a kernel.
-        missing = "drop" if missing == "fit" else missing
-    training = Training.of(data, missing)
-    table, filler = training.filled(scale)
+        if scale or landmarks is not None or weights is not None:
+            raise ValueError("a precomputed kernel takes no scale, landmarks or weights")
+        data = _precomputed(data)
+    training = Training.of(data, missing, weights)
+    table, filler = (training.rows, None) if kernel == "precomputed" else training.filled(scale)
     rows, n = table.values, len(table.values)
     if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
         raise ValueError(
@@ -86,19 +90,29 @@ def kernel_pca(
             f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
         )
     count = int(k) if isinstance(k, Integral) else k
-    mean, divisor, deviations = _standardisation(rows, scale)
+    mean, divisor, deviations = _standardisation(table, scale)
     rows = (rows - mean) / divisor if scale else rows
-    gamma = _coefficient(gamma, kernel, rows, deviations)
+    centre = np.zeros(len(mean)) if scale else mean
+    gamma = _coefficient(gamma, kernel, rows, centre, deviations)
     single = table.dtype != FLOAT64
     with np.errstate(over="ignore", invalid="ignore"):
-        centre = np.zeros(len(mean)) if scale else mean
         chosen = kernel_for(rows, kernel, centre, gamma=gamma, degree=degree, coef0=coef0)
-        support, found = _expand(rows, chosen, count, landmarks, seed=seed, single=single)
+        support, found = _expand(
+            rows,
+            chosen,
+            count,
+            weights=table.weights,
+            landmarks=landmarks,
+            seed=seed,
+            single=single,
+        )
     if not found.converged:
         warn_unconverged("the kernel's eigenvectors")
+    # A constant column is part of every product of rows, unless it is centred away.
+    effects = deviations if scale or kernel in (*METRICS, "linear") else divisor
     return KernelModel(
         **training.fields,
-        eigenvalues=found.values / (n - 1),
+        eigenvalues=found.values / (table.weight - 1),
         explained=found.values / (max(found.total, found.values.sum()) or 1.0),
         support=support,
         coefficients=found.coefficients,
@@ -115,15 +129,15 @@ def kernel_pca(
         single_precision=single,
         filler=filler,
         solver=found.route,
-        converged=found.converged,
-        fit_remarks=(*training.table.remarks, *_remarks_on(found, chosen, n)),
+        converged=found.converged and (filler is None or filler.converged),
+        fit_remarks=(*training.remarks(effects, filler), *_remarks_on(found, chosen, table)),
     )
 
 
-def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, Array]:
+def _standardisation(rows: Dense, scale: bool) -> tuple[Array, Array, Array]:
     """The columns' means, their divisors, and their standard deviations once divided."""
-    spread = Dense(rows).spread()
-    std = np.sqrt(spread.squares / (len(rows) - 1)) * spread.units
+    spread = rows.spread()
+    std = np.sqrt(spread.squares / (rows.weight - 1)) * spread.units
     divisor = np.where(std > 0, std, 1.0) if scale else np.ones(len(std))
     deviation = float(np.hypot.reduce(std / divisor))
     if deviation and not 1e-140 < deviation < 1e140:
@@ -134,13 +148,18 @@ def _standardisation(rows: Array, scale: bool) -> tuple[Array, Array, Array]:
     return (spread.origin + spread.offset) * spread.units, divisor, std / divisor
 
 
-def _coefficient(gamma: float | str | None, kernel: Any, rows: Array, deviations: Array) -> float:
+def _coefficient(
+    gamma: float | str | None, kernel: Any, rows: Array, mean: Array, deviations: Array
+) -> float:
     if gamma is not None and not isinstance(gamma, str):
         return float(gamma)
     usual = 1 / len(deviations)
     # The Laplacian kernel adds up distances, where the others add up squares.
     spread = float(deviations.sum() if kernel == "laplacian" else deviations @ deviations)
     if gamma == "scale":
+        if kernel == "sigmoid":
+            # The products of rows that lie far from zero would all be where tanh is flat.
+            spread = max(spread, float(np.hypot.reduce(mean)) ** 2)
         return 1 / (spread or 1.0)
     too_small = 0 < usual * spread < 1 / MISMATCH
     too_large = usual * spread > MISMATCH
@@ -159,7 +178,14 @@ def _all_unlike(rows: Array, kernel: str, gamma: float) -> bool:
 
 
 def _expand(
-    rows: Array, kernel: Kernel, k: Count, landmarks: int | None, *, seed: int, single: bool
+    rows: Array,
+    kernel: Kernel,
+    k: Count,
+    *,
+    weights: Array | None,
+    landmarks: int | None,
+    seed: int,
+    single: bool,
 ) -> tuple[Array | None, Expansion]:
     n = len(rows)
     if kernel.name == "precomputed":
@@ -168,16 +194,18 @@ def _expand(
         return None, found._replace(bias=np.zeros_like(found.bias))
     points = kernel.points(rows)
     if kernel.name == "linear":
-        return _linear(points, k)
+        return _linear(Dense(points, weights), k)
     if landmarks is None or landmarks >= n:
         tiles, bounded = partial(_tiles, kernel, points), kernel.name in (*METRICS, "cosine")
         threaded = kernel.function is None
-        return points, exact(tiles, n, k, threaded=threaded, single=single and bounded)
+        return points, exact(
+            tiles, n, k, weights=weights, threaded=threaded, single=single and bounded
+        )
     # BLAS's own threads, once woken, spin and slow ours.
     with single_threaded_blas():
         # A user's kernel may be defined on the data's own values alone, and not between them.
         support = choose_landmarks(points, landmarks, seed, move=kernel.function is None)
-        return support, by_landmarks(kernel, points, support, k)
+        return support, by_landmarks(kernel, points, support, k, weights)
 
 
 def _tiles(kernel: Kernel, points: Array, columns: slice) -> Callable[[slice], Array]:
@@ -185,22 +213,23 @@ def _tiles(kernel: Kernel, points: Array, columns: slice) -> Callable[[slice], A
     return lambda band: against(points[band])
 
 
-def _linear(points: Array, k: Count) -> tuple[Array, Expansion]:
+def _linear(points: Dense, k: Count) -> tuple[Array, Expansion]:
     """The linear kernel's components are those of PCA, and are their own support."""
-    model = pca(points, min(k, *points.shape) if isinstance(k, int) else k, tol=1e-12)
+    model = pca(points, min(k, *points.values.shape) if isinstance(k, int) else k, tol=1e-12)
     live = max(int(np.count_nonzero(model.deviations)), 1)
     count = k if isinstance(k, int) else live
     axes = model.components[:live] * (model.deviations[:live, None] > 0)
-    axes = padded(axes * signs(axes @ points.T)[:, None], count)
-    values = padded(model.eigenvalues[:live], count) * (len(points) - 1)
-    total = model.total_deviation**2 * (len(points) - 1)
+    axes = padded(axes * signs(axes @ points.values.T)[:, None], count)
+    values = padded(model.eigenvalues[:live], count) * (points.weight - 1)
+    total = model.total_deviation**2 * (points.weight - 1)
     route = f"plain PCA, {model.solver}"
     return axes, Expansion(values, total, np.eye(len(axes)), axes @ model.mean, route)
 
 
-def _remarks_on(found: Expansion, kernel: Kernel, n_rows: int) -> Iterator[Remark]:
+def _remarks_on(found: Expansion, kernel: Kernel, rows: Dense) -> Iterator[Remark]:
     # Rows that all seem unrelated lie at right angles, at a distance of 1 from the origin.
-    if kernel.name in METRICS and found.total > 0.99 * (n_rows - 1) and n_rows > 10:
+    own = 1.0 if rows.weights is None else rows.weights @ rows.weights / rows.weight
+    if kernel.name in METRICS and found.total > 0.99 * (rows.weight - own) and rows.n_rows > 10:
         log(remark := Remark("rows-all-unlike", ALL_UNLIKE, gamma=kernel.gamma))
         yield remark
 
@@ -223,9 +252,7 @@ def _check_arguments(
         check_count("landmarks", landmarks, 2, remark=", or None for an exact fit")
 
 
-def _precomputed(data: Any, scale: bool, landmarks: int | None) -> Array:
-    if scale or landmarks is not None:
-        raise ValueError("a precomputed kernel is used as it is: leave out scale and landmarks")
+def _precomputed(data: Any) -> Array:
     table = in_memory(data)
     table.check_cells()
     matrix = table.values

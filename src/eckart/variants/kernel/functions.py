@@ -47,12 +47,12 @@ class Kernel(NamedTuple):
             return partial(self._between, second=second)
         return Exponents(second, self.gamma).expm1
 
-    def trace(self, points: Array) -> float:
-        """The sum of each point's kernel with itself."""
+    def diagonal(self, points: Array) -> Array:
+        """Each point's kernel with itself."""
         if self.name in ("rbf", "laplacian"):
-            return 0.0
+            return np.zeros(len(points))
         few = (points[part] for part in slices(0, len(points), 32))
-        return float(sum(np.trace(self._between(some, some)) for some in few))
+        return np.concatenate([self._between(some, some).diagonal() for some in few])
 
     def _between(self, first: Array, second: Array) -> Array:
         if self.function is not None:

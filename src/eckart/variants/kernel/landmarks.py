@@ -21,20 +21,23 @@ from eckart.variants.kernel.matrix import STRIP_VALUES, centred_rows, check_kern
 REDUNDANT = 1e-10
 
 
-def by_landmarks(kernel: Kernel, points: Array, landmarks: Array, k: Count) -> Expansion:
+def by_landmarks(
+    kernel: Kernel, points: Array, landmarks: Array, k: Count, weights: Array | None
+) -> Expansion:
     """PCA of the points' projections on the affine span of the landmarks (Nyström's method)."""
-    n, m = len(points), len(landmarks)
+    n, m = len(points) if weights is None else weights.sum(), len(landmarks)
     require_memory(96.0 * m * m, f"a kernel PCA on {m:,} landmarks", "pass fewer landmarks")
     with_landmarks = kernel.against(landmarks)
     among = with_landmarks(landmarks)
     check_kernel(among)
     centre = among.mean(axis=0)
     basis = _orthonormal_basis(centred_rows(centred_rows(among).T))
-    shift, scatter = _kernel_moments(with_landmarks, points, centre)
+    shift, scatter = _kernel_moments(with_landmarks, points, centre, weights)
     check_kernel(shift)
     scatter = product(product(basis.T, scatter), basis)
     # The mean squared distance from the landmarks' centre, less that of the points' own centre.
-    total = kernel.trace(points) - n * (centre.mean() + 2 * shift.mean())
+    own = np.average(kernel.diagonal(points), weights=weights)
+    total = n * (own - centre.mean() - 2 * shift.mean())
     total -= n * np.square(shift @ basis).sum()
     matrix = Symmetric(lambda v: v @ scatter, lambda: scatter, len(scatter), total, abs(total))
     values, vectors, route, converged = positive_pairs(matrix, k)
@@ -66,7 +69,7 @@ def _orthonormal_basis(centred: Array) -> Array:
 
 
 def _kernel_moments(
-    with_landmarks: Callable[[Array], Array], points: Array, centre: Array
+    with_landmarks: Callable[[Array], Array], points: Array, centre: Array, weights: Array | None
 ) -> tuple[Array, Array]:
     """The mean less `centre`, and the scatter, of the points' kernels with the landmarks."""
     n, m = len(points), len(centre)
@@ -79,7 +82,9 @@ def _kernel_moments(
     for part in slices(0, n, len(buffer)):
         rows = points[part]
         map_blocks(partial(fill, rows), len(rows), max(STRIP_VALUES // m, 64))
-        products = cross_products(buffer[: len(rows)], centre, "float64")
+        own_weights = None if weights is None else weights[part]
+        products = cross_products(buffer[: len(rows)], centre, "float64", own_weights)
         sums += products.sums
         gram += products.gram
-    return sums / n, gram - np.outer(sums, sums / n)
+    mean = sums / (n if weights is None else weights.sum())
+    return mean, gram - np.outer(sums, mean)

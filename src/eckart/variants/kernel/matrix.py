@@ -57,7 +57,7 @@ class Triangle:
         sums = map_ranges(fill, len(places), self.side**2) if threaded else [fill(slice(None))]
         self.means = reduce(add, sums) / size
         check_kernel(self.means)
-        diagonal = np.concatenate([row[-1].diagonal() for row in self.rows])[:size]
+        self.diagonal = diagonal = np.concatenate([row[-1].diagonal() for row in self.rows])[:size]
         self.trace = float((diagonal - self.means).sum())
         self.magnitude = float(np.abs(diagonal).sum() + np.abs(self.means).sum())
 

@@ -1,6 +1,7 @@
 """The result of a kernel PCA."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -9,6 +10,7 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
 from eckart.files.atomic import PathLike
+from eckart.messages import argument
 from eckart.results.decomposition import scaling_words, variance_grid
 from eckart.results.projection import Projection
 from eckart.results.result import Summary
@@ -97,7 +99,6 @@ class KernelModel(NonlinearVariant):
         return Summary(title, [grid], self._closing_notes())
 
     def check_loaded(self) -> None:
-        super().check_loaded()
         check_choice("kernel", self.kernel, KERNELS)
         check_choice("support", self.support is None, (self.kernel == "precomputed",))
         for parameter in self.gamma, self.degree, abs(self.coef0):
@@ -143,6 +144,14 @@ class KernelModel(NonlinearVariant):
         if len(support) > PREIMAGE_ROWS:
             support = support[scattered(len(support), PREIMAGE_ROWS)]
         return Preimages(self._scores(support), support)
+
+    def _held_points(self) -> tuple[Array, None]:
+        if self.support is None or self.kernel in ("linear", "cosine"):
+            raise ValueError(
+                f"this fit of a {self.kernel} kernel holds no rows to estimate missing cells from: "
+                f"pass {argument('missing', 'drop')}"
+            )
+        return replace(self._projection, steps=()).restored(self.support + self.origin), None
 
     def _like(self, block: Block, values: Array) -> Any:
         return block.like(values.astype(block.dtype) if self.single_precision else values)

@@ -6,11 +6,17 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array, epsilon
-from eckart.checks import Missing, check_not_negative, warn_unconverged
+from eckart.checks import (
+    Missing,
+    check_choice,
+    check_not_negative,
+    check_switches,
+    warn_unconverged,
+)
 from eckart.decompose import pca
-from eckart.messages import argument
+from eckart.messages import Remark, argument
 from eckart.numerics.algebra import orthonormal_rows
-from eckart.numerics.signs import oriented
+from eckart.numerics.signs import SignRule, oriented
 from eckart.results.decomposition import spread_out
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
@@ -26,10 +32,14 @@ from eckart.variants.pursuit.splitting import (
     is_determined,
 )
 from eckart.variants.robust.medians import medians, resistant_spreads
-from eckart.variants.training import Training
+from eckart.variants.training import Training, refuse_weights
 
 # The rough centre and unit come from no more rows than this.
 SAMPLE_ROWS = 500
+MOSTLY_NOISE = (
+    "The matrix is not near one of low rank: {share:.0%} of its variance counts as noise, "
+    "which the low-rank part leaves out."
+)
 
 
 def low_rank_plus_sparse(
@@ -38,7 +48,9 @@ def low_rank_plus_sparse(
     penalty: float | None = None,
     noise: float | None = None,
     scale: bool = False,
+    weights: Any = None,
     missing: Missing = "fit",
+    sign: SignRule = "max",
 ) -> PursuitModel:
     """Separation a matrix into a part of low rank, a few corrupt cells of any size, and noise.
 
@@ -52,13 +64,18 @@ def low_rank_plus_sparse(
             it for each column. 0 solves the convex problem alone, whose two parts add up to
             the matrix.
         scale: divide each column by a resistant estimate of its standard deviation.
+        weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "fit" the observed cells, "drop" incomplete rows, or "refuse" them.
+        sign: "max" makes each component's largest entry positive, and "sum" its sum.
     """
     for name, value in (("penalty", penalty), ("noise", noise)):
         if value is not None:
             check_not_negative(name, value)
     if penalty == 0:
         raise ValueError(f"{argument('penalty')} cannot be 0, which makes every cell corrupt")
+    check_switches(scale=scale)
+    check_choice("sign", sign, ("max", "sum"))
+    refuse_weights(weights, "low_rank_plus_sparse")
     training = Training.of(matrix, missing)
     rows, used = training.rows, training.table.selection.active
     cells, centre, spreads, unit = _normalised(rows, scale)
@@ -79,18 +96,22 @@ def low_rank_plus_sparse(
     unexplained = float(np.square(split.noise).sum()) * (1 - low.rank / len(mean))
     total = float(signal.sum()) + unexplained or 1.0
     components = inner.components @ axes
+    std = np.sqrt(signal @ components**2 + split.noise**2) * unit * spreads
     model = replace(
         inner,
         **training.fields,
-        components=oriented(components).astype(rows.dtype),
+        components=oriented(components, sign).astype(rows.dtype),
         explained=signal / total,
         unexplained=unexplained / total,
         mean=mean + inner.mean @ axes * spreads,
         scale=spreads,
-        std=np.sqrt(signal @ components**2 + split.noise**2) * unit * spreads,
+        std=np.where(cells.values.any(axis=0), std, 0.0),
         scaled=bool(scale),
         solver=solver,
     )
+    remarks = training.remarks(model.std)
+    if model.unexplained > 0.5:
+        remarks += (Remark("mostly-noise", MOSTLY_NOISE, share=model.unexplained),)
     return PursuitModel(
         model=model,
         low_rank=spread_out(low_rank.astype(rows.dtype, copy=False), used),
@@ -99,7 +120,7 @@ def low_rank_plus_sparse(
         limit=split.limit * unit * spreads,
         solver=solver,
         converged=split.converged,
-        fit_remarks=training.table.remarks,
+        fit_remarks=remarks,
     )
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.decompose import pca
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.sources.block import scattered
 from eckart.system.threads import map_blocks
@@ -59,6 +60,32 @@ class _Refit:
         self.tracker.axes = self.tracker.axes * (self.deviations / deviations)
         self.deviations = deviations
 
+    def start_from_correlations(self, floor: float) -> bool:
+        """Give a fit of rank 0 its first component, if the columns are clearly correlated.
+
+        At rank 0 all the variance counts as noise. Among few columns, even a strong component
+        cannot stand clear of so much, so here it is compared with the noise that it would leave.
+        """
+        residual = self.cells.residual(self.fitted)
+        residual *= np.abs(residual) <= CORRUPT * self.deviations
+        sizes, (n, p) = np.sqrt(np.square(residual).mean(axis=0)), residual.shape
+        varying = np.count_nonzero(sizes > floor)
+        if min(n - 1, varying) < 2:
+            return False
+        residual /= np.where(sizes > floor, sizes, np.inf)
+        first = pca(residual, 1, ddof=0, tol=1e-3)
+        noise_variance = first.unexplained * varying / (varying - 1)
+        edge = (1 + (varying / n) ** 0.5) * noise_variance**0.5
+        if first.deviations[0] <= CLEAR_OF_NOISE * edge:
+            return False
+        self.low = LowRank.of(
+            self.low.right[0], first.transform(residual), first.components * sizes
+        )
+        self.fitted = self.low.rows()
+        self.deviations = np.maximum(self.noise_levels(), floor)
+        self.tracker = Tracker(p, self.low.right[1:] / self.deviations)
+        return True
+
     def noise_levels(self) -> Array:
         """Each column's deviation: the usual one, unless its own is clearly larger."""
         (n, p), rank = self.fitted.shape, self.low.rank
@@ -86,6 +113,16 @@ def refitted_split(cells: Normalised, start: Separation, noise: float | None) ->
     """
     floor = max(TOLERANCE, cells.rounding)
     fit = _Refit(cells, start.low_rank, np.maximum(8 * start.limit, max(noise or 0, 0.03)))
+    _through_stages(fit, noise, floor)
+    if not fit.low.rank and noise is None and fit.start_from_correlations(floor):
+        _through_stages(fit, noise, floor)
+    converged = any(fit.step(rejecting=True).mean() <= FINAL_MOVE for _ in range(MOST_STEPS))
+    noisy = fit.deviations > floor
+    limit = np.where(noisy, CORRUPT * fit.deviations, EXACT_MARGIN * floor)
+    return Separation(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
+
+
+def _through_stages(fit: _Refit, noise: float | None, floor: float) -> None:
     for stage in range(MOST_STEPS // PATIENCE):
         for _ in range(PATIENCE):
             if fit.step(rejecting=False).max() <= STAGE_MOVE:
@@ -95,10 +132,6 @@ def refitted_split(cells: Normalised, start: Separation, noise: float | None) ->
         fit.reweigh(wanted if stage < FREE_STAGES else np.minimum(wanted, before))
         if np.abs(np.log(fit.deviations / before)).max() < 0.03:
             break
-    converged = any(fit.step(rejecting=True).mean() <= FINAL_MOVE for _ in range(MOST_STEPS))
-    noisy = fit.deviations > floor
-    limit = np.where(noisy, CORRUPT * fit.deviations, EXACT_MARGIN * floor)
-    return Separation(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
 
 
 def resistant_scores(rows: Array, axes: Array, limit: Array) -> Array:

@@ -7,17 +7,24 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, check_confidence, check_k, warn_unconverged
+from eckart.checks import (
+    Missing,
+    check_confidence,
+    check_k,
+    check_switches,
+    warn_unconverged,
+)
 from eckart.decompose import K, Options
 from eckart.labels import naming
 from eckart.messages import argument
+from eckart.numerics.signs import SignRule
 from eckart.results.decomposition import spread_out
 from eckart.solvers.problem import too_many_components
 from eckart.variants.robust.medians import medians, resistant_spreads
 from eckart.variants.robust.outlyingness import jitter, least_outlying
 from eckart.variants.robust.result import RobustModel
 from eckart.variants.robust.reweighting import GENEROUS, ROUGH_TOL, STRICT, Refitter, SubsetFit
-from eckart.variants.training import Training
+from eckart.variants.training import Training, refuse_weights
 
 # In a sample of this many rows, the share of outliers is within 3 points of the data's.
 SAMPLE_ROWS = 2000
@@ -31,7 +38,9 @@ def robust_pca(
     coverage: float = 0.65,
     confidence: float = 0.99,
     scale: bool = False,
+    weights: Any = None,
     missing: Missing = "refuse",
+    sign: SignRule = "max",
     seed: int = 0,
 ) -> RobustModel:
     """The principal components of the regular rows, and which rows are outliers.
@@ -44,18 +53,22 @@ def robust_pca(
         confidence: the share of normal rows that stays within each of the two cutoffs. The
             published method has 0.975, which flags one clean row in twenty.
         scale: divide each column by its standard deviation among the regular rows.
+        weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
+        sign: "max" makes each component's largest entry positive, and "sum" its sum.
         seed: picks the directions, and the sample of many rows, in which outliers are sought.
     """
     if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
         raise ValueError(f"{argument('coverage')} cannot be {coverage!r}: give from 0.5 to 1")
     check_confidence(confidence)
+    check_switches(scale=scale)
+    refuse_weights(weights, "robust_pca")
     k = check_k(k)
     training = Training.of(data, missing)
     table, rows = training.table, training.rows.values
     if isinstance(k, int) and k > min(rows.shape):
         raise too_many_components(k, min(rows.shape))
-    options = Options(k, scale=scale, missing=missing)
+    options = Options(k, scale=scale, missing=missing, sign=sign)
     found, converged = _fit(rows, options, coverage, np.random.default_rng(seed))
     if not converged:
         warn_unconverged("the set of regular rows")
@@ -71,8 +84,8 @@ def robust_pca(
         confidence=float(confidence),
         labels=None if labels is None else np.array(labels.texts),
         solver=solver,
-        converged=converged,
-        fit_remarks=table.remarks,
+        converged=converged and found.model.converged,
+        fit_remarks=training.remarks(found.model.std, found.model),
     )
 
 

@@ -97,7 +97,9 @@ class RobustModel(LinearVariant, Servable):  # type: ignore[override]
             f"orthogonal distance {self.orthogonal_cutoff:.4g})."
         )
         grids = [*plain.grids, listed] if len(flagged) else plain.grids
-        return Summary(f"Robust {plain.title}", grids, [count, *self.remarks, *plain.notes])
+        return Summary(
+            f"Robust {plain.title}", grids, [*dict.fromkeys([count, *self.remarks, *plain.notes])]
+        )
 
     def _flagged(self, score: Array, orthogonal: Array) -> Distances:
         outliers = (score > self.score_cutoff) | (orthogonal > self.orthogonal_cutoff)

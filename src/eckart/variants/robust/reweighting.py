@@ -10,6 +10,7 @@ from eckart.decompose import Options, fit
 from eckart.numerics.algebra import cholesky_rows, eigenpairs
 from eckart.numerics.gram import cross_products
 from eckart.results.model import Model
+from eckart.results.projection import Projection
 from eckart.sources.dense import Dense
 from eckart.system.threads import map_ranges
 from eckart.variants.robust.outlyingness import smallest
@@ -149,7 +150,10 @@ def distances(model: Model, rows: Array) -> tuple[Array, Array]:
     """
     live, unit = _live_axes(model), model.total_deviation or 1.0
     axes, scale = model.components[live], model.scale * unit
-    projection = replace(model.projection, components=axes, scale=scale)
+    fill = model.projection.fill if model.missing == "fit" else None
+    projection = Projection(
+        axes, model.mean, scale=scale, missing=model.missing, fill=fill, steps=model.steps
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         parts = map_ranges(lambda share: projection.distances(Dense(rows[share])), *rows.shape)
         scores, squares = (np.concatenate(side) for side in zip(*parts, strict=True))

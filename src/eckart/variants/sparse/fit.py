@@ -6,10 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, check_k, check_not_negative, warn_unconverged
+from eckart.checks import (
+    Missing,
+    check_choice,
+    check_k,
+    check_not_negative,
+    check_switches,
+    warn_unconverged,
+)
 from eckart.decompose import K, pca, prepare
 from eckart.messages import Remark, argument, log
-from eckart.numerics.signs import oriented
+from eckart.numerics.signs import SignRule, oriented
 from eckart.results.model import Model
 from eckart.solvers.choose_k.rules import leading_components
 from eckart.system.threads import single_threaded_blas
@@ -57,7 +64,9 @@ def sparse_pca(
     nonzeros: int | Sequence[int] | None = None,
     alpha: float | None = None,
     scale: bool = False,
+    weights: Any = None,
     missing: Missing = "refuse",
+    sign: SignRule = "max",
 ) -> SparseModel:
     """Components that each use few of the columns, and so can be read.
 
@@ -70,15 +79,19 @@ def sparse_pca(
         nonzeros: how many columns each component uses: one count, or a count for each.
         alpha: the L1 penalty of scikit-learn's SparsePCA, in the data's unit. More gives sparser.
         scale: standardise the columns first.
+        weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
+        sign: "max" makes each component's largest entry positive, and "sum" its sum.
     """
     k = check_k(k)
+    check_switches(scale=scale)
+    check_choice("sign", sign, ("max", "sum"))
     if alpha is not None:
         check_not_negative("alpha", alpha)
         if nonzeros is not None:
             both = f"{argument('nonzeros')} and {argument('alpha')}"
             raise ValueError(f"{both} both set the sparsity: give only one of them")
-    source = prepare(data)
+    source = prepare(data, weights)
     condensed = Condensed.of(source, scale, missing)
     whole, root, unit = condensed
     count_for_each = nonzeros is not None and np.ndim(nonzeros) == 1
@@ -105,7 +118,7 @@ def sparse_pca(
     if alpha and (empty := int(np.count_nonzero(~components.any(axis=1)))):
         remarks.append(Remark("components-empty", EMPTY, count=empty, alpha=alpha))
         log(remarks[-1])
-    components = oriented(components)
+    components = oriented(components, sign)
     scores = components @ root.T
     shares = adjusted_variances(scores)
     return SparseModel(

@@ -8,7 +8,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import check_count, warn_unconverged
-from eckart.messages import counted
+from eckart.messages import Remark, counted
 from eckart.numerics.signs import signs
 from eckart.results.result import Summary
 from eckart.schema import record
@@ -20,6 +20,8 @@ from eckart.variants.tensors.parafac_terms import core_consistency, is_degenerat
 from eckart.variants.tensors.products import khatri_rao
 
 LOW_CONSISTENCY = 50.0
+INCONSISTENT = "The core consistency is low: the rank may be too high, or the data may suit tucker."
+DEGENERATE = "The fit is degenerate: large terms cancel, and mean nothing one by one."
 
 
 @record
@@ -48,13 +50,17 @@ class ParafacModel(MultiwayModel):
     def scores(self) -> Array:
         return self.factors[0] * self.weights
 
-    def summary(self) -> Summary:
-        notes = [f"Core consistency: {self.core_consistency:.4g}%."]
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        found = []
         if self.core_consistency < LOW_CONSISTENCY:
-            notes[0] += " That is low: the rank may be too high, or the data may suit tucker."
+            found.append(Remark("low-core-consistency", INCONSISTENT))
         if self.degenerate:
-            notes.append("The fit is degenerate: large terms cancel, and mean nothing one by one.")
-        notes += self._closing_notes()
+            found.append(Remark("degenerate", DEGENERATE))
+        return (*found, *super().remarks)
+
+    def summary(self) -> Summary:
+        notes = [f"Core consistency: {self.core_consistency:.4g}%.", *self._closing_notes()]
         title = self._title(f"PARAFAC model of rank {self.k}")
         return Summary(title, [self._grid(self.weights)], notes)
 
