@@ -47,3 +47,10 @@ def test_scores_and_scree(ax, frame, method):
     assert f"{model.explained[0]:.1%}" in model.plot.scores(frame, ax=ax).get_xlabel()
     bars = model.plot.scree(ax=Figure().subplots()).patches
     assert [bar.get_height() for bar in bars] == pytest.approx(model.explained)
+
+
+def test_the_net_matches_a_series_of_groups_by_label(ax, frame):
+    groups = pd.Series(["first"] * 10 + ["rest"] * 50, frame.index)
+    eckart.elastic_map(frame, 5).plot.net(frame, ["x0", "x1"], groups=groups[::-1], ax=ax)
+    first = min((c.get_offsets() for c in ax.collections[:2]), key=len)
+    assert np.allclose(first, frame.iloc[:10, :2])

@@ -403,3 +403,9 @@ def test_multilinear_pca_names_a_missing_cell(tensor):
 def test_bad_ranks(function, ranks, tensor):
     with pytest.raises(ValueError, match="cannot be"):
         getattr(eckart, function)(tensor, ranks)
+
+
+def test_a_torch_tensor_and_one_sample_of_it(method, tensor):
+    torch = pytest.importorskip("torch")
+    given = torch.tensor(tensor, requires_grad=True)
+    assert_allclose(method(given).transform(given[3]), method(tensor).transform(tensor)[3])

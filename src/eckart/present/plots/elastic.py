@@ -11,11 +11,13 @@ from matplotlib.ticker import MaxNLocator
 
 from eckart.arrays import Array
 from eckart.decompose import pca
+from eckart.labels import aligned
 from eckart.names import Names, column_names, positions_of
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import RED, axes_for, set_titles
 from eckart.present.plots.variants import CurvedPlots
 from eckart.present.views.components import with_named_groups
+from eckart.sources.block import Block
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class ElasticPlots(CurvedPlots):
     """`model.plot`. Its `scores` are the rows on the unfolded map.
 
     Attributes:
-        variables_of: (n, p) rows of data after any steps, in the units of the nodes.
+        rows_in: the rows of some data after any steps, in the units of the nodes.
     """
 
-    variables_of: Callable[[Any], Array]
+    rows_in: Callable[[Any], Block]
     nodes: Array
     mean: Array
     scale: Array
@@ -49,8 +51,10 @@ class ElasticPlots(CurvedPlots):
         ax = axes_for(ax)
         origin, matrix, titles = self._view(columns)
         if data is not None:
+            rows = self.rows_in(data)
+            groups = aligned(groups, rows.labels, "groups")
             groups = with_named_groups({"groups": groups}, data)["groups"]
-            x, y = ((self.variables_of(data) - origin) @ matrix).T
+            x, y = rows.project(matrix, origin).T
             scatter(ax, x, y, groups)
         flat = (self.nodes - origin) @ matrix
         lines = [

@@ -51,11 +51,11 @@ class ElasticModel(NonlinearVariant):
     def plot(self) -> "ElasticPlots":
         from eckart.present.plots.elastic import ElasticPlots
 
-        def variables_of(data: Any) -> Array:
-            return self._projection.after_steps(self.inputs.in_memory(data, "drop")).values
+        def rows_in(data: Any) -> Block:
+            return self._projection.after_steps(self.inputs.in_memory(data, "drop"))
 
         grid = {"nodes": self.nodes, "mean": self.mean, "scale": self.scale}
-        return ElasticPlots(self._shown, self.transform, variables_of, **grid)
+        return ElasticPlots(self._shown, self.transform, rows_in, **grid)
 
     def scores_of(self, block: Block) -> Any:
         found = self._mapped(lambda rows: self._surface.project(rows)[0], block)
