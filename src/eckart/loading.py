@@ -37,6 +37,7 @@ KINDS = {
 # The kinds of record that occur within results.
 PARTS = {
     "labels": "labels.RowLabels",
+    "field variable": "applications.fields.variable.FieldVariable",
     "modal coordinates": "applications.vibration.pod.ModalCoordinates",
 }
 

@@ -154,7 +154,7 @@ def test_a_latitude_that_is_stored_as_a_plain_variable_weighs_the_cells(field):
 def test_a_file_is_not_read_until_its_values_are_needed(field):
     field.pad(longitude=20_000, constant_values=0).drop_vars("longitude").to_netcdf("wide.nc")
     tracemalloc.start()
-    with field_files.opened_field(["wide.nc"], None, None) as opened:
+    with field_files.opened_fields(["wide.nc"], (), None) as (opened,):
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < opened.nbytes / 10

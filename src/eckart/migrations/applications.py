@@ -6,6 +6,7 @@ import numpy as np
 
 from eckart.files.container import Record
 from eckart.messages import Remark
+from eckart.system.extras import require
 
 
 def _with_remarks(fields: dict[str, Any]) -> dict[str, Any]:
@@ -23,6 +24,20 @@ def _check(fields: dict[str, Any]) -> dict[str, Any]:
     columns = tuple(cells.T) if cells.ndim == 2 else (cells,)
     labels = Record("labels", {"columns": columns, "headings": ("",) * len(columns)})
     return fields | {"row_labels": labels}
+
+
+def _eof(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one variable, and counted a model's dates in microseconds."""
+    from eckart.applications.fields.coordinates import stored_dates
+
+    for entry in fields["coordinates"].values():
+        if calendar := entry.pop("calendar"):
+            units = "microseconds since 1970-01-01"
+            dates = require("cftime", "fields").num2date(entry["values"], units, calendar)
+            entry.update(stored_dates(np.asarray(dates)))
+    names = "cells roots baseline dims shape coordinates name attrs weighting"
+    variable = Record("field variable", {name: fields.pop(name) for name in names.split()})
+    return _with_remarks(fields) | {"variables": (variable,)}
 
 
 def _pod(fields: dict[str, Any]) -> dict[str, Any]:
@@ -54,7 +69,7 @@ def _total_least_squares(fields: dict[str, Any]) -> dict[str, Any]:
 FROM_1 = {
     "chart": _with_remarks,
     "check": _check,
-    "eof": _with_remarks,
+    "eof": _eof,
     "pod": _pod,
     "total least squares": _total_least_squares,
 }

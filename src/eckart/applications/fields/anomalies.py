@@ -1,12 +1,17 @@
 """A field as rows of weighted anomalies: what a baseline, fitted to each cell, leaves of it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.applications.fields.axes import elapsed, has_dates
 from eckart.applications.fields.valid_range import masked, valid_range
-from eckart.arrays import FLOAT64, Array, precision_of, slices
+from eckart.applications.fields.variable import FieldVariable
+from eckart.arrays import EPS64, FLOAT64, Array, precision_of, slices
 from eckart.messages import argument
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.dense import Dense
@@ -155,33 +160,52 @@ def fitted_baseline(
 
 
 def anomalies_of(
-    field_rows: FieldRows, design: Array, baseline: Array, cells: Array, roots: Array
+    fields: Sequence[FieldRows], variables: Sequence[FieldVariable], design: Array
 ) -> Source:
-    """The values of some cells, less their baseline and times the roots of their weights."""
+    """The variables' cells side by side, less their baselines and times their `roots`."""
+    edges = np.cumsum([0, *(len(variable.cells) for variable in variables)])
+    dtype = np.result_type(*(field.dtype for field in fields))
 
     def block(span: slice) -> Dense:
-        values, terms = field_rows[span], design[span]
-        anomalies = np.empty((len(values), len(cells)), field_rows.dtype)
-
-        def fill(part: slice) -> None:
-            first, last = cells[part][[0, -1]]
-            strip, picks = values[:, first : last + 1], cells[part] - first
-            for rows in _runs(len(values), part):
-                tile = strip[rows] if strip.shape[1] == len(picks) else strip[rows].take(picks, 1)
-                # Taking the difference in float64 keeps the digits of a small anomaly.
-                expected = (
-                    baseline[:, part] if len(baseline) == 1 else terms[rows] @ baseline[:, part]
-                )
-                np.multiply(
-                    tile - expected, roots[part], out=anomalies[rows, part], casting="same_kind"
-                )
-
-        map_blocks(fill, len(cells), TILE_CELLS)
+        anomalies = np.empty((span.stop - span.start, edges[-1]), dtype)
+        for field, variable, (start, stop) in zip(fields, variables, pairwise(edges), strict=True):
+            fill = partial(_fill, anomalies[:, start:stop], field[span], variable, design[span])
+            map_blocks(fill, stop - start, TILE_CELLS)
         return Dense(anomalies)
 
-    if len(field_rows.spans) == 1:
-        return block(field_rows.spans[0])
-    return Batches(lambda: map(block, field_rows.spans), n_rows=field_rows.n_times)
+    spans = max((field.spans for field in fields), key=len)
+    if len(spans) == 1:
+        return block(spans[0])
+    return Batches(lambda: map(block, spans), n_rows=len(design))
+
+
+def standardised(field: FieldRows, variable: FieldVariable, design: Array) -> FieldVariable:
+    """The variable with each root divided by its cell's standard deviation."""
+
+    def sums(block: Dense) -> Array:
+        squares = np.square(block.values, dtype=FLOAT64)
+        return np.array([np.nansum(squares, axis=0), np.count_nonzero(squares >= 0, axis=0)])
+
+    plain = replace(variable, roots=np.ones(len(variable.cells)))
+    squares, counts = anomalies_of([field], [plain], design).reduce(sums)
+    std = np.sqrt(squares / np.maximum(counts - 1, 1))
+    # What rounding leaves of a constant cell must not be blown up to the size of the others.
+    levels = np.abs(variable.baseline).max(axis=0)
+    varies = std > 1e3 * EPS64 * levels
+    return replace(
+        variable, roots=variable.roots / np.where(varies, std, np.where(levels, levels, 1))
+    )
+
+
+def _fill(out: Array, values: Array, variable: FieldVariable, design: Array, part: slice) -> None:
+    """Write the weighted anomalies of a part of the variable's cells."""
+    cells, baseline = variable.cells[part], variable.baseline[:, part]
+    strip, picks = values[:, cells[0] : cells[-1] + 1], cells - cells[0]
+    for rows in _runs(len(values), part):
+        tile = strip[rows] if strip.shape[1] == len(picks) else strip[rows].take(picks, 1)
+        # Taking the difference in float64 keeps the digits of a small anomaly.
+        expected = baseline if len(baseline) == 1 else design[rows] @ baseline
+        np.multiply(tile - expected, variable.roots[part], out=out[rows, part], casting="same_kind")
 
 
 def _runs(n_rows: int, cells: slice) -> list[slice]:

@@ -1,4 +1,4 @@
-"""The axes of a gridded field: which is time, what each cell weighs, and how they are stored."""
+"""The axes of a gridded field: which is time, and which are latitude and longitude."""
 
 import re
 from typing import Any
@@ -13,7 +13,6 @@ from eckart.system.extras import require
 LATITUDE = re.compile(r"(?i)(.*_|[xytu]|geo|grid)?lat(itude)?s?\d*(_.*)?|yt_ocean")
 LONGITUDE = re.compile(r"(?i)(.*_|[xytu]|geo|grid)?lon(g|gitude)?s?\d*(_.*)?|xt_ocean")
 TIME = re.compile(r"(?i)(.*_)?times?(_.*)?|t|dates?|years?")
-MICROSECONDS = "microseconds since 1970-01-01"
 
 
 def only_variable(data: Any, name: str | None = None) -> Any:
@@ -21,6 +20,10 @@ def only_variable(data: Any, name: str | None = None) -> Any:
     xarray = require("xarray", "fields")
     if isinstance(data, xarray.DataArray):
         return data
+    if getattr(data, "ndim", None) == 1:
+        # One series, for singular spectrum analysis.
+        array = xarray.DataArray(data)
+        return array.rename(dim_0="time") if array.dims == ("dim_0",) else array
     if not isinstance(data, xarray.Dataset):
         raise ValueError(
             f"a field is an xarray.DataArray, not a {type(data).__name__}: wrap it as "
@@ -30,7 +33,7 @@ def only_variable(data: Any, name: str | None = None) -> Any:
     gridded = {
         key: each.ndim
         for key, each in data.data_vars.items()
-        if each.ndim > 1 and each.dtype.kind in "fiu" and key not in bounds
+        if each.ndim and each.dtype.kind in "fiu" and key not in bounds
         if not re.search("(?i)bnds|bounds", str(key))
     }
     fullest = [key for key, ndim in gridded.items() if ndim == max(gridded.values())]
@@ -39,7 +42,9 @@ def only_variable(data: Any, name: str | None = None) -> Any:
     if name in data.data_vars:
         return _with_places(data, name)
     problem = "there is no single field" if name is None else f"there is no variable {name!r}"
-    choices = ", ".join(repr(str(key)) for key in gridded) or "none"
+    choices = (
+        ", ".join(repr(str(key)) for key in gridded if gridded[key] > 1 or key in fullest) or "none"
+    )
     raise ValueError(
         f"{problem}: pick a variable with time and space axes, of which it has {choices}"
     )
@@ -69,19 +74,21 @@ def time_dim(field: Any, dim: str | None) -> str:
 
 
 def has_dates(coordinate: Any) -> bool:
-    return coordinate.dtype.kind == "M" or _has_cftime(coordinate)
+    return coordinate.dtype.kind == "M" or has_cftime(coordinate)
 
 
 def times_of(field: Any, dim: str) -> Any:
     """The coordinate that tells the time: the dimension's own, unless only another has dates."""
     along = [each for each in field.coords.values() if each.dims == (dim,)]
-    return _local(next((each for each in [field[dim], *along] if has_dates(each)), field[dim]))
+    return local_clock(next((each for each in [field[dim], *along] if has_dates(each)), field[dim]))
 
 
 def elapsed(times: Any) -> Array:
     """Times as numbers: days since 1970 for dates."""
-    if _has_cftime(times):
-        return _counted(times.values) / 86400e6
+    if has_cftime(times):
+        first = times.values[0]
+        epoch = first.replace(year=1970, month=1, day=1).toordinal() - 0.5
+        return np.array([date.toordinal(fractional=True) for date in times.values], FLOAT64) - epoch
     if times.dtype.kind in "mM":
         counts = np.asarray(times.values, f"{times.dtype.kind}8[us]")
         return (counts - np.zeros((), counts.dtype)) / np.timedelta64(1, "D")
@@ -99,6 +106,13 @@ def longitude_of(grid: Any) -> Any:
     return _geographic(grid, LONGITUDE, "longitude", r"(?i)degrees?_?e(ast)?")
 
 
+def areas_name(field: Any) -> str | None:
+    """The variable that the attribute `cell_measures` names as the cells' areas."""
+    measures = field.attrs.get("cell_measures") or field.encoding.get("cell_measures")
+    found = re.search(r"\barea:\s*(\S+)", str(measures))
+    return found[1] if found else None
+
+
 def plane_of(values: Any) -> tuple[Any, Any]:
     """The coordinates to draw across and up: longitude and latitude, where they span the map."""
     x, y = longitude_of(values), latitude_of(values)
@@ -109,37 +123,6 @@ def plane_of(values: Any) -> tuple[Any, Any]:
         if smooth and y.notnull().all():
             return x.transpose(*y.dims) if x.ndim == 2 else _unwrapped(x), y
     return _unwrapped(values[values.dims[1]]), values[values.dims[0]]
-
-
-def cell_weights(grid: Any, weights: Any) -> tuple[Array, str]:
-    """Each cell's weight in the variance, flat, and a few words on where it came from.
-
-    `grid` is the field at one time.
-    """
-    xarray = require("xarray", "fields")
-    if weights is None:
-        return np.ones(grid.size), "not weighted"
-    if isinstance(weights, str):
-        if weights != "area":
-            raise ValueError(f'weights cannot be {weights!r}: give "area", None or an array')
-        latitude = latitude_of(grid)
-        if latitude is None:
-            return np.ones(grid.size), "not weighted, for want of a latitude"
-        return _flat(_cosines(latitude), grid), f"area-weighted by {latitude.name}"
-    if isinstance(weights, xarray.DataArray):
-        if not set(weights.dims) <= set(grid.dims):
-            raise ValueError(f"weights may vary only along {grid.dims}, not {weights.dims}")
-        flat = _flat(on_grid(weights, grid, "the weights"), grid)
-    else:
-        given = np.ma.filled(np.ma.asarray(weights, FLOAT64), np.nan)
-        if given.ndim != grid.ndim or any(
-            n not in (1, m) for n, m in zip(given.shape, grid.shape, strict=True)
-        ):
-            raise ValueError(f"weights of shape {given.shape} do not fit a grid of {grid.shape}")
-        flat = np.broadcast_to(given, grid.shape).ravel()
-    if (flat < 0).any() or np.isinf(flat).any():
-        raise ValueError("weights must be finite and not negative; NaN masks a cell")
-    return flat, "weighted as given"
 
 
 def on_grid(field: Any, grid: Any, what: str) -> Any:
@@ -162,52 +145,17 @@ def on_grid(field: Any, grid: Any, what: str) -> Any:
     return field
 
 
-def stored_coordinates(field: Any, dim: str) -> dict[str, Any]:
-    """The coordinates of time and those of space, as plain copies that can be saved."""
-    stacked = [name for name in field.dims if getattr(field.indexes.get(name), "nlevels", 1) > 1]
-    stored = {}
-    for name, each in (field.reset_index(stacked) if stacked else field).coords.items():
-        if dim in each.dims and each.ndim > 1:
-            each = each.isel({dim: 0})
-        calendar = each.values.flat[0].calendar if _has_cftime(each) else None
-        stored[name] = {
-            "dims": each.dims,
-            "values": _counted(each.values) if calendar else np.array(_local(each).values),
-            "calendar": calendar,
-            "attrs": plain_attributes(each),
-        }
-    return stored
-
-
-def restored_coordinates(stored: dict[str, Any], dims: tuple[str, ...]) -> dict[str, Any]:
-    """Those of `stored_coordinates` that lie along some dimensions, in xarray's terms."""
-
-    def values(entry: dict[str, Any]) -> Any:
-        if entry["calendar"] is None:
-            return entry["values"]
-        return require("cftime", "fields").num2date(
-            entry["values"], MICROSECONDS, entry["calendar"]
-        )
-
-    return {
-        name: (entry["dims"], values(entry), entry["attrs"])
-        for name, entry in stored.items()
-        if set(entry["dims"]) <= set(dims)
-    }
-
-
-def plain_attributes(variable: Any) -> dict[str, str]:
-    kept = ("units", "long_name", "standard_name", "axis", "calendar", "positive")
-    return {key: str(variable.attrs[key]) for key in kept if key in variable.attrs}
-
-
 def _with_places(dataset: Any, name: Any) -> Any:
-    """A variable with its latitudes and longitudes, which files often store as plain variables."""
+    """A variable with its latitudes, longitudes and areas, which files store as plain variables."""
+    field = dataset[name]
     places = [
         key
         for key, each in dataset.data_vars.items()
-        if LATITUDE.fullmatch(str(key)) or LONGITUDE.fullmatch(str(key))
-        if set(each.dims) < set(dataset[name].dims)
+        if set(each.dims) < set(field.dims)
+        if LATITUDE.fullmatch(str(key))
+        or LONGITUDE.fullmatch(str(key))
+        or each.attrs.get("standard_name") in ("latitude", "longitude")
+        or key == areas_name(field)
     ]
     return dataset.set_coords(places)[name]
 
@@ -220,7 +168,10 @@ def _geographic(grid: Any, names: re.Pattern[str], standard: str, units: str) ->
         marked = each.attrs.get("standard_name") == standard
         marked = marked or bool(re.fullmatch(units, str(each.attrs.get("units"))))
         named = bool(names.fullmatch(str(each.name)))
-        return rotated, (marked or named) and each.name in grid.dims, marked, named
+        # An axis called lat may only number the rows of the grid.
+        counts = each.ndim == 1 and each.values[0] in (0, 1) and (np.diff(each.values) == 1).all()
+        usable = marked or (named and not counts)
+        return rotated, marked, usable, usable and each.name in grid.dims, named
 
     numeric = [each for each in grid.coords.values() if each.ndim and each.dtype.kind in "fiu"]
     return max((each for each in numeric if any(likelihood(each))), key=likelihood, default=None)
@@ -233,28 +184,12 @@ def _unwrapped(coordinate: Any) -> Any:
     return coordinate.copy(data=np.unwrap(coordinate.values, period=360))
 
 
-def _cosines(latitude: Any) -> Any:
-    radians = latitude.astype(FLOAT64)
-    if not str(latitude.attrs.get("units")).lower().startswith("rad"):
-        radians = np.deg2rad(radians)
-    if (abs(radians) > np.pi / 2 + 1e-5).any():
-        raise ValueError(
-            f"the latitude {latitude.name!r} has values past the poles: correct it, "
-            "or choose other weights"
-        )
-    return np.cos(radians).clip(min=0)
-
-
-def _flat(values: Any, grid: Any) -> Array:
-    return values.variable.set_dims(dict(grid.sizes)).values.astype(FLOAT64).ravel()
-
-
 def _is_marked_as_time(attrs: dict[str, Any]) -> bool:
     marks = attrs.get("axis") == "T" or attrs.get("standard_name") == "time"
     return marks or " since " in str(attrs.get("units"))
 
 
-def _local(coordinate: Any) -> Any:
+def local_clock(coordinate: Any) -> Any:
     """xarray takes no months from times with a zone, so their local clock stands in for them."""
     if not getattr(coordinate.dtype, "tz", None):
         return coordinate
@@ -262,11 +197,6 @@ def _local(coordinate: Any) -> Any:
     return type(coordinate)(clock, dims=coordinate.dims, name=coordinate.name)
 
 
-def _has_cftime(coordinate: Any) -> bool:
+def has_cftime(coordinate: Any) -> bool:
     objects = coordinate.dtype == object and coordinate.size
     return bool(objects and hasattr(coordinate.values.flat[0], "calendar"))
-
-
-def _counted(dates: Array) -> Array:
-    cftime = require("cftime", "fields")
-    return np.array(cftime.date2num(dates, MICROSECONDS, dates.flat[0].calendar))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from eckart.applications.fields import axes
+from eckart.applications.fields.classic import declared_size
 from eckart.applications.fields.valid_range import RANGE_ATTRIBUTES, valid_range
 from eckart.arrays import Array
 from eckart.files.atomic import replacing
@@ -19,18 +20,17 @@ from eckart.system.memory import fits
 
 
 @contextmanager
-def opened_field(paths: Sequence[str], variable: str | None, dim: str | None) -> Iterator[Any]:
-    """One variable of the files, in the order of time. The files close on leaving."""
+def opened_fields(
+    paths: Sequence[str], variables: Sequence[str], dim: str | None
+) -> Iterator[list[Any]]:
+    """These variables of the files, or their only one, in the order of time.
+
+    Several variables may lie in different files. The files close on leaving.
+    """
     with ExitStack() as files:
-        parts = []
-        for path in paths:
-            dataset = _decoded(files.enter_context(_opened(path)), path)
-            try:
-                parts.append(axes.only_variable(dataset, variable))
-            except ValueError as error:
-                raise ValueError(f"{path}: {error}") from None
+        datasets = [(path, _decoded(files.enter_context(_opened(path)), path)) for path in paths]
         try:
-            yield parts[0] if len(parts) == 1 else _joined(paths, parts, dim)
+            yield [_field(datasets, name, variables, dim) for name in variables or (None,)]
         except RuntimeError as error:
             # This is how the netCDF library reports a chunk that it cannot read.
             if not str(error).startswith("NetCDF"):
@@ -50,6 +50,23 @@ def write_netcdf(path: str, dataset: Any) -> None:
             raise OSError(f"cannot write {path} ({error}): is the disk full?") from error
 
 
+def _field(
+    datasets: list[tuple[str, Any]], name: str | None, wanted: Sequence[str], dim: str | None
+) -> Any:
+    """One variable, from all the files but those that are there for another `wanted` one."""
+    own = [
+        (path, data) for path, data in datasets if name in data or data.keys().isdisjoint(wanted)
+    ]
+    paths, parts = [], []
+    for path, dataset in own or datasets:
+        try:
+            parts.append(axes.only_variable(dataset, name))
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+        paths.append(path)
+    return parts[0] if len(parts) == 1 else _joined(paths, parts, dim)
+
+
 def _opened(path: str) -> Any:
     xarray = require("xarray", "fields")
     require("netCDF4", "fields")
@@ -61,10 +78,8 @@ def _opened(path: str) -> Any:
         raw = xarray.open_dataset(file, engine="netcdf4", cache=False, decode_cf=False)
     except OSError as error:
         raise _damaged(path, error.strerror) from None
-    # The classic format is not compressed, and a copy that was cut short reads on as zeros.
-    stored = sum(each.size * each.dtype.itemsize for each in raw.variables.values())
-    with file.open("rb") as start:
-        if start.read(3) == b"CDF" and stored > file.stat().st_size:
+    with file.open("rb") as stream:
+        if declared_size(stream) > file.stat().st_size:
             raw.close()
             raise _damaged(path, "it is cut short")
     return raw
@@ -74,7 +89,9 @@ def _decoded(raw: Any, path: str) -> Any:
     """A file's variables, unpacked, with NaN for what is missing and with dates if it has any."""
     xarray = require("xarray", "fields")
     for each in raw.data_vars.values():
-        if each.dtype.kind == "f":
+        # Any value of a byte, or of a number that poses as signed, may be meant.
+        is_plain_integer = each.dtype.itemsize > 1 and "_Unsigned" not in each.attrs
+        if each.dtype.kind == "f" or (each.dtype.kind in "iu" and is_plain_integer):
             each.attrs["missing_value"] = _gap_marks(each)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*multiple fill values")
@@ -86,11 +103,14 @@ def _decoded(raw: Any, path: str) -> Any:
 
 
 def _gap_marks(variable: Any) -> Array:
-    """The floats that stand for none, in the variable's own type, though files give any type."""
+    """The numbers that stand for none, in the variable's own type, though files give any type."""
     unwritten = require("netCDF4", "fields").default_fillvals[variable.dtype.str[1:]]
     marks = [variable.attrs.get("_FillValue", unwritten)]
     with suppress(KeyError, ValueError):  # There may be none, or a word such as "none".
         marks += np.array(variable.attrs["missing_value"], float).ravel().tolist()
+    if variable.dtype.kind != "f":
+        bounds = np.iinfo(variable.dtype)
+        marks = [mark for mark in marks if bounds.min <= mark <= bounds.max and mark == int(mark)]
     return np.array(marks, variable.dtype)
 
 

@@ -1,19 +1,28 @@
 """The result of an EOF analysis."""
 
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
 from eckart.applications.fields import axes
 from eckart.applications.fields.anomalies import BaselineTerms, FieldRows, anomalies_of
+from eckart.applications.fields.coordinates import without_levels
+from eckart.applications.fields.extended import Lags
+from eckart.applications.fields.variable import (
+    FieldVariable,
+    at_common_times,
+    time_axis_of,
+    titles_of,
+)
 from eckart.arrays import Array
 from eckart.checks import check_count
-from eckart.messages import Remark, argument
-from eckart.results.decomposition import OnModel
+from eckart.messages import Remark, argument, counted
+from eckart.results.decomposition import FromModel, OnModel
 from eckart.results.model import Model
 from eckart.results.result import Grid, Summary
-from eckart.schema import finite, integers, positive, record
+from eckart.schema import finite, record
 from eckart.sources.errors import BadCellError
 from eckart.system.extras import require
 
@@ -23,24 +32,22 @@ if TYPE_CHECKING:
 
 @record
 class FieldModes(OnModel):
-    """k modes of a field at n times, of whose cells c are not masked.
+    """k modes of one or several variables at n times, over p cells that are not masked.
 
-    Maps are DataArrays of (mode, space) with NaN in masked cells. Modes count from 1.
+    Maps are DataArrays of (mode, space) with NaN in masked cells, and modes count from 1. With
+    lags they are (mode, lag, space), and each cell counts once for each lag. Where a list of fields
+    was given, every map and field is a list.
 
     Attributes:
         model: the PCA of the weighted anomalies, before any rotation.
         scores: (n, k) its scores.
         mixing: (k, k) what takes them to the series; the identity without rotation.
-        unweighted: (k, c) its components in the field's own units.
+        unweighted: (k, p) its components in the fields' own units.
         next_eigenvalue: the first one that was not kept; 0 if there is none or it is unknown.
-        cells: (c,) the flat positions of the cells in the grid.
-        roots: (c,) the square roots of their weights.
-        baseline: (terms, c) the means and the trend that were removed.
-        terms: what its rows are, as `BaselineTerms`.
-        dims, shape: the field's, with time first.
-        coordinates, name, attrs: the field's, as plain values.
-        weighting: a few words on the weights.
+        several: whether the `variables` were given as a list.
+        terms: what the rows of their baselines are, as `BaselineTerms`.
         remarks: what was left out or may mislead.
+        cells, roots, dims, shape, weighting: those of the first variable.
     """
 
     kind: ClassVar[str] = "eof"
@@ -51,18 +58,19 @@ class FieldModes(OnModel):
     mixing: Annotated[Array, "k k"]
     unweighted: Annotated[Array, "k p"]
     next_eigenvalue: float
-    cells: Annotated[Array, "p", integers]
-    roots: Annotated[Array, "p", positive]
-    baseline: Annotated[Array, "_ p"]
+    variables: tuple[FieldVariable, ...]
+    several: bool = False
+    scaled: bool = False
+    lags: int = 0
     terms: tuple[Any, Any]
-    dims: tuple[str, ...]
-    shape: tuple[int, ...]
-    coordinates: dict[str, Any]
-    name: str | None
-    attrs: dict[str, str]
-    weighting: str
     rotation: str | None
     remarks: tuple[Remark, ...]
+
+    cells = FromModel[Array]("_first")
+    roots = FromModel[Array]("_first")
+    dims = FromModel[tuple[str, ...]]("_first")
+    shape = FromModel[tuple[int, ...]]("_first")
+    weighting = FromModel[str]("_first")
 
     @cached_property
     def patterns(self) -> Any:
@@ -72,27 +80,28 @@ class FieldModes(OnModel):
     @cached_property
     def series(self) -> Any:
         """(time, mode) the principal components: weighted anomalies are series times patterns."""
-        times = axes.restored_coordinates(self.coordinates, self.dims[:1])
-        return self._series(self.scores, {name: each for name, each in times.items() if each[0]})
+        return self._series(
+            self.scores, self._time_axis[self._ends] if self.lags else self._time_axis
+        )
 
     @cached_property
     def regressions(self) -> Any:
         """The patterns in the field's units: the anomaly for one standard deviation of a series."""
         maps = np.sqrt(self._covariance.diagonal())[:, None] * self._unmixing @ self.unweighted
         meaning = "anomaly for one standard deviation of the series"
-        return self._maps(maps, "regressions", meaning, self.attrs.get("units"))
+        return self._maps(maps, "regressions", meaning, in_units=True)
 
     @cached_property
     def correlations(self) -> Any:
         """The correlation of each cell's anomalies with each series; NaN for a constant cell."""
         covariances = (self.mixing.T * self.model.eigenvalues) @ self.unweighted
-        spreads = np.outer(np.sqrt(self._covariance.diagonal()), self.model.std / self.roots)
+        spreads = np.outer(np.sqrt(self._covariance.diagonal()), self.model.std / self._roots)
         maps = np.clip(covariances / np.where(spreads > 0, spreads, np.nan), -1, 1)
         return self._maps(maps, "correlations", "correlation with the series")
 
     @property
     def components(self) -> Array:  # type: ignore[override]
-        """(k, c) the patterns as flat rows, without the masked cells."""
+        """(k, p) the patterns as flat rows, without the masked cells."""
         components = self.model.components
         return components if self.rotation is None else self._unmixing @ components
 
@@ -113,7 +122,7 @@ class FieldModes(OnModel):
     @property
     def north_error(self) -> Array:
         """(k,) the sampling error of each unrotated eigenvalue, if the times are independent."""
-        return self.model.eigenvalues * (2 / self.shape[0]) ** 0.5
+        return self.model.eigenvalues * (2 / len(self.scores)) ** 0.5
 
     @property
     def separated(self) -> Array:
@@ -126,7 +135,8 @@ class FieldModes(OnModel):
 
         times = axes.times_of(self.series, self.dims[0])
         return FieldPlots(
-            maps_of=partial(getattr, self),
+            maps_of=lambda kind: self._listed(getattr(self, kind)),
+            titles=titles_of(self.variables),
             plane_of=axes.plane_of,
             values=self.series.values,
             # matplotlib has no axis for a model's calendar, but any calendar has decimal years.
@@ -139,66 +149,69 @@ class FieldModes(OnModel):
     def transform(self, field: Any) -> Any:
         """The series of a new field on the same grid, less the fitted means and trend.
 
-        A single map gives a value for each mode.
+        A single map gives a value for each mode. With lags, the first times give no value.
         """
-        field, space = axes.only_variable(field), self.dims[1:]
-        others = [dim for dim in field.dims if dim not in space]
-        if len(others) > 1 or not set(space) <= set(field.dims):
-            raise ValueError(
-                f"the field has the dimensions {field.dims}, where {self.dims} were fitted"
-            )
-        if not others:
-            return self.transform(self._with_time(field)).isel({self.dims[0]: 0})
-        dim = others[0]
-        field = axes.on_grid(field, self._blank(()), "the new field").transpose(dim, *space)
-        design = BaselineTerms(*self.terms).at(axes.times_of(field, dim))
-        anomalies = anomalies_of(FieldRows(field), design, self.baseline, self.cells, self.roots)
+        given = self._given(field)
+        pairs = zip(self.variables, given, strict=True)
+        fields = at_common_times([own.matched(new, any(self.terms)) for own, new in pairs])
+        dim = fields[0].dims[0]
+        times = axes.times_of(fields[0], dim)
+        design, ends = BaselineTerms(*self.terms).at(times), self._lags.ends(times)
+        anomalies = anomalies_of([FieldRows(each) for each in fields], self.variables, design)
         try:
-            scores = self.model.transform(anomalies)
+            scores = self.model.transform(self._lags.joined(anomalies, ends))
         except BadCellError as error:
+            step = ends[error.row] - error.column // anomalies.n_columns
             raise ValueError(
-                f"the new field has {error.problem} at step {error.row} of {dim!r}, in a cell that "
+                f"the new field has {error.problem} at step {step} of {dim!r}, in a cell that "
                 f"was fitted: fill it in, or fit with {argument('missing', 'fit')}"
             ) from None
-        times = {name: each for name, each in field.coords.items() if each.dims == (dim,)}
-        return self._series(scores, times, dim)
+        series = self._series(scores, time_axis_of(fields[0], dim)[ends])
+        return series if given[0].ndim == fields[0].ndim else series[0]
 
     def inverse_transform(self, series: Any) -> Any:
         """The field, with its means and trend, from a DataArray of (time, mode).
 
-        Modes that it lacks count as zero.
+        Modes that it lacks count as zero. With lags, each time is the mean over those that hold it.
         """
         others = [dim for dim in getattr(series, "dims", ()) if dim != "mode"]
         if len(others) != 1 or "mode" not in series.coords:
             raise ValueError("give a DataArray of (time, mode), as `series` and `transform` are")
-        dim, numbers = others[0], self._numbers["mode"]
+        dim, numbers = others[0], self._numbers
         if not np.isin(series["mode"], numbers).all():
             raise ValueError(f"there are only the modes 1 to {len(numbers)}")
         series = series if "mode" in series.dims else series.expand_dims("mode")
         scores = series.reindex(mode=numbers, fill_value=0).transpose(dim, "mode").values
-        design = BaselineTerms(*self.terms).at(axes.times_of(series, dim))
-        maps = np.full((len(numbers) + len(self.baseline), np.prod(self.shape[1:])), np.nan)
-        maps[:, self.cells] = np.vstack([self._unmixing @ self.unweighted, self.baseline])
-        values = (np.hstack([scores, design]) @ maps).reshape(-1, *self.shape[1:])
-        times = {name: each for name, each in series.coords.items() if each.dims == (dim,)}
-        return self._array(values, (dim, *self.dims[1:]), times, self.name, self.attrs)
+        return self._rebuilt(scores, np.arange(len(scores)), time_axis_of(series, dim))
 
     def reconstruct(self, k: int | None = None) -> Any:
         """The fitted field as its first k modes give it, with its means and trend."""
         if k is not None:
             check_count("k", k, 0, self.k, ", the number of modes")
-        return self.inverse_transform(self.series.isel(mode=slice(k)))
+        series = np.where(self._numbers <= (self.k if k is None else k), self.series.values, 0)
+        return self._rebuilt(series, self._ends, self._time_axis)
 
     def to_dataset(self) -> Any:
-        """The maps, the series and the spectrum as one xarray.Dataset, ready for netCDF."""
-        arrays = (self.patterns, self.series, self.regressions, self.correlations)
-        spectrum = ("eigenvalues", "explained", "north_error", "separated")
+        """The maps, the series and the spectrum as one xarray.Dataset, ready for netCDF.
+
+        The maps of several variables end in their names, as do axes on which their grids differ.
+        """
         summary = self.summary()
-        return require("xarray", "fields").Dataset(
-            {array.name: array for array in arrays}
+        spectrum = ("eigenvalues", "explained", "north_error", "separated")
+        dataset = require("xarray", "fields").Dataset(
+            {"series": without_levels(self.series)}
             | {name: ("mode", getattr(self, name)) for name in spectrum},
             attrs={"title": summary.title, "comment": " ".join(summary.notes)},
         )
+        kinds = map(self._listed, (self.patterns, self.regressions, self.correlations))
+        for title, *own in zip(titles_of(self.variables), *kinds, strict=True):
+            suffix = f"_{title}" if self.several else ""
+            maps = type(dataset)({each.name + suffix: without_levels(each) for each in own})
+            shared = {*maps.dims, *maps.coords} & {*dataset.dims, *dataset.coords} - {"mode", "lag"}
+            if not all(maps[name].variable.equals(dataset[name].variable) for name in shared):
+                maps = maps.rename({name: name + suffix for name in shared})
+            dataset = dataset.assign(maps)
+        return dataset
 
     def summary(self) -> Summary:
         k = self.k
@@ -216,28 +229,36 @@ class FieldModes(OnModel):
             pairs = ", ".join(f"{i} and {i + 1}" for i in close[:10]) + (
                 ", ..." if len(close) > 10 else ""
             )
-            notes.append(f"North's test cannot separate the modes {pairs}: they may be mixtures.")
-        steps = [BaselineTerms(*self.terms).described(), self.weighting, "cells not scaled"]
-        steps += [f"{self.rotation} rotation"] if self.rotation else []
+            meaning = (
+                "such a pair is often one oscillation" if self.lags else "they may be mixtures"
+            )
+            notes.append(f"North's test cannot separate the modes {pairs}: {meaning}.")
+        steps = [
+            BaselineTerms(*self.terms).described(),
+            *dict.fromkeys(variable.weighting for variable in self.variables),
+            "cells standardised" if self.scaled else "cells not scaled",
+            *([f"lags 0 to {self.lags:,}"] if self.lags else []),
+            *([f"{self.rotation} rotation"] if self.rotation else []),
+        ]
+        subject = " and ".join(titles_of(self.variables)) if self.several else self._first.name
+        count = len(self._roots) // (self.lags + 1)
         return Summary(
-            f"EOFs of {self.name or 'a field'} ({', '.join(steps)}): "
-            f"{self.shape[0]:,} times, {len(self.cells):,} cells, {k:,} kept",
+            f"EOFs of {subject or 'a field'} ({', '.join(steps)}): "
+            f"{len(self.scores):,} times, {counted(count, 'cell')}, {k:,} kept",
             [Grid("Variance", self.names, headings[:shown], cells, formats)],
             notes,
         )
 
     def check_loaded(self) -> None:
-        # xarray judges the axes, on a field that takes no memory.
-        coordinates = axes.restored_coordinates(self.coordinates, self.dims)
-        field = self._array(np.broadcast_to(0, self.shape), self.dims, coordinates)
-        if len({*self.dims, "mode"}) <= len(self.dims) or len(coordinates) < len(self.coordinates):
-            raise ValueError("axes that are repeated or unknown")
+        check_count("lags", self.lags, 0, self.shape[0])
         with np.errstate(all="raise"):
-            design = BaselineTerms(*self.terms).at(axes.times_of(field, self.dims[0]))
-        if (len(self.scores), len(self.baseline)) != design.shape or not finite(self._unmixing):
-            raise ValueError("times, terms or a mixing that do not match the modes")
-        if np.diff(self.cells, prepend=-1, append=field[0].size).min() <= 0:
-            raise ValueError("cells that are out of order, or outside the grid")
+            design = BaselineTerms(*self.terms).at(axes.times_of(self._time_axis, self.dims[0]))
+        shapes = {(each.shape[0], len(each.baseline)) for each in self.variables}
+        sizes = len(self._ends), len(self._roots)
+        if shapes != {design.shape} or sizes != (len(self.scores), len(self.model.mean)):
+            raise ValueError("times, terms or cells that do not match the modes")
+        if not finite(self._unmixing) or (len(self.variables) > 1 and not self.several):
+            raise ValueError("a singular mixing, or variables that are no list")
 
     @cached_property
     def _unmixing(self) -> Array:
@@ -255,8 +276,29 @@ class FieldModes(OnModel):
         return -np.diff(values) > self.north_error
 
     @property
-    def _numbers(self) -> dict[str, Array]:
-        return {"mode": np.arange(1, self.k + 1)}
+    def _numbers(self) -> Array:
+        return np.arange(1, self.k + 1)
+
+    @property
+    def _first(self) -> FieldVariable:
+        return self.variables[0]
+
+    @property
+    def _roots(self) -> Array:
+        return np.tile(np.concatenate([each.roots for each in self.variables]), self.lags + 1)
+
+    @cached_property
+    def _time_axis(self) -> Any:
+        return self._first.time_axis()
+
+    @cached_property
+    def _lags(self) -> Lags:
+        return Lags.of(self.lags, axes.times_of(self._time_axis, self.dims[0]))
+
+    @cached_property
+    def _ends(self) -> Array:
+        """The positions of the series' times among the fields'."""
+        return self._lags.ends(axes.times_of(self._time_axis, self.dims[0]))
 
     def _by_mode(self, variances: Array) -> Array:
         """The unrotated modes' variances, shared out among the rotated ones."""
@@ -266,41 +308,62 @@ class FieldModes(OnModel):
             (self.mixing.T * variances) @ self.mixing, self._unmixing @ self._unmixing.T
         )
 
-    def _with_time(self, single: Any) -> Any:
-        """A single map as a field of one step, which keeps its date."""
-        dim = self.dims[0]
-        dates = [
-            name for name, each in single.coords.items() if not each.ndim and axes.has_dates(each)
-        ]
-        if dim not in single.coords and dates:
-            single = single.assign_coords({dim: single[dates[0]].variable})
-        if dim not in single.coords and any(self.terms):
-            raise ValueError(f"the means or the trend need the map's time: give it a {dim!r}")
-        return single.expand_dims(dim)
+    def _given(self, field: Any) -> list[Any]:
+        """A new field for each variable: from a list in their order, or from a Dataset by name."""
+        if self.several and hasattr(field, "data_vars"):
+            return [axes.only_variable(field, title) for title in titles_of(self.variables)]
+        given = list(field) if isinstance(field, list | tuple) else [field]
+        given = [axes.only_variable(each) for each in given]
+        names, fitted = [each.name for each in given], [each.name for each in self.variables]
+        if len(given) != len(fitted):
+            raise ValueError(f"give a list of {counted(len(fitted), 'field')}, as were fitted")
+        is_named = len(set(names)) == len(names) and set(names) == set(fitted)
+        return [given[names.index(name)] for name in fitted] if is_named else given
 
-    def _blank(self, leading: tuple[int, ...]) -> Any:
-        """Maps of NaN on the grid: one, or one for each mode."""
-        dims = ("mode",) * len(leading) + self.dims[1:]
-        values = np.full(leading + self.shape[1:], np.nan, self.model.components.dtype)
-        return self._array(values, dims, self._numbers if leading else {})
+    def _listed(self, fields: Any) -> list[Any]:
+        return fields if self.several else [fields]
 
-    def _maps(self, rows: Array, name: str, meaning: str, units: str | None = None) -> Any:
-        maps = self._blank((len(rows),)).rename(name)
-        maps.values.reshape(len(rows), -1)[:, self.cells] = rows
-        maps.values.setflags(write=False)
-        return maps.assign_attrs({"long_name": meaning} | ({"units": units} if units else {}))
+    def _by_variable(self, rows: Array) -> Iterator[tuple[FieldVariable, Array]]:
+        """Each variable with its part of (m, p) rows, in the shape (m, lags + 1, cells)."""
+        edges = np.cumsum([len(each.cells) for each in self.variables])
+        parts = np.split(rows.reshape(len(rows), self.lags + 1, -1), edges[:-1], axis=2)
+        return zip(self.variables, parts, strict=True)
 
-    def _series(self, scores: Array, times: dict[str, Any], dim: str | None = None) -> Any:
-        return require("xarray", "fields").DataArray(
+    def _rebuilt(self, series: Array, ends: Array, time_axis: Any) -> Any:
+        """The fields along a time axis, from the values of the series at some of its positions."""
+        times = axes.times_of(time_axis, time_axis.dims[0])
+        design = BaselineTerms(*self.terms).at(times)
+        # With lags the model has a mean of its own, which joins as one more mode.
+        rows = np.vstack([self._unmixing @ self.unweighted, self.model.mean / self._roots])
+        series, fields = np.column_stack([series, np.ones(len(series))]), []
+        for variable, maps in self._by_variable(rows):
+            values = self._lags.averaged(series, maps, ends, times)
+            values += design @ variable.baseline
+            field = variable.on_grid(values, time_axis.dims).assign_coords(time_axis.coords)
+            fields.append(field.rename(variable.name).assign_attrs(variable.attrs))
+        return fields if self.several else fields[0]
+
+    def _maps(self, rows: Array, name: str, meaning: str, in_units: bool = False) -> Any:
+        leading = {"mode": self._numbers} | ({"lag": np.arange(self.lags + 1)} if self.lags else {})
+        found = []
+        for variable, values in self._by_variable(rows.astype(self.model.components.dtype)):
+            maps = variable.on_grid(
+                values if self.lags else values[:, 0], tuple(leading), **leading
+            )
+            maps.name, maps.attrs["long_name"] = name, meaning
+            if in_units and variable.attrs.get("units"):
+                maps.attrs["units"] = variable.attrs["units"]
+            maps.values.setflags(write=False)
+            found.append(maps)
+        return found if self.several else found[0]
+
+    def _series(self, scores: Array, time_axis: Any) -> Any:
+        series = type(time_axis)(
             scores @ self.mixing,
-            times | self._numbers,
-            (dim or self.dims[0], "mode"),
-            "series",
-            {"long_name": "principal component"},
+            time_axis.coords,
+            (*time_axis.dims, "mode"),
+            name="series",
+            attrs={"long_name": "principal component"},
         )
-
-    def _array(
-        self, values: Array, dims: tuple[str, ...], more: Any, name: Any = None, attrs: Any = None
-    ) -> Any:
-        coordinates = axes.restored_coordinates(self.coordinates, self.dims[1:]) | more
-        return require("xarray", "fields").DataArray(values, coordinates, dims, name, attrs)
+        series.coords["mode"] = self._numbers
+        return series

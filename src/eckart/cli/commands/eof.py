@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from eckart.applications.fields.fit import eof
-from eckart.applications.fields.netcdf import opened_field, write_netcdf
+from eckart.applications.fields.netcdf import opened_fields, write_netcdf
 from eckart.cli.options import K
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, Output
 from eckart.files.atomic import replacing
@@ -22,12 +22,24 @@ from eckart.interpret.rotation import ROTATIONS
     required=True,
     help="Write the patterns, the series and the spectrum.",
 )
-@click.option("--variable", metavar="NAME", help="The field, in files that hold several.")
+@click.option(
+    "--variable",
+    "variables",
+    metavar="NAME",
+    multiple=True,
+    help="The field, in files that hold several. Repeat it to analyse several together.",
+)
 @click.option(
     "-k", type=K, default="10", show_default=True, help="Modes to keep: a count, a share, or all."
 )
 @click.option(
     "--anomalies", type=click.Choice(["month"]), help="Remove each calendar month's mean."
+)
+@click.option(
+    "--scale", is_flag=True, help="Standardise each cell, as for variables in different units."
+)
+@click.option(
+    "--lags", type=click.IntRange(min=0), default=0, help="Join this many earlier times to each."
 )
 @click.option("--detrend", is_flag=True, help="Remove each cell's linear trend.")
 @click.option("--rotation", type=click.Choice(ROTATIONS), help="Rotate the modes.")
@@ -37,7 +49,7 @@ from eckart.interpret.rotation import ROTATIONS
     type=click.Choice(["area", "none"]),
     default="area",
     show_default=True,
-    help="Weigh cells by the cosine of their latitude, or equally.",
+    help="Weigh cells by their areas, or equally.",
 )
 @click.option(
     "--missing",
@@ -56,7 +68,7 @@ from eckart.interpret.rotation import ROTATIONS
 def command(
     files: tuple[str, ...],
     output: str,
-    variable: str | None,
+    variables: tuple[str, ...],
     dim: str | None,
     weights: str,
     maps: str | None,
@@ -65,9 +77,10 @@ def command(
 ) -> None:
     """Find the empirical orthogonal functions of a field in local netCDF files.
 
-    Several files are joined in the order of their times.
+    Several files are joined in the order of their times, for each variable that they hold.
     """
-    with opened_field(files, variable, dim) as field:
+    with opened_fields(files, variables, dim) as fields:
+        field = fields if len(fields) > 1 else fields[0]
         modes = eof(field, dim=dim, weights=None if weights == "none" else weights, **settings)
     write_netcdf(output, modes.to_dataset())
     if model:

@@ -30,13 +30,15 @@ class FieldPlots:
     """`modes.plot`. Modes count from 1. A method with `ax` draws on it, or on a new figure.
 
     Attributes:
-        maps_of: gives the maps of a kind, as a DataArray.
+        maps_of: gives the maps of a kind, as a DataArray for each variable.
+        titles: the variables' names.
         plane_of: gives the coordinates of a map to draw across and up.
         values, times: (n, k) the series, and their coordinate.
         unrotated: (k,) the shares of the variance before any rotation.
     """
 
-    maps_of: Callable[[str], Any]
+    maps_of: Callable[[str], list[Any]]
+    titles: list[str]
     plane_of: Callable[[Any], tuple[Any, Any]]
     values: Array
     times: Any
@@ -45,17 +47,33 @@ class FieldPlots:
     separated: Array
 
     def map(
-        self, mode: int = 1, *, kind: str = "regressions", ax: Axes | None = None, **at: Any
+        self,
+        mode: int = 1,
+        *,
+        kind: str = "regressions",
+        variable: int | str = 0,
+        ax: Axes | None = None,
+        **at: Any,
     ) -> Axes:
         """One mode over space, with masked cells in grey.
 
         Args:
             kind: "regressions" (in the field's units), "correlations" or "patterns".
-            at: the place along any further dimensions, such as `level=500`.
+            variable: which of several, by its name or its position.
+            at: the place along any further dimensions, such as `level=500`. A map is drawn at
+                `lag=0` unless that is given.
         """
         check_choice("kind", kind, ("regressions", "correlations", "patterns"))
-        title = self._title(mode)
-        values = self.maps_of(kind).sel(mode=mode, **at).squeeze()
+        check_choice("variable", variable, (*self.titles, *range(len(self.titles))))
+        place = self.titles.index(variable) if isinstance(variable, str) else variable
+        title = self._title(mode) + (f", {self.titles[place]}" if len(self.titles) > 1 else "")
+        values = self.maps_of(kind)[place].sel(mode=mode, **at).squeeze()
+        if values.ndim > 2 and "lag" in values.dims:
+            values = values.sel(lag=0)
+        if "lag" in values.coords and "lag" not in values.dims:
+            title += f", lag {values.lag.item()}"
+        if not values.ndim:
+            values = values.expand_dims("cell")
         if values.ndim not in (1, 2):
             raise ValueError(
                 f"a map has one or two of {values.dims}: "
@@ -64,7 +82,12 @@ class FieldPlots:
         ax = axes_for(ax, (6.4, 3.6))
         label = values.attrs.get("units", {"correlations": "correlation"}.get(kind, ""))
         if values.ndim == 1:
-            ax.plot(_positions(values[values.dims[0]]), values, color=BLUE)
+            ax.plot(
+                _positions(values[values.dims[0]]),
+                values,
+                color=BLUE,
+                marker="." if values.size < 40 else "",
+            )
             draw_origin(ax, "y")
             set_titles(ax, x=values.dims[0], y=label, title=title)
             return ax
@@ -98,15 +121,16 @@ class FieldPlots:
         return ax
 
     def maps(self, count: int = 3, *, kind: str = "regressions", **at: Any) -> Figure:
-        """A new figure of the first modes, each as a map beside its series."""
+        """A new figure of the first modes, each as a map of every variable beside its series."""
         from matplotlib import pyplot
 
-        count = min(count, len(self.explained))
+        count, width = min(count, len(self.explained)), len(self.titles) + 1
         figure, rows = pyplot.subplots(
-            count, 2, figsize=(11, 2.8 * count), layout="constrained", squeeze=False
+            count, width, figsize=(5.5 * width, 2.8 * count), layout="constrained", squeeze=False
         )
-        for mode, (left, right) in enumerate(rows, 1):
-            self.map(mode, kind=kind, ax=left, **at)
+        for mode, (*left, right) in enumerate(rows, 1):
+            for place, ax in enumerate(left):
+                self.map(mode, kind=kind, variable=place, ax=ax, **at)
             self.series(mode, ax=right).set_title("")
         return figure
 
