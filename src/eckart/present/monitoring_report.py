@@ -1,13 +1,24 @@
 """The page that reports on new rows against a control chart."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
+
+from eckart.arrays import Array
 from eckart.present.page import Fact, Page, Part, Picture, Section
 from eckart.present.plots.monitoring import CheckPlots
 from eckart.results.grid import Grid
 
 CHART_SIZE = (9.0, 2.2)
+
+
+class Onset(NamedTuple):
+    """The positions of a fault's first alarms, and the sensor that they point to."""
+
+    rows: Array
+    suspect: Any
 
 
 class MonitoringReport(NamedTuple):
@@ -16,12 +27,16 @@ class MonitoringReport(NamedTuple):
     Attributes:
         facts: the headline figures, by their meanings.
         findings, limits: the contents of the first section and of the last.
+        onset: that of the first lasting fault, if there is one.
+        is_serious: whether there are alarms that chance does not explain.
         episodes: their table; None without alarms.
     """
 
     facts: Mapping[str, str]
     findings: Sequence[str]
     plots: CheckPlots
+    onset: Onset | None
+    is_serious: bool
     episodes: Grid | None
     limits: Sequence[str | Grid]
 
@@ -31,8 +46,9 @@ class MonitoringReport(NamedTuple):
             Section("Summary", [*facts, *self.findings]),
             Section("Control charts", _charts(self.plots)),
         ]
+        if self.is_serious:
+            sections.append(Section("Sensors behind the alarms", _sensors(self.plots, self.onset)))
         if self.episodes is not None:
-            sections.append(Section("Sensors behind the alarms", _sensors(self.plots)))
             sections.append(Section("Alarms", [self.episodes]))
         return Page(title, subtitle, [*sections, Section("Limits", self.limits)])
 
@@ -47,18 +63,24 @@ def _charts(plots: CheckPlots) -> list[Part]:
     return pictures if len(values) else []
 
 
-def _sensors(plots: CheckPlots) -> list[Part]:
+def _sensors(plots: CheckPlots, onset: Onset | None) -> list[Part]:
     values, limit = plots.statistics["Q"]
     plain = "q" if (values > limit).any() else "t2"
-    return [
-        "These are means over the rows with an alarm. They point to where a fault shows, "
-        "which need not be where it began.",
+    corrected = "how much of the alarm would go if this sensor alone were corrected."
+    first = Picture(f"Over all the alarms: {corrected}", lambda ax: plots.contributions(ax=ax))
+    if onset is not None:
+        draw = partial(plots.contributions, onset.rows, kind="share")
+        first = Picture(f"At the onset: {corrected}", lambda ax: draw(ax=ax))
+    parts: list[Part] = [
+        "The sensors show where a fault first appears, which need not be its cause. Later it "
+        "spreads to those that follow them.",
+        first,
         Picture(
-            "How much of the alarm would go if this sensor alone were corrected.",
-            lambda ax: plots.contributions(ax=ax),
-        ),
-        Picture(
-            "Plain contributions, in which a fault spreads to related sensors.",
+            "Over all the alarms: plain contributions, which spread to related sensors.",
             lambda ax: plots.contributions(kind=plain, ax=ax),
         ),
     ]
+    if onset is not None and not np.isnan(plots.departures(onset.suspect)).all():
+        caption = "The suspect's own readings, beside the range of normal operation."
+        parts.append(Picture(caption, lambda ax: plots.sensor(onset.suspect, ax=ax), CHART_SIZE))
+    return parts

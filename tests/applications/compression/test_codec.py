@@ -190,3 +190,10 @@ def test_bad_requests_are_refused(images, options, message):
 def test_decompress_takes_bytes():
     with pytest.raises(ValueError, match="read_bytes"):
         eckart.decompress("stack.eck")
+
+
+@pytest.mark.parametrize("bits", [10, 12, 16])
+def test_the_default_quality_follows_the_bits_in_use(bits):
+    images = np.random.default_rng(0).integers(0, 2**bits, (2, 32, 32), np.uint16)
+    errors = eckart.decompress(eckart.compress(images)) - images.astype(float)
+    assert 40 <= 10 * np.log10(4**bits / np.mean(errors**2)) <= 41.5

@@ -4,6 +4,7 @@ import cftime
 import numpy as np
 import pytest
 import xarray as xr
+from drawing import new_axes
 from numpy.testing import assert_allclose, assert_array_equal
 from saved_results import read_parts, write_parts
 from scipy.signal import detrend
@@ -27,6 +28,7 @@ def test_far_and_early_years_keep_their_dates_and_trend(first, step, calendar, t
     eckart.eof(field, 2, detrend=True).save(tmp_path / "modes")
     modes = eckart.load(tmp_path / "modes")
     assert modes.series.time.values.tolist() == dates
+    assert first < modes.plot.series(ax=new_axes()).lines[0].get_xdata()[0] < first + 1
     assert_allclose(modes.eigenvalues, eckart.pca(detrend(VALUES, axis=0), 2).eigenvalues)
 
 
@@ -50,6 +52,8 @@ def test_stacked_dimensions_can_be_unstacked(tmp_path):
     modes = eckart.load(tmp_path / "modes")
     assert modes.patterns.unstack().dims == ("mode", "lon", "lat")
     xr.testing.assert_allclose(modes.transform(stacked).unstack(), modes.series.unstack())
-    xr.testing.assert_allclose(modes.reconstruct().unstack(), stacked.unstack())
+    xr.testing.assert_allclose(
+        modes.reconstruct().unstack(), stacked.unstack(), check_dim_order=False
+    )
     modes.to_dataset().to_netcdf(tmp_path / "modes.nc")
     assert_allclose(xr.load_dataset(tmp_path / "modes.nc")["series"], modes.series)

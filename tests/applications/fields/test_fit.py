@@ -279,3 +279,9 @@ def test_a_new_field_must_have_the_fitted_grid_and_months():
         modes.transform(winters.assign_coords(lon=FIELD.lon + 5))
     with pytest.raises(ValueError, match="no mean for month 4"):
         modes.transform(FIELD)
+
+
+def test_the_last_mode_of_a_share_is_compared_with_the_next():
+    angles = 2 * np.pi * (np.arange(120)[:, None] / 12 - np.arange(12) / 12)
+    modes = eckart.eof(xr.DataArray(np.sin(angles), dims=("time", "x")), 0.4)
+    assert (modes.k, modes.separated.tolist()) == (1, [False])

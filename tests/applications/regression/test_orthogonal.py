@@ -128,3 +128,17 @@ X, Y = noisy()
 def test_a_fit_that_does_not_exist_is_refused(x, y, message):
     with pytest.raises(ValueError, match=message):
         eckart.total_least_squares(x, y)
+
+
+def test_y_and_weights_are_matched_by_label_or_named():
+    x, y = noisy(30, p=1)
+    table = pd.DataFrame({"x": x[:, 0], "y": y[:, 0], "w": np.arange(30) % 3}, np.arange(30) + 7)
+    truth = eckart.total_least_squares(x, y[:, 0], weights=table["w"].to_numpy())
+    turned = table[::-1]
+    by_label = eckart.total_least_squares(table["x"], turned["y"], weights=turned["w"])
+    by_name = eckart.total_least_squares(table[["w", "x"]], turned["y"], weights="w")
+    for fit in by_label, by_name:
+        assert_allclose(fit.coef, truth.coef)
+        assert_allclose(fit.distance(table[["x"]], turned["y"]), truth.distance(x, y))
+    with pytest.raises(ValueError, match="True or False"):
+        eckart.total_least_squares(x, y, center="no")

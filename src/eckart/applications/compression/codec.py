@@ -40,7 +40,8 @@ def compress(images: Any, k: int | float | None = None, *, psnr: float | None = 
         k: keep the mean and this many components, or this share of the variance: of the images
             or, for an image that is alone in its size, of its blocks of 8 x 8 pixels.
         psnr: instead of k, the least PSNR in dB, pooled over all the images, against the peak of
-            their type. It is 40 by default, and `math.inf` keeps every pixel exactly.
+            their type. `math.inf` keeps every pixel exactly. It is 40 by default, and 6 more for
+            each high bit that uint16 pixels leave unused.
     """
     if isinstance(images, list | tuple):
         return pack([_pixels(image) for image in images], k, psnr)
@@ -89,7 +90,7 @@ def pack(
     size = (2 if k is None else 12) * sum(image.nbytes for image in images)
     require_memory(size, "compressing these images", "compress fewer at a time")
     stacks = [_gathered(images, stack) for stack in index.stacks]
-    wanted = DEFAULT_PSNR if psnr is None else float(psnr)
+    wanted = _default_psnr(stacks) if psnr is None else float(psnr)
     if k is not None:
         stacks, wanted = _truncated(index, stacks, k)
     places = [
@@ -136,6 +137,12 @@ class _Tile:
         restored = np.empty(self.pixels.shape, self.pixels.dtype)
         transform.restore(self.code(step), step * self.peak, restored)
         return _squared_error(self.pixels, restored)
+
+
+def _default_psnr(stacks: Sequence[Array]) -> float:
+    """The default counts against the bits in use: 12-bit pictures come as uint16 too."""
+    spare = [16 - max(int(each.max()).bit_length(), 8) for each in stacks if each.itemsize == 2]
+    return DEFAULT_PSNR + 20 * math.log10(2) * max(spare, default=0)
 
 
 def _step_for(tiles: Sequence[_Tile], wanted: float) -> float:

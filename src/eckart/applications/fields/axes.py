@@ -97,6 +97,17 @@ def elapsed(times: Any) -> Array:
     return times.values.astype(FLOAT64)
 
 
+def decimal_years(times: Any) -> Any:
+    """Dates as years, for a plot: matplotlib has no axis for a model's calendar."""
+    if not has_cftime(times):
+        return times.dt.decimal_year.rename("year")
+    # xarray's own conversion fails on a year zero.
+    starts = [date.replace(month=1, day=1).toordinal() - 0.5 for date in times.values]
+    days = np.array([date.toordinal(fractional=True) for date in times.values], FLOAT64) - starts
+    length = 360 if times.values[0].calendar == "360_day" else 366
+    return times.copy(data=times.dt.year.values + days / length).rename("year")
+
+
 def latitude_of(grid: Any) -> Any:
     """The coordinate on whose cosine a cell's area depends, or None."""
     return _geographic(grid, LATITUDE, "latitude", r"(?i)degrees?_?n(orth)?")

@@ -101,13 +101,7 @@ def eof(
     check_switches(scale=scale, detrend=detrend)
     check_missing(missing)
     several = isinstance(field, list | tuple)
-    given = list(field) if several else [field]
-    weights = weights if several and isinstance(weights, list | tuple) else [weights] * len(given)
-    if not given or len(weights) != len(given):
-        raise ValueError(
-            f"there are {len(given)} fields and {len(weights)} weights: give at least one field, "
-            "and one weight for all or one for each"
-        )
+    given, weights = _listed(field, weights) if several else ([field], [weights])
     remarks: list[Remark] = []
     with ExitStack() as files:
         fields = [_time_first(_opened(each, dim, files), dim, lags) for each in given]
@@ -184,6 +178,17 @@ class _Surveyed(NamedTuple):
 
 def _remark(code: str, **values: Any) -> Remark:
     return Remark(code, REMARKS[code], **values)
+
+
+def _listed(fields: Any, weights: Any) -> tuple[list[Any], list[Any]]:
+    """Some fields, and the weights of each."""
+    weights = weights if isinstance(weights, list | tuple) else [weights] * len(fields)
+    if not fields or len(weights) != len(fields):
+        raise ValueError(
+            f"there are {len(fields)} fields and {len(weights)} weights: give at least one field, "
+            "and one weight for all or one for each"
+        )
+    return list(fields), list(weights)
 
 
 def _opened(field: Any, dim: str | None, files: ExitStack) -> Any:
@@ -279,6 +284,9 @@ def _leading(source: Source, k: K, rank: int, options: Options) -> tuple[Model, 
     model = fit(source, options._replace(k=k if count is None else min(count + 1, rank)))[0]
     if not model.deviations[0]:
         raise ValueError("the field does not vary in time, so it has no modes")
+    if count is None and model.k < rank:
+        # Only now is it known which eigenvalue comes next.
+        return _leading(source, model.k, rank, options)
     if count is None or count == rank:
         return model, 0.0
     return model.truncate(count), float(model.eigenvalues[count])

@@ -139,8 +139,7 @@ class FieldModes(OnModel):
             titles=titles_of(self.variables),
             plane_of=axes.plane_of,
             values=self.series.values,
-            # matplotlib has no axis for a model's calendar, but any calendar has decimal years.
-            times=times.dt.decimal_year.rename("year") if axes.has_dates(times) else times,
+            times=axes.decimal_years(times) if axes.has_dates(times) else times,
             explained=self.explained,
             unrotated=self.model.explained,
             separated=self.separated,

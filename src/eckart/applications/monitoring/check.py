@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from eckart.applications.monitoring.faults import Chance, lasting_faults, runs_of
+from eckart.applications.monitoring.findings import SERIOUS, alarm_remarks, gap_remarks
 from eckart.applications.monitoring.normal import NormalOperation
-from eckart.arrays import Array
+from eckart.arrays import EPS64, Array
 from eckart.checks import check_choice
 from eckart.files.atomic import PathLike
 from eckart.labels import RowLabels
+from eckart.messages import Remark
+from eckart.names import find_columns
 from eckart.results.decomposition import scaling_words
 from eckart.results.result import Grid, Result, Summary
 from eckart.schema import booleans, floats, record
@@ -25,10 +29,12 @@ CONTRIBUTIONS = {
     "q": "contributions",
     "t2": "t2_contributions",
 }
+# A fault spreads, so its suspect is judged by this many of its first alarms.
+FIRST_ALARMS = 7
 
 
 class Episode(NamedTuple):
-    """An unbroken run of alarms, and the sensor that it points to most."""
+    """A lasting fault or a run of alarms, and the sensor that its first alarms point to."""
 
     rows: slice
     suspect: Any
@@ -93,17 +99,34 @@ class Check(Result):
         return suspects
 
     @cached_property
+    def faults(self) -> list[Episode]:
+        """The lasting faults, in order. A few quiet rows do not split one."""
+        return self._episodes(lasting_faults(self._excess, self._chance))
+
+    @property
+    def onset(self) -> int | None:
+        """The position of the row at which the first lasting fault begins; None without one."""
+        return self.faults[0].rows.start if self.faults else None
+
+    @property
+    def onset_suspect(self) -> Any:
+        """The sensor that the first alarms of that fault point to; None without one."""
+        return self.faults[0].suspect if self.faults else None
+
+    @cached_property
     def episodes(self) -> list[Episode]:
-        """The unbroken runs of alarms, in order."""
-        if not self.alarm.any():
-            return []
-        ends = np.flatnonzero(np.diff(self.alarm, prepend=False, append=False)).reshape(-1, 2)
-        firsts = np.searchsorted(np.flatnonzero(self.alarm), ends[:, 0])
-        leaders = np.add.reduceat(self._gains(self.alarm), firsts).argmax(axis=1)
-        return [
-            Episode(slice(start, stop), self.chart.sensors[j])
-            for (start, stop), j in zip(ends.tolist(), leaders, strict=True)
-        ]
+        """All the alarms in order: each lasting fault as one, and the others as unbroken runs."""
+        brief = self._episodes([slice(*run) for run in runs_of(self.alarm & ~self._in_fault)])
+        return sorted(self.faults + brief, key=lambda episode: episode.rows.start)
+
+    @cached_property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the alarms amount to, and which readings were lacking."""
+        chart, place = self.chart, self._place
+        remarks = [*alarm_remarks(self._excess, self.faults, self._chance, place, self._suspect_at)]
+        if self.gaps is not None:
+            remarks += gap_remarks(chart.by_lag(self.gaps)[:, 0], chart.sensors, place)
+        return tuple(remarks)
 
     @property
     def plot(self) -> "CheckPlots":
@@ -115,7 +138,9 @@ class Check(Result):
             confidence=chart.confidence,
             sensors=chart.sensors,
             row_labels=self.row_labels,
+            faults=[fault.rows for fault in self.faults],
             mean_contributions=self._mean_contributions,
+            departures=self._departures,
         )
 
     def row_name(self, position: int) -> str:
@@ -125,72 +150,65 @@ class Check(Result):
 
     def save_report(self, path: PathLike, *, title: str = "Monitoring report") -> None:
         """Write the control charts, the alarms and their sensors as one .html page or workbook."""
-        from eckart.present.monitoring_report import MonitoringReport
+        from eckart.present.monitoring_report import MonitoringReport, Onset
         from eckart.present.page import MOST_ROWS
         from eckart.present.saving import save_page
 
-        chart, own = self.chart.summary(), self.summary()
-        facts = {"rows checked": f"{len(self.alarm):,}", "with an alarm": f"{self.alarm.sum():,}"}
-        verdict = "Every row lies within the limits."
-        if self.episodes:
-            rows, suspect = max(self.episodes, key=lambda run: run.rows.stop - run.rows.start)
-            facts["in the longest run of alarms"] = f"{rows.stop - rows.start:,}"
-            facts["its suspect"] = str(suspect)
-            verdict = (
-                f"{self.alarm.mean():.1%} of the rows raise an alarm. "
-                f"The longest run starts at row {self.row_name(rows.start)}."
-            )
+        checked = np.count_nonzero(~np.isnan(self.t2))
+        facts = {"rows checked": f"{checked:,}", "with an alarm": f"{self.alarm.sum():,}"}
+        onset = None
+        if self.faults:
+            rows, suspect = self.faults[0]
+            onset = Onset(self._first_alarms(rows), suspect)
+            facts["onset of the fault"] = self._place(rows.start)
+            facts["suspect at the onset"] = str(suspect)
+        chart = self.chart.summary()
         report = MonitoringReport(
             facts=facts,
-            findings=[verdict, *own.notes],
+            findings=[*self.remarks, *self.chart.remarks],
             plots=self.plot,
+            onset=onset,
+            is_serious=any(remark.code in SERIOUS for remark in self.remarks),
             episodes=self.episode_grid(MOST_ROWS) if self.episodes else None,
-            limits=[own.grids[0], *chart.notes],
+            limits=[
+                self._limit_grid(),
+                *(note for note in chart.notes if note not in self.chart.remarks),
+            ],
         )
         save_page(report.page(title, chart.title), path)
 
     def summary(self) -> Summary:
-        chart, n = self.chart, len(self.alarm)
-        cells = [
-            [limit, np.count_nonzero(values > limit), np.count_nonzero(values > limit) / max(n, 1)]
-            for values, limit in ((self.t2, chart.t2_limit), (self.q, chart.q_limit))
-        ]
-        grids = [
-            Grid("", ["T²", "Q"], ["limit", "rows past it", "share"], cells, [".6g", ",", ".1%"])
-        ]
-        notes = [f"In normal operation, about {100 * (1 - chart.confidence):.3g}% pass each limit."]
-        if silent := np.count_nonzero(np.isnan(self.t2)):
-            notes.append(f"Not checked, for want of any reading: {silent:,} of the rows.")
-        if self.episodes:
-            grids.append(self.episode_grid(10))
+        chart = self.chart
         return Summary(
-            f"Alarms in {np.count_nonzero(self.alarm):,} of {n:,} rows "
+            f"Alarms in {np.count_nonzero(self.alarm):,} of {len(self.alarm):,} rows "
             f"({scaling_words(chart.model.scaled)}, {chart.k:,} kept)",
-            grids,
-            notes,
+            [self._limit_grid(), *([self.episode_grid(10)] if self.episodes else [])],
+            self.remarks,
         )
 
     def episode_grid(self, most: int) -> Grid:
-        """A table of the `most` longest runs of alarms, in order."""
+        """A table of the `most` longest episodes, in order."""
         lengths = np.array([rows.stop - rows.start for rows, _ in self.episodes])
         chosen = [self.episodes[i] for i in np.sort(np.argsort(-lengths, kind="stable")[:most])]
         cells = [
             [
                 self.row_name(rows.stop - 1),
                 rows.stop - rows.start,
-                self.t2[rows].max(),
-                self.q[rows].max(),
+                int(self.alarm[rows].sum()),
+                np.nanmax(self.t2[rows]),
+                np.nanmax(self.q[rows]),
                 str(suspect),
+                "lasting" if self._in_fault[rows.start] else "brief",
             ]
             for rows, suspect in chosen
         ]
         cut = f" (the {most} longest of {len(lengths):,})" if len(lengths) > most else ""
         return Grid(
-            f"Runs of alarms{cut}",
+            f"Episodes{cut}",
             [self.row_name(rows.start) for rows, _ in chosen],
-            ["to", "rows", "highest T²", "highest Q", "suspect"],
+            ["to", "rows", "alarms", "highest T²", "highest Q", "suspect", "kind"],
             cells,
-            ["", ",", ".4g", ".4g", ""],
+            ["", ",", ",", ".4g", ".4g", "", ""],
             "from",
         )
 
@@ -200,11 +218,72 @@ class Check(Result):
         with np.errstate(over="ignore", invalid="ignore"):
             return self.chart.reconstruction_gains(self.scores[rows], self.residuals[rows], gaps)
 
+    def _shares(self, rows: Any) -> Array:
+        """The reconstruction contributions as shares, so that every row counts alike."""
+        gains = np.nan_to_num(self._gains(rows))
+        gains /= np.maximum(gains.max(axis=1, keepdims=True), EPS64)
+        return gains / np.maximum(gains.sum(axis=1, keepdims=True), EPS64)
+
+    def _suspect_at(self, position: int) -> Any:
+        return self.chart.sensors[self._gains(np.array([position])).argmax()]
+
+    def _first_alarms(self, rows: slice) -> Array:
+        return rows.start + np.flatnonzero(self.alarm[rows])[:FIRST_ALARMS]
+
+    def _episodes(self, stretches: list[slice]) -> list[Episode]:
+        if not stretches:
+            return []
+        firsts = list(map(self._first_alarms, stretches))
+        starts = np.cumsum([0, *map(len, firsts[:-1])])
+        leaders = np.add.reduceat(self._shares(np.concatenate(firsts)), starts).argmax(axis=1)
+        return [
+            Episode(rows, self.chart.sensors[j]) for rows, j in zip(stretches, leaders, strict=True)
+        ]
+
     def _mean_contributions(self, kind: str, rows: Any) -> Array:
-        check_choice("kind", kind, tuple(CONTRIBUTIONS))
+        check_choice("kind", kind, (*CONTRIBUTIONS, "share"))
         if rows is None:
             rows = self.alarm if self.alarm.any() else slice(None)
-        return np.atleast_2d(getattr(self, CONTRIBUTIONS[kind])[rows]).mean(axis=0)
+        rows = np.atleast_1d(np.arange(len(self.alarm))[rows])
+        cells = self._shares(rows) if kind == "share" else getattr(self, CONTRIBUTIONS[kind])[rows]
+        return cells.mean(axis=0)
+
+    def _departures(self, sensor: Any) -> Array:
+        """(n,) a sensor's distance from its normal mean, in standard deviations; NaN in gaps."""
+        (name,), model = find_columns([sensor], self.chart.sensors, "sensor"), self.chart.model
+        j = self.chart.sensors.index(name)
+        scaled = self.scores @ model.loadings[j] + self.residuals[:, j]
+        departures = scaled * (model.scale[j] / model.std[j] if model.std[j] else np.nan)
+        return departures if self.gaps is None else np.where(self.gaps[:, j], np.nan, departures)
+
+    def _limit_grid(self) -> Grid:
+        limits = self.chart.t2_limit, self.chart.q_limit
+        counts = np.count_nonzero(self.t2 > limits[0]), np.count_nonzero(self.q > limits[1])
+        n = max(np.count_nonzero(~np.isnan(self.t2)), 1)
+        cells = [[limit, count, count / n] for limit, count in zip(limits, counts, strict=True)]
+        return Grid("", ["T²", "Q"], ["limit", "rows past it", "share"], cells, [".6g", ",", ".1%"])
+
+    def _place(self, position: int) -> str:
+        """A row in a sentence: by its time or its name, or else as "row 7"."""
+        name = self.row_name(position)
+        return f"row {name}" if name.isdigit() else name
+
+    @cached_property
+    def _excess(self) -> Array:
+        """(n,) the larger of T² and Q in units of its limit, which for Q may be zero."""
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.fmax(self.t2 / self.chart.t2_limit, self.q / self.chart.q_limit)
+
+    @property
+    def _chance(self) -> Chance:
+        return Chance.of(self.chart.confidence, self.chart.autocorrelation)
+
+    @cached_property
+    def _in_fault(self) -> Array:
+        inside = np.zeros(len(self.alarm), bool)
+        for fault in self.faults:
+            inside[fault.rows] = True
+        return inside
 
 
 def joined(checks: Sequence[Check]) -> Check:

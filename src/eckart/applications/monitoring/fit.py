@@ -102,6 +102,7 @@ def monitor(
         columns=normal.columns,
         q_method=q_limit,
         remarks=remarks,
+        autocorrelation=alike,
     )
 
 

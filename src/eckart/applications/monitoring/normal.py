@@ -31,6 +31,7 @@ class NormalOperation(OnModel):
         columns: the sensors' names, if the data had any.
         q_method: "cv" or "jackson-mudholkar".
         remarks: what may weaken the chart.
+        autocorrelation: between neighbouring normal rows, pooled over the sensors.
     """
 
     model: Annotated[Model, "k p"]
@@ -43,6 +44,7 @@ class NormalOperation(OnModel):
     columns: Names | None
     q_method: Literal["cv", "jackson-mudholkar"]
     remarks: tuple[Remark, ...]
+    autocorrelation: float = 0.0
 
     @cached_property
     def sensors(self) -> Names:
@@ -99,6 +101,8 @@ class NormalOperation(OnModel):
             raise ValueError("sensors and lags that do not match the model")
         if not (self.t2_limit > 0 and self.q_limit >= 0 and self.model.deviations.min() > 0):
             raise ValueError("a limit or a variance that is not positive")
+        if not (0.5 <= self.confidence < 1 and 0 <= self.autocorrelation < 1):
+            raise ValueError("a confidence or a correlation that is out of range")
 
     @cached_property
     def _inverse_blocks(self) -> Array:

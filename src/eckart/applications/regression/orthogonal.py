@@ -10,6 +10,7 @@ import numpy as np
 from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.checks import check_choice, is_whole
 from eckart.decompose import pca
+from eckart.labels import RowLabels, aligned
 from eckart.messages import argument
 from eckart.names import Names, column_names, component_names
 from eckart.numerics.algebra import orthogonal_complement
@@ -113,7 +114,8 @@ class OrthogonalFit(OnModel):
         """(n, m) x and y side by side, with named columns in the fitted order."""
         if y is None:
             return _as_columns(x, self.model.columns).values
-        return _side_by_side(_as_columns(x, self.x_columns), _as_columns(y, self.y_columns))
+        first = _as_columns(x, self.x_columns)
+        return _side_by_side(first, _as_columns(aligned(y, first.labels, "y"), self.y_columns))
 
     def summary(self) -> Summary:
         k, m = self.model.components.shape
@@ -164,14 +166,19 @@ def total_least_squares(
         noise: the standard deviation of the errors in each column of x and then of y. Only
             their ratios change the fit. Equal by default.
         center: False makes the flat pass through the origin.
-        weights: how many times each point counts.
+        weights: how many times each point counts, or the column of x that says so. A Series of
+            weights or of y is matched to the rows of x by label.
         missing: "refuse" missing cells, or "drop" their rows.
 
     Raises:
         ValueError: if several flats fit equally well, or if the best one has no coefficients.
     """
     check_choice("missing", missing, ("refuse", "drop"))
-    first, second = _as_columns(x), None if y is None else _as_columns(y)
+    first = _as_columns(x)
+    if weights is not None:
+        rows = open_rows(first, weights=weights)
+        first, weights = rows.block, rows.weights
+    second = None if y is None else _as_columns(aligned(y, first.labels, "y"))
     if second is None:
         points, columns = np.asarray(first.values, FLOAT64), first.columns
         k = first.n_columns - 1 if k is None else k
@@ -246,7 +253,8 @@ def _as_columns(data: Any, wanted: Names | None = None) -> Dense:
     if isinstance(data, list | tuple | range | Real) or _is_flat(data):
         name, values = getattr(data, "name", None), np.asanyarray(data)
         block = in_memory(values.reshape(-1, 1) if values.ndim < 2 else values)
-        return Dense(block.values, columns=(name,) if name else None)
+        labels = RowLabels.of(data.index) if hasattr(data, "iloc") else None  # type: ignore[union-attr]
+        return Dense(block.values, columns=(name,) if name else None, labels=labels)
     return open_rows(data).block if wanted is None else in_memory(data, wanted)
 
 

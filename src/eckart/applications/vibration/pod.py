@@ -12,7 +12,7 @@ from eckart.applications.vibration.mass import (
     times_mass,
 )
 from eckart.arrays import EPS64, FLOAT64, Array
-from eckart.checks import check_choice, check_k, default_tol
+from eckart.checks import check_choice, check_k, check_switches, default_tol
 from eckart.decompose import K, pca
 from eckart.names import Names
 from eckart.numerics.algebra import eigenpairs
@@ -151,6 +151,7 @@ def pod(
         center: subtract the mean snapshot.
         sign: as for `pca`.
     """
+    check_switches(center=center)
     check_choice("sign", sign, ("max", "sum"))
     try:
         if mass is None:
