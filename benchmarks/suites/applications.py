@@ -161,6 +161,37 @@ def eof_contest(n: int, rows: int, columns: int, dtype: str, land: bool = False)
     return Contest([side("function", ours)], peers, bytes_read=field.nbytes)
 
 
+def extended_eof_contest(n: int, rows: int, columns: int, variables: int, lags: int) -> Contest:
+    """Ten modes of several standardised variables, or of one with lags."""
+    import xeofs
+
+    whole = gridded(n, rows, columns * variables, "float64", land=False)
+    fields = [whole[:, :, i * columns : (i + 1) * columns].copy() for i in range(variables)]
+    scale = variables > 1
+    standard = whole / whole.std("time", ddof=1) if scale else whole
+    flat = (standard * np.cos(np.deg2rad(whole.lat)) ** 0.5).values.reshape(n, -1)
+    exact = exact_eigenvalues(np.hstack([flat[i : n - lags + i] for i in range(lags + 1)]), 10)
+
+    def ours() -> Any:
+        modes = eckart.eof(fields, scale=scale, lags=lags)
+        return modes.eigenvalues, modes.patterns, modes.series
+
+    def by_xeofs() -> Any:
+        options = {"use_coslat": True, "standardize": scale, "random_state": 0}
+        if lags:
+            model = xeofs.single.ExtendedEOF(10, 1, lags + 1, **options).fit(fields[0], "time")
+        else:
+            model = xeofs.single.EOF(10, **options).fit(fields, "time")
+        # It standardises by the divisor n.
+        values = model.explained_variance().values * ((n - 1) / n if scale else 1)
+        return values, model.components(), model.scores()
+
+    def side(name: str, run: Any) -> Side:
+        return Side(name, run, lambda found: eigenvalue_error(found[0], exact))
+
+    return Contest([side("function", ours)], [side("xeofs", by_xeofs)])
+
+
 def eof_command_contest(n: int, rows: int, columns: int) -> Contest:
     folder = scratch()
     source, output = str(folder / "field.nc"), str(folder / "out.nc")
@@ -249,6 +280,10 @@ WORKLOADS = [
     workload("eof-small", "50 x 18 x 30, land", 2, eof_contest, 50, 18, 30, "float64", True),
     workload("eof-long", "10,000 x 30 x 60, land", 2, eof_contest, 10_000, 30, 60, "float64", True),
     workload("eof", "1,000 x 180 x 360 float32", 2, eof_contest, 1000, 180, 360, "float32"),
+    workload(
+        "eof-several", "3 of 600 x 60 x 120, scaled", 2, extended_eof_contest, 600, 60, 120, 3, 0
+    ),
+    workload("eof-lags", "600 x 30 x 60, 11 lags", 2, extended_eof_contest, 600, 30, 60, 1, 11),
     workload("eof-command-small", "50 x 18 x 30", 1, eof_command_contest, 50, 18, 30),
     workload("eof-command-large", "600 x 180 x 360", 2, eof_command_contest, 600, 180, 360),
     workload("pod-small", "50 x 1,000, k 10", 1, pod_contest, 50, 1000),

@@ -45,7 +45,7 @@ def test_it_writes_what_the_library_finds(plant, tmp_path):
     assert_allclose(table[["t2", "q"]].T, [seen.t2, seen.q])
     assert table["alarm"][10:].all()
     assert set(table["suspect"][10:]) == {"heat"}
-    assert (tmp_path / "out.html").read_text(encoding="utf-8").count("<svg") == 4
+    assert (tmp_path / "out.html").read_text(encoding="utf-8").count("<svg") == 5
 
 
 def test_a_saved_chart_stands_in_for_the_normal_rows(plant):

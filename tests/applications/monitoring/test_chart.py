@@ -262,3 +262,25 @@ def test_no_new_rows_give_no_alarms():
 def test_bad_arguments_are_named(rows, options, message):
     with pytest.raises(ValueError, match=message):
         eckart.monitor(rows, **options)
+
+
+def test_weights_are_named_or_matched_by_label_and_excuse_gaps():
+    rows = named(process(60)).set_axis(np.arange(60) + 5)
+    weights = pd.Series(np.arange(60) % 3, rows.index)
+    truth = eckart.monitor(rows, 3, weights=weights.to_numpy())
+    rows.iloc[0, 0] = np.nan
+    for data, given in (rows, weights[::-1]), (rows.assign(count=weights), "count"):
+        chart = eckart.monitor(data, 3, weights=given)
+        assert (chart.sensors, chart.q_limit) == (truth.sensors, pytest.approx(truth.q_limit))
+
+
+def test_checked_rows_keep_all_their_labels(tmp_path):
+    rows = named(process(100))
+    chart = eckart.monitor(rows, 3)
+    rows.index = pd.MultiIndex.from_product(
+        [["north", "south"], range(50)], names=["line", "batch"]
+    )
+    chart.check(rows).save(tmp_path / "seen")
+    seen = eckart.load(tmp_path / "seen")
+    assert (seen.labels[51], seen.row_name(51)) == (("south", 1), "south 1")
+    assert chart.check(rows.iloc[51]).row_name(0) == "south 1"

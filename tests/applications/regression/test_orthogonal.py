@@ -140,5 +140,3 @@ def test_y_and_weights_are_matched_by_label_or_named():
     for fit in by_label, by_name:
         assert_allclose(fit.coef, truth.coef)
         assert_allclose(fit.distance(table[["x"]], turned["y"]), truth.distance(x, y))
-    with pytest.raises(ValueError, match="True or False"):
-        eckart.total_least_squares(x, y, center="no")

@@ -85,7 +85,9 @@ def pack(
             f"{argument('k')} and {argument('psnr')} both set the quality: give only one of them"
         )
     if psnr is not None and not (isinstance(psnr, Real) and psnr > 0):
-        raise ValueError(f"psnr cannot be {psnr!r}: give a number of decibels, such as 40")
+        raise ValueError(
+            f"{argument('psnr')} cannot be {psnr!r}: give a number of decibels, such as 40"
+        )
     index = Index(_stacks_of(images), COARSEST, names, lone)
     size = (2 if k is None else 12) * sum(image.nbytes for image in images)
     require_memory(size, "compressing these images", "compress fewer at a time")

@@ -13,7 +13,7 @@ from eckart.applications.faces.pictures import (
 from eckart.applications.faces.space import nearest, points_of
 from eckart.applications.faces.threshold import FEWEST_PEOPLE
 from eckart.arrays import Array
-from eckart.messages import counted
+from eckart.messages import argument, counted
 from eckart.results.decomposition import OnModel
 from eckart.results.model import Model
 from eckart.results.result import Grid, Result, Summary
@@ -117,7 +117,9 @@ class Faces(OnModel):
         """
         limit = self.threshold if threshold is None else threshold
         if not (isinstance(limit, Real) and limit >= 0):
-            raise ValueError(f"threshold cannot be {limit!r}: give a distance that is 0 or more")
+            raise ValueError(
+                f"{argument('threshold')} cannot be {limit!r}: give a distance that is 0 or more"
+            )
         new = points_of(self.rows(images), self.model)
         places, distances = nearest(new, self.scores, self.allowance)
         found: list[Any] = [self.labels[places], distances, distances <= limit, places]

@@ -12,21 +12,20 @@ from eckart.applications.monitoring import limits
 from eckart.applications.monitoring.chart import Chart
 from eckart.applications.monitoring.limits import ChartStatistics
 from eckart.applications.monitoring.normal import Q_LIMITS
-from eckart.arrays import FLOAT64, Array
+from eckart.arrays import Array
 from eckart.checks import (
     Missing,
     check_choice,
     check_confidence,
     check_count,
     check_missing,
-    row_weights,
 )
 from eckart.decompose import K, pca
 from eckart.labels import RowLabels
 from eckart.messages import Remark, argument, log
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule
-from eckart.remarks import named
+from eckart.remarks import log_skipped, named
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import open_rows
@@ -49,6 +48,7 @@ def monitor(
 
     Args:
         normal_rows: (n, p) readings of p sensors: any data that `pca` takes, but for a summary.
+            A frame's times, ids and text are no sensors, as in a file.
         k: a count of components, a share of the variance, a rule, or None for all.
         confidence: the share of normal rows that each limit lets through.
         q_limit: "cv" sets the limit from rows that were held out of the fit.
@@ -59,8 +59,13 @@ def monitor(
     """
     check_choice("q_limit", q_limit, tuple(Q_LIMITS))
     check_confidence(confidence)
-    normal = open_rows(normal_rows).block
-    training = _training_rows(normal, lags, weights, missing)
+    check_count("lags", lags, 0)
+    check_missing(missing)
+    # A gap is no fault in a row of zero weight, so with weights it is the fit that refuses one.
+    lenient = "drop" if missing == "refuse" and weights is not None else missing
+    table = open_rows(normal_rows, weights=weights, missing=lenient, interpret=True)
+    table_remarks, normal = table.remarks, table.block
+    training = _training_rows(normal, lags, table.weights, missing)
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
     counts = np.ones(len(rows)) if counts is None else counts
@@ -89,6 +94,8 @@ def monitor(
     own_limit = limits.training_t2_limit(n, kept, confidence)
     assert training.labels is not None
     remarks = tuple(_remarks(model, normal, alike if short_run and not lags else None))
+    unconverged = [remark for remark in model.remarks if remark.code == "not-converged"]
+    log_skipped(table_remarks)
     for remark in remarks:
         log(remark)
     return Chart(
@@ -101,15 +108,13 @@ def monitor(
         lags=int(lags),
         columns=normal.columns,
         q_method=q_limit,
-        remarks=remarks,
+        remarks=(*table_remarks, *remarks, *unconverged),
         autocorrelation=alike,
     )
 
 
-def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dense:
+def _training_rows(normal: Dense, lags: int, weights: Array | None, missing: str) -> Dense:
     """The lagged rows that count, in float64, labelled with their positions among the normal."""
-    check_count("lags", lags, 0)
-    check_missing(missing)
     # Holding out a row also takes away its neighbours on both sides.
     needed = limits.FEWEST_ROWS + 2 * lags
     _require_rows(normal.n_rows - lags, needed, lags)
@@ -117,13 +122,10 @@ def _training_rows(normal: Dense, lags: int, weights: Any, missing: str) -> Dens
         *normal.columns,
         *(f"{name} (t-{lag})" for lag in range(1, lags + 1) for name in normal.columns),
     )
-    rows = lagged(np.asarray(normal.values, FLOAT64), lags)[lags:]
+    rows = lagged(normal.values, lags)[lags:]
     block = Dense(rows, None, names, RowLabels.of(np.arange(lags, normal.n_rows)))
     if weights is not None:
-        weights = row_weights(weights, normal.n_rows)
         block = block.weighted(lagged(weights[:, None], lags)[lags:].min(axis=1))
-    if lags and weights is None:
-        normal.check_cells(allow_missing=missing != "refuse")
     block = block.complete_rows() if missing == "drop" else block
     _require_rows(min(block.n_rows, block.weight), needed, lags)
     return block

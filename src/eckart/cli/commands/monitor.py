@@ -15,7 +15,7 @@ from eckart.applications.monitoring.normal import Q_LIMITS
 from eckart.checks import Missing
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, is_given, table_options
-from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output, shown
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output
 from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
 from eckart.files.writers.table import write_batches, write_table
@@ -56,12 +56,17 @@ from eckart.sources.files import open_file
     help="Write each new row's t2, q, alarm and suspect; - for standard output.",
 )
 @click.option(
-    "--report", type=Output(".html", ".htm"), metavar="OUT.html", help="Write the control charts."
+    "--report",
+    type=Output(".html", ".htm"),
+    metavar="OUT.html",
+    help="Write a page of the findings and the control charts.",
 )
 @click.option(
     "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the chart, to give as NORMAL."
 )
-@click.option("--new-sheet", metavar="NAME", help="NEW's sheet, if it is not the one of --sheet.")
+@click.option(
+    "--new-sheet", metavar="NAME", help="NEW's sheet or array, if it is not that of --sheet."
+)
 @table_options
 def command(
     normal: str,
@@ -95,12 +100,14 @@ def command(
         print(chart)
         return
     with about(new):
-        blocks = _blocks(new, chart, replace(reading, sheet=new_sheet or reading.sheet))
+        sheet = new_sheet or reading.sheet
+        blocks = _blocks(new, chart, replace(reading, sheet=sheet))
         checked = _checked(chart, blocks, missing)
         if new == STANDARD:
             _follow(checked, output, report)
         else:
-            seen = _write(list(checked), output, report, new)
+            title = f"Monitoring of {Path(new).name}" + (f", {sheet}" if sheet else "")
+            seen = _write(list(checked), output, report, title)
             if output != STANDARD:
                 print(chart, seen, sep="\n\n")
 
@@ -158,19 +165,20 @@ def _follow(checked: Iterator[Check], output: str | None, report: str | None) ->
         write_batches(STANDARD, lines())
     finally:
         if kept and not isinstance(sys.exception(), ValueError):
-            _write(kept, output, report, STANDARD)
+            _write(kept, output, report, "Monitoring of standard input")
 
 
-def _write(checked: list[Check], output: str | None, report: str | None, new: str) -> Check:
+def _write(checked: list[Check], output: str | None, report: str | None, title: str) -> Check:
     seen = joined(checked)
     if output:
         write_table(output, _columns(seen))
     if report:
-        seen.save_report(report, title=f"Monitoring of {Path(shown(new)).name}")
+        seen.save_report(report, title=title)
     return seen
 
 
 def _columns(seen: Check) -> dict[str, Any]:
-    labels = seen.row_labels
-    names = {} if labels is None else dict(zip(labels.headings, labels.columns, strict=True))
-    return names | {name: getattr(seen, name) for name in ("t2", "q", "alarm", "suspect")}
+    labels, found = seen.row_labels, ("t2", "q", "alarm", "suspect")
+    pairs = () if labels is None else zip(labels.headings, labels.columns, strict=True)
+    columns = {f"{name} (label)" if name in found else name: cells for name, cells in pairs}
+    return columns | {name: getattr(seen, name) for name in found}
