@@ -178,6 +178,8 @@ def extended_eof_contest(n: int, rows: int, columns: int, variables: int, lags: 
 
     def by_xeofs() -> Any:
         options = {"use_coslat": True, "standardize": scale, "random_state": 0}
+        # With its default of 7 iterations, the last eigenvalues are off by more than 1e-3.
+        options["solver_kwargs"] = {"n_iter": 14}
         if lags:
             model = xeofs.single.ExtendedEOF(10, 1, lags + 1, **options).fit(fields[0], "time")
         else:

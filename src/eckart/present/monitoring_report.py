@@ -1,7 +1,6 @@
 """The page that reports on new rows against a control chart."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,20 +63,20 @@ def _charts(plots: CheckPlots) -> list[Part]:
 
 
 def _sensors(plots: CheckPlots, onset: Onset | None) -> list[Part]:
+    # Later alarms would blame the sensors that a fault has spread to.
+    when, rows = ("Over all the alarms", None) if onset is None else ("At the onset", onset.rows)
     values, limit = plots.statistics["Q"]
-    plain = "q" if (values > limit).any() else "t2"
-    corrected = "how much of the alarm would go if this sensor alone were corrected."
-    first = Picture(f"Over all the alarms: {corrected}", lambda ax: plots.contributions(ax=ax))
-    if onset is not None:
-        draw = partial(plots.contributions, onset.rows, kind="share")
-        first = Picture(f"At the onset: {corrected}", lambda ax: draw(ax=ax))
+    plain = "q" if ((values if rows is None else values[rows]) > limit).any() else "t2"
+    kind = "reconstruction" if onset is None else "share"
     parts: list[Part] = [
-        "The sensors show where a fault first appears, which need not be its cause. Later it "
-        "spreads to those that follow them.",
-        first,
+        "These show where a fault appears, which need not be its cause.",
         Picture(
-            "Over all the alarms: plain contributions, which spread to related sensors.",
-            lambda ax: plots.contributions(kind=plain, ax=ax),
+            f"{when}: how much of the alarm would go if this sensor alone were corrected.",
+            lambda ax: plots.contributions(rows, kind=kind, ax=ax),
+        ),
+        Picture(
+            f"{when}: plain contributions, in which a fault spreads to related sensors.",
+            lambda ax: plots.contributions(rows, kind=plain, ax=ax),
         ),
     ]
     if onset is not None and not np.isnan(plots.departures(onset.suspect)).all():

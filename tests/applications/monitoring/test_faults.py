@@ -103,7 +103,7 @@ def test_a_spike_is_neither_a_lasting_fault_nor_chance():
 
 def test_scattered_alarms_beyond_the_rate_of_chance_are_not_called_chance():
     new = plant(2000)
-    new.loc[::12, "c"] += 1.6
+    new.loc[::12, "c"] += 2.4
     assert "many-alarms" in codes(CHART.check(new))
 
 

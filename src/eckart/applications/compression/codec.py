@@ -12,6 +12,7 @@ from eckart.applications.compression.container import MOST_CHANNELS, Code, Image
 from eckart.applications.compression.quantiser import COARSEST, decibels, find_step
 from eckart.applications.compression.shapes import is_lone_shape, is_pillow
 from eckart.arrays import CORE_CACHE_VALUES, Array, slices
+from eckart.device_arrays import fetched
 from eckart.messages import argument
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges, map_threads
@@ -211,7 +212,7 @@ def _decode_tile(data: bytes, step: float, pixels: Array) -> None:
 
 def _pixels(image: Any) -> Array:
     if not is_pillow(image):
-        return np.asarray(image)
+        return np.asarray(fetched(image))
     from eckart.files.pictures.reading import pixels_of
 
     return pixels_of(image, image.width * image.height)

@@ -14,6 +14,7 @@ from eckart.applications.faces.space import points_of
 from eckart.applications.faces.threshold import calibrated
 from eckart.arrays import Array
 from eckart.decompose import K, pca
+from eckart.device_arrays import fetched
 from eckart.messages import counted
 
 # Far finer than a picture's own grey levels, and much faster than the default on a large gallery.
@@ -34,8 +35,8 @@ def eigenfaces(images: Any, labels: Any = None, k: K = 0.95) -> Faces:
             raise ValueError("a folder's labels are its subfolders' names: give no labels")
         rows, labels = folder_rows(images)
     else:
-        rows = gallery_rows(images)
-    names = _checked_labels(labels, len(rows.values))
+        rows = gallery_rows(fetched(images))
+    names = _checked_labels(fetched(labels), len(rows.values))
     if not any((row != rows.values[0]).any() for row in rows.values):
         raise ValueError("eigenfaces need two pictures that differ: add pictures to the gallery")
     model = pca(rows.values, k, tol=TOL)

@@ -10,6 +10,7 @@ import numpy as np
 
 from eckart.applications.compression.shapes import is_lone_shape, is_pillow
 from eckart.arrays import Array
+from eckart.device_arrays import fetched
 
 # Pictures from files and lists are shrunk to this many pixels, far more than a face needs.
 MOST_PIXELS = 2**16
@@ -103,7 +104,7 @@ def _grey_of(image: Any, white: float, most_pixels: int) -> Array:
         image = read_reduced(image, most_pixels)
     elif is_pillow(image):
         image = pixels_of(image, most_pixels)
-    stack = _stack(np.asarray(image)[None])
+    stack = _stack(np.asarray(fetched(image))[None])
     grey = _grey(stack[0], _white_of(stack, white), white)
     return _resized(grey, fitted_size(grey.shape, most_pixels))
 

@@ -13,6 +13,7 @@ from eckart.applications.faces.pictures import (
 from eckart.applications.faces.space import nearest, points_of
 from eckart.applications.faces.threshold import FEWEST_PEOPLE
 from eckart.arrays import Array
+from eckart.device_arrays import fetched
 from eckart.messages import argument, counted
 from eckart.results.decomposition import OnModel
 from eckart.results.model import Model
@@ -132,6 +133,7 @@ class Faces(OnModel):
 
     def rows(self, images: Any) -> Array:
         """(n, height x width) the grey levels that are compared, at the gallery's size."""
+        images = fetched(images)
         if getattr(images, "shape", ())[1:] == self.model.mean.shape and self.shape[0] > 1:
             raise ValueError(f"these are flat rows: reshape them to {(-1, *self.shape)}")
         if is_one_picture(images):
@@ -145,7 +147,7 @@ class Faces(OnModel):
 
     def inverse_transform(self, scores: Any) -> Array:
         """(n, height, width) the pictures that have these scores, or one for (k,) scores."""
-        rows = self.model.inverse_transform(np.asarray(scores))
+        rows = self.model.inverse_transform(np.asarray(fetched(scores)))
         return rows.reshape(*rows.shape[:-1], *self.shape)
 
     def _rebuilt(self, images: Any, counts: Sequence[int]) -> Iterator[list[Array]]:

@@ -161,7 +161,7 @@ def eof(
         lags=lags,
         terms=(surveyed.terms.months, surveyed.terms.trend),
         rotation=rotation,
-        remarks=(*remarks, *(each for each in model.remarks if each.code == "not-converged")),
+        remarks=(*remarks, *(each for each in model.remarks if each.code == "cells-not-converged")),
     )
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 import numpy as np
 
 from eckart.applications.monitoring.faults import Chance, lasting_faults, runs_of
-from eckart.applications.monitoring.findings import SERIOUS, alarm_remarks, gap_remarks
+from eckart.applications.monitoring.findings import DOUBTS, SERIOUS, alarm_remarks, gap_remarks
 from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import EPS64, Array
 from eckart.checks import check_choice
@@ -163,16 +163,17 @@ class Check(Result):
             facts["onset of the fault"] = self._place(rows.start)
             facts["suspect at the onset"] = str(suspect)
         chart = self.chart.summary()
+        doubts = [remark for remark in self.chart.remarks if remark.code in DOUBTS]
         report = MonitoringReport(
             facts=facts,
-            findings=[*self.remarks, *self.chart.remarks],
+            findings=[*self.remarks, *doubts],
             plots=self.plot,
             onset=onset,
             is_serious=any(remark.code in SERIOUS for remark in self.remarks),
             episodes=self.episode_grid(MOST_ROWS) if self.episodes else None,
             limits=[
                 self._limit_grid(),
-                *(note for note in chart.notes if note not in self.chart.remarks),
+                *(note for note in chart.notes if note not in doubts),
             ],
         )
         save_page(report.page(title, chart.title), path)
@@ -195,8 +196,8 @@ class Check(Result):
                 self.row_name(rows.stop - 1),
                 rows.stop - rows.start,
                 int(self.alarm[rows].sum()),
-                np.nanmax(self.t2[rows]),
-                np.nanmax(self.q[rows]),
+                np.fmax.reduce(self.t2[rows]),
+                np.fmax.reduce(self.q[rows]),
                 str(suspect),
                 "lasting" if self._in_fault[rows.start] else "brief",
             ]
@@ -208,7 +209,7 @@ class Check(Result):
             [self.row_name(rows.start) for rows, _ in chosen],
             ["to", "rows", "alarms", "highest T²", "highest Q", "suspect", "kind"],
             cells,
-            ["", ",", ",", ".4g", ".4g", "", ""],
+            ["", ",", ",", ".5g", ".5g", "", ""],
             "from",
         )
 
@@ -259,7 +260,7 @@ class Check(Result):
     def _limit_grid(self) -> Grid:
         limits = self.chart.t2_limit, self.chart.q_limit
         counts = np.count_nonzero(self.t2 > limits[0]), np.count_nonzero(self.q > limits[1])
-        n = max(np.count_nonzero(~np.isnan(self.t2)), 1)
+        n = int(np.count_nonzero(~np.isnan(self.t2))) or 1
         cells = [[limit, count, count / n] for limit, count in zip(limits, counts, strict=True)]
         return Grid("", ["T²", "Q"], ["limit", "rows past it", "share"], cells, [".6g", ",", ".1%"])
 

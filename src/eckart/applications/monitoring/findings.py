@@ -43,6 +43,8 @@ REMARKS = {
 }
 # The remarks that call for a look at the sensors.
 SERIOUS = ("fault", "many-alarms", "far-alarms")
+# Those of a chart that put its findings in doubt.
+DOUBTS = ("cells-not-converged", "short-run")
 
 
 def alarm_remarks(
@@ -87,7 +89,8 @@ def alarm_remarks(
 
 def gap_remarks(gaps: Array, sensors: Names, place: Callable[[int], str]) -> Iterator[Remark]:
     """`gaps` marks the missing readings, in the shape (rows, sensors)."""
-    checked, names = ~gaps.all(axis=1), [str(name) for name in sensors]
+    checked: Any = ~gaps.all(axis=1)
+    names = [str(name) for name in sensors]
     if not checked.all():
         yield _remark("rows-unchecked", count=int((~checked).sum()))
     lacking = gaps[checked].sum(axis=0)

@@ -94,7 +94,7 @@ def monitor(
     own_limit = limits.training_t2_limit(n, kept, confidence)
     assert training.labels is not None
     remarks = tuple(_remarks(model, normal, alike if short_run and not lags else None))
-    unconverged = [remark for remark in model.remarks if remark.code == "not-converged"]
+    unconverged = [remark for remark in model.remarks if remark.code == "cells-not-converged"]
     log_skipped(table_remarks)
     for remark in remarks:
         log(remark)

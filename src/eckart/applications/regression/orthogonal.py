@@ -10,6 +10,7 @@ import numpy as np
 from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.checks import check_choice, is_whole
 from eckart.decompose import pca
+from eckart.device_arrays import fetched
 from eckart.labels import RowLabels, aligned
 from eckart.messages import argument
 from eckart.names import Names, column_names, component_names
@@ -205,7 +206,7 @@ def total_least_squares(
     model, slopes = model.truncate(k), None
     if y is not None:
         slopes = _slopes(model.components, tilt) * units[k:] / units[:k, None]
-        slopes = slopes[:, 0] if np.ndim(y) == 1 else slopes
+        slopes = slopes[:, 0] if np.ndim(fetched(y)) == 1 else slopes
     if noise is not None:
         model = replace(
             model, mean=model.mean * units, std=model.std * units, scale=units, scaled=True
@@ -251,9 +252,9 @@ def _slopes(components: Array, tilt: float) -> Array:
 def _as_columns(data: Any, wanted: Names | None = None) -> Dense:
     """A table as it is, and a flat array or a series as one column."""
     if isinstance(data, list | tuple | range | Real) or _is_flat(data):
-        name, values = getattr(data, "name", None), np.asanyarray(data)
+        name, values = getattr(data, "name", None), np.asanyarray(fetched(data))
         block = in_memory(values.reshape(-1, 1) if values.ndim < 2 else values)
-        labels = RowLabels.of(data.index) if hasattr(data, "iloc") else None  # type: ignore[union-attr]
+        labels = RowLabels.of(data.index) if hasattr(data, "iloc") else None
         return Dense(block.values, columns=(name,) if name else None, labels=labels)
     return open_rows(data).block if wanted is None else in_memory(data, wanted)
 
@@ -278,7 +279,7 @@ def _names(block: Dense, letter: str) -> Names:
 def _checked_noise(noise: Any, width: int) -> Array:
     if noise is None:
         return np.ones(width)
-    units = np.array(noise, FLOAT64)
+    units = np.array(fetched(noise), FLOAT64)
     if units.shape != (width,) or not (np.isfinite(units) & (units > 0)).all():
         raise ValueError(f"noise needs {width} positive numbers: one for each column of x, then y")
     return units

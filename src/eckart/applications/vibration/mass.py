@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, slices
+from eckart.device_arrays import fetched
 from eckart.system.threads import map_ranges, product
 
 BAND_ROWS = 96
@@ -62,7 +63,7 @@ def checked_mass(mass: Any, p: int) -> tuple[Any, Array]:
         mass = canonical_csr(mass, FLOAT64)
         entries = mass.data
     else:
-        entries = mass = np.asarray(mass, FLOAT64)
+        entries = mass = np.asarray(fetched(mass), FLOAT64)
     if mass.shape not in ((p,), (p, p)):
         raise ValueError(
             f"the mass has shape {mass.shape}, and each snapshot (row) has {p} degrees of freedom: "

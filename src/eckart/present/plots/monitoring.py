@@ -18,7 +18,6 @@ from eckart.present.plots.bars import draw_bars
 from eckart.present.plots.style import (
     BLUE,
     GREY,
-    PALE,
     RED,
     add_legend,
     axes_for,
@@ -98,7 +97,7 @@ class CheckPlots:
         ax, values = axes_for(ax, (9.0, 3.0)), self.departures(name)
         rows = _thinned(values)
         (line,) = ax.plot(rows + 1, values[rows], color=BLUE, linewidth=0.8)
-        band = ax.axhspan(-3, 3, color=PALE, alpha=0.5, linewidth=0)
+        band, _ = (ax.axhline(y, color=GREY, linestyle="--", linewidth=1.2) for y in (-3, 3))
         set_titles(ax, y="Standard deviations")
         return self._over_rows(ax, len(values), [line, band], [name, "Normal range (±3)"])
 
