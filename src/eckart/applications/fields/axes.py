@@ -97,6 +97,11 @@ def elapsed(times: Any) -> Array:
     return times.values.astype(FLOAT64)
 
 
+def days_in_year(times: Any) -> int:
+    """At most, in the calendar of these dates."""
+    return 360 if has_cftime(times) and times.values[0].calendar == "360_day" else 366
+
+
 def decimal_years(times: Any) -> Any:
     """Dates as years, for a plot: matplotlib has no axis for a model's calendar."""
     if not has_cftime(times):
@@ -104,8 +109,7 @@ def decimal_years(times: Any) -> Any:
     # xarray's own conversion fails on a year zero.
     starts = [date.replace(month=1, day=1).toordinal() - 0.5 for date in times.values]
     days = np.array([date.toordinal(fractional=True) for date in times.values], FLOAT64) - starts
-    length = 360 if times.values[0].calendar == "360_day" else 366
-    return times.copy(data=times.dt.year.values + days / length).rename("year")
+    return times.copy(data=times.dt.year.values + days / days_in_year(times)).rename("year")
 
 
 def latitude_of(grid: Any) -> Any:

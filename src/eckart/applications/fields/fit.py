@@ -318,11 +318,13 @@ def _mixing(model: Model, rotation: str | None, cells: Array, sign: SignRule) ->
 
 def _is_seasonal(series: Array, times: Any) -> bool:
     """Whether the first two harmonics of the year explain a series that spans a year or so."""
-    if not axes.has_dates(times) or times.isnull().any() or len(series) < 12:
+    if not axes.has_dates(times) or len(series) < 12:
         return False
-    if len(np.unique(times.dt.month)) < 4 or np.ptp(axes.elapsed(times)) < 320:
+    # An index gives the parts of its dates many times faster than a DataArray does.
+    dates = times.to_index()
+    if dates.hasnans or len(np.unique(dates.month)) < 4 or np.ptp(axes.elapsed(times)) < 320:
         return False
-    angles = np.outer(times.dt.dayofyear / times.dt.days_in_year, [2 * np.pi, 4 * np.pi])
+    angles = np.outer(np.divide(dates.dayofyear, axes.days_in_year(times)), [2 * np.pi, 4 * np.pi])
     harmonics = np.column_stack([np.ones(len(series)), np.sin(angles), np.cos(angles)])
     left = series - harmonics @ np.linalg.lstsq(harmonics, series)[0]
     return bool(left @ left < (1 - SEASONAL) * (series @ series))

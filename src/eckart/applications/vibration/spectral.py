@@ -12,6 +12,7 @@ from eckart.names import Names, column_names
 from eckart.results.decomposition import Fit
 from eckart.results.result import Grid, Summary
 from eckart.schema import complexes, record
+from eckart.sources.errors import MissingCellError
 from eckart.sources.tables import open_rows
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_ranges
@@ -137,8 +138,12 @@ def spectral_pca(
         raise ValueError(f"rate cannot be {rate!r}: give the samples for each second, above 0")
     if not (isinstance(overlap, Real) and 0 <= float(overlap) < 1):
         raise ValueError(f"overlap cannot be {overlap!r}: give a share from 0 to below 1")
-    advice = "signals must be unbroken, so interpolate it or pass a stretch without gaps"
-    block = open_rows(signals, advice=advice).fitted
+    block = open_rows(signals).block
+    try:
+        block.check_cells()
+    except MissingCellError as gap:
+        advice = "signals must be unbroken, so interpolate it or pass a stretch without gaps"
+        raise MissingCellError(gap.row, gap.column, gap.columns, advice) from None
     n, p = block.values.shape
     length = _segment_length(segment, n)
     step = length - int(overlap * length)
