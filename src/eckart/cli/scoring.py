@@ -40,8 +40,7 @@ def _mapped(
     blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
     start = 0
     for block in blocks:
-        labels = None if block.labels is None else block.labels.array
-        label_name, carried = _beside(getattr(block, "table", None), keep)
+        beside = _beside(block, keep)
         # Few scores can stand for long rows, so it is the output that bounds a batch.
         for rows in slices(0, block.n_rows, max(BLOCK_VALUES // len(names), 1)):
             part = block if rows == slice(0, block.n_rows) else block.take(rows)
@@ -49,15 +48,20 @@ def _mapped(
                 values = np.asarray(work(part))
             except BadCellError as error:
                 raise error.moved(start + rows.start) from None
-            others = {name: cells[rows] for name, cells in carried.items()}
-            yield Table(values, names, None if labels is None else labels[rows], label_name, others)
+            others = {name: cells[rows] for name, cells in beside.items()}
+            if block.labels is None or len(block.labels.columns) > 1:
+                yield Table(values, names, others=others)
+            else:
+                yield Table(values, names, block.labels[rows].array, block.labels.heading, others)
         start += block.n_rows
 
 
-def _beside(table: Table | None, keep: Sequence[str]) -> tuple[str, dict[str, Array]]:
-    """The heading of the row labels, and the other columns that go with the rows."""
-    if table is None:
-        return "", {}
-    ids = [name for name in table.others if ID_HEADING.fullmatch(name) and name not in keep]
-    names = [name for name in (*ids, *keep) if name != table.label_name]
-    return table.label_name, {name: table.others[name] for name in names}
+def _beside(block: Block, keep: Sequence[str]) -> dict[str, Array]:
+    """The columns that go with the rows: those that name them together, ids, and what to keep."""
+    table: Table | None = getattr(block, "table", None)
+    labels = block.labels
+    named = {} if labels is None else dict(zip(labels.headings, labels.columns, strict=True))
+    others = {} if table is None else table.others
+    ids = [name for name in others if ID_HEADING.fullmatch(name) and name not in keep]
+    copied = {name: others[name] for name in (*ids, *keep) if name not in named}
+    return named | copied if len(named) > 1 else copied

@@ -50,7 +50,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.model_.rows_of(scores)
 
     def _remember(self, inputs: Inputs) -> None:
-        columns, self.n_features_in_ = inputs
+        columns, self.n_features_in_, _ = inputs
         self._columns = columns
         if columns is not None and all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(columns, object)
@@ -75,10 +75,10 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     @staticmethod
     def _matching(data: Any, inputs: Inputs, expecter: str) -> Source:
-        columns, width = inputs
+        columns, width, layer = inputs
         if columns and not matches_by_label(columns, data):
             columns = None
-        return read(lambda given: open_matching(given, columns, width, expecter), data)
+        return read(lambda given: open_matching(given, columns, width, expecter, layer), data)
 
     def _open_scores(self, scores: Any) -> Source:
         self._check_fitted()

@@ -207,10 +207,15 @@ class Projection:
 
 
 class Inputs(NamedTuple):
-    """The columns that a fitted map takes: their names, if they had any, and their number."""
+    """The columns that a fitted map takes: their names, if they had any, and their number.
+
+    Attributes:
+        layer: the matrix of an AnnData that was fitted, and that new cells are read from.
+    """
 
     columns: Names | None
     width: int
+    layer: str | None = None
 
     @property
     def names(self) -> Names:
@@ -218,21 +223,25 @@ class Inputs(NamedTuple):
         return column_names(self.columns, self.width)
 
     def open(self, data: Any) -> Source:
-        return open_matching(data, self.columns, self.width)
+        return open_matching(data, self.columns, self.width, layer=self.layer)
 
     def in_memory(self, data: Any, missing: str) -> Dense:
         """New rows as one dense block, whose cells have been checked."""
-        block = in_memory(data, self.columns)
+        block = in_memory(self.open(data) if self.layer else data, self.columns)
         open_matching(block, None, self.width)
         block.check_cells(allow_missing=missing != "refuse")
         return block
 
 
 def open_matching(
-    data: Any, columns: Names | None, width: int, expecter: str = "the model"
+    data: Any,
+    columns: Names | None,
+    width: int,
+    expecter: str = "the model",
+    layer: str | None = None,
 ) -> Source:
     """New data for a fitted map: matched by name where both have names, or else by position."""
-    source = open_source(data, columns)
+    source = open_source(data, columns, layer)
     if source.n_columns != width:
         raise wrong_width(source.n_columns, width, expecter)
     return source

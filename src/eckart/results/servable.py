@@ -39,6 +39,6 @@ class Servable:
     def _program(self) -> "Program":
         from eckart.serving.program import Program, flattened, scores_expression
 
-        own = self.projection
-        scores = scores_expression(own.steps, own.mean, own.matrix, *self.inputs)
-        return Program(*flattened(scores), *self.inputs, self.names)
+        own, (columns, width, _) = self.projection, self.inputs
+        scores = scores_expression(own.steps, own.mean, own.matrix, columns, width)
+        return Program(*flattened(scores), columns, width, self.names)

@@ -18,8 +18,11 @@ from eckart.sources.source import Source
 from eckart.system.memory import ALWAYS_THERE, require_memory
 
 
-def open_source(data: Any, wanted: Names | None = None) -> Source:
-    """Any kind of data as a source. Data with column names gives the `wanted` ones, in order."""
+def open_source(data: Any, wanted: Names | None = None, layer: str | None = None) -> Source:
+    """Any kind of data as a source. Data with column names gives the `wanted` ones, in order.
+
+    AnnData, and a file that has layers, give the `layer` in place of X.
+    """
     if type(data) is np.ndarray:
         return Dense(numbers(data))
     if isinstance(data, Source):
@@ -27,7 +30,7 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if isinstance(data, str | os.PathLike):
         from eckart.sources.files import open_file
 
-        return open_file(data, wanted)
+        return open_file(data, wanted, layer=layer_if_any(data, layer))
     libraries = libraries_of(data)
     if libraries & {"dask", "dask_expr"}:
         from eckart.sources.dask import open_dask
@@ -36,7 +39,7 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if "anndata" in libraries:
         from eckart.sources.anndata import open_anndata
 
-        return open_anndata(data, wanted)
+        return open_anndata(data, wanted, layer)
     if is_frame(data):
         return open_frame(data, wanted)
     if libraries & {"h5py", "zarr"} or isinstance(data, np.memmap):
@@ -44,8 +47,22 @@ def open_source(data: Any, wanted: Names | None = None) -> Source:
     if hasattr(type(data), "__arrow_c_stream__") and not hasattr(type(data), "__array__"):
         return _open_arrow_stream(data, wanted)
     if _is_batches(data):
-        return _open_batches(data, wanted)
+        return _open_batches(data, wanted, layer)
     return open_block(data, wanted)
+
+
+def layer_if_any(path: Any, layer: str | None) -> str | None:
+    """A model's layer, if the file is of a format that has layers."""
+    from eckart.files.formats import format_of
+    from eckart.files.stored import rereadable
+
+    # Only a file on disk has layers, and a pipe must not be read to find out.
+    has_layers = (
+        layer
+        and (os.path.isfile(path) or os.path.isdir(path))
+        and "layer" in format_of(rereadable(path)).options
+    )
+    return layer if has_layers else None
 
 
 def in_memory(data: Any, wanted: Names | None = None) -> Dense:
@@ -85,11 +102,11 @@ def _open_stored(array: Any) -> Source:
     return sliced(lambda rows: Dense(numbers(array[rows])), array.shape, multiple=stored_rows)
 
 
-def _open_batches(data: Any, wanted: Names | None) -> Batches:
+def _open_batches(data: Any, wanted: Names | None, layer: str | None) -> Batches:
     def read() -> Iterator[Block]:
         columns = wanted
         for batch in data() if callable(data) else data:
-            for block in _blocks_of(batch, columns):
+            for block in _blocks_of(batch, columns, layer):
                 columns = columns or block.columns
                 yield block
 
@@ -100,14 +117,14 @@ def _open_batches(data: Any, wanted: Names | None) -> Batches:
     return Batches(read, lazily, rereadable=not isinstance(data, Iterator))
 
 
-def _blocks_of(batch: Any, wanted: Names | None) -> Iterable[Block]:
+def _blocks_of(batch: Any, wanted: Names | None, layer: str | None) -> Iterable[Block]:
     if isinstance(batch, list | tuple) and batch and getattr(batch[0], "ndim", 0) == 2:
         # A PyTorch loader gives [rows] or [rows, targets].
         if any(getattr(item, "ndim", 1) > 1 for item in batch[1:]):
             raise ValueError("each batch holds several matrices: give batches of the rows alone")
         batch = batch[0]
     if isinstance(batch, Source) or "anndata" in libraries_of(batch):
-        source = open_source(batch, wanted)
+        source = open_source(batch, wanted, layer)
         return (
             source.blocks()
             if isinstance(source, Batches)

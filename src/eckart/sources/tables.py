@@ -13,8 +13,8 @@ from eckart.checks import check_missing, row_weights
 from eckart.files.layout.numerals import any_number_in
 from eckart.files.table import Table
 from eckart.labels import RowLabels, aligned, is_labelled, naming
-from eckart.messages import Remark, argument, at_row, quoted
-from eckart.names import Names, column_names, find_columns
+from eckart.messages import Remark, argument, at_row, listed, quoted
+from eckart.names import Names, column_names, find_columns, one_or_many, positions_of
 from eckart.remarks import named, remark
 from eckart.scatter import Moments
 from eckart.sources.containers import is_frame, table_block
@@ -183,6 +183,7 @@ def open_rows(
     weights: Any = None,
     missing: str = "refuse",
     interpret: bool = False,
+    columns: Any = None,
     advice: str = "",
 ) -> Rows:
     """The rows of any kind of data.
@@ -190,47 +191,81 @@ def open_rows(
     Args:
         interpret: choose a frame's variables as a file's are chosen, and give them in float64.
             Otherwise every column of a frame must hold numbers, which keep their type.
+        columns: the variables, by name or position, in place of those that the rules would choose.
         advice: see `Rows`.
     """
-    rows = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=interpret)[0]
+    rows = open_rows_or_matrix(
+        data, weights=weights, missing=missing, interpret=interpret, columns=columns
+    )[0]
     if isinstance(rows, Moments):
         raise ValueError("this needs the rows themselves, not a summary or a matrix of them")
     return replace(rows, advice=advice) if advice else rows
 
 
 def open_rows_or_matrix(
-    data: Any, *, weights: Any = None, missing: str = "refuse", interpret: bool = False
+    data: Any,
+    *,
+    weights: Any = None,
+    missing: str = "refuse",
+    interpret: bool = False,
+    columns: Any = None,
 ) -> tuple[Rows | Moments, Origin]:
     """As `open_rows`, for a method that also takes a summary, or a file that holds a matrix."""
     check_missing(missing)
     if isinstance(data, str | os.PathLike):
-        data = _opened(data)
+        data, columns = _opened(data, columns, weights)
     if isinstance(data, Moments):
         summary, origin = data, Origin()
     else:
-        rows = _from_table(data) if isinstance(data, Table) else _from_memory(data, interpret)
+        rows = (
+            _from_table(data)
+            if isinstance(data, Table)
+            else _from_memory(data, interpret or columns is not None)
+        )
         if not rows.block.n_rows:
             raise no_rows()
         if not rows.block.is_matrix:
+            rows = rows if columns is None else _with_variables(rows, columns)
             if interpret and rows.block.values.dtype != FLOAT64:
                 rows = rows.with_values(rows.values, rows.columns)
             rows = replace(rows, missing=missing).weighed(weights)
             return rows, rows.origin
         summary = matrix_moments(rows.block, None, None, None)
         origin = Origin(rows.origin.name, reader_remarks=rows.origin.reader_remarks)
+    if columns is not None:
+        names = column_names(summary.columns, len(summary.mean))
+        summary = summary.select([names.index(n) for n in find_columns(columns, names, "columns")])
     if weights is not None:
         raise no_rows_to_weigh()
     return summary, origin
 
 
-def _opened(path: Any) -> Any:
-    """A file's table. A bare matrix is left to its source, so that its columns stay nameless."""
+def _opened(path: Any, columns: Any, weights: Any) -> tuple[Any, Any]:
+    """A file's table, and the `columns` that are yet to be chosen from it."""
     from eckart.files.formats import format_of
     from eckart.files.reading import read_table
     from eckart.files.stored import rereadable
 
     stored = rereadable(path)
-    return stored if format_of(stored).gives_source else read_table(stored)
+    if format_of(stored).gives_source:
+        # Left to its source, a bare matrix keeps its columns nameless.
+        return stored, columns
+    if columns is None or not all(isinstance(name, str) for name in one_or_many(columns)):
+        return read_table(stored), columns
+    if isinstance(weights, str):
+        columns = f"{columns},{weights}" if isinstance(columns, str) else [*columns, weights]
+    return read_table(stored, columns=columns), None
+
+
+def _with_variables(rows: Rows, columns: Any) -> Rows:
+    """These columns as the numbers, in this order, and the rest beside them."""
+    chosen = find_columns(columns, rows.headings, "columns")
+    if text := [name for name in chosen if name not in rows.names]:
+        raise ValueError(f"{argument('columns')} names {listed(text)}, which hold no numbers")
+    rows = rows.without(name for name in rows.names if name not in chosen)
+    if chosen != rows.names:
+        rows = rows.with_values(rows.block.values[:, positions_of(chosen, rows.names)], chosen)
+    return replace(rows, unreported=())
 
 
 def _from_table(table: Table) -> Rows:

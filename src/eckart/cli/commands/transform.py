@@ -18,6 +18,7 @@ from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file
+from eckart.sources.opening import layer_if_any
 
 
 @click.command("transform")
@@ -64,7 +65,12 @@ def command(
             source = open_file(file, result.names, reading, layer)
             write_mapped(output, source, rows_of, result.inputs.names, reading.keep)
         else:
-            source = open_file(file, result.inputs.columns, reading, layer)
+            source = open_file(
+                file,
+                result.inputs.columns,
+                reading,
+                layer or layer_if_any(file, result.inputs.layer),
+            )
             write_mapped(output, source, result.transform, result.names, reading.keep)
 
 
