@@ -112,18 +112,23 @@ class Projection:
 
     def split(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and the (n, p) residuals of the standardised rows."""
-        return self.split_rows(self._filled(self.after_steps(block)))
+        residuals = self.standardised(block)
+        scores = residuals @ self._axes.T
+        residuals -= scores @ self._axes
+        return scores, residuals
 
     def split_rows(
         self, rows: Array, scores: Array | None = None, residuals: Array | None = None
     ) -> tuple[Array, Array]:
-        """`split` for rows that have been through the steps, into the arrays that are given.
+        """As `split`, but with any whitening, and for rows that have been through the steps.
 
-        Nothing is filled or checked, so a single row takes only a few microseconds.
+        Nothing is filled or checked, so a single row takes only a few microseconds. The results go
+        into the arrays that are given.
         """
+        forward, back = self._split_matrices
         residuals = self._standardised(rows, residuals)
-        scores = residuals.dot(self._axes.T, scores)
-        residuals -= scores.dot(self._axes)
+        scores = residuals.dot(forward, scores)
+        residuals -= scores.dot(back)
         return scores, residuals
 
     def distances(self, block: Block) -> tuple[Array, Array]:
@@ -151,7 +156,7 @@ class Projection:
         scores, squares = np.empty((block.n_rows, k)), np.empty(block.n_rows)
         # With these the residuals need not be formed, which repays them on many long rows.
         is_large = block.n_rows > 2 * k and k * block.n_columns > CACHED_VALUES
-        overlaps = product(self._axes, self._axes.T) if is_large else None
+        overlaps = self._overlaps if is_large else None
 
         def measure(run: slice) -> None:
             rows = self._standardised(self._filled(block.take(run)))
@@ -195,6 +200,17 @@ class Projection:
 
     def _unstandardised(self, rows: Array) -> Array:
         return (rows if self.scale is None else rows * self.scale) + self.mean
+
+    @cached_property
+    def _split_matrices(self) -> tuple[Array, Array]:
+        """From standardised rows to scores, and back."""
+        deviations = np.ones((1, 1)) if self.deviations is None else self.deviations[:, None]
+        forward = self._axes / np.where(deviations > 0, deviations, np.inf)
+        return np.ascontiguousarray(forward.T), self._axes * deviations
+
+    @cached_property
+    def _overlaps(self) -> Array:
+        return product(self._axes, self._axes.T)
 
     @cached_property
     def _row_operands(self) -> tuple[Array, Array | None]:

@@ -87,9 +87,11 @@ def numbers(data: Any) -> Array:
 
 
 def _unmasked(data: Any) -> Array:
-    if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and data.mask.any():
-        return np.where(data.mask, precision_of(data.dtype).type(np.nan), data.data)
     try:
+        # What is no masked array may still give one, as a netCDF variable does.
+        data = np.asanyarray(data)
+        if hasattr(data, "mask") and isinstance(data, np.ma.MaskedArray) and data.mask.any():
+            return np.where(data.mask, precision_of(data.dtype).type(np.nan), data.data)
         array = np.asarray(data)
         is_column_of_vectors = (
             array.dtype == object and array.ndim == 1 and np.ndim(array[:1].tolist()) == 2

@@ -42,7 +42,7 @@ def open_source(data: Any, wanted: Names | None = None, layer: str | None = None
         return open_anndata(data, wanted, layer)
     if is_frame(data):
         return open_frame(data, wanted)
-    if libraries & {"h5py", "zarr"} or isinstance(data, np.memmap):
+    if libraries & {"h5py", "netCDF4", "zarr"} or isinstance(data, np.memmap):
         return _open_stored(data)
     if hasattr(type(data), "__arrow_c_stream__") and not hasattr(type(data), "__array__"):
         return _open_arrow_stream(data, wanted)
@@ -94,7 +94,7 @@ def _is_batches(data: Any) -> bool:
 
 
 def _open_stored(array: Any) -> Source:
-    """An h5py, Zarr or mapped array."""
+    """An h5py, netCDF, Zarr or mapped array."""
     check_shape(array.shape)
     if array.dtype.itemsize * array.shape[0] * array.shape[1] <= ALWAYS_THERE:
         return Dense(numbers(array[:]))

@@ -44,3 +44,14 @@ def test_a_classic_file_is_refused_if_it_lacks_its_last_value(tmp_path, kind, ti
     os.truncate(path, path.stat().st_size - 3)
     with pytest.raises(ValueError, match="cut short"):
         eckart.eof(path, 2)
+
+
+@pytest.mark.parametrize("as_batch", [False, True])
+def test_pca_of_a_variable_heeds_its_fill_value(tmp_path, as_batch):
+    rows = np.ma.masked_greater(VALUES.reshape(36, 5), 195)
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        dims = file.createDimension("row", 36), file.createDimension("column", 5)
+        variable = file.createVariable("x", "i2", dims, fill_value=-999)
+        variable[:] = rows
+        model = eckart.pca([variable] if as_batch else variable, 2, missing="drop")
+    assert_allclose(model.mean, rows[~rows.mask.any(axis=1)].mean(axis=0))

@@ -284,3 +284,10 @@ def test_checked_rows_keep_all_their_labels(tmp_path):
     seen = eckart.load(tmp_path / "seen")
     assert (seen.labels[51], seen.row_name(51)) == (("south", 1), "south 1")
     assert chart.check(rows.iloc[51]).row_name(0) == "south 1"
+
+
+def test_the_sensors_can_be_chosen():
+    rows = process(100)
+    truth = eckart.monitor(rows[:, [4, 0, 7]], 1).check(rows[:, [4, 0, 7]]).q
+    for data, columns in (rows, [4, 0, 7]), (named(rows), ["s4", "s0", "s7"]):
+        assert_allclose(eckart.monitor(data, 1, columns=columns).check(data).q, truth)

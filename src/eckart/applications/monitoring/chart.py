@@ -9,6 +9,7 @@ from eckart.applications.monitoring.check import Check
 from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import FLOAT64, Array
 from eckart.labels import RowLabels
+from eckart.names import column_names, positions_of
 from eckart.results.decomposition import as_rows
 from eckart.schema import record
 from eckart.sources.containers import is_frame, numbers
@@ -60,9 +61,13 @@ class Chart(NormalOperation):
             block = in_memory(as_rows(rows, self.columns), self.columns)
             if (labels := _labels_beside(rows, block)) is not None:
                 block = Dense(block.values, None, block.columns, labels)
-        if block.n_columns != len(self.sensors):
-            raise wrong_width(block.n_columns, len(self.sensors), "the chart")
-        return block
+        if block.n_columns == len(self.sensors):
+            return block
+        # Sensors that were chosen from an array are called V1, V2, ... by their places in it.
+        places = column_names(None, block.n_columns)
+        if self.columns and set(self.columns) <= set(places):
+            return Dense(block.values[:, positions_of(self.columns, places)], labels=block.labels)
+        raise wrong_width(block.n_columns, len(self.sensors), "the chart")
 
     def _checked(self, block: Dense, past: Array | None) -> Check:
         rows = lagged(block.values, self.lags, past)

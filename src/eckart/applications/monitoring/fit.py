@@ -36,6 +36,7 @@ def monitor(
     normal_rows: Any,
     k: K = "cv",
     *,
+    columns: Any = None,
     confidence: float = 0.99,
     q_limit: Literal["cv", "jackson-mudholkar"] = "cv",
     lags: int = 0,
@@ -50,6 +51,7 @@ def monitor(
         normal_rows: (n, p) readings of p sensors: any data that `pca` takes, but for a summary.
             A frame's times, ids and text are no sensors, as in a file.
         k: a count of components, a share of the variance, a rule, or None for all.
+        columns: the sensors, by name or position, in place of those that the rules choose.
         confidence: the share of normal rows that each limit lets through.
         q_limit: "cv" sets the limit from rows that were held out of the fit.
             "jackson-mudholkar" is the classical formula, which is too low after a short run.
@@ -63,7 +65,9 @@ def monitor(
     check_missing(missing)
     # A gap is no fault in a row of zero weight, so with weights it is the fit that refuses one.
     lenient = "drop" if missing == "refuse" and weights is not None else missing
-    table = open_rows(normal_rows, weights=weights, missing=lenient, interpret=True)
+    table = open_rows(
+        normal_rows, weights=weights, missing=lenient, interpret=True, columns=columns
+    )
     table_remarks, normal = table.remarks, table.block
     training = _training_rows(normal, lags, table.weights, missing)
     rows, counts = training.values, training.weights

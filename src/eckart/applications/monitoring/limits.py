@@ -1,6 +1,7 @@
 """Hotelling's T² and the squared residual Q of rows, and their limits under normal operation."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class ChartStatistics:
         # With a component for every column that varies, a residual could only be rounding.
         self.spans_all = len(model.components) + len(self.constant) >= len(model.std)
         self._step = max(CACHED_VALUES // len(model.mean), 128)
-        self._split, self._deviations = model.projection.split_rows, model.deviations[None]
+        self._split = replace(model.projection, deviations=model.deviations).split_rows
 
     def of_complete(self, rows: Array) -> RowStatistics:
         """A missing cell makes its row's T² NaN."""
@@ -62,7 +63,6 @@ class ChartStatistics:
     ) -> RowStatistics:
         """Into the arrays that are given, or else into new ones."""
         scores, residuals = self._split(rows, scores, residuals)
-        scores /= self._deviations
         if self.spans_all:
             residuals *= self.model.std == 0
         t2, q = np.vecdot(scores, scores, t2), np.vecdot(residuals, residuals, q)
