@@ -63,7 +63,7 @@ class Rows:
 
     Attributes:
         block: the numbers of all the rows, in their own type. It may be the user's own memory.
-        headings: the names of all the columns, numbers or not, as positions count them.
+        given_headings: the `headings`, or nothing where they are the block's `names`.
         unreported: the columns left out that no reader has told the user of.
         dtype: the precision that the numbers came in, and that scores are given in.
         weights: (n,) or None.
@@ -72,7 +72,7 @@ class Rows:
 
     block: Dense
     origin: Origin
-    headings: Names
+    given_headings: Names
     dtype: np.dtype[Any]
     unreported: Names = ()
     weights: Array | None = None
@@ -91,6 +91,12 @@ class Rows:
     @property
     def names(self) -> Names:
         return column_names(self.columns, self.block.n_columns)
+
+    @property
+    def headings(self) -> Names:
+        """The names of all the columns, numbers or not, as positions count them."""
+        # Naming the columns of a wide array takes longer than a small fit, so it waits until here.
+        return self.given_headings or self.names
 
     @cached_property
     def selection(self) -> Selection:
@@ -132,7 +138,8 @@ class Rows:
     def with_values(self, values: Array, columns: Names | None) -> "Rows":
         """The same rows with other numbers."""
         block = Dense(values, None, columns, self.block.labels, self.block.wrap_output)
-        return replace(self, block=block)
+        headings = self.given_headings if columns == self.columns else self.headings
+        return replace(self, block=block, given_headings=headings)
 
     def without(self, names: Iterable[Hashable]) -> "Rows":
         """The same table, with these columns moved out of the numbers and in among the others."""
@@ -290,7 +297,6 @@ def _from_memory(data: Any, interpret: bool) -> Rows:
     if labels is None and first is not None and len(set(map(str, first))) == len(first):
         labels = RowLabels.of(first, str(headings[0]))
         unreported = unreported if _looks_numeric(first) else unreported[1:]
-    headings = headings or column_names(block.columns, block.n_columns)
     origin = Origin("", labels and labels.copy(), others)
     return Rows(block, origin, headings, block.dtype, unreported)
 

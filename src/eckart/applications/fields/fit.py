@@ -19,7 +19,7 @@ from eckart.decompose import K, Options, fit
 from eckart.interpret.rotation import ROTATIONS, rotate
 from eckart.messages import argument, log
 from eckart.numerics.signs import SignRule
-from eckart.remarks import named
+from eckart.remarks import named, remark
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
@@ -104,8 +104,10 @@ def eof(
         remarks.append(field_remark("slight-variables", names=slight))
     if anomalies is None and _is_seasonal(scores[:, 0], rows.times):
         remarks.append(field_remark("seasonal"))
-    for remark in remarks:
-        log(remark)
+    for each in remarks:
+        log(each)
+    if not model.converged:
+        remarks.append(remark("cells-not-converged"))
     return FieldModes(
         model=replace(model, missing=missing),
         scores=scores,
@@ -118,7 +120,7 @@ def eof(
         lags=lags,
         terms=(rows.terms.months, rows.terms.trend),
         rotation=rotation,
-        remarks=(*remarks, *(each for each in model.remarks if each.code == "cells-not-converged")),
+        remarks=tuple(remarks),
     )
 
 

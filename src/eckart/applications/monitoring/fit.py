@@ -25,7 +25,7 @@ from eckart.labels import RowLabels
 from eckart.messages import Remark, argument, log
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule
-from eckart.remarks import log_skipped, named
+from eckart.remarks import log_skipped, named, remark
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import open_rows
@@ -98,10 +98,10 @@ def monitor(
     own_limit = limits.training_t2_limit(n, kept, confidence)
     assert training.labels is not None
     remarks = tuple(_remarks(model, normal, alike if short_run and not lags else None))
-    unconverged = [remark for remark in model.remarks if remark.code == "cells-not-converged"]
+    unconverged = [] if model.converged else [remark("cells-not-converged")]
     log_skipped(table_remarks)
-    for remark in remarks:
-        log(remark)
+    for each in remarks:
+        log(each)
     return Chart(
         model=model,
         t2_limit=t2_most,
