@@ -191,3 +191,27 @@ def test_a_failure_leaves_nothing(tmp_path):
 def test_arrays_without_names_are_numbered(tmp_path):
     write_pictures(tmp_path, [photograph(4, 4, 1), photograph(4, 4, 7)], None)
     assert names_in(tmp_path) == ["image-1.png", "image-2.npy"]
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options", "reason"),
+    [
+        (
+            np.ones((6, 8, 4), np.uint8),
+            {"photometric": "rgb", "extrasample": "unspecified"},
+            "4 bands",
+        ),
+        (
+            np.ones((6, 8, 4), np.uint16),
+            {"photometric": "rgb", "extrasample": "unspecified"},
+            "4 bands",
+        ),
+        (np.full((6, 8), -5, np.int8), {}, "signed"),
+    ],
+)
+def test_a_tiff_that_would_be_misread_is_refused(tmp_path, pixels, options, reason):
+    (tmp_path / "a.tif").write_bytes(
+        pytest.importorskip("imagecodecs").tiff_encode(pixels, **options)
+    )
+    with pytest.raises(ValueError, match=reason):
+        read_exactly(tmp_path / "a.tif")

@@ -1,5 +1,6 @@
 import codecs
 import csv
+import io
 
 import numpy as np
 import openpyxl
@@ -11,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 from eckart import Table, read_table, write_table
 from eckart.files.writers import text as writing_text
+from eckart.files.writers.columns import columns_of
 from eckart.files.writers.table import write_batches, write_workbook
 from eckart.results.result import Grid
 
@@ -171,3 +173,35 @@ def test_a_late_failure_arrives_as_itself_and_keeps_the_old_file(tmp_path, exten
     with pytest.raises(ValueError, match="different columns"):
         write_batches(path, [np.eye(2), np.eye(3)])
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_whole_numbers_with_gaps_stay_whole(tmp_path, library):
+    import pyarrow.parquet as pq
+
+    ids = [2**60 + 1, None, 3]
+    cells = pytest.importorskip("pandas").array(ids, "Int64") if library == "pandas" else ids
+    frame = pytest.importorskip(library).DataFrame(
+        {"id": cells, "a": [1.5, 2, 4]}, **({} if library == "pandas" else {"strict": False})
+    )
+    for extension in ".csv", ".parquet", ".xlsx", ".npy":
+        write_table(tmp_path / f"t{extension}", frame)
+    assert (tmp_path / "t.csv").read_text() == f"id,a\n{ids[0]},1.5\n,2.0\n3,4.0\n"
+    assert pq.read_table(tmp_path / "t.parquet")["id"].to_pylist() == ids
+    sheet = openpyxl.load_workbook(tmp_path / "t.xlsx").active
+    assert [row[0] for row in sheet.values] == ["id", str(ids[0]), None, 3]
+    np.testing.assert_array_equal(np.load(tmp_path / "t.npy")[1:, 0], [np.nan, 3])
+
+
+def test_a_title_is_cut_as_excel_counts(tmp_path):
+    write_table(path := tmp_path / ("\N{GRAPES}" * 20 + ".xlsx"), np.eye(2))
+    assert openpyxl.load_workbook(path).sheetnames == ["\N{GRAPES}" * 15]
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_terminal_is_sent_no_codes(is_terminal):
+    screen = io.BytesIO()
+    screen.isatty = lambda: is_terminal
+    writing_text.stream_text(screen, [columns_of({"na\x07me": ["\x1b[2J\x9bé"]})])
+    shown = r"na\x07me|\x1b[2J\x9bé|" if is_terminal else "na\x07me|\x1b[2J\x9bé|"
+    assert screen.getvalue().decode() == shown.replace("|", "\n")

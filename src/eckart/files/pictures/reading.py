@@ -27,6 +27,8 @@ READ_FORMATS = (*EXACT_FORMATS, "JPEG2000", *(["AVIF"] if find_spec("PIL.AvifIma
 THREADED_BYTES = 50_000
 # Folders of copies and thumbnails that other programs leave, beside those that start with a dot.
 HIDDEN = ("__MACOSX", "@eaDir")
+# A TIFF's sample format, which Pillow passes over at 8 bits.
+_SIGNED = 2
 
 
 class PictureError(ValueError):
@@ -98,6 +100,10 @@ def read_exactly(path: PathLike) -> Array:
         # A camera's JPEG may carry a preview as a second frame.
         if getattr(image, "is_animated", False) and image.format != "MPO":
             raise PictureError(path, "it holds several frames", "save each as a file of its own")
+        n_bands = getattr(image, "tag_v2", {}).get(ExifTags.Base.SamplesPerPixel, 1)
+        if n_bands > len(image.getbands()) or image.mode == "RGBX":
+            reason = f"it has {n_bands} bands, and not all are colours or alpha"
+            raise PictureError(path, reason, "save each band as a file of its own")
         if _is_deep_colour(image):
             return _deep_colour(path, image)
         if image.mode == "CMYK":
@@ -161,7 +167,8 @@ def _plain(image: Any, path: PathLike, opened: Any) -> Any:
         # Pillow turns a TIFF whose zero is white the usual way round only up to 8 bits.
         photometric = getattr(opened, "tag_v2", {}).get(ExifTags.Base.PhotometricInterpretation)
         return Image.fromarray(~levels if photometric == 0 else levels)
-    if image.mode in ("I", "F"):
+    sample_formats = getattr(opened, "tag_v2", {}).get(ExifTags.Base.SampleFormat, ())
+    if image.mode in ("I", "F") or _SIGNED in sample_formats:
         reason = "its pixels are signed, 32-bit or floating-point numbers"
         raise PictureError(path, reason, "save it with 8 or 16 unsigned bits")
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eckart.arrays import Array
-from eckart.files.writers.columns import Columns, is_text
+from eckart.files.writers.columns import Columns, has_gaps, is_text
 
 
 def write_parquet(path: Path, batches: Iterator[Columns]) -> None:
@@ -35,6 +35,7 @@ def _arrow_array(cells: Array) -> pa.Array:
         contents = [np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)]
     else:
         kind, known = pa.from_numpy_dtype(cells.dtype), cells == cells
+        known = np.ma.filled(known, False) if has_gaps(cells) else known
         contents = [_bits(cells) if cells.dtype == bool else np.ascontiguousarray(cells)]
     return pa.Array.from_buffers(kind, len(cells), [*map(pa.py_buffer, [_bits(known), *contents])])
 

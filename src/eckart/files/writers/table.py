@@ -95,7 +95,7 @@ def _sheet_rows(batches: Iterator[Columns]) -> Iterator[Sequence[Any]]:
     for batch in batches:
         n_rows += batch.n_rows
         workbook.check_size(n_rows, len(batch.names))
-        held.append([array.copy() for array in batch.arrays])
+        held.append([array.tolist() for array in batch.arrays])
     yield batch.names
     for arrays in held:
         yield from zip(*arrays, strict=True)

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from eckart.arrays import Array, slices
-from eckart.files.writers.columns import Columns, is_text
+from eckart.files.writers.columns import Columns, has_gaps, is_text
 from eckart.system.lookahead import computed_ahead
 
 # From this many cells, polars' speed repays the time that it takes to import. A second batch
@@ -27,6 +27,8 @@ FORMULA = re.compile(
 # Either separator is quoted in both formats, as is Excel's in countries with a decimal comma.
 QUOTED_MARKS = ',;\t"\r\n'
 NEEDS_QUOTES = re.compile(f"[{QUOTED_MARKS}]")
+# In UTF-8, the characters that a terminal obeys, but for the line feed.
+_TERMINAL_CODES = re.compile(rb"[\0-\x09\x0b-\x1f\x7f]|\xc2[\x80-\x9f]")
 SUSPECT_START = re.compile(r"\0[\s=+\-@＝＋－＠]")
 
 
@@ -46,8 +48,13 @@ def write_text(file: BinaryIO, batches: Iterable[Columns], separator: str) -> No
 
 def stream_text(stream: BinaryIO, batches: Iterable[Columns]) -> None:
     """Write CSV to a pipe or a terminal, each batch before the next is asked for."""
+    is_terminal = stream.isatty()
     for spell in _spellers(batches, ","):
-        stream.write(spell())
+        stream.write(_TERMINAL_CODES.sub(_spelled_out, spell()) if is_terminal else spell())
+
+
+def _spelled_out(code: re.Match[bytes]) -> bytes:
+    return code[0].decode().encode("unicode_escape")
 
 
 def _spellers(batches: Iterable[Columns], separator: str) -> Iterator[Callable[[], bytes]]:
@@ -61,9 +68,14 @@ def _spellers(batches: Iterable[Columns], separator: str) -> Iterator[Callable[[
             yield f"{separator.join(headings)}\n".encode
         many = batch.n_rows * len(batch.names) >= (MANY_LATER_CELLS if number else MANY_CELLS)
         for rows in slices(0, batch.n_rows, max(CHUNK_CELLS // len(batch.names), 64)):
-            parts = (array[rows] for array in batch.arrays)
-            columns = [_fields(part) if is_text(part) else part.copy() for part in parts]
+            columns = [_copied(array[rows]) for array in batch.arrays]
             yield partial(_polars_lines if many else _lines, columns, separator)
+
+
+def _copied(cells: Array) -> Array | list[str]:
+    if has_gaps(cells):
+        return ["" if cell is None else str(cell) for cell in cells.tolist()]
+    return _fields(cells) if is_text(cells) else cells.copy()
 
 
 def _lines(columns: list[Array | list[str]], separator: str) -> bytes:

@@ -78,7 +78,7 @@ def _fill(sheet: Any, rows: Rows, bold: Any, plain: Any) -> None:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
-    if len(text) > LONGEST_TEXT:
+    if len(text) > LONGEST_TEXT // 2 and _cut(text, LONGEST_TEXT) != text:
         raise SheetLimitError(
             f"row {row + 1}, column {column + 1} has {len(text):,} characters, "
             f"and an Excel cell holds at most {LONGEST_TEXT:,}: {OTHER_FORMATS}"
@@ -93,8 +93,13 @@ def _write_text(sheet: Any, row: int, column: int, text: str, style: Any) -> Non
 def _free_title(title: str, taken: Iterable[str]) -> str:
     """The nearest title that Excel allows and no other sheet has."""
     stem = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ud800-\udfff]", " ", title).strip() or "Sheet"
-    used, name, number = {other.lower() for other in taken}, stem[:LONGEST_TITLE], 1
+    used, name, number = {other.lower() for other in taken}, _cut(stem, LONGEST_TITLE), 1
     while name.lower() in used:
         number += 1
-        name = f"{stem[: LONGEST_TITLE - 4]} {number}"
+        name = f"{_cut(stem, LONGEST_TITLE - 4)} {number}"
     return name
+
+
+def _cut(text: str, length: int) -> str:
+    """Excel counts in units of UTF-16, of which an emoji takes two."""
+    return text.encode("utf-16-le", "replace")[: 2 * length].decode("utf-16-le", "ignore")
