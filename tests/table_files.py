@@ -137,3 +137,25 @@ def quirky_table(seed):
     data = _text(dice, [header, *body] if has_header else body, separator).encode(encoding)
     names = names if has_header else [f"V{j + 1 + bool(labels)}" for j in range(p)]
     return Known(gzip.compress(data) if chance(0.1) else data, values, names, labels)
+
+
+def as_csv(*rows, separator=","):
+    return "".join(separator.join(map(str, row)) + "\n" for row in rows)
+
+
+def readings(n_rows, n_columns, seed=0):
+    """Related measurements of about 50, with two decimals."""
+    rng = np.random.default_rng(seed)
+    return (50 + 4 * rng.normal(size=(n_rows, 1)) + 2 * rng.normal(size=(n_rows, n_columns))).round(
+        2
+    )
+
+
+def beside(labels, values):
+    """Rows of numbers, each after its label or its tuple of labels."""
+    labels = [label if isinstance(label, tuple) else (label,) for label in labels]
+    return [[*label, *row] for label, row in zip(labels, np.asarray(values).tolist(), strict=True)]
+
+
+def codes_of(table):
+    return [remark.code for remark in table.remarks]

@@ -91,7 +91,7 @@ def test_an_array_that_is_no_table(array, expected):
 def test_an_archive_that_is_no_matrix():
     np.savez("two.npz", a=VALUES, b=VALUES)
     eckart.pca(VALUES).save("model.npz")
-    with pytest.raises(ValueError, match=r"holds 2 arrays \(a, b\)"):
+    with pytest.raises(ValueError, match=r"holds 2 arrays \('a', 'b'\).*sheet"):
         eckart.pca("two.npz")
     with pytest.raises(ValueError, match="is a saved model"):
         eckart.pca("model.npz")

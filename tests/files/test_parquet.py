@@ -1,11 +1,12 @@
 import datetime
 import decimal
+import json
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from table_files import force_small_batches
+from table_files import force_small_batches, readings
 
 from eckart.files.options import ReadOptions
 from eckart.files.readers import parquet_batches
@@ -160,3 +161,60 @@ def test_a_folder_or_a_glob(tmp_path):
 def test_a_bad_cell_is_placed(tmp_path, cells, message):
     with pytest.raises(ValueError, match=message):
         read_table(written(tmp_path / "t.parquet", x=cells), columns="x")
+
+
+def test_tensors_far_dates_and_elapsed_time(tmp_path):
+    tensors = np.random.default_rng(0).normal(size=(8, 2, 2)).astype(np.float32)
+    path = written(
+        tmp_path / "t.parquet",
+        time=np.arange(8) / 4,
+        until=pa.array([19_000] * 7 + [2**31 - 1], pa.date32()),
+        patch=pa.FixedShapeTensorArray.from_numpy_ndarray(tensors),
+    )
+    table = read_table(path)
+    np.testing.assert_array_equal(table.values, tensors.reshape(8, 4), strict=True)
+    assert (table.labels[1], table.others["until"][0]) == ("0.25", "2022-01-08")
+
+
+def test_every_kind_of_pandas_index_names_the_rows(tmp_path):
+    import pandas as pd
+
+    indexes = [
+        pd.RangeIndex(2001, 2061, 2, name="year"),
+        pd.period_range("1969-11", periods=30, freq="M"),
+        pd.period_range("2001Q1", periods=30, freq="Q", name="quarter"),
+        pd.MultiIndex.from_product([list("pqr"), range(10, 20)], names=["plot", "tree"]),
+    ]
+    for index in indexes:
+        pd.DataFrame(readings(30, 2), index, ["a", "b"]).to_parquet(tmp_path / "t.pq")
+        table = read_table(tmp_path / "t.pq")
+        expected = [" ".join(map(str, row)) for row in index.to_frame().itertuples(index=False)]
+        assert (table.columns, table.row_labels.texts) == (("a", "b"), expected)
+
+
+def test_a_null_partition_is_an_empty_cell(tmp_path):
+    pq.write_to_dataset(pa.table({"a": [1.5, 2], "b": [7, 3], "g": ["x", None]}), tmp_path, ["g"])
+    assert set(read_table(tmp_path).others["g"]) == {"x", ""}
+
+
+def test_a_delta_table_is_read_by_its_log(tmp_path):
+    def commit(version, *actions):
+        (log / f"{version:020}.json").write_text("\n".join(map(json.dumps, actions)))
+
+    for number in range(4):
+        written(tmp_path / "g=a b" / f"{number}.parquet", a=[number + 0.5], b=[7])
+    (log := tmp_path / "_delta_log").mkdir()
+    files = [{"path": f"g=a%20b/{number}.parquet"} for number in range(4)]
+    commit(0, {"add": files[0]}, {"add": files[1]})
+    commit(1, {"remove": files[0]}, {"add": files[2]})
+    for where in tmp_path, tmp_path / "g=a b", tmp_path / "*" / "*.parquet":
+        assert read_table(where).values[:, 0].tolist() == [1.5, 2.5]
+    (log / f"{0:020}.json").unlink()
+    with pytest.raises((ValueError, FileNotFoundError), match="_delta_log"):
+        read_table(tmp_path)
+    written(log / f"{1:020}.checkpoint.parquet", add=[files[1], None, files[2]])
+    commit(2, {"remove": files[1]}, {"add": files[3]})
+    assert read_table(tmp_path).values[:, 0].tolist() == [2.5, 3.5]
+    commit(3, {"add": files[3] | {"deletionVector": {"cardinality": 1}}}, {"remove": files[3]})
+    with pytest.raises(ValueError, match="deletes rows"):
+        read_table(tmp_path)

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from table_files import force_small_batches
 
+import eckart
 from eckart.files.layout.grid import GridReader
 from eckart.files.options import ReadOptions
 from eckart.files.reading import open_table, read_table
@@ -21,18 +22,6 @@ BODY = "p,1.5,20\nq,2.5,10\nr,4.5,40\n"
 VALUES = [[1.5, 20], [2.5, 10], [4.5, 40]]
 # More rows than the layout is judged from.
 LONG = 1200
-
-
-@pytest.fixture(params=["row by row", "in bulk"])
-def read(request, tmp_path, monkeypatch):
-    def read_text(text, **options):
-        data = text.encode() if isinstance(text, str) else text
-        if request.param == "in bulk":
-            force_small_batches(monkeypatch, max(20, len(data) // 8))
-        (tmp_path / "t.csv").write_bytes(data)
-        return read_table(tmp_path / "t.csv", **options)
-
-    return read_text
 
 
 def said(table):
@@ -517,3 +506,49 @@ def test_standard_input_is_read_in_batches_again_and_again(monkeypatch, caplog):
         assert fractions[0] < fractions[-1] == 1
         assert [label for batch in batches for label in batch.labels][-2:] == ["r29", "q29"]
         assert (batches[0].others["a"][0], batches[0].others["kind"][0]) == ("0.50", "00")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b,c\na,0,5,3\nb,5,0,4\nc,3,4,0\n",
+        ",a,b,c\nc,3,4,0\na,0,5,3\nb,5,0,4\n",
+        "a 0\nb 5 0\nc 3 4 0\n",
+        ",a,b,c\na,,5,3\nb,,,4\nc,,,\n",
+    ],
+)
+def test_distances_are_no_observations(read, text):
+    table = read(text)
+    assert (table.is_distances, table.is_matrix, table.columns) == (True, False, ("a", "b", "c"))
+    assert table.values.tolist() == [[0, 5, 3], [5, 0, 4], [3, 4, 0]]
+    with pytest.raises(ValueError, match=r"distances.*principal_coordinates"):
+        eckart.pca(table)
+
+
+def test_rows_that_are_too_long_by_doubled_tabs(read):
+    lines = [f"r {i}\t{i * i}.5\t{i % 7}" for i in range(LONG)]
+    for at in 0, 77, LONG - 1:
+        lines[at] = lines[at].replace(".5\t", ".5\t\t")
+    lines[5] = "r 5\t\t5"
+    table = read("\n".join(["name\t\ta\tb", *lines]))
+    assert table.values[:, 1].tolist() == [i % 7 for i in range(LONG)]
+    assert (table.columns, np.isnan(table.values).sum()) == (("a", "b"), 1)
+
+
+@pytest.mark.parametrize("start", ["x^", "xÚ"])
+def test_lines_that_start_as_packed_data_does(read, start):
+    assert (
+        len(read("term,a\n" + "".join(f"{start}{i},{i * i}.5\n" for i in range(50))).values) == 50
+    )
+
+
+def test_a_tightly_packed_file_is_read_in_bulk(tmp_path, monkeypatch):
+    monkeypatch.setattr("eckart.files.layout.grid.BULK_BYTES", 50_000)
+    monkeypatch.setattr("eckart.files.layout.rows.RowPass._numbers", None)
+    (tmp_path / "t.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n3,5\n4,4\n" * 5000))
+    assert read_table(tmp_path / "t.gz", matrix=False).values.shape == (15_000, 2)
+
+
+def test_a_label_that_repeats_shows_its_encoding(read):
+    text = "name,a\n" + "".join(f"北京市{i},{i * i}.5\n" for i in range(30))
+    assert read(text.encode("gbk")).labels[0] == "北京市0"

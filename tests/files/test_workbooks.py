@@ -91,3 +91,13 @@ def test_spss(tmp_path):
     table = read_table(tmp_path / "t.sav")
     np.testing.assert_array_equal(table.values, [[1.5, 3], [np.nan, 1], [2, np.nan]])
     assert (list(table.labels), list(table.others["town"])) == (["7", "5", "9"], ["x", "y", "x"])
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for index, row in enumerate(ROWS):
+            sheet.write_row(2 + index, 1, row)
+        sheet.write(2, 4, "zone")
+        sheet.merge_range(3, 4, 4, 4, "hills")
+    assert list(read_table(tmp_path / "t.xlsx").others["zone"]) == ["hills", "hills", ""]

@@ -110,3 +110,23 @@ def test_other_and_damaged_files(tmp_path):
     (tmp_path / "cut.h5ad").write_bytes((tmp_path / "other.h5").read_bytes()[:3000])
     with pytest.raises(ValueError, match="damaged"):
         eckart.pca(tmp_path / "cut.h5ad")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_matrix_of_a_view_or_a_backed_file(kind, tmp_path):
+    assert_fits(experiment(kind)[:, VARIABLE].X, COUNTS[:, VARIABLE])
+    experiment(kind).write_h5ad(tmp_path / "cells.h5ad")
+    assert_fits(anndata.read_h5ad(tmp_path / "cells.h5ad", backed="r").X, COUNTS)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_obs_and_the_layer_come_with_the_numbers(tmp_path):
+    data, path = experiment(), tmp_path / "cells.h5ad"
+    data.obs["kind"], data.obs["depth"] = pd.Categorical(["B", None] * 60), np.arange(120)
+    data.write_h5ad(path)
+    data.write_zarr(tmp_path / "cells.zarr")
+    for given in data, path, anndata.experimental.read_lazy(tmp_path / "cells.zarr"):
+        source = cells(given, layer="log", genes="variable")
+        assert (source.layer, source.n_columns) == ("log", 6)
+        assert (list(source.others["kind"][:2]), source.others["depth"][-1]) == (["B", ""], 119)
+    assert list(eckart.read_table(path).others) == ["kind", "depth"]

@@ -121,8 +121,8 @@ def test_options_on_a_bare_matrix(name):
     table = eckart.read_table(name, columns="V2:V5", exclude="V3", transpose=True)
     assert (table.columns, table.name) == (source.columns, name)
     assert_array_equal(table.values, VALUES[:, [1, 3, 4]])
-    with pytest.raises(ValueError, match=r"sheet=...\) does not apply"):
-        files.open_file(name, None, ReadOptions(sheet="1"))
+    with pytest.raises(ValueError, match=r"label=...\) does not apply"):
+        files.open_file(name, None, ReadOptions(label="V1"))
 
 
 @pytest.mark.usefixtures("in_small_batches")

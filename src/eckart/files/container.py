@@ -23,6 +23,11 @@ class Record(NamedTuple):
 
 
 def write_record(path: PathLike, record: Record) -> None:
+    """It replaces nothing but another saved result, since a slip in the name would lose data."""
+    if os.path.isfile(path) and os.path.getsize(path) and not holds_record(path):
+        raise FileExistsError(
+            f"{path} is not a saved result, and would be lost: give another name, or delete it"
+        )
     arrays: dict[str, Any] = {}
     header = {"program": "eckart", "format": FORMAT, "result": _encoded(record, arrays)}
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -48,10 +53,10 @@ def read_record(path: PathLike) -> tuple[Record, int]:
 
 def holds_record(path: PathLike) -> bool:
     """Whether a file looks like a saved result. A pipe is left unread."""
-    with suppress(OSError, zipfile.BadZipFile):
+    with suppress(Exception):  # zipfile raises a dozen kinds.
         if os.path.isfile(path):
-            with zipfile.ZipFile(path) as archive:
-                return "header.npy" in archive.namelist()
+            with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
+                return b'"program": "eckart"' in header.read(1000)
     return False
 
 

@@ -13,6 +13,9 @@ from eckart.files.stored import Stored
 Recogniser: TypeAlias = Callable[[Stored], bool]
 
 TABLE_OPTIONS = tuple(field.name for field in fields(ReadOptions))
+MATRIX_OPTIONS = ("columns", "exclude", "transpose", "matrix")
+# Since version 13 a tag; before it the version, the order of bytes, and a 1.
+STATA_START = rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"
 # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
 PARQUET_START = rb"PAR1[\x00-\x08\x0e-\x1f]"
 
@@ -29,16 +32,20 @@ class Format:
         gives_source: whether it is called as `(stored, options, wanted)` instead, and gives a
             `Source` of numbers. `wanted` is None, or the names of the columns to give.
         options: those that apply to it. Any other is refused.
+        advice: for a format that is known but has no opener, what to do instead.
     """
 
     name: str
     recognises: Recogniser
-    opener: str
+    opener: str = ""
     gives_source: bool = False
     options: Collection[str] = TABLE_OPTIONS
+    advice: str = "save its table as CSV or Parquet"
 
     def open(self, stored: Stored, options: ReadOptions, last: Any, **own: Any) -> Any:
         """Call the opener. It gets those of the format's `own` options that are not None."""
+        if not self.opener:
+            raise ValueError(f"{stored} is {self.name}, which is not read here: {self.advice}")
         own = {name: value for name, value in own.items() if value is not None}
         for name, value in (vars(options) | own).items():
             if value and name not in self.options:
@@ -54,34 +61,72 @@ def starts(pattern: bytes) -> Recogniser:
     return lambda stored: bool(re.match(pattern, stored.signature))
 
 
+def starts_unpacked(pattern: bytes) -> Recogniser:
+    return lambda stored: bool(re.match(pattern, stored.unpacked_signature))
+
+
+def holds(*patterns: str) -> Recogniser:
+    """Whether it is a folder with such an entry."""
+    return lambda stored: stored.is_many and any(any(stored.path.glob(each)) for each in patterns)
+
+
 def ends(*endings: str) -> Recogniser:
     """An archive or a packed file could hold a table as well, so there the name decides."""
     return lambda stored: not stored.is_many and stored.name.lower().endswith(endings)
 
 
-_matrix = partial(Format, gives_source=True, options=("columns", "exclude", "transpose", "matrix"))
+_matrix = partial(Format, gives_source=True, options=MATRIX_OPTIONS)
 _matrix_market = partial(_matrix, "a Matrix Market file", opener="sources.files:open_matrix_market")
+_netcdf = partial(Format, "a netCDF file", advice="analyse its field with `eckart eof`")
+_genotypes = partial(Format, advice="save its genotypes as a table, as `plink2 --export A` does")
+_matrix_elsewhere = partial(Format, advice="open it in Python, and pass the array to eckart.pca")
 _parquet = partial(Format, "Parquet", opener="files.readers.parquet:open_parquet")
 
 # The first that recognises a path opens it.
 FORMATS = (
     _matrix("a NumPy array", starts(rb"\x93NUMPY"), "sources.files:open_npy"),
     _matrix_market(starts(rb"%%MatrixMarket")),
+    _netcdf(starts(rb"CDF[\x01\x02\x05]")),
+    _netcdf(ends(".nc", ".nc4")),
     _matrix_market(ends(".mtx.gz", ".mtx.bz2")),
     _matrix(
         ".h5ad data",
         starts(rb"\x89HDF\r\n"),
         "sources.anndata:open_h5ad",
-        options=("columns", "layer"),
+        options=("columns", "layer", "keep"),
     ),
-    _matrix("an .npz archive", ends(".npz"), "sources.files:open_npz"),
+    _matrix(
+        "an .npz archive",
+        ends(".npz"),
+        "sources.files:open_npz",
+        options=(*MATRIX_OPTIONS, "sheet"),
+    ),
     Format(
         "a workbook",
         starts(rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
         "files.readers.workbooks:open_workbook",
     ),
     Format("an SPSS file", starts(rb"\$FL[23]"), "files.readers.workbooks:open_spss"),
+    Format("a Stata file", starts(STATA_START), "files.readers.workbooks:open_stata"),
     _parquet(starts(PARQUET_START)),
+    _genotypes("a VCF file", starts_unpacked(rb"##fileformat=VCF|BCF\x02")),
+    _genotypes("a PLINK file", starts(rb"l\x1b[\x00-\x11]")),
+    Format(
+        "a picture",
+        starts(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*"),
+        advice="give it to `eckart compress` or `eckart faces`",
+    ),
+    Format(
+        "a GRIB file", starts(rb"GRIB...[\x01\x02]"), advice="convert it to netCDF for `eckart eof`"
+    ),
+    Format("an Arrow or Feather file", starts(rb"ARROW1\0\0")),
+    Format("a SAS file", starts(rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}")),
+    Format("one of R's own files", starts_unpacked(rb"(RDX[23]\n)?X\n\0\0\0[\x02\x03]")),
+    Format("an SQLite database", starts(rb"SQLite format 3\0")),
+    Format("an Iceberg or Hudi table", holds("metadata/*.metadata.json", ".hoodie")),
+    _matrix_elsewhere("a MATLAB file", starts(rb"MATLAB \d\.\d MAT-file")),
+    _matrix_elsewhere("a Zarr store", holds("zarr.json", ".zarray", ".zgroup")),
+    _matrix_elsewhere("a 10x folder", holds("matrix.mtx", "matrix.mtx.gz")),
     _parquet(lambda stored: stored.is_many),
     Format("a text file", lambda _: True, "files.layout.grid:open_text"),
 )

@@ -1,10 +1,15 @@
 """What a user can say about how a table is to be read."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
+from eckart.files.layout.numerals import NUMBER, any_number_in, kind_of
 from eckart.messages import argument, for_caller
+from eckart.names import one_or_many
+
+# What stands for a missing cell: one number or word, or several.
+Codes: TypeAlias = str | float | Collection[str | float] | None
 
 
 def option(name: str, value: Any = ...) -> str:
@@ -17,7 +22,10 @@ def option(name: str, value: Any = ...) -> str:
 class ReadOptions:
     """The table options; `read_table` describes each.
 
-    `keep` names columns that `Table.others` must hold as they were typed.
+    Attributes:
+        keep: columns that `Table.others` must hold as they were typed. With any, the table needs
+            no column of numbers.
+        as_text: give every column in that way, as for a sample sheet. The first names the rows.
     """
 
     sheet: str | int | None = None
@@ -28,7 +36,9 @@ class ReadOptions:
     encoding: str | None = None
     decimal: str | None = None
     matrix: bool | None = None
+    na: Codes = None
     keep: Sequence[str] = ()
+    as_text: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -41,10 +51,27 @@ class ReadOptions:
             ) from None
 
     @property
+    def na_words(self) -> set[str]:
+        return {code for code in self._codes if kind_of(code) != NUMBER}
+
+    @property
+    def na_numbers(self) -> list[float]:
+        return [any_number_in(code) or 0.0 for code in self._codes if kind_of(code) == NUMBER]
+
+    @property
+    def _codes(self) -> list[str]:
+        return [] if self.na is None else [str(code).strip() for code in one_or_many(self.na)]
+
+    @property
+    def doubts_numbers(self) -> bool:
+        """Whether a number that looks like a code for a missing cell stops the reading."""
+        return "none" not in map(str.lower, self.na_words)
+
+    @property
     def by_name(self) -> bool:
         """Whether the variables are given one by one, as a model gives them."""
         return self.columns is not None and not isinstance(self.columns, str)
 
     @property
     def may_be_matrix(self) -> bool:
-        return not self.by_name if self.matrix is None else self.matrix
+        return not (self.by_name or self.as_text) if self.matrix is None else self.matrix

@@ -8,10 +8,13 @@ import numpy as np
 
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
-from eckart.files.layout.columns import assign_roles, clean_name
+from eckart.files.layout.columns import clean_name
+from eckart.files.layout.keys import filled_down, with_keys
+from eckart.files.layout.missing_codes import Extremes, without_codes
 from eckart.files.layout.reshaping import read_matrix, transposed
-from eckart.files.options import ReadOptions
-from eckart.files.readers.reader import Reader, gathered, joined, no_rows, require_room
+from eckart.files.layout.roles import assign_roles
+from eckart.files.options import Codes, ReadOptions, option
+from eckart.files.readers.reader import Reader, gathered, joined, no_rows, require_room, texts
 from eckart.files.remarks import file_remark
 from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
@@ -27,22 +30,28 @@ class TableFile:
     Attributes:
         name: the file's name, for messages.
         columns: the names of the variables.
-        is_matrix: whether it is a covariance or correlation matrix, which comes as one batch.
     """
 
     def __init__(self, stored: Stored, options: ReadOptions, **own: Any) -> None:
         self._remarks: dict[Remark, bool] = {}  # Each with whether it has been logged.
         self.name = stored.name
+        self._codes, self._seeks_codes = options.na_numbers, options.doubts_numbers
         reader: Reader = format_of(stored).open(stored, options, self._say, **own)
         if options.transpose:
             reader, options = transposed(reader, options, self._say)
+        self._reader = reader
         self._matrix = read_matrix(reader, options, self._say) if options.may_be_matrix else None
-        self._reader, self.is_matrix = reader, self._matrix is not None
         if self._matrix is not None:
-            self.columns = self._matrix.columns
+            self.columns, self._seeks_codes = self._matrix.columns, False
         else:
-            self._roles = assign_roles(reader.name, reader.columns, options, self._say)
-            self.columns = tuple(reader.columns[at].name for at in self._roles.variables)
+            columns = with_keys(reader.columns, reader.is_judged_whole)
+            self._roles = assign_roles(reader.name, columns, options, self._say)
+            self.columns = tuple(columns[at].name for at in self._roles.variables)
+            self._grouped = [
+                columns[at].name for at in self._roles.others if columns[at].is_grouped
+            ]
+            if self._grouped:
+                self._say("filled-down", self._grouped)
         # A name may have been matched in spite of its spaces, or the spelling of its accents.
         asked = tuple(map(str, options.columns or ())) if options.by_name else ()
         if asked and list(map(clean_name, asked)) == list(map(clean_name, self.columns)):
@@ -56,14 +65,22 @@ class TableFile:
     def batches(self) -> Iterator[Table]:
         """One pass over the rows, some megabytes at a time. Each remark is logged only once."""
         missing = np.zeros(len(self.columns), int)
-        rows = 0
+        rows, extremes = 0, Extremes(len(self.columns))
         for table in self._tables():
             rows += len(table.values)
             if np.isnan(table.values.min(initial=0)):
                 missing += np.isnan(table.values).sum(axis=0)
+            if self._seeks_codes:
+                extremes.add(table.values)
             yield self._finished(table)
         if not rows:
             raise no_rows(self.name)
+        if self._seeks_codes and (code := extremes.suspect()):
+            raise ValueError(
+                f"{self.name}: {code.described(self.columns)}; give {option('na', code.text)} "
+                f"if it is one, or {option('na', 'none')} if it is a reading"
+            )
+        self._seeks_codes = False
         if missing.any():
             names = [self.columns[at] for at in np.flatnonzero(missing)]
             self._say("missing-cells", names, count=int(missing.sum()))
@@ -78,8 +95,14 @@ class TableFile:
         if self._matrix is not None:
             yield self._matrix
             return
-        waiting, size = [], 0
+        waiting, size, last_names = [], 0, dict.fromkeys(self._grouped, "")
         for table in self._reader.tables(self._roles, self._say):
+            if self._codes:
+                table = replace(table, values=without_codes(table.values, self._codes))
+            for name, above in last_names.items():
+                cells = filled_down(texts(table.others[name].tolist()).tolist(), above)
+                last_names[name] = cells[-1]
+                table = replace(table, others={**table.others, name: np.array(cells, object)})
             waiting.append(table)
             size += table.values.nbytes + 50 * len(table.values) * len(table.others)
             if size >= SMALLEST_BATCH_BYTES:
@@ -127,7 +150,7 @@ def read_file(path: PathLike, options: ReadOptions, layer: str | None = None) ->
         values = block.to_numpy() if block is source else block.to_numpy().copy()
         return [Table(values, columns, labels, is_matrix=source.is_matrix, name=stored.name)]
 
-    return gathered(stored.name, source.reduce(table))
+    return replace(gathered(stored.name, source.reduce(table)), others=dict(source.others))
 
 
 def read_table(
@@ -141,6 +164,7 @@ def read_table(
     encoding: str | None = None,
     decimal: str | None = None,
     matrix: bool | None = None,
+    na: Codes = None,
     layer: str | None = None,
 ) -> Table:
     """Read a file as its owner saved it: a table, or a matrix in any format that `pca` takes.
@@ -149,17 +173,19 @@ def read_table(
 
     Args:
         path: a file; "-" for standard input; or a folder or glob of Parquet files.
-        sheet: a workbook's sheet, by its name or its number from 1.
+        sheet: a workbook's sheet, by its name or its number from 1; or an array of an .npz file.
         columns: the variables, as "A,B,C:F" or a sequence of names. By default, every column of
-            numbers that is not an id, code, year or row counter.
+            numbers that is not an id, code, year, time or row counter.
         exclude: columns to leave out, in the same form.
-        label: the column that names the rows. By default, the first, if its cells all differ and
-            are text or ids.
+        label: the column that names the rows, or several as "A,B". By default, the first, if its
+            cells all differ and are text or ids; or else the first few that do so together.
         transpose: whether the variables are in rows.
         encoding: a text file's encoding, if not UTF-8, UTF-16, GBK or Windows-1252.
         decimal: "." or ",", where the file does not show which.
-        matrix: whether this is a covariance or correlation matrix. By default, it is one if it
-            looks like one and `columns` is not a sequence.
+        matrix: whether this is a matrix of covariances, correlations or distances. By default,
+            it is one if it looks like one and `columns` is not a sequence.
+        na: further numbers or words that stand for a missing cell, such as `[-200, "Bad Input"]`.
+            "none" says that no other number does, however much it looks so.
         layer: the matrix to take from an .h5ad file, in place of X.
 
     Raises:
@@ -174,5 +200,6 @@ def read_table(
         encoding=encoding,
         decimal=decimal,
         matrix=matrix,
+        na=na,
     )
     return read_file(path, options, layer)

@@ -11,6 +11,7 @@ Say: TypeAlias = Callable[..., None]
 
 ENGLISH = {
     "sheet-chosen": "read the sheet {sheet!r}; found no table of numbers in {names}",
+    "array-chosen": "read the array {sheet!r}; found no matrix of numbers in {names}",
     "encoding-guessed": "read the text as {encoding}; {option} overrides that",
     "titles-skipped": "skipped {count: line} above the table: {names:3}",
     "footnotes-skipped": "skipped {count: line} below the table: {names:3}",
@@ -21,7 +22,7 @@ ENGLISH = {
     "no-header": "there is no header, so the columns are named V1, V2, ...",
     "headings-renamed": "blank or repeated headings became {names}",
     "totals-skipped": "skipped {count: row} of totals or averages: {names:3}",
-    "subtotals-skipped": "skipped {count: row} of subtotals: {names:3}",
+    "subtotals-skipped": "skipped {count: row} of groups' totals or averages: {names:3}",
     "last-row-skipped": "skipped the last row of numbers, which is the total of the others",
     "total-not-borne-out": "kept {row!r} as data: the other rows do not add up to it",
     "totals-kept": "kept rows among the data that look like totals: {names:3}",
@@ -30,11 +31,18 @@ ENGLISH = {
     "empty-columns": "left out {count: empty column}: {names}",
     "id-columns": "left out {count: id, code or year column}: {names}; {option} brings it back",
     "counter-columns": "left out {count: row counter}: {names}; {option} brings it back",
+    "time-columns": "left out {count: column} of elapsed time: {names}; {option} brings it back",
+    "evenly-rising": "kept {names} as data, though it rises evenly; {option} leaves it out",
+    "label-columns": "{names} name the rows together",
+    "filled-down": "took each name in {names} for the blank cells below it too",
     "label-column": "column {names} names the rows and is left out; {option} brings it back",
     "one-variable": "{names} is the only variable; a table in long form must be pivoted first",
     "missing-cells": "found {count: missing cell}, in {names}",
     "correlation-matrix": (
         "took the table as a correlation matrix; {option} reads its rows as observations"
+    ),
+    "distance-matrix": (
+        "took the table as a matrix of distances; {option} reads its rows as observations"
     ),
     "covariance-matrix": (
         "took the table as a covariance matrix; {option} reads its rows as observations"

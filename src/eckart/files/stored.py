@@ -5,8 +5,10 @@ import os
 import re
 import sys
 import weakref
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cached_property
 from glob import iglob
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -51,6 +53,16 @@ class Stored:
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def unpacked_signature(self) -> bytes:
+        """The first bytes of what it holds, if it is packed with gzip."""
+        if self.signature.startswith(b"\x1f\x8b"):
+            import gzip
+
+            with suppress(OSError, EOFError, zlib.error), gzip.open(self.path) as file:
+                return file.read(32)
+        return self.signature
 
     @property
     def root(self) -> Path:

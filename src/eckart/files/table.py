@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.files.options import option
 from eckart.labels import RowLabels
-from eckart.messages import Remark
+from eckart.messages import Remark, for_caller
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,9 @@ class Table:
         is_matrix: whether `values` is a covariance or correlation matrix.
         remarks: what was skipped or left out, each a sentence with a `code`.
         name: the file's name, for messages.
-        label_columns: where several of `others` name each row together, such as a region and a
-            year, their names. `labels` then holds their cells joined.
+        label_columns: where one column is not enough to name the rows, those that do so together,
+            such as a region and a year. They are in `others`, or are `label_name`.
+        is_distances: whether `values` is a matrix of the distances between its rows.
     """
 
     values: Array
@@ -37,15 +39,27 @@ class Table:
     remarks: tuple[Remark, ...] = ()
     name: str = ""
     label_columns: tuple[str, ...] = ()
+    is_distances: bool = False
 
     @property
     def row_labels(self) -> RowLabels | None:
+        """What names the rows, whether that is one column or several."""
         if self.label_columns:
-            columns = tuple(self.others[name] for name in self.label_columns)
+            columns = tuple(self.others.get(name, self.labels) for name in self.label_columns)
             return RowLabels(columns=columns, headings=self.label_columns)
         return (
             None if self.labels is None else RowLabels.of(np.asarray(self.labels), self.label_name)
         )
+
+    def refuse_distances(self) -> None:
+        """For a method that would take them for observations."""
+        if self.is_distances:
+            method = for_caller(python="eckart.principal_coordinates", command="--method pcoa")
+            raise ValueError(
+                f"{self.name or 'the table'} is a matrix of distances, as it is symmetric with a "
+                f"diagonal of zeros: analyse it with {method}, or give {option('matrix', False)} "
+                "if its rows are observations"
+            )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype=dtype, copy=copy)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,8 +11,10 @@ import numpy as np
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
+from eckart.files.readers.reader import texts
 from eckart.files.stored import damage_in, rereadable
 from eckart.labels import RowLabels
+from eckart.messages import listed, quoted
 from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
@@ -46,11 +48,16 @@ def cells(data: Any, *, layer: str | None = None, genes: Any = None) -> Source:
 
 
 def open_anndata(data: Any, wanted: Any, layer: str | None = None) -> Source:
+    """An AnnData, or a matrix that was taken from one: that of a view, or one on disk."""
+    if not hasattr(data, "obs_names"):
+        return _open(data, _Chosen(None, None, None))
     matrix = data.X if layer is None else data.layers.get(layer)
     if matrix is None:
         # Newer versions of anndata list X among the layers, as None.
         raise _no_matrix(layer, [name for name in data.layers if name is not None])
-    return _open(matrix, _Chosen.of(data.obs_names, data.var, wanted))
+    source = _open(matrix, _Chosen.of(data.obs_names, data.var, wanted))
+    source.layer, source.others = layer, _Observations(data.obs.columns, data.obs.__getitem__)
+    return source
 
 
 def open_h5ad(
@@ -67,7 +74,7 @@ def open_h5ad(
     if not all("encoding-type" in getattr(file.get(key), "attrs", ()) for key in ("obs", "var")):
         raise ValueError(
             f"{path} is an HDF5 file, but not an .h5ad file of AnnData 0.7 or later: "
-            "read it with the program that suits it, and save it with write_h5ad"
+            "give netCDF to `eckart eof`, or read it in Python and pass the array to eckart.pca"
         )
     stored = file.get("X" if layer is None else f"layers/{layer}")
     if stored is None:
@@ -81,7 +88,43 @@ def open_h5ad(
             raise ValueError("the matrix does not match obs and var")
         if matrix is not stored:
             _check_stored(matrix)
-    return _open(matrix, _Chosen.of(labels, var, wanted))
+
+    def column(name: str) -> Any:
+        with damage_in(path, "an .h5ad file"):
+            return io.read_elem(obs[name])
+
+    source = _open(matrix, _Chosen.of(labels, var, wanted))
+    source.layer, source.others = layer, _Observations(obs.attrs.get("column-order", ()), column)
+    if absent := [name for name in options.keep if name not in source.others]:
+        present = listed(list(source.others)) or "none"
+        raise ValueError(f"{path} has no column {quoted(absent[0])} in obs; it has {present}")
+    return source
+
+
+class _Observations(Mapping[str, Array]):
+    """The columns of `obs`, each read when it is asked for: numbers, or text with "" for a gap."""
+
+    def __init__(self, names: Iterable[str], read: Callable[[str], Any]) -> None:
+        self._names, self._read = list(names), read
+
+    def __getitem__(self, name: str) -> Array:
+        if name not in self._names:
+            raise KeyError(name)
+        cells = self._read(name)
+        # A lazy AnnData has xarray's columns.
+        cells = require("pandas", "anndata").Series(getattr(cells, "values", cells))
+        if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiu":
+            return cells.to_numpy()
+        return texts(cells.astype(object).where(cells.notna(), None).tolist())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def _check_stored(matrix: Any) -> None:
@@ -95,10 +138,13 @@ def _check_stored(matrix: Any) -> None:
 
 
 class _Chosen(NamedTuple):
-    """The cells' names, the chosen genes' names, and their positions; None for all in order."""
+    """The cells' names, the chosen genes' names, and their positions; None for all in order.
+
+    A bare matrix has none of these.
+    """
 
     labels: Any
-    columns: Names
+    columns: Names | None
     positions: Array | None
 
     @classmethod
@@ -133,11 +179,14 @@ class _Chosen(NamedTuple):
     def block(self, matrix: Any, rows: slice) -> Block:
         """Some cells, from a matrix of their chosen genes."""
         values = Sparse.of(matrix).values if hasattr(matrix, "tocsr") else numbers(matrix)
+        labels = None if self.labels is None else RowLabels.of(self.labels[rows])
         kind = Sparse if hasattr(matrix, "tocsr") else Dense
-        return kind(values, None, self.columns, RowLabels.of(self.labels[rows]))
+        return kind(values, None, self.columns, labels)
 
     def wrap_output(self, values: Array, names: Names | None) -> Any:
         """A frame by the cells' names, which `obsm` takes as it is."""
+        if self.labels is None:
+            return values
         columns = None if names is None else list(names)
         return require("pandas", "anndata").DataFrame(values, self.labels, columns, copy=False)
 
@@ -152,7 +201,8 @@ def _mask_named(var: Any, name: str) -> Array:
             f"var has no column of True and False named {name!r}: "
             f"choose from {masks}, or give the genes' names as a list"
         )
-    return var[name].to_numpy(bool, na_value=False)
+    # A lazy AnnData has xarray's columns.
+    return require("pandas", "anndata").Series(var[name].values).to_numpy(bool, na_value=False)
 
 
 def _no_matrix(layer: str | None, layers: list[str]) -> ValueError:

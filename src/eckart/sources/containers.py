@@ -45,6 +45,7 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
 
 
 def table_block(table: Table, wanted: Names | None = None) -> Dense:
+    table.refuse_distances()
     values, columns = table.values, table.columns
 
     def as_table(rows: Array, names: Names | None) -> Table:

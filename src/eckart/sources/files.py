@@ -9,7 +9,8 @@ from typing import Any
 
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
-from eckart.files.layout.columns import Column, Kind, assign_roles
+from eckart.files.layout.columns import Column, Kind
+from eckart.files.layout.roles import assign_roles
 from eckart.files.options import ReadOptions
 from eckart.files.readers import arrays
 from eckart.files.readers.reader import gathered, joined
@@ -112,7 +113,8 @@ def _stand_in_for(chosen: tuple[str, ...], wanted: tuple[str, ...]) -> bool:
 
 
 def open_npz(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
-    return _matrix_block(stored.name, arrays.read_npz(stored), options, wanted)
+    matrix, names = arrays.read_npz(stored, options.sheet)
+    return _matrix_block(stored.name, matrix, options, wanted, None if options.transpose else names)
 
 
 def open_matrix_market(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
@@ -136,9 +138,15 @@ def open_npy(stored: Stored, options: ReadOptions, wanted: Names | None) -> Sour
     return source
 
 
-def _matrix_block(name: str, matrix: Any, options: ReadOptions, wanted: Names | None) -> Block:
+def _matrix_block(
+    name: str, matrix: Any, options: ReadOptions, wanted: Names | None, names: Names | None = None
+) -> Block:
     matrix = matrix.T if options.transpose else matrix
-    positions, columns = _chosen(name, matrix.shape[1], wanted, options)
+    if names is None:
+        positions, columns = _chosen(name, matrix.shape[1], wanted, options)
+    else:
+        positions = positions_of(wanted, names) if wanted else _picked(name, names, options)
+        columns = wanted or tuple(names[j] for j in positions)
     block: Block
     if hasattr(matrix, "tocsr"):
         from eckart.sources.sparse import Sparse
@@ -163,6 +171,11 @@ def _chosen(
         if wanted and wanted != names and set(wanted) <= set(names):
             return positions_of(wanted, names), wanted
         return [], None
-    columns = [Column(str(heading), Kind.NUMBERS) for heading in column_names(None, n_columns)]
-    positions = list(assign_roles(name, columns, options, say_nothing).variables)
-    return positions, None if wanted else tuple(columns[j].name for j in positions)
+    names = column_names(None, n_columns)
+    positions = _picked(name, names, options)
+    return positions, None if wanted else tuple(names[j] for j in positions)
+
+
+def _picked(name: str, names: Names, options: ReadOptions) -> list[int]:
+    columns = [Column(str(heading), Kind.NUMBERS) for heading in names]
+    return list(assign_roles(name, columns, options, say_nothing).variables)

@@ -5,7 +5,7 @@ to visit them and add up their answers.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import methodcaller
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
@@ -74,6 +74,8 @@ class Source(ABC):
         rereadable: whether the data can be visited more than once.
         is_matrix: whether a file held a covariance or correlation matrix in place of rows.
         has_labels: whether its blocks have row labels.
+        layer: the layer of an AnnData that the numbers are, if not X.
+        others: an AnnData's `obs`, by name. Each column has a cell for every row.
     """
 
     n_rows: int | None
@@ -83,6 +85,8 @@ class Source(ABC):
     rereadable = True
     is_matrix = False
     has_labels = False
+    layer: str | None = None
+    others: Mapping[str, Array] = {}
 
     @abstractmethod
     def reduce(self, work: Callable[[Any], T]) -> T:

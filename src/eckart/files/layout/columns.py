@@ -1,4 +1,4 @@
-"""What each column is, and which of them become variables, row labels or neither."""
+"""What each column holds, judged by itself from its first cells."""
 
 import math
 import re
@@ -19,9 +19,6 @@ from eckart.files.layout.numerals import (
     kinds_of,
     text_of,
 )
-from eckart.files.options import ReadOptions, option
-from eckart.files.remarks import Say
-from eckart.messages import listed, quoted
 from eckart.names import column_names
 
 _ID = re.compile(
@@ -29,9 +26,12 @@ _ID = re.compile(
     r"|zip|year|jahr|année|año|index|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
     r"|No|no|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
 )
+_PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _YEAR = re.compile(r"(?i:.*[\W_]year)|.*[a-z]Year")
+# What a column holds is judged from this many rows, or fewer in a wide table.
+JUDGED_ROWS = 1000
 # A shorter run of 1, 2, 3 is as likely to be a dose or a grade.
-_SHORTEST_COUNTER = 6
+SHORTEST_RUN = 6
 
 
 class Kind(Enum):
@@ -41,13 +41,14 @@ class Kind(Enum):
     TEXT = "text-columns"
     ID = "id-columns"
     COUNTER = "counter-columns"
+    TIME = "time-columns"
     EMPTY = "empty-columns"
 
 
-NO_VARIABLES = (Kind.TEXT, Kind.ID, Kind.COUNTER)
+NO_VARIABLES = (Kind.TEXT, Kind.ID, Kind.COUNTER, Kind.TIME)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Column:
     """A column, as its first rows show it.
 
@@ -56,6 +57,9 @@ class Column:
         is_distinct: whether it could name the rows.
         is_unnamed: whether the header is blank above it.
         group: the list column that it is one item of.
+        cells: those that it was judged by.
+        is_key: whether it is one of several that name the rows together.
+        is_grouped: whether each name in it stands for the blank cells below it too.
     """
 
     name: str
@@ -63,19 +67,9 @@ class Column:
     is_distinct: bool = False
     is_unnamed: bool = False
     group: str | None = None
-
-
-@dataclass(frozen=True)
-class ColumnRoles:
-    """The positions of the columns to deliver."""
-
-    variables: Sequence[int]
-    label: int | None = None
-    others: Sequence[int] = ()
-
-    @property
-    def as_typed(self) -> list[int]:
-        return sorted({*self.others, *([] if self.label is None else [self.label])})
+    cells: Sequence[Cell] | Array = ()
+    is_key: bool = False
+    is_grouped: bool = False
 
 
 def clean_name(cell: Cell) -> str:
@@ -123,23 +117,35 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.TEXT
     elif not numbers:
         kind = Kind.EMPTY
-    elif _is_id(name, cells) or _are_padded_codes(cells):
+    elif _is_id(name, cells) or _are_padded_codes(cells) or _are_packed_dates(cells):
         kind = Kind.ID
-    elif numbers >= _SHORTEST_COUNTER and counted_on(cells):
+    elif numbers >= SHORTEST_RUN and counted_on(cells):
         kind = Kind.COUNTER
     else:
         kind = Kind.NUMBERS
     may_label = kind in NO_VARIABLES or (is_unnamed and numbers > 0)
     is_distinct = may_label and len(set(map(text_of, cells))) == len(cells)
-    return Column(name, kind, is_distinct, is_unnamed)
+    return Column(name, kind, is_distinct, is_unnamed, cells=cells)
 
 
 def describe_numbers(name: str, numbers: Array, is_unnamed: bool = False) -> Column:
-    """As `describe`, which is slow, and is needed only if the column may be an id or a counter."""
-    known = numbers[~np.isnan(numbers)]
-    if len(known) and not (is_unnamed or may_be_id(name) or np.all(known[1:] == known[:-1] + 1)):
-        return Column(name, Kind.NUMBERS)
-    return describe(name, numbers.tolist(), is_unnamed)
+    """As `describe`, which is slow, and is needed only if the column may be no variable.
+
+    A column that is empty or counts the rows is held to that through all the `numbers`.
+    """
+    head = numbers[:JUDGED_ROWS]
+    plain = Column(name, Kind.NUMBERS, cells=head)
+    if float(head[0]) % 1 > 0 and not is_unnamed:
+        return plain
+    known = numbers[numbers == numbers]
+    if not len(known):
+        return Column(name, Kind.EMPTY, is_unnamed=is_unnamed)
+    counts = known[0] in (0, 1) and bool(np.all(known[1:] == known[:-1] + 1))
+    if not (is_unnamed or counts or may_be_id(name) or _PACKED_DATE.fullmatch(f"{known[0]:.0f}")):
+        return plain
+    column = describe(name, head.tolist(), is_unnamed)
+    is_refuted = column.kind is Kind.EMPTY or (column.kind is Kind.COUNTER and not counts)
+    return plain if is_refuted else column
 
 
 def may_be_id(name: str) -> bool:
@@ -164,103 +170,14 @@ def _are_padded_codes(cells: Sequence[Cell]) -> bool:
     return are_alike and min(texts).startswith("0")
 
 
-def _parts(given: str) -> list[str]:
-    return list(filter(str.strip, re.split("[,，]", given)))
+def _are_packed_dates(cells: Sequence[Cell]) -> bool:
+    """Months or days as 202401 or 20240131, which so many measurements never all spell."""
+    are_dates = all(_PACKED_DATE.fullmatch(text_of(cell)) for cell in cells)
+    return are_dates and len(set(cells)) >= SHORTEST_RUN
 
 
-class ColumnFinder:
-    """Finds the columns that a user names."""
-
-    def __init__(self, file: str, columns: Sequence[Column]) -> None:
-        self._file, self._columns = file, columns
-        self._found = {clean_name(column.name): [at] for at, column in enumerate(columns)}
-        for at, column in enumerate(columns):
-            self._found[column.name] = [at]
-            if column.group is not None:
-                self._found.setdefault(column.group, []).append(at)
-
-    def get(self, name: str) -> list[int]:
-        return self._found.get(name) or self._found.get(clean_name(name), [])
-
-    def find(self, name: str) -> list[int]:
-        if found := self.get(name):
-            return found
-        names = [column.name for column in self._columns]
-        alike = [other for other in names if other.casefold() == name.casefold()]
-        hint = f"did you mean {listed(alike)}?" if alike else f"its columns are {listed(names)}"
-        raise ValueError(f"{self._file} has no column {quoted(name)}; {hint}")
-
-    def divide(self, given: str | Sequence[str] | None) -> tuple[list[int], str | list[str]]:
-        """The positions of those parts of `given` that are here, and the other parts."""
-        parts = _parts(given) if isinstance(given, str) else list(given or ())
-        rest = [part for part in parts if not self.get(part) and not self.get(part.split(":")[0])]
-        found = [at for part in parts if part not in rest for at in self.select(part)]
-        return found, ",".join(rest) if isinstance(given, str) else rest
-
-    def select(self, given: str | Sequence[str] | None) -> dict[int, bool]:
-        """The positions that `given` names, each with whether it was only part of a range."""
-        if not isinstance(given, str):
-            return {at: False for name in given or () for at in self.find(str(name))}
-        chosen: dict[int, bool] = {}
-        for part in [given] if self.get(given) else _parts(given):
-            if self.get(part) or ":" not in part:
-                chosen |= dict.fromkeys(self.find(part), False)
-                continue
-            left, _, right = part.partition(":")
-            first = self.find(left)[0] if left.strip() else 0
-            last = self.find(right)[-1] if right.strip() else len(self._columns) - 1
-            step = 1 if first <= last else -1
-            chosen |= {at: chosen.get(at, True) for at in range(first, last + step, step)}
-        return chosen
-
-
-def first_label(columns: Sequence[Column]) -> int | None:
-    """The first column that is not empty, if it names the rows."""
-    for at, column in enumerate(columns):
-        if column.kind is not Kind.EMPTY:
-            return at if column.is_distinct else None
-    return None
-
-
-def assign_roles(
-    file: str, columns: Sequence[Column], options: ReadOptions, say: Say
-) -> ColumnRoles:
-    names = ColumnFinder(file, columns)
-    excluded, kept = names.select(options.exclude), names.select(tuple(options.keep))
-    label = first_label(columns) if options.label is None else names.find(options.label)[0]
-    if options.columns is None:
-        considered: Sequence[int] = range(len(columns))
-        chosen = [at for at in considered if columns[at].kind is Kind.NUMBERS and at != label]
-    else:
-        in_range = names.select(options.columns)
-        useless = {at for at in in_range if columns[at].kind in (Kind.TEXT, Kind.EMPTY)}
-        chosen = [at for at, ranged in in_range.items() if not (ranged and at in useless)]
-        considered = [at for at in in_range if at in useless]
-    variables = [at for at in chosen if at not in excluded]
-    if options.label is None and label in variables:
-        label = None
-
-    if not variables:
-        left = listed([column.name for column in columns])
-        raise ValueError(
-            f"{file} has no column of numbers to analyse among {left}: "
-            f"name them with {option('columns')}, or try {option('transpose', True)}"
-        )
-    taken = {*variables, *excluded, *kept}
-    _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)
-    if options.columns is None and len(variables) == 1:
-        say("one-variable", [columns[variables[0]].name])
-    used = {*variables, *excluded, label}
-    others = {at for at, c in enumerate(columns) if c.kind in NO_VARIABLES and at not in used}
-    return ColumnRoles(variables, label, sorted(others | kept.keys()))
-
-
-def _say_left_out(
-    left_out: Sequence[Column], columns: Sequence[Column], label: int | None, say: Say
-) -> None:
-    labels = None if label is None else columns[label]
-    if labels and labels in left_out and labels.kind is not Kind.TEXT:
-        say("label-column", [labels.name])
-    for kind in *NO_VARIABLES, Kind.EMPTY:
-        if names := [c.name for c in left_out if c.kind is kind and c is not labels]:
-            say(kind.value, names)
+def numbers_in(cells: Sequence[Cell] | Array) -> Array:
+    """With NaN for anything else."""
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return cells.astype(float)
+    return np.array(list(map(any_number_in, cells)), float)

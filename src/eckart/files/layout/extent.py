@@ -9,6 +9,7 @@ from eckart.files.layout.headers import (
     best_header,
     find_heads,
     headings_of,
+    is_settings,
     reads_as_note,
     row_naming,
 )
@@ -44,7 +45,8 @@ class Layout:
         headings: one for each column, less the empty ones that trailing separators make;
             None if there is no header.
         titles: the rows above the header.
-        subheads: the header's other rows, such as units.
+        header: the row that the headings come from.
+        subheads: the header's other rows, such as units or settings.
         lacks_corner: whether the header is one field short, as R writes it.
         longest_text: the length of the longest label or other text in the rows of data.
         categories: the labels such as Average or SD that repeat, and so mark no summary.
@@ -55,6 +57,7 @@ class Layout:
     start: int
     headings: Sequence[str] | None = None
     titles: Sequence[Row] = ()
+    header: Row | None = None
     subheads: Sequence[Row] = ()
     lacks_corner: bool = False
     longest_text: int
@@ -105,7 +108,7 @@ class Layout:
         return self.is_footnote(cells) or (is_summary and self.fits(cells))
 
 
-def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
+def find_layout(rows: Sequence[Row], wanted: Sequence[str], is_transposed: bool) -> Layout:
     """The layout that a file's first rows show. None of them is blank.
 
     A row that holds all the `wanted` names is the header, whatever it looks like.
@@ -115,6 +118,14 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
     width, numeric = _shape(kinds[0 if named is None else named + 1 :] or kinds)
     is_headless = bool(wanted) and set(wanted) <= set(column_names(None, width))
     heads, first = find_heads(rows, kinds, width, numeric, named, named is None and not is_headless)
+    settings: list[Row] = []
+    while (
+        heads
+        and len(settings) < 3
+        and is_settings(rows[first : first + 60], numeric, is_transposed)
+    ):
+        settings.append(rows[first])
+        first += 1
     start = rows[first][0] if first < len(rows) else rows[-1][0] + 1
     data = [at for at in range(first, len(rows)) if len(kinds[at]) == width]
     texts = (
@@ -154,7 +165,8 @@ def find_layout(rows: Sequence[Row], wanted: Sequence[str] = ()) -> Layout:
         numeric=[column for column in numeric if column < len(headings)],
         headings=headings,
         titles=[rows[at] for at in range(header) if at not in heads],
-        subheads=subheads,
+        header=rows[header],
+        subheads=subheads + settings,
         lacks_corner=lacks_corner,
     )
 

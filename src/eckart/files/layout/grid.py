@@ -1,9 +1,13 @@
 """Tables that come as rows of cells: delimited text and the sheets of workbooks."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from statistics import mode
+
+import numpy as np
 
 from eckart.files.layout.ambiguities import (
     check_decimal_commas,
@@ -11,11 +15,13 @@ from eckart.files.layout.ambiguities import (
     check_short_header,
 )
 from eckart.files.layout.columns import (
+    JUDGED_ROWS,
+    NO_VARIABLES,
     Column,
-    ColumnRoles,
     Kind,
     counted_on,
     describe,
+    numbers_in,
     unique_names,
 )
 from eckart.files.layout.extent import find_layout, is_blank
@@ -26,15 +32,18 @@ from eckart.files.layout.numerals import (
     Cell,
     Numerals,
     Row,
+    any_number_in,
     has_mark,
     kind_of,
     shown_decimal,
     text_of,
 )
+from eckart.files.layout.roles import ColumnRoles
 from eckart.files.layout.rows import Body, BulkRows, RowPass, check_gap, groups_of, shown
-from eckart.files.layout.totals import MEAN, is_total, summary_in
+from eckart.files.layout.subtotals import Subtotals
+from eckart.files.layout.totals import is_total
 from eckart.files.options import ReadOptions, option
-from eckart.files.readers.reader import JUDGED_ROWS, Reader, gathered, no_rows
+from eckart.files.readers.reader import Reader, gathered, no_rows, texts
 from eckart.files.remarks import Say
 from eckart.files.stored import Stored
 from eckart.files.table import Table
@@ -70,26 +79,36 @@ class GridReader(Reader):
 
     def __init__(self, grid: Delimited | Sheet, options: ReadOptions, say: Say) -> None:
         self.name, self._grid, self._options = grid.name, grid, options
+        numerals = Numerals(lambda: options.decimal or self._find_decimal(), options.na_words)
         sample, is_whole = self._sample()
+        if isinstance(grid, Delimited) and grid.separator == "\t":
+            grid.usual_width = mode(len(cells) for _, cells in sample)
+            sample = [(line, grid.without_doubled_tabs(cells)) for line, cells in sample]
+        sample = [(line, list(numerals.with_marks(cells))) for line, cells in sample]
         if options.may_be_matrix and squared_triangle(sample):
             rows = [row for row in grid.rows() if not is_blank(row[1])]
             if squared := squared_triangle(rows):
                 self._grid = Sheet(grid.name, squared, "line", grid.separator)
                 sample, is_whole, self.is_triangle = squared, True, True
         by_name = options.by_name and not options.transpose
-        layout = find_layout(sample, options.columns or () if by_name else ())
+        layout = find_layout(sample, options.columns or () if by_name else (), options.transpose)
         if layout.headings is None and options.label is not None:
-            layout = find_layout(sample, [options.label])  # Its row is a header of numbers.
+            layout = find_layout(sample, [options.label], options.transpose)  # A header of numbers.
         self._layout = layout
         self.text_rows: dict[str, Sequence[str]] = {}
-        numerals = Numerals(lambda: options.decimal or self._find_decimal())
         self._body = Body(
-            self._grid.place, layout, numerals, self.text_rows if options.transpose else None
+            place=self._grid.place,
+            layout=layout,
+            numerals=numerals,
+            text_rows=self.text_rows if options.transpose else None,
+            is_spelled_out=options.columns is not None and options.label is not None,
         )
+        self._subtotals: dict[tuple[int, ...], Subtotals | None] = {}
 
         self._sampled = data = self._data_among(sample, is_whole)
-        self.least_rows = len(data)
+        self.least_rows, self.is_judged_whole = len(data), is_whole
         self.columns = self._describe(data)
+        self._judge_without_subtotals()
         if layout.lacks_corner:
             check_short_header(self._body, data, self.columns[0])
         elif layout.headings is None and layout.titles and grid.separator == ",":
@@ -125,7 +144,6 @@ class GridReader(Reader):
         self._first_rows = list(rows)
         while is_whole and rows and layout.may_be_footer(rows[-1][1]):
             rows.pop()
-        self._means = [shown(cells) for _, cells in rows[1:] if summary_in(cells) == MEAN]
         return [row for row in rows if not self._may_be_total(row[1])] or self._first_rows
 
     def _may_be_total(self, cells: Sequence[Cell]) -> bool:
@@ -146,7 +164,15 @@ class GridReader(Reader):
         by_column = zip(*(cells for _, cells in data), strict=False)
         named = zip(unique_names(headings), headings, by_column, strict=False)
         has_header = layout.headings is not None
-        return [describe(name, cells, has_header and not heading) for name, heading, cells in named]
+        return [
+            describe(name, self._without_codes(cells), has_header and not heading)
+            for name, heading, cells in named
+        ]
+
+    def _without_codes(self, cells: Sequence[Cell]) -> Sequence[Cell]:
+        """A column of nothing but the user's codes for a missing cell is empty."""
+        codes, cells = self._options.na_numbers, self._body.numerals.with_marks(cells)
+        return ["" if any_number_in(cell) in codes else cell for cell in cells] if codes else cells
 
     def _say_top(self, say: Say) -> None:
         layout = self._layout
@@ -155,8 +181,16 @@ class GridReader(Reader):
         for _, cells in layout.subheads:
             if not self._body.sets_aside(cells):
                 say("header-row", row=shown(cells))
-        if self._means:
-            say("averages-kept", self._means)
+        if self._options.transpose and layout.header:
+            # Groups and settings above the samples become columns beside them.
+            for _, cells in *layout.titles, layout.header, *layout.subheads:
+                names = list(map(text_of, cells))
+                if (
+                    layout.fits(cells)
+                    and all(names[: layout.used])
+                    and len(set(names)) < len(names)
+                ):
+                    self.text_rows[names[0].rstrip(":：")] = names
         if layout.headings is None:
             say("no-header")
             return
@@ -183,13 +217,18 @@ class GridReader(Reader):
                 cells = table.others[column.name]
                 if column.kind is Kind.EMPTY:
                     filled = list(islice(dict.fromkeys(cells), JUDGED_ROWS))
-                    kind = describe(column.name, filled).kind
-                    kind = Kind.NUMBERS if kind is Kind.COUNTER else kind
+                    kind = describe(column.name, self._without_codes(filled)).kind
+                    kind, falls = Kind.NUMBERS if kind is Kind.COUNTER else kind, False
                 else:
-                    counts[at] = counted_on(cells, counts[at])
+                    last, counts[at] = min(counts[at]), counted_on(cells, counts[at])
+                    falls = not counts[at] and bool(
+                        np.any(np.diff(numbers_in(cells), prepend=last) < 0)
+                    )
                     kind = Kind.COUNTER if counts[at] else Kind.NUMBERS
                 if kind is not column.kind:
-                    columns[at] = replace(column, kind=kind, is_distinct=False)
+                    # The first cells may go on to show a column of time only if it never falls.
+                    first = () if falls else column.cells
+                    columns[at] = replace(column, kind=kind, is_distinct=False, cells=first)
                     doubtful.remove(at)
             if not doubtful:
                 break
@@ -252,11 +291,61 @@ class GridReader(Reader):
         top = self._first_rows[:2]
         if len(top) == 2 and self._may_be_total(top[0][1]):
             # Yearbooks put the total first. Only a pass over the other rows can confirm it.
-            trial, second = RowPass(self._body, self, roles), top[1][0]
+            second = top[1][0]
+            trial = RowPass(self._body, self, roles, subtotals=self._subtotals_from(second, roles))
             deque(trial.over(self._parts(roles, second)), maxlen=0)
             trial.say = say
             start = second if trial.skips_summaries(top[:1]) else start
-        yield from RowPass(self._body, self, roles, say).over(self._parts(roles, start))
+        rows = RowPass(self._body, self, roles, say, self._subtotals_from(start, roles))
+        yield from rows.over(self._parts(roles, start))
+
+    def _subtotals_from(self, start: int, roles: ColumnRoles) -> Subtotals | None:
+        """What finds the groups' summaries in a pass from this line. It lasts between passes."""
+        key = (start, *roles.variables, *roles.as_typed)
+        # The rows of a live pipe's sheet change between passes.
+        if key not in self._subtotals or isinstance(self._grid, Sheet):
+            rows = [row for row in self._first_rows if row[0] >= start]
+            self._subtotals[key] = self._subtotals_among(
+                rows, roles, lambda: self._parts(roles, start)
+            )
+        return self._subtotals[key]
+
+    def _subtotals_among(
+        self,
+        first_rows: Sequence[Row],
+        roles: ColumnRoles,
+        parts: Callable[[], Iterable[list[Row] | BulkRows]],
+    ) -> Subtotals | None:
+        variables = roles.variables
+        # Once it is transposed, a sum of some rows is one more variable.
+        if self._options.transpose or not variables:
+            return None
+
+        def scan() -> Iterator[Table]:
+            with suppress(ValueError):  # The pass itself names the fault, unless it is in a footer.
+                yield from RowPass(self._body, self, roles).all_rows(parts())
+
+        sampled = sorted({at * (len(variables) - 1) // 3 for at in range(4)})
+        # The covariances of a sum of variables add up as totals do.
+        rows = () if len(self._first_rows) == len(variables) else first_rows
+        columns = ([cells[variables[at]] for _, cells in rows] for at in sampled)
+        sample = np.array(list(map(self._body.numerals.read, columns)), float).T
+        return Subtotals(scan, sample, sampled, self.is_judged_whole)
+
+    def _judge_without_subtotals(self) -> None:
+        """The label of groups' summaries repeats, which would hide that a column names the rows."""
+        leading = [at for at, c in enumerate(self.columns[:3]) if c.kind in NO_VARIABLES]
+        if all(self.columns[at].is_distinct for at in leading):
+            return
+        variables = [at for at, column in enumerate(self.columns) if column.kind is Kind.NUMBERS]
+        roles, rows = ColumnRoles(variables, None, leading), self._first_rows
+        typed = {at: texts([cells[at] for _, cells in rows]) for at in leading}
+        with suppress(ValueError):  # The decimal mark may be in doubt in a column not read.
+            if subtotals := self._subtotals_among(rows, roles, lambda: [list(rows)]):
+                found = subtotals.among(self.table(roles, np.empty((len(rows), 0)), typed), 0)
+                lines = {rows[at][0] for at in found}
+                if lines and (data := [row for row in self._sampled if row[0] not in lines]):
+                    self.columns = self._describe(data)
 
     def head(self, roles: ColumnRoles, count: int) -> Table:
         return gathered(

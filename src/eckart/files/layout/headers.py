@@ -13,7 +13,8 @@ from statistics import median_low
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import clean_name, counted_on, is_year
+from eckart.files.layout.columns import clean_name, counted_on, is_year, numbers_in
+from eckart.files.layout.keys import is_even
 from eckart.files.layout.numerals import (
     EMPTY,
     MARK,
@@ -21,24 +22,33 @@ from eckart.files.layout.numerals import (
     WORD,
     Cell,
     Row,
-    any_number_in,
+    are_dates,
     are_failed_values,
     are_quantities,
     kind_of,
     kinds_of,
     text_of,
 )
+from eckart.files.layout.totals import summary_in
 
 _NOTE = re.compile(r"[#*†`]|(?i:notes?|sources?)\b|注|.*(:(\s|$)|：)")
+_COLONS = (":", "：")
+_LARGEST_CODE = 20
 _UNITS = re.compile(r"(?i:units?\b)|单位")
 _CORNER = re.compile(
-    r"(?i:(sample|gene|subject|item|country|region|variable|wavelength|label)?[ _.]?(name|id)?)"
+    r"(?i:(sample|gene|subject|item|country|region|variable|wave(length|number)|label)?"
+    r"[ _.]?(name|id)?)"
     r"|地区|样品|样本|名称|指标|编号"
 )
 
 
 def reads_as_note(cells: Sequence[Cell]) -> bool:
     return bool(_NOTE.match(next(filter(None, map(text_of, cells)))))
+
+
+def is_corner(heading: str) -> bool:
+    """Whether a heading is blank, or says that names stand below it."""
+    return bool(_CORNER.fullmatch(heading))
 
 
 def find_heads(
@@ -52,6 +62,10 @@ def find_heads(
     """The header's rows, and the first row of data. `named` is a row known to be in the header."""
     marks = ["".join(row[column : column + 1] for column in numeric) for row in kinds]
     body = _first_full_row(marks, 1 + (_plain_header(rows, marks) if named is None else named))
+    if not numeric and named is None:  # In a table of words, the first full row is the header.
+        full = (at for at, row in enumerate(kinds) if len(row.strip()) >= max(2, width - 1))
+        header = next(full, 0)
+        return [header], header + 1
     for at in range(1, body):  # Below a row of names, <0.5 is a measurement and not a unit.
         is_below_names = EMPTY not in marks[at - 1] and len(kinds[at - 1]) >= width - 1
         cells = [rows[at][1][column] for column in numeric if column < len(kinds[at])]
@@ -75,7 +89,7 @@ def _may_qualify(cells: Sequence[Cell], above: Sequence[Cell], width: int) -> bo
     names = list(map(text_of, above))
     is_needed = len(set(names)) < max(len(names), min(width, 2))
     label = text_of(cells[0])
-    return is_needed or bool(_CORNER.fullmatch(label) or _UNITS.match(label))
+    return is_needed or is_corner(label) or bool(_UNITS.match(label))
 
 
 def _plain_header(rows: Sequence[Row], marks: Sequence[str]) -> int:
@@ -83,7 +97,12 @@ def _plain_header(rows: Sequence[Row], marks: Sequence[str]) -> int:
     for index, row in enumerate(marks[: 1 + len(marks) // 3]):
         if len(row) > 1 and set(row) == {WORD} and len(row) == max(map(len, marks)):
             names = list(filter(None, rows[index][1]))
-            return index if len(set(names)) == len(names) else -1
+            # Names repeat where they are those of groups. Then no row above may look like data.
+            is_below_settings = all(
+                mark.startswith(WORD) or reads_as_note(cells)
+                for mark, (_, cells) in zip(marks[:index], rows, strict=False)
+            )
+            return index if len(set(names)) == len(names) or is_below_settings else -1
     return -1
 
 
@@ -160,24 +179,24 @@ def _is_numeric_header(rows: Sequence[Row], numeric: Sequence[int], under_text: 
         return False
     labels = [row[0] for row in others]
     is_labelled = set(kinds_of(labels)) == {WORD} or bool(counted_on(labels))
-    has_corner = is_labelled and bool(_CORNER.fullmatch(text_of(cells[0])))
+    has_corner = is_labelled and is_corner(text_of(cells[0]))
     if under_text:
         numbering = (text_of(cells[at]) == f"({-n:g})" for at, n in zip(columns, top, strict=True))
         return all(numbering) or (has_corner and all(map(is_year, top)))
-    if has_corner or not _is_monotonic(top):
+    if has_corner or not is_monotonic(top):
         return has_corner
     below = np.array([_numbers(row, columns) for row in others])
-    return (WORD in kinds.values() and _is_even(top)) or _is_scale(top, below)
+    return (WORD in kinds.values() and is_even(top)) or _is_scale(top, below)
 
 
 def _is_scale(top: Array, below: Array) -> bool:
     """Whether numbers that rise or fall throughout do so by design, unlike the rows below."""
     if all(map(is_year, top)) and not all(map(is_year, below.flat)):
         return True
-    if len(top) >= 9 and sum(map(_is_monotonic, below)) <= len(below) // 10:
+    if len(top) >= 9 and sum(map(is_monotonic, below)) <= len(below) // 10:
         return True  # Wavelengths are often only nearly even.
     whole_over_fractions = not np.any(top % 1) and np.mean(below % 1 > 0) > 0.75
-    if not _is_even(top) or (_is_even(below[0]) and not whole_over_fractions):
+    if not is_even(top) or (is_even(below[0]) and not whole_over_fractions):
         return False
     if len(top) == 2:
         return bool(whole_over_fractions) and list(top) == [0, 1]
@@ -188,19 +207,40 @@ def _is_scale(top: Array, below: Array) -> bool:
 
 
 def _numbers(cells: Sequence[Cell], columns: Sequence[int]) -> Array:
-    numbers = np.array(
-        [any_number_in(cells[at]) if at < len(cells) else None for at in columns], float
-    )
+    numbers = numbers_in([cells[at] if at < len(cells) else "" for at in columns])
     return np.where(np.abs(numbers) < 1e300, numbers, np.nan)
 
 
-def _is_monotonic(numbers: Array) -> bool:
+def is_monotonic(numbers: Array) -> bool:
     return all(a < b for a, b in pairwise(numbers)) or all(a > b for a, b in pairwise(numbers))
 
 
-def _is_even(numbers: Array) -> bool:
-    steps = np.diff(numbers)
-    return bool(np.ptp(steps) <= (0.1 if len(numbers) >= 6 else 1e-6) * abs(steps[0]))
+@np.errstate(all="ignore")
+def is_settings(rows: Sequence[Row], numeric: Sequence[int], is_transposed: bool) -> bool:
+    """Whether the first of these rows holds a setting for each column, such as a code or a gain."""
+    if len(rows) < 3 or summary_in(cells := rows[0][1]):
+        return False
+    # A second row of settings must not hide the first.
+    below = [row for _, row in (rows[3:60] if len(rows) > 10 else rows[1:])]
+    label, labels = text_of(cells[0]), [row[0] for row in below]
+    if label.endswith(_COLONS):
+        return 2 * sum(text_of(other).endswith(_COLONS) for other in labels) < len(labels)
+    is_odd = kind_of(label) in (WORD, EMPTY) and not are_dates([label])
+    over_dates = is_odd and are_dates(labels)
+    over_numbers = is_odd and 4 * kinds_of(labels).count(NUMBER) > 3 * len(labels)
+    columns = [at for at in numeric[:100] if at > 0]
+    top = _numbers(cells, columns)
+    is_codes = not np.any(top % 1 > 0) and not np.any(np.abs(top) > _LARGEST_CODE)
+    if len(below) < 5 or not (is_codes or over_dates) or not np.nan_to_num(top).any():
+        return False
+    numbers = np.array([_numbers(row, columns) for row in below])
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    is_far = (top < 2 * low - high) | (top > 2 * high - low)
+    if over_dates or over_numbers:
+        is_unlike = (top < low) | (top > high) | (np.mean(numbers % 1 > 0, axis=0) > 0.5)
+        return bool(2 * np.sum(is_unlike if is_codes else is_far) > len(columns))
+    # With nothing odd in its label, it must be beyond doubt. Variables in rows differ as much.
+    return not is_transposed and len(columns) > 2 and bool(is_far.all() and np.ptp(top) > 0)
 
 
 def best_header(rows: Sequence[Row], heads: Sequence[int]) -> int:

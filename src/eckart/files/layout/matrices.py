@@ -1,4 +1,4 @@
-"""Covariance and correlation matrices as files: whole, or one triangle."""
+"""Matrices of covariances, correlations or distances as files: whole, or one triangle."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -63,10 +63,33 @@ def _asymmetry(matrix: Array) -> Array:
 
 def may_start_matrix(rows: Array) -> bool:
     """Whether these could be the first rows of a matrix, perhaps with gaps or a typing error."""
+    if as_distances(rows) is not None:
+        return True
     corner = rows[:, : len(rows)]
     if len(rows) > rows.shape[1] or np.any(np.diag(corner) <= 0):
         return False
     return int(np.count_nonzero(_asymmetry(corner))) <= (2 if len(rows) > 2 else 0)
+
+
+@np.errstate(all="ignore")
+def as_distances(rows: Array) -> Array | None:
+    """The square that these first rows start with, if it is symmetric with a diagonal of zeros.
+
+    One triangle may be empty, and then the diagonal too.
+    """
+    if not 2 < len(rows) <= rows.shape[1]:
+        return None
+    square = _mirrored(rows[:, : len(rows)]).copy()
+    if np.isnan(rows.diagonal()).all() and np.isnan(rows[[0, 1], [1, 0]]).any():
+        np.fill_diagonal(square, 0)
+        if np.abs(square).max() <= 1:
+            return None  # Correlations are printed in this way too.
+    is_symmetric = np.allclose(square, square.T, rtol=_ASYMMETRY, atol=0)
+    has_zeros = bool(np.all(np.abs(square.diagonal()) <= 1e-7 * square.max()))
+    if not (is_symmetric and has_zeros and square.min() >= -1e-7 * square.max() and square.any()):
+        return None
+    np.fill_diagonal(square, 0)
+    return square / 2 + square.T / 2
 
 
 def as_matrix(square: Array, names: Sequence[str]) -> Array | str:

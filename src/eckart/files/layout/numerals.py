@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias, cast
 
@@ -27,6 +27,11 @@ _FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\
 _QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?(?!st$|nd$|rd$|th$)[^\d\s=/^-]\S{0,11}")
 # The number in a unit such as 1000 t or 2015 USD.
 _MULTIPLE_OR_YEAR = re.compile(r"10*[.,]?00+|(19|20)\d\d")
+_DATE = re.compile(
+    r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}\b|\d{4}[-/]\d\d?$|\d\d?/\d{4}$|\d\d?:\d\d|\d{4}年"
+    r"|(?i:\d{4}[ :-]?[qmw]\d\d?$|q\d[ -]\d{4}$"
+    r"|(\d\d?[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ .-]+\d\d)"
+)
 _NEGATIVE = re.compile(rf"({_CURRENCY} *)?\((.+)\)|(.*\d)-")
 
 
@@ -117,6 +122,12 @@ def are_quantities(cells: Iterable[Cell]) -> bool:
     return all(found) and any(each and not _MULTIPLE_OR_YEAR.fullmatch(each[1]) for each in found)
 
 
+def are_dates(cells: Sequence[Cell]) -> bool:
+    """Whether most of these are dates, or times of day."""
+    first = cells[:20]
+    return 4 * sum(bool(_DATE.match(text_of(cell))) for cell in first) > 3 * len(first)
+
+
 def has_mark(cell: Cell) -> bool:
     """Whether a cell's number depends on the decimal mark."""
     return isinstance(cell, str) and not {".", ",", "．", "，"}.isdisjoint(cell)
@@ -129,8 +140,8 @@ class Numerals:
     cell needs it.
     """
 
-    def __init__(self, find_decimal: Callable[[], str]) -> None:
-        self._find_decimal = find_decimal
+    def __init__(self, find_decimal: Callable[[], str], missing_words: Collection[str]) -> None:
+        self._find_decimal, self._missing_words = find_decimal, missing_words
         self.is_settled = False
 
     @cached_property
@@ -139,10 +150,16 @@ class Numerals:
         self.is_settled = True
         return decimal
 
+    def with_marks(self, cells: Sequence[Cell]) -> Sequence[Cell]:
+        """With NA in place of the user's own words for a missing cell."""
+        words = self._missing_words
+        return ["NA" if text_of(cell) in words else cell for cell in cells] if words else cells
+
     def read(self, cells: Sequence[Cell]) -> list[float | None]:
         """`number_in` each cell."""
         if set(map(type, cells)) == {float}:
             return cast("list[float | None]", cells)
+        cells = self.with_marks(cells)
         matters = self.is_settled or any(has_mark(c) and kind_of(c) == NUMBER for c in cells)
         decimal = self.decimal if matters else "."
         return [number_in(cell, decimal) for cell in cells]

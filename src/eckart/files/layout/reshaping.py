@@ -1,22 +1,23 @@
 """Tables that must be seen whole: those with their variables in rows, and matrices."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from eckart.files.layout.columns import (
+    SHORTEST_RUN,
     Column,
-    ColumnFinder,
-    ColumnRoles,
     Kind,
-    assign_roles,
     clean_name,
-    first_label,
+    numbers_in,
     unique_names,
 )
-from eckart.files.layout.matrices import as_matrix, may_start_matrix
+from eckart.files.layout.headers import is_corner, is_monotonic
+from eckart.files.layout.keys import is_even
+from eckart.files.layout.matrices import as_distances, as_matrix, may_start_matrix
+from eckart.files.layout.roles import ColumnFinder, ColumnRoles, assign_roles, first_label
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers.reader import ArrayReader, Reader, gathered, texts
 from eckart.files.remarks import Say
@@ -35,10 +36,10 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
     names = ColumnFinder(reader.name, reader.columns)
     excluded, exclude = names.divide(options.exclude)
     label = options.label
-    if label is None and reader.columns[0].kind is Kind.TEXT:
+    if label is None and _names_variables(reader.columns):
         label = reader.columns[0].name  # Variables that share a name are numbered.
     before = ReadOptions(label=label, exclude=[reader.columns[at].name for at in excluded])
-    roles = replace(assign_roles(reader.name, reader.columns, before, say), others=())
+    roles = replace(assign_roles(reader.name, reader.columns, before, say), others=(), keys=())
     table = gathered(reader.name, reader.tables(roles, say))
 
     headings = unique_names([""] * len(table.values) if table.labels is None else [*table.labels])
@@ -51,8 +52,37 @@ def transposed(reader: Reader, options: ReadOptions, say: Say) -> tuple[Reader, 
     return turned, replace(options, exclude=exclude, label=None)
 
 
-def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
-    """The file as a covariance or correlation matrix, if it is one."""
+@np.errstate(all="ignore")
+def _names_variables(columns: Sequence[Column]) -> bool:
+    """Whether the first column is unlike the others, which all hold the same variables."""
+    first = columns[0]
+    if first.kind is not Kind.NUMBERS:
+        return first.kind is Kind.TEXT
+    own = numbers_in(first.cells)
+    if len(own) < 3 or len(set(own)) < len(own):
+        return False
+    if is_corner(first.name) and first.name:
+        return True
+    samples = [c for c in columns[1:_FIRST_LOOK] if c.kind is Kind.NUMBERS and len(c.cells)]
+    if len(own) < SHORTEST_RUN or len(samples) < 2:
+        return False
+    rest = np.array([numbers_in(column.cells) for column in samples])
+    if is_monotonic(own) and not any(map(is_monotonic, rest)):
+        # The rows may have been sorted by the first sample, and then the others follow it.
+        follows = np.corrcoef(own, np.nan_to_num(rest[0]))[0, 1] ** 2 > 0.25
+        if is_even(own) or not follows:
+            return True
+    is_apart = np.median(np.abs(own)) > 100 * np.median(np.nan_to_num(np.abs(rest)) + 1)
+    return bool(np.all(own % 1 == 0) and (is_apart or np.mean(rest % 1 > 0) > 0.5))
+
+
+def read_matrix(reader: Reader, options: ReadOptions, say: Say, overrule: str = "") -> Table | None:
+    """The table as a matrix of covariances, correlations or distances, if it is one.
+
+    Args:
+        overrule: how the user says that it is none, if not by the table options.
+    """
+    overrule = overrule or option("matrix", False)
     is_sure = bool(options.matrix or reader.is_triangle)
     # What is said of the rows waits until they have proved to be a matrix.
     remarks: list[Callable[[], None]] = []
@@ -66,7 +96,8 @@ def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
     if len(labels) == len(names) and all(map(str.isdigit, given)):
         names = unique_names(labels)
     is_unit = bool(np.all(np.abs(np.diag(table.values) - 1) < 1e-6))
-    matrix = as_matrix(table.values, names)
+    distances = as_distances(table.values) if len(table.values) == len(names) else None
+    matrix = as_matrix(table.values, names) if distances is None else distances
     if isinstance(matrix, str):
         is_correlation = (
             is_unit and len(table.values) == len(names) and np.any(table.values % 1 > 0)
@@ -75,27 +106,36 @@ def read_matrix(reader: Reader, options: ReadOptions, say: Say) -> Table | None:
             return None
         raise ValueError(
             f"{reader.name} is taken for a covariance or correlation matrix, but {matrix}: "
-            f"mend it, or give {option('matrix', False)} if its rows are observations"
+            f"mend it, or give {overrule} if its rows are observations"
         )
-    is_evident = is_sure or is_named or np.any(matrix % 1)
+    is_evident = is_sure or is_named or distances is not None or np.any(matrix % 1)
     if not is_evident and np.linalg.eigvalsh(matrix / matrix.max())[0] < -1e-9:
         return None  # A few counts can be symmetric by chance.
 
     for remark in remarks:
         remark()
-    say("correlation-matrix" if is_unit else "covariance-matrix", option=option("matrix", False))
+    code = "correlation-matrix" if is_unit else "covariance-matrix"
+    say(code if distances is None else "distance-matrix", option=overrule)
     columns = [Column(name, Kind.NUMBERS) for name in names]
     choice = ReadOptions(columns=options.columns, exclude=options.exclude)
     chosen = assign_roles(reader.name, columns, choice, say).variables
     names = [names[at] for at in chosen]
-    return Table(matrix[np.ix_(chosen, chosen)], tuple(names), texts(names), is_matrix=True)
+    return Table(
+        matrix[np.ix_(chosen, chosen)],
+        tuple(names),
+        texts(names),
+        is_matrix=distances is None,
+        is_distances=distances is not None,
+    )
 
 
 def _square(reader: Reader, options: ReadOptions, is_sure: bool, say: Say) -> Table | None:
     """All the numbers, unless their shape or their first rows show that they are no matrix."""
     columns = reader.columns
     if options.label is not None:
-        label: int | None = ColumnFinder(reader.name, columns).find(options.label)[0]
+        label: int | None = min(
+            ColumnFinder(reader.name, columns).select(options.label), default=None
+        )
     elif (label := first_label(columns)) is None:
         label = next((at for at, column in enumerate(columns) if column.kind is Kind.TEXT), None)
     variables = [at for at, c in enumerate(columns) if c.kind is not Kind.TEXT and at != label]

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import ColumnRoles
 from eckart.files.layout.extent import Layout, is_blank
 from eckart.files.layout.numerals import (
     DECIMAL_NAMES,
@@ -20,8 +19,10 @@ from eckart.files.layout.numerals import (
     kinds_of,
     text_of,
 )
-from eckart.files.layout.subtotals import NumericHeader, Subtotals
-from eckart.files.layout.totals import Tally, is_total, label_of, summary_in
+from eckart.files.layout.roles import ColumnRoles
+from eckart.files.layout.second_tables import SEVERAL_TABLES, NumericHeader, another_header
+from eckart.files.layout.subtotals import Subtotals, text_columns
+from eckart.files.layout.totals import MEAN, SUM, Tally, is_total, label_of, summary_in
 from eckart.files.options import option
 from eckart.files.readers.reader import Reader, picked, texts
 from eckart.files.remarks import Say, say_nothing
@@ -64,12 +65,14 @@ class Body:
     Attributes:
         place: words for a line of the file.
         text_rows: where rows of words go in a table that is to be transposed; otherwise None.
+        is_spelled_out: whether the user has named the variables and the labels.
     """
 
     place: Callable[[int], str]
     layout: Layout
     numerals: Numerals
     text_rows: dict[str, Sequence[str]] | None
+    is_spelled_out: bool
 
     def sets_aside(self, cells: Sequence[Cell]) -> bool:
         """Keep a row of words that is a column of text, once the table is transposed."""
@@ -100,21 +103,26 @@ class RowPass:
     reader: Reader
     roles: ColumnRoles
     say: Say = say_nothing
+    subtotals: Subtotals | None = None
     _held: list[Row] = field(default_factory=list)
+    _skipped: list[str] = field(default_factory=list)
+    _n_rows: int = 0
     _empty_rows: int = 0
     _comments: int = 0
 
     def __post_init__(self) -> None:
         self._last_filled = self.body.layout.start
-        self._tally, self._subtotals = Tally(len(self.roles.variables)), Subtotals()
+        self._tally = Tally(len(self.roles.variables))
         headings = self.body.layout.headings or ()
         names = [headings[at] for at in self.roles.variables if headings]
-        self._header = NumericHeader("".join(headings[:1]), names)
+        self._header = NumericHeader(
+            "".join(headings[:1]), names, seeks_years=not self.body.is_spelled_out
+        )
 
     def over(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
         """Each table waits for the next, since the last row of all may be an unlabelled total."""
         last = None
-        for table in self._tables(parts):
+        for table in self.all_rows(parts):
             self._check_is_one_table(table)
             if not len(table.values):
                 continue
@@ -122,8 +130,8 @@ class RowPass:
             if last is not None:
                 yield last
             last = table
-        if found := self._subtotals.found:
-            self.say("subtotals-skipped", found)
+        if self._skipped:
+            self.say("subtotals-skipped", self._skipped)
         if last is not None and self._tally.ends_in_total(last.values[-1]):
             self.say("last-row-skipped")
             last = picked(last, slice(-1))
@@ -135,17 +143,18 @@ class RowPass:
         if row is not None:
             raise ValueError(
                 f"{self.reader.name}: a header comes again among the rows, as "
-                f"{quoted(shown(row[~np.isnan(row)].tolist()))}, so the file holds several "
-                "tables; save each in a file of its own, or join them under one header"
+                f"{quoted(shown(row[~np.isnan(row)].tolist()))}, {SEVERAL_TABLES}. If that "
+                f"row is data, give both {option('columns')} and {option('label')}"
             )
 
-    def _tables(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
+    def all_rows(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
+        """The tables without the checks of `over`, which keeps the tally."""
         for part in parts:
             if isinstance(part, BulkRows):
                 yield from self._release(len(self._held))
                 self._last_filled = part.last_line
                 self._empty_rows += part.empty_rows
-                yield self._without_subtotals(part.table) if part.may_have_totals else part.table
+                yield self._without_subtotals(part.table, part.may_have_totals)
                 continue
             self._held += filter(self._has_content, part)
             count = len(self._held)
@@ -172,15 +181,21 @@ class RowPass:
         while self._held and self.body.layout.is_footnote(self._held[-1][1]):
             notes.append(shown(self._held.pop()[1]))
         # Summaries have a label each; one that repeats is a category.
-        labels = [label_of(cells) if summary_in(cells) else line for line, cells in self._held]
-        repeats = [at for at, label in enumerate(labels) if label in labels[:at]]
+        names = [label_of(cells) if summary_in(cells) else line for line, cells in self._held]
+        repeats = [at for at, name in enumerate(names) if name in names[:at]]
         yield from self._release(max(repeats, default=-1) + 1)
         while self._starts_with_data():
             yield from self._release(1)
-        if doubtful := [label for label in self._subtotals.doubtful if summary_in([label])]:
-            self.say("totals-kept", doubtful)
-        if not self.skips_summaries(self._held):
-            yield from self._release(len(self._held))
+        doubts = self.subtotals.doubtful if self.subtotals else {}
+        doubtful = dict.fromkeys(label for row, label in doubts.items() if row < self._n_rows)
+        for kind, code in (SUM, "totals-kept"), (MEAN, "averages-kept"):
+            if labels := [label for label in doubtful if summary_in([label]) == kind]:
+                self.say(code, labels)
+        if not self.skips_summaries(footer := self._held):
+            n_skipped = len(self._skipped)
+            yield from self._release(len(footer))
+            if len(self._skipped) == n_skipped:  # Else they were the last group's.
+                self.say_kept(footer)
         if notes:
             self.say("footnotes-skipped", notes[::-1])
         if self._comments:
@@ -198,20 +213,21 @@ class RowPass:
 
     def skips_summaries(self, rows: Sequence[Row]) -> bool:
         """Whether one of these rows is the total or the mean of the data, as its label says."""
-        claims = [cells for _, cells in rows if is_total(cells)]
-        if any(map(self._is_borne_out, claims)):
+        is_borne_out = any(
+            self._tally.confirms(summary_in(cells) or "", self._claimed(cells))
+            for _, cells in rows
+            if is_total(cells)
+        )
+        if is_borne_out:
             self.say("totals-skipped", [shown(cells) for _, cells in rows])
-            return True
-        if claims:
+        return is_borne_out
+
+    def say_kept(self, rows: Sequence[Row]) -> None:
+        """Tell of rows at an end of the table that are labelled as summaries, and are data."""
+        if claims := [cells for _, cells in rows if is_total(cells)]:
             self.say("total-not-borne-out", row=shown(claims[0]))
         elif len(doubts := [shown(cells) for _, cells in rows if summary_in(cells)]) > 1:
             self.say("totals-kept", doubts)
-        return False
-
-    def _is_borne_out(self, cells: Sequence[Cell]) -> bool:
-        row = self._claimed(cells)
-        is_of_all = self._tally.confirms(summary_in(cells) or "", row)
-        return is_of_all or self._subtotals.confirms(row, self._tally.sums)
 
     def _claimed(self, cells: Sequence[Cell]) -> Array:
         """The numbers of a row that may be no data, with NaN for anything else."""
@@ -223,15 +239,33 @@ class RowPass:
         rows, self._held = self._held[:count], self._held[count:]
         if not rows:
             return
-        values = np.array([self._numbers(line, cells) for line, cells in rows], float)
+        numbers = []
+        try:
+            for line, cells in rows:
+                numbers.append(self._numbers(line, cells))
+        except ValueError:
+            # The row that cannot be read may be the start of a second table.
+            rest = [*rows[len(numbers) :], *self._held][:6]
+            if header := another_header(rest, self.body.layout):
+                raise ValueError(
+                    f"{self.body.place(header[0])}: a header comes again among the rows, as "
+                    f"{quoted(shown(header[1]))}, {SEVERAL_TABLES}"
+                ) from None
+            raise
+        values = np.array(numbers, float)
         typed = {at: texts([cells[at] for _, cells in rows]) for at in self.roles.as_typed}
         yield self._without_subtotals(self.reader.table(self.roles, values, typed))
 
-    def _without_subtotals(self, table: Table) -> Table:
-        if self.body.text_rows is not None:
-            return table  # Once it is transposed, a sum of some rows is one more variable.
-        subtotals = self._subtotals.among(table, self._tally.sums)
-        return picked(table, np.delete(np.arange(len(table.values)), subtotals))
+    def _without_subtotals(self, table: Table, may_be_labelled: bool = True) -> Table:
+        first_row, self._n_rows = self._n_rows, self._n_rows + len(table.values)
+        found = self.subtotals.among(table, first_row, may_be_labelled) if self.subtotals else ()
+        if not len(found):
+            return table
+        columns = text_columns(table)
+        self._skipped += (
+            shown([cells[at] for cells in columns] or table.values[at].tolist()) for at in found
+        )
+        return picked(table, np.delete(np.arange(len(table.values)), found))
 
     def _numbers(self, line: int, cells: Sequence[Cell]) -> Sequence[float | None]:
         layout = self.body.layout

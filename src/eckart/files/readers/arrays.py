@@ -4,17 +4,25 @@ Nothing in them is ever unpickled, and the sizes that they claim are checked bef
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from io import FileIO
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
+from eckart.files.container import holds_record
+from eckart.files.layout.columns import unique_names
+from eckart.files.options import option
+from eckart.files.remarks import file_remark
 from eckart.files.stored import damage_in
 from eckart.files.table import native
+from eckart.messages import listed, log, quoted
 from eckart.system.memory import require_memory
+
+# An array's shape and type.
+_Header: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]]
 
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
 
@@ -57,35 +65,78 @@ class NpyFile:
             unfilled = unfilled[count:]
 
 
-def read_npz(path: PathLike) -> Any:
-    """A sparse matrix from `scipy.sparse.save_npz`, or the only array from `numpy.savez`."""
+def read_npz(path: PathLike, wanted: str | int | None) -> tuple[Any, tuple[str, ...] | None]:
+    """A sparse matrix from `scipy.sparse.save_npz`, or a matrix from `numpy.savez`.
+
+    With the names of its columns, if one array of text beside it has an entry for each.
+    """
     import zipfile
 
     with damage_in(path, "an .npz archive"), zipfile.ZipFile(path) as archive:
-        sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
-    names = [name.removesuffix(".npy") for name in sizes]
-    if "header" in names:
+        size = sum(entry.file_size for entry in archive.infolist())
+        headers = {}
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                headers[name.removesuffix(".npy")] = _header(member)
+    if holds_record(path):
         raise ValueError(
             f"{path} is a saved model, not data: give a table or a matrix in its place"
         )
-    if "format" not in names and len(names) != 1:
-        raise ValueError(
-            f"{path} holds {len(names)} arrays ({', '.join(names[:8])}) and no sparse matrix: "
-            "save the one to analyse with numpy.save"
-        )
-    require_memory(2 * sum(sizes.values()), f"reading {path}", FEWER_ROWS)
+    is_sparse = {"format", "shape", "data"} <= headers.keys()
+    chosen = "" if is_sparse else _chosen_array(path, headers, wanted)
+    require_memory(2 * size, f"reading {path}", FEWER_ROWS)
+    names = None
     with damage_in(path, "a matrix of numbers"), open(path, "rb") as file:
-        if "format" in names:
+        if is_sparse:
             from scipy.sparse import load_npz
 
             from eckart.numerics.sparse_indices import checked_sparse
 
             matrix = checked_sparse(load_npz(file))
         else:
-            matrix = native(np.load(file, allow_pickle=False)[names[0]])
+            arrays = np.load(file, allow_pickle=False)
+            matrix = native(arrays[chosen])
+            texts = [
+                name
+                for name, (shape, dtype) in headers.items()
+                if dtype.kind in "US" and shape == matrix.shape[1:]
+            ]
+            if len(texts) == 1:
+                names = tuple(unique_names(arrays[texts[0]].astype(str).tolist()))
     _check_matrix(path, matrix.shape, matrix.dtype)
     _require_room(path, matrix.shape, 0)
-    return matrix
+    return matrix, names
+
+
+def _header(file: Any) -> _Header:
+    npy = np.lib.format
+    is_version_1 = npy.read_magic(file) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0)(
+        file
+    )
+    return shape, dtype
+
+
+def _chosen_array(path: PathLike, headers: Mapping[str, _Header], wanted: str | int | None) -> str:
+    """The wanted array, by its name or its number from 1; or else the only matrix."""
+    names = list(headers)
+    if wanted is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        if (name := str(wanted) if wanted in headers else by_number.get(str(wanted))) is None:
+            raise ValueError(f"{path} has no array {quoted(wanted)}; it has {listed(names, 50)}")
+        return name
+    matrices = [
+        n for n, (shape, dtype) in headers.items() if len(shape) == 2 and dtype.kind in "fiub"
+    ] or names
+    if len(matrices) != 1:
+        raise ValueError(
+            f"{path} holds {len(matrices)} arrays ({listed(matrices, 50)}) and no sparse matrix: "
+            f"choose one with {option('sheet')}"
+        )
+    if len(names) > 1:
+        others = [name for name in names if name != matrices[0]]
+        log(file_remark("array-chosen", others, sheet=matrices[0]), str(path))
+    return matrices[0]
 
 
 def read_matrix_market(path: PathLike) -> Any:

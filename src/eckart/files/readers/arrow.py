@@ -1,5 +1,6 @@
 """Arrow's arrays as NumPy's, without the pandas that `to_numpy` would load."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from eckart.arrays import Array
 from eckart.files.layout.numerals import number_in
 from eckart.files.readers.reader import texts
 from eckart.messages import quoted
+from eckart.system.extras import require
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 
@@ -29,6 +31,11 @@ def holds_numbers(kind: Any) -> bool:
     return is_plain(kind) or pa.types.is_decimal(kind)
 
 
+def storage_of(cells: Any) -> Any:
+    """What an extension type, such as that of tensors, is stored as."""
+    return getattr(cells, "storage", cells)
+
+
 def holds_lists(kind: Any) -> bool:
     kind = getattr(kind, "storage_type", kind)
     return isinstance(kind, _LISTS) and holds_numbers(kind.value_type)
@@ -36,14 +43,52 @@ def holds_lists(kind: Any) -> bool:
 
 def is_single(kind: Any) -> bool:
     """Whether these numbers, or lists of them, have single precision at most."""
+    kind = getattr(kind, "storage_type", kind)
     return getattr(kind, "value_type", kind) in (pa.float32(), pa.float16())
 
 
-def pandas_index(schema: Any) -> list[str]:
+def _index_entries(schema: Any) -> list[Any]:
     try:
-        return [name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str)]
+        return list(schema.pandas_metadata["index_columns"])
     except (TypeError, KeyError, ValueError):  # Another program wrote the file.
         return []
+
+
+def pandas_index(schema: Any) -> list[str]:
+    """The fields that hold the levels of a pandas index."""
+    return [name for name in _index_entries(schema) if isinstance(name, str)]
+
+
+def pandas_range(schema: Any, n_rows: int) -> tuple[str, range] | None:
+    """The name and the labels of an index that is only described, unless it counts from 0."""
+    match _index_entries(schema):
+        case [{"name": name, "start": int(start), "stop": int(stop), "step": int(step)}] if step:
+            labels = range(start, stop, step)
+            if stop == start + n_rows * step and (name or labels != range(n_rows)):
+                return str(name or ""), labels
+    return None
+
+
+def with_periods_as_text(batch: Any) -> Any:
+    """pandas stores a period as a count of its months, weeks or the like since 1970."""
+    for at, field in enumerate(batch.schema):
+        if frequency := period_frequency(field):
+            pandas, counts = require("pandas", "fields"), storage_of(batch.column(at))
+            ordinals = counts.fill_null(pandas.NaT.value).to_numpy()
+            periods = pandas.PeriodIndex.from_ordinals(ordinals, freq=frequency)
+            cells = pa.array(list(map(str, periods)), mask=periods.isna())
+            batch = batch.set_column(at, field.name, cells)
+    return batch
+
+
+def period_frequency(field: Any) -> str | None:
+    # The type is an extension's only once pandas has registered it.
+    if getattr(field.type, "extension_name", "") == "pandas.period":
+        return field.type.freq
+    notes = field.metadata or {}
+    if notes.get(b"ARROW:extension:name") == b"pandas.period":
+        return json.loads(notes[b"ARROW:extension:metadata"])["freq"]
+    return None
 
 
 def as_text(cells: Any) -> Array:
@@ -51,7 +96,12 @@ def as_text(cells: Any) -> Array:
         cells = cells.cast(pa.string())  # Python's own times stop at microseconds.
     if cells.type in (pa.string(), pa.large_string()) and not cells.null_count:
         return np.array(cells.to_pylist(), object)
-    return texts(cells.to_pylist())
+    try:
+        return texts(cells.to_pylist())
+    except (OverflowError, ValueError):  # Python's years run from 1 to 9999.
+        if not pa.types.is_temporal(cells.type):
+            raise
+        return texts(cells.cast(pa.string()).to_pylist())
 
 
 def as_numbers(cells: Any, dtype: np.dtype[Any] | None = None) -> Array:
@@ -84,8 +134,7 @@ def block(batch: Any, dtype: np.dtype[Any]) -> Array:
 
 def list_block(batch: Any, field: str, width: int, dtype: np.dtype[Any]) -> Array:
     """Lists as rows. A null list is a row of missing cells."""
-    lists = batch.column(field)
-    lists = getattr(lists, "storage", lists)
+    lists = storage_of(batch.column(field))
     if not holds_lists(lists.type):
         raise BadCell(0, field, "it holds no list of numbers, as it does in the other files")
     lengths = as_numbers(lists.value_lengths(), np.dtype(float))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +13,19 @@ import pyarrow as pa
 from eckart.arrays import FLOAT32, FLOAT64, Array
 from eckart.files.formats import PARQUET_START
 from eckart.files.layout.columns import (
+    JUDGED_ROWS,
     Column,
-    ColumnRoles,
     Kind,
     describe_numbers,
     may_be_id,
     unique_names,
 )
+from eckart.files.layout.roles import ColumnRoles
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers import arrow
+from eckart.files.readers.delta import current_files
 from eckart.files.readers.parquet_batches import ParquetFile, arrow_damage_in
-from eckart.files.readers.reader import JUDGED_ROWS, Reader, no_rows
+from eckart.files.readers.reader import Reader, no_rows, texts
 from eckart.files.remarks import Say
 from eckart.files.stored import Stored
 from eckart.files.table import Table
@@ -45,6 +47,15 @@ class _Place:
     item: int | None = None
 
 
+_RANGE_INDEX = _Place("(index)")
+# Some rows, after their file and the number of the first of them there.
+_Batch: TypeAlias = tuple[ParquetFile, int, Any]
+
+
+def _is_nested(kind: Any) -> bool:
+    return pa.types.is_nested(getattr(kind, "storage_type", kind))
+
+
 class ParquetReader(Reader):
     """Each item of a list column is a column of its own: emb_0, emb_1, and so on."""
 
@@ -62,6 +73,7 @@ class ParquetReader(Reader):
                     "name only files that hold the same table"
                 )
         self._check_size(len(first.fields))
+        self.is_judged_whole = len(self._files) == 1 and self.least_rows <= JUDGED_ROWS
         self._widths: dict[str, int] = {}
         with arrow_damage_in(name):
             described = list(self._describe(first))
@@ -83,13 +95,21 @@ class ParquetReader(Reader):
             yield from (batch.column(0) for batch in file.batches([field], rows))
 
     def _describe(self, first: ParquetFile) -> Iterator[tuple[_Place, Column]]:
+        if first.range_index and all(file.range_index for file in self._files):
+            name, labels = first.range_index
+            cells = list(map(str, labels[:JUDGED_ROWS]))
+            yield (
+                _RANGE_INDEX,
+                Column(name, Kind.ID, is_distinct=True, is_unnamed=not name, cells=cells),
+            )
         # pandas stores its index last, and it names the rows.
         index = arrow.pandas_index(first.schema)
         floats = {field.name for field in first.schema if pa.types.is_floating(field.type)}
         # A look at a column unpacks its first page, which the pass will do again.
         plain = {field for field in floats & first.filled_fields() if not may_be_id(field)}
-        plain -= set(index)
-        scalars = [field.name for field in first.schema if not pa.types.is_nested(field.type)]
+        scalars = [field.name for field in first.schema if not _is_nested(field.type)]
+        # The first column may be one of time.
+        plain -= {*index, *scalars[:1]}
         looked_at = {
             field: self._describe_field(field, head, field in index)
             for field, head in first.first_cells(
@@ -102,7 +122,7 @@ class ParquetReader(Reader):
                 self._widths[field] = width
                 for at in range(width):
                     yield _Place(field, at), Column(f"{field}_{at}", Kind.NUMBERS, group=field)
-            elif pa.types.is_nested(kind):
+            elif _is_nested(kind):
                 yield _Place(field), Column(field, Kind.TEXT)
             else:
                 yield _Place(field), looked_at.get(field) or Column(field, Kind.NUMBERS)
@@ -111,7 +131,8 @@ class ParquetReader(Reader):
                 yield _Place(field), Column(field, Kind.TEXT)
 
     def _width_of(self, field: str) -> int:
-        chunks = (lists for lists in self._chunks(field, 16) if lists.null_count < len(lists))
+        stored = map(arrow.storage_of, self._chunks(field, 16))
+        chunks = (lists for lists in stored if lists.null_count < len(lists))
         width = next((len(cell) for lists in chunks for cell in lists if cell.is_valid), 0)
         if width > MOST_COLUMNS:
             raise ValueError(f"{self.name}: a table has at most {MOST_COLUMNS:,} columns")
@@ -121,17 +142,17 @@ class ParquetReader(Reader):
         kind = head.type
         if all(cells.null_count == len(cells) for cells in chain([head], self._chunks(field))):
             return Column(field, Kind.EMPTY)
-        if pa.types.is_floating(kind) and not is_index and not may_be_id(field):
-            return Column(field, Kind.NUMBERS)
         is_unnamed = not field or field.startswith("__index_level_")
         if is_index or not (arrow.holds_numbers(kind) or pa.types.is_null(kind)):
-            is_distinct = len(set(arrow.as_text(head)) - {""}) == len(head)
+            cells = arrow.as_text(head)
+            is_distinct = len(set(cells) - {""}) == len(head)
             held = Kind.ID if arrow.holds_numbers(kind) else Kind.TEXT
-            return Column(field, held, is_distinct, is_unnamed)
+            return Column(field, held, is_distinct, is_unnamed, cells=cells)
         numbers = arrow.as_numbers(head)
         column = describe_numbers(field, numbers, is_unnamed)
         is_counter = column.kind is Kind.COUNTER and self._counts_on(field, float(numbers[0]))
-        return column if is_counter or column.kind is Kind.ID else Column(field, Kind.NUMBERS)
+        is_id = column.kind is Kind.ID
+        return column if is_counter or is_id else Column(field, Kind.NUMBERS, cells=numbers)
 
     def _counts_on(self, field: str, count: float) -> bool:
         for cells in self._chunks(field):
@@ -159,7 +180,7 @@ class ParquetReader(Reader):
             for at in roles.as_typed
         }
 
-        def table(item: tuple[ParquetFile, int, Any]) -> Table:
+        def table(item: _Batch) -> Table:
             file, first_row, batch = item
             with arrow_damage_in(file.name):
                 try:
@@ -168,12 +189,12 @@ class ParquetReader(Reader):
                     place = f"{file.name}, row {first_row + bad.row}, column {quoted(bad.column)}"
                     raise ValueError(f"{place}: {bad.fault}") from None
                 typed = {
-                    at: self._typed(file, batch, self._places[at], is_numeric)
+                    at: self._typed(item, self._places[at], is_numeric)
                     for at, is_numeric in typed_as.items()
                 }
             return self.table(roles, values, typed)
 
-        def batches() -> Iterator[tuple[ParquetFile, int, Any]]:
+        def batches() -> Iterator[_Batch]:
             for file in self._files:
                 first_row = 1
                 for batch in file.batches(fields, file.batch_rows(width * dtype.itemsize)):
@@ -192,8 +213,10 @@ class ParquetReader(Reader):
             return False
         return pa.types.is_floating(*kinds) or not any(c.null_count for c in self._chunks(field))
 
-    def _typed(self, file: ParquetFile, batch: Any, place: _Place, is_numeric: bool) -> Array:
-        field = place.field
+    def _typed(self, item: _Batch, place: _Place, is_numeric: bool) -> Array:
+        (file, first_row, batch), field = item, place.field
+        if place is _RANGE_INDEX and file.range_index:
+            return texts(file.range_index[1][first_row - 1 :][: batch.num_rows])
         if field not in file.fields:
             return np.full(batch.num_rows, file.constants[field], object)
         if place.item is not None:
@@ -203,7 +226,7 @@ class ParquetReader(Reader):
     def _values(
         self, file: ParquetFile, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
     ) -> Array:
-        blocks = []
+        blocks = [] if places else [np.empty((batch.num_rows, 0))]
         for group, run in groupby(places, lambda place: place.item is not None and (place.field,)):
             chosen = list(run)
             if group:
@@ -211,7 +234,9 @@ class ParquetReader(Reader):
                 items = [place.item or 0 for place in chosen]
                 blocks.append(block if items == list(range(block.shape[1])) else block[:, items])
             elif folders := {place.field for place in chosen}.difference(file.fields):
-                raise arrow.BadCell(0, min(folders), "it comes from a folder's name; leave it out")
+                raise arrow.BadCell(
+                    0, min(folders), "it is not among the file's own columns; leave it out"
+                )
             else:
                 blocks.append(arrow.block(batch.select([place.field for place in chosen]), dtype))
         values = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
@@ -228,7 +253,7 @@ def open_parquet(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     if not stored.is_many:
         return ParquetReader(stored.name, [stored])
     files, root = [], stored.root
-    for path in stored.members():
+    for path in current_files(stored.members()):
         # Spark and Hive keep their own notes in files whose names start with . or _.
         is_note = any(part[0] in "._" and "=" not in part for part in path.relative_to(root).parts)
         is_named = path.suffix.lower() in _SUFFIXES

@@ -16,11 +16,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from eckart.arrays import slices
+from eckart.files.readers.arrow import pandas_range, period_frequency, with_periods_as_text
 from eckart.files.stored import Stored, damage_in, using_temporary_folder
 
 BATCH_BYTES = 8_000_000
 # An open column holds its dictionary and a page: 2 to 4 MB, if its row group has that much.
 OPEN_COLUMNS, OPEN_BYTES = 72, 80_000_000
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
 def arrow_damage_in(name: str) -> AbstractContextManager[None]:
@@ -29,17 +31,24 @@ def arrow_damage_in(name: str) -> AbstractContextManager[None]:
 
 
 class ParquetFile:
-    """One file. `constants` are the columns that folders such as year=2020 stand for."""
+    """One file. `constants` are the columns that folders such as year=2020 stand for.
+
+    Attributes:
+        range_index: the name and labels of a pandas index that is a range, and so is no column.
+    """
 
     def __init__(self, stored: Stored, root: Path | None) -> None:
         self.stored, self.name = stored, stored.name
         folders = stored.path.relative_to(root).parts[:-1] if root else ()
-        self.constants = dict(unquote(name).split("=", 1) for name in folders if "=" in name)
+        pairs = (map(unquote, name.split("=", 1)) for name in folders if "=" in name)
+        self.constants = {name: "" if cell == _HIVE_NULL else cell for name, cell in pairs}
         with arrow_damage_in(self.name), self._open(None) as file:
             self._metadata, self.schema = file.metadata, file.schema_arrow
             self.n_rows, self.fields = self._metadata.num_rows, self.schema.names
             self._groups = list(map(self._metadata.row_group, range(file.num_row_groups)))
             self._group_bytes = [group.total_byte_size for group in self._groups]
+            self._has_periods = any(map(period_frequency, self.schema))
+            self.range_index = pandas_range(self.schema, self.n_rows)
         if len(set(self.fields)) < len(self.fields):
             raise ValueError(f"{self.name} has two columns of one name: rename one")
 
@@ -76,7 +85,7 @@ class ParquetFile:
             seen = 0
             for batch in batches:
                 seen += batch.num_rows
-                yield batch
+                yield with_periods_as_text(batch) if self._has_periods else batch
             if seen != self.n_rows:
                 raise pa.ArrowInvalid(f"{seen:,} of {self.n_rows:,} rows are there")
 

@@ -8,15 +8,13 @@ from itertools import islice
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import Column, ColumnRoles, Kind, describe_numbers, unique_names
+from eckart.files.layout.columns import JUDGED_ROWS, Column, Kind, describe_numbers, unique_names
 from eckart.files.layout.numerals import text_of
+from eckart.files.layout.roles import ColumnRoles
 from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
 from eckart.messages import for_caller, quoted
 from eckart.system.memory import require_memory
-
-# What a column holds is judged from this many rows, or fewer in a wide table.
-JUDGED_ROWS = 1000
 
 
 class Reader(ABC):
@@ -26,6 +24,7 @@ class Reader(ABC):
         name: the file's name, for messages.
         columns: every column, whatever it holds.
         least_rows: a number of rows that it surely has.
+        is_judged_whole: whether the `cells` of its columns are all that they have.
         is_triangle: whether its rows had the lengths of a triangle, so that it must be a matrix.
         text_rows: the rows of words that were set aside for transposing, by their first cell.
     """
@@ -33,6 +32,7 @@ class Reader(ABC):
     name: str
     columns: Sequence[Column]
     least_rows: int
+    is_judged_whole: bool
     is_triangle = False
     text_rows: Mapping[str, Sequence[str]] = {}
 
@@ -51,12 +51,15 @@ class Reader(ABC):
 
     def table(self, roles: ColumnRoles, values: Array, typed: Mapping[int, Array]) -> Table:
         """Some rows, from their `values` and the columns of `roles.as_typed`."""
-        others = {self.columns[at].name: typed[at] for at in roles.others}
-        if roles.label is None:
-            return Table(values, (), others=others)
-        label = self.columns[roles.label]
-        labels = typed[roles.label]
-        return Table(values, (), labels, "" if label.is_unnamed else label.name, others)
+        headings = {at: self.columns[at].name for at in roles.as_typed}
+        others = {headings[at]: typed[at] for at in roles.others}
+        labels, label_name = None, ""
+        if roles.label is not None:
+            if self.columns[roles.label].is_unnamed:
+                headings[roles.label] = ""
+            labels, label_name = typed[roles.label], headings[roles.label]
+        keys = tuple(headings[at] for at in roles.keys)
+        return Table(values, (), labels, label_name, others, label_columns=keys)
 
 
 def texts(cells: Sequence[object]) -> Array:
@@ -106,10 +109,11 @@ def no_rows(name: str) -> ValueError:
 
 
 class ArrayReader(Reader):
-    """Columns in memory: arrays of floats, or of text."""
+    """Columns in memory: arrays of numbers, or of objects, which are text."""
 
     def __init__(self, name: str, headings: Sequence[str], arrays: Sequence[Array]) -> None:
         self.name, self._arrays, self.least_rows = name, arrays, len(arrays[0])
+        self.is_judged_whole = self.least_rows <= JUDGED_ROWS
         names = unique_names([heading or "(unnamed)" for heading in headings])
         named = zip(names, headings, arrays, strict=True)
         self.columns = [_describe(name, array, not heading) for name, heading, array in named]
@@ -121,14 +125,16 @@ class ArrayReader(Reader):
                     f"{self.name}: column {quoted(self.columns[at].name)} holds text or an "
                     "infinite number; recode it, or leave it out"
                 )
-        values = np.array([self._arrays[at] for at in roles.variables]).T
+        values = np.array([self._arrays[at] for at in roles.variables], float)
+        values = values.reshape(len(roles.variables), self.least_rows).T
         yield self.table(
             roles, values, {at: texts(self._arrays[at].tolist()) for at in roles.as_typed}
         )
 
 
 def _describe(name: str, array: Array, is_unnamed: bool) -> Column:
-    if array.dtype == object:
-        is_distinct = len(set(array) - {""}) == len(array)
-        return Column(name, Kind.TEXT if any(array) else Kind.EMPTY, is_distinct, is_unnamed)
-    return describe_numbers(name, array, is_unnamed)
+    if array.dtype != object:
+        return describe_numbers(name, array, is_unnamed)
+    head = texts(array[:JUDGED_ROWS].tolist())
+    kind = Kind.TEXT if any(head) or any(texts(array.tolist())) else Kind.EMPTY
+    return Column(name, kind, len(set(head) - {""}) == len(head), is_unnamed, cells=head)

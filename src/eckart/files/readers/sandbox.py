@@ -1,4 +1,4 @@
-"""Reads a workbook or an SPSS file in a process of its own, under caps on memory and time.
+"""Reads a workbook, SPSS or Stata in a process of its own, under caps on memory and time.
 
 Their libraries allocate whatever a file asks for, and abort or panic when that fails. This module
 runs as a script, and imports nothing from eckart so that it starts quickly.
@@ -9,6 +9,7 @@ import gc
 import pickle
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 # Each cap is a base, and more for each megabyte of the file.
@@ -41,8 +42,15 @@ def _cell(value: Any) -> str | float:
     return "" if value is None else str(getattr(value, "value", value))
 
 
-def _rows(sheet: Any) -> list[tuple[int, list[str | float]]]:
+def _rows(book: Any, name: str) -> list[tuple[int, list[str | float]]]:
     """A sheet's numbered rows, without the empty ones, and without empty columns."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # As in ODS.
+        sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), []
     if sheet.start is None:
         return []
     rows = [
@@ -51,10 +59,21 @@ def _rows(sheet: Any) -> list[tuple[int, list[str | float]]]:
         if cells.count("") < len(cells)
     ]
     width = len(rows[0][1]) if rows else 0
+    _fill_merged(dict(rows), merged, sheet.end[1] + 1 - width)
     filled = [at for at in range(width) if any(cells[at] != "" for _, cells in rows)]
     for _, cells in rows if len(filled) < width else ():
         cells[:] = [cells[at] for at in filled]
     return rows
+
+
+def _fill_merged(rows: dict[int, list[str | float]], merged: Any, first_column: int) -> None:
+    """A cell that is merged down over rows of numbers belongs to each of them."""
+    for (top, left), (bottom, right) in merged:
+        at = left - first_column
+        if left == right and top + 1 in rows and 0 <= at < len(rows[top + 1]):
+            for number in range(top + 2, min(bottom + 1, next(reversed(rows))) + 1):
+                if float in map(type, rows.get(number, ())) and float in map(type, rows[top + 1]):
+                    rows[number][at] = rows[top + 1][at]
 
 
 def _workbook(path: str, wanted: str | int | None) -> tuple[list[str], dict[str, Any]]:
@@ -74,21 +93,19 @@ def _workbook(path: str, wanted: str | int | None) -> tuple[list[str], dict[str,
         chosen = [
             name for number, name in enumerate(names, 1) if str(wanted) in (str(number), name)
         ]
-    return names, {
-        name: _rows(book.get_sheet_by_name(name, load_merged_cells=False)) for name in chosen
-    }
+    return names, {name: _rows(book, name) for name in chosen}
 
 
-def _spss(path: str, encoding: str | None) -> dict[str, Any]:
+def _statistical(read: str, path: str, encoding: str | None) -> dict[str, Any]:
     import numpy as np
     import pyreadstat
 
     def array(values: list[Any]) -> Any:
-        if all(value is None or isinstance(value, float) for value in values):
+        if all(value is None or isinstance(value, float | int) for value in values):
             return np.array(values, float)
         return np.array(list(map(_cell, values)), object)
 
-    columns, _ = pyreadstat.read_sav(path, encoding=encoding, output_format="dict")
+    columns, _ = getattr(pyreadstat, read)(path, encoding=encoding, output_format="dict")
     return {name: array(values) for name, values in columns.items()}
 
 
@@ -97,7 +114,9 @@ def main() -> None:
     _cap(size / 1e6)
     gc.disable()  # Rows are never garbage, and the process is short.
     try:
-        answer: Any = {"workbook": _workbook, "spss": _spss}[kind](path, choice)
+        answer: Any = (_workbook if kind == "workbook" else partial(_statistical, kind))(
+            path, choice
+        )
     except BaseException as error:  # A panic is not an Exception.
         if isinstance(error, MemoryError) or "limit exceeded" in str(error):
             sys.exit(1)

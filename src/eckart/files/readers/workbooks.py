@@ -1,4 +1,4 @@
-"""Workbooks (.xlsx, .xls, .ods) and SPSS files."""
+"""Workbooks (.xlsx, .xls, .ods) and the files of SPSS and Stata."""
 
 import os
 import pickle
@@ -6,13 +6,15 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+from eckart.files.layout.columns import JUDGED_ROWS
 from eckart.files.layout.grid import GridReader, Sheet
 from eckart.files.layout.numerals import NUMBER, Row, kinds_of
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers import sandbox
-from eckart.files.readers.reader import JUDGED_ROWS, ArrayReader, Reader, no_rows
+from eckart.files.readers.reader import ArrayReader, Reader, no_rows
 from eckart.files.remarks import Say
 from eckart.files.stored import Stored, check_inflation, damage_in
 from eckart.messages import listed, quoted
@@ -81,9 +83,14 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     return GridReader(Sheet(f"{stored.name}, sheet {quoted(name)}", sheets[name]), options, say)
 
 
-def open_spss(stored: Stored, options: ReadOptions, say: Say) -> Reader:
+def _open_statistical(read: str, stored: Stored, options: ReadOptions, say: Say) -> Reader:
+    """`read` names pyreadstat's function."""
     require("pyreadstat", "spss")
-    columns = _read_in_isolation("spss", stored, options.encoding)
+    columns = _read_in_isolation(read, stored, options.encoding)
     if not any(map(len, columns.values())):
         raise no_rows(stored.name)
     return ArrayReader(stored.name, list(columns), list(columns.values()))
+
+
+open_spss = partial(_open_statistical, "read_sav")
+open_stata = partial(_open_statistical, "read_dta")

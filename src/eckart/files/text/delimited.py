@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
 
-from eckart.files.layout.numerals import NUMBER, WORD, Row, kinds_of
+from eckart.files.layout.numerals import NUMBER, WORD, Cell, Row, kinds_of
 from eckart.files.text.streams import MOST_COLUMNS, TextFile, not_a_table
 
 _DECLARED = re.compile(r'"?sep=(.)"?\s*', re.ASCII | re.IGNORECASE)
@@ -82,7 +82,13 @@ def _opening_of(line: bytes) -> str:
 
 
 class Delimited:
-    """A text file's rows. The separator " " stands for any run of spaces and tabs."""
+    """A text file's rows. The separator " " stands for any run of spaces and tabs.
+
+    Attributes:
+        usual_width: the fields in most rows, once that is known of a file with tabs.
+    """
+
+    usual_width = MOST_COLUMNS
 
     def __init__(self, text: TextFile) -> None:
         self.text, self.name = text, text.name
@@ -127,7 +133,7 @@ class Delimited:
                 self._check_width(line, len(cells))
                 if held:
                     yield held
-                held = line, cells
+                held = line, self.without_doubled_tabs(cells)
                 line += len(record)
                 record.clear()
         except csv.Error:
@@ -135,6 +141,13 @@ class Delimited:
                 f"{self.place(line)}: a quote is not closed, or a cell has over "
                 f"{csv.field_size_limit():,} characters; mend the line"
             ) from None
+
+    def without_doubled_tabs(self, cells: list[Cell]) -> list[Cell]:
+        """A row that is too long only by the tabs that align it, without them."""
+        if len(cells) <= self.usual_width:
+            return cells
+        squeezed = [cells[0], *filter(None, cells[1:-1]), cells[-1]]
+        return squeezed if len(squeezed) == self.usual_width else cells
 
     def _check_width(self, line: int, width: int) -> None:
         if width > MOST_COLUMNS:

@@ -12,11 +12,11 @@ import numpy as np
 import polars as pl
 
 from eckart.arrays import Array
-from eckart.files.layout.columns import ColumnRoles
 from eckart.files.layout.extent import is_blank
 from eckart.files.layout.numerals import MARK, Cell, Row, kind_of, ornaments, pattern
+from eckart.files.layout.roles import ColumnRoles
 from eckart.files.layout.rows import Body, BulkRows, groups_of
-from eckart.files.layout.subtotals import TOTAL_PARTS
+from eckart.files.layout.subtotals import LABEL_PARTS
 from eckart.files.layout.totals import label_of
 from eckart.files.readers.reader import Reader
 from eckart.files.text.delimited import Delimited
@@ -129,7 +129,10 @@ class BulkParser:
         if empty:
             values = np.delete(values, empty, axis=0)
             typed = {at: np.delete(column, empty) for at, column in typed.items()}
-        has_words = any(strings[at].str.contains_any(TOTAL_PARTS).any() for at in typed)
+        has_words = any(
+            strings[at].str.contains_any(LABEL_PARTS, ascii_case_insensitive=True).any()
+            for at in typed
+        )
         table = self._reader.table(self._roles, values, typed)
         return BulkRows(table, line + block.n_rows, len(empty), has_words)
 
@@ -186,9 +189,12 @@ class BulkParser:
         }
         variables = [str(at) for at in self._roles.variables]
         schema |= dict.fromkeys(variables, pl.Float64 if numerals.is_settled else pl.Int64)
+        # polars would unpack bytes that start as zlib's do, such as x^.
+        may_look_packed = block.data.startswith(b"x")
         try:
             frame = pl.read_csv(
-                block.data,
+                b"-\n" + block.data if may_look_packed else block.data,
+                skip_lines=1 if may_look_packed else 0,
                 has_header=False,
                 separator=self._grid.separator,
                 schema=schema,

@@ -7,11 +7,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from eckart.files.layout.columns import ColumnRoles, assign_roles, clean_name
+from eckart.files.layout.columns import JUDGED_ROWS, clean_name
 from eckart.files.layout.grid import GridReader, Sheet
+from eckart.files.layout.keys import with_keys
+from eckart.files.layout.missing_codes import without_codes
 from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
+from eckart.files.layout.roles import ColumnRoles, assign_roles
 from eckart.files.options import ReadOptions, option
-from eckart.files.readers.reader import JUDGED_ROWS
 from eckart.files.remarks import Say, file_remark
 from eckart.files.stored import LONGEST_LINE, STANDARD_INPUT
 from eckart.files.table import Table
@@ -69,7 +71,8 @@ def arriving_tables(
         )
     while True:
         for table in reader.tables(roles, say):
-            yield replace(table, columns=names, name=STANDARD_INPUT)
+            values = without_codes(table.values, options.na_numbers)
+            yield replace(table, values=values, columns=names, name=STANDARD_INPUT)
         if (lines := next(arrivals, None)) is None:
             return
         waiting[:] = delimited.rows_in(*lines)
@@ -124,9 +127,10 @@ def _reaches_data(rows: Sequence[Row], wanted: Sequence[str]) -> bool:
 def _roles(
     reader: GridReader, wanted: Sequence[str], options: ReadOptions, say: Say
 ) -> ColumnRoles:
-    names = tuple(column.name for column in reader.columns)
+    columns = with_keys(reader.columns, is_whole=False)
+    names = tuple(column.name for column in columns)
     if names != column_names(None, len(names)) or not options.by_name or set(wanted) <= set(names):
-        return assign_roles(STANDARD_INPUT, reader.columns, options, say)
+        return assign_roles(STANDARD_INPUT, columns, options, say)
     if len(reader.columns) == len(wanted):
         return ColumnRoles(range(len(wanted)))
-    return assign_roles(STANDARD_INPUT, reader.columns, replace(options, columns=None), say)
+    return assign_roles(STANDARD_INPUT, columns, replace(options, columns=None), say)

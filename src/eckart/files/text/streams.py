@@ -89,7 +89,8 @@ class TextFile:
         self._packer = next(map(importlib.import_module, packers), None)
 
     def is_larger_than(self, size: int) -> bool:
-        return self.stored.size * (4 if self._packer else 1) > size
+        """Whether it is so once unpacked, for a size below that of a block."""
+        return max(self.stored.size, *(len(block) for _, block in self._opening), 0) > size
 
     def blocks(self, start: int = 1) -> Iterator[tuple[int, bytes]]:
         """Blocks of whole rows from line `start` on, each with its first line's number."""
