@@ -41,7 +41,7 @@ def groups(tmp_path, monkeypatch):
 )
 def test_quotas_are_heeded(groups, memberships, files):
     groups(memberships, files)
-    assert (quotas.core_quotas(), quotas.memory_quotas()) == ([0.5], [1000])
+    assert (quotas.core_quotas(), quotas.memory_quotas()) == ([0.5], [(1000, 0)])
     assert threads._cores.__wrapped__() == 1
     with pytest.raises(memory.TooLargeError, match=r"and 0\.0 GB is free"):
         memory.require_memory(10**9, "this", "use less")
@@ -51,3 +51,19 @@ def test_no_quota_and_no_cgroups(groups):
     assert quotas.core_quotas() == quotas.memory_quotas() == []
     groups("1:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"})
     assert quotas.core_quotas() == []
+
+
+@pytest.mark.parametrize(
+    ("memberships", "folder", "limit", "usage", "prefix"),
+    [
+        ("0::/", ".", "memory.max", "memory.current", ""),
+        ("4:memory:/", "memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+    ],
+)
+def test_the_whole_group_counts_against_its_limit_but_cached_files_do_not(
+    groups, memberships, folder, limit, usage, prefix
+):
+    statistics = f"anon 700\n{prefix}active_file 50\n{prefix}inactive_file 150"
+    files = {limit: "1000", usage: "900", "memory.stat": statistics}
+    groups(memberships, {f"{folder}/{name}": text for name, text in files.items()})
+    assert memory.available_bytes() == 300

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from eckart.system import threads
 from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads, single_threaded_blas
 
 
@@ -17,8 +18,8 @@ def blas_threads():
 @pytest.fixture
 def two_threads():
     with threadpool_limits(2, "blas"):
-        with single_threaded_blas() as threads:
-            if threads < 2 or not blas_threads():
+        with single_threaded_blas() as allowed:
+            if allowed < 2 or not blas_threads():
                 pytest.skip("needs two cores and a BLAS whose threads can be set")
         yield
 
@@ -114,3 +115,89 @@ def test_python_still_says_shutdown_when_it_refuses_work():
     with pytest.raises(RuntimeError, match="shutdown"):
         pool._executor.submit(abs, -1)
     assert pool.submit(threading.get_ident).result() == threading.get_ident()
+
+
+def test_the_limit_comes_back_when_the_last_holder_is_not_the_first(two_threads):
+    first, second = single_threaded_blas(), single_threaded_blas()
+    with ThreadPoolExecutor(1) as other:
+        first.__enter__()
+        other.submit(second.__enter__).result()
+        first.__exit__()
+        assert other.submit(blas_threads).result() == {1}
+        other.submit(second.__exit__).result()
+        assert blas_threads() == {2}
+        with threadpool_limits(1, "blas"):
+            assert blas_threads() == {1}
+
+
+def test_a_worker_can_hold_blas_while_the_caller_has_a_limit_of_its_own(two_threads):
+    def held():
+        with single_threaded_blas():
+            return blas_threads()
+
+    with ThreadPoolExecutor(1) as other:
+        assert other.submit(held).result() == {1}
+    assert blas_threads() == {2}
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forks_among_overlapping_holds(two_threads):
+    import multiprocessing
+
+    def come_and_go():
+        while not done.is_set():
+            with single_threaded_blas():
+                time.sleep(1e-4)
+
+    def child():
+        assert map_threads(lambda _: blas_threads(), range(2)) == [{1}, {1}]
+        assert blas_threads() == {2}
+
+    done, fork = threading.Event(), multiprocessing.get_context("fork")
+    with ThreadPoolExecutor(3) as others:
+        for _ in range(3):
+            others.submit(come_and_go)
+        try:
+            for _ in range(5):
+                process = fork.Process(target=child, daemon=True)
+                process.start()
+                process.join(120)
+                assert process.exitcode == 0
+        finally:
+            done.set()
+
+
+class LikeMKL(threading.local):
+    """A thread's own limit, where 0 follows the process's. Setting it gives the old one."""
+
+    internal_api, own = "mkl", 0
+
+    def get_num_threads(self):
+        return self.own or 2
+
+    def set_num_threads(self, count):
+        before, self.own = self.own, count
+        return before
+
+
+def test_a_library_with_a_limit_for_each_thread(two_threads, monkeypatch):
+    library = LikeMKL()
+    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [library])
+    with single_threaded_blas():
+        seen = map_threads(lambda _: (threading.get_ident(), library.own), range(2))
+    assert len(dict(seen)) == 2
+    assert set(dict(seen).values()) == {1}
+    assert library.own == 0
+    library.own = 1
+    with single_threaded_blas() as allowed:
+        assert allowed == 1
+
+
+@pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"])
+@pytest.mark.parametrize(("setting", "limit"), [("1", 1), ("1,4", 1), ("0", 999), ("many", 999)])
+def test_a_library_that_cannot_be_asked(monkeypatch, variable, setting, limit):
+    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [])
+    monkeypatch.setattr(os, "environ", {variable: setting})
+    with single_threaded_blas() as allowed:
+        assert allowed == min(limit, threads._cores())

@@ -17,7 +17,7 @@ def available_bytes() -> int:
     process = psutil.Process()
     used = process.memory_info()
     room = [psutil.virtual_memory().available]
-    room += [quota - used.rss for quota in memory_quotas()]
+    room += [quota - (in_use or used.rss) for quota, in_use in memory_quotas()]
     if hasattr(psutil, "RLIMIT_AS") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
         room.append(limit - used.vms)
     return max(min(room), 0)
