@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import pkgutil
+import sys
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from itertools import groupby
@@ -15,6 +16,16 @@ from typing import Any
 # Some machines pin an old kernel here, which slows every side's BLAS. NumPy reads it on import.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
+if "--avx2" in sys.argv:
+    os.environ.update(
+        NUMBA_CPU_NAME="haswell",
+        NUMBA_CPU_FEATURES="+avx,+avx2,+fma",
+        OPENBLAS_CORETYPE="Haswell",
+        MKL_ENABLE_INSTRUCTIONS="AVX2",
+        ATEN_CPU_CAPABILITY="avx2",
+    )
+# In a checkout that was never built, time the kernels all the same.
+os.environ.setdefault("ECKART_KERNELS", "wait")
 
 from benchmarks import suites  # noqa: E402
 from benchmarks.hardware import Hardware  # noqa: E402
@@ -45,12 +56,10 @@ def measure(
         + (f"; the hardware's limit is {shown(limit)}" if limit else "")
     )
     for timing in timings:
-        verdict = "" if timing.error <= contest.right else "  wrong"
-        print(
-            f"  {timing.name:<36}{shown(timing.seconds):>10}  error {timing.error:.1e}{verdict}",
-            flush=True,
-        )
-    right = [peer for peer in peers if peer.error <= contest.right]
+        verdict = "  wrong" if timing.is_wrong(contest.right) else ""
+        error = shown_error(timing.error)
+        print(f"  {timing.name:<44}{shown(timing.seconds):>10}  error {error}{verdict}", flush=True)
+    right = [peer for peer in peers if not peer.is_wrong(contest.right)]
     best = min(right or peers, key=lambda peer: peer.seconds)
     return [
         {
@@ -61,10 +70,12 @@ def measure(
             "error": side.error,
             "peer": best.name + ("" if right else " (wrong)"),
             "peer_seconds": best.seconds,
+            "peer_error": best.error,
             "ratio": best.seconds / side.seconds,
             "target": workload.target,
             "limit": limit,
-            "met": side.error <= contest.right and best.seconds >= workload.target * side.seconds,
+            "met": not side.is_wrong(contest.right)
+            and best.seconds >= workload.target * side.seconds,
         }
         for side in ours
     ]
@@ -74,6 +85,10 @@ def shown(seconds: float) -> str:
     if seconds < 1e-3:
         return f"{seconds * 1e6:.3g} us"
     return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
+
+
+def shown_error(error: float | None) -> str:
+    return "not checked" if error is None else f"{error:.0e}"
 
 
 def table(rows: list[dict[str, Any]]) -> str:
@@ -87,7 +102,7 @@ def table(rows: list[dict[str, Any]]) -> str:
             f"{row['workload']} ({row['size']})",
             row["interface"],
             shown(row["seconds"]),
-            f"{row['error']:.0e}",
+            shown_error(row["error"]),
             row["peer"],
             shown(row["peer_seconds"]),
             f"{row['ratio']:.2f}x",
@@ -107,6 +122,7 @@ def main() -> None:
         "--patience", type=float, default=0.4, help="seconds to repeat each side for"
     )
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     arguments = parser.parse_args()
     hardware = Hardware.measure()
     print(hardware)

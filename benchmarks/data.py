@@ -43,12 +43,13 @@ def log_counts(n: int, p: int, nonzeros: int, seed: int = 0) -> Any:
     return matrix.log1p()
 
 
-def patches(n: int, width: int, seed: int = 0) -> Array:
-    """n grey patches of scikit-learn's china.jpg, as rows of values from 0 to 1."""
+def patches(n: int, width: int, seed: int = 0, colour: bool = False) -> Array:
+    """n patches of scikit-learn's china.jpg, as rows of values from 0 to 1."""
     from sklearn.datasets import load_sample_image
 
-    grey = load_sample_image("china.jpg").mean(axis=2) / 255
-    windows = np.lib.stride_tricks.sliding_window_view(grey, (width, width))
+    image = load_sample_image("china.jpg")
+    image = (image if colour else image.mean(axis=2)) / 255
+    windows = np.lib.stride_tricks.sliding_window_view(image, (width, width), axis=(0, 1))
     rows, columns = np.random.default_rng(seed).integers(windows.shape[:2], size=(n, 2)).T
     return windows[rows, columns].reshape(n, -1)
 

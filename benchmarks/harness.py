@@ -1,6 +1,7 @@
 """What a workload is, and how its sides are timed against each other."""
 
 import compileall
+import os
 import subprocess
 import sys
 import time
@@ -26,12 +27,13 @@ class Side:
 
     Attributes:
         run: does the job; this is what is timed.
-        error: how wrong the result of `run` is, lower being better; not timed.
+        error: how wrong the result of `run` is, lower being better; not timed. It must not take
+            eckart's answer for the truth. None where nothing is checked.
     """
 
     name: str
     run: Callable[[], Any]
-    error: Callable[[Any], float] = lambda result: 0.0
+    error: Callable[[Any], float] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ class Workload:
 class Timing:
     name: str
     seconds: float
-    error: float
+    error: float | None
+
+    def is_wrong(self, right: float) -> bool:
+        return self.error is not None and not self.error <= right
 
 
 def race(sides: Sequence[Side], patience: float) -> list[Timing]:
@@ -76,7 +81,8 @@ def race(sides: Sequence[Side], patience: float) -> list[Timing]:
     Each side runs at least twice, and then again until it has had `patience` seconds or 7 runs.
     One that takes over `ONCE_SECONDS` runs once.
     """
-    best, spent, errors = [float("inf")] * len(sides), [0.0] * len(sides), [0.0] * len(sides)
+    best, spent = [float("inf")] * len(sides), [0.0] * len(sides)
+    errors: list[float | None] = [None] * len(sides)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for round_number in range(7):
@@ -85,12 +91,10 @@ def race(sides: Sequence[Side], patience: float) -> list[Timing]:
                     continue
                 seconds, result, elapsed = _timed(side.run)
                 best[i] = min(best[i], seconds)
-                # A first run may hold imports and compilation, which the first-call rows measure.
+                # A first run may hold imports, which the first-call rows measure.
                 spent[i] += elapsed if round_number or elapsed > ONCE_SECONDS else 0.0
-                if not round_number:
-                    errors[i] = side.error(result)
-                elif round_number == 1:
-                    errors[i] = max(errors[i], side.error(result))
+                if side.error and round_number < 2:
+                    errors[i] = max(side.error(result), errors[i] or 0.0)
     return [Timing(side.name, *row) for side, *row in zip(sides, best, errors, strict=True)]
 
 
@@ -114,8 +118,10 @@ def _compile_to_bytecode() -> None:
     compileall.compile_dir(Path(eckart.__file__).parent, quiet=1)
 
 
-def python(*arguments: str) -> str:
+def python(*arguments: str, **variables: str) -> str:
     """Run a new interpreter to its end, and give what it printed."""
     _compile_to_bytecode()
-    command = [sys.executable, *arguments]
-    return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+    command, variables = [sys.executable, *arguments], os.environ | variables
+    return subprocess.run(
+        command, env=variables, check=True, capture_output=True, encoding="utf-8"
+    ).stdout

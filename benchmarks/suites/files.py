@@ -89,15 +89,15 @@ def transform_contest(shape: tuple[int, int], format: str) -> Contest:
     ours, theirs, output = (
         Path(scratch().name, name) for name in ("m.npz", "m.pkl", f"s.{format}")
     )
-    model = eckart.pca(path, k)
-    model.save(ours)
-    theirs.write_bytes(pickle.dumps(PCA(k).fit(rows(shape))))
-    exact = (rows(shape) - model.mean) @ model.components.T
+    eckart.pca(path, k).save(ours)
+    peer = PCA(k).fit(rows(shape))
+    theirs.write_bytes(pickle.dumps(peer))
+    exact = (rows(shape) - peer.mean_) @ peer.components_.T
 
     def side(name: str, *arguments: object) -> Side:
         def error(printed: str) -> float:
             scores = getattr(pl, f"read_{format}")(output).to_numpy()
-            return np.abs(scores - exact).max() / model.deviations[0]
+            return np.abs(scores - exact).max() / exact[:, 0].std()
 
         return Side(name, partial(python, *map(str, arguments)), error)
 

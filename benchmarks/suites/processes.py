@@ -22,7 +22,7 @@ FITS = {
     "function": "import eckart; values = eckart.pca(data, k).eigenvalues",
     "estimator": "import eckart; values = eckart.PCA(k).fit(data).explained_variance_",
     "scikit-learn": "from sklearn.decomposition import PCA; "
-    "values = PCA(k, svd_solver=solver).fit(data).explained_variance_",
+    "values = PCA(k, svd_solver=solver, tol=0.1).fit(data).explained_variance_",
 }
 SPINNER = "import time\nend = time.process_time() + 60\nwhile time.process_time() < end: pass"
 
@@ -31,12 +31,12 @@ def first_call_contest(name: str) -> Contest:
     """Whole processes. Each side also pays for reading the array."""
     folder = tempfile.TemporaryDirectory()
     if name in SPARSE:
-        *shape, k, _, solvers = SPARSE[name]
+        *shape, k, _ = SPARSE[name]
         data, path = log_counts(*shape), Path(folder.name, "data.npz")
         sparse.save_npz(path, data, compressed=False)
         load = "from scipy.sparse import load_npz as load"
     else:
-        *shape, k, _, solvers = DENSE[name]
+        *shape, k, _ = DENSE[name]
         data, path = dense(*shape), Path(folder.name, "data.npy")
         np.save(path, data)
         load = "from numpy import load"
@@ -51,7 +51,8 @@ def first_call_contest(name: str) -> Contest:
             lambda printed: eigenvalue_error(printed.split(), exact),
         )
 
-    solver = "arpack" if "arpack" in solvers else solvers[0]
+    solver = "arpack" if name in ("square", "wide", *SPARSE) else "auto"
+    solver = "covariance_eigh" if name == "share" else solver
     return Contest(
         [side("function"), side("estimator")],
         [side("scikit-learn", solver)],

@@ -1,15 +1,15 @@
 """`pca` over shapes, types, layouts and spectra between the main workloads, and on real data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-import eckart
 from benchmarks import corpus
-from benchmarks.data import dense, eigenvalue_error, exact_eigenvalues, log_counts, patches
-from benchmarks.harness import Contest, Side, Workload
+from benchmarks.data import dense, log_counts, patches
+from benchmarks.harness import Contest, Workload
+from benchmarks.suites.arrays import fit_contest
 from eckart.arrays import Array
 
 SHAPES = [
@@ -51,44 +51,25 @@ def cell(n: int, p: int, spectrum: str, dtype: str, order: str) -> Array:
 
 
 def contest(make: Callable[[], Any], k: Any, scale: bool = False) -> Contest:
-    """Beside scikit-learn's default, and each of its solvers that can be the fastest right one."""
-    from sklearn.decomposition import PCA
-    from sklearn.preprocessing import scale as standardised
-
-    data = make()
-    n, p = data.shape
-    exact = exact_eigenvalues(data, k if isinstance(k, int) else None, scale)
-    solvers = ["auto"]
-    if not hasattr(data, "nnz"):
-        solvers += ["covariance_eigh"] * (p <= 2 * n and p <= 3_000) + ["full"] * (n * p < 10**6)
-        solvers += ["arpack"] * (isinstance(k, int) and min(n, p) > 100)
-
-    def theirs(solver: str) -> Array:
-        rows = standardised(data) if scale else data
-        values = PCA(k, svd_solver=solver, random_state=0).fit(rows).explained_variance_
-        return values * (n - 1) / n if scale else values
-
-    error = partial(eigenvalue_error, exact=exact[exact > 1e-9 * exact[0]])
-    ours = Side("function", lambda: eckart.pca(data, k, scale=scale).eigenvalues, error)
-    return Contest(
-        [ours], [Side(f"scikit-learn {name}", partial(theirs, name), error) for name in solvers]
-    )
+    return fit_contest(make(), k, scale)
 
 
-def grid() -> list[Workload]:
+def workload(
+    n: int, p: int, k: Any, dtype: str, order: str, spectrum: str, scale: bool
+) -> Workload:
+    size = f"{dtype}, {order} order, {spectrum}{', scaled' if scale else ''}"
+    make = partial(cell, n, p, spectrum, dtype, order)
+    return Workload(f"{n}x{p}-k{k or 'all'}", size, 1, partial(contest, make, k, scale))
+
+
+def grid() -> Iterator[Workload]:
     """Every shape with every k; the other factors take turns, so that each meets each."""
-    workloads = []
     for i, (n, p) in enumerate(SHAPES):
         for j, k in enumerate(KS):
             k = min(k, p - 1) if isinstance(k, int) else k
             dtype, spectrum = TYPES[(i + j) % 3], SPECTRA[(i // 3 + i + 2 * j) % 3]
             order, scale = "CF"[(i // 2 + j) % 2], (i + 2 * j) % 5 == 0
-            size = f"{dtype}, {order} order, {spectrum}" + ", scaled" * scale
-            make = partial(cell, n, p, spectrum, dtype, order)
-            workloads.append(
-                Workload(f"{n}x{p}-k{k or 'all'}", size, 1, partial(contest, make, k, scale))
-            )
-    return workloads
+            yield workload(n, p, k, dtype, order, spectrum, scale)
 
 
 REAL = [

@@ -26,12 +26,13 @@ def sparse_objective(root: Array, components: Array, alpha: float) -> float:
 
 
 def sparse_contest(make: Callable[[], Array], k: int, alpha: float) -> Contest:
-    """How far the objective lies above the lowest that a long descent finds."""
+    """How far the objective lies above the one that scikit-learn reaches."""
     from sklearn.decomposition import SparsePCA
 
     data = make()
     root = np.linalg.qr(data - data.mean(axis=0), mode="r")
-    lowest = eckart.SparsePCA(k, alpha=alpha, tol=1e-12, max_iter=20_000).fit(data).error_[-1]
+    peer = SparsePCA(k, alpha=alpha, method="cd", random_state=0)
+    lowest = sparse_objective(root, peer.fit(data).components_, alpha)
 
     def error(fitted: Any) -> float:
         components = getattr(fitted, "components", getattr(fitted, "components_", None))
@@ -41,7 +42,6 @@ def sparse_contest(make: Callable[[], Array], k: int, alpha: float) -> Contest:
         Side("function", partial(eckart.sparse_pca, data, k, alpha=alpha), error),
         Side("estimator", partial(eckart.SparsePCA(k, alpha=alpha).fit, data), error),
     ]
-    peer = SparsePCA(k, alpha=alpha, method="cd", random_state=0)
     return Contest(ours, [Side("scikit-learn cd", partial(peer.fit, data), error)], right=1e-2)
 
 
@@ -117,7 +117,7 @@ def kernel_contest(n: int, k: int, dtype: str = "float64") -> Contest:
 
     error = partial(eigenvalue_error, exact=estimator(KernelPCA, "arpack")(data.astype(float)))
     ours = [
-        Side("function", lambda: eckart.kernel_pca(data, k).eigenvalues, error),
+        Side("function", lambda: eckart.kernel_pca(data, k, gamma=None).eigenvalues, error),
         Side("estimator", estimator(eckart.KernelPCA, "auto"), error),
     ]
     solvers = ["arpack", "randomized"] + ["dense"] * (n <= 1000)
@@ -126,19 +126,21 @@ def kernel_contest(n: int, k: int, dtype: str = "float64") -> Contest:
 
 
 def landmark_contest(n: int, landmarks: int, k: int) -> Contest:
-    """The relative error of the eigenvalues, against those from three times the landmarks."""
+    """The eigenvalues' relative error, against scikit-learn's from three times the landmarks."""
     from sklearn.decomposition import PCA
     from sklearn.kernel_approximation import Nystroem
     from sklearn.pipeline import make_pipeline
 
     data = patches(n, 8)
-    finer = eckart.kernel_pca(data, k, landmarks=3 * landmarks, seed=1).eigenvalues
-    error = partial(eigenvalue_error, exact=finer)
+    finer = make_pipeline(Nystroem(n_components=3 * landmarks, random_state=1), PCA(k)).fit(data)
+    error = partial(eigenvalue_error, exact=finer[-1].explained_variance_)
     estimator = eckart.KernelPCA(k, kernel="rbf", landmarks=landmarks)
     peer = make_pipeline(Nystroem(n_components=landmarks, random_state=0), PCA(k))
     ours = [
         Side(
-            "function", lambda: eckart.kernel_pca(data, k, landmarks=landmarks).eigenvalues, error
+            "function",
+            lambda: eckart.kernel_pca(data, k, gamma=None, landmarks=landmarks).eigenvalues,
+            error,
         ),
         Side("estimator", lambda: estimator.fit(data).model_.eigenvalues, error),
     ]
