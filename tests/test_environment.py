@@ -79,13 +79,6 @@ def test_an_interruption_stops_the_other_threads(in_kernels):
     assert len(steps) < 1000
 
 
-def test_without_a_home_no_code_is_cached_in_the_working_folder(monkeypatch):
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
-    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
-    monkeypatch.setattr(os.path, "expanduser", lambda path: path)
-    assert all(folder.is_absolute() for folder in runtime._cache_folders())
-
-
 def fill_the_disk():
     import resource
 

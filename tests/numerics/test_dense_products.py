@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -10,7 +12,7 @@ from eckart.numerics import dense_products
 @pytest.mark.parametrize("shape", [(1, 1), (31, 17), (33, 16), (530, 129), (1111, 301)])
 @pytest.mark.parametrize("order", "CF")
 def test_ragged_sizes_on_either_route(monkeypatch, compiled, dtype, shape, order):
-    monkeypatch.setattr(dense_products, "worth_compiling", lambda values: compiled)
+    monkeypatch.setattr(dense_products, "wants_kernels", lambda *_: compiled)
     rng = np.random.default_rng(0)
     rows = np.asarray(rng.standard_normal(shape) + 5, dtype, order=order)
     shift, weights = np.full(shape[1], 5.0), rng.random(shape[0]) if order == "F" else None
@@ -34,7 +36,7 @@ def test_ragged_sizes_on_either_route(monkeypatch, compiled, dtype, shape, order
 def test_a_shift_for_each_column_or_for_each_row(
     monkeypatch, compiled, shift_is_column, shape, dtype, order
 ):
-    monkeypatch.setattr(dense_products, "worth_compiling", lambda values: compiled)
+    monkeypatch.setattr(dense_products, "wants_kernels", lambda *_: compiled)
     rng = np.random.default_rng(1)
     shift = rng.integers(-999, 999, (shape[0], 1) if shift_is_column else shape[1]).astype(dtype)
     rows = np.asarray(rng.standard_normal(shape) + shift, dtype, order=order)
@@ -52,3 +54,17 @@ def test_a_long_sum_of_equal_terms_does_not_drift_in_float32():
     rows, matrix = np.full((8, 200_000), 0.1, np.float32), np.ones((200_000, 1), np.float32)
     scores = dense_products.project(rows, np.zeros(200_000, np.float32), matrix, np.zeros(1))
     assert_allclose(scores, 20_000, rtol=2e-5)
+
+
+def test_numpy_never_copies_the_rows_whole(monkeypatch):
+    monkeypatch.setattr(dense_products, "wants_kernels", lambda *_: False)
+    rows, shift = np.broadcast_to(np.arange(100.0), (100_000, 100)), np.ones(100)
+    tracemalloc.start()
+    sums, _ = dense_products.column_sums(rows, shift, None)
+    _, image = dense_products.scatter_product(rows, shift, np.eye(2, 100), None)
+    scores = dense_products.project(rows, shift, np.eye(100, 2), np.zeros(2))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < rows.nbytes / 4
+    assert_allclose([sums, -image[0]], [100_000 * (rows[0] - 1)] * 2)
+    assert (scores == [-1, 0]).all()

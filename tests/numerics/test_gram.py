@@ -1,3 +1,4 @@
+import math
 import tracemalloc
 
 import numpy as np
@@ -20,9 +21,18 @@ def data(n, p, dtype=np.float64):
 
 
 def truth(rows, shift, weights=None):
-    shifted = rows.astype(np.longdouble) - shift
+    """Rounded once, on any platform: `longdouble` is only a float64 on Windows and Apple's Arm."""
+    shifted = rows - np.asarray(shift, float)
     weighted = shifted if weights is None else shifted * weights[:, None]
-    return weighted.sum(axis=0).astype(float), (weighted.T @ shifted).astype(float)
+    # Products of 18 bits by 18 add up exactly, and what they leave out is too small to matter.
+    coarse, coarse_weighted = coarsened(shifted), coarsened(weighted)
+    rest = (weighted - coarse_weighted).T @ shifted + coarse_weighted.T @ (shifted - coarse)
+    return np.array([math.fsum(column) for column in weighted.T]), coarse_weighted.T @ coarse + rest
+
+
+def coarsened(values):
+    unit = np.ldexp(1.0, np.frexp(abs(values).max(axis=0))[1] - 18)
+    return np.rint(values / unit) * unit
 
 
 def assert_right(result, rows, shift, weights=None):
@@ -246,3 +256,16 @@ def test_wide_data_turned_round_has_a_shift_for_each_row(route, dtype, arithmeti
     for turned in rows.T, rows.T.copy():
         result = route(turned, shift[:, None], arithmetic, weights)
         assert_right(result, turned, shift[:, None], weights)
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"])
+@pytest.mark.parametrize("arithmetic", ["float64", "float32"])
+def test_every_type_over_its_whole_range(route, dtype, arithmetic):
+    info = np.iinfo("i2" if dtype[0] == "f" else dtype)
+    rows = np.random.default_rng(6).integers(info.min, info.max, (203, 45), info.dtype)
+    rows, shift = rows.astype(dtype), np.zeros(45)
+    # The squares of 64-bit numbers would overflow float32.
+    arithmetic = "float64" if info.bits == 64 else arithmetic
+    for same in rows, np.asfortranarray(rows):
+        assert_right(route(same, shift, arithmetic), rows, shift)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import eckart
+from eckart.numerics.sparse_products import surveyed
 from eckart.sources import anndata as annotated
 
 MATRIX = sparse.random_array((3000, 100), density=0.1, format="csr", rng=0)
@@ -72,3 +73,17 @@ def test_a_damaged_mass_matrix_is_refused():
     mass.indices[-1] = 2**30
     with pytest.raises(ValueError, match="damaged"):
         eckart.pod(np.eye(5), 2, mass=mass)
+
+
+@pytest.mark.parametrize("index", ["i4", "i8"])
+def test_any_pair_out_of_order_or_repeated_is_noticed(index):
+    rng = np.random.default_rng(0)
+    matrix = sparse.random_array((400_000, 9), density=0.12, format="csr", rng=rng)
+    matrix.indices, matrix.indptr = matrix.indices.astype(index), matrix.indptr.astype(index)
+    assert surveyed(matrix) == (0, 8, True)
+    long_rows = np.flatnonzero(np.diff(matrix.indptr) > 1)
+    for row in long_rows[0], long_rows[-1], *rng.choice(long_rows, 4):
+        entry = matrix.indptr[row + 1] - 1
+        kept, matrix.indices[entry] = matrix.indices[entry], matrix.indices[entry - 1]
+        assert surveyed(matrix) == (0, 8, False)
+        matrix.indices[entry] = kept

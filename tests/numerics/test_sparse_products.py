@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from eckart.numerics import sparse_products
 from eckart.numerics.kernels import runtime
 from eckart.numerics.sparse_products import column_sums, project, scatter_product, sparse_gram
 
@@ -9,6 +10,7 @@ from eckart.numerics.sparse_products import column_sums, project, scatter_produc
 @pytest.fixture(autouse=True, params=["kernel", "SciPy"])
 def route(request, monkeypatch):
     monkeypatch.setattr(runtime, "COMPILED_VALUES", 0 if request.param == "kernel" else np.inf)
+    monkeypatch.setattr(sparse_products, "_RUN_ENTRIES", 50_000)
 
 
 def example(n, p, density, dtype):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, Array, slices
+from eckart.numerics.kernels.runtime import has_kernels
 from eckart.system.threads import product, single_threaded_blas
 
-# Up to this size, the compiled eigensolver saves too little to repay compiling it.
+# Up to this size, the compiled eigensolver saves too little to repay loading it.
 PLAIN_SIZE = 100
 # SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
 LAPACK_SIZE = 32_000
@@ -19,13 +20,18 @@ def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Arra
     `count` may be a function of some leading eigenvalues, which asks for more than it was given
     until they are enough.
     """
-    if len(matrix) > PLAIN_SIZE:
+    size = len(matrix)
+    if size > PLAIN_SIZE and has_kernels("eigen", size**3 // 16):
         from eckart.numerics.kernels.eigen.solver import leading_eigenpairs
 
         return leading_eigenpairs(matrix, count)
-    with single_threaded_blas(16 * len(matrix) ** 3):
+    with single_threaded_blas(16 * size**3):
         values, vectors = np.linalg.eigh(matrix)
-    return values[::-1], vectors.T[::-1]
+    values, vectors = values[::-1], vectors.T[::-1]
+    if size <= PLAIN_SIZE:
+        return values, vectors
+    count = count(values) if callable(count) else count
+    return values[:count], np.ascontiguousarray(vectors[:count])
 
 
 def singular_pairs(matrix: Array) -> tuple[Array, Array]:

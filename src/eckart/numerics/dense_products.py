@@ -1,16 +1,21 @@
-"""Passes over a dense array that shift its rows on the way: by a kernel, unless it is small."""
+"""Passes over a dense array that shift its rows on the way: by a kernel, or by NumPy."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from operator import add, iadd
 from typing import Literal, TypeVar
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array
-from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
-from eckart.numerics.panels import empty_panels, lanes_of, padded_width, pieces
-from eckart.system.threads import map_ranges, product
+from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array
+from eckart.numerics.kernels.runtime import (
+    COMPILED_VALUES,
+    aligned_zeros,
+    run_kernel,
+    wants_kernels,
+)
+from eckart.numerics.panels import empty_panels, lanes_of, padded_width, pieces, shift_of
+from eckart.system.threads import map_blocks, map_ranges, product, sum_over_blocks
 
 R = TypeVar("R")
 
@@ -24,10 +29,8 @@ def _is_column_major(rows: Array) -> bool:
 
 def column_sums(rows: Array, shift: Array, weights: Array | None) -> tuple[Array, Array]:
     """The sums of w (x - shift) and of w (x - shift)² down each column, in float64."""
-    if not worth_compiling(rows.size):
-        shifted = np.subtract(rows, shift, dtype=FLOAT64)
-        weighted = shifted if weights is None else shifted * weights[:, None]
-        return np.einsum("ij->j", weighted), np.einsum("ij,ij->j", weighted, shifted)
+    if not wants_kernels("dense", rows.size):
+        return _summed_over_runs(_sums_by_numpy, rows, shift, weights)
 
     def add_up(span: slice) -> Array:
         # The processor can follow only a few long rows at once.
@@ -50,13 +53,8 @@ def scatter_product(
     The type of `vectors` sets the arithmetic. `shift`, a row or a column, is subtracted in its own.
     """
     count, width = vectors.shape
-    if not worth_compiling(rows.size):
-        shifted = (rows - shift).astype(vectors.dtype, copy=False)
-        # A row of ones above the scores gives the sums in the same product.
-        scores = np.vstack([np.ones(len(rows), vectors.dtype), vectors @ shifted.T])
-        scores *= 1 if weights is None else weights
-        totals = (scores @ shifted).astype(FLOAT64, copy=False)
-        return totals[0], totals[1:]
+    if not wants_kernels("dense", rows.size):
+        return _summed_over_runs(partial(_scatter_by_numpy, vectors), rows, shift, weights)
     grouped = _grouped(vectors)
 
     def multiply(span: slice) -> tuple[Array, Array]:
@@ -77,9 +75,8 @@ def project(
     dtype, count = matrix.dtype, matrix.shape[1]
     # Few rows do not repay regrouping a large matrix.
     few = len(rows) < min(4 * count, 256)
-    if few or not count or not worth_compiling((rows.size + len(rows) * count) // 2):
-        scores = product((rows - shift).astype(dtype, copy=False), matrix)
-        return np.subtract(scores, offsets.astype(dtype), order=order)
+    if few or not count or not wants_kernels("dense", (rows.size + len(rows) * count) // 2):
+        return _project_by_numpy(rows, shift, matrix, offsets.astype(dtype), order)
     grouped, scores = _grouped(matrix.T), np.empty((len(rows), count), dtype, order)
     padded_offsets = np.zeros(grouped.shape[0] * grouped.shape[2], dtype)
     padded_offsets[:count] = offsets
@@ -91,6 +88,58 @@ def project(
 
     _each_share(fill, rows, count)
     return scores
+
+
+def _sums_by_numpy(rows: Array, shift: Array, weights: Array | None) -> tuple[Array, Array]:
+    shifted = np.subtract(rows, shift, dtype=FLOAT64)
+    weighted = shifted if weights is None else shifted * weights[:, None]
+    return np.einsum("ij->j", weighted), np.einsum("ij,ij->j", weighted, shifted)
+
+
+def _scatter_by_numpy(
+    vectors: Array, rows: Array, shift: Array, weights: Array | None
+) -> tuple[Array, Array]:
+    shifted = (rows - shift).astype(vectors.dtype, copy=False)
+    # A row of ones above the scores gives the sums in the same product.
+    scores = np.vstack([np.ones(len(rows), vectors.dtype), vectors @ shifted.T])
+    scores *= 1 if weights is None else weights
+    totals = (scores @ shifted).astype(FLOAT64, copy=False)
+    return totals[0], totals[1:]
+
+
+def _project_by_numpy(
+    rows: Array, shift: Array, matrix: Array, offsets: Array, order: Literal["C", "F"]
+) -> Array:
+    if len(rows) <= max(_run_length(rows), 256):
+        scores = product((rows - shift).astype(matrix.dtype, copy=False), matrix)
+        return np.subtract(scores, offsets, order=order)
+    scores = np.empty((len(rows), len(offsets)), matrix.dtype, order)
+
+    def fill(run: slice) -> None:
+        shifted = (rows[run] - shift_of(shift, run)).astype(matrix.dtype, copy=False)
+        np.subtract(shifted @ matrix, offsets, out=scores[run])
+
+    map_blocks(
+        fill, len(rows), min(_run_length(rows), SHARED_CACHE_VALUES // (len(offsets) + 1) + 64)
+    )
+    return scores
+
+
+def _summed_over_runs(
+    work: Callable[..., tuple[Array, Array]], rows: Array, shift: Array, weights: Array | None
+) -> tuple[Array, Array]:
+    """`work` on a few rows at a time, so that no copy of them is large."""
+    if len(rows) <= _run_length(rows):
+        return work(rows, shift, weights)
+
+    def on_run(run: slice) -> tuple[Array, Array]:
+        return work(rows[run], shift_of(shift, run), None if weights is None else weights[run])
+
+    return sum_over_blocks(on_run, rows.shape, _run_length(rows))
+
+
+def _run_length(rows: Array) -> int:
+    return max(COMPILED_VALUES // rows.shape[1], 32)
 
 
 def _each_share(work: Callable[[slice], R], rows: Array, products: int) -> list[R]:

@@ -1,15 +1,17 @@
 """Sums and cross products of shifted rows, in one pass and without a copy of the data."""
 
-from functools import reduce
-from operator import iadd
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array
 from eckart.numerics.compiled_gram import float_products, int16_products
-from eckart.numerics.kernels.runtime import worth_compiling
-from eckart.system.threads import map_ranges, single_threaded_blas, stop_if_abandoned
+from eckart.numerics.kernels.runtime import COMPILED_VALUES, has_kernels
+from eckart.numerics.panels import shift_of
+from eckart.system.threads import (
+    single_threaded_blas,
+    sum_over_blocks,
+)
 
 Arithmetic = Literal["float64", "float32", "int16"]
 
@@ -60,8 +62,10 @@ def cross_products(
         weights: a weight of zero or more for each row.
     """
     n, p = rows.shape
-    if worth_compiling(n * p * (1 + p // _MULTIPLYING_DOMINATES)):
-        return (by_kernel if _kernel_is_faster(p) else by_blas)(rows, shift, arithmetic, weights)
+    values = n * p * (1 + p // _MULTIPLYING_DOMINATES)
+    if values >= COMPILED_VALUES:
+        route = by_kernel if has_kernels("gram", values) and _kernel_is_faster(p) else by_blas
+        return route(rows, shift, arithmetic, weights)
     with single_threaded_blas(n * p * p):
         sums, gram = _block_products(np.subtract(rows, shift, dtype=FLOAT64), weights, FLOAT64)
     return CrossProducts(sums, gram, _UNIT_ROUNDOFF["float64"], None, "float64 BLAS")
@@ -71,21 +75,14 @@ def by_blas(
     rows: Array, shift: Array, arithmetic: Arithmetic, weights: Array | None = None
 ) -> CrossProducts:
     """`cross_products` by a rank-k update for each block of rows."""
-    n, p = rows.shape
+    p = rows.shape[1]
     dtype = FLOAT64 if arithmetic == "float64" or p < _MULTIPLYING_DOMINATES else FLOAT32
-    step = max(_BLOCK_ROWS, CACHED_VALUES // p)
 
-    def accumulate(span: slice) -> tuple[Array, Array]:
-        sums, gram = np.zeros(p), np.zeros((p, p))
-        for block in slices(span.start, span.stop, step):
-            stop_if_abandoned()
-            shifted = np.subtract(rows[block], _shift_of(shift, block), dtype=FLOAT64)
-            part = _block_products(shifted, None if weights is None else weights[block], dtype)
-            sums += part[0]
-            gram += part[1]
-        return sums, gram
+    def multiply(block: slice) -> tuple[Array, Array]:
+        shifted = np.subtract(rows[block], shift_of(shift, block), dtype=FLOAT64)
+        return _block_products(shifted, None if weights is None else weights[block], dtype)
 
-    sums, gram = (reduce(iadd, parts) for parts in zip(*map_ranges(accumulate, n, p), strict=True))
+    sums, gram = sum_over_blocks(multiply, rows.shape, max(_BLOCK_ROWS, CACHED_VALUES // p))
     return CrossProducts(sums, gram, _UNIT_ROUNDOFF[dtype.name], None, f"{dtype} BLAS")
 
 
@@ -120,7 +117,7 @@ def _seem_small_and_whole(rows: Array, shift: Array) -> bool:
     if rows.dtype.kind == "f" or (shift != np.rint(shift)).any():
         return False
     some = slice(None, None, len(rows) // 64 + 1)
-    return bool(np.abs(rows[some] - _shift_of(shift, some)).max() <= _EXACT_IN_INT16)
+    return bool(np.abs(rows[some] - shift_of(shift, some)).max() <= _EXACT_IN_INT16)
 
 
 def _block_products(
@@ -134,7 +131,3 @@ def _block_products(
         shifted *= np.sqrt(weights, dtype=FLOAT64)[:, None]
     shifted = shifted.astype(dtype, copy=False)
     return sums, shifted.T.dot(shifted)
-
-
-def _shift_of(shift: Array, rows: slice) -> Array:
-    return shift if shift.ndim == 1 else shift[rows]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, precision_of, slices
+from eckart.numerics.kernels import STORED_TYPES
 from eckart.numerics.kernels.runtime import aligned_zeros
 
 # Rows in a block: enough to repay adding a tile to the triangle, and few enough for sums in
@@ -13,6 +14,8 @@ from eckart.numerics.kernels.runtime import aligned_zeros
 DEPTH = 512
 # A kernel cannot be interrupted, so a piece's Gram matrix takes at most about so many products.
 _PRODUCTS = 2**34
+_RAW_TYPES = {np.dtype(name): (i, np.dtype(f"V{name[1]}")) for i, name in enumerate(STORED_TYPES)}
+NO_WEIGHTS = np.empty(0)
 
 
 def lanes_of(dtype: np.dtype[Any]) -> int:
@@ -41,22 +44,28 @@ def _readable_type(rows: Array) -> np.dtype[Any]:
 
 def pieces(
     rows: Array, shift: Array, weights: Array | None, span: slice, dtype: np.dtype[Any]
-) -> Iterator[tuple[int, tuple[Array, Array, Array | None]]]:
+) -> Iterator[tuple[int, tuple[Any, ...]]]:
     """Pieces that a kernel can pack in `dtype`, each with the number of its first row.
 
-    A piece is the values, their shift in the type of the subtraction, and the roots of the weights.
+    A piece is the values, as raw items, and then their `packing.Terms`.
     """
     stored = _readable_type(rows)
     readable = rows.dtype == stored and rows.flags.aligned and rows.itemsize in rows.strides
-    subtracted_in = np.result_type(stored, dtype) if weights is None else FLOAT64
+    subtracted_in = np.promote_types(stored, dtype) if weights is None else FLOAT64
+    centre = np.zeros(padded_width(rows, dtype), subtracted_in)
     if shift.ndim == 1:
-        centre = np.zeros(padded_width(rows, dtype), subtracted_in)
         centre[: len(shift)] = shift
+    place, raw = _RAW_TYPES[stored]
     # Weights are copied, and so are rows that must be converted first.
     copied_per_row = 1 if readable else rows.shape[1]
     most = min(SHARED_CACHE_VALUES // copied_per_row, _PRODUCTS // rows.shape[1] ** 2)
     for piece in slices(span.start, span.stop, DEPTH * max(1, most // DEPTH)):
-        if shift.ndim == 2:
-            centre = shift[piece].astype(subtracted_in)
-        roots = None if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
-        yield piece.start, (rows[piece].astype(stored, copy=not readable), centre, roots)
+        row_shifts = centre[:0] if shift.ndim == 1 else shift[piece, 0].astype(subtracted_in)
+        roots = NO_WEIGHTS if weights is None else np.sqrt(weights[piece], dtype=FLOAT64)
+        values = rows[piece].astype(stored, copy=not readable).view(raw)
+        yield piece.start, (values, place, centre, row_shifts, roots)
+
+
+def shift_of(shift: Array, rows: slice) -> Array:
+    """The part for some rows of a shift that is either a row or a column."""
+    return shift if shift.ndim == 1 else shift[rows]

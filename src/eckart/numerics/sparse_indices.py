@@ -5,6 +5,7 @@ from typing import Any
 from scipy import sparse
 
 from eckart.arrays import Array
+from eckart.numerics.sparse_products import surveyed
 
 
 def checked_sparse(matrix: Any) -> Any:
@@ -20,7 +21,11 @@ def checked_sparse(matrix: Any) -> Any:
         check_starts(matrix.indptr)
         kind = getattr(sparse, f"{matrix.format}_array")
         fresh = kind((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
-        fresh.check_format(full_check=True)
+        survey = surveyed(fresh) if fresh.format == "csr" else None
+        if survey is None or survey[0] < 0 or survey[1] >= fresh.shape[1]:
+            fresh.check_format(full_check=True)
+        elif survey[2]:
+            fresh.has_canonical_format = True
     except ValueError as error:
         raise ValueError(
             f"the sparse matrix is damaged ({error}): build or save it again"

@@ -1,31 +1,48 @@
 """Products with a SciPy CSR matrix in canonical form, which is never centred or made dense."""
 
 import math
-from collections.abc import Callable
-from functools import reduce
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 from itertools import pairwise
 from operator import iadd
 from typing import Any, TypeVar
 
 import numpy as np
 
-from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, precision_of, slices
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
-from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
-from eckart.system.threads import map_ranges, map_threads, single_threaded_blas
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, wants_kernels
+from eckart.numerics.panels import NO_WEIGHTS
+from eckart.system.threads import map_ranges, map_threads, single_threaded_blas, stop_if_abandoned
 
 R = TypeVar("R")
+
+_RUN_ENTRIES = 2**19
+
+
+def surveyed(matrix: Any) -> tuple[int, int, bool] | None:
+    """The least and the largest index, and whether they rise in each row. None without a kernel.
+
+    This alone takes a matrix that is not canonical. Its `indptr` must have been checked.
+    """
+    if not _wants_kernel(matrix):
+        return None
+
+    def survey(rows: slice) -> Array:
+        found = np.empty(3, np.int64)
+        run_kernel("sparse.survey", *_index_parts(matrix, rows), found)
+        return found
+
+    least, largest, falls = zip(*_map_rows(survey, matrix), strict=True)
+    return min(least), max(largest), not any(falls)
 
 
 def column_sums(matrix: Any, weights: Array | None = None) -> tuple[Array, Array]:
     """The sums of w x and of w x² down each column, in float64."""
     p = matrix.shape[1]
     if not _wants_kernel(matrix):
-        data = matrix.data.astype(FLOAT64)
-        weighted = data if weights is None else data * np.repeat(weights, np.diff(matrix.indptr))
-        sums, squares = (np.bincount(matrix.indices, x, p) for x in (weighted, weighted * data))
-        # With no entries at all, NumPy gives integers.
-        return sums.astype(FLOAT64, copy=False), squares.astype(FLOAT64, copy=False)
+        sums, squares = _summed_over_runs(_sums_by_numpy, matrix, weights)
+        return sums, squares
 
     def add_up(rows: slice) -> Array:
         totals = np.zeros((p, 2))
@@ -38,9 +55,11 @@ def column_sums(matrix: Any, weights: Array | None = None) -> tuple[Array, Array
 
 def project(matrix: Any, vectors: Array, offsets: Array) -> Array:
     """X Q - offsets, in the type of Q, which is `vectors` (p, b)."""
-    if not _wants_kernel(matrix):
-        return (matrix @ vectors - offsets).astype(vectors.dtype, copy=False)
     scores = np.empty((matrix.shape[0], vectors.shape[1]), vectors.dtype)
+    if not _wants_kernel(matrix):
+        for rows, run in _runs(matrix, slice(0, len(scores))):
+            scores[rows] = run @ vectors - offsets
+        return scores
     groups = slices(0, vectors.shape[1], SPARSE_LANES)
     blocks = [(lanes, *_padded(vectors, offsets, lanes)) for lanes in groups]
 
@@ -57,8 +76,7 @@ def scatter_product(
 ) -> Array:
     """X^T W (X Q - offsets) in float64. Q is `vectors` (p, b), whose type sets the arithmetic."""
     if not _wants_kernel(matrix):
-        scores = np.subtract(matrix @ vectors, offsets, dtype=FLOAT64)
-        return matrix.T @ (scores if weights is None else scores * weights[:, None])
+        return _summed_over_runs(partial(_scatter_by_scipy, vectors, offsets), matrix, weights)
     product = np.empty(vectors.shape)
     for lanes in slices(0, vectors.shape[1], SPARSE_LANES):
         totals = _scatter_block(matrix, *_padded(vectors, offsets, lanes), weights)
@@ -80,8 +98,46 @@ def sparse_gram(matrix: Any, weights: Array | None = None) -> Array:
         count = threads * max(1, wanted // threads)
         bands = list(pairwise(round(p * math.sqrt(band / count)) for band in range(count + 1)))
         map_threads(lambda band: run_kernel("sparse.add_gram_band", *parts, *band, gram), bands)
-    run_kernel("gram.unfold", gram[None], gram)
+    run_kernel("sparse.unfold", gram[None], gram)
     return gram
+
+
+def _sums_by_numpy(matrix: Any, weights: Array | None) -> Array:
+    data, p = matrix.data.astype(FLOAT64), matrix.shape[1]
+    weighted = data if weights is None else data * np.repeat(weights, np.diff(matrix.indptr))
+    # With no entries at all, NumPy gives integers.
+    return np.array(
+        [np.bincount(matrix.indices, x, p) for x in (weighted, weighted * data)], FLOAT64
+    )
+
+
+def _scatter_by_scipy(vectors: Array, offsets: Array, matrix: Any, weights: Array | None) -> Array:
+    scores = np.subtract(matrix @ vectors, offsets, dtype=FLOAT64)
+    return matrix.T @ (scores if weights is None else scores * weights[:, None])
+
+
+def _summed_over_runs(
+    work: Callable[[Any, Array | None], Array], matrix: Any, weights: Array | None
+) -> Array:
+    if matrix.nnz <= _RUN_ENTRIES:
+        return work(matrix, weights)
+
+    def add_up(share: slice) -> Array:
+        runs = _runs(matrix, share)
+        return reduce(
+            iadd, (work(run, None if weights is None else weights[at]) for at, run in runs)
+        )
+
+    return reduce(iadd, _map_rows(add_up, matrix))
+
+
+def _runs(matrix: Any, share: slice) -> Iterator[tuple[slice, Any]]:
+    """A few of the rows at a time, since NumPy and SciPy copy all the values that they widen."""
+    n, p = matrix.shape
+    step = n * max(_RUN_ENTRIES, 8 * p) // max(matrix.nnz, 1) + 1
+    for rows in slices(share.start, share.stop, step) or [share]:
+        stop_if_abandoned()
+        yield rows, matrix if rows == slice(0, n) else matrix[rows]
 
 
 def _scatter_block(matrix: Any, block: Array, centre: Array, weights: Array | None) -> Array:
@@ -91,7 +147,7 @@ def _scatter_block(matrix: Any, block: Array, centre: Array, weights: Array | No
 
     def multiply(rows: slice) -> Array:
         totals = aligned_zeros(block.shape, FLOAT64)
-        sums = (aligned_zeros(block.shape, FLOAT32), totals) if in_float32 else (totals, None)
+        sums = (aligned_zeros(block.shape, FLOAT32), totals) if in_float32 else (totals, totals[:0])
         parts = _weighted_parts(matrix, weights, rows)
         run_kernel("sparse.add_scatter_product", *parts, block, centre, *sums)
         return totals
@@ -101,7 +157,7 @@ def _scatter_block(matrix: Any, block: Array, centre: Array, weights: Array | No
 
 def _wants_kernel(matrix: Any) -> bool:
     """One rule for all the products, since a fit that needs one needs the others too."""
-    return worth_compiling(matrix.nnz * SPARSE_LANES)
+    return wants_kernels("sparse", matrix.nnz * SPARSE_LANES)
 
 
 def _map_rows(work: Callable[[slice], R], matrix: Any) -> list[R]:
@@ -115,13 +171,19 @@ def _map_rows(work: Callable[[slice], R], matrix: Any) -> list[R]:
     return map_ranges(work_on_entries, entries, 1)
 
 
+def _index_parts(matrix: Any, rows: slice) -> list[Array]:
+    dtype = np.promote_types(matrix.indices.dtype, matrix.indptr.dtype)
+    parts = matrix.indices, matrix.indptr[rows.start : rows.stop + 1]
+    return [np.require(part, dtype, ["C", "A"]) for part in parts]
+
+
 def _parts(matrix: Any, rows: slice) -> tuple[Array, ...]:
-    parts = matrix.data, matrix.indices, matrix.indptr[rows.start : rows.stop + 1]
-    return tuple(np.require(part, requirements=["C", "A"]) for part in parts)
+    data = np.require(matrix.data, precision_of(matrix.dtype), ["C", "A"])
+    return data, *_index_parts(matrix, rows)
 
 
-def _weighted_parts(matrix: Any, weights: Array | None, rows: slice) -> tuple[Array | None, ...]:
-    own = None if weights is None else np.ascontiguousarray(weights[rows], FLOAT64)
+def _weighted_parts(matrix: Any, weights: Array | None, rows: slice) -> tuple[Array, ...]:
+    own = NO_WEIGHTS if weights is None else np.ascontiguousarray(weights[rows], FLOAT64)
     return *_parts(matrix, rows), own
 
 

@@ -10,7 +10,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property, lru_cache
@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from eckart.arrays import Array, slices
+from eckart.arrays import FLOAT64, Array, slices
 from eckart.system.quotas import core_quotas
 
 T = TypeVar("T")
@@ -250,6 +250,25 @@ def map_blocks(work: Callable[[slice], R], length: int, step: int) -> list[R]:
     if length <= step:
         return [work(slice(0, length))]
     return map_threads(work, slices(0, length, step))
+
+
+def sum_over_blocks(
+    work: Callable[[slice], Sequence[Array]], shape: tuple[int, ...], step: int
+) -> tuple[Array, Array]:
+    """The two arrays that `work` makes of each block of `step` rows, summed in float64."""
+
+    def add_up(parts: Iterator[Sequence[Array]]) -> tuple[Array, Array]:
+        first, second = (part.astype(FLOAT64, copy=False) for part in next(parts))
+        for part in parts:
+            stop_if_abandoned()
+            first += part[0]
+            second += part[1]
+        return first, second
+
+    def on_range(span: slice) -> tuple[Array, Array]:
+        return add_up(map(work, slices(span.start, span.stop, step)))
+
+    return add_up(iter(map_ranges(on_range, *shape)))
 
 
 def product(left: Array, right: Array) -> Array:

@@ -9,7 +9,7 @@ All of this is integer arithmetic, which is the same on every machine.
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.runtime import run_kernel
+from eckart.numerics.image_coding import walk
 
 # Expected sizes count in units of 1/64, and their bit length is their context.
 BIT_LENGTHS = np.frexp(np.arange(2**16))[1].astype(np.uint8)
@@ -22,9 +22,9 @@ def sorted_by_context(coefficients: Array) -> list[Array]:
     coded, cursors = coefficients.astype(np.int32, order="C"), np.zeros(CONTEXTS - 1, np.int64)
     coded[:, 0, 0] = _differences(coded[:, 0, 0])
     # A first walk only counts, so that the second knows where each sequence starts.
-    counts = _walk(coded, np.empty(1, np.int32), cursors, decoding=False)
+    counts = walk(coded, np.empty(1, np.int32), cursors, BIT_LENGTHS, decoding=False)
     sequences = np.empty(counts.sum(), np.int32)
-    ends = _walk(coded, sequences, counts.cumsum() - counts, decoding=False)
+    ends = walk(coded, sequences, counts.cumsum() - counts, BIT_LENGTHS, decoding=False)
     return [*np.split(sequences, ends[:-1]), coded[:, 0, 0].ravel()]
 
 
@@ -33,22 +33,11 @@ def put_in_place(sequences: Array, lengths: Array, shape: tuple[int, ...]) -> Ar
     coefficients, ends = np.empty(shape, np.int32), lengths.cumsum()
     firsts = coefficients[:, 0, 0]
     firsts[...] = sequences[ends[-2] :].reshape(firsts.shape)
-    if (_walk(coefficients, sequences, (ends - lengths)[:-1], decoding=True) != ends[:-1]).any():
+    reached = walk(coefficients, sequences, (ends - lengths)[:-1], BIT_LENGTHS, decoding=True)
+    if (reached != ends[:-1]).any():
         raise ValueError("a context has the wrong count of coefficients")
     firsts[...] = _sums(firsts)
     return coefficients
-
-
-def _walk(coefficients: Array, sequences: Array, cursors: Array, decoding: bool) -> Array:
-    """Move each coefficient to or from its context's cursor, and give the cursors at the end."""
-    planes, _, width, rows, columns = coefficients.shape
-    run_kernel(
-        "images.walk",
-        *(coefficients.ravel(), np.array(coefficients.shape), sequences, cursors, decoding),
-        *(BIT_LENGTHS, np.zeros(planes * width * rows * columns, np.uint16)),
-        np.zeros((rows + 2) * columns, np.uint16),
-    )
-    return cursors
 
 
 def _differences(levels: Array) -> Array:

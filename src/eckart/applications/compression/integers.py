@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.runtime import run_kernel
+from eckart.numerics.image_coding import unfold
 
 WORD = 32
 # Sixteen buckets cover the numbers from 0. Each holds 2 ** width of them, from its start.
@@ -63,8 +63,7 @@ def decode_sequences(data: bytes, count: int, total: int) -> tuple[Array, Array]
     signs = 1 - 2 * np.unpackbits(sign_bytes, count=len(tokens)).view(np.int8)
     plain = huffman.unused_data[len(sign_bytes) :]
     words = np.frombuffer(plain + bytes(8), "<u4", len(plain) // 4 + 2).astype(np.uint32)
-    sequences, ends = np.zeros(total, np.int32), np.empty(count + 1, np.int64)
-    run_kernel("images.unfold", tokens, signs, words, table, STARTS, WIDTHS, sequences, ends)
+    sequences, ends = unfold(tokens, signs, words, table, (STARTS, WIDTHS))
     if (ends[:-1] > lengths).any() or ends[-1] > 8 * len(plain):
         raise ValueError("a value lies outside its sequence, or the bits end too early")
     return sequences, lengths

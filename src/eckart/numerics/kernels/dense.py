@@ -1,8 +1,8 @@
 """Passes over dense rows that do too little with each value to repay BLAS's own packing."""
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.export import compiled
-from eckart.numerics.kernels.packing import pack_block, pack_panel
+from eckart.numerics.kernels.export import compiled, exported
+from eckart.numerics.kernels.packing import PIECE, PRECISIONS, pack_block, pack_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import TILE_ROWS
 from eckart.numerics.kernels.vectors import (
@@ -22,11 +22,19 @@ from eckart.numerics.kernels.vectors import (
 _SCORED_ROWS = 2 * TILE_ROWS
 # A sum starts anew after this many panels, since a long one in float32 drifts.
 _SUMMED_PANELS = 32
+_PRODUCT = PIECE + " {panel}:3 {panel}:2 f8:1 {panel}:3 {panel}:2"
 
 
-@compiled
+@exported(PIECE + " f8:2 f8:1 f8:1", PRECISIONS[:1])
 def add_squares(
-    rows: Array, shift: Array, roots: Array | None, panel: Array, sums: Array, squares: Array
+    rows: Array,
+    stored: int,
+    shift: Array,
+    row_shifts: Array,
+    roots: Array,
+    panel: Array,
+    sums: Array,
+    squares: Array,
 ) -> None:
     """Add the shifted rows to `sums`, and their squares to `squares`."""
     depth, lanes = len(panel), lanes_of(panel)
@@ -34,7 +42,7 @@ def add_squares(
         top = number * depth
         block = rows[top : top + depth]
         for left in range(0, len(sums), lanes):
-            pack_panel(block, top, left, shift, roots, panel, sums)
+            pack_panel(block, top, left, (stored, shift, row_shifts, roots), panel, sums)
             total = zeros(panel, lanes)
             for row in range(len(block)):
                 values = load(panel, (row, 0), lanes)
@@ -42,11 +50,13 @@ def add_squares(
             store(squares, left, load(squares, left, lanes) + total)
 
 
-@compiled
+@exported(_PRODUCT + " f8:3", PRECISIONS)
 def add_scatter_product(
     rows: Array,
+    stored: int,
     shift: Array,
-    roots: Array | None,
+    row_shifts: Array,
+    roots: Array,
     panels: Array,
     flat_panels: Array,
     sums: Array,
@@ -63,18 +73,20 @@ def add_scatter_product(
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        pack_block(block, top, shift, roots, panels, sums)
+        pack_block(block, top, (stored, shift, row_shifts, roots), panels, sums)
         cursor = start_of_next(block, 2 * len(vectors) * len(panels) * depth)
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
             cursor = _add_image(flat_panels, len(block), scores, image[group], cursor)
 
 
-@compiled
+@exported(_PRODUCT + " {panel}:1 {panel}:2", PRECISIONS)
 def project(
     rows: Array,
+    stored: int,
     shift: Array,
-    roots: None,
+    row_shifts: Array,
+    roots: Array,
     panels: Array,
     flat_panels: Array,
     sums: Array,
@@ -88,7 +100,7 @@ def project(
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        pack_block(block, top, shift, roots, panels, sums)
+        pack_block(block, top, (stored, shift, row_shifts, roots), panels, sums)
         cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _SCORED_ROWS)
         for group in range(len(vectors)):
             cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)

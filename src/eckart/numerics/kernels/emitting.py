@@ -66,6 +66,14 @@ class Emitter:
         limit = self.splat(self.builder.trunc(count, INT32), lanes)
         return self.builder.icmp_signed("<", limit.type(list(range(lanes))), limit)
 
+    def load(self, address: Any, vector: Vector, count: Any = None) -> Any:
+        """A whole vector, or its first `count` lanes and then zeros."""
+        if count is None:
+            return self.builder.load(address, align=1, typ=self.type_of(vector))
+        wanted, rest = self.first_lanes(count, vector.lanes), self.type_of(vector)(None)
+        name = f"masked.load.{vector.suffix}.p0"
+        return self.call(name, rest.type, address, INT32(1), wanted, rest)
+
     def address(self, kind: Any, array: Any, index: Any, target: Any) -> Any:
         """Where array[index] lies, as a pointer to the type `target`."""
         parts = self.context.make_array(kind)(self.context, self.builder, array)

@@ -5,7 +5,7 @@ vector, with a row of data in each lane.
 """
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.vectors import (
     Lanes,
     add_multiples,
@@ -23,7 +23,7 @@ from eckart.numerics.kernels.vectors import (
 )
 
 
-@compiled
+@exported("f8:2 u1:2 f8:1 f8:2 f8:2 f8:2 u4:1 f8:2 f8:2 f8:2")
 def fill(
     rows: Array,
     missing: Array,

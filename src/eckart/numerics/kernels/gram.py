@@ -8,8 +8,8 @@ share one triangle each take some of its bands.
 from numba import literally
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.export import compiled
-from eckart.numerics.kernels.packing import pack_block, pack_panel, round_panel
+from eckart.numerics.kernels.export import compiled, exported
+from eckart.numerics.kernels.packing import PIECE, PRECISIONS, pack_block, pack_panel, round_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import CACHE_LINE, TILE_ROWS, TILE_VECTORS
 from eckart.numerics.kernels.vectors import (
@@ -31,11 +31,13 @@ _MIRRORED_SQUARE = 32
 _LEAST_STEP = 2.0**-110
 
 
-@compiled
+@exported(PIECE + " {panel}:3 f8:1 f8:2 int int", PRECISIONS)
 def add_float_products(
     rows: Array,
+    stored: int,
     shift: Array,
-    roots: Array | None,
+    row_shifts: Array,
+    roots: Array,
     panels: Array,
     sums: Array,
     triangle: Array,
@@ -47,15 +49,17 @@ def add_float_products(
     for number in range(ceil_divide(len(rows), depth)):
         top = number * depth
         block = rows[top : top + depth]
-        pack_block(block, top, shift, roots, panels, sums)
+        pack_block(block, top, (stored, shift, row_shifts, roots), panels, sums)
         _add_products(block, panels, len(block), None, triangle, share, shares)
 
 
-@compiled
+@exported(PIECE + " i4:3 f8:1 f8:2 int int f4:2 f8:1 f8:1 int int", PRECISIONS[1:])
 def add_int16_products(
     rows: Array,
+    stored: int,
     shift: Array,
-    roots: Array | None,
+    row_shifts: Array,
+    roots: Array,
     panels: Array,
     sums: Array,
     triangle: Array,
@@ -76,14 +80,14 @@ def add_int16_products(
         for panel in range(len(panels)):
             left = panel * lanes
             seed = (first_row + top) * len(steps) + left * len(block)
-            pack_panel(block, top, left, shift, roots, unrounded, sums)
+            pack_panel(block, top, left, (stored, shift, row_shifts, roots), unrounded, sums)
             round_panel(unrounded, len(block), left, seed, least_step, panels[panel], steps)
         for column in range(len(steps)):
             largest_steps[column] = max(largest_steps[column], steps[column])
         _add_products(block, panels, ceil_divide(len(block), 2), steps, triangle, share, shares)
 
 
-@compiled
+@exported("f8:3 f8:2")
 def unfold(triangles: Array, gram: Array) -> None:
     """Fill `gram` with the sum of some lower triangles and its mirror image. It may be one."""
     for top in range(0, len(gram), _MIRRORED_SQUARE):

@@ -8,14 +8,12 @@ from typing import Any
 from numpy import int64, uint64
 
 from eckart.arrays import Array
-from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels import LARGEST_SIZE
+from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.vectors import item
 
-# Sizes count up to this, so that what is expected of one stays below 2 ** 16.
-LARGEST_SIZE = 1023
 
-
-@compiled
+@exported("i4:1 i8:1 i4:1 i8:1 int u1:1 u2:1 u2:1")
 def walk(
     coefficients: Array,
     shape: Array,
@@ -85,7 +83,7 @@ def _learn(values: Array, expected: Array, weight: int, sizes: Array, columns: i
         expected[start - 1] -= weight * own[start]
 
 
-@compiled
+@exported("u1:1 i1:1 u4:1 i8:2 i8:1 u1:1 i4:1 i8:1")
 def unfold(
     tokens: Array,
     signs: Array,

@@ -9,10 +9,11 @@ from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.vectors import (
     Lanes,
     convert,
+    item,
     lane_numbers,
     lanes_of,
     load,
-    load_first,
+    load_square,
     maximum,
     multiply_add,
     registers,
@@ -21,6 +22,17 @@ from eckart.numerics.kernels.vectors import (
     transpose,
     zeros,
 )
+
+# What comes with some rows: the place of their type in STORED_TYPES, a shift for each column, a
+# shift for each row, and the roots of the weights. The last two may be empty.
+Terms = tuple[int, Array, Array, Array]
+# The signature of rows and their terms, and the types that they are shifted and multiplied in.
+PIECE = "raw:2 int {shift}:1 {shift}:1 f8:1"
+PRECISIONS = [
+    {"shift": "f8", "panel": "f8"},
+    {"shift": "f8", "panel": "f4"},
+    {"shift": "f4", "panel": "f4"},
+]
 
 # A value must fit int16. Columns of this norm keep every sum of products inside int32, by the
 # Cauchy-Schwarz inequality, even after rounding has moved each of 512 values by 1.
@@ -31,57 +43,49 @@ _ONE = 1 << 16
 
 
 @compiled
-def pack_block(
-    block: Array, offset: int, shift: Array, roots: Array | None, panels: Array, sums: Array
-) -> None:
+def pack_block(block: Array, offset: int, terms: Terms, panels: Array, sums: Array) -> None:
     """`pack_panel` for every panel."""
     for panel in range(len(panels)):
-        pack_panel(block, offset, panel * lanes_of(panels), shift, roots, panels[panel], sums)
+        pack_panel(block, offset, panel * lanes_of(panels), terms, panels[panel], sums)
 
 
 @compiled
 def pack_panel(
-    block: Array,
-    offset: int,
-    left: int,
-    shift: Array,
-    roots: Array | None,
-    panel: Array,
-    sums: Array,
+    block: Array, offset: int, left: int, terms: Terms, panel: Array, sums: Array
 ) -> None:
     """Fill `panel` with sqrt(w) (x - shift) from column `left` on, and add w (x - shift) to `sums`.
 
-    The block is read in squares, which are transposed if it is column-major. The square roots of
-    its weights start at `roots[offset]`. The subtraction is in the type of `shift`, which has an
-    entry for each column or, if it is itself a column, for each row from `offset` on.
+    The block is read in squares, which are transposed if it is column-major. Its first row has the
+    place `offset` among the rows' shifts and roots. The subtraction is in the type of the shifts.
     """
+    stored, shift, row_shifts, roots = terms
     lanes = lanes_of(panel)
-    centre = load(shift, left, lanes) if shift.ndim == 1 else zeros(shift, lanes)
-    column_sums = load(sums, left, lanes)
-    square = registers(centre, lanes)
+    centre, column_sums = load(shift, left, lanes), load(sums, left, lanes)
+    square, is_plain = registers(centre, lanes), len(row_shifts) + len(roots) == 0
     by_columns = block.strides[1] != block.itemsize
     lines = block.T if by_columns else block
     for top in range(0, len(block), lanes):
         first, start = (left, top) if by_columns else (top, left)
-        available = lines.shape[1] - start
-        for line in range(lanes):
-            index = min(first + line, len(lines) - 1), start
-            if available >= lanes:
-                square[line] = convert(load(lines, index, lanes), shift)
-            else:
-                square[line] = convert(load_first(lines, index, lanes, available), shift)
+        load_square(square, lines, first, start, stored)
         if by_columns:
             transpose(square)
         # Sums in float32 are kept short.
         total = zeros(shift, lanes)
-        for row in range(min(lanes, len(block) - top)):
-            values = square[row] - (centre if shift.ndim == 1 else shift[offset + top + row, 0])
-            if roots is None:
+        if is_plain and top + lanes <= len(block):
+            # The usual case, in a loop that unrolls.
+            for row in range(lanes):
+                values = square[row] - centre
                 total = total + values
-            else:
-                values = values * roots[offset + top + row]
-                total = multiply_add(roots[offset + top + row], values, total)
-            store(panel, (top + row, 0), values)
+                store(panel, (top + row, 0), values)
+        else:
+            for row in range(min(lanes, len(block) - top)):
+                values = square[row] - centre
+                if len(row_shifts):
+                    values = values - item(row_shifts, offset + top + row)
+                root = item(roots, offset + top + row) if len(roots) else 1.0
+                values = values * root
+                total = multiply_add(root, values, total)
+                store(panel, (top + row, 0), values)
         column_sums = column_sums + convert(total, sums)
     store(sums, left, column_sums)
 

@@ -1,13 +1,15 @@
 """Kernels for rows of a CSR matrix. `starts` is the run of `indptr` that bounds those rows.
 
 A block of vectors has one line for each column of the matrix, and a line is held as one vector.
+Empty `weights` are all 1.
 """
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
-from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.export import compiled, exported
+from eckart.numerics.kernels.gram import unfold  # noqa: F401 (this family exports it too)
 from eckart.numerics.kernels.processor import CACHE_LINE
 from eckart.numerics.kernels.vectors import (
     Lanes,
@@ -26,21 +28,49 @@ from eckart.numerics.kernels.vectors import (
 _LINES_AHEAD = 32
 _ENTRIES_AHEAD = 512
 
+_ROWS = "{data}:1 {index}:1 {index}:1"
+_INDICES = [{"index": "i4"}, {"index": "i8"}]
+_DATA = [index | {"data": dtype} for index in _INDICES for dtype in ("f4", "f8")]
+_PRODUCTS = [data | {"vectors": dtype} for data in _DATA for dtype in ("f4", "f8")]
+_SUMS = [
+    data | {"vectors": vectors, "sums": sums}
+    for data in _DATA
+    for vectors, sums in (("f4", "f4"), ("f4", "f8"), ("f8", "f8"))
+]
 
-@compiled
+
+@exported("{index}:1 {index}:1 i8:1", _INDICES)
+def survey(indices: Array, starts: Array, found: Array) -> None:
+    """Find the least and the largest index, and count those that do not rise within their row."""
+    own = indices[starts[0] : starts[-1]]
+    least = largest = item(own, 0) if len(own) else indices.dtype.type(0)
+    falls = 0
+    # One flat loop, which LLVM turns into vectors. A fall between two rows is taken off afterwards.
+    for entry in range(1, len(own)):
+        index = item(own, entry)
+        least, largest = min(least, index), max(largest, index)
+        falls += index <= item(own, entry - 1)
+    for row in range(1, len(starts) - 1):
+        start = starts[row]
+        if starts[0] < start < starts[row + 1]:
+            falls -= item(indices, start) <= item(indices, start - 1)
+    found[0], found[1], found[2] = least, largest, falls
+
+
+@exported(_ROWS + " f8:1 f8:2", _DATA)
 def add_column_sums(
-    data: Array, indices: Array, starts: Array, weights: Array | None, totals: Array
+    data: Array, indices: Array, starts: Array, weights: Array, totals: Array
 ) -> None:
     """Add w x and w x² to the two columns of `totals`."""
     for row in range(len(starts) - 1):
-        weight = 1.0 if weights is None else weights[row]
+        weight = weights[row] if len(weights) else 1.0
         for entry in range(starts[row], starts[row + 1]):
             value, column = np.float64(item(data, entry)), np.uint64(item(indices, entry))
             totals[column, 0] += weight * value
             totals[column, 1] += weight * value * value
 
 
-@compiled
+@exported(_ROWS + " {vectors}:2 {vectors}:1 {vectors}:2", _PRODUCTS)
 def project(
     data: Array, indices: Array, starts: Array, vectors: Array, offsets: Array, scores: Array
 ) -> None:
@@ -51,16 +81,16 @@ def project(
         store_first(scores, (row, 0), line, scores.shape[1])
 
 
-@compiled
+@exported(_ROWS + " f8:1 {vectors}:2 {vectors}:1 {sums}:2 f8:2", _SUMS)
 def add_scatter_product(
     data: Array,
     indices: Array,
     starts: Array,
-    weights: Array | None,
+    weights: Array,
     vectors: Array,
     offsets: Array,
     recent: Array,
-    totals: Array | None,
+    totals: Array,
 ) -> None:
     """Add X^T W (X Q - offsets) to `recent`, and from there, now and then, to any `totals`.
 
@@ -70,31 +100,31 @@ def add_scatter_product(
     for row in range(len(starts) - 1):
         start, stop = starts[row], starts[row + 1]
         scores = convert(_row_times(data, indices, start, stop, vectors) - centre, recent)
-        if weights is not None:
+        if len(weights):
             scores = scores * weights[row]
         ahead = min(_LINES_AHEAD, len(indices) - stop)
         for entry in range(start, stop):
             _prefetch_line(recent, item(indices, entry + ahead))
-            line = item(indices, entry), 0
+            line = _line(item(indices, entry))
             total = load(recent, line, SPARSE_LANES)
             store(recent, line, multiply_add(item(data, entry), scores, total))
-        if totals is not None and (len(starts) - 2 - row) % FLOAT32_ROWS == 0:
+        if len(totals) and (len(starts) - 2 - row) % FLOAT32_ROWS == 0:
             _flush(recent, totals)
 
 
-@compiled
+@exported(_ROWS + " f8:1 int int f8:2", _DATA)
 def add_gram_band(
     data: Array,
     indices: Array,
     starts: Array,
-    weights: Array | None,
+    weights: Array,
     top: int,
     bottom: int,
     triangle: Array,
 ) -> None:
     """Add to the lines `top` to `bottom` of the lower triangle of X^T W X. Indices are sorted."""
     for row in range(len(starts) - 1):
-        weight = 1.0 if weights is None else weights[row]
+        weight = weights[row] if len(weights) else 1.0
         for entry in range(starts[row], starts[row + 1]):
             column = item(indices, entry)
             if column >= bottom:
@@ -132,11 +162,17 @@ def _row_times(data: Array, indices: Array, start: int, stop: int, vectors: Arra
 
 @compiled
 def _add_term(data: Array, indices: Array, entry: int, vectors: Array, total: Lanes) -> Lanes:
-    line = load(vectors, (item(indices, entry), 0), SPARSE_LANES)
+    line = load(vectors, _line(item(indices, entry)), SPARSE_LANES)
     return multiply_add(item(data, entry), line, total)
+
+
+@compiled
+def _line(column: int) -> tuple[int, int]:
+    """Where a column's line lies in a contiguous block, found by a shift and not by its stride."""
+    return 0, column * SPARSE_LANES
 
 
 @compiled
 def _prefetch_line(block: Array, line: int) -> None:
     for offset in range(0, SPARSE_LANES * block.itemsize, CACHE_LINE):
-        prefetch(address_of(block) + line * block.strides[0] + offset, 1)
+        prefetch(address_of(block) + line * SPARSE_LANES * block.itemsize + offset, 1)

@@ -9,10 +9,12 @@ checked, and the last axis of an array must be contiguous.
 import operator
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 
+from eckart.numerics.kernels import STORED_TYPES
 from eckart.numerics.kernels.emitting import INT32, Emitter, Vector, define_operator, operation
 from eckart.numerics.kernels.export import compiled
 from eckart.numerics.kernels.processor import VECTOR_BYTES
@@ -77,12 +79,56 @@ def load_first(array: Any, index: Any, lanes: Any, count: Any) -> Any:
     vector = Vector(array.dtype, lanes.literal_value)
 
     def code(emit: Emitter, values: Any, place: Any, _: Any, number: Any) -> Any:
-        wanted = emit.first_lanes(number, vector.lanes)
-        address, rest = emit.address(array, values, place, vector), emit.type_of(vector)(None)
-        name = f"masked.load.{vector.suffix}.p0"
-        return emit.call(name, rest.type, address, INT32(1), wanted, rest)
+        return emit.load(emit.address(array, values, place, vector), vector, number)
 
     return vector, code
+
+
+@operation
+def load_square(square: Any, lines: Any, first: Any, start: Any, stored: Any) -> Any:
+    """Fill a square of registers from the `first` of some raw lines on, from `start` along them.
+
+    `stored` is the place of their type in STORED_TYPES. Choosing it as the kernel runs saves
+    compiling the kernel for each. The last line is repeated, and zeros follow a line's end.
+    """
+    vector = square.dtype
+
+    def code(emit: Emitter, target: Any, array: Any, top: Any, left: Any, choice: Any) -> None:
+        builder = emit.builder
+        fields = emit.context.make_array(lines)(emit.context, builder, array)
+        height, width = cgutils.unpack_tuple(builder, fields.shape)
+        spacing, available = builder.extract_value(fields.strides, 0), builder.sub(width, left)
+        last = builder.sub(height, height.type(1))
+
+        def read(kind: Vector, is_whole: bool) -> None:
+            with cgutils.for_range(builder, height.type(vector.lanes)) as loop:
+                line = builder.add(top, loop.index)
+                line = builder.select(builder.icmp_signed("<", line, last), line, last)
+                offset = builder.add(builder.mul(line, spacing), builder.mul(left, fields.itemsize))
+                pointer = emit.type_of(kind).as_pointer()
+                address = cgutils.pointer_add(builder, fields.data, offset, pointer)
+                values = emit.load(address, kind, None if is_whole else available)
+                converted = emit.convert(values, kind.dtype, vector.dtype)
+                builder.store(converted, builder.gep(target, [loop.index]))
+
+        done = builder.append_basic_block()
+        switch = builder.switch(choice, done)
+        for place, name in enumerate(STORED_TYPES):
+            kind = Vector(from_dtype(np.dtype(name)), vector.lanes)
+            # Rows are shifted in a type that can hold them.
+            if np.can_cast(name, str(vector.dtype)):
+                builder.position_at_end(builder.append_basic_block())
+                switch.add_case(choice.type(place), builder.block)
+                is_whole = builder.icmp_signed(">=", available, available.type(vector.lanes))
+                with builder.if_else(is_whole, likely=True) as (whole, partial):
+                    with whole:
+                        read(kind, is_whole=True)
+                    with partial:
+                        read(kind, is_whole=False)
+                builder.branch(done)
+        builder.position_at_end(done)
+
+    return types.none, code
 
 
 @operation

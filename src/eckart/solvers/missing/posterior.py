@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array, slices
-from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, worth_compiling
+from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, wants_kernels
 
 # The most float64 values in a kernel's vector.
 LANES = 8
@@ -139,7 +139,7 @@ class Posterior:
 
 def suits_kernel(cells: int, p: int, k: int) -> bool:
     """Whether there are cells enough, given that EM passes over each of them many times."""
-    return worth_compiling(16 * cells) and k > 0 and _can_tabulate(p, k)
+    return k > 0 and _can_tabulate(p, k) and wants_kernels("gaps", 16 * cells)
 
 
 def _can_tabulate(p: int, k: int) -> bool:

@@ -10,7 +10,7 @@ import math
 
 from eckart.arrays import Array
 from eckart.numerics.kernels.eigen import DISMISSED, SHARED_ROWS, teamwork
-from eckart.numerics.kernels.export import compiled, compiled_apart
+from eckart.numerics.kernels.export import compiled, compiled_apart, exported
 from eckart.numerics.kernels.processor import SIDE
 from eckart.numerics.kernels.vectors import (
     Lanes,
@@ -46,7 +46,7 @@ def start_of(band: int) -> int:
     return band * (band + 1) // 2 * TILE
 
 
-@compiled
+@exported("f8:2 f8:1 f8:1 f8:1 f8:1 f8:2 f8:2 int int i8:2")
 def reduce_bands(
     matrix: Array,
     unit: Array,

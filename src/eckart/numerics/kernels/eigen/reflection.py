@@ -6,7 +6,7 @@ past, SIDE at a time.
 
 from eckart.arrays import Array
 from eckart.numerics.kernels.eigen.reduction import start_of
-from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.processor import SIDE, VECTOR_LANES
 from eckart.numerics.kernels.vectors import (
     Lanes,
@@ -22,7 +22,7 @@ from eckart.numerics.kernels.vectors import (
 )
 
 
-@compiled
+@exported("f8:1 f8:2 f8:2 int i8:2 f8:1 f8:2")
 def carry_back(
     tiles: Array,
     found: Array,

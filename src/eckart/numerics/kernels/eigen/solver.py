@@ -45,7 +45,7 @@ def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tu
             work = aligned_zeros(panels.shape[1:], FLOAT64)
             rows = vectors[run.start * VECTOR_LANES : run.stop * VECTOR_LANES]
             arguments = tiles, found, panels, run.start, near[run], work, rows
-            run_kernel("eigen.reflection.carry_back", *arguments)
+            run_kernel("eigen.carry_back", *arguments)
 
         map_threads(carry_back, _runs(0, len(near), threads, size * size * VECTOR_LANES))
     return values, vectors
@@ -82,11 +82,11 @@ def _reduce(matrix: Array, unit: float, threads: int) -> tuple[Array, Array]:
 
 
 def _work_in_team(job: tuple[Any, ...]) -> None:
-    run_kernel("eigen.reduction.reduce_bands", *job)
+    run_kernel("eigen.reduce_bands", *job)
     # A follower leaves when the leader seems to be waiting for a core, and tries again later.
     while job[-1][0, 0] != DISMISSED:
         time.sleep(_PAUSE_SECONDS)
-        run_kernel("eigen.reduction.reduce_bands", *job)
+        run_kernel("eigen.reduce_bands", *job)
 
 
 class _Tridiagonal:
@@ -99,7 +99,7 @@ class _Tridiagonal:
         self.diagonal, self.beside = diagonal / divisor, np.append(beside / divisor, 0.0)
         self.size, self.threads, self.groups = size, threads, 0
         self.factors, self.shift = np.empty((3, size)), np.empty(1)
-        run_kernel("eigen.tridiagonal.factor", self.diagonal, self.beside, self.factors, self.shift)
+        run_kernel("eigen.factor", self.diagonal, self.beside, self.factors, self.shift)
         self.shifted = np.empty(size + VALUE_LANES)
         panels = -(-min(most, size) // VECTOR_LANES)
         self.panels = aligned_zeros((panels, len(found) * VECTOR_LANES), FLOAT64)
@@ -110,7 +110,7 @@ class _Tridiagonal:
             scratch = aligned_zeros((2, self.panels.shape[1]), FLOAT64)
             panels = self.panels[first // VECTOR_LANES : stop // VECTOR_LANES]
             values = self.shifted[first:stop]
-            run_kernel("eigen.tridiagonal.solve", self.factors, first, values, scratch, panels)
+            run_kernel("eigen.solve", self.factors, first, values, scratch, panels)
 
         if (groups := -(-count // VALUE_LANES)) > self.groups:
             products = _SOLVING * self.size * VALUE_LANES

@@ -8,7 +8,7 @@ a rounding over its *relative* gap, however small its eigenvalue (Dhillon and Pa
 """
 
 from eckart.arrays import EPS64, Array
-from eckart.numerics.kernels.export import compiled
+from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.processor import VALUE_LANES, VECTOR_LANES
 from eckart.numerics.kernels.vectors import (
     Lanes,
@@ -41,7 +41,7 @@ _LEAST_PIVOT = 1e-60
 _FLUSHED = 1e-130
 
 
-@compiled
+@exported("f8:1 f8:1 f8:2 f8:1")
 def factor(diagonal: Array, beside: Array, factors: Array, shift: Array) -> None:
     """LDLᵀ of the matrix plus nearly the least shift that keeps every pivot clear of zero."""
     shift[0], row = EPS64, 0
@@ -55,7 +55,7 @@ def factor(diagonal: Array, beside: Array, factors: Array, shift: Array) -> None
         row += 1
 
 
-@compiled
+@exported("f8:2 int f8:1 f8:2 f8:2")
 def solve(factors: Array, first: int, values: Array, scratch: Array, panels: Array) -> None:
     """Find eigenvalues in descending order from the `first` on, and their vectors.
 
