@@ -17,7 +17,8 @@ from eckart.system.threads import map_ranges, map_threads, single_threaded_blas,
 
 R = TypeVar("R")
 
-_RUN_ENTRIES = 2**19
+# NumPy and SciPy take about so many stored entries at a time, and sums start anew as often.
+_RUN_ENTRIES = 2**17
 
 
 def surveyed(matrix: Any) -> tuple[int, int, bool] | None:
