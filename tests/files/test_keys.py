@@ -28,6 +28,8 @@ def test_a_rising_first_column_of_time_names_the_rows(read, heading):
     [
         (["time"], [3.5, 1.5, 4, 2, 8, 7]),
         (["T"], [20.5, 21, 24, 30, 31, 38]),
+        (["hours worked"], [4, 9, 20, 21, 38, 60]),
+        (["alloy", "rpm"], list(product("pq", [1800, 1900, 2000]))),
         (["reaction time"], [0.2, 0.25, 0.4, 0.41, 0.6, 0.9]),
         (["runner", "time"], list(zip("uvwxyz", [9.8, 9.9, 10.3, 10.4, 11, 11.1], strict=True))),
         (

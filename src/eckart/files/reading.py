@@ -47,6 +47,8 @@ class TableFile:
             columns = with_keys(reader.columns, reader.is_judged_whole)
             self._roles = assign_roles(reader.name, columns, options, self._say)
             self.columns = tuple(columns[at].name for at in self._roles.variables)
+            # Lists of numbers are a program's output, where the search would only take time.
+            self._seeks_codes &= any(columns[at].group is None for at in self._roles.variables)
             self._grouped = [
                 columns[at].name for at in self._roles.others if columns[at].is_grouped
             ]

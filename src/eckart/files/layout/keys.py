@@ -28,7 +28,7 @@ _TIME_WORDS = (
     r"(date)?time(stamp)?|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|czas|время|period"
     r"|sec(ond)?s?|minutes?|hours?|days?|weeks?|months?|quarters?|years?"
 )
-_UNIT = r"([\W_]+(in\W)?[a-zµ]{1,7}\W?)?"
+_UNIT = r"([\W_]+(in\W)?(?i:[mnuµ]?s|sec\w*|min\w*|h|hrs?|hours?|d|days?|utc|秒|分钟?|小时)\W?)?"
 _TIME = re.compile(rf"(?i:(elapsed[\W_]?)?({_TIME_WORDS}){_UNIT})|(t|时间|时刻){_UNIT}")
 # Such as run_time, but also a reaction time, by which the rows may have been sorted.
 _MENTIONS_TIME = re.compile(rf"(?i:(\b|_)({_TIME_WORDS})(\b|_))|[a-z]Time|时间|時間")
@@ -117,7 +117,9 @@ def _years_in(column: Column) -> Array:
         return np.empty(0)
     numbers = numbers_in(_texts(column))
     known = numbers[~np.isnan(numbers)]
-    return numbers if all(map(is_year, set(known))) else np.empty(0)
+    # Round hundreds are the settings of a machine.
+    are_years = all(map(is_year, set(known))) and np.any(known % 100)
+    return numbers if are_years else np.empty(0)
 
 
 def _panels(
@@ -125,10 +127,14 @@ def _panels(
 ) -> Iterator[list[int]]:
     """A column of years, with the columns of the groups that have a row for each year."""
     leading = filled[:LEADING_COLUMNS]
+    has_names = any(
+        column.is_distinct and column.kind in (Kind.TEXT, Kind.ID) and not are_dates(_typed(column))
+        for column in (columns[at] for at in leading)
+    )
     with_years = (at for at in filled if len(_years_in(columns[at])))
     for _, year in zip(range(3), with_years, strict=False):
         years = _texts(columns[year])
-        if not is_whole and year in leading and len(set(years)) == 1:
+        if has_names and not is_whole and year in leading and len(set(years)) == 1:
             yield [year]  # The first year's groups are more than the rows that were judged.
         rest = [at for at in leading if at != year and not columns[at].is_distinct]
         names = [at for at in rest if _is_label(columns[at])]
