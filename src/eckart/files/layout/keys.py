@@ -21,8 +21,8 @@ from eckart.files.layout.columns import (
 )
 from eckart.files.layout.numerals import any_number_in, are_dates, text_of
 
-# Keys stand among this many first columns. Years may stand anywhere.
-LEADING_COLUMNS = 6
+# Keys stand among the first few columns. Years may stand later, but not among thousands of genes.
+LEADING_COLUMNS, SEARCHED_COLUMNS = 6, 500
 
 _TIME_WORDS = (
     r"(date)?time(stamp)?|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|czas|время|period"
@@ -131,7 +131,7 @@ def _panels(
         column.is_distinct and column.kind in (Kind.TEXT, Kind.ID) and not are_dates(_typed(column))
         for column in (columns[at] for at in leading)
     )
-    with_years = (at for at in filled if len(_years_in(columns[at])))
+    with_years = (at for at in filled[:SEARCHED_COLUMNS] if len(_years_in(columns[at])))
     for _, year in zip(range(3), with_years, strict=False):
         years = _texts(columns[year])
         if has_names and not is_whole and year in leading and len(set(years)) == 1:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eckart.files.layout.columns import NO_VARIABLES, Column, Kind, clean_name
-from eckart.files.layout.keys import rises_evenly
+from eckart.files.layout.keys import SEARCHED_COLUMNS, rises_evenly
 from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say
 from eckart.messages import listed, quoted
@@ -134,7 +134,7 @@ def assign_roles(
 def _say_of_variables(variables: Sequence[Column], say: Say) -> None:
     if len(variables) == 1:
         say("one-variable", [variables[0].name])
-    if even := [column.name for column in variables if rises_evenly(column)]:
+    if even := [column.name for column in variables[:SEARCHED_COLUMNS] if rises_evenly(column)]:
         say("evenly-rising", even, option=option("exclude"))
 
 
