@@ -172,6 +172,8 @@ def _are_padded_codes(cells: Sequence[Cell]) -> bool:
 
 def _are_packed_dates(cells: Sequence[Cell]) -> bool:
     """Months or days as 202401 or 20240131, which so many measurements never all spell."""
+    if not _PACKED_DATE.fullmatch(text_of(cells[0])):
+        return False
     are_dates = all(_PACKED_DATE.fullmatch(text_of(cell)) for cell in cells)
     return are_dates and len(set(cells)) >= SHORTEST_RUN
 

@@ -171,6 +171,8 @@ class GridReader(Reader):
 
     def _without_codes(self, cells: Sequence[Cell]) -> Sequence[Cell]:
         """A column of nothing but the user's codes for a missing cell is empty."""
+        if self._options.na in (None, ()):
+            return cells
         codes, cells = self._options.na_numbers, self._body.numerals.with_marks(cells)
         return ["" if any_number_in(cell) in codes else cell for cell in cells] if codes else cells
 

@@ -8,6 +8,7 @@ from eckart.arrays import Array
 from eckart.files.layout.columns import clean_name, is_year
 from eckart.files.layout.extent import Layout
 from eckart.files.layout.headers import reads_as_note
+from eckart.files.layout.keys import SEARCHED_COLUMNS
 from eckart.files.layout.numerals import (
     NUMBER,
     WORD,
@@ -52,7 +53,9 @@ class NumericHeader:
 
     def __init__(self, corner: str, headings: Sequence[str], seeks_years: bool) -> None:
         self._corner, self._seeks_years = corner, seeks_years
-        self._columns = [at for at, name in enumerate(headings) if kind_of(name) == NUMBER]
+        # Thousands of genes' names are slow to judge, and a header shows in its first columns.
+        first = headings[:SEARCHED_COLUMNS]
+        self._columns = [at for at, name in enumerate(first) if kind_of(name) == NUMBER]
         self._numbers = np.array([any_number_in(headings[at]) for at in self._columns], float)
 
     @np.errstate(all="ignore")
