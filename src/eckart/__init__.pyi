@@ -29,6 +29,7 @@ from .files.writers.table import write_table as write_table
 from .interpret.analysis.fit import analyze as analyze
 from .interpret.analysis.mixed import MixedModel as MixedModel
 from .interpret.analysis.result import Analysis as Analysis
+from .interpret.analysis.rotated import RotatedModel as RotatedModel
 from .interpret.factors.fit import factor_analysis as factor_analysis
 from .interpret.factors.result import FactorModel as FactorModel
 from .interpret.ranking.fit import rank as rank

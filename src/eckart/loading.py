@@ -14,6 +14,7 @@ from eckart.schema import check_fields
 KINDS = {
     "pca": "results.model.Model",
     "mixed": "interpret.analysis.mixed.MixedModel",
+    "rotated": "interpret.analysis.rotated.RotatedModel",
     "factors": "interpret.factors.result.FactorModel",
     "ranking": "interpret.ranking.result.Ranking",
     "sparse": "variants.sparse.result.SparseModel",

@@ -11,6 +11,8 @@ ENGLISH = {
     "rows-dropped": "Rows left out for their missing cells: {count:,} (in {names}).",
     "cells-fitted": "Missing cells estimated from the rest of their rows: {count:,} (in {names}).",
     "missing-category": "Missing cells form a category of their own in {names}.",
+    "meta-lacks-rows": "Rows that the sample sheet lacks: {count:,} ({names}).",
+    "meta-extra-rows": "Rows of the sample sheet that the table lacks: {count:,} ({names}).",
     "constant": "Constant, and so without effect: {names}.",
     "not-converged": "The iteration did not converge, so the result is approximate: {names}.",
     "incomplete-rows": "Rows left out for their missing cells: {count:,}.",
@@ -22,6 +24,8 @@ ENGLISH = {
     # Why a part is not defined.
     "singular": "the correlation matrix is singular, since {names} depend linearly on each other",
     "few-rows": "there are no more rows than columns",
+    "under-ten-rows": "there are fewer than ten rows",
+    "no-numbers": "no column of numbers varies",
     "few-columns": "fewer than two columns vary",
     "uncorrelated": "the columns are not correlated at all",
     "no-row-count": "the number of rows behind the matrix was not given",
@@ -58,6 +62,7 @@ PARTS = {
     "rows": "The table of scores",
     "intervals": "The bootstrap",
     "v-test": "The v-test",
+    "outliers": "The search for outliers",
     "fit-test": "The test of fit",
 }
 
@@ -86,5 +91,5 @@ def named(names: Iterable[Any], chosen: Iterable[Any]) -> tuple[Any, ...]:
 def log_skipped(remarks: Iterable[Remark]) -> None:
     """Tell the user at once of whatever was left out."""
     for remark in remarks:
-        if remark.code in ("text-left-out", "rows-dropped"):
+        if remark.code in ("text-left-out", "rows-dropped", "meta-lacks-rows", "meta-extra-rows"):
             log(remark)

@@ -27,7 +27,7 @@ def test_the_statistics_of_float32_keep_their_digits():
     assert narrow.scores.dtype == narrow.rotated.scores.dtype == np.float32
     assert narrow.rows.contribution.dtype == np.float64
     assert_allclose(narrow.rows.contribution, wide.rows.contribution, atol=1e-5)
-    assert_allclose(narrow.scores, narrow.transform(NARROW * 1e25), atol=1e20)
+    assert_allclose(narrow.scores, narrow.model.transform(NARROW * 1e25), atol=1e20)
 
 
 def test_mixed_scores_follow_the_numbers():

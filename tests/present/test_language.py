@@ -41,7 +41,10 @@ def test_every_phrase_has_a_translation():
 
 
 def test_every_translation_is_used_and_has_its_phrases_places():
-    written = {node.value for node in NODES if isinstance(node, ast.Constant)} | {"Contents"}
+    written = {node.value for node in NODES if isinstance(node, ast.Constant)} | {
+        "Contents",
+        "Factor",
+    }
     assert [phrase for phrase in catalogue("zh") if phrase not in written] == []
     assert [a for a, b in catalogue("zh").items() if places(a) != places(b)] == []
 

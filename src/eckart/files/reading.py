@@ -152,7 +152,8 @@ def read_file(path: PathLike, options: ReadOptions, layer: str | None = None) ->
         values = block.to_numpy() if block is source else block.to_numpy().copy()
         return [Table(values, columns, labels, is_matrix=source.is_matrix, name=stored.name)]
 
-    return replace(gathered(stored.name, source.reduce(table)), others=dict(source.others))
+    whole = gathered(stored.name, source.reduce(table))
+    return replace(whole, others=dict(source.others), meta=tuple(source.others))
 
 
 def read_table(

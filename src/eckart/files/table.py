@@ -25,6 +25,7 @@ class Table:
         is_matrix: whether `values` is a covariance or correlation matrix.
         remarks: what was skipped or left out, each a sentence with a `code`.
         name: the file's name, for messages.
+        meta: those of `others` that are a sample sheet, as the obs of an .h5ad file is.
         label_columns: where one column is not enough to name the rows, those that do so together,
             such as a region and a year. They are in `others`, or are `label_name`.
         is_distances: whether `values` is a matrix of the distances between its rows.
@@ -39,6 +40,7 @@ class Table:
     remarks: tuple[Remark, ...] = ()
     name: str = ""
     label_columns: tuple[str, ...] = ()
+    meta: tuple[str, ...] = ()
     is_distances: bool = False
 
     @property

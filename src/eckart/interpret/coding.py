@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.files.layout.numerals import any_number_in
 from eckart.messages import argument, at_row, listed
 from eckart.names import Names, find_columns
 from eckart.sources.categories import MISSING, Categorical, Category
+from eckart.sources.meta import as_numbers
 from eckart.sources.tables import Rows
 from eckart.system.memory import require_memory
 
@@ -53,7 +55,7 @@ class Coding(NamedTuple):
         require_memory(24.0 * shape[0] * shape[1], job, "merge the rare categories")
         values = np.empty(shape, order="F")
         for j, name in enumerate(_matched(self.numeric, table)):
-            values[:, j] = table.column(name)
+            values[:, j] = as_numbers(table.column(name))
         for column, (name, span) in zip(columns, self.spans.items(), strict=True):
             kinds = self.categories[name]
             values[:, span].T[:] = np.arange(len(kinds))[:, None] == column.recoded(kinds).codes
@@ -65,14 +67,32 @@ class Coding(NamedTuple):
 
     def encode_new(self, table: Rows, missing: str) -> Rows:
         """As `encode`, for rows that were not fitted. Their columns are matched by name."""
-        columns = [Categorical.of(n, table.column(n)) for n in _matched(self.categories, table)]
-        for column, kinds in zip(columns, self.categories.values(), strict=True):
-            if unseen := [kind for kind in column.categories if kind not in (*kinds, MISSING)]:
+        columns = []
+        for name, kinds in zip(
+            _matched(self.categories, table), self.categories.values(), strict=True
+        ):
+            column = Categorical.of(name, table.column(name))
+            known = {_meaning(kind): kind for kind in kinds} | {
+                kind: kind for kind in (*kinds, MISSING)
+            }
+            matched = [known.get(kind, known.get(_meaning(kind))) for kind in column.categories]
+            if None in matched:
                 raise ValueError(
-                    f"column {column.name!r} has the category {unseen[0]!r}, which the analysis "
-                    f"never saw: use one of {listed(kinds)}"
+                    f"column {name!r} has the category {column.categories[matched.index(None)]!r}, "
+                    f"which the analysis never saw: use one of {listed(kinds)}"
                 )
+            distinct: Any = tuple(dict.fromkeys(matched))
+            codes = np.array([distinct.index(kind) for kind in matched])[column.codes]
+            columns.append(Categorical(name, distinct, codes))
         return self.encode(table, columns, missing)
+
+
+def _meaning(category: Category) -> Category:
+    """What a frame and a file agree on: 4 may come as "4", and True as "TRUE" or as 1."""
+    if not isinstance(category, str):
+        return category
+    number = {"true": 1, "false": 0}.get(category.lower(), any_number_in(category))
+    return category if number is None else number
 
 
 def _matched(names: Any, table: Rows) -> Names:

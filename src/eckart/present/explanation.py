@@ -8,7 +8,7 @@ import numpy as np
 
 from eckart.checks import Missing
 from eckart.decompose import K, Options, from_matrix, moments, pca
-from eckart.interpret.fitting import fit_all, keep
+from eckart.interpret.fitting import fit_all
 from eckart.labels import RowLabels
 from eckart.names import column_names
 from eckart.present.explanation_text import (
@@ -30,6 +30,7 @@ from eckart.results.decomposition import variance_grid
 from eckart.results.model import Model
 from eckart.results.result import Grid
 from eckart.scatter import Moments
+from eckart.solvers.choose_k.rules import leading_components
 from eckart.sources.batches import Batches
 from eckart.sources.dense import Dense
 from eckart.sources.errors import MissingCellError
@@ -242,7 +243,7 @@ def _completed(block: Dense, k: K, scale: bool, missing: Missing) -> tuple[Dense
 def _models(data: Dense | Moments, k: K, scale: bool) -> tuple[Model, Model]:
     """The model of all the components, and that of the kept ones."""
     full = fit_all(data, Options(scale=scale))[0]
-    return full, keep(full, k, data)
+    return full, leading_components(full, k, data)
 
 
 def _characteristic_equation(full: Model) -> list[str]:

@@ -56,7 +56,7 @@ def table_block(table: Table, wanted: Names | None = None) -> Dense:
         return Dense(
             values[:, positions_of(wanted, columns)], None, wanted, table.row_labels, as_table
         )
-    block = Dense(numbers(values), None, columns, table.row_labels, as_table)
+    block = Dense(numbers(values) if columns else values, None, columns, table.row_labels, as_table)
     block.is_matrix = table.is_matrix
     return block
 

@@ -1,7 +1,7 @@
 """The one way in for a method that needs all of a table's rows in memory: `open_rows`."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_missing, row_weights
 from eckart.files.layout.numerals import any_number_in
+from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.labels import RowLabels, aligned, is_labelled, naming
 from eckart.messages import Remark, argument, at_row, listed, quoted
@@ -22,8 +23,9 @@ from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows, no_rows_to_weigh
 from eckart.sources.frames import text_columns
 from eckart.sources.matrices import matrix_moments
-from eckart.sources.opening import in_memory
+from eckart.sources.opening import in_memory, open_source
 from eckart.sources.selection import Selection, select_rows
+from eckart.sources.source import Source
 
 JUDGED_CELLS = 100
 
@@ -37,12 +39,14 @@ class Origin:
         row_labels: None if the rows have no labels, or only count from 0.
         others: the columns that are not analysed, by name; they can colour plots.
         reader_remarks: what the reader of the file skipped, a sentence each.
+        meta: those of the others that came from a sample sheet.
     """
 
     name: str = ""
     row_labels: RowLabels | None = None
     others: Mapping[Hashable, Array] = field(default_factory=dict)
     reader_remarks: tuple[Any, ...] = ()
+    meta: Names = ()
 
     @cached_property
     def labels(self) -> Array | None:
@@ -67,6 +71,7 @@ class Rows:
         unreported: the columns left out that no reader has told the user of.
         dtype: the precision that the numbers came in, and that scores are given in.
         weights: (n,) or None.
+        sheet_remarks: the rows that a sample sheet lacked, or had in excess.
         advice: what to do about a missing cell, for a method that lacks choices of `missing`.
     """
 
@@ -77,6 +82,7 @@ class Rows:
     unreported: Names = ()
     weights: Array | None = None
     missing: str = "refuse"
+    sheet_remarks: tuple[Remark, ...] = ()
     advice: str = ""
 
     @cached_property
@@ -120,7 +126,7 @@ class Rows:
                 remarks.append(remark("rows-dropped", where, selection.n_dropped))
             else:
                 remarks.append(remark("cells-fitted", where, selection.n_missing))
-        return tuple(remarks)
+        return (*remarks, *self.sheet_remarks)
 
     def column(self, name: Hashable) -> Array:
         """A column by its heading, whether it is among the numbers or beside them."""
@@ -153,6 +159,16 @@ class Rows:
             origin=replace(self.origin, others={**self.origin.others, **moved}),
             unreported=tuple(name for name in self.unreported if name not in moved),
         )
+
+    def with_meta(self, meta: Any) -> "Rows":
+        """With the columns of a sample sheet among the others: see `meta.joined_sheet`."""
+        from eckart.sources.meta import joined_sheet
+
+        origin = self.origin
+        sheet, remarks = joined_sheet(meta, origin.row_labels, self.block.n_rows, self.headings)
+        origin = replace(origin, others={**origin.others, **sheet}, meta=(*origin.meta, *sheet))
+        headings = (*self.headings, *sheet)
+        return replace(self, origin=origin, given_headings=headings, sheet_remarks=remarks)
 
     def weighed(self, weights: Any) -> "Rows":
         """With a copy of these weights, which are numbers, a Series, or the name of a column."""
@@ -191,6 +207,8 @@ def open_rows(
     missing: str = "refuse",
     interpret: bool = False,
     columns: Any = None,
+    meta: Any = None,
+    keep: Sequence[str] = (),
     advice: str = "",
 ) -> Rows:
     """The rows of any kind of data.
@@ -199,10 +217,18 @@ def open_rows(
         interpret: choose a frame's variables as a file's are chosen, and give them in float64.
             Otherwise every column of a frame must hold numbers, which keep their type.
         columns: the variables, by name or position, in place of those that the rules would choose.
+        meta: a sample sheet, as a frame or a file's path. AnnData's `obs` is one.
+        keep: columns that have a role of their own, so that a file need have no others.
         advice: see `Rows`.
     """
     rows = open_rows_or_matrix(
-        data, weights=weights, missing=missing, interpret=interpret, columns=columns
+        data,
+        weights=weights,
+        missing=missing,
+        interpret=interpret,
+        columns=columns,
+        meta=meta,
+        keep=keep,
     )[0]
     if isinstance(rows, Moments):
         raise ValueError("this needs the rows themselves, not a summary or a matrix of them")
@@ -216,22 +242,24 @@ def open_rows_or_matrix(
     missing: str = "refuse",
     interpret: bool = False,
     columns: Any = None,
+    meta: Any = None,
+    keep: Sequence[str] = (),
 ) -> tuple[Rows | Moments, Origin]:
     """As `open_rows`, for a method that also takes a summary, or a file that holds a matrix."""
     check_missing(missing)
     if isinstance(data, str | os.PathLike):
-        data, columns = _opened(data, columns, weights)
+        data, columns = _opened(data, columns, weights, keep if meta is None else ())
     if isinstance(data, Moments):
         summary, origin = data, Origin()
     else:
-        rows = (
-            _from_table(data)
-            if isinstance(data, Table)
-            else _from_memory(data, interpret or columns is not None)
-        )
+        if isinstance(data, Rows | Table):
+            rows = data if isinstance(data, Rows) else _from_table(data)
+        else:
+            rows = _from_memory(data, interpret or columns is not None)
         if not rows.block.n_rows:
             raise no_rows()
         if not rows.block.is_matrix:
+            rows = rows if meta is None else rows.with_meta(meta)
             rows = rows if columns is None else _with_variables(rows, columns)
             if interpret and rows.block.values.dtype != FLOAT64:
                 rows = rows.with_values(rows.values, rows.columns)
@@ -244,24 +272,26 @@ def open_rows_or_matrix(
         summary = summary.select([names.index(n) for n in find_columns(columns, names, "columns")])
     if weights is not None:
         raise no_rows_to_weigh()
+    if meta is not None:
+        raise ValueError(f"{argument('meta')} is joined to rows, and a matrix has none")
     return summary, origin
 
 
-def _opened(path: Any, columns: Any, weights: Any) -> tuple[Any, Any]:
+def _opened(path: Any, columns: Any, weights: Any, keep: Sequence[str]) -> tuple[Any, Any]:
     """A file's table, and the `columns` that are yet to be chosen from it."""
     from eckart.files.formats import format_of
-    from eckart.files.reading import read_table
+    from eckart.files.reading import read_file
     from eckart.files.stored import rereadable
 
     stored = rereadable(path)
     if format_of(stored).gives_source:
         # Left to its source, a bare matrix keeps its columns nameless.
-        return stored, columns
+        return open_source(stored), columns
     if columns is None or not all(isinstance(name, str) for name in one_or_many(columns)):
-        return read_table(stored), columns
+        return read_file(stored, ReadOptions(keep=keep)), columns
     if isinstance(weights, str):
         columns = f"{columns},{weights}" if isinstance(columns, str) else [*columns, weights]
-    return read_table(stored, columns=columns), None
+    return read_file(stored, ReadOptions(columns=columns, keep=keep)), None
 
 
 def _with_variables(rows: Rows, columns: Any) -> Rows:
@@ -280,11 +310,16 @@ def _from_table(table: Table) -> Rows:
         name: np.array(cells) for name, cells in table.others.items() if name not in table.columns
     }
     block = table_block(table)
-    origin = Origin(table.name, block.labels and block.labels.copy(), others, table.remarks)
+    origin = Origin(
+        table.name, block.labels and block.labels.copy(), others, table.remarks, table.meta
+    )
     return Rows(block, origin, (*table.columns, *others), block.dtype)
 
 
 def _from_memory(data: Any, interpret: bool) -> Rows:
+    if hasattr(data, "obs_names"):
+        data = open_source(data)
+    obs = data.others if interpret and isinstance(data, Source) else {}
     headings, others = text_columns(data) if interpret and is_frame(data) else ((), {})
     numeric = tuple(name for name in headings if name not in others)
     if others and not numeric:
@@ -297,7 +332,12 @@ def _from_memory(data: Any, interpret: bool) -> Rows:
     if labels is None and first is not None and len(set(map(str, first))) == len(first):
         labels = RowLabels.of(first, str(headings[0]))
         unreported = unreported if _looks_numeric(first) else unreported[1:]
-    origin = Origin("", labels and labels.copy(), others)
+    sheet: Any = {
+        f"{n} (meta)" if n in (block.columns or ()) else n: cells for n, cells in obs.items()
+    }
+    if sheet:
+        others, headings = sheet, (*column_names(block.columns, block.n_columns), *sheet)
+    origin = Origin("", labels and labels.copy(), others, meta=tuple(sheet))
     return Rows(block, origin, headings, block.dtype, unreported)
 
 

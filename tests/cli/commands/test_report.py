@@ -103,7 +103,8 @@ def test_a_chinese_page_has_no_english_but_the_users_own(tmp_path, like):
     own = re.findall("[A-Za-z_]+", WINE.read_text(encoding="utf-8").partition("\n")[0])
     names = "wine csv xlsx eckart cos KMO FAC Minka Gavish Donoho"
     rules = "kaiser parallel broken stick mle gavish donoho"
-    assert words - {*own, *names.split(), *rules.split()} == set()
+    options = "set aside outliers supplementary rows"
+    assert words - {*own, *names.split(), *rules.split(), *options.split()} == set()
 
 
 @pytest.mark.parametrize(
@@ -161,3 +162,47 @@ def test_bad_options_leave_an_older_report_whole(tmp_path, options, message):
     result = run_report(WINE, tmp_path / "old.html", *options, status=1)
     assert message in result.stderr.splitlines()[-1]
     assert (tmp_path / "old.html").read_text(encoding="utf-8") == "old"
+
+
+def test_the_octane_spectra_name_their_six_outliers_and_can_set_them_aside(workbook, tmp_path):
+    run_report(reference_file("octane"), tmp_path / "page.html")
+    report = Report(tmp_path / "page.html")
+    published = set(map(str, expected("octane")["published"]["outliers_1based"]))
+    assert "The rows 25, 26, 36, 37, 38 and 39 are outliers." in report.text
+    assert published <= set(report.drawn)
+    assert "--set-aside-outliers" in report.words
+    text = sentences(workbook(reference_file("octane"), "--set-aside-outliers"))
+    set_aside = set(re.findall(r"\d+", re.search("Supplementary rows: [^.]*", text)[0]))
+    assert published <= set_aside
+    assert len(set_aside) <= 7
+    assert f"39 rows, of which {39 - len(set_aside)} shape" in text
+
+
+def test_raw_counts_with_a_sample_sheet_are_said_to_show_their_depth(workbook):
+    counts, samples = (reference_file("airway", name) for name in ("counts.csv", "samples.csv"))
+    sheets = workbook(counts, "--transpose", "--meta", samples)
+    assert "PC1 is mostly their depth" in sentences(sheets)
+    assert "--step total --step log1p" in sentences(sheets)
+    assert [row[0] for row in sheets["Associations  p"][1:]] == ["dex", "celltype", "geo_id"]
+
+
+def test_axes_chooses_the_plane_and_each_point_is_named_on_hover(tmp_path):
+    run_report(WINE, tmp_path / "page.html", "-k", "2", "--axes", "1,3")
+    report = Report(tmp_path / "page.html")
+    assert "PC3 (11.1%)" in report.drawn
+    assert "PC2 (19.2%)" not in report.drawn
+    first = report.html.split("</svg>")[0].split("<svg")[1]
+    assert sorted(map(int, re.findall(r"<title>(\d+)</title>", first))) == [*range(1, 179)]
+    assert (
+        "two components"
+        in run_report(WINE, tmp_path / "page.html", "--axes", "0,1", status=2).stderr
+    )
+
+
+def test_the_groups_of_cells_come_from_obs(workbook, tmp_path):
+    anndata = pytest.importorskip("anndata")
+    frame = pd.read_csv(WINE).rename(index=str)
+    cells = anndata.AnnData(frame.drop(columns="cultivar"), obs=frame[["cultivar"]])
+    cells.write_h5ad(tmp_path / "cells.h5ad")
+    sheets = workbook(tmp_path / "cells.h5ad", "--groups", "cultivar")
+    assert [row[:2] for row in sheets["Mean scores  cultivar"][1:3]] == [["A", 59], ["B", 71]]

@@ -125,7 +125,7 @@ def test_rules_agree_with_pca_and_resample_only_when_read(monkeypatch):
     data = indicators(200, 8)
     analysis = eckart.analyze(data)
     with monkeypatch.context() as patch:
-        for name in ("parallel_analysis", "cross_validated_rank"):
+        for name in ("parallel_analysis", "predictive_rank"):
             patch.delattr(resampling, name)
         assert "kaiser 2" in str(analysis)
     assert len(analysis.suggested_k) == 7
@@ -262,7 +262,7 @@ def test_a_summary_gives_what_its_rows_give():
 def test_saves_its_model_and_pickles(frame, tmp_path):
     analysis = eckart.analyze(frame, 2, supplementary="kind", rotation="oblimin")
     analysis.save(tmp_path / "model.npz")
-    assert_allclose(eckart.load(tmp_path / "model.npz").transform(frame), analysis.scores)
+    assert_allclose(eckart.load(tmp_path / "model.npz").transform(frame), analysis.rotated.scores)
     assert str(pickle.loads(pickle.dumps(analysis))) == str(analysis)
 
 
@@ -307,3 +307,25 @@ def test_every_remark_has_a_sentence():
     for code in ENGLISH:
         assert "{" not in str(remark(code, ("a",), 2))
     assert "'c7' and 992 more" in str(remark("constant", tuple(f"c{j}" for j in range(1000))))
+
+
+def test_a_mask_of_supplementary_rows_is_matched_by_label():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)), list("abcdefghi"))
+    mask = pd.Series(frame.index == "b", frame.index)[::-1]
+    assert eckart.analyze(frame, supplementary_rows=mask).supplementary_rows.tolist() == [1]
+    panel = frame.set_index(pd.MultiIndex.from_product([list("xyz"), [2020, 2021, 2022]]))
+    assert eckart.analyze(panel, supplementary_rows=[("y", 2021)]).supplementary_rows.tolist() == [
+        4
+    ]
+
+
+def test_columns_chooses_the_variables():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 4)), columns=list("abcd"))
+    analysis = eckart.analyze(frame, 2, columns=["c", "a"], supplementary="d")
+    assert (analysis.columns, analysis.supplementary.names) == (("c", "a"), ("d",))
+
+
+@pytest.mark.parametrize("switch", ["scale", "normalize"])
+def test_a_word_is_no_switch(switch):
+    with pytest.raises(ValueError, match=f"{switch} cannot be 'none'"):
+        eckart.analyze(np.eye(3), **{switch: "none"})

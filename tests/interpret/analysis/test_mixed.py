@@ -95,3 +95,21 @@ def test_the_saved_model_plots_the_original_columns(frame, tmp_path):
     mixed.save(tmp_path / "mixed.npz")
     ax = eckart.load(tmp_path / "mixed.npz").plot.scores(frame, ax=new_axes())
     assert_allclose(ax.collections[0].get_offsets(), mixed.scores)
+
+
+@pytest.mark.parametrize("cells", [[True, False], [1, 2], ["yes", "no"]])
+def test_a_frame_and_its_file_have_the_same_categories(frame, cells, tmp_path):
+    frame = frame.assign(flag=cells * 40)
+    frame.to_csv(path := tmp_path / "survey.csv", index=False)
+    for fitted, scored in (frame, path), (path, frame):
+        analysis = eckart.analyze(fitted, 2, categorical=["flag", "level"])
+        assert_allclose(np.asarray(analysis.transform(scored)), analysis.scores)
+    assert_allclose(analysis.transform(frame.iloc[3]), analysis.scores[3])
+
+
+def test_a_file_of_categories_alone(frame, tmp_path):
+    names = ["flag", "level"]
+    frame[names].to_csv(path := tmp_path / "survey.csv", index=False)
+    analysis = eckart.analyze(path, 2, categorical=names)
+    assert_allclose(analysis.scores, eckart.analyze(frame[names], 2, categorical=names).scores)
+    assert_allclose(np.asarray(analysis.transform(path)), analysis.scores)

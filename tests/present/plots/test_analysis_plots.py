@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from drawing import AWKWARD, drawn_texts, new_axes
+from matplotlib.dates import date2num
 
 import eckart
 
@@ -92,3 +93,58 @@ def test_weights_are_listed_from_the_heaviest():
     ranking = eckart.rank(FRAME)
     widths = [bar.get_width() for bar in ranking.plot.weights(ax=new_axes()).patches]
     assert widths == pytest.approx(sorted(ranking.weights, reverse=True))
+
+
+def test_two_components_are_drawn_though_one_is_kept():
+    one, three = eckart.analyze(FRAME, 1), eckart.analyze(FRAME, 3)
+    for components, chosen in (None, [0, 1]), ((3, 1), [2, 0]):
+        ax = one.plot.scores(components=components, ax=new_axes())
+        np.testing.assert_allclose(ax.collections[0].get_offsets(), three.scores[:, chosen])
+    assert one.plot.circle(ax=new_axes()).get_ylabel().startswith("PC2")
+
+
+def test_colours_and_shapes_follow_two_columns():
+    analysis = eckart.analyze(TABLE.assign(side=["left"] * 30 + ["right"] * 30), 2)
+    ax = analysis.plot.scores(groups="kind", shapes="side", ax=new_axes())
+    assert {"kind / side", "x", "left", "right"} <= set(drawn_texts(ax))
+    x_left, x_right, y_left = ax.collections[:3]
+    np.testing.assert_array_equal(x_right.get_offsets(), analysis.scores[30::3])
+    assert (x_left.get_facecolor() == x_right.get_facecolor()).all()
+    corners = [len(points.get_paths()[0]) for points in (x_left, x_right, y_left)]
+    assert corners[0] == corners[2] != corners[1]
+
+
+def test_the_pairs_are_every_plane():
+    analysis = eckart.analyze(FRAME, 3)
+    panels = analysis.plot.pairs(3, ax=new_axes()).child_axes
+    for panel, pair in zip(panels, [[0, 1], [0, 2], [1, 2]], strict=True):
+        np.testing.assert_allclose(panel.collections[0].get_offsets(), analysis.scores[:, pair])
+
+
+def test_the_scree_has_q2_and_the_line_of_parallel_analysis():
+    _, q2, chance = ANALYSIS.plot.scree(ax=new_axes()).lines
+    np.testing.assert_allclose(q2.get_ydata(), np.maximum(ANALYSIS.cross_validation.q2, 0))
+    above = ANALYSIS.spectrum.explained > chance.get_ydata()
+    assert above.argmin() == ANALYSIS.suggested_k["parallel"]
+    assert len(ANALYSIS.plot.scree(rules=False, ax=new_axes()).lines) == 1
+
+
+def test_the_outlier_map_has_its_limits_and_names_the_outlier():
+    frame = FRAME.copy()
+    frame.loc["r9", "extra"] += 30
+    analysis = eckart.analyze(frame, 2)
+    ax, found = analysis.plot.outliers(ax=new_axes()), analysis.rows.diagnostics
+    assert (ax.lines[0].get_xdata()[0], ax.lines[1].get_ydata()[0]) == (
+        found.t2_limit,
+        found.q_limit,
+    )
+    assert (ax.texts[0].get_text(), ax.texts[0].xy) == ("r9", (found.t2[9], found.q[9]))
+    assert analysis.plot.outlier("r9", ax=new_axes()).get_yticklabels()[0].get_text() == "extra"
+
+
+def test_one_component_of_dated_rows_runs_over_time():
+    days = pd.date_range("2020-01-01", periods=60, freq="2D")
+    analysis = eckart.analyze(FRAME.set_axis(days)[::-1], 2)
+    x, y = analysis.plot.scores(components=[1], ax=new_axes()).lines[0].get_data()
+    np.testing.assert_allclose(x, date2num(days))
+    np.testing.assert_allclose(y, analysis.scores[::-1, 0])

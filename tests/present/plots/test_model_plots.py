@@ -57,6 +57,11 @@ def test_scores_are_drawn_from_any_container(kind):
     assert not ax.texts
 
 
+def test_a_row_that_stands_apart_is_named_by_its_number():
+    data = np.vstack([DATA[:6], MODEL.inverse_transform([40, 0, 0, 0, 0]), DATA[6:]])
+    assert [text.get_text() for text in MODEL.plot.scores(data, ax=new_axes()).texts] == ["7"]
+
+
 def test_an_ellipse_holds_its_share_of_a_normal_group():
     data = RNG.normal(size=(8000, 2)) @ [[3, 1], [0, 1]]
     data[::2] = data[::2] @ [[0.2, -1], [1, 0.5]] + 4

@@ -23,7 +23,6 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    "--window-size=1100,900",
     "--dump-dom",
 ]
 
@@ -35,11 +34,15 @@ const boxOf = (node) => {
 };
 const seen = {
   text: document.body.innerText,
+  width: document.body.scrollWidth,
   scripts: document.scripts.length - 1,
   requests: performance.getEntriesByType("resource").length,
   overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
   plots: [...document.querySelectorAll("svg")].map((svg) => ({
     box: boxOf(svg),
+    zoom: svg.getScreenCTM().a,
+    spots: [...svg.querySelectorAll(".names circle")].map((c) => [c.textContent, boxOf(c)]),
+    markers: [...svg.querySelectorAll("use")].map(boxOf),
     texts: [...svg.querySelectorAll("text")].map((node) => [node.textContent, boxOf(node)]),
   })),
 };
@@ -54,16 +57,21 @@ def browse(tmp_path):
     if chromium is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on the PATH")
 
-    def open_report(source, *options):
+    def open_report(source, *options, width=1100):
         page = tmp_path / "report.html"
         run_report(source, page, *options)
         # Without its policy the page runs the probe, and would run any label that was not escaped.
         markup = re.sub("<meta http-equiv.*", "", page.read_text(encoding="utf-8"))
-        page.write_text(markup + PROBE, encoding="utf-8")
+        # A headless window cannot be as narrow as a phone, so the page's own box is.
+        narrow = f"<style>html {{ width: {width}px }}</style>" if width < 500 else ""
+        page.write_text(markup + narrow + PROBE, encoding="utf-8")
         as_root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
         command = [chromium, *FLAGS, *as_root, f"--user-data-dir={tmp_path / 'profile'}"]
         done = subprocess.run(
-            [*command, page.as_uri()], capture_output=True, check=True, timeout=300
+            [*command, f"--window-size={width},900", page.as_uri()],
+            capture_output=True,
+            check=True,
+            timeout=300,
         )
         return json.loads(
             html.unescape(re.search("<output>(.*)</output>", done.stdout.decode())[1])
@@ -121,4 +129,16 @@ def test_spectra(browse):
     seen = browse(path, "--groups", "Octane number", "--no-scale", "-k", "3")
     check_layout(seen)
     assert {"Octane number", "H59"} <= drawn_in(seen["plots"][0])
-    assert {"1200", "Loading"} <= drawn_in(seen["plots"][1])
+    assert {"1200", "PC1: Loading"} <= drawn_in(seen["plots"][2])
+
+
+def test_on_a_phone_nothing_shrinks_out_of_reading_and_names_lie_on_their_points(browse):
+    seen = browse(reference_file("octane"), width=390)
+    check_layout(seen)
+    assert seen["width"] <= 390
+    assert min(plot["zoom"] for plot in seen["plots"]) > 0.95
+    rows = seen["plots"][0]
+    spots = np.array([box for _, box in rows["spots"]]).reshape(-1, 2, 2).mean(axis=1)
+    markers = np.reshape(rows["markers"], (-1, 2, 2)).mean(axis=1)
+    assert len(spots) == 39
+    assert np.linalg.norm(spots[:, None] - markers, axis=2).min(axis=1).max() < 0.5

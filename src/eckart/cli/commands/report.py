@@ -1,7 +1,9 @@
 """eckart report"""
 
 import csv
+import inspect
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Sequence
@@ -13,14 +15,14 @@ import click
 
 from eckart.cli.options import K_HELP, K, check_rows, is_given, matrix_options, table_options
 from eckart.cli.paths import INPUT, Output
+from eckart.cli.report_methods import METHODS, PAGE_CHOICES
 from eckart.files.options import ReadOptions
 from eckart.files.reading import read_file
 from eckart.files.table import Table
 from eckart.interpret.rotation import ROTATIONS
+from eckart.messages import argument
 from eckart.present.language import LANGUAGES
 from eckart.present.saving import WRITERS
-
-LIKE_SPSS = {"k": "kaiser", "missing": "drop", "sign": "sum", "rotation": "varimax"}
 
 
 class Recorded(click.Command):
@@ -33,6 +35,13 @@ class Recorded(click.Command):
 
 def _names(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> list[str]:
     return [name for row in csv.reader(lists, skipinitialspace=True) for name in row if name]
+
+
+def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
+    numbers = re.findall(r"\d{1,6}", text or "")
+    if text is not None and not re.fullmatch(r"(?i)(PC)?[1-9]\d{0,5}, *(PC)?[1-9]\d{0,5}", text):
+        raise click.BadParameter(f"{text!r} is not two components, such as 1,3")
+    return list(map(int, numbers)) or None
 
 
 def _list_option(name: str, metavar: str, text: str) -> Any:
@@ -49,6 +58,12 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     metavar="OUT",
     help="The page to write (.html), or a workbook of its tables (.xlsx).",
 )
+@click.option(
+    "--method",
+    type=click.Choice(list(METHODS)),
+    default="pca",
+    help="The analysis: principal components by default.",
+)
 @click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
 @click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
 @click.option("--rotation", type=click.Choice([*ROTATIONS, "none"]), help="Rotate the components.")
@@ -59,10 +74,27 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     help="Give SPSS's tables, and default to Kaiser's rule, varimax and dropping incomplete rows.",
 )
 @click.option("--groups", metavar="COLUMN", help="Colour the rows by this supplementary column.")
+@click.option("--shapes", metavar="COLUMN", help="Give the rows markers by this column.")
+@click.option(
+    "--meta", type=INPUT, metavar="FILE", help="A sample sheet, joined by the rows' labels."
+)
+@click.option("--axes", metavar="I,J", callback=_axes, help="The components to draw, such as 1,3.")
 @_list_option("--supplementary", "A,B", "Columns to place among the components, not to shape them.")
 @_list_option("--supplementary-rows", "A,B", "The same for rows, by label or by number from 1.")
+@click.option("--set-aside-outliers", is_flag=True, help="Make the outliers supplementary rows.")
 @_list_option("--categorical", "A,B", "Columns whose categories take part beside the numbers.")
 @click.option("--weights", metavar="COLUMN", help="The column of how many times each row counts.")
+@click.option(
+    "--spectrum/--no-spectrum",
+    default=None,
+    help="Whether to draw the loadings as curves. By default the columns tell.",
+)
+@click.option("--unit", metavar="NAME", help="The unit of a spectrum's scale, such as nm or cm-1.")
+@click.option(
+    "--series/--no-series",
+    default=None,
+    help="Whether to draw the scores over time. By default dated rows are.",
+)
 @click.option("--intervals", is_flag=True, help="Add bootstrap intervals.")
 @click.option(
     "--sign",
@@ -78,44 +110,28 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
 )
 @matrix_options
 @table_options
-def command(
-    file: str,
-    output: str,
-    lang: str,
-    like: str | None,
-    groups: str | None,
-    intervals: bool,
-    n_rows: int | None,
-    reading: ReadOptions,
-    **settings: Any,
-) -> None:
+def command(file: str, output: str, method: str, reading: ReadOptions, **given: Any) -> None:
     """Analyse FILE, and write what was found, with tables and plots, as one page.
 
     FILE is a table, or a covariance or correlation matrix. The page works offline.
     """
-    from eckart.decompose import from_matrix
-    from eckart.interpret.analysis.fit import analyze
-    from eckart.present.report.saving import save_report
+    write = METHODS[method]
+    taken = set(inspect.signature(write).parameters)
+    taken.update(PAGE_CHOICES if "choices" in taken else ())
+    if stray := [name for name in given if name not in taken and is_given(name)]:
+        raise click.UsageError(f"{argument(stray[0])} does not apply to --method {method}")
+    named = [*given["supplementary"], *given["categorical"]]
+    named += filter(None, (given["groups"], given["shapes"], given["weights"]))
+    if given["meta"] is not None:
+        from eckart.sources.meta import read_sheet
 
-    if like:
-        settings |= {name: value for name, value in LIKE_SPSS.items() if not is_given(name)}
-    if settings["rotation"] == "none":
-        settings["rotation"] = None
-    named = [*settings["supplementary"], *settings["categorical"], groups, settings["weights"]]
-    table = _read(file, reading, [name for name in named if name])
-    check_rows(table.is_matrix, n_rows)
-    settings["supplementary_rows"] = _rows(table, settings["supplementary_rows"])
-    groups = _add_groups(table, groups, settings)
-    if n_rows is not None:
-        analysis = analyze(from_matrix(table, n_rows), **settings)
-        origin = replace(analysis.origin, name=table.name, reader_remarks=table.remarks)
-        analysis = replace(analysis, origin=origin)
-    else:
-        analysis = analyze(table, **settings)
-    typed = _command_line(click.get_current_context().meta["eckart.arguments"], [file, output])
-    save_report(
-        analysis, output, lang=lang, like=like, groups=groups, intervals=intervals, command=typed
-    )
+        in_sheet = read_sheet(given["meta"])
+        named = [name for name in named if name not in in_sheet]
+    table = _read(file, reading, named)
+    check_rows(table.is_matrix, given["n_rows"])
+    paths = [path for path in (file, output, given["meta"]) if path]
+    given["command"] = _command_line(click.get_current_context().meta["eckart.arguments"], paths)
+    write(table, output, **{name: value for name, value in given.items() if name in taken})
 
 
 def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
@@ -127,38 +143,8 @@ def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
     table = read_file(file, replace(reading, columns=columns))
     # A column that the user may have meant to withhold must not come back to colour the plots.
-    return replace(table, others={n: cells for n, cells in table.others.items() if n in named})
-
-
-def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
-    """Labels as they are; for a table without labels, positions from row numbers."""
-    if table.labels is not None:
-        return given
-    count = len(table.values)
-    if wrong := [text for text in given if not (text.isdecimal() and 1 <= int(text) <= count)]:
-        raise ValueError(
-            f"there is no row {wrong[0]!r}: the rows have no labels, so give numbers from 1 to "
-            f"{count:,} to --supplementary-rows"
-        )
-    return [int(text) - 1 for text in given]
-
-
-def _add_groups(table: Table, groups: str | None, settings: dict[str, Any]) -> Any:
-    """Make the column that colours the rows supplementary, unless it is categorical."""
-    from eckart.present.report.subject import default_groups
-    from eckart.present.views.groups import is_measurement
-
-    roles = [*settings["categorical"], *settings["supplementary"]]
-    if groups is None:
-        if any(name not in table.columns for name in roles) or settings["categorical"]:
-            return None
-        groups = default_groups(table.others)  # type: ignore[assignment]
-    if groups is None or groups in settings["categorical"]:
-        return groups
-    settings["supplementary"].append(groups)
-    if groups in table.columns and not is_measurement(table.values[:, table.columns.index(groups)]):
-        settings["categorical"].append(groups)
-    return groups
+    wanted = [*named, *table.label_columns]
+    return replace(table, others={n: cells for n, cells in table.others.items() if n in wanted})
 
 
 def _command_line(arguments: Sequence[str], paths: Sequence[str]) -> str:

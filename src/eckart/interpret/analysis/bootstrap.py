@@ -106,12 +106,14 @@ class Resampler:
 
         def run(group: slice) -> list[T]:
             generator = np.random.default_rng([seed, group.start])
-            counts = generator.multinomial(self.draws, self.chances, group.stop - group.start)
-            return [
-                work(fit(counts[batch] / self.draws, k)) for batch in slices(0, len(counts), step)
-            ]
+            shares = self.shares(generator, group.stop - group.start)
+            return [work(fit(shares[batch], k)) for batch in slices(0, len(shares), step)]
 
         return list(chain.from_iterable(map_blocks(run, count, REPLICATES_OF_A_SEED)))
+
+    def shares(self, generator: np.random.Generator, size: int) -> Array:
+        """(size, n) each row's share of the draws, in each of so many replicates."""
+        return generator.multinomial(self.draws, self.chances, size) / self.draws
 
     def _centred(self, shares: Array) -> tuple[Array, Array]:
         """Each replicate's mean, and rows whose products are its covariance matrix."""

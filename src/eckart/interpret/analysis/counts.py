@@ -1,8 +1,12 @@
 """Every rule for the number of components, side by side."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
+from eckart.arrays import Array
 from eckart.checks import RULES
+from eckart.interpret.analysis.contributions import frozen
 from eckart.remarks import remark
 from eckart.results.model import Model
 from eckart.scatter import Moments
@@ -11,6 +15,18 @@ from eckart.sources.dense import Dense
 
 SHARE_RULE = "85%"
 RESAMPLING_RULES = ("parallel", "cv")
+# Q² is given to a little past the best number of components, within these bounds.
+FEWEST_VALIDATED, MOST_VALIDATED = 20, 60
+
+
+class CrossValidation(NamedTuple):
+    """How well components predict cells that were left out, from the rest of their rows.
+
+    Attributes:
+        q2: for 1, 2, ... components, the share of the variance that is predicted.
+    """
+
+    q2: Array
 
 
 class SuggestedCounts(Mapping[str, int]):
@@ -51,6 +67,25 @@ class SuggestedCounts(Mapping[str, int]):
 
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    @cached_property
+    def cross_validation(self) -> CrossValidation | None:
+        if "cv" in self.undefined or isinstance(self._data, Moments):
+            return None
+        from eckart.solvers.choose_k import resampling
+
+        rows = rules.validation_rows(self._spectrum, self._data)
+        most = min(max(FEWEST_VALIDATED, self["cv"] + 3), MOST_VALIDATED)
+        return CrossValidation(frozen(resampling.predicted_shares(rows, most)))
+
+    @cached_property
+    def chance_shares(self) -> Array | None:
+        """The share of the variance that each component must pass in parallel analysis."""
+        from eckart.solvers.choose_k import resampling
+
+        if "parallel" in self.undefined:
+            return None
+        return resampling.chance_shares(*rules.simulated_table(self._spectrum))
 
     def without_resampling(self) -> dict[str, int]:
         """The answers that cost nothing."""

@@ -1,37 +1,35 @@
 """From a table to a finished analysis."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from eckart.arrays import FLOAT32, FLOAT64, Array
-from eckart.checks import Missing, check_choice, check_k
+from eckart.arrays import FLOAT32, FLOAT64
+from eckart.checks import Missing, check_choice, check_k, check_switches
 from eckart.decompose import K, Options
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
+from eckart.interpret.analysis.held import HeldRows
 from eckart.interpret.analysis.mixed import count_dimensions, fit_mixed
+from eckart.interpret.analysis.outliers import Diagnostics, RowPoints
 from eckart.interpret.analysis.result import Analysis
 from eckart.interpret.analysis.roles import Roles, assign_roles
-from eckart.interpret.analysis.supplementary import (
-    Groups,
-    active_groups,
-    place_groups,
-    place_variables,
-)
+from eckart.interpret.analysis.statistics import placed
 from eckart.interpret.fitting import (
-    constant_remarks,
     fit_all,
-    keep,
+    spectrum_remarks,
 )
 from eckart.interpret.rotation import ROTATIONS, rotate_model
+from eckart.names import one_or_many
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, remark
-from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.sources.tables import Origin, open_rows_or_matrix
+from eckart.solvers.choose_k.rules import leading_components
+from eckart.sources.block import Block
+from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
+from eckart.steps.step import Steps, learn
 
 
 def analyze(
@@ -39,6 +37,8 @@ def analyze(
     k: K = 0.85,
     *,
     scale: bool = True,
+    columns: Any = None,
+    meta: Any = None,
     supplementary: Any = (),
     supplementary_rows: Any = (),
     categorical: Any = (),
@@ -48,6 +48,7 @@ def analyze(
     missing: Missing = "refuse",
     sign: SignRule = "max",
     ddof: float = 1,
+    like: str | None = None,
 ) -> Analysis:
     """The principal components of a table, with all that helps to read them.
 
@@ -56,6 +57,8 @@ def analyze(
             out unless they are named below.
         k: how many components to keep: a count, a share, a rule's name, or None for all.
         scale: standardise the columns, and so analyse the correlation matrix.
+        columns: the variables, by name or position, in place of those that the rules choose.
+        meta: a sample sheet, as a frame or a file's path, which is joined by the rows' labels.
         supplementary: columns, by name or position, that are placed among the components without
             shaping them. Those of text, and those also named in `categorical`, give groups.
         supplementary_rows: the same for rows: labels, positions, or a mask.
@@ -64,40 +67,71 @@ def analyze(
         normalize: rotate with Kaiser normalisation.
         weights: a count for each row, or the name of the column that holds them.
         missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`.
+        like: "spss" for SPSS's form of promax.
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
-    options = Options(check_k(k), scale=scale, missing=missing, ddof=ddof, sign=sign)
-    data, origin = open_rows_or_matrix(table, missing=missing, interpret=True)
-    roles = assign_roles(data, options, supplementary, supplementary_rows, categorical, weights)
-    if isinstance(roles, Moments):
-        analysis = _analyze_summary(roles, origin, options)
+    check_choice("like", like, (None, "spss"))
+    check_switches(scale=scale, normalize=normalize)
+    options = Options(check_k(k), scale=bool(scale), missing=missing, ddof=ddof, sign=sign)
+    named = [*one_or_many(supplementary), *one_or_many(categorical), weights]
+    data, origin = open_rows_or_matrix(
+        table,
+        missing=missing,
+        interpret=True,
+        columns=columns,
+        meta=meta,
+        keep=[name for name in named if isinstance(name, str)],
+    )
+    given = {
+        "supplementary": supplementary,
+        "supplementary_rows": supplementary_rows,
+        "categorical": categorical,
+    }
+    if isinstance(data, Moments):
+        if weights is not None or any(map(one_or_many, given.values())):
+            raise ValueError(
+                "weights, supplementary elements and categories need the rows themselves: "
+                "pass the table, not its matrix"
+            )
+        analysis = _analyze_summary(data, origin, options)
     else:
-        analysis = _analyze_rows(roles, options)
+        analysis = _analyze_rows(*assign_roles(data, options, weights=weights, **given), options)
     log_skipped(analysis.remarks)
+    typed = {"columns": columns, "meta": meta, "like": like}
+    if arguments := {
+        name: _typed(name, value) for name, value in typed.items() if value is not None
+    }:
+        analysis = replace(analysis, arguments=arguments)
     if rotation is None:
         return analysis
-    rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores)
+    rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores, like=like)
     stalled = () if rotated.converged else (remark("not-converged", (rotation,)),)
-    return replace(analysis, rotated=rotated, remarks=(*analysis.remarks, *stalled))
+    return replace(analysis, rotated=rotated, remarks=(*stalled, *analysis.remarks))
+
+
+def _typed(name: str, value: Any) -> str:
+    """A short value as it is typed, and any other by its argument's name. A path stays private."""
+    is_short = isinstance(value, str | list | tuple) and len(repr(value)) <= 200
+    return repr(value) if is_short and name != "meta" else name
 
 
 def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Analysis:
     spectrum = fit_all(moments, options)[0]
     return Analysis(
-        model=keep(spectrum, options.k, moments),
+        model=leading_components(spectrum, options.k, moments),
         spectrum=spectrum,
         suggested_k=SuggestedCounts(spectrum, moments),
         origin=origin,
-        remarks=tuple(constant_remarks(spectrum)),
+        remarks=spectrum_remarks(spectrum),
         _moments=moments,
         groups={},
         supplementary_rows=np.empty(0, int),
     )
 
 
-def _analyze_rows(roles: Roles, options: Options) -> Analysis:
-    table, selection, coding = roles.table, roles.table.selection, roles.coding
-    rows = table.fitted
+def _analyze_rows(raw: Rows, roles: Roles, options: Options) -> Analysis:
+    table, step_fields = _after_steps(raw, options.steps)
+    rows, coding, options = table.fitted, roles.coding, options._replace(steps=())
     if coding is None:
         (spectrum, moments), dimensions = fit_all(rows, options), None
     else:
@@ -110,38 +144,41 @@ def _analyze_rows(roles: Roles, options: Options) -> Analysis:
         if k in counts.undefined:
             raise ValueError(f"{counts.undefined[k]} Give k as a count or a share")
         k = max(counts[k], 1)
-    model = keep(spectrum, k, rows)
-    points = row_points(table.block, model, selection.weights)
-    scores = points.coordinates
-    beside = {name: table.origin.others[name] for name in roles.variables}
-    remarks = [*table.remarks, *roles.remarks, *constant_remarks(spectrum)]
+    model = leading_components(spectrum, k, rows)
+    points = row_points(table.block, model, table.selection.weights)
+    held = HeldRows.of(table, sample, model, points.distance)
+    n_numeric = rows.n_columns if coding is None else len(coding.numeric)
+    beside = placed(table, roles, points.coordinates, spectrum, model)
+    if step_fields:
+        model, spectrum = replace(model, **step_fields), replace(spectrum, **step_fields)
+    if raw.dtype != FLOAT64:
+        # The statistics are worked out in float64, but scores follow the data, as `pca`'s do.
+        model = replace(model, components=model.components.astype(FLOAT32))
     return Analysis(
-        model=model if table.dtype == FLOAT64 else _in_float32(model),
+        model=model,
         spectrum=spectrum,
         suggested_k=counts,
         origin=table.origin,
-        remarks=tuple(remarks),
-        groups=_groups(roles, scores, spectrum, model),
+        remarks=(*raw.remarks, *roles.remarks, *spectrum_remarks(spectrum)),
         supplementary_rows=roles.supplementary_rows,
-        rows=points,
-        selection=selection,
-        supplementary=place_variables(beside, scores, selection.row_weights) if beside else None,
+        rows=RowPoints(**vars(points), diagnostics=Diagnostics(held, n_numeric)),
+        selection=table.selection,
         coding=coding,
         _moments=moments,
         _sample=sample,
+        _held=held,
+        _roles=roles,
+        **beside,
     )
 
 
-def _in_float32(model: Model) -> Model:
-    """The statistics are worked out in float64, but scores follow the data, as `pca`'s do."""
-    return replace(model, components=model.components.astype(FLOAT32))
-
-
-def _groups(roles: Roles, scores: Array, spectrum: Model, model: Model) -> dict[Hashable, Groups]:
-    found = {}
-    if (coding := roles.coding) is not None:
-        for name, span in coding.spans.items():
-            found[name] = active_groups(name, coding.categories[name], span, spectrum, model)
-    for column in roles.groups:
-        found[column.name] = place_groups(column, roles.table, scores, model)
-    return found
+def _after_steps(table: Rows, steps: Steps) -> tuple[Rows, dict[str, Any]]:
+    """All the rows after steps that were learnt from the fitted ones, and a model's fields."""
+    if not steps:
+        return table, {}
+    block: Block = table.block
+    steps = learn(steps, table.fitted)[0]
+    for step in steps:
+        block = step.apply(block)
+    fields = {"steps": steps, "input_columns": table.columns, "n_inputs": table.block.n_columns}
+    return table.with_values(block.to_numpy(), block.columns), fields

@@ -6,12 +6,14 @@ categorical column then gives a component at most the variance that a standardis
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import Options
+from eckart.interpret.analysis.rotated import RotatedModel
 from eckart.interpret.coding import Coding
 from eckart.interpret.fitting import fit_all
 from eckart.names import Names
@@ -111,9 +113,13 @@ class MixedModel(OnModel):
 
     kind: ClassVar[str] = "mixed"
 
-    model: Model
+    model: Model | RotatedModel
     numeric: Names
     categories: tuple[tuple[Hashable, tuple[Category, ...]], ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return self.model.names
 
     @property
     def plot(self) -> "ModelPlots":
@@ -121,7 +127,10 @@ class MixedModel(OnModel):
 
     def transform(self, data: Any) -> Any:
         """The scores of a table's rows, in the kind of container that they came in."""
-        table = open_rows(data, interpret=True)
+        if hasattr(data, "iloc") and data.ndim == 1:
+            return self.transform(data.to_frame().T.infer_objects()).iloc[0]
+        names = [*map(str, (*self.numeric, *dict(self.categories)))]
+        table = open_rows(data, interpret=True, keep=names)
         scores = self.model.transform(self._coding.encode_new(table, self.model.missing).values)
         dtype = np.promote_types(table.dtype, self.model.components.dtype)
         return table.block.wrap_output(scores.astype(dtype, copy=False), self.names)

@@ -1,11 +1,14 @@
 """The result of `analyze`."""
 
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, cast
 
 from eckart.files.atomic import PathLike
 from eckart.interpret.analysis.mixed import MixedModel
+from eckart.interpret.analysis.rotated import RotatedModel
 from eckart.interpret.analysis.statistics import Statistics
 from eckart.interpret.analysis.summary import analysis_summary
+from eckart.interpret.rotation import RotationName
 from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Summary
@@ -20,6 +23,11 @@ if TYPE_CHECKING:
 class Analysis(Statistics, Servable):
     """The `Statistics` of a table, which print, plot, make a report and score new rows."""
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The headings of what `transform` gives."""
+        return self._scorer.names
+
     @property
     def plot(self) -> "AnalysisPlots":
         from eckart.present.plots.statistics import AnalysisPlots
@@ -33,44 +41,54 @@ class Analysis(Statistics, Servable):
 
     @property
     def projection(self) -> Projection:
-        if self.coding is not None:
+        if isinstance(self._scorer, MixedModel):
             raise ValueError("an analysis of categorical columns has no matrix: use transform")
-        return self.model.projection
+        return self._scorer.projection
 
     def transform(self, data: Any) -> Any:
-        """The unrotated scores of new rows, in the kind of container that they came in."""
+        """The scores of new rows, rotated if the analysis is, in the rows' kind of container."""
         return self._scorer.transform(data)
 
     def inverse_transform(self, scores: Any) -> Any:
-        return self.model.inverse_transform(scores)
+        return self._scorer.inverse_transform(scores)
 
     def save(self, path: PathLike) -> None:
         """Write what scores new rows, for `eckart.load`. The file holds none of the rows."""
         self._scorer.save(path)
 
-    def save_report(
-        self,
-        path: PathLike,
-        *,
-        lang: str = "en",
-        like: str | None = None,
-        groups: Any = None,
-        intervals: bool = False,
-    ) -> None:
-        """Write an HTML page or an .xlsx workbook, in "en" or "zh"; `like` may be "spss".
+    def save_report(self, path: PathLike, **choices: Any) -> None:
+        """Write an HTML page or an .xlsx workbook. A failure leaves any older file whole.
 
-        `groups` names a column to colour the rows by, and `intervals` adds bootstrap intervals.
+        Args:
+            lang: "en" or "zh".
+            like: "spss" for the tables of SPSS's factor procedure, under its titles.
+            groups, shapes: what colours the rows, and gives their markers: a column that was not
+                analysed, or a value for each row. By default the first columns that have groups.
+            axes: the two components to draw, counted from 1.
+            intervals: add bootstrap intervals for the eigenvalues and the loadings.
+            spectrum, unit: whether the variables are a spectrum, and the unit of its scale.
+            series: whether the rows are a series in time. Their names decide these by default.
         """
         from eckart.present.report.saving import save_report
+        from eckart.present.report.subject import Choices
 
-        save_report(self, path, lang=lang, like=like, groups=groups, intervals=intervals)
+        save_report(self, path, Choices(**choices))
 
     def summary(self) -> Summary:
         return analysis_summary(self)
 
-    @property
-    def _scorer(self) -> Model | MixedModel:
+    @cached_property
+    def _scorer(self) -> Model | RotatedModel | MixedModel:
+        model: Model | RotatedModel = self.model
+        if (rotated := self.rotated) is not None:
+            model = RotatedModel(
+                model=self.model.truncate(len(rotated.matrix)),
+                method=cast(RotationName, rotated.method),
+                matrix=rotated.matrix,
+                phi=rotated.phi,
+                converged=self.converged,
+            )
         if self.coding is None:
-            return self.model
+            return model
         numeric, categories = self.coding
-        return MixedModel(model=self.model, numeric=numeric, categories=(*categories.items(),))
+        return MixedModel(model=model, numeric=numeric, categories=(*categories.items(),))

@@ -1,28 +1,25 @@
 """Which rows and columns of a table shape the components, and which are only placed among them."""
 
 from dataclasses import replace
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import Options
-from eckart.files.layout.numerals import any_number_in
 from eckart.interpret.analysis.supplementary import find_rows
 from eckart.interpret.coding import Coding
 from eckart.messages import Remark, argument
-from eckart.names import Names, find_columns, one_or_many
+from eckart.names import Names, find_columns
 from eckart.remarks import remark
-from eckart.scatter import Moments
 from eckart.sources.categories import MISSING, Categorical
+from eckart.sources.meta import as_numbers
 from eckart.sources.tables import Rows
 
 
 class Roles(NamedTuple):
-    """`table` holds the columns to fit; the supplementary `variables` are among its others."""
+    """The supplementary `variables` and `groups` are among the others of the table's origin."""
 
-    table: Rows
     coding: Coding | None
     variables: Names
     groups: list[Categorical]
@@ -31,27 +28,22 @@ class Roles(NamedTuple):
 
 
 def assign_roles(
-    data: Rows | Moments,
+    data: Rows,
     options: Options,
+    *,
     supplementary: Any,
     supplementary_rows: Any,
     categorical: Any,
     weights: Any,
-) -> Roles | Moments:
-    """Check the arguments of `analyze` against the table. A summary passes through."""
-    if isinstance(data, Moments):
-        asked = map(one_or_many, (supplementary, supplementary_rows, categorical))
-        if weights is not None or any(asked):
-            raise ValueError(
-                "weights, supplementary elements and categories need the rows themselves: "
-                "pass the table, not its matrix"
-            )
-        return data
+) -> tuple[Rows, Roles]:
+    """The columns to fit, with the rows' weights; and what the arguments of `analyze` mean."""
     beside = find_columns(supplementary, data.headings, "supplementary")
     categorical = find_columns(categorical, data.headings, "categorical")
     table = data.without([*beside, *categorical]).weighed(weights)
     n_rows, others, weights = len(table.values), table.origin.others, table.weights
-    held_out = find_rows(supplementary_rows, n_rows, table.origin.labels)
+    if getattr(getattr(supplementary_rows, "dtype", None), "kind", "") == "b":
+        supplementary_rows = table.aligned(supplementary_rows, "supplementary_rows")
+    held_out = find_rows(supplementary_rows, n_rows, table.origin.row_labels)
     if held_out.size:
         weights = np.ones(n_rows) if weights is None else weights
         weights[held_out] = 0
@@ -59,9 +51,10 @@ def assign_roles(
             raise ValueError("every row is supplementary: leave some to be analysed")
     coding, remarks = None, []
     if active := tuple(name for name in categorical if name not in beside):
-        if not options.scale:
+        if options.scale is not True or options.steps:
             raise ValueError(
-                f"categories and numbers share no unit, so this needs {argument('scale', True)}"
+                f"categories and numbers share no unit, so this needs {argument('scale', True)}, "
+                "and takes no steps"
             )
         columns = [Categorical.of(name, others[name]) for name in active]
         coding = Coding.of(table, columns, weights, options.missing)
@@ -69,25 +62,9 @@ def assign_roles(
         if gaps := tuple(name for name in active if MISSING in coding.categories[name]):
             remarks.append(remark("missing-category", gaps))
     if table.origin.name:
-        others = {**others, **{n: _as_read(others[n]) for n in beside if n not in categorical}}
+        # The reader sets years and row counters aside as text, but named, they are numbers again.
+        others = {**others, **{n: as_numbers(others[n]) for n in beside if n not in categorical}}
         table = replace(table, origin=replace(table.origin, others=others))
     variables = tuple(n for n in beside if n not in categorical and others[n].dtype.kind in "fiu")
     groups = [Categorical.of(name, others[name]) for name in beside if name not in variables]
-    table = replace(table, weights=weights)
-    return Roles(
-        table=table,
-        coding=coding,
-        variables=variables,
-        groups=groups,
-        supplementary_rows=held_out,
-        remarks=remarks,
-    )
-
-
-def _as_read(cells: Array) -> Array:
-    """The reader sets years and row counters aside as text, but named, they are numbers again."""
-    if cells.dtype.kind in "fiu":
-        return cells
-    numbers = (any_number_in(cell) for cell in cells.tolist())
-    found = list(takewhile(lambda number: number is not None, numbers))
-    return np.array(found) if len(found) == len(cells) else cells
+    return replace(table, weights=weights), Roles(coding, variables, groups, held_out, remarks)

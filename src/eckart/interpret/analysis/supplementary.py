@@ -11,6 +11,7 @@ from eckart.arrays import FLOAT64, Array
 from eckart.checks import is_whole
 from eckart.interpret.analysis.contributions import Points, frozen, variable_points
 from eckart.interpret.fitting import ratio
+from eckart.labels import RowLabels
 from eckart.messages import Remark, argument, quoted
 from eckart.names import Names, one_or_many
 from eckart.remarks import remark
@@ -58,8 +59,12 @@ class Groups:
     undefined: Remark | None = None
 
 
-def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
+def find_rows(
+    wanted: Any, n_rows: int, labels: RowLabels | None, name: str = "supplementary_rows"
+) -> Array:
     """The positions of rows that are given by a mask, by position or by label."""
+    if isinstance(wanted, np.ndarray) and (wanted.shape, wanted.dtype) == ((n_rows,), bool):
+        return np.flatnonzero(wanted)
     items = one_or_many(wanted)
     if not items:
         return np.empty(0, np.intp)
@@ -69,15 +74,21 @@ def find_rows(wanted: Any, n_rows: int, labels: Array | None) -> Array:
         absent = [item for item in items if not -n_rows <= item < n_rows]
         found = np.unique(np.mod(items, n_rows))
     else:
-        known = np.array([] if labels is None else [*map(str, labels.tolist())], str)
-        absent = list(compress(items, ~np.isin([*map(str, items)], known)))
-        found = np.flatnonzero(np.isin(known, [*map(str, items)]))
+        texts = [" ".join(map(str, item)) if type(item) is tuple else str(item) for item in items]
+        # A date is known as the report shows it, and as its own text.
+        names = [] if labels is None else [labels.texts, [*map(_own_text, labels.array)]]
+        absent = list(compress(items, ~np.isin(texts, np.array(names, str))))
+        found = np.flatnonzero(np.isin(np.array(names, str), texts).any(axis=0))
     if absent:
         raise ValueError(
-            f"{argument('supplementary_rows')} names the row {quoted(absent[0])}, which is not "
+            f"{argument(name)} names the row {quoted(absent[0])}, which is not "
             f"there: give labels, positions from 0 to {n_rows - 1}, or a mask"
         )
     return found
+
+
+def _own_text(label: Any) -> str:
+    return str(label.astype("M8[us]").item() if isinstance(label, np.datetime64) else label)
 
 
 def place_variables(

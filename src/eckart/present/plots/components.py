@@ -12,7 +12,8 @@ from eckart.names import positions_of
 from eckart.present.plots.rows import draw_data_ellipse, draw_scores
 from eckart.present.plots.variables import draw_circle, draw_contributions, draw_loadings
 from eckart.present.plots.variance import draw_scree
-from eckart.present.views.components import Components, with_named_groups
+from eckart.present.views.columns import with_named_groups
+from eckart.present.views.components import Components
 from eckart.present.views.scores import ScoresView
 from eckart.present.views.scree import scree_view
 from eckart.sources.opening import in_memory
@@ -39,15 +40,14 @@ class ScorePlots:
     def scores(self, data: Any, *, ax: Axes | None = None, **options: Any) -> Axes:
         """The rows of `data` on two components.
 
-        The options are `components`, `groups`, `labels`, `ellipses`, `confidence` and `lang`, as
-        `scores_view` describes them. `groups` may name a column of `data`.
+        The options are `components`, and those that `scores_view` describes. `groups`, `shapes`
+        and `labels` may each name a column of `data`, or be a Series that is matched by label.
         """
         return draw_scores(self._scores_view(data, {"ellipses": self.ellipses} | options), ax)
 
     def _scores_view(self, data: Any, options: dict[str, Any]) -> ScoresView:
         scores = in_memory(self.transform(data))
-        labels = naming(scores.labels)
-        options = {"labels": labels and labels.array} | with_named_groups(options, data)
+        options = {"labels": naming(scores.labels) or ...} | with_named_groups(options, data)
         return self.components.scores_view(scores.values, **options)
 
 
@@ -61,11 +61,9 @@ class LoadingPlots(ScorePlots):
         """The correlation circle: each variable's correlations with two components."""
         return draw_circle(self.components.circle_view(components, lang), ax)
 
-    def loadings(
-        self, *, kind: str | None = None, ax: Axes | None = None, lang: str = "en"
-    ) -> Axes:
-        """The loadings as a "heatmap" or as "lines", which spectra get by default."""
-        return draw_loadings(self.components.loadings_view(kind, lang), ax)
+    def loadings(self, *, ax: Axes | None = None, **options: Any) -> Axes:
+        """The loadings. The options are `kind`, `components`, `unit` and `lang`."""
+        return draw_loadings(self.components.loadings_view(**options), ax)
 
 
 @dataclass(frozen=True)

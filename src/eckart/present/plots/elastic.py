@@ -16,7 +16,7 @@ from eckart.names import Names, column_names, positions_of
 from eckart.present.plots.points import scatter
 from eckart.present.plots.style import RED, axes_for, set_titles
 from eckart.present.plots.variants import CurvedPlots
-from eckart.present.views.components import with_named_groups
+from eckart.present.views.columns import with_named_groups
 from eckart.sources.block import Block
 
 

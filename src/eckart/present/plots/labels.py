@@ -1,6 +1,6 @@
 """Names beside points, placed so that no two overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 
 from eckart.arrays import Array
@@ -49,6 +50,20 @@ def label_points(
                 **literal(text),
             )
             layout.labels.append((label, outward))
+
+
+def name_on_hover(ax: Axes, points: Array, names: Sequence[Any]) -> None:
+    """Give (n, 2) points the names that a page shows under the pointer."""
+    _layout_of(ax).hovered.append((np.asarray(points, float), names))
+
+
+def hover_names(figure: Figure) -> Iterator[tuple[float, float, Any]]:
+    """Each such name, at its place on the canvas of a figure that is being drawn."""
+    for layout in figure.findobj(_Layout):
+        for points, names in layout.hovered:
+            places = layout.axes.transData.transform(points)  # type: ignore[union-attr]
+            finite = np.flatnonzero(np.isfinite(places).all(axis=1))
+            yield from ((*places[i], names[i]) for i in finite.tolist())
 
 
 def keep_clear(ax: Axes, points: Array) -> None:
@@ -95,6 +110,7 @@ class _Layout(Artist):
         super().__init__()
         self.labels: list[tuple[Annotation, bool]] = []
         self.obstacles: list[Array] = []
+        self.hovered: list[tuple[Array, Sequence[Any]]] = []
         self.set_in_layout(False)
 
     def draw(self, renderer: RendererBase) -> None:

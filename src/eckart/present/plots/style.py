@@ -5,6 +5,7 @@ Points are drawn by `points.scatter`, and named without overlap by `labels.label
 
 from collections.abc import Sequence
 from functools import cache
+from math import ceil
 from typing import Any, Literal
 
 import matplotlib
@@ -20,7 +21,7 @@ from eckart.present.text import printable
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with a darker yellow.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#a39a00", "#333333")
-BLUE, SKY, RED = PALETTE[0], PALETTE[4], PALETTE[5]
+BLUE, GREEN, SKY, RED = PALETTE[0], PALETTE[2], PALETTE[4], PALETTE[5]
 GREY, PALE = "#7b8591", "#ccd2d9"
 MARKERS = "os^Dv"
 DIVERGING = LinearSegmentedColormap.from_list("eckart", [RED, "#ffffff", BLUE])
@@ -98,8 +99,14 @@ def add_legend(
     texts = [shown(name) for name in names]
     heading = shown(title or "")
     place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1)}
-    if sum(len(text.encode()) + 5 for text in texts) <= 60:
-        place = {"loc": "lower left", "bbox_to_anchor": (0, 1.01), "ncols": max(len(texts), 1)}
+    widths = [len(text.encode()) + 5 for text in texts]
+    across = len(texts) if sum(widths) <= 56 else 64 // max(widths)
+    if texts and (lines := ceil(len(texts) / max(across, 1))) <= 3:
+        place = {
+            "loc": "lower left",
+            "bbox_to_anchor": (0, 1.01),
+            "ncols": ceil(len(texts) / lines),
+        }
     # The names go in afterwards, since matplotlib drops one that starts with an underscore.
     legend = ax.legend(
         handles,

@@ -1,13 +1,16 @@
 """How the variance is shared among components."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eckart.arrays import Array
 from eckart.present.language import Wording
-from eckart.present.plots.style import BLUE, PALE, RED, add_legend, axes_for, set_titles
+from eckart.present.plots.style import BLUE, GREEN, PALE, RED, add_legend, axes_for, set_titles
 from eckart.present.views.scree import ScreeView
 
 MOST_BARS = 40
@@ -43,10 +46,18 @@ def draw_scree(view: ScreeView, ax: Axes | None = None) -> Axes:
     _count_components(ax, len(shares))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     set_titles(ax, x=view.noun, y=say("Share of variance"))
-    keys = {say("Share of variance"): Patch(color=BLUE)}
+    keys: dict[str, Artist] = {say("Share of variance"): Patch(color=BLUE)}
     if kept < len(shares):
         keys = {say("Kept"): Patch(color=BLUE), say("Not kept"): Patch(color=PALE)}
-    add_legend(ax, [*keys.values(), line], [*keys, say("Cumulative share")])
+    keys[say("Cumulative share")] = line
+    for name, curve, look in (
+        (say("Cross-validated Q²"), view.q2, {"color": GREEN, "marker": "s" if few else ""}),
+        (say("Parallel analysis"), view.chance, {"color": "#333333", "linestyle": "--"}),
+    ):
+        if curve is not None and (count := min(len(curve), len(shares))):
+            style: dict[str, Any] = {"markersize": 3, "linewidth": 1.2, **look}
+            (keys[name],) = ax.plot(numbers[:count], np.maximum(curve[:count], 0), **style)
+    add_legend(ax, list(keys.values()), list(keys))
     return ax
 
 

@@ -9,8 +9,9 @@ from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.report import pictures
 from eckart.present.report.findings import meaning
 from eckart.present.report.provenance import rotation_name
-from eckart.present.report.subject import Subject, number_format
-from eckart.present.views.components import Components
+from eckart.present.report.subject import Subject, column_formats, digits_format, number_format
+from eckart.present.views.bars import largest
+from eckart.present.views.components import Components, share_format
 from eckart.results.grid import Grid
 
 RULES = {
@@ -24,6 +25,7 @@ RULES = {
 }
 FEWEST_EIGENVALUES = 15
 MOST_MEANINGS = 8
+FEWEST_RANKED = 20
 
 
 def count_section(subject: Subject) -> Section:
@@ -68,7 +70,8 @@ def variable_section(subject: Subject) -> Section:
     ]
     parts: list[Part] = [
         say.paragraph(introduction),
-        _loadings_table(subject, say("Loadings"), subject.views.components()),
+        *_top_variables(subject),
+        _loadings_table(subject, say("Loadings"), subject.views.components(drawn=1)),
         subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
         *_links_table(subject),
         *loading_intervals(subject),
@@ -81,10 +84,10 @@ def variable_section(subject: Subject) -> Section:
     return Section(say("The variables"), parts)
 
 
-def rotation_section(subject: Subject) -> Section | None:
+def rotation_section(subject: Subject) -> Section:
     rotated, say = subject.analysis.rotated, subject.say
     if rotated is None:
-        return None
+        return Section(say("Rotation"), [])
     if len(rotated.names) == 1:
         return Section(say("Rotation"), [say("A single component cannot be rotated.")])
     view, names = subject.views.components(rotated=True), rotated.names
@@ -95,7 +98,7 @@ def rotation_section(subject: Subject) -> Section | None:
             name=rotation_name(subject),
         ),
         *(meaning(subject, view, j) for j in range(min(len(names), MOST_MEANINGS))),
-        pictures.variables(subject, rotated=True),
+        *pictures.variables(subject, rotated=True),
         _loadings_table(
             subject, say("Rotated pattern" if rotated.oblique else "Rotated loadings"), view
         ),
@@ -135,11 +138,12 @@ def loading_intervals(subject: Subject) -> Iterator[Part]:
 def _variance_table(subject: Subject) -> Shaded:
     spectrum, say = subject.analysis.spectrum, subject.say
     count = None if subject.for_workbook else max(FEWEST_EIGENVALUES, subject.analysis.k + 2)
-    specification = number_format(spectrum.eigenvalues)
+    specification = digits_format(spectrum.eigenvalues[:count])
+    shares = share_format(spectrum.explained[: subject.analysis.k + 1].min())
     columns = {
         say("Eigenvalue"): (spectrum.eigenvalues, specification),
-        say("Share"): (spectrum.explained, ".1%"),
-        say("Cumulative"): (spectrum.cumulative, ".1%"),
+        say("Share"): (spectrum.explained, shares),
+        say("Cumulative"): (spectrum.cumulative, shares),
     }
     if subject.intervals is not None:
         for end, bounds in zip(("Lower", "Upper"), subject.intervals.eigenvalues.T, strict=True):
@@ -158,10 +162,37 @@ def _loadings_table(subject: Subject, title: str, view: Components) -> Part:
         title,
         [subject.say("Communality"), *view.names],
         np.column_stack([communalities, view.loadings]),
-        [".3f", *[number_format(view.loadings)] * len(view.names)],
+        [".3f", *column_formats(view.loadings)],
         np.column_stack(
             [np.zeros_like(communalities), np.copysign(view.correlations, view.loadings)]
         ),
+    )
+
+
+def _top_variables(subject: Subject) -> Iterator[Part]:
+    """Of more variables than can be read at a glance, those that load most on each component."""
+    analysis, say = subject.analysis, subject.say
+    if subject.is_curve or not (len(analysis.columns) > FEWEST_RANKED or analysis.origin.meta):
+        return
+    view, count = subject.views.components(), 100 if subject.for_workbook else 10
+    shown = view.loadings.T[: None if subject.for_workbook else 4][:MOST_MEANINGS]
+    tops = [largest(np.abs(loadings), count) for loadings in shown]
+    cells = [
+        [
+            cell
+            for loadings, j in zip(shown, rows, strict=True)
+            for cell in (str(analysis.columns[j]), loadings[j])
+        ]
+        for rows in zip(*tops, strict=True)
+    ]
+    headings = [
+        Heading(name, say(what))
+        for name in view.names[: len(shown)]
+        for what in ("Variable", "Loading")
+    ]
+    formats = [form for own in column_formats(shown.T) for form in ("", own)]
+    yield Grid(
+        say("Top variables"), range(1, len(cells) + 1), headings, cells, formats, say("Rank")
     )
 
 

@@ -5,20 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.interpret.analysis.supplementary import Groups
+from eckart.interpret.analysis.counts import RESAMPLING_RULES, SHARE_RULE
 from eckart.present.language import shortened
 from eckart.present.page import Fact
+from eckart.present.report import covariates, outliers
 from eckart.present.report.subject import Subject
+from eckart.present.views.analysis import p_value_text
 from eckart.present.views.bars import largest
 from eckart.present.views.components import Components
-from eckart.present.views.variables import scale_of
-from eckart.sources.categories import MISSING
+from eckart.present.views.spectra import scale_of
 
 DESCRIBED = 3
 # A correlation from which a variable is said to move with a component.
 STRONG = 0.5
-# A share of a component's variance from which groups are said to differ along it.
-SEPARATED = 0.1
+# The first component of counts is their depth from this correlation with the rows' totals.
+DEEP = 0.8
 
 
 def facts(subject: Subject) -> list[Fact]:
@@ -36,17 +37,23 @@ def facts(subject: Subject) -> list[Fact]:
 
 
 def findings(subject: Subject) -> list[str]:
-    """The opening paragraphs: the reduction, the components, the groups, and any cautions."""
-    analysis, view = subject.analysis, subject.views.components()
-    described = range(_varying(subject, DESCRIBED))
+    """The opening paragraphs. Whatever puts the rest in doubt comes first."""
+    analysis, view, say = subject.analysis, subject.views.components(), subject.say
+    stalled = (r for r in analysis.remarks if r.code in ("not-converged", "cells-not-converged"))
     paragraphs = [
+        [*map(say.sentence, stalled)],
+        [_depth(subject)],
+        [_count(subject)],
         [_reduction(subject), _suitability(subject)],
-        *([meaning(subject, view, j), _extremes(subject, j)] for j in described),
-        [*(_separation(subject, groups) for groups in list(analysis.groups.values())[:DESCRIBED])],
-        list(_supplementary(subject)),
+        [outliers.finding(subject)],
+        *(
+            [meaning(subject, view, j), _extremes(subject, j)]
+            for j in range(_varying(subject, DESCRIBED))
+        ),
+        covariates.findings(subject),
         list(_cautions(subject)),
     ]
-    return [subject.say.paragraph(sentences) for sentences in paragraphs]
+    return [say.paragraph(sentences) for sentences in paragraphs]
 
 
 def variable_count(subject: Subject) -> int:
@@ -83,21 +90,14 @@ def meaning(subject: Subject, view: Components, j: int) -> str:
     return say(phrase, **about, rising=rising, falling=falling)
 
 
-def category_names(subject: Subject, groups: Groups) -> list[str]:
-    return [subject.say("(missing)") if c == MISSING else str(c) for c in groups.categories]
-
-
-def p_value_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
 def _followers(subject: Subject, r: Array) -> str:
     """The strongly correlated variables, strongest first; of a spectrum, its longest bands."""
     names, strong = subject.analysis.columns, r >= STRONG
     if not subject.is_curve:
-        return subject.say.listed([names[i] for i in largest(r, int(strong.sum()))], 5)
-    scale = scale_of(names)
-    on_scale = strong if scale is None else strong & np.isfinite(scale)
+        most = 5 if len(names) <= 200 else 3
+        return subject.say.listed([names[i] for i in largest(r, int(strong.sum()))], most)
+    scale = scale_of(subject.analysis.model.columns)
+    on_scale = strong if scale is None else strong & np.isfinite(scale.numbers)
     bands = np.flatnonzero(np.diff(on_scale, prepend=False, append=False)).reshape(-1, 2)
     texts = [
         names[start] if stop - start == 1 else f"{names[start]}–{names[stop - 1]}"
@@ -109,6 +109,49 @@ def _followers(subject: Subject, r: Array) -> str:
 def _varying(subject: Subject, most: int) -> int:
     """How many of the first components have any variance."""
     return int(np.count_nonzero(subject.analysis.model.deviations[:most]))
+
+
+def _depth(subject: Subject) -> str:
+    say, r = subject.say, subject.analysis.depth_correlation
+    if r is None or abs(r) < DEEP:
+        return ""
+    steps = "--step total --step log1p --step top:500 --no-scale"
+    if subject.choices.command is None:
+        steps = 'steps=["total", "log1p", "top:500"], scale=False'
+    return say(
+        "These look like raw counts, and PC1 is mostly their depth: it follows each row's total "
+        "(r = {r:.2f}). To compare what the rows are made of, analyse again with {steps}.",
+        r=r,
+        steps=steps,
+    )
+
+
+def _count(subject: Subject) -> str:
+    """Whether the default rule keeps far more, or far fewer, than stand out from noise."""
+    k, counts, say = subject.analysis.k, subject.analysis.suggested_k, subject.say
+    answers = [counts[rule] for rule in RESAMPLING_RULES if rule in counts]
+    if not answers or k != counts[SHARE_RULE]:
+        return ""
+    # Parallel analysis misses small components beside a large one, which cross-validation finds.
+    real = max(answers)
+    if real > k:
+        # Smooth noise, as in spectra, can be predicted too, so a threshold for noise must agree.
+        real = max(min(real, counts.get("gavish-donoho", real)), counts.get("parallel", 0), k)
+    if k >= max(2 * real, real + 2):
+        phrase = (
+            "The 85% rule keeps {k:,} components, far more than the {real:,} that stand out from "
+            "noise: the later ones may mean nothing."
+        )
+    elif real >= max(2 * k, k + 2) and "cv" in counts:
+        phrase = (
+            "The 85% rule keeps only {k:,} of the {real:,} components that stand out from noise: "
+            "the later ones are small, but may hold what matters."
+        )
+    else:
+        return ""
+    option = "-k {}" if subject.choices.command else "k={}"
+    advice = say("To keep that many, give {option}.", option=option.format(real)) if real else ""
+    return say.paragraph([say(phrase, k=k, real=real), advice])
 
 
 def _reduction(subject: Subject) -> str:
@@ -148,41 +191,14 @@ def _suitability(subject: Subject) -> str:
 
 
 def _extremes(subject: Subject, j: int) -> str:
-    scores, labels = subject.analysis.scores, subject.analysis.labels
-    if scores is None or labels is None:
+    """Among the fitted rows: one that was set aside is no example of the component."""
+    analysis = subject.analysis
+    if analysis.scores is None or analysis.selection is None or analysis.labels is None:
         return ""
-    high, low = (shortened(labels[find(scores[:, j])]) for find in (np.nanargmax, np.nanargmin))
+    rows = np.flatnonzero(analysis.selection.active)
+    scores = analysis.scores[rows, j]
+    high, low = map(shortened, subject.row_names(rows[[scores.argmax(), scores.argmin()]]))
     return subject.say("{high} scores highest on it, and {low} lowest.", high=high, low=low)
-
-
-def _separation(subject: Subject, groups: Groups) -> str:
-    say, j = subject.say, int(groups.eta2.argmax())
-    about = {"column": groups.name, "share": groups.eta2[j]}
-    if groups.eta2[j] < SEPARATED:
-        return say(
-            "The groups of {column} differ little: they account for at most {share:.1%} of any "
-            "kept component's variance.",
-            **about,
-        )
-    names, means = category_names(subject, groups), groups.coordinates[:, j]
-    return say(
-        "The groups of {column} differ most on {name}, where they account for {share:.0%} of the "
-        "variance: {high} is highest on average, and {low} lowest.",
-        name=subject.analysis.model.names[j],
-        high=names[means.argmax()],
-        low=names[means.argmin()],
-        **about,
-    )
-
-
-def _supplementary(subject: Subject) -> Iterator[str]:
-    beside, names = subject.analysis.supplementary, subject.analysis.model.names
-    if beside is None:
-        return
-    for column, r in zip(beside.names[:DESCRIBED], beside.coordinates, strict=False):
-        j = int(np.abs(r).argmax())
-        phrase = "The supplementary variable {column} goes most with {name} (r = {r:.2f})."
-        yield subject.say(phrase, column=column, name=names[j], r=r[j])
 
 
 def _cautions(subject: Subject) -> Iterator[str]:
@@ -202,7 +218,7 @@ def _cautions(subject: Subject) -> Iterator[str]:
             if parts.max() > 0.45:
                 yield say(
                     "The row {row} alone gives {share:.0%} of the variance of {name}: check it.",
-                    row=subject.labels[parts.argmax()],
+                    row=subject.row_names(parts.argmax())[0],
                     share=parts.max(),
                     name=analysis.model.names[j],
                 )
@@ -211,7 +227,6 @@ def _cautions(subject: Subject) -> Iterator[str]:
     elif selection and selection.n_missing:
         phrase = "Missing cells estimated from the rest of their rows: {count:,}."
         yield say(phrase, count=selection.n_missing)
-    yield from (say.remark(remark) for remark in analysis.remarks if remark.code == "not-converged")
 
 
 def _shares(values: Array) -> Array:

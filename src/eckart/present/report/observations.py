@@ -1,15 +1,12 @@
-"""The sections on the data: its rows, its groups, and how its columns correlate."""
-
-from collections.abc import Iterator
+"""The sections on the data: its rows, and how its columns correlate."""
 
 import numpy as np
 
 from eckart.interpret.analysis.contributions import Points
-from eckart.interpret.analysis.supplementary import Groups
 from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
 from eckart.present.report import pictures
-from eckart.present.report.findings import category_names, p_value_text
-from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, number_format
+from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, column_formats
+from eckart.present.views.analysis import p_value_text
 from eckart.present.views.bars import largest
 from eckart.results.grid import Grid
 
@@ -36,36 +33,14 @@ def row_section(subject: Subject) -> Section:
         "how much of the component it gives."
     )
     parts: list[Part] = [
-        *([pictures.biplot(subject)] if analysis.k > 1 and not subject.is_curve else []),
+        *pictures.biplot(subject),
         say.paragraph([introduction, subject.selection_of_rows()]),
-        subject.row_table(say("Scores"), model.names, scores, number_format(scores)),
+        subject.row_table(say("Scores"), model.names, scores, column_formats(scores)),
         subject.row_table(say("Rows: cos²"), model.names, cos2, ".2f"),
         subject.row_table(say("Rows: contribution (%)"), model.names, contribution, ".2f"),
         *coefficients,
     ]
     return Section(say("The rows"), parts)
-
-
-def supplementary_section(subject: Subject) -> Section | None:
-    analysis, say = subject.analysis, subject.say
-    parts: list[Part] = []
-    if analysis.groups:
-        parts.append(
-            say(
-                "η² is the share of a component's variance that lies between the groups. A v-test "
-                "beyond ±2 means that a group's mean score is unlikely to be chance."
-            )
-        )
-        parts += [
-            part for groups in analysis.groups.values() for part in _group_tables(subject, groups)
-        ]
-        parts.append(subject.reasons("v-test"))
-    if (beside := analysis.supplementary) is not None:
-        title, names = say("Supplementary correlations"), analysis.model.names
-        grid = Grid(title, beside.names, names, beside.coordinates, ".3f", say("Variable"))
-        parts.append(Shaded(grid, beside.coordinates))
-    title = say("Groups") if analysis.supplementary is None else say("Supplementary columns")
-    return Section(title, parts) if parts else None
 
 
 def correlation_section(subject: Subject) -> Section:
@@ -122,21 +97,3 @@ def correlation_table(subject: Subject, title: str, formats: str = ".2f") -> Par
         ".3f",
         say("Variable"),
     )
-
-
-def _group_tables(subject: Subject, groups: Groups) -> Iterator[Part]:
-    say, names, corner = subject.say, subject.analysis.model.names, str(groups.name)
-    categories = category_names(subject, groups)
-    means = [[count, *row] for count, row in zip(groups.counts, groups.coordinates, strict=True)]
-    yield Grid(
-        say("Mean scores: {column}", column=groups.name),
-        [*categories, "η²"],
-        [say("Rows"), *names],
-        [*means, [None, *groups.eta2]],
-        [",.10g", *[number_format(groups.coordinates)] * len(names)],
-        corner,
-    )
-    if groups.undefined is None:
-        title = say("v-tests: {column}", column=groups.name)
-        tints = np.where(np.abs(groups.v_test) >= 2, 0.6 * np.sign(groups.v_test), 0)
-        yield Shaded(Grid(title, categories, names, groups.v_test, ".2f", corner), tints)

@@ -32,7 +32,7 @@ def reading_section(subject: Subject) -> Section:
         *map(say.sentence, (*origin.reader_remarks, *analysis.remarks)),
         subject.reasons("rows"),
     ]
-    if subject.command is not None and analysis.model.n_rows is None:
+    if subject.choices.command is not None and analysis.model.n_rows is None:
         parts.append(say("Give their number with --rows, for the tests and rules that need it."))
     return Section(say("What was read"), parts)
 
@@ -47,6 +47,7 @@ def method_section(subject: Subject) -> Section:
         matrix = "Covariance: each variable is centred, and not scaled"
     signs = "The largest entry of each component is positive"
     settings = {
+        say("Steps"): ", ".join(step.name for step in model.steps) or say("None"),
         say("Matrix"): say(matrix),
         say("Divisor of variances"): f"n − {model.ddof:g}" if model.ddof else "n",
         say("Signs"): say(signs if _sign(subject) == "max" else "Each component's sum is positive"),
@@ -56,14 +57,14 @@ def method_section(subject: Subject) -> Section:
     }
     cells = [[value] for value in settings.values()]
     grid = Grid(say("Settings"), list(settings), [say("Value")], cells, corner=say("Setting"))
-    if subject.command is None:
+    if subject.choices.command is None:
         again: list[Part] = [
             say("This call gives the same analysis of the same data:"),
             Code(_call(subject)),
         ]
     else:
         phrase = "This command makes the report again. A file's folders may have to be added."
-        again = [say(phrase), Code(subject.command)]
+        again = [say(phrase), Code(subject.choices.command)]
     return Section(say("Method"), [grid, *again])
 
 
@@ -81,13 +82,14 @@ def _roles(subject: Subject) -> Iterator[str]:
     numeric = analysis.columns if analysis.coding is None else analysis.coding.numeric
     beside = [name for name in analysis.groups if name not in categorical]
     beside += analysis.supplementary.names if analysis.supplementary else ()
-    label_name = analysis.origin.label_name
+    headings = analysis.origin.row_labels.headings if analysis.origin.row_labels else ()
     roles: dict[str, Any] = {
         "Variables: {names}.": numeric,
         "Categorical variables: {names}.": categorical,
         "Supplementary columns, which do not shape the components: {names}.": beside,
-        "Supplementary rows: {names}.": subject.labels[analysis.supplementary_rows],
-        "The rows are named by {names}.": [label_name] if label_name else [],
+        "Columns of the sample sheet: {names}.": analysis.origin.meta,
+        "Supplementary rows: {names}.": subject.row_names(analysis.supplementary_rows),
+        "The rows are named by {names}.": [*filter(None, headings)],
     }
     for phrase, names in roles.items():
         if len(names):
@@ -121,6 +123,7 @@ def _call(subject: Subject) -> str:
         given["supplementary_rows"] = "supplementary_rows"
     if _is_weighted(subject):
         given["weights"] = "weights"
+    given |= analysis.arguments
     arguments = "".join(f", {name}={value}" for name, value in given.items())
     return f"eckart.analyze(data, k={analysis.k}{arguments})"
 

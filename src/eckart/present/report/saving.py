@@ -1,65 +1,68 @@
-"""The report's sections in order, and the files that they go to."""
+"""The report's sections in order, and the file that they go to."""
 
-from collections.abc import Hashable
-
-from eckart.checks import check_choice
+from eckart.checks import check_choice, check_switches
 from eckart.files.atomic import PathLike
 from eckart.interpret.analysis.statistics import Statistics
 from eckart.names import find_columns
-from eckart.present.language import Wording
 from eckart.present.page import Page, Part, Section
-from eckart.present.report import components, observations, pictures
+from eckart.present.report import components, covariates, observations, outliers, pictures
 from eckart.present.report.findings import facts, findings
 from eckart.present.report.provenance import method_section, reading_section
 from eckart.present.report.spss import spss_sections
-from eckart.present.report.subject import Subject, default_groups
+from eckart.present.report.subject import Choices, Subject, default_groups, group_columns
 from eckart.present.saving import save_page, writer_for
 
+MOST_DEFAULT_SHAPES = 5
 
-def save_report(
-    analysis: Statistics,
-    path: PathLike,
-    *,
-    lang: str = "en",
-    like: str | None = None,
-    groups: Hashable | None = None,
-    intervals: bool = False,
-    command: str | None = None,
-) -> None:
-    """As `Analysis.save_report`. `command` is shown as the way to make the report again."""
-    check_choice("like", like, (None, "spss"))
-    origin = analysis.origin
-    writer = writer_for(path, origin.name)
-    if groups is None:
-        groups = next(iter(analysis.groups), None) or default_groups(origin.others)
-    else:
-        groups = find_columns([groups], tuple(origin.others), "groups")[0]
-    subject = Subject(
-        analysis=analysis,
-        say=Wording(lang),
-        for_workbook=writer == "workbook",
-        groups=None if groups is None else str(groups),
-        with_intervals=intervals,
-        command=command,
+
+def save_report(analysis: Statistics, path: PathLike, choices: Choices) -> None:
+    for_workbook = writer_for(path, analysis.origin.name) == "workbook"
+    save_page(report_page(analysis, choices, for_workbook=for_workbook), path)
+
+
+def report_page(analysis: Statistics, choices: Choices, *, for_workbook: bool = False) -> Page:
+    check_choice("like", choices.like, (None, "spss"))
+    check_switches(
+        intervals=choices.intervals,
+        spectrum=choices.spectrum or False,
+        series=choices.series or False,
     )
-    title = subject.say("Principal component analysis")
-    save_page(Page(title, subject.file_name, _sections(subject, like), lang), path)
-
-
-def _sections(subject: Subject, like: str | None) -> list[Section]:
+    choices = _with_columns(analysis, choices)
+    subject = Subject(analysis=analysis, choices=choices, for_workbook=for_workbook)
     opening: list[Part] = [*facts(subject), *findings(subject), *pictures.overview(subject)]
-    body: list[Section | None]
-    if like == "spss":
-        body = [*spss_sections(subject), observations.supplementary_section(subject)]
+    if choices.like == "spss":
+        body = [*spss_sections(subject), covariates.section(subject), outliers.section(subject)]
     else:
         body = [
             components.count_section(subject),
+            outliers.section(subject),
             components.variable_section(subject),
             components.rotation_section(subject),
             observations.row_section(subject),
-            observations.supplementary_section(subject),
+            covariates.section(subject),
             observations.correlation_section(subject),
         ]
-    summary = Section(subject.say("What was found"), opening)
-    every = [summary, *body, reading_section(subject), method_section(subject)]
-    return [section for section in every if section is not None]
+    sections = [
+        Section(subject.say("What was found"), opening),
+        *body,
+        reading_section(subject),
+        method_section(subject),
+    ]
+    return Page(
+        subject.say("Principal component analysis"), subject.file_name, sections, choices.lang
+    )
+
+
+def _with_columns(analysis: Statistics, choices: Choices) -> Choices:
+    """With the columns that colour and shape the rows. A sample sheet gives both by default."""
+    others, groups, shapes = analysis.origin.others, choices.groups, choices.shapes
+    if groups is None:
+        groups = next(iter(analysis.groups), None) or default_groups(others)
+    if shapes is None and isinstance(groups, str):
+        sheet = group_columns({n: others[n] for n in analysis.origin.meta if n != groups})
+        shapes = next((name for name, count in sheet if count <= MOST_DEFAULT_SHAPES), None)
+    given = {"groups": groups, "shapes": shapes}
+    for option, value in given.items():
+        if isinstance(value, str | int):
+            given[option] = str(find_columns([value], tuple(others), option)[0])
+    return choices._replace(**given)

@@ -14,7 +14,7 @@ from eckart.present.report import pictures
 from eckart.present.report.components import loading_intervals
 from eckart.present.report.observations import correlation_table
 from eckart.present.report.provenance import rotation_name
-from eckart.present.report.subject import Subject, number_format
+from eckart.present.report.subject import Subject, digits_format
 from eckart.results.grid import Grid
 
 
@@ -63,7 +63,7 @@ def _extraction(subject: Subject) -> Iterator[Part]:
         lambda ax: draw_eigenvalues(eigenvalues, ax=ax, lang=say.lang),
         (4.2, 2.8),
     )
-    view = subject.views.components()
+    view = subject.views.components(drawn=1)
     yield _matrix(subject, say("Component Matrix"), view.loadings, view.correlations)
     yield from loading_intervals(subject)
     yield subject.reasons("intervals")
@@ -93,7 +93,7 @@ def _total_variance(subject: Subject) -> Grid:
         ]
         for i in range(len(spectrum.components))
     ]
-    formats = [number_format(spectrum.eigenvalues), ".3f", ".3f"] * 3
+    formats = [digits_format(analysis.eigenvalues), ".3f", ".3f"] * 3
     numbers = range(1, len(spectrum.components) + 1)
     return Grid(
         say("Total Variance Explained"), numbers, headings, cells, formats, say("Component")
@@ -117,9 +117,8 @@ def _rotation(subject: Subject) -> Iterator[Part]:
         yield _matrix(subject, say("Rotated Component Matrix"), view.loadings, view.correlations)
         title, cells = say("Component Transformation Matrix"), rotated.matrix
     yield Grid(title, numbers, numbers, cells, ".3f", say("Component"))
-    yield pictures.variables(subject, rotated=True)._replace(
-        caption=say("Component Plot in Rotated Space")
-    )
+    *earlier, last = pictures.variables(subject, rotated=True)
+    yield from (*earlier, last._replace(caption=say("Component Plot in Rotated Space")))
 
 
 def _scores(subject: Subject) -> Iterator[Part]:

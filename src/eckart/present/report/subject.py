@@ -1,22 +1,22 @@
 """What a report is about, and the choices that all its parts share."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.analysis.bootstrap import Intervals
 from eckart.interpret.analysis.statistics import Statistics
+from eckart.labels import RowLabels
 from eckart.present.language import Wording, capitalised
 from eckart.present.page import MOST_ROWS, Shaded
 from eckart.present.views.analysis import AnalysisViews
 from eckart.present.views.bars import largest
-from eckart.present.views.scores import row_labels
-from eckart.present.views.variables import is_curve
+from eckart.present.views.columns import times_of
 from eckart.remarks import remark
 from eckart.results.grid import Grid
 from eckart.schema import record
@@ -33,6 +33,7 @@ PARTS = {
     "rows": "the table of scores",
     "intervals": "the bootstrap",
     "v-test": "the v-test",
+    "outliers": "the search for outliers",
     "parallel": "parallel analysis",
     "mle": "Minka's rule",
     "gavish-donoho": "the Gavish-Donoho rule",
@@ -40,25 +41,38 @@ PARTS = {
 }
 
 
-@record
-class Subject:
-    """An analysis, and how it is to be reported.
+class Choices(NamedTuple):
+    """How an analysis is to be reported: see `Analysis.save_report`.
 
     Attributes:
-        for_workbook: whether the tables are to be as whole as they can.
-        groups: the column that colours the rows.
-        with_intervals: whether bootstrap intervals were asked for.
         command: the command line that made the report, if one did.
     """
 
-    analysis: Statistics
-    say: Wording
-    for_workbook: bool
-    groups: str | None
-    with_intervals: bool
-    command: str | None
+    lang: str = "en"
+    like: str | None = None
+    groups: Any = None
+    shapes: Any = None
+    axes: Sequence[int] | None = None
+    intervals: bool = False
+    spectrum: bool | None = None
+    unit: str | None = None
+    series: bool | None = None
+    command: str | None = None
 
-    @property
+
+@record
+class Subject:
+    """An analysis and its choices. `for_workbook` makes the tables as whole as they can be."""
+
+    analysis: Statistics
+    choices: Choices
+    for_workbook: bool
+
+    @cached_property
+    def say(self) -> Wording:
+        return Wording(self.choices.lang)
+
+    @cached_property
     def views(self) -> AnalysisViews:
         return AnalysisViews(self.analysis)
 
@@ -70,17 +84,13 @@ class Subject:
 
     @property
     def intervals(self) -> Intervals | None:
-        return self.analysis.intervals if self.with_intervals else None
+        return self.analysis.intervals if self.choices.intervals else None
 
     @property
     def units_format(self) -> str:
         """One format for means and standard deviations, whatever the variables' units."""
         spreads = self.analysis.model.std[self.analysis.model.std > 0]
         return ",.3f" if spreads.min() >= 0.01 and spreads.max() < 1e9 else ".5g"
-
-    @cached_property
-    def is_curve(self) -> bool:
-        return is_curve(self.analysis.model.columns, len(self.analysis.columns))
 
     @property
     def is_normalised(self) -> bool:
@@ -89,15 +99,10 @@ class Subject:
         return rotated is None or rotated.normalized
 
     @cached_property
-    def labels(self) -> Any:
-        selection = self.analysis.selection
-        return row_labels(self.analysis.labels, selection.n_rows if selection else 0)
-
-    @cached_property
     def shown_variables(self) -> Array:
-        """All of them or, of too many, those with the strongest loadings, in the table's order."""
-        strengths = np.abs(self.analysis.loadings).max(axis=1)
-        return np.sort(self._shown(strengths))
+        """All of them or, of too many, those that load most on each of the first components."""
+        places = np.argsort(np.argsort(-np.abs(self.analysis.loadings[:, :5]), axis=0), axis=0)
+        return np.sort(self._shown(-places.min(axis=1)))
 
     @cached_property
     def shown_rows(self) -> Array:
@@ -110,20 +115,15 @@ class Subject:
     ) -> Grid | Shaded:
         """A table of the shown variables, from (p, m) cells and the strengths that tint them."""
         shown, names = self.shown_variables, self.analysis.columns
-        labels, formats = [names[j] for j in shown], formats or number_format(cells)
+        labels, formats = [names[j] for j in shown], formats or column_formats(cells)
         grid = Grid(title, labels, headings, cells[shown], formats, self.say("Variable"))
         return grid if tints is None else Shaded(grid, tints[shown])
-
-    def row_table(self, title: str, headings: Any, cells: Array, formats: Any = ".3f") -> Grid:
-        """A table of the shown rows, from cells for those rows alone."""
-        corner = self.analysis.origin.label_name or self.say("Row")
-        return Grid(title, self.labels[self.shown_rows], headings, cells, formats, corner)
 
     def reasons(self, *parts: str) -> str:
         """Why each of these parts is not defined, if it is not: a sentence for each reason."""
         say, undefined, lacking = self.say, self.analysis.undefined, defaultdict(list)
         for part in parts:
-            if part in undefined and (part != "intervals" or self.with_intervals):
+            if part in undefined and (part != "intervals" or self.choices.intervals):
                 reason = remark(undefined[part].code, undefined[part].names)
                 lacking[say.remark(reason)].append(say(PARTS[part]))
         sentences = (
@@ -146,7 +146,7 @@ class Subject:
         return self.say.paragraph([self.say(phrase, shown=shown, count=count), self._the_rest()])
 
     def selection_of_rows(self) -> str:
-        shown, count = len(self.shown_rows), len(self.labels)
+        shown, count = len(self.shown_rows), len(self.views.labels)
         if shown == count:
             return ""
         phrase = "Of the {count:,} rows, the tables show the {shown:,} farthest from the centre."
@@ -163,17 +163,79 @@ class Subject:
             return np.arange(len(strengths))
         return largest(strengths, most if self.for_workbook else FEW)
 
+    @cached_property
+    def is_curve(self) -> bool:
+        if self.choices.spectrum is not None:
+            return self.choices.spectrum
+        return self.choices.unit is not None or self.views.components().is_curve()
 
-def default_groups(others: Mapping[Any, Array]) -> Hashable | None:
-    """The first column of text whose few values each mark several rows."""
+    @cached_property
+    def is_series(self) -> bool:
+        if self.choices.series is not None:
+            return self.choices.series
+        return times_of(self.analysis.origin.row_labels) is not None
+
+    @cached_property
+    def outliers(self) -> Array:
+        """The fitted rows that pass a limit, the farthest out first."""
+        rows, selection = self.analysis.rows, self.analysis.selection
+        if rows is None or selection is None:
+            return np.empty(0, int)
+        found = np.flatnonzero(rows.outlier & selection.active)
+        return found[np.argsort(-rows.diagnostics.excess[found], kind="stable")]
+
+    def row_names(self, rows: Any) -> list[str]:
+        return self.views.labels[np.atleast_1d(rows)].texts
+
+    def row_table(
+        self, title: str, headings: Any, cells: Any, formats: Any = ".3f", rows: Array | None = None
+    ) -> Grid:
+        """A table of some rows, by default the shown ones, with each column of their labels."""
+        labels = self.views.labels[self.shown_rows if rows is None else rows]
+        first, *later = (_as_cells(column) for column in labels.columns)
+        corner = labels.headings[0] or self.say("Row")
+        if later:
+            formats = [formats] * len(headings) if isinstance(formats, str) else formats
+            headings, formats = [*labels.headings[1:], *headings], [*[""] * len(later), *formats]
+            cells = [[*map(str, row[:-1]), *row[-1]] for row in zip(*later, cells, strict=True)]
+        return Grid(title, first, headings, cells, formats, corner)
+
+
+def group_columns(others: Mapping[Any, Array]) -> Iterator[tuple[Hashable, int]]:
+    """The columns of text whose few values each mark several rows, and how many values each has."""
     for name, cells in others.items():
-        most = min(MOST_DEFAULT_GROUPS, len(cells) // 3)
+        most = min(MOST_DEFAULT_GROUPS, len(cells) // 2)
         # The first cells are enough to rule out a column of names.
         if cells.dtype.kind in "OUb" and len(set(map(str, cells[:1000]))) <= most:
-            kinds = set(map(str, cells.tolist()))
-            if 2 <= len(kinds) <= most:
-                return name
-    return None
+            count = len(set(map(str, cells.tolist())))
+            if 2 <= count <= most:
+                yield name, count
+
+
+def default_groups(others: Mapping[Any, Array]) -> Hashable | None:
+    """The first such column that has three rows to a value."""
+    return next((n for n, count in group_columns(others) if len(others[n]) >= 3 * count), None)
+
+
+def column_formats(cells: Array) -> list[str]:
+    """A format for each column, since a later component may be far smaller than the first."""
+    whole = number_format(cells)
+    sizes = np.fmax.reduce(np.abs(cells), axis=0, initial=0)
+    return [number_format(size) if size < 0.02 * sizes.max() else whole for size in sizes]
+
+
+def digits_format(values: Array) -> str:
+    """One format that gives even the smallest of some positive values two digits."""
+    smallest, most = values[values > 0].min(initial=np.inf), values.max(initial=0)
+    usual = number_format(most)
+    if usual.endswith("e") or smallest < 1e-6:
+        return ".3e"
+    return f".{max(int(usual[1:-1]), 1 - int(np.floor(np.log10(min(smallest, 1)))))}f"
+
+
+def _as_cells(labels: Array) -> list[Any]:
+    """Numbers stay numbers, for a workbook."""
+    return labels.tolist() if labels.dtype.kind in "iu" else RowLabels.of(labels).texts
 
 
 def number_format(values: Any) -> str:

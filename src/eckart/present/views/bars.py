@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.labels import RowLabels
 from eckart.present.language import Wording
 from eckart.schema import record
 
@@ -22,12 +23,14 @@ class BarsView:
     reference: tuple[str, float] | None = None
 
 
-def contributions_view(shares: Array, names: Sequence[Any], name: str, lang: str) -> BarsView:
+def contributions_view(
+    shares: Array, names: Sequence[Any] | RowLabels, name: str, lang: str
+) -> BarsView:
     """The largest of (n,) contributions in per cent to the component `name`."""
     say, rows = Wording(lang), largest(shares, MOST_BARS)
     return BarsView(
         values=shares[rows],
-        names=[names[i] for i in rows],
+        names=names[rows].texts if isinstance(names, RowLabels) else [names[i] for i in rows],
         title=say("Contribution to {name} (%)", name=name),
         reference=(say("Equal share"), 100 / np.count_nonzero(np.isfinite(shares))),
     )

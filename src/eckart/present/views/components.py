@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.table import Table
+from eckart.checks import check_choice
 from eckart.names import Names, column_names, component_names
 from eckart.present.language import Wording
 from eckart.present.views.bars import MOST_BARS, BarsView, contributions_view, largest
 from eckart.present.views.scores import ScoresView, scores_view
+from eckart.present.views.spectra import is_curve
 from eckart.present.views.variables import (
     MOST_ARROWS,
     CircleView,
     HeatmapView,
     LinesView,
-    loadings_view,
+    heatmap_view,
+    lines_view,
     longest_arrows,
 )
 from eckart.schema import record
@@ -82,10 +84,37 @@ class Components:
             dots=tips if len(tips) > MOST_ARROWS else None,
             supplementary=beside and longest_arrows(beside[1][:, chosen], beside[0]),
             titles=titles,
+            names=names,
         )
 
-    def loadings_view(self, kind: str | None = None, lang: str = "en") -> HeatmapView | LinesView:
-        return loadings_view(self.loadings, self.columns, self.names, kind=kind, lang=lang)
+    def is_curve(self) -> bool:
+        """Whether the variables are samples along one scale, as those of a spectrum are."""
+        return is_curve(self.columns, self.loadings, self.explained)
+
+    def loadings_view(
+        self,
+        kind: str | None = None,
+        lang: str = "en",
+        *,
+        components: Sequence[int] | None = None,
+        unit: str | None = None,
+    ) -> HeatmapView | LinesView:
+        """The loadings on some `components`, by default the first.
+
+        Args:
+            kind: "heatmap", which of many variables shows those that load most; or "lines", which
+                spectra get by default.
+            unit: of the scale that lines run over, if the columns' names do not give it.
+        """
+        kind = kind or ("lines" if self.is_curve() else "heatmap")
+        check_choice("kind", kind, ("heatmap", "lines"))
+        chosen = list(range(len(self.names)))
+        if components is not None:
+            chosen = [positions(j, len(self.names))[0] for j in np.atleast_1d(components)]
+        loadings, names = self.loadings[:, chosen], [self.names[j] for j in chosen]
+        if kind == "lines":
+            return lines_view(loadings, self.columns, names, unit=unit, lang=lang)
+        return heatmap_view(loadings, self.variables, names, lang)
 
     def contributions_view(self, component: int = 1, lang: str = "en") -> BarsView:
         (j,) = positions([component], len(self.names))
@@ -112,23 +141,11 @@ def axis_titles(
 ) -> list[str]:
     """Such as "PC1 (36.2%)", for the components at these indices."""
     names = component_names(max(chosen) + 1) if names is None else names
-    return [f"{names[j]}" + ("" if explained is None else f" ({explained[j]:.1%})") for j in chosen]
+    if explained is None:
+        return [str(names[j]) for j in chosen]
+    return [f"{names[j]} ({explained[j]:{share_format(explained[j])}})" for j in chosen]
 
 
-def with_named_groups(options: dict[str, Any], data: Any) -> dict[str, Any]:
-    """The options of `scores_view`, with a column of `data` in place of its name as `groups`."""
-    name = options.get("groups")
-    if not isinstance(name, str):
-        return options
-    if isinstance(data, str) or hasattr(data, "__fspath__"):
-        from eckart.files.reading import read_table
-
-        data = read_table(data)
-    if isinstance(data, Table):
-        data = {**dict(zip(data.columns, data.values.T, strict=True)), **data.others}
-    try:
-        return {"group_name": name, **options, "groups": np.asarray(data[name])}
-    except (LookupError, TypeError, ValueError):
-        raise ValueError(
-            f"the data has no column {name!r}: name one of its columns, or pass each row's group"
-        ) from None
+def share_format(share: float) -> str:
+    """Per cent to one decimal, or to as many more as show a small share."""
+    return f".{1 if not 1e-9 < share < 1e-3 else -1 - int(np.floor(np.log10(share)))}%"

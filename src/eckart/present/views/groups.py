@@ -9,6 +9,7 @@ from eckart.arrays import Array
 from eckart.present.language import Wording
 
 MOST_GROUPS = 16
+MOST_SHAPES = 8
 
 
 class Grouping(NamedTuple):
@@ -27,6 +28,14 @@ def colouring(groups: Any, n_rows: int, lang: str) -> Grouping | Array | None:
     if values.shape != (n_rows,):
         raise ValueError(f"groups has the shape {values.shape}: give one for each of {n_rows} rows")
     return values.astype(float) if is_measurement(values) else grouped(values, Wording(lang))
+
+
+def shaping(groups: Any, n_rows: int, lang: str) -> Grouping | None:
+    """Groups that are few enough to differ by their markers."""
+    found = colouring(groups, n_rows, lang)
+    if found is None or (isinstance(found, Grouping) and len(found.names) <= MOST_SHAPES):
+        return found
+    raise ValueError(f"only {MOST_SHAPES} shapes can be told apart: colour by this column instead")
 
 
 def grouped(values: Array, say: Wording) -> Grouping:

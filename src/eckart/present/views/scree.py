@@ -14,6 +14,8 @@ class ScreeView:
     Attributes:
         shares: (m,) as fractions. A long tail of those that are not kept is cut off.
         intervals: (m, 2) lower and upper bounds of the shares.
+        chance: the shares that components must pass in parallel analysis.
+        q2: the share that 1, 2, ... components predict of cells that were left out.
         noun: what the bars stand for.
     """
 
@@ -22,6 +24,8 @@ class ScreeView:
     intervals: Array | None
     noun: str
     say: Wording
+    chance: Array | None = None
+    q2: Array | None = None
 
 
 def scree_view(

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from eckart.files.atomic import PathLike, replacing
 from eckart.present.language import Wording
 from eckart.present.page import MOST_COLUMNS, MOST_ROWS, Heading, Page, Part, Picture, Shaded
+from eckart.present.plots.labels import hover_names
 from eckart.present.text import cell_text, printable
 from eckart.results.grid import Grid
 
@@ -28,7 +29,7 @@ DRAWING = {
     # Text stays text, so the page is small, can be searched, and takes its fonts from the browser.
     "svg.fonttype": "none",
     "svg.hashsalt": "eckart",
-    "font.size": 9.5,
+    "font.size": 10.5,
     "text.color": INK,
     "axes.labelcolor": INK,
     "axes.edgecolor": "#9aa5b1",
@@ -36,8 +37,9 @@ DRAWING = {
     "ytick.color": "#9aa5b1",
     "xtick.labelcolor": "#3e4c59",
     "ytick.labelcolor": "#3e4c59",
-    "xtick.labelsize": 8.5,
-    "ytick.labelsize": 8.5,
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "axes.labelsize": 10,
 }
 # Two threads that borrowed matplotlib's global settings at once could leave them changed.
 _SETTINGS_LOCK = threading.Lock()
@@ -72,6 +74,7 @@ def inline_svg(picture: Picture) -> tuple[Markup, float]:
     settings: Any = {**matplotlib.rcParamsDefault, **DRAWING}
     del settings["backend"]
     size, text, boxes = np.array(picture.size) + 2 * MARGIN, io.StringIO(), []
+    names: list[tuple[float, float, Any]] = []
     with _SETTINGS_LOCK, matplotlib.rc_context(settings), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure(tuple(size), dpi=144, frameon=False)
@@ -79,13 +82,17 @@ def inline_svg(picture: Picture) -> tuple[Markup, float]:
         picture.draw(figure.add_axes((*(MARGIN / size), *(picture.size / size))))
         # Cropping wide margins to the labels needs one drawing, where a layout needs three.
         canvas.mpl_connect("draw_event", lambda event: boxes.append(_extent(figure, event)))
+        canvas.mpl_connect("draw_event", lambda event: names.extend(hover_names(figure)))
         canvas.print_svg(text, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     left, bottom, width, height = boxes[0]
     view = f"{left:.1f} {72 * size[1] - bottom - height:.1f} {width:.1f} {height:.1f}"
-    drawing = text.getvalue().partition("<svg ")[2].partition(">")[2]
+    drawing = text.getvalue().partition("<svg ")[2].partition(">")[2].rpartition("</svg>")[0]
     drawing = re.sub(r'(?<=<g) id="[^"]*"|(?<=\n) +', "", drawing)
     opening = Markup('<svg role="img" aria-label="{}" viewBox="{}">')
-    return opening.format(printable(picture.caption), view) + Markup(drawing), width
+    spot = Markup('<circle cx="{:.1f}" cy="{:.1f}" r="4"><title>{}</title></circle>')
+    spots = Markup().join(spot.format(x, 72 * size[1] - y, printable(name)) for x, y, name in names)
+    closing = Markup('<g class="names">{}</g></svg>').format(spots)
+    return opening.format(printable(picture.caption), view) + Markup(drawing) + closing, width
 
 
 def _kind(part: Part) -> str:
@@ -95,7 +102,7 @@ def _kind(part: Part) -> str:
 
 def _extent(figure: Figure, event: Any) -> Any:
     """The left, bottom, width and height in points of all that was drawn."""
-    return 72 * np.array(figure.get_tightbbox(event.renderer).padded(0.04).bounds)
+    return 72 * np.array(figure.get_tightbbox(event.renderer).padded(0.06).bounds)
 
 
 def _table(part: Grid | Shaded, say: Wording) -> dict[str, Any]:

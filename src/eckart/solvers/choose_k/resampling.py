@@ -37,17 +37,22 @@ def parallel_analysis(
 
     `deviations` are those of the columns, or None for a correlation matrix.
     """
+    limits = chance_shares(n_rows, n_columns, deviations)[: len(shares)]
+    return int(np.logical_and.accumulate(shares[: len(limits)] > limits).sum())
+
+
+def chance_shares(n_rows: int, n_columns: int, deviations: Array | None = None) -> Array:
+    """The share that each component must pass in `parallel_analysis`."""
     if deviations is not None:
         deviations = deviations[deviations > 0] / (deviations.max() or 1)
         n_columns = len(deviations)
     if min(n_rows - 1, n_columns) < 2:
-        return 0
+        return np.empty(0)
     with single_threaded_blas():
-        limits = _chance_shares(n_rows - 1, n_columns, deviations)[: len(shares)]
-    return int(np.logical_and.accumulate(shares[: len(limits)] > limits).sum())
+        return _simulated_shares(n_rows - 1, n_columns, deviations)
 
 
-def _chance_shares(dof: int, p: int, deviations: Array | None) -> Array:
+def _simulated_shares(dof: int, p: int, deviations: Array | None) -> Array:
     """The percentile of each eigenvalue's share, where the columns are independent."""
     size = min(dof, p)
     shrink = min(SIMULATED_SIZE / size, (2**19 / (size * p)) ** 0.5, 1.0)
@@ -125,6 +130,23 @@ def predictive_rank(rows: Array) -> int:
 
     The rows are centred, and may hold NaN. The predictions come from models of other rows.
     """
+    with single_threaded_blas():
+        errors, most = _left_out_errors(rows)
+        return most if errors is None else _best_rank(errors, most)
+
+
+def predicted_shares(rows: Array, count: int) -> Array:
+    """Q² of `predictive_rank`'s predictions, for 1, 2, ... components: `count` at most."""
+    with single_threaded_blas():
+        errors, most = _left_out_errors(rows)
+        if errors is None:
+            return np.empty(0)
+        press = np.array([errors(rank).sum() for rank in range(min(count, most) + 1)])
+    return 1 - press[1:] / press[0]
+
+
+def _left_out_errors(rows: Array) -> tuple[Callable[[int], Array] | None, int]:
+    """Each tested row's squared error under a rank, if there are rows enough; and the top rank."""
     peaks = np.fmax.reduce(np.abs(rows), initial=0)
     varied = np.fmax.reduce(rows, initial=-np.inf) > np.fmin.reduce(rows, initial=np.inf)
     rows, peaks = rows[:, varied] / peaks[varied], peaks[varied]
@@ -137,21 +159,20 @@ def predictive_rank(rows: Array) -> int:
         rows, peaks = rows[:, columns], peaks[columns]
     n, p = rows.shape
     if n < 4 or p < 2:
-        return min(p, 1)
+        return None, min(p, 1)
     order = np.random.default_rng(0).permutation(n)
     tests = np.array_split(order, min(n, 5 if incomplete else max(10, 2**12 // (n * p // 8 + p))))
     tests = tests[: -(-ENOUGH_CELLS // (len(tests[0]) * p))]
     fitter = _incomplete_fitter if incomplete else _complete_fitter
     importance = (peaks / peaks.max()) ** 2
-    with single_threaded_blas():
-        folds = [(fitter(np.delete(rows, test, axis=0)), rows[test]) for test in tests]
+    folds = [(fitter(np.delete(rows, test, axis=0)), rows[test]) for test in tests]
 
-        @cache
-        def errors(rank: int) -> Array:
-            squares = [_left_out_residuals(test, fit(rank)) ** 2 for fit, test in folds]
-            return np.vstack(squares) @ importance
+    @cache
+    def errors(rank: int) -> Array:
+        squares = [_left_out_residuals(test, fit(rank)) ** 2 for fit, test in folds]
+        return np.vstack(squares) @ importance
 
-        return _best_rank(errors, min(p - 1, n - len(tests[0]) - 2))
+    return errors, min(p - 1, n - len(tests[0]) - 2)
 
 
 def _best_rank(errors: Callable[[int], Array], most: int) -> int:

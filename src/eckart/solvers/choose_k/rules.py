@@ -32,19 +32,35 @@ def count_by_rule(rule: str, model: Any, data: Source | Moments) -> int:
         return broken_stick(shares, n_columns)
     if model.n_rows is None:
         raise unknown_row_count(f'the rule "{rule}"')
-    # Weights count rows, but small ones do not make the rows fewer than they are.
-    n_rows = max(round(model.weight), model.n_rows)
     if rule in ("mle", "gavish-donoho"):
-        return (minka if rule == "mle" else gavish_donoho)(shares, n_rows, n_columns)
+        return (minka if rule == "mle" else gavish_donoho)(shares, _row_count(model), n_columns)
     from eckart.solvers.choose_k import resampling
 
     if rule == "parallel":
-        deviations = None if model.scaled else model.std
-        return resampling.parallel_analysis(shares, n_rows, n_columns, deviations)
+        return resampling.parallel_analysis(shares, *simulated_table(model))
     if isinstance(data, Moments) or not data.rereadable:
         raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
-    sample = Dense(data.reduce(resampling.RowSample.of).rows, None, data.columns)
-    return resampling.predictive_rank(replace(model.projection, fill=None).standardised(sample))
+    return resampling.predictive_rank(validation_rows(model, data))
+
+
+def simulated_table(model: Any) -> tuple[int, int, Array | None]:
+    """The rows, the columns and any unequal deviations of the tables of parallel analysis."""
+    spread = model.std / model.scale
+    is_standardised = model.scaled and np.allclose(spread[spread > 0], 1)
+    return _row_count(model), len(spread), None if is_standardised else spread
+
+
+def validation_rows(model: Any, data: Source) -> Array:
+    """The standardised sample of the data that is cross-validated, with its gaps."""
+    from eckart.solvers.choose_k.resampling import RowSample
+
+    sample = Dense(data.reduce(RowSample.of).rows, None, data.columns)
+    return replace(model.projection, fill=None).standardised(sample)
+
+
+def _row_count(model: Any) -> int:
+    """Weights count rows, but small ones do not make the rows fewer than they are."""
+    return max(round(model.weight), model.n_rows)
 
 
 def kaiser(shares: Array, n_columns: int) -> int:

@@ -1,0 +1,108 @@
+"""The methods of `eckart report`.
+
+Each takes the table and the output's path. Its keywords are the command's options that apply to
+it, and `command`, the line that was typed. The command refuses any other option, unless the
+method takes `**choices`: it then gets those of `PAGE_CHOICES` too.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from eckart.cli.options import is_given
+from eckart.files.table import Table
+
+PAGE_CHOICES = ("lang", "axes", "intervals", "spectrum", "unit", "series", "command")
+LIKE_SPSS = {"k": "kaiser", "missing": "drop", "sign": "sum", "rotation": "varimax"}
+
+
+def _pca(
+    table: Table,
+    output: str,
+    *,
+    k: Any,
+    scale: Any,
+    rotation: str | None,
+    supplementary: list[str],
+    supplementary_rows: list[str],
+    set_aside_outliers: bool,
+    categorical: list[str],
+    weights: str | None,
+    missing: str,
+    sign: str,
+    ddof: int,
+    n_rows: int | None,
+    meta: str | None,
+    like: str | None,
+    groups: str | None,
+    shapes: str | None,
+    **choices: Any,
+) -> None:
+    from eckart.decompose import from_matrix
+    from eckart.interpret.analysis.fit import analyze
+    from eckart.sources.tables import Rows, open_rows_or_matrix
+
+    settings: dict[str, Any] = {"k": k, "missing": missing, "sign": sign, "rotation": rotation}
+    if like:
+        settings |= {name: value for name, value in LIKE_SPSS.items() if not is_given(name)}
+    if settings["rotation"] == "none":
+        settings["rotation"] = None
+    data, origin = open_rows_or_matrix(table, interpret=True, meta=meta)
+    if isinstance(data, Rows):
+        groups = _add_groups(data, groups, supplementary, categorical)
+        if shapes in data.names:
+            _add_groups(data, shapes, supplementary, categorical)
+    elif n_rows is not None:
+        data = from_matrix(table, n_rows)
+    settings |= {"scale": scale, "weights": weights, "ddof": ddof, "like": like}
+    settings |= {"supplementary": supplementary, "categorical": categorical}
+    analysis = analyze(data, supplementary_rows=_rows(table, supplementary_rows), **settings)
+    if analysis.rows is None:
+        analysis = replace(analysis, origin=origin)
+    elif set_aside_outliers:
+        rows = np.union1d(analysis.supplementary_rows, np.flatnonzero(analysis.rows.outlier))
+        analysis = analyze(data, supplementary_rows=rows, **settings)
+    analysis.save_report(output, like=like, groups=groups, shapes=shapes, **choices)
+
+
+def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
+    """Labels as they are; for a table without labels, positions from row numbers."""
+    if table.row_labels is not None:
+        return given
+    count = len(table.values)
+    if wrong := [text for text in given if not (text.isdecimal() and 1 <= int(text) <= count)]:
+        raise ValueError(
+            f"there is no row {wrong[0]!r}: the rows have no labels, so give numbers from 1 to "
+            f"{count:,} to --supplementary-rows"
+        )
+    return [int(text) - 1 for text in given]
+
+
+def _add_groups(rows: Any, groups: Any, supplementary: list[str], categorical: list[str]) -> Any:
+    """Make the column that colours the rows supplementary, unless it is categorical."""
+    from eckart.present.report.subject import default_groups
+    from eckart.present.views.groups import is_measurement
+
+    if groups is None:
+        if categorical or any(
+            rows.column(name).dtype.kind not in "fiu"
+            for name in supplementary
+            if name in rows.headings
+        ):
+            return None
+        groups = default_groups(rows.origin.others)
+    if groups is None or groups in categorical:
+        return groups
+    supplementary.append(groups)
+    if (
+        groups in rows.headings
+        and (cells := rows.column(groups)).dtype.kind in "fiu"
+        and not is_measurement(cells)
+    ):
+        categorical.append(groups)
+    return groups
+
+
+METHODS: dict[str, Callable[..., None]] = {"pca": _pca}
