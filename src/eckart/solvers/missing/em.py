@@ -1,6 +1,7 @@
 """The route for missing cells: probabilistic PCA, fitted to the observed cells by EM."""
 
 import warnings
+from bisect import bisect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,9 @@ from eckart.solvers.missing.em_step import (
     EarlyStop,
     Sums,
     TallStep,
+    WideStep,
     expected_sums,
+    pairwise_correlation,
     pairwise_factors,
     pairwise_sums,
     step_for,
@@ -28,7 +31,9 @@ from eckart.solvers.missing.expected import in_root_form, wide_solution, with_em
 from eckart.solvers.missing.filling import LEAST_NOISE, operation_counts
 from eckart.solvers.missing.incomplete import FirstPass, WeightedRows, first_pass, reread
 from eckart.solvers.missing.iterate import EmResult, run_em
-from eckart.solvers.missing.posterior import Factors, MaskedRows
+from eckart.solvers.missing.posterior import Factors, MaskedRows, can_tabulate
+from eckart.solvers.missing.precondition import MOST_COLUMNS, complete_information, information
+from eckart.solvers.missing.rank import Pairs, filling_pairs, matrix_pairs, row_pairs
 from eckart.solvers.missing.units import observed_units
 from eckart.solvers.plan import Solution, solve_moments
 from eckart.solvers.problem import Request, too_many_components
@@ -130,16 +135,22 @@ class _EmFit:
             latest[:] = [total(partial(expected_sums, factors=factors))]
             return latest[0] if known is None else latest[0] + known
 
+        def all_information(factors: Factors) -> Array:
+            found = total(partial(information, factors=factors))
+            found[-1] += 0 if known is None else complete_information(known, factors)
+            return found
+
         if self.p:
             products, squares = total(pairwise_sums)
             if known is not None:
                 products += known.products
                 squares += known.products.diagonal()[:, None]
+            pairs = matrix_pairs(pairwise_correlation(products, squares))
+            start = self._start(pairs, np.inf)
             early = self.goal > self.request.tol
             early_stop = EarlyStop(self._wanted_directions, self.missing_share) if early else None
             step = TallStep(expect, self.rank, self.evidence, early_stop)
-            start = pairwise_factors(products, squares, self.rank)
-            result = run_em(step, start, self.goal, MOST_STEPS)
+            result = self._iterated(step, start, all_information)
         else:
             expect(result.factors)
         moments = in_root_form(units.moments(latest[0], self.found.n_rows))
@@ -153,8 +164,9 @@ class _EmFit:
         assert rows is not None
         masked, result = units.masked(rows), NO_ITERATION
         if self.p:
+            start = self._start(row_pairs(masked), self.evidence)
             step = step_for(masked, self.rank, self.evidence, self.goal)
-            result = run_em(step, Factors.independent(np.ones(self.p)), self.goal, MOST_STEPS)
+            result = self._iterated(step, start, partial(information, masked))
         completion = wide_completion(masked, result.factors)
         if n > p:
             moments = in_root_form(units.moments(completion.sums(rows.weights), n))
@@ -175,12 +187,40 @@ class _EmFit:
         words = f"EM (rank {self.rank}, {outcome}), then {spectrum.route}: some cells are missing"
         return Solution(spectrum, solution.remainder, words, result.converged)
 
+    def _start(self, pairs: Pairs, n: float) -> Factors:
+        """The model to start from. Where the rank is the count asked for, this may raise it."""
+        if self.cross_validated:
+            values, vectors = (part[: self.rank] for part in pairs(max(self.rank, 1), None))
+        else:
+            ranks = range(self.rank, min(self.p, self.n - 1))
+            most = self.rank - 1 + bisect(ranks, -2, key=lambda r: -self._cells_per_unknown(r))
+            unit = self.units.unit[self.units.live]
+            ratios = None if self.request.scale else unit / unit.max()
+            values, vectors = filling_pairs(
+                self.rank,
+                pairs,
+                ratios,
+                n=self.evidence,
+                missing_share=self.missing_share,
+                most=most,
+            )
+        self.rank = len(values)
+        return pairwise_factors(values, vectors, n)
+
+    def _iterated(
+        self, step: TallStep | WideStep, start: Factors, information: Callable[[Factors], Array]
+    ) -> EmResult:
+        affordable = self.rank and self.p <= MOST_COLUMNS and can_tabulate(self.p, self.rank)
+        return run_em(step, start, self.goal, MOST_STEPS, information if affordable else None)
+
     def _rank(self) -> int:
         """The count that was asked for, unless the observed cells are too few to fit its model."""
         k = self.request.k
         # With fewer than two cells for each unknown, a model may pass through the noise.
-        if isinstance(k, int) and k < self.p and self._cells_per_unknown(k) >= 2:
-            return k
+        counted = isinstance(k, int) and k < self.p and self._cells_per_unknown(k) >= 2
+        self.cross_validated = not counted
+        if counted:
+            return int(k or 0)
         predictive = predictive_rank(self.units.standardised(self.found.sample.rows))
         ranks = range(min(predictive, self.p - 1, k if isinstance(k, int) else self.p), 0, -1)
         return next((rank for rank in ranks if self._cells_per_unknown(rank) >= 1), 0)

@@ -103,16 +103,18 @@ def _runs(rows: MaskedRows) -> Iterator[tuple[Array, Array]]:
         yield values if (weights == 1).all() else values * np.sqrt(weights)[:, None], missing
 
 
-def pairwise_factors(products: Array, squares: Array, rank: int) -> Factors:
-    """A model of standardised columns to start from, by their pairwise correlations."""
-    p = len(products)
+def pairwise_correlation(products: Array, squares: Array) -> Array:
     norms = np.sqrt(squares * squares.T)
-    correlation = np.divide(products, norms, out=np.eye(p), where=norms > 0)
-    values, vectors = (part[:rank] for part in eigenpairs(correlation, max(rank, 1)))
+    return np.divide(products, norms, out=np.eye(len(products)), where=norms > 0)
+
+
+def pairwise_factors(values: Array, vectors: Array, n: float = np.inf) -> Factors:
+    """A model of standardised columns to start from, by eigenpairs of pairwise correlations."""
+    rank, p = vectors.shape
     # Such a matrix may have negative eigenvalues, and leading ones that leave nothing for noise.
     values = np.maximum(values, 0)
     values *= min(1, (p - 0.01 * (p - rank)) / (values.sum() or 1))
-    start = leading_factors(np.zeros(p), np.ones(p), values, vectors, np.inf)
+    start = leading_factors(np.zeros(p), np.ones(p), values, vectors, n)
     return start._replace(noise=np.maximum(start.noise, 0.01))
 
 

@@ -1,5 +1,6 @@
 """Running EM to its fixed point, with Anderson's acceleration."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,12 @@ from eckart.arrays import EPS64, Array
 from eckart.numerics.anderson import Anderson
 from eckart.solvers.missing.em_step import TallStep, WideStep
 from eckart.solvers.missing.posterior import Factors
+from eckart.solvers.missing.precondition import Preconditioner
 
 # A change this small is rounding, and so is a larger one where there is little noise.
 NEGLIGIBLE_CHANGE = 1e-11
+# After these steps, an iteration that is slow gets a new preconditioner.
+CHECKS = 12, 24, 48, 96, 192, 320
 
 
 class EmResult(NamedTuple):
@@ -22,8 +26,15 @@ class EmResult(NamedTuple):
     converged: bool
 
 
-def run_em(step: TallStep | WideStep, start: Factors, tol: float, most_steps: int) -> EmResult:
-    factors, changes, history = start, [], None
+def run_em(
+    step: TallStep | WideStep,
+    start: Factors,
+    tol: float,
+    most_steps: int,
+    information: Callable[[Factors], Array] | None = None,
+) -> EmResult:
+    """With `information`, as `precondition` defines it, an iteration that is slow is sped up."""
+    factors, changes, history, preconditioner = start, [], None, None
     while True:
         changes.append(step.expect(factors))
         error = _distance_left(changes, step.least_rate)
@@ -35,7 +46,12 @@ def run_em(step: TallStep | WideStep, start: Factors, tol: float, most_steps: in
             return EmResult(factors, error, len(changes), converged)
         following = step.maximise()
         if following.loadings.shape == factors.loadings.shape:
-            point, image = _packed(factors), _packed(_aligned(following, factors))
+            following = _aligned(following, factors)
+            if information and len(changes) in CHECKS and changes[-1] > changes[-7] / 100:
+                preconditioner, history = Preconditioner(information(factors), factors), None
+            if preconditioner:
+                following = preconditioner.applied(factors, following)
+            point, image = _packed(factors), _packed(following)
             if history is None:
                 history = Anderson(point, image, memory=10, ridge=1e-14)
             else:

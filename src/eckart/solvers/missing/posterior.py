@@ -76,7 +76,7 @@ class Posterior:
         """The rows' means, and the triangles R[:, :, row] whose RᵀR are their covariances."""
         mean, loadings, _ = self.factors
         observed, (p, k) = 1.0 - missing, loadings.shape
-        if k <= len(missing) and _can_tabulate(p, k):
+        if k <= len(missing) and can_tabulate(p, k):
             outers = (self.weighted[:, None] * loadings.T).reshape(k * k, p)
             precisions = (outers @ observed.T).reshape(k, k, len(missing))
         else:
@@ -93,7 +93,7 @@ class Posterior:
         p, k = self.factors.loadings.shape
         if suits_kernel(rows.values.size, p, k):
             return self._by_kernel(rows, covariance)
-        step = 1 + 2 * SHARED_CACHE_VALUES // (max(p, k * k, 1) if _can_tabulate(p, k) else p * k)
+        step = 1 + 2 * SHARED_CACHE_VALUES // (max(p, k * k, 1) if can_tabulate(p, k) else p * k)
         runs = slices(0, len(rows.values), step) or [slice(0)]
         return reduce(add, (self._by_numpy(rows.take(run), covariance) for run in runs))
 
@@ -139,10 +139,10 @@ class Posterior:
 
 def suits_kernel(cells: int, p: int, k: int) -> bool:
     """Whether there are cells enough, given that EM passes over each of them many times."""
-    return k > 0 and _can_tabulate(p, k) and wants_kernels("gaps", 16 * cells)
+    return k > 0 and can_tabulate(p, k) and wants_kernels("gaps", 16 * cells)
 
 
-def _can_tabulate(p: int, k: int) -> bool:
+def can_tabulate(p: int, k: int) -> bool:
     """Whether there is room for what each column adds to a row's k x k precision."""
     return p * k * k <= 16 * SHARED_CACHE_VALUES
 
