@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from operator import methodcaller
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from eckart.checks import (
     check_k,
     check_missing,
     check_not_negative,
+    check_switches,
     default_tol,
 )
 from eckart.messages import argument
@@ -36,7 +38,10 @@ K: TypeAlias = int | float | str | None
 
 
 class Options(NamedTuple):
-    """The arguments of `pca` but for the data and its weights."""
+    """The arguments of `pca` but for the data and its weights.
+
+    With `keep_summary`, `fit` takes only routes that give the summary of the rows.
+    """
 
     k: K = None
     scale: bool = False
@@ -47,6 +52,7 @@ class Options(NamedTuple):
     sign: SignRule = "max"
     tol: float | None = None
     steps: Steps = ()
+    keep_summary: bool = False
 
 
 def pca(
@@ -116,7 +122,10 @@ def moments(
         side = min(source.n_columns, source.n_rows or source.n_columns)
         job = f"a summary of {source.n_columns:,} columns"
         require_memory(32.0 * side * source.n_columns, job, "call pca on the data, with a count k")
-        source = source.moments("stable")
+        if (origin := source.integer_origin()) is None:
+            source = source.moments("stable")
+        else:
+            source = source.mapped(methodcaller("less", origin)).moments("stable").moved(origin)
     return source if source.ddof == ddof else replace(source, ddof=ddof)
 
 
@@ -143,11 +152,14 @@ def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source |
     check_missing(missing)
     if not isinstance(data, Moments) and (data := open_source(data)).is_matrix:
         data = from_matrix(data)
-    if weights is not None:
-        if isinstance(data, Moments):
+    if isinstance(data, Moments):
+        if weights is not None:
             raise no_rows_to_weigh()
-        data = weighed(data, weights)
-    return data.complete_rows() if missing == "drop" and isinstance(data, Source) else data
+        return data
+    rows = data if weights is None else weighed(data, weights)
+    rows = rows.complete_rows() if missing == "drop" else rows
+    rows.layer = data.layer
+    return rows
 
 
 def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
@@ -155,8 +167,11 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     if options.steps:
         return _fit_after_steps(data, options)
     k, center, tol = options.k, bool(options.center), options.tol
+    check_switches(scale=options.scale, center=options.center, whiten=options.whiten)
     check_choice("sign", options.sign, ("max", "sum"))
     check_not_negative("ddof", options.ddof)
+    if center and (origin := data.integer_origin()) is not None:
+        return _fit_about(origin, data, options)
     if isinstance(data, Moments) and data.n_rows is None:
         if not center and data.mean.any():
             raise unknown_row_count(argument("center", False))
@@ -165,7 +180,15 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     tol = default_tol(data.dtype) if tol is None else tol
     check_not_negative("tol", tol)
     rule, k = (k, None) if isinstance(k, str) else (None, k)
-    request = Request(k, center, bool(options.scale), ddof=options.ddof, tol=tol, dtype=data.dtype)
+    request = Request(
+        k,
+        center,
+        bool(options.scale),
+        ddof=options.ddof,
+        tol=tol,
+        dtype=data.dtype,
+        keep_summary=options.keep_summary,
+    )
     solution = _solve_if_complete(data, request, options.missing)
     if solution is None:
         from eckart.solvers.missing.em import solve_incomplete
@@ -182,7 +205,21 @@ def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, M
         raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
     steps, stepped = learn(options.steps, data)
     model, summary = fit(stepped, options._replace(steps=()))
-    return replace(model, steps=steps, input_columns=data.columns, n_inputs=data.n_columns), summary
+    model = replace(model, steps=steps, layer=data.layer)
+    return replace(model, input_columns=data.columns, n_inputs=data.n_columns), summary
+
+
+def _fit_about(
+    origin: Array, data: Source | Moments, options: Options
+) -> tuple[Model, Moments | None]:
+    """Fit columns of large integers less an origin, since float64 would lose their last digits."""
+    less = methodcaller("less", origin)
+    model, summary = fit(
+        data.moved(-origin) if isinstance(data, Moments) else data.mapped(less), options
+    )
+    mean = origin + model.mean
+    model = replace(model, mean=mean, mean_rest=(origin - mean) + model.mean, layer=data.layer)
+    return model, summary and summary.moved(origin)
 
 
 def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -> Solution | None:
@@ -203,7 +240,7 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
     spectrum, z = solution.spectrum, solution.spectrum.standardised
     spread, centring, count = z.spread, z.centring, spectrum.count
     values: Array = spectrum.values[:count]
-    if not spectrum.accurate:
+    if not spectrum.accurate or (count and values[-1] <= spectrum.errors[count - 1]):
         # What cannot be told from zero must not be blown up by whitening.
         values = np.where(values > spectrum.errors[:count], values, 0.0)
     deviations, std = np.sqrt(values / z.dof), np.sqrt(spread.squares / z.dof)
@@ -231,4 +268,7 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
         missing=options.missing,
         solver=solution.description,
         converged=solution.converged,
+        layer=data.layer,
+        next_deviation=(spectrum.first_left_out / z.dof) ** 0.5 * z.unit,
+        iteration_angles=None if spectrum.angles is None else spectrum.angles[:count],
     )

@@ -1,5 +1,6 @@
 """The names of columns and components."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -19,8 +20,13 @@ def column_names(columns: Names | None, count: int) -> Names:
 
 
 def positions_of(wanted: Names, present: Names) -> list[int]:
-    """Where each wanted column stands among those present. Names match by their text."""
+    """Where each wanted column stands among those present. Names match by their text.
+
+    Of names that print alike, such as 1 and "1", each matches only itself.
+    """
     position = {str(name): j for j, name in enumerate(present)}
+    if len(position) < len(set(present)) or len(set(map(str, wanted))) < len(set(wanted)):
+        return _exact_positions(wanted, present)
     if absent := [name for name in wanted if str(name) not in position]:
         more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
         by_position = for_caller(python=", or pass an array in the fitted order", command="")
@@ -31,6 +37,18 @@ def positions_of(wanted: Names, present: Names) -> list[int]:
     return [position[str(name)] for name in wanted]
 
 
+def _exact_positions(wanted: Names, present: Names) -> list[int]:
+    exact = {name: j for j, name in enumerate(present)}
+    texts = Counter(map(str, exact)) | Counter(map(str, set(wanted)))
+    if unclear := [name for name in wanted if name not in exact and texts[str(name)] > 1]:
+        raise ValueError(
+            f"the column {unclear[0]!r} cannot be told from another whose name prints alike: "
+            "give each its own name"
+        )
+    plain = tuple(map(str, present))
+    return [exact[name] if name in exact else positions_of((name,), plain)[0] for name in wanted]
+
+
 def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
     """The headings that `wanted` means: one or several, each by its name or else its position."""
     if wanted is None:
@@ -38,6 +56,8 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
     by_text = {str(name): name for name in headings}
 
     def find(item: Any) -> Hashable:
+        if isinstance(item, Hashable) and len(by_text) < len(headings) and item in headings:
+            return item
         if str(item) in by_text:
             return by_text[str(item)]
         if isinstance(item, Integral) and -len(headings) <= int(item) < len(headings):

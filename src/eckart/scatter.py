@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from eckart.arrays import EPS64, FLOAT64, Array
 from eckart.messages import argument, for_caller, offered
 from eckart.names import Names, positions_of
 from eckart.numerics.algebra import cholesky_rows, triangular_factor
+from eckart.numerics.integers import large_origin
 from eckart.numerics.rounding import Rounding
+from eckart.system.threads import single_threaded_blas
 
 
 class Spread(NamedTuple):
@@ -102,6 +104,8 @@ class Moments:
     columns: Names | None = None
     dtype: np.dtype[Any] = FLOAT64
     ddof: float = 1
+    # As for a `Source`. A summary is of no AnnData's layer.
+    layer: ClassVar[None] = None
 
     @property
     def n_rows(self) -> int | None:
@@ -198,7 +202,8 @@ class Moments:
         rounding = Rounding.of_sums(gram.diagonal().copy(), len(rows), EPS64 / 2)
         if keeps_small_eigenvalues(gram, rounding):
             return replace(self, roots=())._plus_gram(gram, rounding, self.method)
-        return replace(self, roots=(triangular_factor(rows),))
+        with single_threaded_blas(4 * rows.size * rows.shape[1]):
+            return replace(self, roots=(triangular_factor(rows),))
 
     def _in_unit(self, unit: Array | None) -> "Moments":
         if unit is None:
@@ -211,6 +216,17 @@ class Moments:
             rounding=self.rounding and self.rounding.scaled(factor),
             roots=tuple(rows * factor for rows in self.roots),
         )
+
+    def integer_origin(self) -> Array | None:
+        """As for a `Source`: the spread holds the digits of a mean that one float64 would lose."""
+        return large_origin(self.mean[None])
+
+    def moved(self, step: Array) -> "Moments":
+        """The summary of the rows plus a point."""
+        spread, step = self.spread, step / self.spread.units
+        origin = spread.origin + step
+        offset = spread.offset + ((step - origin) + spread.origin)
+        return replace(self, spread=spread._replace(origin=origin, offset=offset))
 
     def select(self, positions: list[int]) -> "Moments":
         """The summary of the columns at these positions."""
@@ -238,7 +254,8 @@ class Moments:
 
 def degrees_of_freedom(weight: float, ddof: float) -> float:
     """The divisor of a variance."""
-    if weight <= ddof:
+    # Weights that were made to sum to 1 may pass it by their rounding, and leave a tiny divisor.
+    if weight - ddof <= 0.05 * min(ddof, 1):
         counted = "1 sample" if weight == 1 else f"a total weight of {weight:g}"
         needs, cure = "two rows or more", "add rows"
         if offered("ddof"):

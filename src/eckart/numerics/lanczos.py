@@ -21,13 +21,15 @@ class Ritz(NamedTuple):
         errors: how far each value may lie from its eigenvalue.
         residuals: the norm of operator @ vector - value * vector, for each pair.
         next_value: an upper estimate of the largest eigenvalue that was not found.
+        angles: the sine of each vector's error, where `errors` has only the square of that.
     """
 
     values: Array
     vectors: Array
     errors: Array
     residuals: Array
-    next_value: float
+    next_value: float = 0.0
+    angles: Array | None = None
     products: int = 0
     converged: bool = True
 
@@ -41,6 +43,11 @@ def ritz_errors(values: Array, residuals: Array, next_value: float) -> Array:
     """A Ritz value errs by its residual at most, and by its square over any gap below it."""
     gaps = values - next_value
     return residuals * (2 * residuals / np.maximum(gaps, 2 * residuals + np.finfo(float).tiny))
+
+
+def ritz_angles(values: Array, residuals: Array, next_value: float) -> Array:
+    """A Ritz vector leans out of its subspace by its residual over the gap (Davis and Kahan)."""
+    return residuals / np.maximum(values - next_value, residuals + np.finfo(float).tiny)
 
 
 def spare_count(count: int) -> int:
@@ -187,7 +194,9 @@ class _KrylovBasis:
             errors[cluster:] += below
         vectors, converged = self._combined(rotation[: self.returned]), distance <= 1
         residuals = np.hypot(residuals, 3 * noise)
-        ritz = Ritz(kept, vectors, errors, residuals, next_value + 4 * noise, self.products)
+        next_value += 4 * noise
+        angles = ritz_angles(kept, residuals, next_value)
+        ritz = Ritz(kept, vectors, errors, residuals, next_value, angles, self.products)
         return ritz._replace(converged=converged and not may_miss), converged and may_miss
 
     def _step(self) -> Array:

@@ -1,6 +1,6 @@
 """What rounding does to eigenvalues. These are estimates, calibrated on prescribed spectra.
 
-Errors here are absolute, in the unit of the eigenvalues.
+Errors here are absolute, in the unit of the eigenvalues, unless they are called relative.
 """
 
 from typing import NamedTuple
@@ -116,3 +116,29 @@ def singular_value_errors(values: Array, reach: Array | float) -> Array:
     roots = np.sqrt(values)
     error = EPS64 * (8 * reach + 16 * roots)
     return error * (2 * roots + error)
+
+
+def rotation_sines(deviations: Array, errors: Array, following: float, *, complete: bool) -> Array:
+    """How far eigenvectors turn under a perturbation that gives their values relative `errors`.
+
+    To first order that is the perturbation over the gap to a neighbour.
+
+    Args:
+        following: the deviation along the next vector.
+        complete: whether there is none.
+    """
+    # Each pair of neighbours is counted in units of the larger, so that no square overflows.
+    lower = np.append(deviations[1:], following)
+    ratios = np.square(lower / np.maximum(deviations, np.maximum(lower, np.finfo(float).tiny)))
+    gaps = np.where(deviations > 0, 1 - ratios, 0)
+
+    def sines(sizes: Array, gaps: Array) -> Array:
+        sizes = 2 * sizes + EPS64
+        return sizes / np.maximum(gaps - sizes, sizes)
+
+    downward, upward = sines(errors, gaps), np.zeros(len(errors))
+    upward[1:] = sines(np.maximum(errors[:-1], errors[1:] * ratios[:-1]), gaps[:-1])
+    if complete and not deviations[-1:].any():
+        # A lone direction without variance is fixed by all the others.
+        downward[-1:] = errors[-1:]
+    return np.maximum(downward, upward)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
-from eckart.arrays import Array
+from eckart.arrays import Array, epsilon
 from eckart.checks import Missing, check_k
 from eckart.messages import Remark, argument, counted
 from eckart.names import Names, column_names
+from eckart.numerics.rounding import rotation_sines
 from eckart.remarks import named, remark
 from eckart.results.decomposition import Decomposition, or_one_row, variance_grid
 from eckart.results.projection import Inputs, Projection
@@ -46,6 +47,10 @@ class Model(Decomposition, Servable):
         fit_remarks: those of the `remarks` that the other fields do not tell.
         steps: what is done to a row before it is centred.
         input_columns, n_inputs: the names and the number of the columns before the steps, if any.
+        layer: the layer of an AnnData that was fitted, if not X.
+        mean_rest: (p,) what float64 cannot hold of the mean, where columns are large integers.
+        next_deviation: an upper estimate of the deviation along the first component not kept.
+        iteration_angles: (k,) the part of `component_error` that an iteration left, if one ran.
     """
 
     kind: ClassVar[str] = "pca"
@@ -72,6 +77,10 @@ class Model(Decomposition, Servable):
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
+    layer: str | None = None
+    mean_rest: Annotated[Array | None, "p"] = None
+    next_deviation: float | None = None
+    iteration_angles: Annotated[Array | None, "k"] = None
 
     @property
     def eigenvalues(self) -> Array:
@@ -96,6 +105,24 @@ class Model(Decomposition, Servable):
         """The standard deviation along an average direction that was not kept."""
         k, p = self.components.shape
         return self.total_deviation * (self.unexplained / max(p - k, 1)) ** 0.5
+
+    @cached_property
+    def component_error(self) -> Array:
+        """(k,) the estimated sine of each component's angle to the true one; 1 within a tie."""
+        following = self.next_deviation
+        if following is None:
+            # What is left may all lie along one direction.
+            following = self.total_deviation * max(self.unexplained, 0) ** 0.5
+        k, p = self.components.shape
+        sines = rotation_sines(self.deviations, self.error, following, complete=k == p)
+        if self.next_deviation is None:
+            # The route is not known. After an iteration, a value's error is its vector's squared.
+            sines = np.sqrt(sines)
+        elif self.iteration_angles is not None:
+            sines += self.iteration_angles
+        sines = np.minimum(sines + 4 * epsilon(self.components.dtype), 1.0)
+        sines.setflags(write=False)
+        return sines
 
     @cached_property
     def remarks(self) -> tuple[Remark, ...]:
@@ -124,8 +151,8 @@ class Model(Decomposition, Servable):
     @cached_property
     def inputs(self) -> Inputs:
         if self.n_inputs is None:
-            return Inputs(self.columns, len(self.mean))
-        return Inputs(self.input_columns, self.n_inputs)
+            return Inputs(self.columns, len(self.mean), self.layer)
+        return Inputs(self.input_columns, self.n_inputs, self.layer)
 
     @cached_property
     def projection(self) -> Projection:
@@ -138,6 +165,7 @@ class Model(Decomposition, Servable):
             missing=self.missing,
             fill=self._filled if self.missing == "fit" else None,
             steps=self.steps,
+            mean_rest=self.mean_rest,
         )
 
     def scores_of(self, block: Block) -> Any:
@@ -177,6 +205,10 @@ class Model(Decomposition, Servable):
                 f"cannot truncate to {argument('k', k)}: the model has {held} components, which "
                 f"explain {self.explained.sum():.2%}; ask for less, or fit again with more"
             )
+        following, angles = self.next_deviation, self.iteration_angles
+        if count < held:
+            angles = self.component_error if following is None else angles
+            following = float(self.deviations[count])
         return replace(
             self,
             components=self.components[:count].copy(),
@@ -184,6 +216,8 @@ class Model(Decomposition, Servable):
             explained=self.explained[:count],
             unexplained=self.unexplained + float(self.explained[count:].sum()),
             error=self.error[:count],
+            next_deviation=following,
+            iteration_angles=None if angles is None else angles[:count],
         )
 
     def affine(self) -> tuple[Array, Array]:
@@ -213,7 +247,9 @@ class Model(Decomposition, Servable):
         title = f"PCA of the {matrix}: {rows}{counted(p, 'column')}, {k:,} kept"
         worst = self.error.max(initial=0)
         error = f"Estimated relative error of the eigenvalues: at most {worst:.0e}."
-        return Summary(title, grids, [*self.remarks, error, f"Solver: {self.solver}."])
+        sine = self.component_error.max(initial=0, where=self.deviations > 0)
+        angle = f"Estimated sine of a component's angle to the true one: at most {sine:.0e}."
+        return Summary(title, grids, [*self.remarks, error, angle, f"Solver: {self.solver}."])
 
     def tie_notes(self) -> list[Remark]:
         """A remark on the eigenvalues that are equal within their errors, if any are."""

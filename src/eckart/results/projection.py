@@ -1,16 +1,16 @@
 """The maps between rows and scores, applied to any kind of data."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT64, Array
+from eckart.arrays import CACHED_VALUES, FLOAT64, Array, slices
 from eckart.device_arrays import device_library, fetched
 from eckart.names import Names, column_names
-from eckart.sources.block import Block
+from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory, open_source
@@ -30,6 +30,7 @@ class Projection:
         deviations: None for no whitening. A component without variance whitens to zero.
         missing: "refuse"; "drop", which gives an incomplete row NaN scores; or "fit".
         fill: completes an array of rows that have been through the steps, for "fit".
+        mean_rest: the digits of the mean that float64 cannot hold, for columns of large integers.
     """
 
     components: Array
@@ -40,6 +41,7 @@ class Projection:
     missing: str = "refuse"
     fill: Callable[[Array], Array] | None = None
     steps: Steps = ()
+    mean_rest: Array | None = None
 
     @cached_property
     def matrix(self) -> Array:
@@ -92,7 +94,10 @@ class Projection:
 
     def standardised(self, block: Block) -> Array:
         """(n, p) the rows in float64: stepped, filled, centred and scaled. No cell is checked."""
-        return self._standardised(self._filled(self.after_steps(block)))
+        block = self.after_steps(block)
+        if self.mean_rest is not None:
+            return self._about_mean.standardised(block.less(self.mean))
+        return self._standardised(self._filled(block))
 
     def restored(self, standardised: Array) -> Array:
         """The inverse of `standardised`."""
@@ -151,6 +156,8 @@ class Projection:
         )
 
     def _distances(self, block: Block) -> tuple[Array, Array]:
+        if self.mean_rest is not None:
+            return self._about_mean.distances(block.less(self.mean))
         block.check_cells(allow_missing=self.missing != "refuse")
         k = len(self.components)
         scores, squares = np.empty((block.n_rows, k)), np.empty(block.n_rows)
@@ -175,6 +182,8 @@ class Projection:
         return scores, squares
 
     def _scores(self, block: Block) -> Any:
+        if self.mean_rest is not None:
+            return block.like(self._about_mean.scores(block.less(self.mean)))
         dtype = np.promote_types(block.dtype, self.components.dtype)
         matrix = self.matrix.astype(dtype, copy=False)
         with np.errstate(invalid="ignore", over="ignore"):
@@ -184,8 +193,22 @@ class Projection:
         block.check_cells(allow_missing=self.missing != "refuse")
         if self.missing != "fit" or self.fill is None:
             return scores
-        parts = (Dense(self.fill(part.to_numpy())) for part in block.parts(block.n_columns))
-        return block.like(np.concatenate([part.project(matrix, self.mean) for part in parts]))
+        scores, incomplete = np.array(fetched(scores)), np.flatnonzero(block.incomplete())
+        for run in slices(0, len(incomplete), PART_VALUES // block.n_columns + 1):
+            filled = Dense(self.fill(block.take(incomplete[run]).to_numpy()))
+            scores[incomplete[run]] = filled.project(matrix, self.mean)
+        return block.like(scores)
+
+    @cached_property
+    def _about_mean(self) -> "Projection":
+        """The same map, for rows that have been through the steps, and are less the mean."""
+        assert self.mean_rest is not None
+        fill = self.fill and self._filled_about_mean
+        return replace(self, mean=self.mean_rest, mean_rest=None, steps=(), fill=fill)
+
+    def _filled_about_mean(self, rows: Array) -> Array:
+        assert self.fill is not None
+        return np.where(np.isnan(rows), self.fill(rows + self.mean) - self.mean, rows)
 
     def _filled(self, block: Block) -> Array:
         rows = block.to_numpy()

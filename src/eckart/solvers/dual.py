@@ -54,7 +54,12 @@ def with_components(
         vectors[:live] = orthonormal_rows(vectors[:live])
     if live < wanted:
         vectors[live:] = orthogonal_complement(vectors[:live], wanted - live)
-    if found.residuals is None:
+    if dtype == FLOAT32:
+        # The sum that makes a component rounds with the largest one.
+        summed = 4 * EPS32 * np.sqrt(values[0] / np.maximum(values, 1e-14 * values[0] + 1e-300))
+        angles = summed if found.angles is None else summed + found.angles[:wanted]
+        found = found._replace(angles=angles)
+    if found.accurate:
         return found._replace(vectors=vectors)
     residuals = found.residuals[:wanted] + 4 * epsilon(dtype) * values[0]
     residuals[live:] = values[0]

@@ -7,7 +7,7 @@ import numpy as np
 from eckart.arrays import CACHED_VALUES, EPS64, Array, slices
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.dense_products import project
-from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_errors, spare_count
+from eckart.numerics.lanczos import Ritz, basis_size, lanczos, ritz_angles, ritz_errors, spare_count
 from eckart.numerics.rounding import Rounding, eigensolver_error
 from eckart.scatter import Moments
 from eckart.solvers.costs import MATRIX_FACTOR, eigen_cost, expected_products, matrix_lanczos_cost
@@ -51,9 +51,9 @@ def moments_spectrum(moments: Moments, request: Request, *, is_last_route: bool)
     # An ordinary SVD may do no better, but Jacobi's does where columns differ in their units.
     missed = len(matrix) <= QUICK_SVD and found.relative.max(initial=0) > request.tol
     if (unsure or missed) and rounding.relative < 1e-9:
-        # A singular Gram matrix has no Cholesky factor, and nothing more to give.
+        # A singular Gram matrix may have nothing more to give.
         with suppress(np.linalg.LinAlgError):
-            by_svd = svd_spectrum(moments, z)
+            by_svd = svd_spectrum(moments, z, is_last_route=is_last_route)
             if unsure or not found.accurate or by_svd.relative.max() < found.relative.max():
                 found = by_svd
     return found._replace(moments=moments)
@@ -65,14 +65,16 @@ def matrix_spectrum(matrix: Array, rounding: Rounding, route: str, z: Standardis
         ritz = _by_lanczos(matrix, z) or _by_reduction(matrix, z)
         for polish in False, True:
             ritz = _polished(matrix, ritz) if polish else ritz
-            values, vectors = ritz.values, ritz.vectors
-            formed = rounding.value_errors(values, vectors)
-            found = checked_spectrum(values, vectors, ritz.errors + formed, route, z)
-            if found.accurate or ritz.errors[found.count - 1] <= formed[found.count - 1]:
+            formed = rounding.value_errors(ritz.values, ritz.vectors)
+            next_value = ritz.next_value and ritz.next_value + formed[-1]
+            pairs = Ritz(*ritz[:2], ritz.errors + formed, ritz.residuals, next_value, ritz.angles)
+            found = checked_spectrum(pairs, route, z)
+            if found.accurate:
+                return found
+            if ritz.errors[found.count - 1] <= formed[found.count - 1]:
                 break
-    residuals = None if found.accurate else ritz.residuals + rounding.residuals(values, vectors)
-    next_value = ritz.next_value and ritz.next_value + formed[-1]
-    return found._replace(residuals=residuals, next_value=next_value)
+    from_forming = rounding.residuals(found.values, found.vectors)
+    return found._replace(residuals=found.residuals + from_forming)
 
 
 def _by_lanczos(matrix: Array, z: Standardised) -> Ritz | None:
@@ -119,26 +121,30 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
     def from_couplings(rows: slice) -> Array:
         couplings, gaps = np.abs(projection[rows]), np.abs(values - values[rows, None])
         np.fill_diagonal(couplings[:, rows], 0.0)
-        return np.asarray(ritz_errors(gaps, couplings, 0.0).sum(axis=1))
+        angles = np.linalg.norm(ritz_angles(gaps, couplings, 0.0), axis=1)
+        return np.array([ritz_errors(gaps, couplings, 0.0).sum(axis=1), angles])
 
     runs = slices(0, len(values), CACHED_VALUES // len(values) + 1)
-    errors = np.concatenate([from_couplings(run) for run in runs]) + 16 * EPS64 * np.abs(values)
+    errors, angles = np.hstack([from_couplings(run) for run in runs])
+    errors += 16 * EPS64 * np.abs(values)
     if ritz.next_value:
         outside = np.linalg.norm(images - product(projection, vectors), axis=1)
         hidden = np.maximum(ritz.next_value / unit - values, 0)
         errors += ritz_errors(values, outside, ritz.next_value / unit) + hidden
+        angles += ritz_angles(values, outside, ritz.next_value / unit)
     order = np.argsort(-values, kind="stable")
     return ritz._replace(
         values=np.maximum(values[order], 0) * unit,
         vectors=vectors[order],
         errors=errors[order] * unit,
         residuals=ritz.residuals[order],
+        angles=angles[order],
     )
 
 
 def remainder(spectrum: Spectrum) -> tuple[float, float]:
     """The sum of the eigenvalues that are not kept, and its error."""
-    values, _, errors, count, z, *_ = spectrum
+    (values, _, errors), count, z = spectrum[:3], spectrum.count, spectrum.standardised
     if count >= z.rank:
         return 0.0, 0.0
     if len(values) >= z.size:

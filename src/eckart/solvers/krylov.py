@@ -69,8 +69,7 @@ def krylov_spectrum(
     # Means that are subtracted implicitly bring the rounding of their sums with them.
     from_means = 2 * column_drift(z.spread.n_rows) * np.sqrt(ritz.values * shift_norm)
     ritz = ritz._replace(errors=ritz.errors + from_means).scaled(total)
-    found = checked_spectrum(ritz.values, ritz.vectors, ritz.errors, route, z)
-    found = found._replace(residuals=ritz.residuals, next_value=ritz.next_value)
+    found = checked_spectrum(ritz, route, z)
     if dual and isinstance(source, Block):
         return with_components(found, problem, source, centring, dtype)
     return found

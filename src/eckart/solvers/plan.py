@@ -8,9 +8,10 @@ import numpy as np
 from eckart.messages import argument
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.scatter import Moments
+from eckart.solvers.costs import qr_cost
 from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
 from eckart.solvers.problem import Problem, Request, Spectrum, can_refine, too_many_components
-from eckart.solvers.refine import refined
+from eckart.solvers.refine import refined, with_null_space
 from eckart.solvers.routes import (
     Route,
     gram_bytes,
@@ -20,7 +21,7 @@ from eckart.solvers.routes import (
     qr_candidate,
 )
 from eckart.sources.source import Source
-from eckart.system.memory import require_memory
+from eckart.system.memory import fits, require_memory
 from eckart.system.threads import single_threaded_blas
 
 # Below this many operations, weighing the routes takes longer than running one.
@@ -57,6 +58,8 @@ def solve(source: Source, request: Request) -> Solution:
             break
     if best is None:
         _refuse(problem, gram_bytes(problem.size))
+    if source.rereadable and not best.accurate:
+        best = with_null_space(source, best)
     rest = remainder(best)[0]
     if source.rereadable and not knows_remainder(best):
         kept = orthonormal_rows(best.vectors[: best.count])
@@ -82,7 +85,11 @@ def plan(problem: Problem) -> Iterator[Route]:
         )
         yield gram_route("stable", "the batches can be read only once")
         return
-    if source.n_rows is not None and source.n_columns == size and source.n_rows * size**2 < TRIVIAL:
+    is_tall = source.n_columns == size
+    if problem.request.keep_summary and not is_tall:
+        yield gram_route("stable", "a summary is kept")
+        return
+    if is_tall and source.n_rows is not None and source.n_rows * size**2 < TRIVIAL:
         yield gram_route("float64")
         cheapest = TRIVIAL
     else:
@@ -93,12 +100,15 @@ def plan(problem: Problem) -> Iterator[Route]:
         if cheapest == np.inf and (qr := qr_candidate(problem)).cost == np.inf:
             _refuse(problem, min(direct.size, krylov.size, qr.size))
         # Lanczos may take longer than forecast, so it is tried only where it should gain 10%.
-        yield from krylov.routes if krylov.cost < direct.cost / 1.1 else ()
+        if krylov.cost < direct.cost / 1.1 and not problem.request.keep_summary:
+            yield from krylov.routes
         yield from direct.routes
     # Costed only now, since a pass may have shown how many rows there are.
-    last = qr_candidate(problem)
-    if last.cost < max(LAST_RESORT_COST, 100 * cheapest):
-        yield from last.routes
+    last, affordable = qr_candidate(problem), max(LAST_RESORT_COST, 100 * cheapest)
+    if cheapest == np.inf or source.costs().densifiable:
+        yield from last.routes if last.cost < affordable else ()
+    elif is_tall and fits(gram_bytes(size)) and qr_cost(size, size) < affordable:
+        yield gram_route("float64", is_last=True)
 
 
 def _refuse(problem: Problem, size: float) -> NoReturn:

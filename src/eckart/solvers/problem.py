@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, Array, epsilon
+from eckart.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.checks import k_name
 from eckart.messages import for_caller
-from eckart.numerics.lanczos import spare_count
-from eckart.numerics.rounding import column_drift, singular_value_errors
+from eckart.numerics.lanczos import Ritz, spare_count
+from eckart.numerics.rounding import column_drift, mean_along, singular_value_errors
 from eckart.scatter import Moments, Spread, degrees_of_freedom
 from eckart.sources.source import Centring, Source
 
@@ -23,6 +23,7 @@ class Request(NamedTuple):
     ddof: float = 0
     tol: float = 0
     dtype: np.dtype[Any] = FLOAT64
+    keep_summary: bool = False
 
 
 class Standardised(NamedTuple):
@@ -47,6 +48,14 @@ class Standardised(NamedTuple):
     rank: int
     size: int
 
+    @property
+    def squares(self) -> Array:
+        """The diagonal of the scatter matrix."""
+        spread, squares = self.spread, self.spread.squares
+        if not self.request.center:
+            squares = squares + spread.weight * (spread.origin + spread.offset) ** 2
+        return squares if self.factor is None else squares * self.factor**2
+
 
 class Spectrum(NamedTuple):
     """Leading eigenpairs of the scatter matrix: the `count` wanted ones, then spare ones.
@@ -54,22 +63,29 @@ class Spectrum(NamedTuple):
     Attributes:
         errors: the estimated absolute error of each value.
         relative: the same for the wanted ones, relative to them; 0 where they are null.
-        residuals: an estimate of each vector's residual, where a route has one.
-        next_value: an upper estimate of the largest eigenvalue whose vector is not here.
+        residuals, next_value, angles: as in `Ritz`.
         moments: the summary that was decomposed, if any.
     """
 
     values: Array
     vectors: Array
     errors: Array
+    residuals: Array
+    next_value: float
+    angles: Array | None
     count: int  # type: ignore[assignment]
     standardised: Standardised
     route: str
     relative: Array
     accurate: bool
-    residuals: Array | None = None
-    next_value: float = 0.0
     moments: Moments | None = None
+
+    @property
+    def first_left_out(self) -> float:
+        """An upper estimate of the largest eigenvalue that is not wanted."""
+        if self.count < len(self.values):
+            return float(self.values[self.count] + self.errors[self.count])
+        return self.next_value
 
 
 def standardise(spread: Spread, request: Request) -> Standardised:
@@ -134,29 +150,58 @@ def can_refine(count: int, size: int) -> bool:
     return 2 * with_spares(count) <= size
 
 
-def checked_spectrum(
-    values: Array, vectors: Array, errors: Array, route: str, z: Standardised
-) -> Spectrum:
+def checked_spectrum(pairs: Ritz, route: str, z: Standardised) -> Spectrum:
     """The spectrum, with its null values set to zero and its errors compared with `tol`."""
+    values, vectors, errors, residuals, next_value, angles, *_ = pairs
     request, drift = z.request, column_drift(z.spread.n_rows)
     if request.scale:
         errors = errors + drift * values
     count = min(wanted_count(values, z), len(values))
-    kept, kept_errors = values[:count], errors[:count]
-    floor = (64 * epsilon(request.dtype)) ** 2 * values[0]
-    if 0 < count <= z.rank and kept[-1] > floor:
-        relative = kept_errors / kept
-        if np.maximum.reduce(relative) <= request.tol:
-            return Spectrum(values, vectors, errors, count, z, route, relative, True)
-    null = (values <= floor) & (errors <= floor)
-    null[z.rank :] = True
-    values, errors = np.where(null, 0.0, values), np.where(null, 0.0, errors)
-    kept, kept_errors = values[:count], errors[:count]
-    # No route does better than an SVD, so coming near it is all that the arithmetic can give.
-    best = 4 * singular_value_errors(kept, values[0] ** 0.5) + 4 * drift * kept
-    accurate = bool((kept_errors <= np.maximum(request.tol * kept, best)).all())
-    relative = kept_errors / np.maximum(kept - kept_errors, kept_errors + np.finfo(float).tiny)
-    return Spectrum(values, vectors, errors, count, z, route, relative, accurate)
+    kept, largest = values[:count], values[0]
+    # Only an eigenvalue under this can be mere rounding.
+    tiny = (64 * epsilon(request.dtype)) ** 2 * largest
+    accurate = 0 < count <= z.rank and kept[-1] > tiny
+    if accurate:
+        relative = errors[:count] / kept
+        accurate = bool(np.maximum.reduce(relative) <= request.tol)
+    if not accurate:
+        null = np.maximum(values, errors) <= tiny
+        if (suspects := np.flatnonzero(null[: z.rank])).size:
+            floors = _rounding_floors(vectors[suspects], z)
+            null[suspects] = np.maximum(values, errors)[suspects] <= floors
+        null[z.rank :] = True
+        values, errors = np.where(null, 0.0, values), np.where(null, 0.0, errors)
+        if (null[:-1] > null[1:]).any():
+            # The rounding of large columns exceeded the eigenvalue of a column in small units.
+            order = np.argsort(null, kind="stable")
+            values, vectors, errors, residuals = (
+                part[order] for part in (values, vectors, errors, residuals)
+            )
+            angles = None if angles is None else angles[order]
+        kept, slack = values[:count], errors[:count]
+        # No route does better than an SVD, so coming near it is all that the arithmetic can give.
+        best = 4 * singular_value_errors(kept, largest**0.5) + 4 * drift * kept
+        accurate = bool((slack <= np.maximum(request.tol * kept, best)).all())
+        if accurate and request.tol == 0:
+            # Then the vectors must be as good as an SVD's, too.
+            limits = 256 * epsilon(request.dtype) * np.sqrt(kept) * largest**0.5
+            accurate = bool(((residuals[:count] <= limits) | (kept <= slack)).all())
+        relative = slack / np.maximum(kept - slack, slack + np.finfo(float).tiny)
+    pairs_found = values, vectors, errors, residuals, next_value, angles
+    return Spectrum(*pairs_found, count, z, route, relative, bool(accurate))
+
+
+def _rounding_floors(vectors: Array, z: Standardised) -> Array | float:
+    """The eigenvalue that rounding of the columns that each vector draws on can account for."""
+    spread, eps, norms = z.spread, epsilon(z.request.dtype), np.sqrt(z.squares)
+    # The data's own rounding, or an SVD's where other columns are up to 1,000 times as large.
+    relative = max(4 * eps, 64_000 * EPS64)
+    if vectors.shape[1] != len(norms):
+        # These are vectors over the rows, whose components might draw on the smallest column.
+        return float(relative * norms.min(where=norms > 0, initial=norms.max())) ** 2
+    means = (spread.origin + spread.offset) * (1 if z.factor is None else z.factor)
+    from_means = spread.weight * mean_along(vectors, (eps * means) ** 2)
+    return (relative * (np.abs(vectors) @ norms)) ** 2 + from_means
 
 
 class Problem:

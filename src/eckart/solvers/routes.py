@@ -53,10 +53,12 @@ class Candidate(NamedTuple):
     size: float
 
 
-def gram_route(method: Method, reason: str = ONE_PASS) -> Route:
+def gram_route(method: Method, reason: str = ONE_PASS, *, is_last: bool = False) -> Route:
+    is_last = is_last or method in ("stable", "qr")
+
     def run(problem: Problem) -> Spectrum:
         moments = problem.source.moments(method)
-        return moments_spectrum(moments, problem.request, is_last_route=method in ("stable", "qr"))
+        return moments_spectrum(moments, problem.request, is_last_route=is_last)
 
     return Route(run, reason)
 

@@ -65,6 +65,7 @@ class Batches(Source):
         # Blocks on a device are joined there before they are summed: see `Device.join_short`.
         self._join_short = getattr(first, "join_short", iter)
         self._first_rows, self._first_costs = max(first.n_rows, 1), first.costs()
+        self._integer_origin = first.integer_origin()
         self._row_values = _stored_values(first) / self._first_rows
 
     def first_block(self) -> Block:
@@ -125,9 +126,11 @@ class Batches(Source):
         # An unknown length scales every route alike, so any long one serves.
         n_rows = self.n_rows or max(100 * self._first_rows, 2 * self.n_columns)
         first, times = self._first_costs, n_rows / self._first_rows
-        return Costs(
-            self._read_cost * first.product / 6 * times, first.gram * times, first.product * times
-        )
+        read = self._read_cost * first.product / 6 * times
+        return Costs(read, first.gram * times, first.product * times, densifiable=first.densifiable)
+
+    def integer_origin(self) -> Array | None:
+        return self._integer_origin
 
     def sample(self, count: int, width: int | None = None) -> Array | None:
         return self._begun[0].sample(count, width) if self._begun else None

@@ -82,6 +82,10 @@ class Block(Source):
     @abstractmethod
     def _kind_holding(self, values: Any) -> type["Block"]: ...
 
+    def less(self, origin: Array) -> "Block":
+        """The rows less a point, in float64, with the digits that large integers have."""
+        return self.with_values(self.to_numpy() - origin, self.columns)
+
     def select(self, positions: Any) -> "Block":
         """The columns at these positions."""
         columns = self.columns and tuple(self.columns[j] for j in positions)

@@ -156,7 +156,8 @@ class ArrayChunks(Chunks):
         costs, share = super().costs(), TYPICAL_DENSITY
         if not self.is_sparse:
             return costs
-        return Costs(costs.read * share, costs.gram * 50 * share**2, costs.product * 3 * share)
+        gram, product = costs.gram * 50 * share**2, costs.product * 3 * share
+        return Costs(costs.read * share, gram, product, densifiable=False)
 
     def _chunks(self) -> list[Any]:
         return list(self.data.to_delayed()[:, 0])

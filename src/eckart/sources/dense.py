@@ -11,11 +11,12 @@ from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.algebra import subtract_product, triangular_factor
 from eckart.numerics.dense_products import column_sums, project, scatter_product
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
+from eckart.numerics.integers import exact_difference, large_origin
 from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
 from eckart.sources.source import Centring, Costs
 from eckart.system.memory import fits
-from eckart.system.threads import map_ranges
+from eckart.system.threads import map_ranges, single_threaded_blas
 
 # The mean of so many rows, or of 8 in short data, is well within a deviation of the true mean.
 ORIGIN_ROWS = 32
@@ -42,6 +43,15 @@ class Dense(Block):
 
     def to_numpy(self) -> Array:
         return self.values
+
+    def integer_origin(self) -> Array | None:
+        is_wide = self.values.dtype.kind in "iu" and self.values.itemsize == 8
+        return large_origin(self.values) if is_wide else None
+
+    def less(self, origin: Array) -> Block:
+        if self.values.dtype.kind not in "iu" or self.values.itemsize < 8:
+            return super().less(origin)
+        return self.with_values(exact_difference(self.values, origin), self.columns)
 
     def costs(self) -> Costs:
         _, gram, product, *_ = Costs.dense(self.n_rows, self.n_columns)
@@ -174,7 +184,8 @@ class Dense(Block):
                     root = triangular_factor(root)
             return root
 
-        roots = tuple(self._each_share(factor))
+        with single_threaded_blas(4 * self.values.size * self.n_columns):
+            roots = tuple(self._each_share(factor))
         return Moments(spread, roots=roots, columns=self.columns, dtype=self.dtype)
 
     def _origin(self) -> Array:
@@ -219,3 +230,37 @@ class Dense(Block):
 
     def _divided(self, unit: Array) -> Self:
         return type(self)(self.values / unit, self.weights, self.columns)
+
+
+class RoundedIntegers(Dense):
+    """Floats, of which some columns were large integers.
+
+    Attributes:
+        lost: (n, p) what rounding took from each value.
+    """
+
+    lost: Array | None = None
+
+    @classmethod
+    def of(cls, block: Block, lost: Array | None) -> Self:
+        rounded = cls(block.values, block.weights, block.columns, block.labels, block.wrap_output)
+        rounded.lost = lost
+        return rounded
+
+    def integer_origin(self) -> Array | None:
+        return large_origin(self.values)
+
+    def less(self, origin: Array) -> Block:
+        lost = 0 if self.lost is None else self.lost
+        return self.with_values(self.values - origin + lost, self.columns)
+
+    def take(self, rows: slice | Array) -> Self:
+        return self.of(super().take(rows), None if self.lost is None else self.lost[rows])
+
+    def select(self, positions: Any) -> Block:
+        lost = None if self.lost is None else self.lost[:, positions]
+        return self.of(super().select(positions), lost)
+
+    def weighted(self, weights: Array) -> Self:
+        block = super().weighted(weights)
+        return self.of(block, None if self.lost is None else self.lost[weights > 0])

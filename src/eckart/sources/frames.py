@@ -10,9 +10,10 @@ from eckart.arrays import FLOAT32, FLOAT64, Array
 from eckart.labels import RowLabels
 from eckart.messages import at_row
 from eckart.names import Names, column_names, positions_of
+from eckart.numerics.integers import exact_difference, large_origin
 from eckart.sources.batches import BLOCK_VALUES, sliced, stacked
 from eckart.sources.block import OutputWrapper
-from eckart.sources.dense import TALL, Dense
+from eckart.sources.dense import TALL, Dense, RoundedIntegers
 from eckart.sources.errors import check_shape
 from eckart.sources.source import Source
 
@@ -25,8 +26,8 @@ def open_frame(data: Any, wanted: Names | None) -> Source:
     if not large or np.may_share_memory(rows.values(slice(2)), rows.values(slice(2))):
         return rows.whole()
     return sliced(
-        lambda part: Dense(
-            rows.values(part), None, rows.columns, rows.labels and rows.labels[part]
+        lambda part: rows.with_digits(
+            Dense(rows.values(part), None, rows.columns, rows.labels and rows.labels[part]), part
         ),
         rows.shape,
         lambda results, names: rows.wrap_output(stacked(results, names), names),
@@ -74,6 +75,7 @@ class _Numbers:
             self.columns = wanted
         self.shape = len(data), len(self.columns)
         check_shape(self.shape)
+        self.given = data
         self.frame, self.dtype = data, _plain_type(data)
         self.gaps = {"na_value": np.nan} if self.dtype is None else {}
         if self.dtype is None:
@@ -92,7 +94,22 @@ class _Numbers:
         return frame.to_numpy(self.dtype, **self.gaps)
 
     def whole(self) -> Dense:
-        return Dense(self.values(), None, self.columns, self.labels, self.wrap_output)
+        block = Dense(self.values(), None, self.columns, self.labels, self.wrap_output)
+        return self.with_digits(block, slice(None))
+
+    def with_digits(self, block: Dense, part: slice) -> Dense:
+        """The block, with what its columns of large integers lost in becoming floats."""
+        values = block.values
+        # One row is quick to look at. A gap in it compares as false, so the others are asked.
+        if self.spread is not None or values.dtype != FLOAT64 or (abs(values[:1]) < 2**52).all():
+            return block
+        if (origin := large_origin(values)) is None:
+            return block
+        frame, lost = _neutral(self.given)[0][part], np.zeros(values.shape, FLOAT32)
+        for j in np.flatnonzero(origin).tolist():
+            if (column := frame[:, j]).dtype.is_integer():
+                lost[:, j] = exact_difference(column.fill_null(0).to_numpy(), values[:, j])
+        return RoundedIntegers.of(block, lost) if lost.any() else block
 
     @property
     def wrap_output(self) -> OutputWrapper:

@@ -49,6 +49,7 @@ class Costs(NamedTuple):
         row_gram: forming the n x n Gram matrix, where the source can.
         dual_aspect_ratio: run Lanczos on ZZᵀ instead of ZᵀZ when p / n exceeds this.
         least_block: fewer vectors in float64 take as long as this many. In float32 it is 16.
+        densifiable: whether dense copies of the rows, as QR takes, cost like what is stored.
     """
 
     read: float
@@ -57,6 +58,7 @@ class Costs(NamedTuple):
     row_gram: float = np.inf
     dual_aspect_ratio: float = np.inf
     least_block: int = 16
+    densifiable: bool = True
 
     @classmethod
     def dense(cls, n_rows: float, n_columns: int, read: float = 0.0) -> "Costs":
@@ -87,6 +89,13 @@ class Source(ABC):
     has_labels = False
     layer: str | None = None
     others: Mapping[str, Array] = {}
+
+    def integer_origin(self) -> Array | None:
+        """(p,) a point near the columns of integers too large for float64, with 0 for the others.
+
+        None where there are no such columns. `Block.less` subtracts it without losing digits.
+        """
+        return None
 
     @abstractmethod
     def reduce(self, work: Callable[[Any], T]) -> T:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from eckart.arrays import EPS64, FLOAT64, Array, precision_of
+from eckart.arrays import EPS64, FLOAT64, Array, precision_of, slices
 from eckart.names import Names
 from eckart.numerics import sparse_products
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.sparse_indices import canonical_csr
 from eckart.scatter import Moments, Spread
-from eckart.sources.block import Block
+from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.source import Centring, Costs, Method
@@ -60,7 +60,13 @@ class Sparse(Block):
             in_columns = np.bincount(self.values.indices).astype(FLOAT64)
             row_gram = 50 * float(in_columns @ in_columns) + stored * (2000 + 20 * self.n_rows)
         # Shorter vectors repay transposing the matrix once they are a third as long.
-        return Costs(0.0, gram, 16 * stored, row_gram, dual_aspect_ratio=3)
+        costs = Costs(0.0, gram, 16 * stored, row_gram, dual_aspect_ratio=3)
+        return costs._replace(densifiable=self.n_columns <= self._dense_columns)
+
+    @property
+    def _dense_columns(self) -> int:
+        """How many columns may be made dense, at a cost like that of a product."""
+        return (32 * self.values.nnz + 2**19) // max(self.n_rows, 1)
 
     def sample(self, count: int, width: int | None = None) -> Array:
         return super().sample(min(count, 8))
@@ -71,7 +77,7 @@ class Sparse(Block):
         return np.bincount(rows, minlength=self.n_rows) > 0
 
     def moments(self, method: Method) -> Moments:
-        if method == "stable" and self.n_columns > QR_COLUMNS:
+        if method == "stable" and self.n_columns > min(QR_COLUMNS, self._dense_columns):
             method = "float64"
         return super().moments(method)
 
@@ -98,6 +104,29 @@ class Sparse(Block):
         if np.abs(imbalance).max() > 1e-12 * np.abs(shifted.sums).max():
             image -= np.outer(imbalance @ matrix, rest)
         return centring.divided(image)
+
+    def residual_squares(self, vectors: Array, centring: Centring) -> float:
+        if self.n_columns <= self._dense_columns:
+            return super().residual_squares(vectors, centring)
+        spread, weights = self._spread(), 1.0 if self.weights is None else self.weights[:, None]
+        away = (spread.origin - centring.origin) + (spread.offset - centring.offset)
+        squares = centring.divided(centring.divided(spread.squares + self.weight * away**2))
+        scores = self.project(centring.divided(vectors).T, centring.origin, centring.offset)
+        # For each column z, fitted by Sv: |z|² - 2 zᵀSv + |Sv|².
+        fitted = np.vecdot(vectors.T @ (scores.T @ (weights * scores)), vectors.T)
+        left = squares - 2 * np.vecdot(self.product(vectors, centring).T, vectors.T) + fitted
+        rounding = 64 * _roundoff(self.n_rows) * np.maximum(squares, fitted)
+        # That cancels where the vectors explain a column, so the largest of those are made dense.
+        cancelled = np.flatnonzero(left < 1e6 * rounding)
+        cancelled = cancelled[np.argsort(-rounding[cancelled])[: self._dense_columns // 4 + 1]]
+        left = np.maximum(left, rounding)
+        for run in slices(0, len(cancelled), PART_VALUES // self.n_rows + 1):
+            chosen = cancelled[run]
+            part = self.values[:, chosen].toarray() - centring.origin[chosen]
+            part -= centring.offset[chosen]
+            part /= 1 if centring.divisor is None else centring.divisor[chosen]
+            left[chosen] = np.sum(weights * (part - scores @ vectors[:, chosen]) ** 2, axis=0)
+        return float(left.sum())
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
         factors, along = self._row_terms(centring)

@@ -193,7 +193,7 @@ class _EmFit:
             values, vectors = (part[: self.rank] for part in pairs(max(self.rank, 1), None))
         else:
             ranks = range(self.rank, min(self.p, self.n - 1))
-            most = self.rank - 1 + bisect(ranks, -2, key=lambda r: -self._cells_per_unknown(r))
+            most = self.rank - 1 + bisect(ranks, -2.0, key=lambda r: -self._cells_per_unknown(r))
             unit = self.units.unit[self.units.live]
             ratios = None if self.request.scale else unit / unit.max()
             values, vectors = filling_pairs(

@@ -7,7 +7,7 @@ the linear rate of convergence.
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -115,7 +115,7 @@ def pairwise_factors(values: Array, vectors: Array, n: float = np.inf) -> Factor
     values = np.maximum(values, 0)
     values *= min(1, (p - 0.01 * (p - rank)) / (values.sum() or 1))
     start = leading_factors(np.zeros(p), np.ones(p), values, vectors, n)
-    return start._replace(noise=np.maximum(start.noise, 0.01))
+    return replace(start, noise=np.maximum(start.noise, 0.01))
 
 
 def usual_rate(missing_share: float) -> float:

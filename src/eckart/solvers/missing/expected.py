@@ -7,12 +7,13 @@ eigenvalues too small.
 import numpy as np
 
 from eckart.arrays import EPS64
-from eckart.numerics.algebra import eigenpairs
+from eckart.numerics.lanczos import Ritz
 from eckart.scatter import Moments, keeps_small_eigenvalues
 from eckart.solvers.missing.em_step import LEAST_VARIANCE, Completion
 from eckart.solvers.missing.units import ColumnUnits
 from eckart.solvers.plan import Solution, solve
 from eckart.solvers.problem import Request, Spectrum, checked_spectrum, standardise
+from eckart.solvers.svd import semidefinite_root
 from eckart.sources.dense import Dense
 
 # The expected scatter is a sum of squares, which errs by this share of its columns' variance.
@@ -27,12 +28,7 @@ def in_root_form(moments: Moments) -> Moments:
     gram, rounding = moments.gram, moments.rounding
     if gram is None or rounding is None or keeps_small_eigenvalues(gram, rounding):
         return moments
-    norms = np.sqrt(moments.spread.squares)
-    divisors = np.where(norms > 0, norms, np.inf)
-    values, vectors = eigenpairs(gram / divisors / divisors[:, None], len(gram))
-    kept = values > SCATTER_ROUNDING * values[0]
-    root = vectors[kept] * np.sqrt(values[kept, None]) * norms
-    return Moments(moments.spread, roots=(root,))
+    return Moments(moments.spread, roots=(semidefinite_root(gram)[0],))
 
 
 def wide_solution(
@@ -68,7 +64,7 @@ def wide_solution(
         order = np.argsort(-shared, kind="stable")
         values[:rank], vectors[:rank] = shared[order], within.vectors[order] @ basis
         errors[:rank] = (within.errors + rows.errors[:rank])[order] + 8 * EPS64 * noise.sum()
-    found = checked_spectrum(values, vectors, errors, rows.route, z)
+    found = checked_spectrum(Ritz(values, vectors, errors, residuals=errors), rows.route, z)
     return Solution(found, float(values[found.count :].sum()), found.route)
 
 
@@ -89,5 +85,7 @@ def with_em_error(spectrum: Spectrum, error: float, floor: float) -> Spectrum:
         values=np.where(live, values, 0)[order],
         vectors=vectors[order],
         errors=spectrum.errors[order],
+        next_value=spectrum.first_left_out * (1 + error),
+        angles=None if spectrum.angles is None else spectrum.angles[order],
         relative=np.where(live, relative, 0)[order],
     )

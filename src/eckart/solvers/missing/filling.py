@@ -45,7 +45,11 @@ class PcaFiller:
 def completed(rows: Array, factors: Factors) -> Array:
     """Rows with their expectations in place of NaN. The rows that are given may be overwritten."""
     masked = MaskedRows.from_nan(rows)
-    over_shares(lambda share: fill(share, factors, covariance=False), masked)
+    if _suits_cells(masked.missing, factors, False):
+        _ = factors.precision  # found before the threads start, and kept for later rows
+        over_shares(lambda share: _through_cells(share, factors, False), masked)
+    else:
+        over_shares(Posterior(factors).fill, masked)
     return masked.values
 
 
@@ -69,6 +73,8 @@ def _suits_cells(missing: Array, factors: Factors, covariance: bool) -> bool:
         # The system for the factors is then nearly singular, with fewer cells than unknowns.
         return True
     by_cells, by_factors = operation_counts(gaps, 1, p, k, covariance)
+    if "precision" in vars(factors):
+        by_cells -= 20.0 * p**3
     return by_cells < by_factors / (KERNEL_GAIN if suits_kernel(missing.size, p, k) else 1)
 
 
@@ -90,11 +96,9 @@ def over_shares(work: Callable[[MaskedRows], Any], rows: MaskedRows) -> Any:
 
 def _through_cells(rows: MaskedRows, factors: Factors, covariance: bool) -> Array:
     """Fill the rows by an m x m system for each that has m missing cells."""
-    (values, missing, weights), (mean, loadings, noise) = rows, factors
-    variances, vectors = np.linalg.eigh(loadings @ loadings.T + np.diag(noise))
-    whitening = vectors / np.sqrt(np.maximum(variances, noise.min()))
-    precision, p = whitening @ whitening.T, len(noise)
-    gaps, total = missing.sum(axis=1), np.zeros(p * p)
+    values, missing, weights = rows
+    mean, precision, p = factors.mean, factors.precision, len(factors.mean)
+    gaps, total = missing.sum(axis=1), np.zeros(p * p if covariance else 0)
     for m in np.unique(gaps[gaps > 0]).tolist():
         alike = np.flatnonzero(gaps == m)
         for run in slices(0, len(alike), max(SHARED_CACHE_VALUES // max(m * m, p), 1)):
@@ -107,4 +111,5 @@ def _through_cells(rows: MaskedRows, factors: Factors, covariance: bool) -> Arra
             if covariance:
                 covariances = np.linalg.inv(systems) * weights[chosen, None, None]
                 np.add.at(total, places.ravel(), covariances.ravel())
-    return (total.reshape(p, p) + total.reshape(p, p).T) / 2
+    total = total.reshape(p, p) if covariance else np.zeros((0, 0))
+    return (total + total.T) / 2

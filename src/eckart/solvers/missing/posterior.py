@@ -1,6 +1,7 @@
 """A low-rank normal model, and what it infers of the factors behind a row with missing cells."""
 
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from operator import add
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -15,7 +16,8 @@ LANES = 8
 CovarianceOf: TypeAlias = Literal["cells", "factors"] | None
 
 
-class Factors(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Factors:
     """row = mean + loadings @ (independent standard normals) + noise.
 
     Attributes:
@@ -27,6 +29,13 @@ class Factors(NamedTuple):
     mean: Array
     loadings: Array
     noise: Array
+
+    @cached_property
+    def precision(self) -> Array:
+        """(p, p) the inverse of a row's covariance."""
+        variances, vectors = np.linalg.eigh(self.loadings @ self.loadings.T + np.diag(self.noise))
+        whitening = vectors / np.sqrt(np.maximum(variances, self.noise.min()))
+        return whitening @ whitening.T
 
     @classmethod
     def independent(cls, variances: Array) -> "Factors":
@@ -69,12 +78,12 @@ class Posterior:
     """The distribution of the factors behind incomplete rows."""
 
     def __init__(self, factors: Factors) -> None:
-        self.factors = factors
+        self.factors, self.parts = factors, (factors.mean, factors.loadings, factors.noise)
         self.weighted = factors.loadings.T / factors.noise
 
     def given(self, values: Array, missing: Array) -> tuple[Array, Array]:
         """The rows' means, and the triangles R[:, :, row] whose RᵀR are their covariances."""
-        mean, loadings, _ = self.factors
+        mean, loadings, _ = self.parts
         observed, (p, k) = 1.0 - missing, loadings.shape
         if k <= len(missing) and can_tabulate(p, k):
             outers = (self.weighted[:, None] * loadings.T).reshape(k * k, p)
@@ -98,7 +107,7 @@ class Posterior:
         return reduce(add, (self._by_numpy(rows.take(run), covariance) for run in runs))
 
     def _by_numpy(self, rows: MaskedRows, covariance: CovarianceOf) -> Array:
-        (values, missing, weights), (mean, loadings, noise) = rows, self.factors
+        (values, missing, weights), (mean, loadings, noise) = rows, self.parts
         scores, roots = self.given(values, missing)
         np.putmask(values, missing, scores @ loadings.T + mean)
         if covariance is None:
@@ -115,7 +124,7 @@ class Posterior:
         return total
 
     def _by_kernel(self, rows: MaskedRows, covariance: CovarianceOf) -> Array:
-        mean, loadings, noise = self.factors
+        mean, loadings, noise = self.parts
         p, k = loadings.shape
         width = p + -p % LANES + LANES
         lower = np.tri(k, dtype=bool).nonzero()
