@@ -1,7 +1,8 @@
 """The names of columns and components."""
 
+import re
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -72,3 +73,12 @@ def find_columns(wanted: Any, headings: Names, purpose: str) -> Names:
 
 def one_or_many(items: Any) -> list[Any]:
     return [items] if isinstance(items, str) or not isinstance(items, Iterable) else list(items)
+
+
+def split_names(text: str) -> list[str]:
+    return list(filter(str.strip, re.split("[,，]", text)))
+
+
+def listed_names(given: Iterable[str], present: Container[str]) -> list[str]:
+    """Each of the names given, or its parts between commas if it is not the name of a column."""
+    return [part for name in given for part in ([name] if name in present else split_names(name))]

@@ -193,3 +193,46 @@ def test_a_bare_matrix_on_standard_input(tmp_path, extension):
 def test_a_single_variable_is_remarked_on_once():
     stderr = run("fit", "-", stdin="place,item,value\na,x,1.5\na,y,2\nb,x,7\n").stderr
     assert stderr.count("'value'") == 1
+
+
+def test_na_names_a_code_for_missing_cells():
+    coded = FRAME.mask(np.eye(*FRAME.shape, dtype=bool), -200)
+    coded.to_csv("coded.csv", index=False)
+    assert "--na -200" in refusal("fit", "coded.csv")
+    found = fitted("coded.csv", "--na", "-200", "--missing", "drop")
+    assert_allclose(found["eigenvalues"], eigenvalues(FRAME[13:].cov()))
+    assert_allclose(fitted("coded.csv", "--na", "none")["eigenvalues"], eigenvalues(coded.cov()))
+
+
+@pytest.mark.parametrize("keep", [["kind,note"], ["kind", "note"], ["size, in words"]])
+def test_keep_takes_a_list_or_a_name_with_a_comma(keep):
+    FRAME.assign(kind="a", note="b", **{"size, in words": "c"}).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "-k", 1, "-o", "s.csv", *(f"--keep={names}" for names in keep))
+    kept = keep if keep == ["size, in words"] else ["kind", "note"]
+    assert list(pd.read_csv("s.csv")) == [*kept, "PC1"]
+
+
+def test_scores_keep_every_column_that_names_a_row():
+    keys = pd.DataFrame({"region": np.repeat(list("pqrs"), 3), "year": [2001, 2002, 2003] * 4})
+    keys.join(FRAME).to_csv("panel.csv", index=False)
+    run("fit", "panel.csv", "-k", 1, "-o", "s.csv")
+    assert pd.read_csv("s.csv").iloc[:, :-1].equals(keys)
+
+
+def test_only_empty_rows_are_dropped_when_gaps_are_fitted():
+    said = run("fit", saved(GAPPED + "box,,\nbay,5,5\n")).stderr
+    assert "dropped 1 of 7 rows, which are empty" in said
+
+
+def test_cells_keep_their_annotations_and_their_layer():
+    import anndata
+
+    obs = pd.DataFrame({"kind": list("xy") * 89}, [f"c{i}" for i in range(178)])
+    cells = anndata.AnnData(FRAME.to_numpy(), obs, layers={"log": np.log(FRAME.to_numpy())})
+    cells.write_h5ad("cells.h5ad")
+    run("fit", "cells.h5ad", "--layer", "log", "--model", "m", "-o", "a.csv", "--keep", "kind")
+    run("transform", "m", "cells.h5ad", "-o", "b.csv", "--keep", "kind")
+    first, second = (pd.read_csv(name, index_col=0) for name in ("a.csv", "b.csv"))
+    assert first["kind"].tolist() == obs["kind"].tolist()
+    pd.testing.assert_frame_equal(first, second)
+    assert_allclose(eckart.load("m").transform(cells), first.drop(columns="kind"), atol=1e-12)

@@ -80,6 +80,12 @@ _TABLE_OPTIONS = (
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option(
+        "--na",
+        metavar="CODE",
+        multiple=True,
+        help="A number or word that stands for a missing cell, or none. May be repeated.",
+    ),
+    click.option(
         "--missing",
         type=click.Choice(["fit", "drop", "refuse"]),
         default="fit",
@@ -143,8 +149,8 @@ json_option = click.option(
 )
 keep_option = click.option(
     "--keep",
-    metavar="COLUMN",
+    metavar="A,B",
     multiple=True,
-    help="Copy this column to the output, as it was typed. May be repeated.",
+    help="Copy these columns to the output, as they were typed.",
 )
 layer_option = click.option("--layer", metavar="NAME", help="The layer of an .h5ad file.")

@@ -19,9 +19,6 @@ from typing import Any
 import click
 
 STANDARD = "-"
-_DATA_EXTENSIONS = (
-    ".csv .tsv .txt .dat .xlsx .xls .ods .sav .parquet .npy .h5ad .nc .png .jpg .jpeg .tif .tiff"
-)
 
 
 def inputs_of(ctx: click.Context) -> list[str]:
@@ -91,7 +88,9 @@ class ModelOutput(Output):
 
     def convert(self, value: Any, param: Any, ctx: Any) -> Any:
         path = super().convert(value, param, ctx)
-        if Path(path).suffix.lower() in _DATA_EXTENSIONS.split() and os.path.isfile(path):
+        from eckart.files.container import holds_other_data
+
+        if holds_other_data(path):
             problem = "is also an input, or other data that would be lost"
             self.fail(f"{path!r} {problem}: give the model another name", param, ctx)
         return path

@@ -1,7 +1,7 @@
 """Map a file's rows a batch at a time, and write them beside what names them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from eckart.arrays import Array, slices
 from eckart.files.table import Table
 from eckart.files.writers.table import write_batches
-from eckart.names import Names, column_names
+from eckart.names import Names, column_names, listed_names
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.block import Block
 from eckart.sources.errors import BadCellError
@@ -40,7 +40,7 @@ def _mapped(
     blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
     start = 0
     for block in blocks:
-        beside = _beside(block, keep)
+        beside = _beside(block, keep, source.others, start)
         # Few scores can stand for long rows, so it is the output that bounds a batch.
         for rows in slices(0, block.n_rows, max(BLOCK_VALUES // len(names), 1)):
             part = block if rows == slice(0, block.n_rows) else block.take(rows)
@@ -56,12 +56,23 @@ def _mapped(
         start += block.n_rows
 
 
-def _beside(block: Block, keep: Sequence[str]) -> dict[str, Array]:
-    """The columns that go with the rows: those that name them together, ids, and what to keep."""
+def _beside(
+    block: Block, keep: Sequence[str], sheet: Mapping[str, Array], start: int
+) -> dict[str, Array]:
+    """The columns that go with the rows: those that name them together, ids, and what to keep.
+
+    Args:
+        sheet: columns with a cell for each row of the whole source, where this block is at `start`.
+    """
     table: Table | None = getattr(block, "table", None)
     labels = block.labels
     named = {} if labels is None else dict(zip(labels.headings, labels.columns, strict=True))
     others = {} if table is None else table.others
+    keep = listed_names(keep, {*others, *sheet, *named})
     ids = [name for name in others if ID_HEADING.fullmatch(name) and name not in keep]
-    copied = {name: others[name] for name in (*ids, *keep) if name not in named}
+    copied = {
+        name: others[name] if name in others else sheet[name][start : start + block.n_rows]
+        for name in (*ids, *keep)
+        if name not in named
+    }
     return named | copied if len(named) > 1 else copied

@@ -24,7 +24,7 @@ class Record(NamedTuple):
 
 def write_record(path: PathLike, record: Record) -> None:
     """It replaces nothing but another saved result, since a slip in the name would lose data."""
-    if os.path.isfile(path) and os.path.getsize(path) and not holds_record(path):
+    if holds_other_data(path):
         raise FileExistsError(
             f"{path} is not a saved result, and would be lost: give another name, or delete it"
         )
@@ -58,6 +58,10 @@ def holds_record(path: PathLike) -> bool:
             with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
                 return b'"program": "eckart"' in header.read(1000)
     return False
+
+
+def holds_other_data(path: PathLike) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0 and not holds_record(path)
 
 
 def damaged(path: PathLike) -> ValueError:

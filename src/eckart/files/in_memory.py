@@ -43,6 +43,8 @@ def judge_columns(
     values: Array,
     others: Mapping[Hashable, Array],
     index: RowLabels | None,
+    *,
+    labels_only: bool = False,
 ) -> Judgement:
     """Choose a table's variables and labels. The messages name `columns` as the way to overrule.
 
@@ -51,6 +53,7 @@ def judge_columns(
         values: (n, p) the columns that are not in `others`.
         others: the columns of text, dates and categories, with None for a missing cell.
         index: the rows' own labels, unless they only count.
+        labels_only: the caller has named the variables, so none is left out or doubted.
 
     Raises:
         ValueError: a number looks like a code for a missing cell, or a matrix has a fault.
@@ -69,7 +72,8 @@ def judge_columns(
     names = [*(() if index is None else index.headings), *map(str, headings)]
     arrays = [*levels, *(by_name[name] for name in headings)]
     reader = ArrayReader("the table", names, arrays)
-    if (matrix := read_matrix(reader, ReadOptions(), say, overrule)) is not None:
+    matrix = None if labels_only else read_matrix(reader, ReadOptions(), say, overrule)
+    if matrix is not None:
         return Judgement((), None, matrix, tuple(remarks))
 
     columns = with_keys(reader.columns, reader.is_judged_whole)
@@ -79,7 +83,7 @@ def judge_columns(
     extremes = Extremes(len(numeric))
     is_variable = [name in variables for name in numeric]
     extremes.add(values if all(is_variable) else np.where(is_variable, values, np.nan))
-    if code := extremes.suspect():
+    if not labels_only and (code := extremes.suspect()):
         raise ValueError(
             f"{code.described(numeric)}: replace it with NaN if it is one, or name the variables "
             f"with {overrule} if it is a reading"
@@ -100,6 +104,8 @@ def judge_columns(
         if keys
         else None
     )
+    if labels_only:
+        return Judgement((), labels, None, ())
     left_out = tuple(name for name in numeric if name not in variables)
     return Judgement(left_out, labels, None, tuple(remarks))
 

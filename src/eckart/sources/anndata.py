@@ -15,7 +15,7 @@ from eckart.files.readers.reader import texts
 from eckart.files.stored import damage_in, rereadable
 from eckart.labels import RowLabels
 from eckart.messages import listed, quoted
-from eckart.names import Names, positions_of
+from eckart.names import Names, listed_names, positions_of
 from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
 from eckart.sources.block import Block
@@ -95,7 +95,9 @@ def open_h5ad(
 
     source = _open(matrix, _Chosen.of(labels, var, wanted))
     source.layer, source.others = layer, _Observations(obs.attrs.get("column-order", ()), column)
-    if absent := [name for name in options.keep if name not in source.others]:
+    if absent := [
+        name for name in listed_names(options.keep, source.others) if name not in source.others
+    ]:
         present = listed(list(source.others)) or "none"
         raise ValueError(f"{path} has no column {quoted(absent[0])} in obs; it has {present}")
     return source

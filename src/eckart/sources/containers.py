@@ -128,3 +128,19 @@ def is_frame(data: Any) -> bool:
     names = {kind.__name__ for kind in type(data).__mro__}
     tabular = names & {"DataFrame", "LazyFrame", "Table", "RecordBatch"}
     return bool(tabular and libraries_of(data) & FRAME_LIBRARIES)
+
+
+def is_arrow_stream(data: Any) -> bool:
+    """A column offers a stream too, but is also an array."""
+    return hasattr(type(data), "__arrow_c_stream__") and not hasattr(type(data), "__array__")
+
+
+def as_frame(data: Any) -> Any:
+    """A frame as it is, or an Arrow stream read into a table. None for anything else."""
+    if is_frame(data):
+        return data
+    if not is_arrow_stream(data):
+        return None
+    import pyarrow as pa
+
+    return pa.RecordBatchReader.from_stream(data).read_all()

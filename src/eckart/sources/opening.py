@@ -10,7 +10,14 @@ from eckart.labels import RowLabels
 from eckart.names import Names
 from eckart.sources.batches import Batches, lazily, sliced
 from eckart.sources.block import Block
-from eckart.sources.containers import is_frame, libraries_of, numbers, open_block, with_columns
+from eckart.sources.containers import (
+    is_arrow_stream,
+    is_frame,
+    libraries_of,
+    numbers,
+    open_block,
+    with_columns,
+)
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape
 from eckart.sources.frames import frame_block, open_frame
@@ -44,7 +51,7 @@ def open_source(data: Any, wanted: Names | None = None, layer: str | None = None
         return open_frame(data, wanted)
     if libraries & {"h5py", "netCDF4", "zarr"} or isinstance(data, np.memmap):
         return _open_stored(data)
-    if hasattr(type(data), "__arrow_c_stream__") and not hasattr(type(data), "__array__"):
+    if is_arrow_stream(data):
         return _open_arrow_stream(data, wanted)
     if _is_batches(data):
         return _open_batches(data, wanted, layer)

@@ -10,18 +10,19 @@ import numpy as np
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_missing, row_weights
+from eckart.device_arrays import fetched
 from eckart.files.layout.numerals import any_number_in
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.labels import RowLabels, aligned, is_labelled, naming
-from eckart.messages import Remark, argument, at_row, listed, quoted
+from eckart.messages import Remark, argument, at_row, listed, log, quoted
 from eckart.names import Names, column_names, find_columns, one_or_many, positions_of
 from eckart.remarks import named, remark
 from eckart.scatter import Moments
-from eckart.sources.containers import is_frame, table_block
+from eckart.sources.containers import as_frame, table_block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows, no_rows_to_weigh
-from eckart.sources.frames import text_columns
+from eckart.sources.frames import row_labels, text_columns
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.selection import Selection, select_rows
@@ -174,17 +175,37 @@ class Rows:
         """With a copy of these weights, which are numbers, a Series, or the name of a column."""
         if weights is None:
             return self
-        rows = self
-        if isinstance(weights, str):
-            (name,) = find_columns(weights, self.headings, "weights")
-            rows, weights = self.without([name]), self.column(name)
-            if weights.dtype.kind not in "fiu":
-                raise ValueError(
-                    f"{argument('weights')} names the column {name!r}, which holds no numbers"
-                )
-        return replace(
-            rows, weights=row_weights(self.aligned(weights, "weights"), self.block.n_rows)
-        )
+        if not isinstance(weights, str):
+            weights = self.aligned(weights, "weights")
+            return replace(self, weights=row_weights(weights, self.block.n_rows))
+        rows, cells, name = self.role(weights, "weights")
+        if cells.dtype.kind not in "fiu":
+            raise ValueError(
+                f"{argument('weights')} names the column {name!r}, which holds no numbers"
+            )
+        return rows.weighed(cells)
+
+    def role(self, given: Any, name: str) -> tuple["Rows", Array, Hashable]:
+        """The argument `name`, which gives a value for each row or names the column that has them.
+
+        Returns:
+            The table, with such a column no longer among its numbers; the values; their heading.
+        """
+        if isinstance(given, str):
+            (heading,) = find_columns(given, self.headings, name)
+            return self.without([heading]), self.column(heading), heading
+        values = self.aligned(fetched(given), name)
+        heading = getattr(values, "name", None) or name
+        cells = values.to_numpy(na_value=np.nan) if hasattr(values, "iloc") else np.asarray(values)
+        if cells.ndim != 1 and cells.shape[1:] != (1,):
+            raise ValueError(
+                f"{argument(name)} needs one value for each row, not shape {cells.shape}"
+            )
+        if len(cells) != self.block.n_rows:
+            raise ValueError(
+                f"{argument(name)} has {len(cells):,} values for {self.block.n_rows:,} rows"
+            )
+        return self, cells.ravel(), heading
 
     def _check_left_out(self) -> None:
         """Refuse to lose a column of numbers to a stray word in it."""
@@ -252,10 +273,7 @@ def open_rows_or_matrix(
     if isinstance(data, Moments):
         summary, origin = data, Origin()
     else:
-        if isinstance(data, Rows | Table):
-            rows = data if isinstance(data, Rows) else _from_table(data)
-        else:
-            rows = _from_memory(data, interpret or columns is not None)
+        rows = _from_any(data, interpret, chosen=columns is not None)
         if not rows.block.n_rows:
             raise no_rows()
         if not rows.block.is_matrix:
@@ -277,6 +295,13 @@ def open_rows_or_matrix(
     return summary, origin
 
 
+def including(columns: Any, name: Any) -> Any:
+    """A choice of columns with one more, if `name` is a name. None leaves it to the reader."""
+    if columns is None or not isinstance(name, str):
+        return columns
+    return f"{columns},{name}" if isinstance(columns, str) else [*one_or_many(columns), name]
+
+
 def _opened(path: Any, columns: Any, weights: Any, keep: Sequence[str]) -> tuple[Any, Any]:
     """A file's table, and the `columns` that are yet to be chosen from it."""
     from eckart.files.formats import format_of
@@ -289,9 +314,7 @@ def _opened(path: Any, columns: Any, weights: Any, keep: Sequence[str]) -> tuple
         return open_source(stored), columns
     if columns is None or not all(isinstance(name, str) for name in one_or_many(columns)):
         return read_file(stored, ReadOptions(keep=keep)), columns
-    if isinstance(weights, str):
-        columns = f"{columns},{weights}" if isinstance(columns, str) else [*columns, weights]
-    return read_file(stored, ReadOptions(columns=columns, keep=keep)), None
+    return read_file(stored, ReadOptions(columns=including(columns, weights), keep=keep)), None
 
 
 def _with_variables(rows: Rows, columns: Any) -> Rows:
@@ -305,6 +328,15 @@ def _with_variables(rows: Rows, columns: Any) -> Rows:
     return replace(rows, unreported=())
 
 
+def _from_any(data: Any, interpret: bool, chosen: bool) -> Rows:
+    if isinstance(data, Rows):
+        return data
+    if isinstance(data, Table):
+        return _from_table(data)
+    frame = as_frame(data) if interpret or chosen else None
+    return _from_memory(data, interpret or chosen) if frame is None else _from_frame(frame, chosen)
+
+
 def _from_table(table: Table) -> Rows:
     others: dict[Hashable, Array] = {
         name: np.array(cells) for name, cells in table.others.items() if name not in table.columns
@@ -316,29 +348,47 @@ def _from_table(table: Table) -> Rows:
     return Rows(block, origin, (*table.columns, *others), block.dtype)
 
 
-def _from_memory(data: Any, interpret: bool) -> Rows:
-    if hasattr(data, "obs_names"):
-        data = open_source(data)
-    obs = data.others if interpret and isinstance(data, Source) else {}
-    headings, others = text_columns(data) if interpret and is_frame(data) else ((), {})
+def _from_frame(frame: Any, chosen: bool) -> Rows:
+    """A frame's variables and labels, by the rules for a file, unless the caller has `chosen`."""
+    from eckart.files.in_memory import judge_columns
+
+    headings, others = text_columns(frame)
     numeric = tuple(name for name in headings if name not in others)
     if others and not numeric:
-        index = RowLabels.of(data.index) if hasattr(data, "iloc") else None
-        block = Dense(np.empty((len(others[headings[0]]), 0)), None, numeric, index)
+        block = Dense(np.empty((len(others[headings[0]]), 0)), None, numeric, row_labels(frame))
     else:
-        block = in_memory(data, numeric if others else None)
-    labels, unreported = naming(block.labels), tuple(others)
-    first = others.get(headings[0]) if others else None
-    if labels is None and first is not None and len(set(map(str, first))) == len(first):
-        labels = RowLabels.of(first, str(headings[0]))
-        unreported = unreported if _looks_numeric(first) else unreported[1:]
+        block = in_memory(frame, numeric if others else None)
+    if not block.n_rows:
+        raise no_rows()
+    if block.n_columns != len(numeric):
+        # A column of vectors has become many, which the rules for a table's columns do not suit.
+        return Rows(block, Origin("", naming(block.labels), others), (), block.dtype, tuple(others))
+    found = judge_columns(headings, block.values, others, naming(block.labels), labels_only=chosen)
+    for each in found.remarks:
+        log(each)
+    if found.matrix is not None:
+        return _from_table(replace(found.matrix, name="", remarks=found.remarks))
+    labels = found.row_labels and found.row_labels.copy()
+    naming_rows = () if labels is None else labels.headings
+    unreported = tuple(
+        name for name in others if str(name) not in naming_rows or _looks_numeric(others[name])
+    )
+    origin = Origin("", labels, others, found.remarks)
+    return Rows(block, origin, headings, block.dtype, unreported).without(found.left_out)
+
+
+def _from_memory(data: Any, interpret: bool) -> Rows:
+    if hasattr(type(data), "obs_names"):
+        data = open_source(data)
+    obs = data.others if interpret and isinstance(data, Source) else {}
+    block = in_memory(data)
     sheet: Any = {
         f"{n} (meta)" if n in (block.columns or ()) else n: cells for n, cells in obs.items()
     }
-    if sheet:
-        others, headings = sheet, (*column_names(block.columns, block.n_columns), *sheet)
-    origin = Origin("", labels and labels.copy(), others, meta=tuple(sheet))
-    return Rows(block, origin, headings, block.dtype, unreported)
+    headings = (*column_names(block.columns, block.n_columns), *sheet) if sheet else ()
+    labels = naming(block.labels)
+    origin = Origin("", labels and labels.copy(), sheet, meta=tuple(sheet))
+    return Rows(block, origin, headings, block.dtype)
 
 
 def _looks_numeric(cells: Array) -> bool:

@@ -32,6 +32,7 @@ from eckart.files.writers.table import write_table
 from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file
 from eckart.sources.source import Source
+from eckart.sources.tables import including
 from eckart.sources.weights import weighed
 
 VARIANCE_KEYS = ("eigenvalues", "explained", "cumulative")
@@ -115,8 +116,7 @@ def command(
 
     path, weights = rereadable(file), arguments.get("weights")
     if weights is not None:
-        columns = reading.columns and f"{reading.columns},{weights}"
-        reading = replace(reading, columns=columns, matrix=False)
+        reading = replace(reading, columns=including(reading.columns, weights), matrix=False)
     source = open_file(path, None, reading, layer)
     data = _data(source, method, n_rows, scores)
     with naming_cells(shown(file)):

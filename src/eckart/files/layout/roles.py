@@ -1,6 +1,5 @@
 """Which columns become variables, which name the rows, and which only stand beside them."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from eckart.files.layout.keys import SEARCHED_COLUMNS, rises_evenly
 from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say
 from eckart.messages import listed, quoted
+from eckart.names import listed_names, split_names
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,6 @@ class ColumnRoles:
     @property
     def as_typed(self) -> list[int]:
         return sorted({*self.others, *([] if self.label is None else [self.label])})
-
-
-def _parts(given: str) -> list[str]:
-    return list(filter(str.strip, re.split("[,，]", given)))
 
 
 class ColumnFinder:
@@ -57,7 +53,7 @@ class ColumnFinder:
 
     def divide(self, given: str | Sequence[str] | None) -> tuple[list[int], str | list[str]]:
         """The positions of those parts of `given` that are here, and the other parts."""
-        parts = _parts(given) if isinstance(given, str) else list(given or ())
+        parts = split_names(given) if isinstance(given, str) else list(given or ())
         rest = [part for part in parts if not self.get(part) and not self.get(part.split(":")[0])]
         found = [at for part in parts if part not in rest for at in self.select(part)]
         return found, ",".join(rest) if isinstance(given, str) else rest
@@ -67,7 +63,7 @@ class ColumnFinder:
         if not isinstance(given, str):
             return {at: False for name in given or () for at in self.find(str(name))}
         chosen: dict[int, bool] = {}
-        for part in [given] if self.get(given) else _parts(given):
+        for part in [given] if self.get(given) else split_names(given):
             if self.get(part) or ":" not in part:
                 chosen |= dict.fromkeys(self.find(part), False)
                 continue
@@ -91,7 +87,8 @@ def assign_roles(
     file: str, columns: Sequence[Column], options: ReadOptions, say: Say
 ) -> ColumnRoles:
     finder = ColumnFinder(file, columns)
-    excluded, kept = finder.select(options.exclude), finder.select(tuple(options.keep))
+    excluded = finder.select(options.exclude)
+    kept = finder.select(listed_names(options.keep, {column.name for column in columns}))
     label, keys = first_label(columns), [at for at, column in enumerate(columns) if column.is_key]
     if options.label is not None:
         keys = list(finder.select(options.label))
