@@ -22,6 +22,7 @@ RESULTS = {
     "pca": (lambda: eckart.pca(TABLE, 2), TABLE),
     "factors": (lambda: eckart.factor_analysis(TABLE, 2), TABLE),
     "mixed": (lambda: eckart.analyze(MIXED, 2, categorical="kind"), MIXED),
+    "rotated": (lambda: eckart.analyze(TABLE, 2, rotation="promax"), TABLE),
     "ranking": (lambda: eckart.rank(TABLE, 2), TABLE),
     "sparse": (lambda: eckart.sparse_pca(TABLE, 2), TABLE),
     "robust": (lambda: eckart.robust_pca(TABLE, 2), TABLE),
