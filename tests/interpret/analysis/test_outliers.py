@@ -90,3 +90,11 @@ def test_a_later_change_to_the_table_never_gives_another_answer():
     assert_allclose(pickle.loads(pickle.dumps(first)).rows.t2, wanted)
     with pytest.raises(ValueError, match="changed after it was analysed"):
         _ = second.rows.t2
+
+
+def test_where_most_rows_are_the_same_the_others_are_not_all_outliers():
+    rows = regular_rows(100)
+    rows[:75] = 0
+    found = eckart.analyze(rows, 2).rows
+    assert np.isfinite(found.diagnostics.excess).all()
+    assert found.outlier.sum() < 15

@@ -92,6 +92,7 @@ def fit_mixed(coding: Coding, rows: Dense, options: Options) -> Model:
         scale=divisors(coding, mean, std, dof_ratio),
         std=std,
         columns=coding.columns,
+        mean_rest=None,
     )
 
 

@@ -116,12 +116,12 @@ class Diagnostics:
         k = min(model.k, len(varying), MOST_COMPONENTS, len(fitted) // ROWS_PER_COMPONENT)
         # Outliers inflate the divisors too, so the regular rows give their own.
         is_standardised = model.scaled and np.allclose(model.scale[varying], model.std[varying])
-        robust = robust_pca(
-            self._standardised(table.block.take(fitted)),
-            int(k),
-            confidence=CONFIDENCE,
-            scale=bool(is_standardised) and self.n_numeric <= MOST_RESCALED_COLUMNS,
-        )
+        rows = self._standardised(table.block.take(fitted))
+        scale = bool(is_standardised) and self.n_numeric <= MOST_RESCALED_COLUMNS
+        robust = robust_pca(rows, int(k), confidence=CONFIDENCE, scale=scale)
+        if not robust.std.any():
+            # Most rows are one and the same, and by their measure no other would be regular.
+            robust = robust_pca(rows, int(k), confidence=CONFIDENCE, coverage=1)
         live = robust.deviations > 1e-9 * robust.total_deviation
         return _RobustFit(
             mean=robust.mean,

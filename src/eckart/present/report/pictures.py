@@ -20,6 +20,7 @@ from eckart.present.plots.variables import (
 from eckart.present.plots.variance import draw_scree
 from eckart.present.report.subject import Subject
 from eckart.present.views.bars import BarsView
+from eckart.present.views.groups import Grouping
 from eckart.present.views.variables import MOST_LINES
 
 # In inches: a plot of half the page's width, which fits a phone; one of its whole width; and the
@@ -27,6 +28,8 @@ from eckart.present.views.variables import MOST_LINES
 HALF, STRIP, LINE = (4.0, 3.6), (9.0, 1.3), 0.18
 # With more variables, arrows say little.
 MOST_FOR_ARROWS = 200
+# Fewer rows say too little of their group's spread.
+FEWEST_FOR_ELLIPSE = 5
 
 
 def scree(subject: Subject) -> Picture:
@@ -62,6 +65,10 @@ def overview(subject: Subject) -> list[Picture]:
 
 def scores(subject: Subject) -> Picture:
     say, view = subject.say, subject.views.scores(**_row_options(subject))
+    if isinstance(view.colours, Grouping):
+        counts = np.bincount(view.colours.codes)
+        ample = {code: e for code, e in view.ellipses.items() if counts[code] >= FEWEST_FOR_ELLIPSE}
+        view = replace(view, ellipses=ample)
     sentences = [say("The rows. Those that lie close together are alike.")]
     if view.ellipses:
         sentences.append(say("An ellipse would hold 95% of its group, if that were normal."))
@@ -74,13 +81,11 @@ def scores(subject: Subject) -> Picture:
 
 
 def series(subject: Subject) -> list[Picture]:
-    """A strip for each of the first components."""
-    say, pictures = subject.say, []
-    for j in _first_components(subject, 3):
-        view = subject.views.scores(**_row_options(subject, components=j, series=True))
-        caption = say("The scores on {name}, in order of time.", name=f"PC{j}")
-        pictures.append(Picture(caption, partial(_strip, draw_scores, view), STRIP))
-    return pictures
+    options = (
+        _row_options(subject, components=j, series=True) for j in _first_components(subject, 3)
+    )
+    views = [subject.views.scores(**own) for own in options]
+    return _strips(draw_scores, views, subject.say("The scores of the rows, in order of time."))
 
 
 def variables(subject: Subject, *, rotated: bool = False) -> list[Picture]:
@@ -93,16 +98,9 @@ def variables(subject: Subject, *, rotated: bool = False) -> list[Picture]:
             else _first_components(subject, MOST_LINES)
         )
         options: dict[str, Any] = {"kind": "lines", "unit": subject.choices.unit, "lang": say.lang}
-        lines: list[Any] = [
-            views.loadings(rotated=rotated, components=[j], **options) for j in drawn
-        ]
-        # The strips share their scale, which the last one names.
-        strips = [replace(view, titles=("", view.titles[1])) for view in lines[:-1]]
+        lines = [views.loadings(rotated=rotated, components=[j], **options) for j in drawn]
         caption = say("The loadings of the first components, along the variables.")
-        return [
-            *(Picture("", partial(_strip, draw_loadings, view), STRIP) for view in strips),
-            Picture(caption, partial(_strip, draw_loadings, lines[-1]), STRIP),
-        ]
+        return _strips(draw_loadings, lines, caption)
     view = views.circle(components=axes, rotated=rotated, lang=say.lang)
     if isinstance(view, BarsView):
         caption = say("The variables that correlate most with the component.")
@@ -191,9 +189,18 @@ def _first_components(subject: Subject, most: int) -> list[int]:
     return list(subject.choices.axes or range(1, count + 1))
 
 
-def _strip(draw: Callable[..., Any], view: Any, ax: Any) -> None:
-    """Strips line up on the page if their titles stand alike, whatever their ticks."""
-    draw(view, ax).yaxis.set_label_coords(-0.075, 0.5)
+def _strips(draw: Callable[..., Any], views: list[Any], caption: str) -> list[Picture]:
+    """Plots at full width, one above another. They share a scale, which the last one names."""
+
+    def strip(view: Any, ax: Any) -> None:
+        # Strips line up if their titles stand alike, whatever the width of their ticks.
+        draw(view, ax).yaxis.set_label_coords(-0.075, 0.5)
+
+    upper = [replace(view, titles=("", view.titles[1])) for view in views[:-1]]
+    return [
+        *(Picture("", partial(strip, view), STRIP) for view in upper),
+        Picture(caption, partial(strip, views[-1]), STRIP),
+    ]
 
 
 def _listing(count: int) -> float:

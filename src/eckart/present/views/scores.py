@@ -21,7 +21,6 @@ FEW_NAMED = 12
 # Rows without names are numbered only at the very edge.
 FEW_NUMBERED = 6
 MOST_ELLIPSES = 8
-FEWEST_FOR_ELLIPSE = 5
 # This many of a group's rows settle its ellipse to within a pixel.
 ELLIPSE_ROWS = 50_000
 
@@ -169,9 +168,7 @@ def _group_ellipses(
         members = np.flatnonzero(groups.codes == code)
         if not of_mean:
             members = members[:: len(members) // ELLIPSE_ROWS + 1]
-        ellipse = fit_ellipse(points[members], confidence, of_mean=of_mean)
-        # The ellipse of a mean allows for the few rows behind it, but that of rows cannot.
-        if ellipse and (of_mean or len(members) >= FEWEST_FOR_ELLIPSE):
+        if ellipse := fit_ellipse(points[members], confidence, of_mean=of_mean):
             found[code] = ellipse
     return found
 
