@@ -31,7 +31,8 @@ from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.sources.weights import weighed
-from eckart.steps.step import Steps, learn
+from eckart.steps.divisors import Scale, by_input_name, given_divisors, is_switch
+from eckart.steps.step import Steps
 from eckart.system.memory import require_memory
 
 K: TypeAlias = int | float | str | None
@@ -44,7 +45,7 @@ class Options(NamedTuple):
     """
 
     k: K = None
-    scale: bool = False
+    scale: Scale = False
     center: bool = True
     missing: Missing = "refuse"
     whiten: bool = False
@@ -59,7 +60,8 @@ def pca(
     data: Any,
     k: K = None,
     *,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     center: bool = True,
     weights: Any = None,
     missing: Missing = "refuse",
@@ -75,7 +77,9 @@ def pca(
             an iterable of batches, or `Moments`. Rows are observations. It is never changed.
         k: None for all the components; a count; a share such as 0.85, for the fewest that reach
             it; or a rule: "kaiser", "parallel", "broken-stick", "mle", "gavish-donoho" or "cv".
-        scale: divide each column by its standard deviation, to analyse the correlation matrix.
+        steps: what is done to the rows first, in order, such as ["snv", "savgol:11,2,1"].
+        scale: True divides each column by its standard deviation, to analyse the correlation
+            matrix, and "pareto" by the root of that. Or give a divisor for each column.
         center: subtract each column's mean.
         weights: how many times each row counts, or the name of the column that says so. Zero
             drops a row. A Series is matched to the rows by label.
@@ -95,13 +99,25 @@ def pca(
         ddof=ddof,
         sign=sign,
         tol=tol,
+        steps=parse_steps(steps),
     )
     given = prepare(data, weights)
-    model = fit(prepare(given, None, missing), options)[0]
+    # Steps drop incomplete rows themselves, so that their errors count every row.
+    model = fit(given if options.steps else prepare(given, None, missing), options)[0]
     if missing != "refuse" and (count := (given.n_rows or 0) - (model.n_rows or 0)) > 0:
         code = "incomplete-rows" if missing == "drop" else "empty-rows"
         return replace(model, fit_remarks=(*model.fit_remarks, remark(code, count=count)))
     return model
+
+
+def parse_steps(steps: Any) -> Steps:
+    """From a list of texts such as "savgol:11,2,1", or of a model's steps; or from just one."""
+    if steps is None or (isinstance(steps, list | tuple) and not steps):
+        return ()
+    # A fit without steps imports none of them.
+    from eckart.steps.parsing import parsed
+
+    return parsed(steps)
 
 
 def moments(
@@ -167,7 +183,7 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     if options.steps:
         return _fit_after_steps(data, options)
     k, center, tol = options.k, bool(options.center), options.tol
-    check_switches(scale=options.scale, center=options.center, whiten=options.whiten)
+    check_switches(center=options.center, whiten=options.whiten)
     check_choice("sign", options.sign, ("max", "sum"))
     check_not_negative("ddof", options.ddof)
     if center and (origin := data.integer_origin()) is not None:
@@ -183,12 +199,12 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     request = Request(
         k,
         center,
-        bool(options.scale),
         ddof=options.ddof,
         tol=tol,
         dtype=data.dtype,
         keep_summary=options.keep_summary,
     )
+    request = _with_scale(request, options.scale, data)
     solution = _solve_if_complete(data, request, options.missing)
     if solution is None:
         from eckart.solvers.missing.em import solve_incomplete
@@ -203,8 +219,12 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
 def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
     if isinstance(data, Moments):
         raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
-    steps, stepped = learn(options.steps, data)
-    model, summary = fit(stepped, options._replace(steps=()))
+    from eckart.steps.learning import learn
+
+    scale = by_input_name(options.scale, data.columns, data.n_columns)
+    steps, stepped = learn(options.steps, data, options.missing)
+    scale = options.scale if stepped.n_columns == data.n_columns else scale
+    model, summary = fit(stepped, options._replace(steps=(), scale=scale))
     model = replace(model, steps=steps, layer=data.layer)
     return replace(model, input_columns=data.columns, n_inputs=data.n_columns), summary
 
@@ -220,6 +240,15 @@ def _fit_about(
     mean = origin + model.mean
     model = replace(model, mean=mean, mean_rest=(origin - mean) + model.mean, layer=data.layer)
     return model, summary and summary.moved(origin)
+
+
+def _with_scale(request: Request, scale: Scale, data: Source | Moments) -> Request:
+    if is_switch(scale):
+        return request._replace(scale=True) if scale else request
+    if not isinstance(scale, str):
+        width = len(data.mean) if isinstance(data, Moments) else data.n_columns
+        scale = given_divisors(scale, data.columns, width)
+    return request._replace(scale=True, divisors=scale)
 
 
 def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -> Solution | None:
@@ -247,7 +276,8 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
     if spread.unit is not None:
         deviations, std = deviations * z.unit, std * spread.unit
     total, vectors = z.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
-    divisor = centring.divisor if options.scale else None
+    divisor = centring.divisor if z.request.scale else None
+    rule = z.request.divisors
     return Model(
         # A few vectors are copied out, so that the model does not keep the others alive.
         components=oriented(vectors, options.sign, overwrite=count > 0.9 * len(spectrum.vectors)),
@@ -263,7 +293,8 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
         weight=spread.weight,
         ddof=options.ddof,
         centred=bool(options.center),
-        scaled=bool(options.scale),
+        scaled=z.request.scale,
+        scaled_by="std" if rule is None else "pareto" if isinstance(rule, str) else "given",
         whiten=bool(options.whiten),
         missing=options.missing,
         solver=solution.description,

@@ -40,6 +40,20 @@ PARTS = {
     "labels": "labels.RowLabels",
     "field variable": "applications.fields.variable.FieldVariable",
     "modal coordinates": "applications.vibration.pod.ModalCoordinates",
+    "log": "steps.cells.Log",
+    "log1p": "steps.cells.Log1p",
+    "sqrt": "steps.cells.Sqrt",
+    "total": "steps.rows.Total",
+    "unit": "steps.rows.Unit",
+    "clr": "steps.rows.CentredLogRatio",
+    "snv": "steps.rows.StandardNormalVariate",
+    "msc": "steps.rows.ScatterCorrection",
+    "savgol": "steps.smoothing.SavitzkyGolay",
+    "keep": "steps.selection.Keep",
+    "top": "steps.selection.Top",
+    "hvg": "steps.selection.VariableGenes",
+    "clip": "steps.scaling.Clip",
+    "divide": "steps.scaling.Divide",
 }
 
 _INCONSISTENT = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError

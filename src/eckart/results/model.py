@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from eckart.schema import floats, positive, record
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
 from eckart.sources.opening import in_memory
-from eckart.steps.step import Steps
+from eckart.steps.step import Steps, described
 
 if TYPE_CHECKING:
     from eckart.present.plots.components import ModelPlots
@@ -45,6 +45,7 @@ class Model(Decomposition, Servable):
         weight: their total weight.
         solver: which route ran, and why.
         fit_remarks: those of the `remarks` that the other fields do not tell.
+        scaled_by: what `scale` holds, if `scaled`: `std`, its roots, or divisors that were given.
         steps: what is done to a row before it is centred.
         input_columns, n_inputs: the names and the number of the columns before the steps, if any.
         layer: the layer of an AnnData that was fitted, if not X.
@@ -74,6 +75,7 @@ class Model(Decomposition, Servable):
     solver: str
     converged: bool = True
     fit_remarks: tuple[Remark, ...] = ()
+    scaled_by: Literal["std", "pareto", "given"] = "std"
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
@@ -87,6 +89,16 @@ class Model(Decomposition, Servable):
         """(k,) the variance along each component, descending."""
         with np.errstate(over="ignore"):
             return self.deviations**2
+
+    @property
+    def standardised(self) -> bool:
+        """Whether every column was brought to variance 1, as in a correlation matrix."""
+        return self.scaled and self.scaled_by == "std"
+
+    @property
+    def scaling(self) -> Any:
+        """The argument `scale` that makes another fit scale its columns by the same rule."""
+        return {"std": self.scaled, "pareto": "pareto", "given": self.scale}[self.scaled_by]
 
     @property
     def loadings(self) -> Array:
@@ -232,6 +244,9 @@ class Model(Decomposition, Servable):
             (False, True): "uncentred data (columns scaled)",
             (False, False): "uncentred data (columns not scaled)",
         }[self.centred, self.scaled]
+        if self.scaled and not self.standardised:
+            how = "Pareto-scaled" if self.scaled_by == "pareto" else "divided as given"
+            matrix = f"{'covariance matrix' if self.centred else 'uncentred data'} (columns {how})"
         rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
         ordinary = k and 0.1 <= self.deviations[0] < 1e6
         grids = [
@@ -249,7 +264,8 @@ class Model(Decomposition, Servable):
         error = f"Estimated relative error of the eigenvalues: at most {worst:.0e}."
         sine = self.component_error.max(initial=0, where=self.deviations > 0)
         angle = f"Estimated sine of a component's angle to the true one: at most {sine:.0e}."
-        return Summary(title, grids, [*self.remarks, error, angle, f"Solver: {self.solver}."])
+        notes = [*described(self.steps), *self.remarks, error, angle, f"Solver: {self.solver}."]
+        return Summary(title, grids, notes)
 
     def tie_notes(self) -> list[Remark]:
         """A remark on the eigenvalues that are equal within their errors, if any are."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Centring, Source
 from eckart.steps.step import Steps
 from eckart.system.threads import map_blocks, product
+
+if TYPE_CHECKING:
+    from eckart.steps.applying import Chain
 
 
 @dataclass(eq=False)
@@ -62,9 +65,7 @@ class Projection:
         return matrix, bias
 
     def after_steps(self, block: Block) -> Block:
-        for step in self.steps:
-            block = step.apply(block)
-        return block
+        return self._chain.applied(block) if self.steps else block
 
     def before_steps(self, rows: Array) -> Array:
         for step in reversed(self.steps):
@@ -73,9 +74,13 @@ class Projection:
 
     def scores(self, block: Block) -> Any:
         """(n, k), in the block's own kind of array."""
-        if self.steps:
-            return block.like(self._scores(self.after_steps(block)))
-        return self._scores(block)
+        if not self.steps:
+            return self._scores(block)
+        scores = np.concatenate(self._chain.map(block, self._scores))
+        if self.missing == "drop":
+            # The gap may lie in a column that the steps leave out.
+            scores[block.incomplete()] = np.nan
+        return block.like(scores)
 
     def rows(self, scores: Block) -> Any:
         """The rows that have these scores and lie in the components' subspace."""
@@ -138,14 +143,17 @@ class Projection:
 
     def distances(self, block: Block) -> tuple[Array, Array]:
         """The unwhitened scores, and each row's squared distance from the components' subspace."""
-        block = self.after_steps(block)
+        if self.steps:
+            scores, squares = zip(*self._chain.map(block, self._distances), strict=True)
+            return np.concatenate(scores), np.concatenate(squares)
         if found := self._distances_on_device(block):
             return fetched(found[0]).astype(FLOAT64), found[1]
         return self._distances(block)
 
     def squared_distances(self, block: Block) -> Array:
         """The second part of `distances`, for which no scores are fetched from a device."""
-        block = self.after_steps(block)
+        if self.steps:
+            return self.distances(block)[1]
         return (self._distances_on_device(block) or self._distances(block))[1]
 
     def _distances_on_device(self, block: Any) -> tuple[Any, Array] | None:
@@ -223,6 +231,12 @@ class Projection:
 
     def _unstandardised(self, rows: Array) -> Array:
         return (rows if self.scale is None else rows * self.scale) + self.mean
+
+    @cached_property
+    def _chain(self) -> "Chain":
+        from eckart.steps.applying import Chain
+
+        return Chain(self.steps, self.missing)
 
     @cached_property
     def _split_matrices(self) -> tuple[Array, Array]:

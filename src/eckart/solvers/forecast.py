@@ -124,7 +124,7 @@ def _shares_of(rows: Array | None, n_rows: int, request: Request) -> Array | Non
         return None
     with np.errstate(all="ignore"):
         rows = rows - (rows.mean(axis=0) if request.center else 0)
-        if request.scale:
+        if request.scale and request.divisors is None:
             norms = np.sqrt(np.einsum("ij,ij->j", rows, rows))
             rows /= np.where(norms > 0, norms, 1)
         gram = rows @ rows.T if len(rows) < rows.shape[1] else rows.T @ rows

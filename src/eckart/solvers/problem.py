@@ -15,7 +15,12 @@ from eckart.sources.source import Centring, Source
 
 
 class Request(NamedTuple):
-    """The arguments of `pca` that a solver needs. `k` is a count, a share, or None for all."""
+    """The arguments of `pca` that a solver needs. `k` is a count, a share, or None for all.
+
+    Attributes:
+        divisors: what `scale` divides the columns by, if not by their deviations: "pareto", or
+            a number for each.
+    """
 
     k: int | float | None
     center: bool = True
@@ -24,6 +29,7 @@ class Request(NamedTuple):
     tol: float = 0
     dtype: np.dtype[Any] = FLOAT64
     keep_summary: bool = False
+    divisors: Array | str | None = None
 
 
 class Standardised(NamedTuple):
@@ -100,6 +106,9 @@ def standardise(spread: Spread, request: Request) -> Standardised:
         deviations = np.sqrt(squares / dof)
         factor = 1 / np.where(squares > 0, deviations, 1.0)
         divisor = np.where(squares > 0, deviations * spread.units, 1.0)
+        if request.divisors is not None:
+            divisor = np.sqrt(divisor) if isinstance(request.divisors, str) else request.divisors
+            factor = spread.units / divisor
     elif spread.unit is not None:
         unit = float(spread.unit.max(where=squares > 0, initial=0)) or 1.0
         factor, divisor = np.where(squares > 0, spread.unit, unit) / unit, np.full(n_columns, unit)

@@ -52,7 +52,7 @@ class Batches(Source):
         rereadable: bool = True,
         read_cost: float = 200.0,
     ) -> None:
-        self._read, self._gather, self._read_cost = read, gather, read_cost
+        self._read, self._gather, self.read_cost = read, gather, read_cost
         self.n_rows, self.rereadable = n_rows, rereadable
         # The first block tells the columns; the pass that it came from is kept for first use.
         rest = read()
@@ -126,7 +126,7 @@ class Batches(Source):
         # An unknown length scales every route alike, so any long one serves.
         n_rows = self.n_rows or max(100 * self._first_rows, 2 * self.n_columns)
         first, times = self._first_costs, n_rows / self._first_rows
-        read = self._read_cost * first.product / 6 * times
+        read = self.read_cost * first.product / 6 * times
         return Costs(read, first.gram * times, first.product * times, densifiable=first.densifiable)
 
     def integer_origin(self) -> Array | None:
@@ -143,7 +143,7 @@ class Batches(Source):
         return _joined([_copy(block) for block in self.blocks()])
 
     def _derived(self, read: Read) -> "Batches":
-        return Batches(read, self._gather, rereadable=self.rereadable, read_cost=self._read_cost)
+        return Batches(read, self._gather, rereadable=self.rereadable, read_cost=self.read_cost)
 
 
 def sliced(

@@ -1,7 +1,7 @@
 """What every kind of in-memory data shares."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -21,6 +21,7 @@ from eckart.sources.errors import BadCellError, MissingCellError, no_rows
 from eckart.sources.source import Centring, Method, RowMap, Source, T
 
 Scatter = TypeVar("Scatter", Spread, Moments)
+Kind = TypeVar("Kind", bound="Block")
 OutputWrapper: TypeAlias = Callable[[Any, Names | None], Any]
 
 # The most values in a part that is copied or made dense: 16 MB of float64.
@@ -45,9 +46,11 @@ class Block(Source):
         values: the numbers, in the block's own kind of array.
         labels: the row labels, where the data came with any.
         wrap_output: wraps a result in the input's container type, with its row labels.
+        covariates: the cells that the step regress needs beside the rows, by their columns' names.
     """
 
     n_rows: int
+    covariates: Mapping[str, Array] = {}
 
     def __init__(
         self,
@@ -65,19 +68,43 @@ class Block(Source):
     def _precision(self) -> np.dtype[Any]:
         return precision_of(self.values.dtype)
 
-    def take(self, rows: slice | Array) -> Self:
-        """Some of the rows, with their weights and labels."""
+    def take(self, rows: slice | Array, values: Any = None) -> Self:
+        """Some of the rows, with their weights and labels. Their `values` may be at hand."""
         weights = None if self.weights is None else self.weights[rows]
         labels = None if self.labels is None else self.labels[rows]
-        return type(self)(self._values_at(rows), weights, self.columns, labels)
+        values = self._values_at(rows) if values is None else values
+        taken = type(self)(values, weights, self.columns, labels)
+        if self.covariates:
+            taken.covariates = {name: cells[rows] for name, cells in self.covariates.items()}
+        return taken
+
+    @staticmethod
+    def joined(blocks: list["Block"], values: Any) -> "Block":
+        """The rows of several blocks of one kind, given their values one below another."""
+        first = blocks[0]
+        weights = None if first.weights is None else np.concatenate([b.weights for b in blocks])
+        joined = first._kind_holding(values)(values, weights, first.columns)
+        joined.covariates = {
+            name: np.concatenate([block.covariates[name] for block in blocks])
+            for name in first.covariates
+        }
+        return joined
 
     def _values_at(self, rows: slice | Array) -> Any:
         return self.values[rows]
 
     def with_values(self, values: Any, columns: Names | None) -> "Block":
         """The same rows, with other numbers: a NumPy array, or a CSR matrix if these are sparse."""
-        kind = self._kind_holding(values)
-        return kind(values, self.weights, columns, self.labels, self.wrap_output)
+        return self._as(self._kind_holding(values), values, columns)
+
+    def with_rows_of(self, whole: "Block", values: Any) -> "Block":
+        """The rows of `whole`, with `values` that have this block's kind and columns."""
+        return whole._as(self._kind_holding(values), values, self.columns)
+
+    def _as(self, kind: type[Kind], values: Any, columns: Names | None) -> Kind:
+        block = kind(values, self.weights, columns, self.labels, self.wrap_output)
+        block.covariates = self.covariates
+        return block
 
     @abstractmethod
     def _kind_holding(self, values: Any) -> type["Block"]: ...
@@ -89,8 +116,11 @@ class Block(Source):
     def select(self, positions: Any) -> "Block":
         """The columns at these positions."""
         columns = self.columns and tuple(self.columns[j] for j in positions)
-        values = self.values if hasattr(self.values, "tocsr") else self.to_numpy()
-        return self.with_values(values[:, positions], columns)
+        return self.with_values(self.values_in(positions), columns)
+
+    def values_in(self, positions: Any) -> Any:
+        """The values of the columns at these positions."""
+        return (self.values if hasattr(self.values, "tocsr") else self.to_numpy())[:, positions]
 
     @abstractmethod
     def to_numpy(self) -> Array:
@@ -161,7 +191,8 @@ class Block(Source):
             raise wrong_weight_count(weights, self.n_rows)
         if self.weights is not None:
             weights = weights * self.weights
-        block = type(self)(self.values, weights, self.columns, self.labels, self.wrap_output)
+        block = self._as(type(self), self.values, self.columns)
+        block.weights = weights
         return block._keeping(weights > 0)
 
     def complete_rows(self) -> Self:

@@ -254,8 +254,8 @@ class RoundedIntegers(Dense):
         lost = 0 if self.lost is None else self.lost
         return self.with_values(self.values - origin + lost, self.columns)
 
-    def take(self, rows: slice | Array) -> Self:
-        return self.of(super().take(rows), None if self.lost is None else self.lost[rows])
+    def take(self, rows: slice | Array, values: Any = None) -> Self:
+        return self.of(super().take(rows, values), None if self.lost is None else self.lost[rows])
 
     def select(self, positions: Any) -> Block:
         lost = None if self.lost is None else self.lost[:, positions]

@@ -1,16 +1,21 @@
 """Errors that point at a cell or a row of the data."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import copy
 from typing import Any
 
 from eckart.messages import argument, at_row, for_caller
 from eckart.names import Names
 
+WHOLE_ROW = -1
+
 
 class BadCellError(ValueError):
     """A cell that cannot be used. Rows and columns count from 0.
 
     Args:
+        column: `WHOLE_ROW` where the `problem` is with the whole row.
         advice: what to do about it, in place of the usual cure.
     """
 
@@ -23,6 +28,8 @@ class BadCellError(ValueError):
         self.row, self.column, self.columns, self.advice = row, column, columns, advice
 
     def __str__(self) -> str:
+        if self.column == WHOLE_ROW:
+            return f"{self.problem} {at_row(self.row)}: {self.cure}"
         name = self.column if self.columns is None else self.columns[self.column]
         return f"column {name!r} has {self.problem} {at_row(self.row)}: {self.cure}"
 
@@ -39,7 +46,7 @@ class BadCellError(ValueError):
     def moved(self, rows: int) -> "BadCellError":
         """The same error, for a block that starts `rows` into the data."""
         error = copy(self)
-        error.row += rows
+        error.row += int(rows)
         return error
 
 
@@ -51,6 +58,15 @@ class MissingCellError(BadCellError):
             f"pass {argument('missing', 'drop')} to leave out incomplete rows, "
             f"or {argument('missing', 'fit')} to use every observed cell"
         )
+
+
+@contextmanager
+def located(start: int) -> Iterator[None]:
+    """Count a bad cell's row from the start of the data, for a block that begins at `start`."""
+    try:
+        yield
+    except BadCellError as error:
+        raise error.moved(start) from None
 
 
 def check_shape(shape: tuple[Any, ...]) -> None:

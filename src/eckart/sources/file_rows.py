@@ -10,7 +10,7 @@ from eckart.names import Names, column_names
 from eckart.scatter import Moments
 from eckart.sources.batches import Batches
 from eckart.sources.dense import Dense
-from eckart.sources.errors import BadCellError, MissingCellError
+from eckart.sources.errors import WHOLE_ROW, BadCellError, MissingCellError
 from eckart.sources.source import Method, RowMap, T
 
 
@@ -21,8 +21,10 @@ class BadFileCellError(BadCellError):
     label: str | None = None
 
     def __str__(self) -> str:
-        column = column_names(self.columns, self.column + 1)[self.column]
         row = f"data row {self.row + 1}" + ("" if self.label is None else f" ({self.label!r})")
+        if self.column == WHOLE_ROW:
+            return f"{self.file}: {self.problem} in {row}: {self.cure}"
+        column = column_names(self.columns, self.column + 1)[self.column]
         return f"{self.file}: column {column!r} has {self.problem} in {row}: {self.cure}"
 
 
@@ -41,6 +43,8 @@ def naming_cells(file: str, labels: RowLabels | None = None) -> Iterator[None]:
         kind = MissingFileCellError if isinstance(error, MissingCellError) else BadFileCellError
         named = kind(error.row, error.column, error.columns, error.advice)
         named.file, named.label = file, None if labels is None else labels[error.row :][:1].texts[0]
+        if kind is BadFileCellError:
+            named.problem = error.problem
         raise named from None
 
 

@@ -1,13 +1,27 @@
-"""The contract of a step, and the learning and applying of several in order."""
+"""The contract of a step."""
 
-from collections.abc import Sequence
-from typing import ClassVar, Self, TypeAlias
+from collections.abc import Callable
+from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
 from eckart.arrays import Array
+from eckart.names import Names
 from eckart.schema import Saved
 from eckart.sources.block import Block
-from eckart.sources.source import Source
+from eckart.sources.source import T
 from eckart.steps.expression import Expression
+
+
+class FittedRows(Protocol):
+    """The rows that a step learns from, as the steps before it leave them."""
+
+    @property
+    def n_columns(self) -> int: ...
+    @property
+    def columns(self) -> Names | None: ...
+
+    def reduce(self, work: Callable[[Any], T]) -> T:
+        """The sum of `work` over blocks of the rows, in one pass."""
+        ...
 
 
 class Step(Saved):
@@ -15,16 +29,26 @@ class Step(Saved):
 
     Attributes:
         name: what messages call it.
+        acts_on: what each new cell is made from: its own "cell", its whole "row", or its own cell
+            and what was learnt of its "column".
     """
 
     name: ClassVar[str]
+    acts_on: ClassVar[str] = "row"
 
-    def learnt(self, source: Source) -> Self:
-        """The step with whatever it needs from the fitted rows, found by `source.reduce`."""
+    def __repr__(self) -> str:
+        """The step as it is typed."""
+        return self.name
+
+    def learnt(self, rows: FittedRows) -> Self:
+        """The step with whatever it needs from the fitted rows. What it knew before is lost."""
         return self
 
     def apply(self, block: Block) -> Block:
-        """The new rows, made with `block.with_values`. The block may have no rows."""
+        """The new rows, made with `block.with_values`.
+
+        The block may have no rows. It has no infinity, and a missing cell must stay missing.
+        """
         raise NotImplementedError
 
     def undo(self, rows: Array) -> Array:
@@ -45,10 +69,6 @@ class Step(Saved):
 Steps: TypeAlias = tuple[Step, ...]
 
 
-def learn(steps: Sequence[Step], source: Source) -> tuple[Steps, Source]:
-    """Each step, learnt from the rows as the steps before it leave them; and the final rows."""
-    learnt = []
-    for step in steps:
-        learnt.append(step.learnt(source))
-        source = source.mapped(learnt[-1].apply)
-    return tuple(learnt), source
+def described(steps: Steps) -> list[str]:
+    """A summary's sentence on the steps, if there are any."""
+    return [f"Steps: {', then '.join(map(str, steps))}."] if steps else []

@@ -14,7 +14,8 @@ from eckart.results.model import Model
 from eckart.scatter import degrees_of_freedom
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
-from eckart.steps.step import Steps, learn
+from eckart.steps.learning import learn_in_memory
+from eckart.steps.step import Steps
 
 
 class Training(NamedTuple):
@@ -28,8 +29,7 @@ class Training(NamedTuple):
     @classmethod
     def of(cls, data: Any, missing: str, weights: Any = None, steps: Steps = ()) -> "Training":
         table, n_empty = _without_empty_rows(open_rows(data, weights=weights, missing=missing))
-        steps, rows = learn(steps, table.fitted)
-        assert isinstance(rows, Dense)
+        steps, rows = learn_in_memory(steps, table)
         degrees_of_freedom(rows.weight, 1)
         if missing == "fit" and (empty := np.flatnonzero(np.isnan(rows.values).all(axis=0))).size:
             name = int(empty[0]) if rows.columns is None else rows.columns[empty[0]]

@@ -29,7 +29,8 @@ from eckart.scatter import Moments
 from eckart.solvers.choose_k.rules import leading_components
 from eckart.sources.block import Block
 from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
-from eckart.steps.step import Steps, learn
+from eckart.steps.learning import learn
+from eckart.steps.step import Steps
 
 
 def analyze(
