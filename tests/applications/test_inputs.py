@@ -29,3 +29,16 @@ USES = {
 def test_arrays_on_a_device_give_the_same_answers(use):
     on_device = use(lambda array: strict.asarray(array, device=strict.Device("device1")))
     assert_allclose(on_device, use(np.asarray), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda word: eckart.monitor(ROWS, 1, scale=word),
+        lambda word: eckart.total_least_squares(ROWS, center=word),
+        lambda word: eckart.pod(ROWS, mass=np.ones(3), center=word),
+    ],
+)
+def test_a_word_is_no_switch(fit):
+    with pytest.raises(ValueError, match="True or False"):
+        fit("none")

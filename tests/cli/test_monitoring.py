@@ -7,9 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
+from reference import reference_file
 
 import eckart
 from eckart.cli.main import main
@@ -159,3 +161,36 @@ def test_arriving_rows_that_do_not_fit_are_refused(text, message):
     pipe = io.BufferedReader(Trickle(text.encode().splitlines(True)))
     with pytest.raises(ValueError, match=message):
         list(arriving_tables(pipe, ["a", "b"], ReadOptions()))
+
+
+TIMES = pd.date_range("2024-10-27", periods=220, freq="15min")
+LAYOUTS = {
+    "date and time": {"Date": TIMES.strftime("%Y-%m-%d"), "Time": TIMES.strftime("%H:%M")},
+    "repeated hour": {"Timestamp": TIMES.floor("h").strftime("%Y-%m-%d %H:%M")},
+    "name and time": {"Sample": [f"S{i}" for i in range(220)], "Taken": TIMES.astype(str)},
+    "elapsed time": {"Time": 0.25 * np.arange(220)},
+    "time last": {"Taken": TIMES.astype(str)},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_checked_rows_keep_their_times_from_files_and_frames(plant, layout):
+    labels = pd.DataFrame(LAYOUTS[layout])
+    parts = [labels, pd.concat(plant, ignore_index=True)]
+    rows = pd.concat(parts[::-1] if layout == "time last" else parts, axis=1)
+    normal, new = rows[:200], rows[200:].reset_index(drop=True)
+    normal.to_csv("normal.csv", index=False)
+    new.to_csv("new.csv", index=False)
+    assert run("normal.csv", "new.csv", "-k", "1", "-o", "out.csv").exit_code == 0
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv").iloc[:, :-4], new[list(labels)])
+    chart = eckart.monitor(normal, 1)
+    assert chart.sensors == tuple(SENSORS)
+    for given in new, pl.DataFrame(new.to_dict("list")).lazy(), "new.csv":
+        seen = chart.check(given)
+        assert seen.row_name(seen.onset) == " ".join(map(str, labels.iloc[210]))
+
+
+def test_tennessee_eastman_goes_from_its_file_to_a_page(tmp_path):
+    file, page = str(reference_file("tep", "tep.npz")), tmp_path / "page.html"
+    run(file, file, "--sheet", "d00", "--new-sheet", "d06_te", "--report", str(page))
+    assert "begins at row 161, where the suspect is &#39;XMEAS_1" in page.read_text("utf-8")

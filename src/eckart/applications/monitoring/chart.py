@@ -6,17 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from eckart.applications.monitoring.check import Check
+from eckart.applications.monitoring.labels import labels_of
 from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import FLOAT64, Array
-from eckart.labels import RowLabels
 from eckart.names import column_names, positions_of
 from eckart.results.decomposition import as_rows
 from eckart.schema import record
-from eckart.sources.containers import is_frame, numbers
+from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
 from eckart.sources.errors import wrong_width
 from eckart.sources.opening import in_memory
-from eckart.sources.tables import open_rows
 from eckart.steps.lags import lagged
 
 # A constant sensor has moved when it differs by more than a float32 copy of its value could.
@@ -59,7 +58,7 @@ class Chart(NormalOperation):
             block = Dense(numbers(rows[None] if rows.ndim == 1 else rows))
         else:
             block = in_memory(as_rows(rows, self.columns), self.columns)
-            if (labels := _labels_beside(rows, block)) is not None:
+            if (labels := labels_of(rows, block, self.label_columns)) is not block.labels:
                 block = Dense(block.values, None, block.columns, labels)
         if block.n_columns == len(self.sensors):
             return block
@@ -105,14 +104,3 @@ class Chart(NormalOperation):
         moved = np.abs(moves) > LEAST_MOVE * np.abs(self.model.mean[constant])
         sizes = np.maximum(np.abs(moves), (MOVE_IN_LIMITS * self.q_limit or 1) ** 0.5)
         residuals[:, constant] = np.where(moved, np.copysign(sizes, moves), 0)
-
-
-def _labels_beside(rows: Any, block: Dense) -> RowLabels | None:
-    """A series' own name, or the times or names that stand in a frame's other columns."""
-    if hasattr(rows, "iloc") and rows.ndim == 1 and rows.name is not None:
-        names = rows.name if isinstance(rows.name, tuple) else (rows.name,)
-        cells = tuple(np.array([name], object) for name in names)
-        return RowLabels(columns=cells, headings=("",) * len(cells))
-    if block.n_rows and is_frame(rows) and len(rows.columns) > block.n_columns:
-        return open_rows(rows, interpret=True).origin.row_labels
-    return None

@@ -265,9 +265,10 @@ class Check(Result):
         return Grid("", ["T²", "Q"], ["limit", "rows past it", "share"], cells, [".6g", ",", ".1%"])
 
     def _place(self, position: int) -> str:
-        """A row in a sentence: by its time or its name, or else as "row 7"."""
-        name = self.row_name(position)
-        return f"row {name}" if name.isdigit() else name
+        """A row in a sentence: by its time or its name, or as "row 7" or "Hours 1.5"."""
+        name, labels = self.row_name(position), self.row_labels
+        is_number = name.lstrip("-").replace(".", "", 1).isdigit()
+        return f"{(labels and labels.heading) or 'row'} {name}" if is_number else name
 
     @cached_property
     def _excess(self) -> Array:

@@ -114,6 +114,7 @@ def monitor(
         q_method=q_limit,
         remarks=(*table_remarks, *remarks, *unconverged),
         autocorrelation=alike,
+        label_columns=() if (labels := table.origin.row_labels) is None else labels.headings,
     )
 
 

@@ -32,6 +32,7 @@ class NormalOperation(OnModel):
         q_method: "cv" or "jackson-mudholkar".
         remarks: what may weaken the chart.
         autocorrelation: between neighbouring normal rows, pooled over the sensors.
+        label_columns: the headings of what labelled the normal rows.
     """
 
     model: Annotated[Model, "k p"]
@@ -45,6 +46,7 @@ class NormalOperation(OnModel):
     q_method: Literal["cv", "jackson-mudholkar"]
     remarks: tuple[Remark, ...]
     autocorrelation: float = 0.0
+    label_columns: tuple[str, ...] = ()
 
     @cached_property
     def sensors(self) -> Names:
