@@ -40,5 +40,5 @@ def test_arrays_on_a_device_give_the_same_answers(use):
     ],
 )
 def test_a_word_is_no_switch(fit):
-    with pytest.raises(ValueError, match="True or False"):
+    with pytest.raises(ValueError, match="give True"):
         fit("none")

@@ -194,3 +194,12 @@ def test_tennessee_eastman_goes_from_its_file_to_a_page(tmp_path):
     file, page = str(reference_file("tep", "tep.npz")), tmp_path / "page.html"
     run(file, file, "--sheet", "d00", "--new-sheet", "d06_te", "--report", str(page))
     assert "begins at row 161, where the suspect is &#39;XMEAS_1" in page.read_text("utf-8")
+
+
+def test_steps_are_saved_with_the_chart_and_act_on_a_pipe(plant):
+    steps = ["--step", "snv", "--step", "top:3", "--scale-by", "pareto"]
+    assert run("normal.csv", "-k", "1", *steps, "--model", "chart").exit_code == 0
+    truth = eckart.monitor(plant[0], 1, steps=["snv", "top:3"], scale="pareto").check(plant[1])
+    for result in run("chart", "new.csv", "-o", "-"), run("chart", "-", input=plant[1].to_csv()):
+        assert_allclose(pd.read_csv(io.StringIO(result.stdout))["q"], truth.q)
+    assert "cannot change a saved chart" in run("chart", "new.csv", *steps[-2:]).stderr

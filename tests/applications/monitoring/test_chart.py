@@ -291,3 +291,31 @@ def test_the_sensors_can_be_chosen():
     truth = eckart.monitor(rows[:, [4, 0, 7]], 1).check(rows[:, [4, 0, 7]]).q
     for data, columns in (rows, [4, 0, 7]), (named(rows), ["s4", "s0", "s7"]):
         assert_allclose(eckart.monitor(data, 1, columns=columns).check(data).q, truth)
+
+
+@pytest.mark.parametrize("lags", [0, 1])
+def test_steps_equal_the_same_work_done_beforehand(lags, tmp_path):
+    rows = named(np.exp(process(160) / 100))
+    logs = np.log(rows).iloc[:, 5:]
+    weights = np.arange(100) != 40
+    rows.iloc[40] = 0  # a shutdown, which has no logarithm and no weight
+    rows.iloc[120, 6] = logs.iloc[120, 1] = np.nan
+    options = {"lags": lags, "weights": weights}
+    eckart.monitor(rows[:100], 2, steps=["log", "top:5"], **options).save(tmp_path / "chart")
+    chart, truth = eckart.load(tmp_path / "chart"), eckart.monitor(logs[:100], 2, **options)
+    assert (chart.sensors, chart.q_limit) == (truth.sensors, pytest.approx(truth.q_limit))
+    seen = chart.check(rows[100:].iloc[:, ::-1])
+    assert_allclose(seen.q, truth.check(logs[100:]).q)
+    assert_array_equal(seen.labels, np.arange(100, 160))
+    assert_allclose([each.q[0] for each in chart.watch(rows[100:].to_numpy())], seen.q)
+    assert "Steps: log, then top:5." in str(chart)
+
+
+def test_given_divisors_serve_every_lag():
+    rows, divisors = named(process(150)), np.geomspace(0.01, 100, 10)
+    by_name = dict(zip(rows.columns[::-1], divisors[::-1], strict=True))
+    chart = eckart.monitor(rows[:100], 3, lags=1, scale=by_name)
+    truth = eckart.monitor(rows[:100] / divisors, 3, lags=1, scale=False)
+    assert chart.q_limit == pytest.approx(truth.q_limit)
+    assert_allclose(chart.check(rows).q, truth.check(rows / divisors).q)
+    assert "divided as given" in str(chart.check(rows))

@@ -1,6 +1,8 @@
 """A control chart, which holds new rows against normal operation."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +13,7 @@ from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import FLOAT64, Array
 from eckart.names import column_names, positions_of
 from eckart.results.decomposition import as_rows
+from eckart.results.projection import Projection
 from eckart.schema import record
 from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
@@ -54,19 +57,25 @@ class Chart(NormalOperation):
             yield seen
 
     def _opened(self, rows: Any) -> Dense:
+        """The sensors of new rows, after any steps."""
+        columns, width = self.inputs.columns, self.inputs.width
         if type(rows) is np.ndarray:
             block = Dense(numbers(rows[None] if rows.ndim == 1 else rows))
         else:
-            block = in_memory(as_rows(rows, self.columns), self.columns)
+            block = in_memory(as_rows(rows, columns), columns)
             if (labels := labels_of(rows, block, self.label_columns)) is not block.labels:
                 block = Dense(block.values, None, block.columns, labels)
-        if block.n_columns == len(self.sensors):
-            return block
-        # Sensors that were chosen from an array are called V1, V2, ... by their places in it.
-        places = column_names(None, block.n_columns)
-        if self.columns and set(self.columns) <= set(places):
-            return Dense(block.values[:, positions_of(self.columns, places)], labels=block.labels)
-        raise wrong_width(block.n_columns, len(self.sensors), "the chart")
+        if block.n_columns != width:
+            # Sensors that were chosen from an array are called V1, V2, ... by their places in it.
+            places = column_names(None, block.n_columns)
+            if not (columns and set(columns) <= set(places)):
+                raise wrong_width(block.n_columns, width, "the chart")
+            block = Dense(block.values[:, positions_of(columns, places)], labels=block.labels)
+        return in_memory(self._stepping.after_steps(block)) if self.steps else block
+
+    @cached_property
+    def _stepping(self) -> Projection:
+        return replace(self.model.projection, steps=self.steps, missing="fit")
 
     def _checked(self, block: Dense, past: Array | None) -> Check:
         rows = lagged(block.values, self.lags, past)

@@ -16,7 +16,6 @@ from eckart.files.atomic import PathLike
 from eckart.labels import RowLabels
 from eckart.messages import Remark
 from eckart.names import find_columns
-from eckart.results.decomposition import scaling_words
 from eckart.results.result import Grid, Result, Summary
 from eckart.schema import booleans, floats, record
 
@@ -182,7 +181,7 @@ class Check(Result):
         chart = self.chart
         return Summary(
             f"Alarms in {np.count_nonzero(self.alarm):,} of {len(self.alarm):,} rows "
-            f"({scaling_words(chart.model.scaled)}, {chart.k:,} kept)",
+            f"({chart.scaling_words}, {chart.k:,} kept)",
             [self._limit_grid(), *([self.episode_grid(10)] if self.episodes else [])],
             self.remarks,
         )

@@ -20,16 +20,19 @@ from eckart.checks import (
     check_count,
     check_missing,
 )
-from eckart.decompose import K, pca
+from eckart.decompose import K, parse_steps, pca
 from eckart.labels import RowLabels
 from eckart.messages import Remark, argument, log
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, named, remark
+from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
-from eckart.sources.tables import open_rows
+from eckart.sources.tables import Rows, open_rows
+from eckart.steps.divisors import Scale, by_input_name, given_divisors, is_switch
 from eckart.steps.lags import lagged
+from eckart.steps.step import Steps
 
 
 def monitor(
@@ -40,7 +43,8 @@ def monitor(
     confidence: float = 0.99,
     q_limit: Literal["cv", "jackson-mudholkar"] = "cv",
     lags: int = 0,
-    scale: bool = True,
+    steps: Any = (),
+    scale: Scale = True,
     weights: Any = None,
     missing: Missing = "refuse",
     sign: SignRule = "max",
@@ -56,7 +60,8 @@ def monitor(
         q_limit: "cv" sets the limit from rows that were held out of the fit.
             "jackson-mudholkar" is the classical formula, which is too low after a short run.
         lags: join this many earlier rows to each, for a process whose readings follow their past.
-        scale: standardise the sensors.
+        steps: what is done to each row first, as for `pca`, and before the lags join it.
+        scale: True standardises the sensors. Or False, "pareto", or a divisor for each.
         weights, missing, sign: as for `pca`. New rows may have gaps whatever `missing` is.
     """
     check_choice("q_limit", q_limit, tuple(Q_LIMITS))
@@ -68,7 +73,12 @@ def monitor(
     table = open_rows(
         normal_rows, weights=weights, missing=lenient, interpret=True, columns=columns
     )
-    table_remarks, normal = table.remarks, table.block
+    table_remarks, inputs = table.remarks, table.block
+    steps, normal = _after_steps(parse_steps(steps), table)
+    if not (is_switch(scale) or isinstance(scale, str)):
+        if normal.n_columns != inputs.n_columns:
+            scale = by_input_name(scale, inputs.columns, inputs.n_columns)
+        scale = np.tile(given_divisors(scale, normal.columns, normal.n_columns), lags + 1)
     training = _training_rows(normal, lags, table.weights, missing)
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
@@ -114,8 +124,21 @@ def monitor(
         q_method=q_limit,
         remarks=(*table_remarks, *remarks, *unconverged),
         autocorrelation=alike,
+        steps=steps,
+        input_columns=inputs.columns if steps else None,
+        n_inputs=inputs.n_columns if steps else None,
         label_columns=() if (labels := table.origin.row_labels) is None else labels.headings,
     )
+
+
+def _after_steps(steps: Steps, table: Rows) -> tuple[Steps, Dense]:
+    """The learnt steps, and all the rows after them. Rows that take no part keep their places."""
+    if not steps:
+        return steps, table.block
+    from eckart.steps.learning import learn_in_memory
+
+    steps, fitted = learn_in_memory(steps, table)
+    return steps, Dense(spread_out(fitted.values, table.selection.active), None, fitted.columns)
 
 
 def _training_rows(normal: Dense, lags: int, weights: Array | None, missing: str) -> Dense:
@@ -152,7 +175,7 @@ def _refitted(standard: Dense, whole: Model, missing: Missing, positions: Array)
         part.values[:, np.isnan(part.values).all(axis=0)] = 0
     # A fold that has not converged only predicts worse, and so errs towards a wider limit.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return _varying(pca(part, count, scale=whole.scaled, missing=missing, tol=1e-3))
+        return _varying(pca(part, count, scale=whole.standardised, missing=missing, tol=1e-3))
 
 
 def _varying(model: Model) -> Model:

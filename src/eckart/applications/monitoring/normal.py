@@ -11,8 +11,10 @@ from eckart.messages import Remark
 from eckart.names import Names, column_names
 from eckart.results.decomposition import OnModel, scaling_words
 from eckart.results.model import Model
+from eckart.results.projection import Inputs
 from eckart.results.result import Grid, Summary
 from eckart.schema import integers, record
+from eckart.steps.step import Steps, described
 
 Q_LIMITS = {"cv": "cross-validated", "jackson-mudholkar": "Jackson-Mudholkar"}
 
@@ -33,6 +35,8 @@ class NormalOperation(OnModel):
         remarks: what may weaken the chart.
         autocorrelation: between neighbouring normal rows, pooled over the sensors.
         label_columns: the headings of what labelled the normal rows.
+        steps: what is done to each row before the lags join it. The sensors are what they leave.
+        input_columns, n_inputs: the names and the number of the columns before the steps, if any.
     """
 
     model: Annotated[Model, "k p"]
@@ -47,11 +51,26 @@ class NormalOperation(OnModel):
     remarks: tuple[Remark, ...]
     autocorrelation: float = 0.0
     label_columns: tuple[str, ...] = ()
+    steps: Steps = ()
+    input_columns: Names | None = None
+    n_inputs: int | None = None
 
     @cached_property
     def sensors(self) -> Names:
         """The columns' names, or V1, V2, ... for data that had none."""
         return column_names(self.columns, len(self.model.mean) // (self.lags + 1))
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """The columns that new rows must have."""
+        if self.n_inputs is None:
+            return Inputs(self.columns, len(self.sensors))
+        return Inputs(self.input_columns, self.n_inputs)
+
+    @property
+    def scaling_words(self) -> str:
+        words = {"pareto": "Pareto's scaling", "given": "columns divided as given"}
+        return words.get(self.model.scaled_by) or scaling_words(self.model.scaled)
 
     @cached_property
     def statistics(self) -> ChartStatistics:
@@ -79,7 +98,11 @@ class NormalOperation(OnModel):
         model = self.model
         lags = f" at lags 0 to {self.lags}" if self.lags else ""
         cells = [[self.t2_limit], [self.q_limit]]
-        notes = [f"The limit of Q is {Q_LIMITS[self.q_method]}.", *self.remarks]
+        notes = [
+            f"The limit of Q is {Q_LIMITS[self.q_method]}.",
+            *described(self.steps),
+            *self.remarks,
+        ]
         if self.statistics.spans_all:
             notes[0] = "The components take every direction that varied, so Q is empty."
         if count := len(self.unusual_rows):
@@ -90,7 +113,7 @@ class NormalOperation(OnModel):
             )
         return Summary(
             f"Control chart of {len(self.sensors):,} sensors{lags} "
-            f"({scaling_words(model.scaled)}): {model.n_rows:,} normal rows, {self.k:,} kept, "
+            f"({self.scaling_words}): {model.n_rows:,} normal rows, {self.k:,} kept, "
             f"explaining {1 - model.unexplained:.1%}",
             [Grid("", ["T²", "Q"], [f"{100 * self.confidence:g}% limit"], cells, ".6g")],
             notes,
@@ -101,6 +124,8 @@ class NormalOperation(OnModel):
             self.lags + 1
         ):
             raise ValueError("sensors and lags that do not match the model")
+        if bool(self.steps) != (self.n_inputs is not None):
+            raise ValueError("steps without their inputs")
         if not (self.t2_limit > 0 and self.q_limit >= 0 and self.model.deviations.min() > 0):
             raise ValueError("a limit or a variance that is not positive")
         if not (0.5 <= self.confidence < 1 and 0 <= self.autocorrelation < 1):

@@ -16,10 +16,12 @@ from eckart.checks import Missing
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, is_given, table_options
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output
+from eckart.cli.preparing import step_options
 from eckart.files.container import holds_record
 from eckart.files.options import ReadOptions
 from eckart.files.writers.table import write_batches, write_table
 from eckart.loading import load
+from eckart.names import column_names
 from eckart.sources.batches import Batches
 from eckart.sources.block import Block
 from eckart.sources.containers import table_block
@@ -31,6 +33,7 @@ from eckart.sources.files import open_file
 @click.argument("new", type=INPUT, required=False)
 @click.option("-k", type=K, default="cv", show_default=True, help=K_HELP)
 @click.option("--scale/--no-scale", default=True, help="Standardise the sensors (the default).")
+@step_options
 @click.option(
     "--confidence",
     type=click.FloatRange(0.5, 1, max_open=True),
@@ -93,7 +96,9 @@ def command(
             rows = open_file(normal, None, replace(reading, matrix=False))
             chart = monitor(rows, missing=missing, **settings)
             # The choice of columns has been made, and NEW is matched to it by name.
-            reading = replace(reading, columns=None, exclude=None) if chart.columns else reading
+            reading = (
+                replace(reading, columns=None, exclude=None) if chart.inputs.columns else reading
+            )
     if model:
         chart.save(model)
     if new is None:
@@ -114,7 +119,7 @@ def command(
 
 def _saved_chart(path: str, settings: dict[str, Any]) -> Chart:
     for option in click.get_current_context().command.params:
-        if option.name in settings and is_given(option.name):
+        if option.name in (*settings, "scale_by") and is_given(option.name):
             flags = "/".join([*option.opts, *option.secondary_opts])
             raise click.UsageError(f"{flags} cannot change a saved chart: give the normal rows")
     chart = load(path)
@@ -132,8 +137,9 @@ def _blocks(path: str, chart: Chart, reading: ReadOptions) -> Iterator[Block]:
 
         pipe: Any = sys.stdin.buffer
         if is_live_text(pipe):
-            return map(table_block, arriving_tables(pipe, tuple(map(str, chart.sensors)), reading))
-    source: Any = open_file(path, chart.columns, replace(reading, matrix=False))
+            names = tuple(map(str, column_names(chart.inputs.columns, chart.inputs.width)))
+            return map(table_block, arriving_tables(pipe, names, reading))
+    source: Any = open_file(path, chart.inputs.columns, replace(reading, matrix=False))
     return source.blocks() if isinstance(source, Batches) else iter([source])
 
 
