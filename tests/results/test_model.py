@@ -124,3 +124,16 @@ def test_the_remarks_tell_what_was_left_out():
 def test_a_format_1_model_tells_whether_it_converged():
     for words, converged in ("500 steps, not converged", False), ("12 steps", True):
         assert model_from_1({"solver": f"EM (rank 3, {words})"})["converged"] is converged
+
+
+def test_columns_whose_names_print_alike_match_only_themselves():
+    frame = pd.DataFrame(DATA, columns=[1, "1", "a", 2.5, "2.5"])
+    model = eckart.pca(frame)
+    assert_allclose(model.transform(frame.iloc[:, ::-1]), model.transform(DATA))
+    with pytest.raises(ValueError, match="prints alike"):
+        model.transform(frame.iloc[:, 1:])
+    merged = eckart.moments(frame) + eckart.moments(frame.iloc[:, ::-1])
+    assert_allclose(merged.mean, DATA.mean(axis=0))
+    numbered = eckart.pca(frame[[1, "a"]])
+    assert_allclose(numbered.transform(frame), numbered.transform(DATA[:, [0, 2]]))
+    assert_allclose(numbered.transform(frame[["a", "1"]]), numbered.transform(DATA[:, [1, 2]]))

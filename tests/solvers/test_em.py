@@ -286,3 +286,76 @@ def test_real_tables_converge(name, scale):
     model = fitted(table, scale=scale)
     assert model.error[:5].max() < 1e-5
     assert np.median(model.std / np.nanstd(table.values, axis=0, ddof=1)) == pytest.approx(1, 0.01)
+
+
+def grouped(n, groups, size, seed=0):
+    """Groups of columns that each follow a factor of their own, of similar strengths."""
+    rng = np.random.default_rng(seed)
+    factors = rng.standard_normal((n, groups)) * np.linspace(1.5, 1, groups)
+    return factors.repeat(size, axis=1) + 0.1 * rng.standard_normal((n, groups * size))
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        grouped(1500, 8, 2),
+        grouped(900, 30, 2),
+        grouped(90, 9, 20),
+        grouped(900, 12, 4)[:, :-2] * np.r_[np.ones(44), 9, 9],
+        punctured(800, 24, rank=10)[0],
+    ],
+    ids=["pairs", "many pairs", "wide", "a large pair behind larger groups", "mixed"],
+)
+def test_asking_for_fewer_components_does_not_change_the_leading_ones(rows, scale):
+    holed = np.where(np.random.default_rng(1).random(rows.shape) < 0.15, np.nan, rows)
+    whole, every = eckart.pca(rows, scale=scale), fitted(holed, scale=scale)
+    for k in 1, 3:
+        found = fitted(holed, k, scale=scale).eigenvalues
+        np.testing.assert_allclose(found, every.eigenvalues[:k], rtol=0.01)
+        np.testing.assert_allclose(found, whole.eigenvalues[:k], rtol=0.025)
+
+
+def test_a_rank_is_not_raised_for_noise_or_for_weak_structure():
+    holed = punctured(2000, 40, noise=1, share=0.1)[1]
+    assert "rank 3," in fitted(holed, 3).solver
+    assert "rank 3," in fitted(holed + punctured(2000, 40, 9, 0, seed=1)[0] / 9, 3).solver
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("n", "p", "late"), [(150, 30, 4), (300, 12, 5), (60, 70, 12)])
+@pytest.mark.parametrize("totals", [0, 2])
+def test_trending_series_that_start_late_converge(n, p, late, totals, seed):
+    rng = np.random.default_rng(seed)
+    rows = np.cumsum(rng.normal(0.3, 1, (n, p)), axis=0)
+    rows[:, :totals] = rows[:, 2 : 2 + totals] + rows[:, 4 : 4 + totals]
+    holed = rows.round(3)
+    for j, start in enumerate(rng.integers(n // 6, 2 * n // 3, late)):
+        holed[:start, -1 - j] = np.nan
+    model = fitted(holed, scale=True)
+    assert model.converged
+    assert model.error[:3].max() < 1e-3
+    assert model.eigenvalues[0] == pytest.approx(eckart.pca(rows, scale=True).eigenvalues[0], 0.1)
+
+
+def test_a_series_that_starts_late_is_extended_by_its_regression():
+    # The maximum of the likelihood, as above, but with 99% of the information missing.
+    rng, time = np.random.default_rng(0), np.linspace(0, 1, 20_000)
+    rows = np.c_[time, 2 * time] + 0.02 * rng.standard_normal((20_000, 2))
+    seen = time > 0.8
+    slope = np.polyfit(*rows[seen].T, 1)[0]
+    std = np.sqrt(slope**2 * rows[:, 0].var() + (rows[seen] @ [-slope, 1]).var())
+    rows[~seen, 1] = np.nan
+    for data in rows, np.split(rows, 4):
+        assert fitted(data, ddof=0).std[1] == pytest.approx(std, rel=2e-3)
+
+
+def test_transform_factorises_the_model_once(monkeypatch):
+    rows, holed = punctured(3000, 100, noise=1, share=0.01)
+    model, sizes, eigh = fitted(rows), [], np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: sizes.append(len(matrix)) or eigh(matrix))
+    scores = model.transform(holed)
+    model.reconstruction_error(holed)
+    np.testing.assert_allclose(model.transform(holed[:9]), scores[:9], atol=1e-9)
+    np.testing.assert_allclose(model.transform(model.fill(holed)), scores, atol=1e-9)
+    assert sizes == [100]

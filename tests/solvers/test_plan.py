@@ -5,6 +5,7 @@ from scipy import sparse
 from truth import assert_fits, graded, planted
 
 import eckart
+from eckart.decompose import Options, fit, prepare
 from eckart.numerics.lanczos import lanczos
 from eckart.solvers.choose_k import rules
 
@@ -84,3 +85,30 @@ def test_lanczos_gives_way_to_a_cheaper_rival_only_when_it_is_slow():
     assert not slow.converged
     assert slow.products <= 200
     assert lanczos(lambda rows: rows * steep, 3000, 5, 1e-10, rival=100).converged
+
+
+@pytest.mark.parametrize("shape", [(1800, 1000), (60, 900)])
+def test_a_summary_is_kept_on_request(shape):
+    data = planted(*shape, np.geomspace(1, 0.01, 19))
+    assert fit(prepare(data), Options(k=2))[1] is None
+    model, summary = fit(prepare(data), Options(k=2, keep_summary=True))
+    assert_allclose(model.deviations, np.geomspace(1, 0.01, 19)[:2], rtol=5e-9)
+    assert_allclose(summary.std, data.std(axis=0, ddof=1), rtol=1e-5)
+
+
+def test_the_svd_runs_with_blas_on_one_thread(monkeypatch):
+    from threadpoolctl import threadpool_info
+
+    threads, data = [], graded(400, 100, 1e-7)
+    for name, original in ("qr", np.linalg.qr), ("svd", np.linalg.svd):
+
+        def watched(matrix, *rest, run=original, **named):
+            if min(matrix.shape) >= 100:
+                threads.extend(
+                    lib["num_threads"] for lib in threadpool_info() if "numpy" in lib["filepath"]
+                )
+            return run(matrix, *rest, **named)
+
+        monkeypatch.setattr(np.linalg, name, watched)
+    assert "QR and SVD" in eckart.pca(data).solver
+    assert set(threads) == {1}

@@ -71,3 +71,34 @@ def test_it_is_never_made_dense():
         assert tracemalloc.get_traced_memory()[1] < 20_000**2 * 8 / 30
     finally:
         tracemalloc.stop()
+
+
+def one_hot(n, p, kind):
+    rng = np.random.default_rng(0)
+    codes = np.arange(n) % p if kind == "balanced" else np.minimum(rng.zipf(1.3, n), p) - 1
+    codes[:p] = np.arange(p)
+    matrix = sparse.csr_array((np.ones(n), (np.arange(n), codes)), (n, p))
+    if kind == "priced":
+        return sparse.hstack([matrix, rng.lognormal(10, 1, (n, 1))], "csr")
+    return matrix
+
+
+@pytest.mark.parametrize("batches", [False, True])
+@pytest.mark.parametrize("k", [3, None])
+@pytest.mark.parametrize("kind", ["balanced", "skewed", "priced"])
+def test_a_fit_never_makes_the_whole_matrix_dense(kind, k, batches, monkeypatch):
+    n, p = 24_000, 120
+    matrix, cells, toarray = one_hot(n, p, kind), [], sparse.csr_array.toarray
+    truth = exact(matrix).eigenvalues
+    monkeypatch.setattr(
+        sparse.csr_array, "toarray", lambda self: cells.append(np.prod(self.shape)) or toarray(self)
+    )
+    model = eckart.pca([matrix[: n // 2], matrix[n // 2 :]] if batches else matrix, k)
+    assert sum(cells) < n * p / 10
+    wanted = truth[: min(model.k, len(truth) - 1)]
+    np.testing.assert_allclose(model.eigenvalues[: len(wanted)], wanted, rtol=1e-8)
+    assert model.error.max() <= 1e-8
+    if k is None:
+        assert model.eigenvalues[-1] == 0
+    else:
+        assert model.unexplained == pytest.approx(truth[k:].sum() / truth.sum(), rel=1e-6, abs=0)
