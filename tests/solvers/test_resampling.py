@@ -60,7 +60,7 @@ def test_a_sample_is_bounded_and_even():
 
 def test_noise_seldom_passes_parallel_analysis():
     rng = np.random.default_rng(0)
-    limit = resampling._chance_shares(49, 6, None)[0]
+    limit = resampling._simulated_shares(49, 6, None)[0]
     noise = [np.corrcoef(rng.standard_normal((6, 50))) for _ in range(2000)]
     assert 0.03 < np.mean(np.linalg.eigvalsh(noise)[:, -1] / 6 > limit) < 0.07
 
@@ -69,7 +69,7 @@ def test_noise_seldom_passes_parallel_analysis():
 def test_large_limits_follow_the_marchenko_pastur_edge(n, p):
     edge = (1 + (p / n) ** 0.5) ** 2 / p
     width = 4 * (p / n) ** 0.5 / p
-    limit = resampling._chance_shares(n - 1, p, None)[0]
+    limit = resampling._simulated_shares(n - 1, p, None)[0]
     assert edge - 0.003 * width < limit < edge + 0.03 * width
 
 

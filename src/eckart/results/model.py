@@ -178,6 +178,7 @@ class Model(Decomposition, Servable):
             fill=self._filled if self.missing == "fit" else None,
             steps=self.steps,
             mean_rest=self.mean_rest,
+            impute=None if self.mean_rest is None or self.missing != "fit" else self._filler,
         )
 
     def scores_of(self, block: Block) -> Any:

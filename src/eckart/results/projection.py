@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -34,6 +34,7 @@ class Projection:
         missing: "refuse"; "drop", which gives an incomplete row NaN scores; or "fit".
         fill: completes an array of rows that have been through the steps, for "fit".
         mean_rest: the digits of the mean that float64 cannot hold, for columns of large integers.
+        impute: what `fill` does to standardised rows. It is needed only with `mean_rest`.
     """
 
     components: Array
@@ -45,6 +46,7 @@ class Projection:
     fill: Callable[[Array], Array] | None = None
     steps: Steps = ()
     mean_rest: Array | None = None
+    impute: Callable[[Array], Array] | None = None
 
     @cached_property
     def matrix(self) -> Array:
@@ -211,12 +213,9 @@ class Projection:
     def _about_mean(self) -> "Projection":
         """The same map, for rows that have been through the steps, and are less the mean."""
         assert self.mean_rest is not None
-        fill = self.fill and self._filled_about_mean
-        return replace(self, mean=self.mean_rest, mean_rest=None, steps=(), fill=fill)
-
-    def _filled_about_mean(self, rows: Array) -> Array:
-        assert self.fill is not None
-        return np.where(np.isnan(rows), self.fill(rows + self.mean) - self.mean, rows)
+        about = replace(self, mean=self.mean_rest, mean_rest=None, steps=())
+        about.fill = self.fill and self.impute and partial(about.completed, impute=self.impute)
+        return about
 
     def _filled(self, block: Block) -> Array:
         rows = block.to_numpy()

@@ -210,7 +210,10 @@ def _rounding_floors(vectors: Array, z: Standardised) -> Array | float:
         return float(relative * norms.min(where=norms > 0, initial=norms.max())) ** 2
     means = (spread.origin + spread.offset) * (1 if z.factor is None else z.factor)
     from_means = spread.weight * mean_along(vectors, (eps * means) ** 2)
-    return (relative * (np.abs(vectors) @ norms)) ** 2 + from_means
+    floors = (relative * (np.abs(vectors) @ norms)) ** 2 + from_means
+    # A vector that is not yet resolved may mix that rounding with a whole column in smaller units.
+    smaller = (norms > 0) & (z.squares <= floors[:, None])
+    return np.where(np.sum(vectors**2, axis=1, where=smaller) > 1e-3, 0, floors)
 
 
 class Problem:

@@ -150,9 +150,15 @@ def _left_out_errors(rows: Array) -> tuple[Callable[[int], Array] | None, int]:
     peaks = np.fmax.reduce(np.abs(rows), initial=0)
     varied = np.fmax.reduce(rows, initial=-np.inf) > np.fmin.reduce(rows, initial=np.inf)
     rows, peaks = rows[:, varied] / peaks[varied], peaks[varied]
-    complete = ~np.isnan(rows).any(axis=1)
-    if complete.sum() >= min(max(0.6 * len(rows), 5 * len(peaks)), 0.9 * len(rows)):
-        rows = rows[complete]
+    observed = np.count_nonzero(rows == rows, axis=1)
+    # A cell that is alone in its row cannot be predicted by any rank.
+    used, complete = observed > 1, observed == len(peaks)
+    if complete.sum() >= min(max(0.6 * used.sum(), 5 * len(peaks)), 0.9 * used.sum()):
+        used = complete
+    if not used.all():
+        # Such rows may lie far from the mean of all, as do the years that a late series covers.
+        rows = rows[used]
+        rows -= np.nansum(rows, axis=0) / np.maximum(np.count_nonzero(rows == rows, axis=0), 1)
     incomplete = np.isnan(rows).any()
     if incomplete and len(peaks) > SAMPLE_COLUMNS:
         columns = scattered(len(peaks), SAMPLE_COLUMNS)

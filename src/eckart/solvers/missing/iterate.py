@@ -15,6 +15,8 @@ from eckart.solvers.missing.precondition import Preconditioner
 NEGLIGIBLE_CHANGE = 1e-11
 # After these steps, an iteration that is slow gets a new preconditioner.
 CHECKS = 12, 24, 48, 96, 192, 320
+# Such an iteration crosses plateaus, where its last steps understate the distance left.
+SLOW_MARGIN = 4
 
 
 class EmResult(NamedTuple):
@@ -37,7 +39,7 @@ def run_em(
     factors, changes, history, preconditioner = start, [], None, None
     while True:
         changes.append(step.expect(factors))
-        error = _distance_left(changes, step.least_rate)
+        error = _distance_left(changes, step.least_rate) * (SLOW_MARGIN if preconditioner else 1)
         latest, earlier = max(changes[-3:]), max(changes[-6:-3], default=1)
         rounding = 8 * EPS64 / factors.noise.min()
         stalled = latest <= NEGLIGIBLE_CHANGE or rounding >= latest > earlier / 2
