@@ -22,6 +22,8 @@ def constant_remarks(model: Model) -> list[Remark]:
 
 def spectrum_remarks(spectrum: Model) -> tuple[Remark, ...]:
     """Those of a model's remarks that hold whichever components are kept, and that rows lack."""
+    if spectrum.converged and spectrum.std.all():
+        return ()
     codes = "constant", "cells-not-converged"
     return tuple(remark for remark in spectrum.remarks if remark.code in codes)
 

@@ -52,13 +52,13 @@ def row_points(block: Dense, model: Model, weights: Array | None) -> Points:
     """The rows' scores, and their distances from the centre in all the dimensions."""
     projection = model.projection
     # Along a component without variance, a score is nothing but rounding.
-    axes = np.where(model.deviations > 0, model.components.T, 0)
+    axes = np.ascontiguousarray(np.where(model.deviations > 0, model.components.T, 0))
     scores, squares = np.empty((block.n_rows, model.k)), np.empty(block.n_rows)
 
     def measure(run: slice) -> None:
         rows = projection.standardised(block.take(run))
         np.matmul(rows, axes, out=scores[run])
-        np.einsum("ij,ij->i", rows, rows, out=squares[run])
+        np.vecdot(rows, rows, out=squares[run])
 
     map_blocks(measure, block.n_rows, max(CORE_CACHE_VALUES // block.n_columns, 128))
     return Points(frozen(scores), frozen(np.sqrt(squares, out=squares)), weights)

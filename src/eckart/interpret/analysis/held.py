@@ -1,6 +1,6 @@
 """The analysed rows, kept for the statistics that are computed only when they are asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -34,8 +34,15 @@ class HeldRows:
             values = sample.rows.values
         elif is_copied := len(values) <= SAMPLE_ROWS:
             values = values.copy()
-        block = Dense(values, None, table.columns, table.block.labels)
-        return cls(replace(table, block=block), model, None if is_copied else distance)
+        rows = Rows(
+            Dense(values, None, table.columns, table.block.labels),
+            table.origin,
+            table.given_headings,
+            table.dtype,
+            weights=table.weights,
+            missing=table.missing,
+        )
+        return cls(rows, model, None if is_copied else distance)
 
     def unchanged(self) -> Rows:
         """The table, after a check that it is still the one that was analysed."""

@@ -67,4 +67,6 @@ def assign_roles(
         table = replace(table, origin=replace(table.origin, others=others))
     variables = tuple(n for n in beside if n not in categorical and others[n].dtype.kind in "fiu")
     groups = [Categorical.of(name, others[name]) for name in beside if name not in variables]
-    return replace(table, weights=weights), Roles(coding, variables, groups, held_out, remarks)
+    if held_out.size:
+        table = replace(table, weights=weights)
+    return table, Roles(coding, variables, groups, held_out, remarks)

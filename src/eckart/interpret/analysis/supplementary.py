@@ -21,6 +21,9 @@ from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows
 from eckart.system.threads import map_blocks
 
+# Up to this many groups, a matrix product adds up their rows fastest.
+FEW_GROUPS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class SupplementaryVariables:
@@ -115,8 +118,14 @@ def place_groups(column: Categorical, table: Rows, scores: Array, model: Model) 
     counts, n_columns = np.bincount(codes, weights), rows.n_columns
 
     def add_up(run: slice) -> Array:
+        standardised = model.projection.standardised(rows.take(run))
+        if len(counts) <= FEW_GROUPS:
+            return (
+                np.where(np.arange(len(counts))[:, None] == codes[run], weights[run], 0)
+                @ standardised
+            )
         cells = codes[run, None] * n_columns + np.arange(n_columns)
-        weighted = model.projection.standardised(rows.take(run)) * weights[run, None]
+        weighted = standardised * weights[run, None]
         return np.bincount(cells.ravel(), weighted.ravel(), len(counts) * n_columns)
 
     sums = sum(map_blocks(add_up, rows.n_rows, max(2**17 // n_columns, 32 * len(counts))))
