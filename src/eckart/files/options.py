@@ -25,7 +25,9 @@ class ReadOptions:
     Attributes:
         keep: columns that `Table.others` must hold as they were typed. With any, the table needs
             no column of numbers.
+        keep_if_there: the same for columns that the table may lack.
         as_text: give every column in that way, as for a sample sheet. The first names the rows.
+        answers: scales of text answers. The chosen columns that hold them are kept in that way.
     """
 
     sheet: str | int | None = None
@@ -38,7 +40,9 @@ class ReadOptions:
     matrix: bool | None = None
     na: Codes = None
     keep: Sequence[str] = ()
+    keep_if_there: Sequence[str] = ()
     as_text: bool = False
+    answers: Sequence[Sequence[Any]] = ()
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

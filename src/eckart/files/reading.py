@@ -115,7 +115,14 @@ class TableFile:
 
     def _finished(self, table: Table) -> Table:
         self._log()
-        return replace(table, columns=self.columns, remarks=tuple(self._remarks), name=self.name)
+        return replace(
+            table,
+            columns=self.columns,
+            remarks=tuple(self._remarks),
+            name=self.name,
+            descriptions=self._reader.descriptions,
+            value_labels=self._reader.value_labels,
+        )
 
     def _say(self, *given: Any, **values: Any) -> None:
         self._remarks.setdefault(file_remark(*given, **values), False)

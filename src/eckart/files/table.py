@@ -29,6 +29,8 @@ class Table:
         label_columns: where one column is not enough to name the rows, those that do so together,
             such as a region and a year. They are in `others`, or are `label_name`.
         is_distances: whether `values` is a matrix of the distances between its rows.
+        descriptions: the variable labels of an SPSS or Stata file, by the columns' names.
+        value_labels: what a column's values stand for, where such a file says so.
     """
 
     values: Array
@@ -42,6 +44,8 @@ class Table:
     label_columns: tuple[str, ...] = ()
     meta: tuple[str, ...] = ()
     is_distances: bool = False
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+    value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
 
     @property
     def row_labels(self) -> RowLabels | None:

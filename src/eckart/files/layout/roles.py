@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from eckart.files.layout.answers import scale_among
 from eckart.files.layout.columns import NO_VARIABLES, Column, Kind, clean_name
 from eckart.files.layout.keys import SEARCHED_COLUMNS, rises_evenly
 from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say
-from eckart.messages import listed, quoted
+from eckart.messages import for_caller, listed, offered, quoted
 from eckart.names import listed_names, split_names
 
 
@@ -89,6 +90,7 @@ def assign_roles(
     finder = ColumnFinder(file, columns)
     excluded = finder.select(options.exclude)
     kept = finder.select(listed_names(options.keep, {column.name for column in columns}))
+    kept |= {at: False for name in options.keep_if_there for at in finder.get(name)}
     label, keys = first_label(columns), [at for at, column in enumerate(columns) if column.is_key]
     if options.label is not None:
         keys = list(finder.select(options.label))
@@ -105,6 +107,12 @@ def assign_roles(
         useless = {at for at in in_range if columns[at].kind in (Kind.TEXT, Kind.EMPTY)}
         chosen = [at for at, ranged in in_range.items() if not (ranged and at in useless)]
         considered = [at for at in in_range if at in useless]
+    if options.answers:
+        texts = (at for at, column in enumerate(columns) if column.kind is Kind.TEXT)
+        worded = {at for at in texts if scale_among(options.answers, columns[at].cells)}
+        kept |= {at: False for at in considered if at in worded and at not in excluded}
+        excluded |= dict.fromkeys(worded, False)
+        label = None if label in worded else label
     variables = [at for at in chosen if at not in excluded]
     if options.label is None:
         label = None if label in variables else label
@@ -112,9 +120,11 @@ def assign_roles(
 
     if not (variables or kept):
         names = listed([column.name for column in columns])
+        as_answers = ". If they are answers, give their order with --answers"
         raise ValueError(
             f"{file} has no column of numbers to analyse among {names}: "
             f"name them with {option('columns')}, or try {option('transpose', True)}"
+            + for_caller(python="", command=as_answers if offered("answers") else "")
         )
     taken = {*variables, *excluded, *kept}
     _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Reader(ABC):
         is_judged_whole: whether the `cells` of its columns are all that they have.
         is_triangle: whether its rows had the lengths of a triangle, so that it must be a matrix.
         text_rows: the rows of words that were set aside for transposing, by their first cell.
+        descriptions, value_labels: see `Table`.
     """
 
     name: str
@@ -35,6 +37,8 @@ class Reader(ABC):
     is_judged_whole: bool
     is_triangle = False
     text_rows: Mapping[str, Sequence[str]] = {}
+    descriptions: Mapping[str, str] = {}
+    value_labels: Mapping[str, Mapping[Any, str]] = {}
 
     @abstractmethod
     def tables(self, roles: ColumnRoles, say: Say) -> Iterator[Table]:

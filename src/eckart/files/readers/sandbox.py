@@ -96,7 +96,8 @@ def _workbook(path: str, wanted: str | int | None) -> tuple[list[str], dict[str,
     return names, {name: _rows(book, name) for name in chosen}
 
 
-def _statistical(read: str, path: str, encoding: str | None) -> dict[str, Any]:
+def _statistical(read: str, path: str, encoding: str | None) -> tuple[dict[str, Any], ...]:
+    """The columns, the variables' labels, and the labels of those of their values that occur."""
     import numpy as np
     import pyreadstat
 
@@ -105,8 +106,14 @@ def _statistical(read: str, path: str, encoding: str | None) -> dict[str, Any]:
             return np.array(values, float)
         return np.array(list(map(_cell, values)), object)
 
-    columns, _ = getattr(pyreadstat, read)(path, encoding=encoding, output_format="dict")
-    return {name: array(values) for name, values in columns.items()}
+    columns, meta = getattr(pyreadstat, read)(path, encoding=encoding, output_format="dict")
+    labelled = meta.column_names_to_labels.items()
+    descriptions = {name: text for name, text in labelled if text and text != name}
+    value_labels = {}
+    for name, labels in meta.variable_value_labels.items():
+        given = set(columns[name])
+        value_labels[name] = {value: text for value, text in labels.items() if value in given}
+    return {name: array(values) for name, values in columns.items()}, descriptions, value_labels
 
 
 def main() -> None:

@@ -21,6 +21,12 @@ from eckart.messages import listed, quoted
 from eckart.system.extras import require
 
 
+class SeveralSheetsError(ValueError):
+    """A workbook has data in several `sheets`, and none was chosen."""
+
+    sheets: Sequence[str] = ()
+
+
 def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> Any:
     threads = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}  # Each takes capped memory.
     done = subprocess.run(
@@ -71,10 +77,12 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
         name for name in filled if any(NUMBER in kinds_of(cells) for _, cells in sheets[name])
     ]
     if len(chosen) > 1:
-        raise ValueError(
+        error = SeveralSheetsError(
             f"{stored.name} has several sheets with data: choose one of {listed(chosen, 50)} "
             f"with {option('sheet')}"
         )
+        error.sheets = chosen
+        raise error
     if not filled:
         raise ValueError(f"{stored.name} is empty: check the file and {option('sheet')}")
     name = (chosen or filled)[0]
@@ -86,10 +94,12 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
 def _open_statistical(read: str, stored: Stored, options: ReadOptions, say: Say) -> Reader:
     """`read` names pyreadstat's function."""
     require("pyreadstat", "spss")
-    columns = _read_in_isolation(read, stored, options.encoding)
+    columns, descriptions, value_labels = _read_in_isolation(read, stored, options.encoding)
     if not any(map(len, columns.values())):
         raise no_rows(stored.name)
-    return ArrayReader(stored.name, list(columns), list(columns.values()))
+    reader = ArrayReader(stored.name, list(columns), list(columns.values()))
+    reader.descriptions, reader.value_labels = descriptions, value_labels
+    return reader
 
 
 open_spss = partial(_open_statistical, "read_sav")
