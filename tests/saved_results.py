@@ -24,6 +24,7 @@ RESULTS = {
     "mixed": (lambda: eckart.analyze(MIXED, 2, categorical="kind"), MIXED),
     "rotated": (lambda: eckart.analyze(TABLE, 2, rotation="promax"), TABLE),
     "ranking": (lambda: eckart.rank(TABLE, 2), TABLE),
+    "reliability": (lambda: eckart.reliability(TABLE), None),
     "sparse": (lambda: eckart.sparse_pca(TABLE, 2), TABLE),
     "robust": (lambda: eckart.robust_pca(TABLE, 2), TABLE),
     "low rank plus sparse": (lambda: eckart.low_rank_plus_sparse(TABLE), TABLE),

@@ -34,6 +34,8 @@ from .interpret.factors.fit import factor_analysis as factor_analysis
 from .interpret.factors.result import FactorModel as FactorModel
 from .interpret.ranking.fit import rank as rank
 from .interpret.ranking.result import Ranking as Ranking
+from .interpret.reliability.fit import reliability as reliability
+from .interpret.reliability.result import Reliability as Reliability
 from .loading import load as load
 from .results.model import Model as Model
 from .scatter import Moments as Moments

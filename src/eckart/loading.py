@@ -17,6 +17,7 @@ KINDS = {
     "rotated": "interpret.analysis.rotated.RotatedModel",
     "factors": "interpret.factors.result.FactorModel",
     "ranking": "interpret.ranking.result.Ranking",
+    "reliability": "interpret.reliability.result.Reliability",
     "sparse": "variants.sparse.result.SparseModel",
     "robust": "variants.robust.result.RobustModel",
     "low rank plus sparse": "variants.pursuit.result.PursuitModel",
@@ -38,6 +39,7 @@ KINDS = {
 # The kinds of record that occur within results.
 PARTS = {
     "labels": "labels.RowLabels",
+    "directions": "interpret.ranking.indicators.Directions",
     "field variable": "applications.fields.variable.FieldVariable",
     "modal coordinates": "applications.vibration.pod.ModalCoordinates",
     "log": "steps.cells.Log",

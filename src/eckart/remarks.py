@@ -32,6 +32,7 @@ ENGLISH = {
     "no-rows": "only a matrix or a summary was given, not the rows",
     "light-weights": "the weights count as rows, and add up to too few",
     "mixed": "the analysis has categorical columns",
+    "not-pearson": "the correlations are not Pearson's",
     "too-large": "the table is too large both ways to resample it unasked",
     "no-freedom": "the model has no degrees of freedom left",
     # Ranking and factor analysis.

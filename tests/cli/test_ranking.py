@@ -1,11 +1,13 @@
 import io
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose, assert_array_equal
+from surveys import panel
 
 import eckart
 from eckart.cli.main import main
@@ -88,6 +90,9 @@ def test_a_saved_ranking_places_new_rows(run, frame):
         (["--cost", "price"], 1, "table.csv: --cost names the column 'price'"),
         (["--cost", "pH", "--ideal", "pH=7"], 1, "choose one"),
         (["-k", "9"], 1, "at most 6"),
+        (["--lang", "zh"], 2, "give --report too"),
+        (["--report", "page.pdf"], 2, ".html"),
+        (["--within", "year"], 1, "--within names the column 'year'"),
         (["--ideal", "pH"], 2, "as in pH=7.0"),
         (["--recipe", "best"], 2, "textbook"),
         (["--json", "-o", "-"], 2, "cannot share"),
@@ -96,3 +101,16 @@ def test_a_saved_ranking_places_new_rows(run, frame):
 )
 def test_failures(run, options, status, message):
     assert message in run(*options, status=status).stderr
+
+
+def test_a_panel_keeps_its_regions_and_years_in_every_output(run):
+    table = panel().assign(备注="无", wave=[3, 1, 2] * 10).set_index("地区")
+    wanted = eckart.rank(panel(), within="年份")
+    options = "--no-intervals", "--columns", "产值:能耗"
+    printed = run(*options, "--keep", "备注,wave", "-o", "out.csv", table=table).stdout
+    assert list(pd.read_csv("out.csv")) == ["地区", "年份", "备注", "wave", "score", "rank"]
+    assert re.search(r"北京 202\d", printed)
+    for within in "年份", "wave":
+        found = json.loads(run(*options, "--within", within, "--json", table=table).stdout)
+        assert (found["within"], found["rank"]) == (within, list(wanted.rank))
+        assert found["labels"][0][0] == "北京"

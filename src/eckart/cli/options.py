@@ -8,7 +8,7 @@
 def command(file, k, reading: ReadOptions, missing: str, n_rows: int | None): ...
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
 from typing import Any, TypeAlias
@@ -85,17 +85,13 @@ _TABLE_OPTIONS = (
         multiple=True,
         help="A number or word that stands for a missing cell, or none. May be repeated.",
     ),
-    click.option(
-        "--missing",
-        type=click.Choice(["fit", "drop", "refuse"]),
-        default="fit",
-        show_default=True,
-        help="Fit every observed cell, drop incomplete rows, or refuse them.",
-    ),
 )
 
 
-def table_options(callback: Callback) -> Callback:
+_MISSING = {"fit": "fits every observed cell", "drop": "drops incomplete rows", "refuse": "stops"}
+
+
+def table_options(callback: Callback, missing: Mapping[str, str] = _MISSING) -> Callback:
     """Add the options for reading a table. The command gets `reading` and `missing`.
 
     Any other option that is named as a field of `ReadOptions` goes into `reading` too.
@@ -107,10 +103,21 @@ def table_options(callback: Callback) -> Callback:
         reading = ReadOptions(**{name: given.pop(name) for name in names})
         return callback(reading=reading, **given)
 
-    decorated: Callback = gathering
+    meanings = "; ".join(f"{choice} {meaning}" for choice, meaning in missing.items())
+    decorated: Callback = click.option(
+        "--missing",
+        type=click.Choice(list(missing)),
+        default="fit",
+        show_default=True,
+        help=f"For missing cells: {meanings}.",
+    )(gathering)
     for option in reversed(_TABLE_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def pairwise_table_options(callback: Callback) -> Callback:
+    return table_options(callback, _MISSING | {"pairwise": "correlates the rows that have both"})
 
 
 def matrix_options(callback: Callback) -> Callback:

@@ -7,6 +7,7 @@ method takes `**choices`: it then gets those of `PAGE_CHOICES` too.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ def _pca(
     *,
     k: Any,
     scale: Any,
+    correlation: str,
     rotation: str | None,
     supplementary: list[str],
     supplementary_rows: list[str],
@@ -57,6 +59,7 @@ def _pca(
     elif n_rows is not None:
         data = from_matrix(table, n_rows)
     settings |= {"scale": scale, "weights": weights, "ddof": ddof, "like": like}
+    settings["correlation"] = correlation
     settings |= {"supplementary": supplementary, "categorical": categorical}
     analysis = analyze(data, supplementary_rows=_rows(table, supplementary_rows), **settings)
     if analysis.rows is None:
@@ -65,6 +68,51 @@ def _pca(
         rows = np.union1d(analysis.supplementary_rows, np.flatnonzero(analysis.rows.outlier))
         analysis = analyze(data, supplementary_rows=rows, **settings)
     analysis.save_report(output, like=like, groups=groups, shapes=shapes, **choices)
+
+
+def _factors(
+    method: Any,
+    table: Table,
+    output: str,
+    *,
+    k: Any,
+    correlation: Any,
+    rotation: Any,
+    weights: str | None,
+    missing: Any,
+    sign: Any,
+    ddof: int,
+    n_rows: int | None,
+    like: Any,
+    lang: str,
+    command: str,
+) -> None:
+    from eckart.decompose import from_matrix
+    from eckart.interpret.factors.fit import factor_analysis
+    from eckart.present.report.factors import save_factor_report
+    from eckart.present.saving import writer_for
+    from eckart.sources.tables import Origin
+
+    if is_given("k") and k is None:
+        raise ValueError("-k cannot be all: give a count of factors, or a rule such as parallel")
+    model = factor_analysis(
+        table if n_rows is None else from_matrix(table, n_rows),
+        k if is_given("k") else None,
+        method=method,
+        correlation=correlation,
+        rotation=None if rotation == "none" else rotation or "varimax",
+        like=like,
+        weights=weights,
+        missing="drop" if like and not is_given("missing") else missing,
+        sign=sign if is_given("sign") else None,
+        ddof=ddof,
+    )
+    if n_rows is not None:
+        model = replace(model, origin=Origin(table.name, reader_remarks=table.remarks))
+    has_scores = writer_for(output) == "workbook" and not table.is_matrix
+    save_factor_report(
+        model, output, lang=lang, data=table if has_scores else None, command=command
+    )
 
 
 def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
@@ -105,4 +153,7 @@ def _add_groups(rows: Any, groups: Any, supplementary: list[str], categorical: l
     return groups
 
 
-METHODS: dict[str, Callable[..., None]] = {"pca": _pca}
+METHODS: dict[str, Callable[..., None]] = {
+    "pca": _pca,
+    **{name: partial(_factors, name) for name in ("ml", "paf", "minres")},
+}

@@ -1,23 +1,16 @@
 """The fit that every interpretation starts from: all the components, and which rows gave them."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.decompose import K, Options, fit
+from eckart.decompose import Options, fit
 from eckart.messages import Remark, argument
 from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.solvers.choose_k.rules import count_by_rule
-from eckart.solvers.problem import too_many_components
 from eckart.sources.dense import Dense
 from eckart.system.memory import require_memory
-
-
-def constant_remarks(model: Model) -> list[Remark]:
-    return list(spectrum_remarks(model))
 
 
 def spectrum_remarks(spectrum: Model) -> tuple[Remark, ...]:
@@ -30,15 +23,7 @@ def spectrum_remarks(spectrum: Model) -> tuple[Remark, ...]:
 
 def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | None]:
     """The model of all the components, and its summary where that took no more room than it."""
-    every = options._replace(k=None)
-    if isinstance(options.k, int) and options.missing == "fit" and _is_tall_with_gaps(data):
-        # As in `pca`, a count is also the rank of the model that fills the cells.
-        leading, moments = fit(data, options)
-        if moments is not None:
-            spectrum = fit(moments, every)[0]
-            error = np.maximum(spectrum.error, leading.error.max())
-            return replace(spectrum, error=error, solver=leading.solver), moments
-    spectrum, moments = fit(data, every)
+    spectrum, moments = fit(data, options._replace(k=None))
     if not spectrum.std.any():
         raise ValueError("no column varies, so there is nothing to analyse: add rows that differ")
     if not 1e-140 < spectrum.deviations[0] < 1e140:
@@ -47,21 +32,6 @@ def fit_all(data: Dense | Moments, options: Options) -> tuple[Model, Moments | N
             f"change the columns' unit, or pass {argument('scale', True)}"
         )
     return spectrum, data if isinstance(data, Moments) else moments
-
-
-def _is_tall_with_gaps(data: Dense | Moments) -> bool:
-    if isinstance(data, Moments) or data.n_rows <= data.n_columns:
-        return False
-    return bool(data.incomplete().any())
-
-
-def keep(spectrum: Model, k: K, data: Dense | Moments) -> Model:
-    """The first components: a count of them, a share, those that a rule keeps, or None for all."""
-    if isinstance(k, str):
-        k = max(count_by_rule(k, spectrum, data), 1)
-    if isinstance(k, int) and k > len(spectrum.components):
-        raise too_many_components(k, len(spectrum.components))
-    return spectrum if k is None else spectrum.truncate(k)
 
 
 def correlation_of(spectrum: Model, moments: Moments | None) -> Array:

@@ -40,6 +40,7 @@ class Origin:
         row_labels: None if the rows have no labels, or only count from 0.
         others: the columns that are not analysed, by name; they can colour plots.
         reader_remarks: what the reader of the file skipped, a sentence each.
+        descriptions, value_labels: see `Table`.
         meta: those of the others that came from a sample sheet.
     """
 
@@ -48,6 +49,8 @@ class Origin:
     others: Mapping[Hashable, Array] = field(default_factory=dict)
     reader_remarks: tuple[Any, ...] = ()
     meta: Names = ()
+    descriptions: Mapping[Any, str] = field(default_factory=dict)
+    value_labels: Mapping[Any, Mapping[Any, str]] = field(default_factory=dict)
 
     @cached_property
     def labels(self) -> Array | None:
@@ -345,6 +348,7 @@ def _from_table(table: Table) -> Rows:
     origin = Origin(
         table.name, block.labels and block.labels.copy(), others, table.remarks, table.meta
     )
+    origin = replace(origin, descriptions=table.descriptions, value_labels=table.value_labels)
     return Rows(block, origin, (*table.columns, *others), block.dtype)
 
 

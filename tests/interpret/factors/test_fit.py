@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import eckart
-from eckart.interpret.factors import likelihood
+from eckart.interpret.factors import extraction
+from eckart.interpret.factors.criteria import LeastSquares, Likelihood
 
 PATTERN = np.kron(np.eye(2), [[0.9], [0.8], [0.7], [0.6]]) * [1, 0.9]
 
@@ -55,14 +56,15 @@ def test_fits_as_well_as_a_general_optimiser(seed):
     )
 
 
-def test_hessian_is_the_gradients_derivative():
+@pytest.mark.parametrize("criterion", [Likelihood, LeastSquares])
+def test_hessian_is_the_gradients_derivative(criterion):
     correlation, logs = np.corrcoef(sample().T), np.log(np.linspace(0.3, 0.7, 8))
 
     def gradient(shift):
-        return likelihood.Profile.at(logs + shift, correlation, 2).gradient()
+        return criterion.at(logs + shift, correlation, 2).gradient()
 
     numeric = [(gradient(step) - gradient(-step)) / 2e-6 for step in 1e-6 * np.eye(8)]
-    assert_allclose(likelihood.Profile.at(logs, correlation, 2).hessian(), numeric, atol=1e-7)
+    assert_allclose(criterion.at(logs, correlation, 2).hessian(), numeric, atol=1e-7)
 
 
 def test_a_heywood_case_is_said():
@@ -131,7 +133,7 @@ def test_refusals(data, k, message):
 
 
 def test_says_when_it_has_not_converged(monkeypatch):
-    monkeypatch.setattr(likelihood, "MOST_STEPS", 1)
+    monkeypatch.setattr(extraction, "MOST_STEPS", 1)
     with pytest.warns(RuntimeWarning, match="did not converge"):
         assert "did not converge" in str(eckart.factor_analysis(sample(), 2))
 

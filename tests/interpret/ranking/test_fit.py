@@ -211,3 +211,41 @@ def test_bad_arguments(options, message):
     frame = pd.DataFrame(indicators(), columns=list("abcdef")).assign(note="text")
     with pytest.raises(ValueError, match=message):
         eckart.rank(frame, **options)
+
+
+@pytest.mark.parametrize("recipe", ["repaired", "textbook"])
+@pytest.mark.parametrize("direction", [{"cost": 5}, {"ideal": {5: -99.0}}])
+def test_a_column_with_a_direction_is_not_told_to_be_named_as_a_cost(direction, recipe):
+    (remark,) = eckart.rank(indicators(common=4), 1, recipe=recipe, **direction).remarks
+    assert remark.names == ("V6",)
+    assert "as a cost" not in remark
+    assert "as a cost" not in str(eckart.rank(indicators(p=2), 2, cost=0))
+
+
+@pytest.mark.parametrize("like", [None, "spss"])
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_the_terms_add_up_to_the_score(recipe, like):
+    ranking = eckart.rank(indicators(), 3, cost=1, recipe=recipe, like=like, sign="max")
+    weights = ranking.terms.coefficients @ ranking.terms.shares
+    assert_allclose(np.maximum(weights, 0) if recipe == "repaired" else weights, ranking.weights)
+    assert_allclose(ranking.combined(ranking.weights[:, None])[:, 0], ranking.score)
+
+
+def test_the_model_scores_the_indicators_as_they_were_given(tmp_path):
+    data = indicators()
+    eckart.rank(data, None, cost=1).model.save(tmp_path / "model")
+    model = eckart.load(tmp_path / "model")
+    assert_allclose(np.cov(model.transform(data).T), np.diag(model.eigenvalues), atol=1e-12)
+    assert_allclose(model.inverse_transform(model.transform(data)), data)
+
+
+def test_a_frames_labels_ids_weights_and_columns():
+    frame = pd.DataFrame(indicators(), columns=list("abcdef"))
+    frame.index = pd.MultiIndex.from_product([list("vwxyz"), range(2001, 2011)], names=["r", "t"])
+    counts = pd.Series(np.random.default_rng(0).integers(0, 3, 50), frame.index)
+    ranking = eckart.rank(frame.assign(id=range(50)), weights=counts[::-1])
+    assert_allclose(ranking.score, eckart.rank(frame.to_numpy(), weights=counts.to_numpy()).score)
+    assert (ranking.labels[1], ranking.label_name) == (("v", 2002), "r t")
+    assert eckart.rank(frame.assign(id=range(50)), columns=["id", "a"]).columns == ("id", "a")
+    with pytest.raises(ValueError, match="give True or False"):
+        eckart.rank(frame, scale="none")

@@ -10,16 +10,21 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import Missing
 from eckart.cli.options import K_HELP, K, is_given, json_option, keep_option, table_options
-from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, Output
 from eckart.cli.printing import print_json
+from eckart.cli.recording import Recorded, command_line
 from eckart.cli.scoring import ID_HEADING
 from eckart.files.options import ReadOptions
 from eckart.files.reading import read_file
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
 from eckart.interpret.ranking.fit import rank
+from eckart.interpret.ranking.panel import read_panel
 from eckart.interpret.ranking.recipes import RECIPES
 from eckart.interpret.ranking.result import SHOWN_ROWS, Ranking
+from eckart.names import listed_names
+from eckart.present.language import LANGUAGES
+from eckart.present.saving import WRITERS
 from eckart.present.text import grid_text, printable
 
 # Rows of a table that are printed where no file takes the ranking.
@@ -44,9 +49,15 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
     return ideals
 
 
-@click.command("rank")
+@click.command("rank", cls=Recorded)
 @click.argument("file", type=INPUT)
 @click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
+@click.option(
+    "--within",
+    metavar="COLUMN",
+    help="Rank within each value of this column, such as the year, with one set of weights. "
+    "A workbook may have a sheet for each instead.",
+)
 @click.option(
     "--cost", metavar="COLUMN", multiple=True, help="Less is better here. May be repeated."
 )
@@ -75,17 +86,24 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
 @click.option(
     "--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the ranking, for `transform`."
 )
+@click.option(
+    "--report", type=Output(*WRITERS), metavar="OUT", help="Write a report: .html, .docx or .xlsx."
+)
+@click.option("--lang", type=click.Choice(LANGUAGES), default="en", help="The report's language.")
 @json_option
 @keep_option
 @table_options
 def command(
     file: str,
     k: int | float | str | None,
+    within: str | None,
     cost: Sequence[str],
     like: Literal["spss"] | None,
     no_intervals: bool,
     output: str | None,
     model: str | None,
+    report: str | None,
+    lang: str,
     as_json: bool,
     reading: ReadOptions,
     missing: Missing,
@@ -100,25 +118,32 @@ def command(
         raise click.UsageError("--json and - cannot share standard output: name a file")
     if reading.keep and not output:
         raise click.UsageError("--keep copies columns to the output: give -o too")
+    if is_given("lang") and not report:
+        raise click.UsageError("--lang is the language of a report: give --report too")
     if like:
         k = k if is_given("k") else "kaiser"
         missing = missing if is_given("missing") else "drop"
 
-    table = read_file(file, replace(reading, matrix=False))
-    costs = [
-        name for item in cost for name in ([item] if item in table.columns else item.split(","))
-    ]
-    ranking = rank(table, k, cost=costs, like=like, missing=missing, **settings)
+    reading = replace(reading, matrix=False)
+    table = read_file(file, reading) if within is None else read_panel(file, reading, within)
+    settings |= {"within": within, "cost": listed_names(cost, table.columns), "like": like}
+    ranking = rank(table, k, missing=missing, **settings)
     intervals = not no_intervals
     if model:
         ranking.save(model)
     if output:
         write_table(output, _output_table(ranking, table, reading.keep, intervals))
+    if report:
+        from eckart.present.report.ranking import save_ranking_report
+
+        typed = command_line(file, output, model, report)
+        save_ranking_report(ranking, report, lang=lang, intervals=intervals, command=typed)
     if as_json:
         members = {name: getattr(ranking, name) for name in JSON_MEMBERS.split()}
+        members["within"] = ranking.within
         print_json(members | {"rank_interval": ranking.rank_interval if intervals else None})
     elif output != STANDARD:
-        summary = ranking.summary(intervals, SHOWN_ROWS if output else PRINTED_ROWS)
+        summary = ranking.summary(intervals, SHOWN_ROWS if output or report else PRINTED_ROWS)
         tables = (grid_text(grid, PRINTED_ROWS) for grid in summary.grids)
         print(summary.title, *tables, "\n".join(map(printable, summary.notes)), sep="\n\n")
 
@@ -131,7 +156,10 @@ def _output_table(
         found["rank_best"], found["rank_worst"] = ranking.rank_interval.T
     if ranking.recipe == "rotated" and (scores := ranking.rotated.scores) is not None:
         found |= dict(zip(ranking.rotated.names, scores.T, strict=True))
-    given = {} if table.labels is None else {table.label_name: table.labels}
+    given: dict[str, Array] = {}
+    for labels in filter(None, (table.row_labels, ranking.row_labels)):
+        given = dict(zip(labels.headings, labels.columns, strict=True)) | given
+    keep = listed_names(keep, table.others)
     given |= {
         name: cells
         for name, cells in table.others.items()

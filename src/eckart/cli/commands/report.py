@@ -2,19 +2,23 @@
 
 import csv
 import inspect
-import os
 import re
-import shlex
-import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
 
-from eckart.cli.options import K_HELP, K, check_rows, is_given, matrix_options, table_options
+from eckart.cli.options import (
+    K_HELP,
+    K,
+    check_rows,
+    is_given,
+    matrix_options,
+    pairwise_table_options,
+)
 from eckart.cli.paths import INPUT, Output
+from eckart.cli.recording import Recorded, command_line
 from eckart.cli.report_methods import METHODS, PAGE_CHOICES
 from eckart.files.options import ReadOptions
 from eckart.files.reading import read_file
@@ -25,16 +29,12 @@ from eckart.present.language import LANGUAGES
 from eckart.present.saving import WRITERS
 
 
-class Recorded(click.Command):
-    """A command that remembers its arguments as they were typed."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        ctx.meta["eckart.arguments"] = list(args)
-        return super().parse_args(ctx, args)
-
-
 def _names(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> list[str]:
     return [name for row in csv.reader(lists, skipinitialspace=True) for name in row if name]
+
+
+def _scales(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> list[list[str]]:
+    return [_names(ctx, param, [text.replace("，", ",")]) for text in lists]
 
 
 def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
@@ -62,7 +62,21 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     "--method",
     type=click.Choice(list(METHODS)),
     default="pca",
-    help="The analysis: principal components by default.",
+    help="Principal components by default. ml, paf and minres are factor analysis, where -k is "
+    "parallel and --rotation is varimax unless given.",
+)
+@click.option(
+    "--correlation",
+    type=click.Choice(["pearson", "spearman", "polychoric"]),
+    default="pearson",
+    help="Pearson's by default; polychoric for items with a few ordered answers.",
+)
+@click.option(
+    "--answers",
+    metavar="A,B,C",
+    multiple=True,
+    callback=_scales,
+    help="Text answers from the least up, to count as 1, 2, 3. Repeat it for another scale.",
 )
 @click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
 @click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
@@ -109,7 +123,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     help="Variances divide by n less this: 1 by default, 0 as in FactoMineR.",
 )
 @matrix_options
-@table_options
+@pairwise_table_options
 def command(file: str, output: str, method: str, reading: ReadOptions, **given: Any) -> None:
     """Analyse FILE, and write what was found, with tables and plots, as one page.
 
@@ -129,28 +143,24 @@ def command(file: str, output: str, method: str, reading: ReadOptions, **given: 
         named = [name for name in named if name not in in_sheet]
     table = _read(file, reading, named)
     check_rows(table.is_matrix, given["n_rows"])
-    paths = [path for path in (file, output, given["meta"]) if path]
-    given["command"] = _command_line(click.get_current_context().meta["eckart.arguments"], paths)
+    given["command"] = command_line(file, output, given["meta"])
     write(table, output, **{name: value for name, value in given.items() if name in taken})
 
 
 def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     """The table, with the columns that have a role of their own even if --columns omits them."""
     reading = replace(reading, keep=tuple(named))
+    if reading.columns is not None:
+        # A range takes in a column of numbers and passes over one of text, which `keep` holds.
+        columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
+        reading = replace(reading, columns=columns)
+    table = read_file(file, reading)
+    if reading.answers:
+        from eckart.interpret.questionnaires.answers import numbered_answers
+
+        table = numbered_answers(table, reading.answers, skip=named)[0]
     if reading.columns is None:
-        return read_file(file, reading)
-    # A range takes in a column of numbers and passes over one of text, which `keep` holds.
-    columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
-    table = read_file(file, replace(reading, columns=columns))
+        return table
     # A column that the user may have meant to withhold must not come back to colour the plots.
     wanted = [*named, *table.label_columns]
     return replace(table, others={n: cells for n, cells in table.others.items() if n in wanted})
-
-
-def _command_line(arguments: Sequence[str], paths: Sequence[str]) -> str:
-    """The command as it was typed, but without any folders outside the current one."""
-    for path in sorted(paths, key=len, reverse=True):
-        if Path(path).anchor or ".." in Path(path).parts or path.startswith("~"):
-            arguments = [argument.replace(path, Path(path).name) for argument in arguments]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["eckart", "report", *arguments])

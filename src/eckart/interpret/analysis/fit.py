@@ -1,12 +1,14 @@
 """From a table to a finished analysis."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from eckart.arrays import FLOAT32, FLOAT64
-from eckart.checks import Missing, check_choice, check_k, check_switches
+from eckart.checks import check_choice, check_k, check_switches
 from eckart.decompose import K, Options
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
@@ -18,10 +20,18 @@ from eckart.interpret.analysis.result import Analysis
 from eckart.interpret.analysis.roles import Roles, assign_roles
 from eckart.interpret.analysis.statistics import placed
 from eckart.interpret.fitting import (
-    fit_all,
     spectrum_remarks,
 )
+from eckart.interpret.questionnaires.answers import numbered_answers
+from eckart.interpret.questionnaires.correlations import (
+    Correlated,
+    Correlation,
+    Gaps,
+    fit_correlations,
+    row_rule,
+)
 from eckart.interpret.rotation import ROTATIONS, rotate_model
+from eckart.messages import argument
 from eckart.names import one_or_many
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, remark
@@ -32,12 +42,16 @@ from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
 from eckart.steps.learning import learn
 from eckart.steps.step import Steps
 
+Fitter: TypeAlias = Callable[[Rows | Moments, Options], Correlated]
+
 
 def analyze(
     table: Any,
     k: K = 0.85,
     *,
     scale: bool = True,
+    correlation: Correlation = "pearson",
+    answers: Any = None,
     columns: Any = None,
     meta: Any = None,
     supplementary: Any = (),
@@ -46,7 +60,7 @@ def analyze(
     rotation: str | None = None,
     normalize: bool = True,
     weights: Any = None,
-    missing: Missing = "refuse",
+    missing: Gaps = "refuse",
     sign: SignRule = "max",
     ddof: float = 1,
     like: str | None = None,
@@ -58,6 +72,8 @@ def analyze(
             out unless they are named below.
         k: how many components to keep: a count, a share, a rule's name, or None for all.
         scale: standardise the columns, and so analyse the correlation matrix.
+        correlation, answers: as for `factor_analysis`. Ordered categories become numbers where
+            `correlation` is not "pearson", or `answers` is given.
         columns: the variables, by name or position, in place of those that the rules choose.
         meta: a sample sheet, as a frame or a file's path, which is joined by the rows' labels.
         supplementary: columns, by name or position, that are placed among the components without
@@ -67,17 +83,23 @@ def analyze(
         rotation: "varimax", "quartimax", "promax" or "oblimin".
         normalize: rotate with Kaiser normalisation.
         weights: a count for each row, or the name of the column that holds them.
-        missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`.
+        missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`. `missing` may also
+            be "pairwise", which takes each correlation from the rows that have both cells.
         like: "spss" for SPSS's form of promax.
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_choice("like", like, (None, "spss"))
     check_switches(scale=scale, normalize=normalize)
-    options = Options(check_k(k), scale=bool(scale), missing=missing, ddof=ddof, sign=sign)
+    options = Options(
+        check_k(k), scale=bool(scale), missing=row_rule(missing), ddof=ddof, sign=sign
+    )
     named = [*one_or_many(supplementary), *one_or_many(categorical), weights]
+    fitter = partial(fit_correlations, correlation=correlation, pairwise=missing == "pairwise")
+    if correlation != "pearson" or answers is not None:
+        table = numbered_answers(table, answers, skip=[n for n in named if isinstance(n, str)])[0]
     data, origin = open_rows_or_matrix(
         table,
-        missing=missing,
+        missing=options.missing,
         interpret=True,
         columns=columns,
         meta=meta,
@@ -94,11 +116,24 @@ def analyze(
                 "weights, supplementary elements and categories need the rows themselves: "
                 "pass the table, not its matrix"
             )
-        analysis = _analyze_summary(data, origin, options)
+        analysis = _analyze_summary(data, origin, options, fitter)
     else:
-        analysis = _analyze_rows(*assign_roles(data, options, weights=weights, **given), options)
+        data, roles = assign_roles(data, options, weights=weights, **given)
+        if roles.coding is not None and (correlation != "pearson" or missing == "pairwise"):
+            raise ValueError(
+                f"{argument('categorical')} goes with neither {argument('correlation')} nor "
+                f"{argument('missing', 'pairwise')}: leave one of them out"
+            )
+        analysis = _analyze_rows(data, roles, options, fitter)
     log_skipped(analysis.remarks)
-    typed = {"columns": columns, "meta": meta, "like": like}
+    typed = {"columns": columns, "meta": meta, "like": like, "answers": answers}
+    if correlation != "pearson":
+        analysis, typed["correlation"] = (
+            replace(analysis, correlation_type=correlation),
+            correlation,
+        )
+    if missing == "pairwise":
+        typed["missing"] = missing
     if arguments := {
         name: _typed(name, value) for name, value in typed.items() if value is not None
     }:
@@ -116,8 +151,10 @@ def _typed(name: str, value: Any) -> str:
     return repr(value) if is_short and name != "meta" else name
 
 
-def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Analysis:
-    spectrum = fit_all(moments, options)[0]
+def _analyze_summary(
+    moments: Moments, origin: Origin, options: Options, fitter: Fitter
+) -> Analysis:
+    spectrum = fitter(moments, options).spectrum
     return Analysis(
         model=leading_components(spectrum, options.k, moments),
         spectrum=spectrum,
@@ -130,16 +167,18 @@ def _analyze_summary(moments: Moments, origin: Origin, options: Options) -> Anal
     )
 
 
-def _analyze_rows(raw: Rows, roles: Roles, options: Options) -> Analysis:
+def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> Analysis:
     table, step_fields = _after_steps(raw, options.steps)
     rows, coding, options = table.fitted, roles.coding, options._replace(steps=())
     if coding is None:
-        (spectrum, moments), dimensions = fit_all(rows, options), None
+        found, dimensions = fitter(table, options), None
     else:
-        spectrum, moments = fit_mixed(coding, rows, options), None
+        spectrum = fit_mixed(coding, rows, options)
+        found = Correlated(spectrum, None, spectrum_remarks(spectrum))
         dimensions = count_dimensions(coding, spectrum)
+    spectrum, moments = found.spectrum, found.moments
     sample = Sample.of(rows)
-    counts = SuggestedCounts(spectrum, sample.rows, dimensions)
+    counts = SuggestedCounts(found.for_rules, sample.rows, dimensions)
     k = options.k
     if isinstance(k, str):
         if k in counts.undefined:
@@ -160,7 +199,7 @@ def _analyze_rows(raw: Rows, roles: Roles, options: Options) -> Analysis:
         spectrum=spectrum,
         suggested_k=counts,
         origin=table.origin,
-        remarks=(*raw.remarks, *roles.remarks, *spectrum_remarks(spectrum)),
+        remarks=(*found.table_remarks(raw), *roles.remarks, *found.remarks),
         supplementary_rows=roles.supplementary_rows,
         rows=RowPoints(**vars(points), diagnostics=Diagnostics(held, n_numeric)),
         selection=table.selection,

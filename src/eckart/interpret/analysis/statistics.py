@@ -64,6 +64,7 @@ class Statistics(OnModel):
         groups: the categories of each supplementary or categorical column, by its name.
         coding: with categorical columns, how they became columns of the model.
         rotated: the rotated components, if a rotation was asked for.
+        correlation_type: "pearson", "spearman" or "polychoric".
         arguments: those of `analyze` that no other field shows, as they would be typed.
     """
 
@@ -83,6 +84,7 @@ class Statistics(OnModel):
     supplementary: SupplementaryVariables | None = None
     coding: Coding | None = None
     rotated: RotatedComponents | None = None
+    correlation_type: str = "pearson"
     arguments: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
@@ -153,6 +155,8 @@ class Statistics(OnModel):
             reasons.append(self.rows.diagnostics.undefined)
         if self._sample is None:
             reasons += [remark("no-rows", part=part) for part in ("rows", "intervals")]
+        elif self.correlation_type != "pearson":
+            reasons.append(remark("not-pearson", part="intervals"))
         elif not bootstrap.affordable_replicates(self._sample, self.k):
             reasons.append(remark("too-large", part="intervals"))
         return {reason.values["part"]: reason for reason in reasons if reason is not None}
@@ -161,7 +165,7 @@ class Statistics(OnModel):
     def intervals(self) -> Intervals | None:
         """95% bootstrap intervals: `eigenvalues` and `loadings`. None if `undefined` says why."""
         count = 0 if self._sample is None else bootstrap.affordable_replicates(self._sample, self.k)
-        return self.bootstrap(count) if count else None
+        return self.bootstrap(count) if count and self.correlation_type == "pearson" else None
 
     def bootstrap(
         self, replicates: int = 1000, *, confidence: float = 0.95, seed: int = 0
@@ -171,6 +175,8 @@ class Statistics(OnModel):
             raise ValueError(
                 "the bootstrap needs the rows themselves: pass the table, not a matrix"
             )
+        if self.correlation_type != "pearson":
+            raise ValueError(str(self.undefined["intervals"]))
         check_count("replicates", replicates, 2)
         check_confidence(confidence)
         resampler = bootstrap.Resampler(self._sample, without_steps(self.spectrum), self.coding)

@@ -1,140 +1,204 @@
 """Factor analysis: what the columns share, apart from what each has alone."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, check_choice, check_k, warn_unconverged
+from eckart.checks import check_choice, check_k, check_switches, warn_unconverged
 from eckart.decompose import Options
 from eckart.interpret.analysis.adequacy import dependent_columns
-from eckart.interpret.factors.likelihood import LOG_FLOOR, MOST_STEPS, maximise_likelihood
-from eckart.interpret.factors.result import FactorModel, degrees_of_freedom
-from eckart.interpret.fitting import constant_remarks, correlation_of, fit_all, keep
+from eckart.interpret.factors.criteria import likelihood_discrepancy
+from eckart.interpret.factors.extraction import LOG_FLOOR, extract
+from eckart.interpret.factors.result import FactorModel
+from eckart.interpret.factors.solution import Method, Scoring, degrees_of_freedom
+from eckart.interpret.fitting import correlation_of
+from eckart.interpret.questionnaires.answers import open_items
+from eckart.interpret.questionnaires.correlations import (
+    Correlated,
+    Correlation,
+    Gaps,
+    fit_correlations,
+    row_rule,
+)
 from eckart.interpret.rotation import ROTATIONS, Rotation, RotationName, rotate
-from eckart.messages import argument, listed
+from eckart.messages import argument, for_caller, listed
 from eckart.names import column_names
 from eckart.numerics.signs import SignRule, oriented
 from eckart.remarks import log_skipped, named, remark
 from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.scatter import Moments
-from eckart.sources.tables import Rows, open_rows_or_matrix
+from eckart.solvers.choose_k.rules import leading_components
+from eckart.sources.tables import Rows
 
 
 def factor_analysis(
     data: Any,
-    k: int | str,
+    k: int | str | None = None,
     *,
+    method: Method = "ml",
+    correlation: Correlation = "pearson",
     rotation: RotationName | None = None,
+    like: Literal["spss"] | None = None,
     normalize: bool = True,
-    scores: str = "regression",
+    scores: Scoring = "regression",
+    answers: Any = None,
+    columns: Any = None,
     weights: Any = None,
-    missing: Missing = "refuse",
-    sign: SignRule = "max",
+    missing: Gaps = "refuse",
+    sign: SignRule | None = None,
     ddof: float = 1,
 ) -> FactorModel:
-    """Common factors by maximum likelihood, on the correlation scale, as R's `factanal` finds them.
+    """The common factors of a table's correlations.
 
     Args:
-        data: a frame, an array, a `Table`, a file's path, or `Moments`. Text columns are left out.
-        k: how many factors: a count, or a rule such as "parallel".
+        data: a frame, an array, a `Table`, a file's path, or `Moments`. Ordered categories are
+            numbered from 1. Other text, ids and years are left out.
+        k: how many factors: a count, or a rule's name. By default, parallel analysis decides.
+        method: "ml" for maximum likelihood, as in R's `factanal`; "paf" for principal axis
+            factoring; or "minres" for minimum residuals.
+        correlation: "pearson", "spearman", or "polychoric" for items with a few ordered answers.
         rotation: "varimax", "quartimax", "promax" or "oblimin".
+        like: "spss" stops "paf" where SPSS does, uses its promax, and makes Kaiser's rule and
+            the sign "sum" the defaults.
         normalize: rotate with Kaiser normalisation.
         scores: how `transform` estimates the factors: "regression" has the least error, and
             "bartlett" has no bias.
+        answers: the order of text answers, from the least: one list, several, or one by column.
+        columns: the columns to analyse, in place of all that hold numbers.
         weights: a count for each row, or the name of the column that holds them.
-        missing, sign, ddof: as for `pca`.
+        missing: "refuse", "drop" or "fit", as for `pca`; or "pairwise", which takes each
+            correlation from the rows that have both cells.
+        sign, ddof: as for `pca`.
     """
+    check_choice("method", method, get_args(Method))
     check_choice("rotation", rotation, (None, *ROTATIONS))
-    check_choice("scores", scores, ("regression", "bartlett"))
-    options = Options(check_k(k), scale=True, missing=missing, ddof=ddof, sign=sign)
-    if not isinstance(options.k, int | str):
+    check_choice("like", like, (None, "spss"))
+    check_choice("scores", scores, get_args(Scoring))
+    check_switches(normalize=normalize)
+    wanted = check_k(k) or ("kaiser" if like else "parallel")
+    if isinstance(wanted, float):
         raise ValueError(
-            f'k cannot be {k!r}: give a count of factors, or a rule such as "parallel"'
+            f'{argument("k")} cannot be {k!r}: give a count of factors, or a rule like "parallel"'
         )
-    given = open_rows_or_matrix(data, weights=weights, missing=missing, interpret=True)[0]
-    spectrum, correlation, count = _correlations(given, options)
-    varies = spectrum.std > 0
-    names = column_names(spectrum.columns, len(varies))
-    inverse = np.linalg.inv(correlation)
-    profile, converged = maximise_likelihood(correlation, inverse, count)
-    unrotated = oriented(profile.loadings(count).T, sign).T
-    unrotated = unrotated[:, np.argsort(-(unrotated**2).sum(axis=0), kind="stable")]
-    rotated = _rotated(unrotated, profile.rank, rotation, normalize, sign)
-    uniquenesses = np.exp(profile.logs)
+    sign = sign or ("sum" if like else "max")
+    options = Options(wanted, scale=True, missing=row_rule(missing), ddof=ddof, sign=sign)
+    table, origin, orders = open_items(
+        data, answers, columns=columns, weights=weights, missing=options.missing
+    )
+    found = fit_correlations(table, options, correlation, pairwise=missing == "pairwise")
+    spectrum, varies = found.spectrum, found.spectrum.std > 0
+    count = _factor_count(wanted, found, table, limited=(method, like) != ("paf", "spss"))
+    _check_independent(spectrum)
+
+    matrix = correlation_of(spectrum, found.moments)[varies][:, varies]
+    inverse = np.linalg.inv(matrix)
+    fit, converged = extract(matrix, inverse, count, method, like)
+    unrotated, uniquenesses = oriented(fit.loadings(count).T, sign).T, np.exp(fit.logs)
+    if not like:
+        unrotated = unrotated[:, np.argsort(-(unrotated**2).sum(axis=0), kind="stable")]
+    rotated = _rotated(unrotated, fit.rank, rotation, normalize=normalize, sign=sign, like=like)
     if scores == "regression":
         coefficients = inverse @ rotated.structure
     else:
         weighted = rotated.loadings / uniquenesses[:, None]
         coefficients = weighted @ np.linalg.pinv(rotated.loadings.T @ weighted)
+    objective = fit.discrepancy
+    if method != "ml":
+        objective = likelihood_discrepancy(matrix, unrotated, uniquenesses)
+    pearson = None
+    if correlation != "pearson":
+        pearson = correlation_of(*fit_correlations(table, options, "pearson", pairwise=True)[:2])
 
-    remarks = [*(given.remarks if isinstance(given, Rows) else ()), *constant_remarks(spectrum)]
-    if (heywood := profile.logs <= LOG_FLOOR).any():
+    remarks = [*found.table_remarks(table), *found.remarks]
+    names = column_names(spectrum.columns, len(varies))
+    if (heywood := fit.logs <= LOG_FLOOR).any():
         remarks.append(remark("heywood", named(named(names, varies), heywood)))
     if not converged:
-        warn_unconverged("factor analysis", f"in {MOST_STEPS} steps: try fewer factors")
+        warn_unconverged("factor analysis", "in the steps that it is allowed: try fewer factors")
     if not (converged and rotated.converged):
-        remarks.append(remark("not-converged", (rotation if converged else "ML",)))
+        remarks.append(remark("not-converged", (rotation if converged else method.upper(),)))
     log_skipped(remarks)
     matrices = np.zeros((3, len(varies), count))
     matrices[:, varies] = rotated.loadings, coefficients, unrotated
     return FactorModel(
         # As the components of `pca` do, these two give scores and rows the data's precision.
-        loadings=matrices[0].astype(given.dtype),
-        score_coefficients=matrices[1].astype(given.dtype),
+        loadings=matrices[0].astype(table.dtype),
+        score_coefficients=matrices[1].astype(table.dtype),
         unrotated=matrices[2],
         phi=rotated.phi,
         uniquenesses=spread_out(uniquenesses, varies),
-        objective=max(profile.discrepancy, 0.0),
+        objective=max(objective, 0.0),
         rotation=rotation,
         mean=spectrum.mean,
         scale=spectrum.scale,
         columns=spectrum.columns,
         n_rows=spectrum.n_rows,
         weight=spectrum.weight,
-        missing=missing,
+        missing=options.missing,
         remarks=tuple(remarks),
+        method=method,
+        correlation_type=correlation,
+        like=like,
+        normalized=bool(normalize),
+        scoring=scores,
+        rule=wanted if isinstance(wanted, str) else None,
+        spectrum=spectrum,
+        pearson=pearson,
+        answers=orders,
+        origin=replace(origin, row_labels=None, others={}),
     )
 
 
-def _correlations(given: Rows | Moments, options: Options) -> tuple[Model, Array, int]:
-    """The components, the correlations of the columns that vary, and the count of factors."""
-    rows = given if isinstance(given, Moments) else given.fitted
-    spectrum, moments = fit_all(rows, options)
-    varies = spectrum.std > 0
-    p = int(varies.sum())
-    if spectrum.n_rows is not None and spectrum.n_rows <= p:
+def _factor_count(
+    wanted: int | str, found: Correlated, table: Rows | Moments, limited: bool
+) -> int:
+    """`limited` allows no more factors than the correlations can determine. SPSS is not."""
+    spectrum = found.spectrum
+    p, n_rows = int(np.count_nonzero(spectrum.std)), spectrum.n_rows
+    if n_rows is not None and n_rows <= p:
         raise ValueError(
-            f"factor analysis needs more rows than columns, and the data has {spectrum.n_rows:,} "
-            f"rows and {p:,} columns: use fewer columns, or call analyze"
+            f"factor analysis needs more rows than columns, and the data has {n_rows:,} "
+            f"rows and {p:,} columns: use fewer columns, or principal components"
         )
-    k = options.k if isinstance(options.k, int) else keep(spectrum, options.k, rows).k
-    _check_count(p, k)
+    most = sum(degrees_of_freedom(p, count) >= 0 for count in range(1, p)) if limited else p - 1
+    if not most:
+        raise ValueError(
+            f"factor analysis needs at least 3 columns that vary, and the data has {p}"
+        )
+    if isinstance(wanted, int):
+        if wanted > most:
+            raise ValueError(
+                f"{argument('k', wanted)} is too many factors for {p} columns that vary: "
+                f"ask for {most} or fewer"
+            )
+        return wanted
+    if n_rows is None and wanted == "parallel":
+        cure = for_caller(python="pass n_rows to from_matrix", command="give --rows")
+        raise ValueError(
+            f"parallel analysis needs the number of rows: {cure}, or give {argument('k')}"
+        )
+    rows = table if isinstance(table, Moments) else table.fitted
+    return min(leading_components(found.for_rules, wanted, rows).k, most)
+
+
+def _check_independent(spectrum: Model) -> None:
+    varies = spectrum.std > 0
     names = named(column_names(spectrum.columns, len(varies)), varies)
     if dependent := dependent_columns(spectrum.eigenvalues, spectrum.components[:, varies], names):
         raise ValueError(
             f"the correlation matrix is singular, since {listed(dependent)} depend linearly on "
-            "each other: leave out those that the rest determine, or call analyze"
+            "each other: leave out those that the rest determine, or use principal components"
         )
-    return spectrum, correlation_of(spectrum, moments)[varies][:, varies], k
 
 
-def _check_count(p: int, k: int) -> None:
-    if k >= p or degrees_of_freedom(p, k) < 0:
-        most = sum(degrees_of_freedom(p, count) >= 0 for count in range(1, p))
-        asked = argument("k", k)
-        cure = f"ask for {most} or fewer" if most else "factor analysis needs at least 3"
-        raise ValueError(f"{asked} is too many factors for {p} columns that vary: {cure}")
-
-
-def _rotated(
-    loadings: Array, rank: int, method: str | None, normalize: bool, sign: SignRule
-) -> Rotation:
+def _rotated(loadings: Array, rank: int, method: str | None, **options: Any) -> Rotation:
     """Only the first `rank` factors have loadings to rotate."""
     matrix, phi = np.eye(loadings.shape[1]), np.eye(loadings.shape[1])
     if method is None or not rank:
         return Rotation("", loadings, matrix, phi, True)
-    found = rotate(loadings[:, :rank], method, normalize=normalize, sign=sign)
+    found = rotate(loadings[:, :rank], method, **options)
     matrix[:rank, :rank], phi[:rank, :rank] = found.matrix, found.phi
     return Rotation(method, loadings @ matrix, matrix, phi, found.converged)

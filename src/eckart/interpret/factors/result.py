@@ -1,107 +1,27 @@
 """The result of factor analysis."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eckart.arrays import Array, precision_of
-from eckart.checks import Missing
-from eckart.interpret.analysis.adequacy import ChiSquareTest
-from eckart.interpret.rotation import OBLIQUE, RotationName
-from eckart.messages import Remark, counted
-from eckart.names import Names, column_names
-from eckart.remarks import remark
-from eckart.results.decomposition import Decomposition
-from eckart.results.projection import Inputs, Projection
+from eckart.files.atomic import PathLike
+from eckart.interpret.factors.solution import METHOD_NAMES, SALIENT, FactorSolution
+from eckart.interpret.rotation import OBLIQUE
+from eckart.messages import counted, listed
 from eckart.results.result import Grid, Summary
-from eckart.results.servable import Servable
-from eckart.schema import positive, record
-from eckart.sources.block import Block
+from eckart.schema import record
 
 if TYPE_CHECKING:
-    from eckart.present.plots.components import LoadingPlots
-
-
-def _positive_or_nan(array: Array) -> bool:
-    return array.dtype.kind == "f" and len(given := array[array == array]) > 0 and positive(given)
+    from eckart.present.plots.factors import FactorPlots
 
 
 @record
-class FactorModel(Decomposition, Servable):
-    """k factors of p standardised columns, whose correlations are near `loadings @ structure.T`.
-
-    Attributes:
-        loadings: (p, k) after any rotation; the pattern, if that is oblique.
-        unrotated: (p, k) the loadings before it.
-        phi: (k, k) the correlations between the factors.
-        uniquenesses: (p,) the share of each column's variance that is its own; NaN if constant.
-        score_coefficients: (p, k) what standardised rows are multiplied by to give scores.
-        objective: the likelihood's discrepancy between the model and the data, 0 for a perfect fit.
-        mean, scale: (p,) what standardises a row.
-        n_rows, weight: the rows that were used, and their total weight.
-        remarks: Heywood cases, and what was done with the table.
-    """
-
-    kind: ClassVar[str] = "factors"
-    prefix: ClassVar[str] = "F"
-
-    loadings: Annotated[Array, "p k"]
-    unrotated: Annotated[Array, "p k"]
-    phi: Annotated[Array, "k k"]
-    uniquenesses: Annotated[Array, "p", _positive_or_nan]
-    score_coefficients: Annotated[Array, "p k"]
-    objective: float
-    rotation: RotationName | None
-    mean: Annotated[Array, "p"]
-    scale: Annotated[Array, "p", positive]
-    columns: Annotated[Names | None, "p"]
-    n_rows: int | None
-    weight: float
-    missing: Missing
-    remarks: tuple[Remark, ...]
+class FactorModel(FactorSolution):
+    """A `FactorSolution` that prints, plots and writes its report."""
 
     @property
-    def components(self) -> Array:
-        """(k, p) the loadings, with a factor in each row."""
-        return self.loadings.T
-
-    @property
-    def structure(self) -> Array:
-        """(p, k) the correlations between the columns and the factors."""
-        return self.loadings @ self.phi
-
-    @property
-    def communalities(self) -> Array:
-        return (self.unrotated**2).sum(axis=1)
-
-    @property
-    def explained(self) -> Array:
-        """(k,) each factor's share of the total variance."""
-        return (self.loadings * self.structure).sum(axis=0) / np.isfinite(self.uniquenesses).sum()
-
-    @property
-    def heywood(self) -> Names:
-        """The columns whose uniqueness is at its lower bound."""
-        return next((remark.names for remark in self.remarks if remark.code == "heywood"), ())
-
-    @property
-    def converged(self) -> bool:
-        return all(remark.code != "not-converged" for remark in self.remarks)
-
-    @property
-    def test(self) -> ChiSquareTest:
-        """`chi2`, `df` and `p_value` of the hypothesis that k factors are enough."""
-        p, k = int(np.isfinite(self.uniquenesses).sum()), self.k
-        df, factor = degrees_of_freedom(p, k), self.weight - 1 - (2 * p + 5) / 6 - 2 * k / 3
-        if self.n_rows is not None and df and factor > 0:
-            return ChiSquareTest(factor * self.objective, df)
-        code = "no-row-count" if self.n_rows is None else "light-weights"
-        return ChiSquareTest(np.nan, df, remark(code if df else "no-freedom", part="fit-test"))
-
-    @property
-    def plot(self) -> "LoadingPlots":
-        from eckart.present.plots.components import LoadingPlots
+    def plot(self) -> "FactorPlots":
+        from eckart.present.plots.factors import FactorPlots
         from eckart.present.views.components import Components
 
         shown = Components(
@@ -112,54 +32,51 @@ class FactorModel(Decomposition, Servable):
             loadings=self.loadings,
             correlations=self.structure,
         )
-        return LoadingPlots(shown, self.transform)
+        return FactorPlots(shown, self.transform)
 
-    @property
-    def inputs(self) -> Inputs:
-        return Inputs(self.columns, len(self.mean))
+    def save_report(
+        self, path: PathLike, *, lang: str = "en", like: str | None = None, data: Any = None
+    ) -> None:
+        """Write a page (.html), a workbook (.xlsx) or a Word file (.docx), in "en" or "zh".
 
-    def scores_of(self, block: Block) -> Any:
-        return self.projection.scores(block)
+        Args:
+            like: "spss" lists every loading in the order of the columns, as SPSS does by default.
+            data: rows whose factor scores the report is to list.
+        """
+        from eckart.present.report.factors import save_factor_report
 
-    def rows_of(self, scores: Block) -> Any:
-        """The rows that the factors alone would give."""
-        return self._onto(self.components).rows(scores)
+        save_factor_report(self, path, lang=lang, like=like, data=data)
 
     def summary(self) -> Summary:
-        p, names, test = len(self.mean), self.names, self.test
+        names, test = self.names, self.test
         rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
+        matrix = f"{self.correlation_type.capitalize()} correlations"
         title = (
-            f"Factor analysis by maximum likelihood (columns standardised): {rows}{p:,} columns, "
-            f"{counted(self.k, 'factor')}, {self.cumulative[-1]:.1%} explained"
+            f"Factor analysis by {METHOD_NAMES[self.method]} "
+            f"({'columns standardised' if self.correlation_type == 'pearson' else matrix}): "
+            f"{rows}{len(self.mean):,} columns, {counted(self.k, 'factor')}, "
+            f"{self.cumulative[-1]:.1%} explained"
         )
         heading = f"Loadings after {self.rotation}" if self.rotation else "Loadings"
         cells = np.column_stack([self.uniquenesses, self.loadings])
         grids = [
-            Grid(heading, column_names(self.columns, p), ["uniqueness", *names], cells),
+            Grid(heading, self.variables, ["uniqueness", *names], cells),
             Grid("Variance", ["share"], names, self.explained[None], ".2%"),
         ]
         if self.rotation in OBLIQUE:
             grids.append(Grid("Correlations of the factors", names, names, self.phi))
-        verdict = test.undefined or f"Test that these factors are enough: {test}."
-        return Summary(title, grids, [verdict, *self.remarks])
-
-    @cached_property
-    def projection(self) -> Projection:
-        return self._onto(self.score_coefficients.T)
-
-    def _onto(self, axes: Array) -> Projection:
-        return Projection(axes, self.mean, scale=self.scale, missing=self.missing, fill=self._fill)
-
-    def _fill(self, rows: Array) -> Array:
-        from eckart.solvers.missing.filling import completed
-        from eckart.solvers.missing.posterior import Factors
-
-        noise = np.nan_to_num(self.uniquenesses, nan=1.0)
-        factors = Factors(np.zeros(len(self.mean)), self.unrotated, noise)
-        filled = completed((rows - self.mean) / self.scale, factors) * self.scale + self.mean
-        return filled.astype(precision_of(rows.dtype), copy=False)
-
-
-def degrees_of_freedom(p: int, k: int) -> int:
-    """How many more correlations there are than the model has parameters."""
-    return ((p - k) ** 2 - p - k) // 2
+        tli = "" if np.isnan(test.tli) else f", TLI {test.tli:.3f}"
+        verdict = f"Test that these factors are enough: {test}. RMSEA {test.rmsea:.3f}{tli}."
+        notes = [test.undefined or verdict]
+        # Unrotated factors are not meant to divide the items among themselves.
+        if self.spectrum is not None and (self.rotation or self.k == 1):
+            found = [[len(s.columns), s.alpha, s.omega] for s in self.scales.values()]
+            headings, formats = ["items", "alpha", "omega"], ["d", ".3f", ".3f"]
+            grids.append(Grid("Reliability", list(self.scales), headings, found, formats))
+            stray = {"No factor": self.loads_nowhere, "Several factors": self.loads_twice}
+            notes += [
+                f"{factors} with a loading of {SALIENT} or more: {listed(items)}."
+                for factors, items in stray.items()
+                if items
+            ]
+        return Summary(title, grids, [*notes, *self.remarks])

@@ -1,16 +1,28 @@
 """One score and one rank for each row, from many indicators."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, check_choice, check_k
+from eckart.checks import Missing, check_choice, check_k, check_switches
 from eckart.decompose import K, Options
+from eckart.files.options import ReadOptions
 from eckart.interpret.analysis.bootstrap import Sample
-from eckart.interpret.fitting import constant_remarks, fit_all, keep
+from eckart.interpret.fitting import fit_all, spectrum_remarks
 from eckart.interpret.ranking.indicators import Directions
+from eckart.interpret.ranking.intervals import unit_sample
+from eckart.interpret.ranking.panel import (
+    Levels,
+    labels_without,
+    read_panel,
+    stacked,
+    unit_levels,
+    with_periods,
+)
 from eckart.interpret.ranking.recipes import (
     RECIPES,
     Recipe,
@@ -19,25 +31,45 @@ from eckart.interpret.ranking.recipes import (
     model_weights,
     ranks_of,
 )
-from eckart.interpret.ranking.result import Ranking, composite_scores, score_unit
+from eckart.interpret.ranking.result import Ranking
+from eckart.interpret.ranking.statistics import Evidence, composite_scores, rival_rows, score_unit
 from eckart.messages import Remark
-from eckart.names import column_names
+from eckart.names import column_names, one_or_many
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, named, remark
 from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
-from eckart.sources.tables import open_rows
+from eckart.solvers.choose_k.rules import leading_components
+from eckart.sources.tables import Rows, open_rows
+
+# What to say of negative weights, and of components without a direction, once costs are named.
+DIRECTED = {
+    "directed-weights-zeroed": (
+        "Negative weight set to zero, though the column is a cost or has an ideal value: {names}. "
+        "Rows that do well elsewhere do badly there. If it grows with size, use a rate instead."
+    ),
+    "directed-weights-negative": (
+        "Negative weight, though the column is a cost or has an ideal value: {names}. "
+        "Doing better there lowers a score. If it grows with size, use a rate instead."
+    ),
+    "zero-sum-left-out": (
+        "The entries of {names} sum to zero, so neither end is better, and it has no say in the "
+        "weights."
+    ),
+}
 
 
 def rank(
     table: Any,
     k: K = 0.85,
     *,
+    within: Any = None,
     cost: Any = (),
     ideal: Mapping[Any, float] | None = None,
     recipe: Recipe | None = None,
     like: Literal["spss"] | None = None,
     scale: bool = True,
+    columns: Any = None,
     weights: Any = None,
     missing: Missing = "refuse",
     sign: SignRule = "sum",
@@ -46,8 +78,11 @@ def rank(
     """Rank the rows of a table by a weighted sum of its indicators, with weights from PCA.
 
     Args:
-        table: a frame, an array, a `Table` or a file's path. Columns of text are left out.
+        table: a frame, an array, a `Table` or a file's path. Text, ids and years are left out.
+            With `within`, also a workbook with a sheet for each period, or a dict of tables.
         k: how many components to use: a count, a share, a rule's name, or None for all.
+        within: the column of each row's period, such as its year, or those values. All the rows
+            share one set of weights, and the ranks restart in each period.
         cost: the columns, by name or position, where less is better.
         ideal: the best value of each column that has one; the distance from it is then a cost.
         recipe: "textbook" adds the components' scores in proportion to their eigenvalues.
@@ -57,6 +92,7 @@ def rank(
         like: "spss" gives every component's scores unit variance, and makes "rotated" the default
             recipe. SPSS's own defaults are `k="kaiser"` and `missing="drop"`.
         scale: standardise the indicators. Without it they must share a unit.
+        columns: the indicators, in place of all the columns that hold numbers.
         weights: a count for each row, or the name of the column that holds them. Rows with
             zero are ranked, but do not shape the indicators' weights.
         missing: "refuse"; "drop", which leaves incomplete rows unranked; or "fit".
@@ -67,23 +103,38 @@ def rank(
     recipe = recipe or ("rotated" if like else "repaired")
     check_choice("recipe", recipe, RECIPES)
     options = Options(check_k(k), scale=scale, missing=missing, ddof=ddof, sign=sign)
-    table = open_rows(table, weights=weights, missing=missing, interpret=True)
+    check_switches(scale=scale)
+    if isinstance(within, str) and isinstance(table, str | os.PathLike):
+        # The reader takes names and ranges, and `open_rows` positions.
+        by_name = columns is not None and all(isinstance(c, str) for c in one_or_many(columns))
+        table = read_panel(table, ReadOptions(columns=columns if by_name else None), within)
+        columns = None if by_name else columns
+    elif isinstance(within, str) and isinstance(table, Mapping):
+        table = stacked(table, within, columns)
+    table = open_rows(table, columns=columns, weights=weights, missing=missing, interpret=True)
+    periods = None
+    if within is not None:
+        table, within, periods = with_periods(table, within)
     directions = Directions.of(table, cost, {} if ideal is None else ideal)
     table = table.with_values(directions.apply(table.block).values, table.columns)
     spectrum = fit_all(table.fitted, options)[0]
-    model = keep(spectrum, options.k, table.fitted)
+    model = leading_components(spectrum, options.k, table.fitted)
     signed = model_weights(model, recipe, bool(like))
     score = composite_scores(table.block, spectrum, clipped(recipe, signed))
     ranked = ~np.isnan(score)
 
-    remarks = [*table.remarks, *constant_remarks(spectrum)]
+    remarks = [*table.remarks, *spectrum_remarks(spectrum)]
     if missing == "fit" and not ranked.all():
-        remarks.append(remark("rows-dropped", table.names, int(np.count_nonzero(~ranked))))
+        remarks.append(remark("empty-rows", count=int(np.count_nonzero(~ranked))))
     log_skipped(remarks)
     ranked_rows = table.block if ranked.all() else table.block.take(ranked)
+    places, measured = np.empty(ranked_rows.n_rows, np.int64), score[ranked] / score_unit(spectrum)
+    for rivals in rival_rows(periods, ranked):
+        places[rivals] = ranks_of(measured[rivals])
+    origin = replace(table.origin, others={})
     return Ranking(
         score=score,
-        rank=spread_out(ranks_of(score[ranked] / score_unit(spectrum)), ranked),
+        rank=spread_out(places, ranked),
         weights=clipped(recipe, signed),
         recipe=recipe,
         like=like,
@@ -93,17 +144,41 @@ def rank(
         ideal=directions.ideal,
         row_labels=table.origin.row_labels,
         missing=missing,
-        remarks=(*remarks, *_weight_remarks(model, recipe, signed)),
-        evidence=(ranked_rows, Sample.of(table.fitted)),
+        remarks=(*remarks, *_weight_remarks(model, recipe, signed, directions)),
+        within=within,
+        evidence=Evidence(ranked_rows, *_sample(table, within, periods), origin),
     )
 
 
-def _weight_remarks(model: Model, recipe: str, signed: Array) -> list[Remark]:
-    negative = named(column_names(model.columns, len(signed)), signed < -1e-12 * abs(signed).max())
+def _sample(table: Rows, within: str | None, periods: Levels | None) -> tuple[Sample, Array | None]:
+    labels = table.origin.row_labels
+    names = labels_without(labels, within) if labels and within else None
+    units = unit_levels(names, periods) if names and periods else None
+    if units is None:
+        return Sample.of(table.fitted), None
+    return unit_sample(table.fitted, units.codes[table.selection.active])
+
+
+def _weight_remarks(
+    model: Model, recipe: str, signed: Array, directions: Directions
+) -> list[Remark]:
+    columns, negative = (
+        column_names(model.columns, len(signed)),
+        signed < -1e-12 * abs(signed).max(),
+    )
+    directed = directions.cost | ~np.isnan(directions.ideal)
     code = "weights-zeroed" if recipe == "repaired" else "weights-negative"
-    remarks = [remark(code, negative)] if negative else []
-    used = model.truncate(1) if recipe == "first" else model
-    zero_sum = lacks_direction(used.components) & (used.deviations > 0)
-    if recipe != "rotated" and (names := named(used.names, zero_sum)):
-        remarks.append(remark("level-left-out" if recipe == "repaired" else "no-direction", names))
-    return remarks
+    found = {
+        code: named(columns, negative & ~directed),
+        f"directed-{code}": named(columns, negative & directed),
+    }
+    if recipe != "rotated":
+        used = model.truncate(1) if recipe == "first" else model
+        left_out = "zero-sum-left-out" if directed.any() else "level-left-out"
+        code = left_out if recipe == "repaired" else "no-direction"
+        found[code] = named(used.names, lacks_direction(used.components) & (used.deviations > 0))
+    return [
+        Remark(code, DIRECTED[code], names=names) if code in DIRECTED else remark(code, names)
+        for code, names in found.items()
+        if names
+    ]

@@ -26,6 +26,7 @@ class Directions(Step):
 
     kind: ClassVar[str] = "directions"
     name: ClassVar[str] = "of costs and ideal values"
+    acts_on: ClassVar[str] = "column"
 
     cost: Annotated[Array, "p", booleans]
     ideal: Annotated[Array, "p", finite_or_nan]
@@ -66,3 +67,8 @@ class Directions(Step):
         for j in np.flatnonzero(~np.isnan(self.ideal)):
             result[:, j] = -np.abs(result[:, j] - self.ideal[j])
         return block.with_values(result, block.columns)
+
+    def undo(self, rows: Array) -> Array:
+        if not np.isnan(self.ideal).all():
+            raise ValueError("a distance from an ideal value does not say on which side a row lies")
+        return np.where(self.cost, -rows, rows)

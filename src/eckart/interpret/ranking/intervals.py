@@ -6,6 +6,7 @@ from eckart.arrays import FLOAT32, Array
 from eckart.interpret.analysis.bootstrap import (
     BATCH_VALUES,
     FEWEST_REPLICATES,
+    SAMPLE_ROWS,
     Replicates,
     Resampler,
     Sample,
@@ -16,17 +17,52 @@ from eckart.interpret.fitting import ratio
 from eckart.interpret.ranking.recipes import clipped, ranks_of, signed_weights
 from eckart.interpret.rotation import rotate_model
 from eckart.results.model import Model
+from eckart.sources.dense import Dense
 from eckart.system.threads import map_blocks
 
 CONFIDENCE = 0.95
 # Up to this many rows, every replicate ranks them all anew.
 MOST_RANKED_ROWS = 20_000
+# A sample of a large panel has at least this many units, if the panel has.
+FEWEST_UNITS = 100
+
+
+class _ByUnit(Resampler):
+    """A region is much the same from year to year, so its rows are not so many separate draws."""
+
+    def __init__(self, sample: Sample, spectrum: Model, units: Array) -> None:
+        super().__init__(sample, spectrum)
+        self.units = units
+
+    def shares(self, generator: np.random.Generator, size: int) -> Array:
+        n_units = int(self.units.max()) + 1
+        drawn = generator.multinomial(n_units, np.full(n_units, 1 / n_units), size)
+        weights = drawn[:, self.units] * self.chances
+        return weights / weights.sum(axis=1, keepdims=True)
+
+
+def unit_sample(rows: Dense, units: Array) -> tuple[Sample, Array]:
+    """All the rows or, of many, those of a seeded choice of units; and their units' numbers."""
+    units = np.unique(units, return_inverse=True)[1]
+    n_units = int(units.max()) + 1
+    count = min(max(SAMPLE_ROWS * n_units // rows.n_rows, FEWEST_UNITS), n_units)
+    units = np.random.default_rng(0).permutation(n_units)[units]
+    return Sample(rows.take(np.flatnonzero(units < count)), count / n_units), units[units < count]
 
 
 def replicate_weights(
-    sample: Sample, spectrum: Model, k: int, recipe: str, unit_variance: bool
+    sample: Sample,
+    spectrum: Model,
+    k: int,
+    recipe: str,
+    *,
+    unit_variance: bool,
+    units: Array | None,
 ) -> Array:
-    """(b, p) weights from redrawn rows, for columns as `spectrum` standardises them."""
+    """(b, p) weights from redrawn rows, for columns as `spectrum` standardises them.
+
+    With the number of each row's unit, whole units are redrawn.
+    """
     count = affordable_replicates(sample, k)
     if recipe == "rotated" or sample.share < 1:
         count = min(count, FEWEST_REPLICATES)
@@ -41,7 +77,8 @@ def replicate_weights(
         fits = batch.eigenvalues[:, :k], batch.components
         return clipped(recipe, signed_weights(recipe, *fits, unit_variance, near)) / batch.scale
 
-    return np.concatenate(Resampler(sample, spectrum).map(weigh, count, k, seed=0))
+    resampler = Resampler(sample, spectrum) if units is None else _ByUnit(sample, spectrum, units)
+    return np.concatenate(resampler.map(weigh, count, k, seed=0))
 
 
 def rank_ends(standardised: Array, weights: Array, replicates: Array, spectrum: Model) -> Array:

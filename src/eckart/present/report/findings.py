@@ -224,6 +224,10 @@ def _cautions(subject: Subject) -> Iterator[str]:
                 )
     if selection and selection.n_dropped:
         yield say("Rows left out for their missing cells: {count:,}.", count=selection.n_dropped)
+    elif by_pairs := [
+        r for r in analysis.remarks if r.code in ("pairwise", "correlations-repaired")
+    ]:
+        yield from map(say.remark, by_pairs)
     elif selection and selection.n_missing:
         phrase = "Missing cells estimated from the rest of their rows: {count:,}."
         yield say(phrase, count=selection.n_missing)

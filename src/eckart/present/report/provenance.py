@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from eckart.numerics.signs import oriented
+from eckart.present.language import capitalised
 from eckart.present.page import Code, Part, Section
+from eckart.present.report.shared import CORRELATIONS, label_table
 from eckart.present.report.subject import Subject
 from eckart.results.grid import Grid
 
@@ -31,6 +33,7 @@ def reading_section(subject: Subject) -> Section:
         ),
         *map(say.sentence, (*origin.reader_remarks, *analysis.remarks)),
         subject.reasons("rows"),
+        *label_table(analysis.columns, origin, subject.for_workbook, say),
     ]
     if subject.choices.command is not None and analysis.model.n_rows is None:
         parts.append(say("Give their number with --rows, for the tests and rules that need it."))
@@ -43,12 +46,14 @@ def method_section(subject: Subject) -> Section:
     matrix = "Correlation: each variable is centred and standardised"
     if analysis.coding is not None:
         matrix = "Numbers and categories together (FAMD)"
+    elif analysis.correlation_type != "pearson":
+        matrix = CORRELATIONS[analysis.correlation_type]
     elif not model.scaled:
         matrix = "Covariance: each variable is centred, and not scaled"
     signs = "The largest entry of each component is positive"
     settings = {
         say("Steps"): ", ".join(step.name for step in model.steps) or say("None"),
-        say("Matrix"): say(matrix),
+        say("Matrix"): capitalised(say(matrix)),
         say("Divisor of variances"): f"n − {model.ddof:g}" if model.ddof else "n",
         say("Signs"): say(signs if _sign(subject) == "max" else "Each component's sum is positive"),
         say("Rotation"): rotation_name(subject),

@@ -14,6 +14,7 @@ from eckart.present.report import pictures
 from eckart.present.report.components import loading_intervals
 from eckart.present.report.observations import correlation_table
 from eckart.present.report.provenance import rotation_name
+from eckart.present.report.shared import adequacy_table, sums_of_squares, variance_table
 from eckart.present.report.subject import Subject, digits_format
 from eckart.results.grid import Grid
 
@@ -38,16 +39,7 @@ def _data(subject: Subject) -> Iterator[Part]:
         formats = [subject.units_format, subject.units_format, ".10g"]
         yield subject.variable_table(say("Descriptive Statistics"), headings, cells, formats)
     yield correlation_table(subject, say("Correlation Matrix"), ".3f")
-    results: dict[str, Any] = {}
-    if kmo.undefined is None:
-        results[say("Kaiser-Meyer-Olkin Measure of Sampling Adequacy")] = kmo.overall
-    if bartlett.undefined is None:
-        results[say("Bartlett's Test of Sphericity: Approx. Chi-Square")] = bartlett.chi2
-        results[say("Bartlett's Test of Sphericity: df")] = bartlett.df
-        results[say("Bartlett's Test of Sphericity: Sig.")] = bartlett.p_value
-    if results:
-        values = [[value] for value in results.values()]
-        yield Grid(say("KMO and Bartlett's Test"), list(results), [say("Value")], values, ".3f")
+    yield from adequacy_table(kmo, bartlett, say)
     yield subject.reasons("kmo", "bartlett")
 
 
@@ -73,31 +65,19 @@ def _total_variance(subject: Subject) -> Grid:
     analysis, say = subject.analysis, subject.say
     spectrum, rotated = analysis.spectrum, _rotated(subject)
     blocks = {
-        say("Initial Eigenvalues"): _sums(spectrum.eigenvalues, spectrum.explained),
-        say("Extraction Sums of Squared Loadings"): _sums(analysis.eigenvalues, analysis.explained),
+        say("Initial Eigenvalues"): sums_of_squares(spectrum.eigenvalues, spectrum.explained),
+        say("Extraction Sums of Squared Loadings"): sums_of_squares(
+            analysis.eigenvalues, analysis.explained
+        ),
     }
     if rotated is not None:
         # Correlated components overlap, so their variances cannot be added up to a share.
         overlapping = (rotated.structure**2).sum(axis=0)[:, None]
-        sums = overlapping if rotated.oblique else _sums(rotated.variance, rotated.explained)
+        sums = (
+            overlapping if rotated.oblique else sums_of_squares(rotated.variance, rotated.explained)
+        )
         blocks[say("Rotation Sums of Squared Loadings")] = sums
-    names = say("Total"), say("% of Variance"), say("Cumulative %")
-    headings = [
-        Heading(title, name) for title, block in blocks.items() for name in names[: block.shape[1]]
-    ]
-    cells = [
-        [
-            cell
-            for block in blocks.values()
-            for cell in (block[i] if i < len(block) else [None] * block.shape[1])
-        ]
-        for i in range(len(spectrum.components))
-    ]
-    formats = [digits_format(analysis.eigenvalues), ".3f", ".3f"] * 3
-    numbers = range(1, len(spectrum.components) + 1)
-    return Grid(
-        say("Total Variance Explained"), numbers, headings, cells, formats, say("Component")
-    )
+    return variance_table(blocks, say("Component"), digits_format(analysis.eigenvalues), say)
 
 
 def _rotation(subject: Subject) -> Iterator[Part]:
@@ -142,10 +122,6 @@ def _scores(subject: Subject) -> Iterator[Part]:
 def _rotated(subject: Subject) -> RotatedComponents | None:
     rotated = subject.analysis.rotated
     return rotated if rotated is not None and len(rotated.matrix) > 1 else None
-
-
-def _sums(variances: Array, shares: Array) -> Array:
-    return np.column_stack([variances, 100 * shares, 100 * np.cumsum(shares)])
 
 
 def _matrix(subject: Subject, title: str, cells: Array, tints: Any = None) -> Grid | Shaded:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,9 +10,9 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.interpret.analysis.bootstrap import Intervals
 from eckart.interpret.analysis.statistics import Statistics
-from eckart.labels import RowLabels
 from eckart.present.language import Wording, capitalised
 from eckart.present.page import MOST_ROWS, Shaded
+from eckart.present.report.shared import described, file_name, labelled_table
 from eckart.present.views.analysis import AnalysisViews
 from eckart.present.views.bars import largest
 from eckart.present.views.columns import times_of
@@ -78,9 +77,7 @@ class Subject:
 
     @property
     def file_name(self) -> str:
-        """Without its folders, which can tell a reader more than the author meant to."""
-        name = self.analysis.origin.name
-        return self.say("standard input") if name == "standard input" else PurePath(name).name
+        return file_name(self.analysis.origin, self.say)
 
     @property
     def intervals(self) -> Intervals | None:
@@ -115,7 +112,8 @@ class Subject:
     ) -> Grid | Shaded:
         """A table of the shown variables, from (p, m) cells and the strengths that tint them."""
         shown, names = self.shown_variables, self.analysis.columns
-        labels, formats = [names[j] for j in shown], formats or column_formats(cells)
+        labels = described([names[j] for j in shown], self.analysis.origin, self.for_workbook)
+        formats = formats or column_formats(cells)
         grid = Grid(title, labels, headings, cells[shown], formats, self.say("Variable"))
         return grid if tints is None else Shaded(grid, tints[shown])
 
@@ -192,13 +190,7 @@ class Subject:
     ) -> Grid:
         """A table of some rows, by default the shown ones, with each column of their labels."""
         labels = self.views.labels[self.shown_rows if rows is None else rows]
-        first, *later = (_as_cells(column) for column in labels.columns)
-        corner = labels.headings[0] or self.say("Row")
-        if later:
-            formats = [formats] * len(headings) if isinstance(formats, str) else formats
-            headings, formats = [*labels.headings[1:], *headings], [*[""] * len(later), *formats]
-            cells = [[*map(str, row[:-1]), *row[-1]] for row in zip(*later, cells, strict=True)]
-        return Grid(title, first, headings, cells, formats, corner)
+        return labelled_table(title, labels, headings, cells, formats, self.say)
 
 
 def group_columns(others: Mapping[Any, Array]) -> Iterator[tuple[Hashable, int]]:
@@ -231,11 +223,6 @@ def digits_format(values: Array) -> str:
     if usual.endswith("e") or smallest < 1e-6:
         return ".3e"
     return f".{max(int(usual[1:-1]), 1 - int(np.floor(np.log10(min(smallest, 1)))))}f"
-
-
-def _as_cells(labels: Array) -> list[Any]:
-    """Numbers stay numbers, for a workbook."""
-    return labels.tolist() if labels.dtype.kind in "iu" else RowLabels.of(labels).texts
 
 
 def number_format(values: Any) -> str:

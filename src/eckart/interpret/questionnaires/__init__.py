@@ -1,0 +1,1 @@
+"""Items with ordered answers: their coding, and their correlations."""

@@ -1,0 +1,221 @@
+"""Rows that are units in periods, such as regions in years."""
+
+import re
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from eckart.arrays import Array
+from eckart.files.atomic import PathLike
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
+from eckart.labels import RowLabels
+from eckart.messages import argument, at_row, listed, quoted
+from eckart.names import find_columns
+from eckart.sources.tables import Rows, open_rows
+
+NO_NAMES = frozenset(["", "None", "nan", "NaT", "<NA>"])
+# A table of units by periods is offered where at least this share of its cells is filled.
+LEAST_FILLED = 0.05
+
+
+class Levels(NamedTuple):
+    """The names of a column's distinct cells, and each row's place among them."""
+
+    names: tuple[str, ...]
+    codes: Array
+
+    @classmethod
+    def of(cls, cells: Any) -> Self:
+        """In order of time: by the numbers in their names, years first, or else as they come."""
+        cells = np.asarray(cells)
+        is_text = cells.dtype.kind in "OUS"
+        keys = cells.astype(str) if is_text else cells
+        distinct, first, codes = np.unique(keys, return_index=True, return_inverse=True)
+        # A missing cell makes a year a float, and a frame's dates come with a time of day.
+        names = [re.sub(r"(\.0| 00:00:00)$", "", text) for text in RowLabels.of(distinct).texts]
+        order = list(range(len(names)))
+        if is_text:
+            order.sort(key=lambda i: (_numbers_in(names[i]), first[i]))
+        return cls(tuple(names[i] for i in order), np.argsort(order)[codes])
+
+    def rows(self) -> list[Array]:
+        """The positions of each level's rows."""
+        ends = np.bincount(self.codes, minlength=len(self.names)).cumsum()
+        return np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+
+
+class Panel(NamedTuple):
+    """u units by t periods, from the best in the last period down. A cell without a row is NaN.
+
+    Attributes:
+        rank, score: (u, t).
+        rows: (u, t) each cell's position among the ranked rows, or -1.
+        heading: what the units are called.
+    """
+
+    units: list[str]
+    periods: tuple[str, ...]
+    rank: Array
+    score: Array
+    rows: Array
+    heading: str
+
+    @property
+    def gains(self) -> Array:
+        """(u,) the places that each unit rose by from the first period to the last."""
+        return self.rank[:, 0] - self.rank[:, -1]
+
+
+def panel_of(labels: RowLabels, within: str, rank: Array, score: Array) -> Panel | None:
+    """None unless the other labels name each row of a period once."""
+    periods, units = Levels.of(column_of(labels, within)), labels_without(labels, within)
+    if units is None or (found := unit_levels(units, periods)) is None:
+        return None
+    rows = np.full((len(found.names), len(periods.names)), -1)
+    rows[found.codes, periods.codes] = np.arange(len(labels))
+    ranks, scores = (np.append(values, np.nan)[rows] for values in (rank, score))
+    order = np.lexsort(ranks.T)
+    names = [found.names[i] for i in order]
+    return Panel(names, periods.names, ranks[order], scores[order], rows[order], units.heading)
+
+
+def unit_levels(units: RowLabels, periods: Levels) -> Levels | None:
+    """The units that these labels name, if they recur in the periods, but never within one."""
+    found = Levels.of(units.columns[0] if len(units.columns) == 1 else units.texts)
+    n_rows, n_units, n_periods = len(units), len(found.names), len(periods.names)
+    recur = n_units < n_rows or n_periods == 1
+    if not recur or n_rows < LEAST_FILLED * n_units * n_periods:
+        return None
+    return found if len(np.unique(found.codes * n_periods + periods.codes)) == n_rows else None
+
+
+def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels]:
+    """The table with its periods as the last of its row labels; their heading; and them.
+
+    `within` is a column's name or position, or a value for each row.
+    """
+    labels = table.origin.row_labels
+    if np.ndim(within):
+        heading = str(getattr(within, "name", None) or "period")
+        cells = np.array(table.aligned(within, "within"))
+        if cells.shape != (table.block.n_rows,):
+            raise ValueError(
+                f"{argument('within')} has {len(cells):,} values for {table.block.n_rows:,} rows: "
+                "give one for each row, or the name of a column"
+            )
+    else:
+        beside = tuple(name for name in labels.headings if name) if labels else ()
+        (name,) = find_columns([within], (*table.headings, *beside), "within")
+        table = table.without([name]) if name in table.names else table
+        heading, cells = str(name), np.array(period_cells(table, name))
+    periods = Levels.of(cells)
+    for code in (code for code, name in enumerate(periods.names) if name.strip() in NO_NAMES):
+        raise ValueError(
+            f"{quoted(heading)} is empty {at_row(int(np.argmax(periods.codes == code)))}: "
+            "every row needs a period to be ranked in"
+        )
+    if len(periods.names) == len(cells) > 1:
+        raise ValueError(
+            f"no two rows share a value of {quoted(heading)}, so each would rank first: "
+            f"leave out {argument('within')}, or name the column of the years"
+        )
+    if cells.dtype.kind == "f" and (cells == cells.round()).all():
+        cells = cells.astype(np.int64)
+    own = labels and labels_without(labels, heading)
+    others = (RowLabels.of(c, str(n)) for n, c in table.origin.others.items() if str(n) != heading)
+    candidates = [own, *others] if own else others
+    units = next((found for found in candidates if unit_levels(found, periods)), own)
+    columns, headings = (units.columns, units.headings) if units else ((), ())
+    labels = RowLabels(columns=(*columns, cells), headings=(*headings, heading))
+    unreported = tuple(name for name in table.unreported if str(name) not in labels.headings)
+    origin = replace(table.origin, row_labels=labels)
+    return replace(table, origin=origin, unreported=unreported), heading, periods
+
+
+def period_cells(table: Rows, name: Hashable) -> Any:
+    """A column by its name, wherever it stands. None if the table lacks it."""
+    for heading in (*table.origin.others, *table.names):
+        if str(heading) == str(name):
+            return table.column(heading)
+    labels = table.origin.row_labels
+    return column_of(labels, str(name)) if labels and str(name) in labels.headings else None
+
+
+def column_of(labels: RowLabels, heading: str) -> Any:
+    return labels.columns[labels.headings.index(heading)]
+
+
+def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
+    """A file's table, or those of all its sheets where several hold data and none is chosen."""
+    from eckart.files.readers.workbooks import SeveralSheetsError
+    from eckart.files.reading import read_file
+
+    options = replace(options, keep_if_there=(within,))
+    try:
+        return read_file(path, options)
+    except SeveralSheetsError as error:
+        sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.sheets}
+    return stacked(sheets, within)
+
+
+def stacked(parts: Mapping[Any, Any], within: str, columns: Any = None) -> Table:
+    """Tables with the same indicators as one, such as the sheets of a workbook.
+
+    Their names become the column `within`, or the column "sheet" if they have that one already.
+    """
+    tables = {
+        name: open_rows(part, columns=columns, missing="fit", interpret=True)
+        for name, part in parts.items()
+    }
+    if not tables:
+        raise ValueError("there are no tables to rank: pass one for each period")
+    first, names = next(iter(tables.items()))[0], next(iter(tables.values())).names
+    for name, table in tables.items():
+        if odd := [
+            column
+            for column in (*names, *table.names)
+            if (column in names) != (column in table.names)
+        ]:
+            raise ValueError(
+                f"only one of {quoted(first)} and {quoted(name)} has {listed(odd)}: every period "
+                f"needs the same indicators, so rename them, or choose with {argument('columns')}"
+            )
+    beside = [_beside(table) for table in tables.values()]
+    shared = [name for name in beside[0] if all(name in cells for cells in beside)]
+    others = {name: np.concatenate([cells[name] for cells in beside]) for name in shared}
+    heading = "sheet" if within in (*others, *map(str, names)) else within
+    counts = [table.block.n_rows for table in tables.values()]
+    others[heading] = np.repeat([str(name) for name in tables], counts)
+    origins = [table.origin for table in tables.values()]
+    labelled = origins[0].row_labels.headings if origins[0].row_labels else ()
+    label_columns = (*(name for name in labelled if name in shared), heading)
+    return Table(
+        np.vstack([t.values[:, [*map(t.names.index, names)]] for t in tables.values()]),
+        tuple(map(str, names)),
+        label_columns=label_columns,
+        others=others,
+        remarks=tuple(dict.fromkeys(r for origin in origins for r in origin.reader_remarks)),
+        name=origins[0].name.partition(", sheet ")[0],
+    )
+
+
+def _beside(table: Rows) -> dict[str, Array]:
+    """The labels and the other columns that are no indicators."""
+    labels = table.origin.row_labels
+    own = dict(zip(labels.headings, labels.columns, strict=True)) if labels else {}
+    found = [*own.items(), *table.origin.others.items()]
+    return {str(name): np.asarray(cells) for name, cells in found}
+
+
+def labels_without(labels: RowLabels, heading: str) -> RowLabels | None:
+    kept = [j for j, name in enumerate(labels.headings) if name != heading]
+    columns, headings = (tuple(part[j] for j in kept) for part in (labels.columns, labels.headings))
+    return RowLabels(columns=columns, headings=headings) if kept else None
+
+
+def _numbers_in(text: str) -> list[int]:
+    runs = sorted(re.findall(r"\d{1,9}", text), key=lambda digits: len(digits) != 4)
+    return [int(digits) for digits in runs]

@@ -1,0 +1,1 @@
+"""`reliability`: how consistently the items of a scale measure one thing."""

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+from surveys import AGREEMENT, in_words, survey
+
+import eckart
+
+NUMBERS = survey().astype(float)
+NUMBERS.iloc[3, 1] = np.nan
+WORDS = in_words(NUMBERS)
+WANTED = eckart.factor_analysis(NUMBERS, 2, missing="drop")
+
+
+def in_polars(frame, dtype):
+    cells = {name: [c if isinstance(c, str) else None for c in frame[name]] for name in frame}
+    return pl.DataFrame(cells, dict.fromkeys(cells, dtype))
+
+
+@pytest.mark.parametrize(
+    ("frame", "answers"),
+    [
+        (WORDS.astype(pd.CategoricalDtype(AGREEMENT, ordered=True)), None),
+        (NUMBERS.astype(pd.CategoricalDtype([1.0, 2.0, 3.0, 4.0, 5.0], ordered=True)), None),
+        (WORDS.astype("category"), AGREEMENT),
+        (WORDS.set_axis(range(10), axis=1), AGREEMENT),
+        (WORDS.assign(x=NUMBERS["x"], town=["here", "there"] * 200), AGREEMENT),
+        (WORDS.map(lambda word: f" {word.upper()}", na_action="ignore"), AGREEMENT),
+        (WORDS, dict.fromkeys(WORDS, AGREEMENT)),
+        (WORDS.assign(z=NUMBERS["z"].map(dict(enumerate("?vwxyz")))), [list("vwxyz"), AGREEMENT]),
+        (in_polars(WORDS, pl.Enum(AGREEMENT)), None),
+        (in_polars(WORDS, pl.String), AGREEMENT),
+        (in_polars(WORDS, pl.String).to_arrow(), AGREEMENT),
+    ],
+)
+def test_answers_count_as_their_places(frame, answers, tmp_path):
+    before = str(frame)
+    model = eckart.factor_analysis(frame, 2, answers=answers, missing="drop")
+    assert str(frame) == before
+    assert_allclose(model.loadings, WANTED.loadings, atol=1e-9)
+    assert_allclose(model.mean, WANTED.mean)
+    model.save(tmp_path / "model")
+    scores = eckart.load(tmp_path / "model").transform(frame)
+    assert type(scores) is type(frame)
+    assert_allclose(np.c_[scores["F1"], scores["F2"]], WANTED.transform(NUMBERS), atol=1e-9)
+
+
+@pytest.mark.parametrize("numeric", [[], ["z"]])
+def test_a_file_of_answers(numeric, tmp_path):
+    WORDS.assign(**NUMBERS[numeric]).to_csv(path := tmp_path / "survey.csv", index=False)
+    model = eckart.factor_analysis(path, 2, answers=AGREEMENT, missing="drop", columns=list(WORDS))
+    assert_allclose(model.loadings, WANTED.loadings, atol=1e-9)
+    assert_allclose(model.transform(path), WANTED.transform(NUMBERS), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("frame", "answers", "message"),
+    [
+        (WORDS, AGREEMENT[:-1], "column 'a1' has 'strongly agree' at row index"),
+        (WORDS, ["no", "yes"], "no column of text holds the answers 'no', 'yes'"),
+        (WORDS, ["agree", "Agree"], "two or more different answers"),
+        (WORDS, "agree", "two or more different answers"),
+        (WORDS, {"q": AGREEMENT}, "names the column 'q'"),
+        (WORDS, None, "give their order with answers"),
+        (WORDS.astype("category"), None, "give their order with answers"),
+    ],
+)
+def test_refusals(frame, answers, message):
+    with pytest.raises(ValueError, match=message):
+        eckart.factor_analysis(frame, 2, answers=answers, missing="drop")
