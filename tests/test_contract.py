@@ -11,8 +11,8 @@ import eckart
 from eckart.messages import Remark
 from eckart.results.decomposition import Fit
 
-# These two describe new rows under a fit, and are no fits themselves.
-FITS = [kind for kind in RESULTS if kind not in ("check", "matches")]
+# These describe new rows under a fit, and are no fits themselves.
+FITS = [kind for kind in RESULTS if kind not in ("check", "matches", "membership")]
 
 
 @pytest.fixture(

@@ -1,3 +1,5 @@
+from .applications.calibration.fit import pcr as pcr
+from .applications.calibration.result import Calibration as Calibration
 from .applications.compression.codec import compress as compress
 from .applications.compression.codec import decompress as decompress
 from .applications.faces.fit import eigenfaces as eigenfaces
@@ -10,6 +12,9 @@ from .applications.monitoring.check import Check as Check
 from .applications.monitoring.fit import monitor as monitor
 from .applications.regression.orthogonal import OrthogonalFit as OrthogonalFit
 from .applications.regression.orthogonal import total_least_squares as total_least_squares
+from .applications.simca.fit import simca as simca
+from .applications.simca.result import ClassModels as ClassModels
+from .applications.simca.result import Membership as Membership
 from .applications.vibration.pod import SnapshotModes as SnapshotModes
 from .applications.vibration.pod import pod as pod
 from .applications.vibration.spectral import SpectralModes as SpectralModes

@@ -69,6 +69,14 @@ class RowLabels(Saved):
         return " ".join(self.headings).strip()
 
     @property
+    def by_heading(self) -> dict[str, Any]:
+        """The columns, to be written to a file."""
+        return {
+            heading or "label": cells
+            for heading, cells in zip(self.headings, self.columns, strict=True)
+        }
+
+    @property
     def only_count_rows(self) -> bool:
         """Whether they are 0, 1, 2, ..., as in a frame that was given no index."""
         cells = self.columns[0]

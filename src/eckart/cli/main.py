@@ -22,6 +22,8 @@ COMMANDS = {
     "report": "Write a full analysis of a table as one page.",
     "rank": "Rank rows by a composite score.",
     "monitor": "Check new rows against normal ones.",
+    "regress": "Predict a column from the components of the others.",
+    "classify": "Say which known classes new rows belong to, if any.",
     "faces": "Identify faces from a gallery.",
     "compress": "Pack similar images into one file.",
     "decompress": "Unpack images that were compressed.",

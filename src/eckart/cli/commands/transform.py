@@ -71,7 +71,9 @@ def command(
                 reading,
                 layer or layer_if_any(file, result.inputs.layer),
             )
-            write_mapped(output, source, result.transform, result.names, reading.keep)
+            # A regression writes its prediction before the scores.
+            work, names = getattr(result, "written", (result.transform, result.names))
+            write_mapped(output, source, work, names, reading.keep)
 
 
 def _loaded(path: str, missing: Missing, inverse: bool) -> Any:

@@ -1,0 +1,1 @@
+"""`pcr`: principal component regression."""

@@ -1,0 +1,82 @@
+"""Soft independent modelling of class analogy (Wold): a control chart for each class."""
+
+from typing import Any
+
+import numpy as np
+
+from eckart.applications.monitoring.fit import monitor
+from eckart.applications.simca.result import ClassModels
+from eckart.checks import Missing, check_confidence
+from eckart.decompose import K, parse_steps
+from eckart.messages import Remark, for_caller, log, quoted
+from eckart.remarks import log_skipped
+from eckart.sources.categories import MISSING, Categorical
+from eckart.sources.tables import open_rows
+from eckart.steps.divisors import Scale
+from eckart.steps.learning import learn_in_memory
+
+
+def simca(
+    x: Any,
+    labels: Any,
+    k: K = "cv",
+    confidence: float = 0.99,
+    *,
+    steps: Any = (),
+    scale: Scale = True,
+    columns: Any = None,
+    meta: Any = None,
+    missing: Missing = "refuse",
+) -> ClassModels:
+    """Model each class by its own components, so that a new row may fit one, several or none.
+
+    Args:
+        x: (n, p) any rows that `pca` takes. A frame's ids and text are left out, as a file's are.
+        labels: each row's class, or the name of a column of x. A Series is matched by label. Rows
+            without a class are left out.
+        k: as for `pca`. A share or a rule is applied to each class by itself.
+        confidence: the share of its own new members that a class accepts.
+        steps: as for `pca`. They are learnt once, from all the classes.
+        scale: standardise the columns within each class.
+        columns: the variables, by name or position, in place of those that the rules choose.
+        meta: a sample sheet, one of whose columns may be named as `labels`.
+    """
+    check_confidence(confidence)
+    roles = [labels] if isinstance(labels, str) else []
+    table = open_rows(x, missing=missing, interpret=True, columns=columns, meta=meta, keep=roles)
+    table, cells, name = table.role(labels, for_caller(python="labels", command="classes"))
+    column, remarks = Categorical.of(name, cells), list(table.remarks)
+    if unlabelled := int(np.count_nonzero(column.is_missing)):
+        template = "Left out {count: row} without a class."
+        remarks.append(Remark("no-class", template, count=unlabelled))
+        log(remarks[-1])
+    classes = tuple(category for category in column.categories if category != MISSING)
+    if not classes:
+        raise ValueError(f"no row has a class in {name!r}")
+    learnt, rows = learn_in_memory(parse_steps(steps), table)
+    codes = column.codes[table.selection.active]
+    # A chart holds out runs of neighbouring rows, but a class's rows have no order in time.
+    order = np.random.default_rng(0).permutation(len(codes))
+
+    charts = []
+    for code, label in enumerate(classes):
+        members = rows.take(order[codes[order] == code])
+        try:
+            # T² and Q are nearly independent, so each limit lets through the root of the share.
+            charts.append(
+                monitor(members, k, confidence=confidence**0.5, scale=scale, missing=missing)
+            )
+        except ValueError as error:
+            raise ValueError(
+                f"the class {quoted(label)} ({members.n_rows:,} rows) cannot be modelled: {error}"
+            ) from None
+    log_skipped(remarks)
+    return ClassModels(
+        classes=classes,
+        charts=tuple(charts),
+        confidence=float(confidence),
+        steps=learnt,
+        input_columns=table.columns,
+        n_inputs=table.block.n_columns,
+        remarks=tuple(remarks),
+    )
