@@ -8,7 +8,7 @@ from eckart.files.atomic import PathLike
 from eckart.present.page import Page
 
 # The module in `writers` for each extension. It is imported only when it is needed.
-WRITERS = {".html": "html", ".docx": "word", ".xlsx": "workbook", ".htm": "html"}
+WRITERS = {".html": "html", ".xlsx": "workbook", ".docx": "word", ".htm": "html"}
 
 
 def writer_for(path: PathLike, source: str = "") -> str:
