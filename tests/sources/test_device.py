@@ -287,13 +287,20 @@ def test_a_float64_model_scores_rows_on_a_device_without_float64(traffic, dtype)
     np.testing.assert_allclose(fetched(back), model.inverse_transform(fetched(scores)), rtol=1e-6)
 
 
-SHARDED = """
-import jax, numpy as np, eckart
+WITH_JAX = """
+import jax, numpy as np, pytest, eckart
+from jax.experimental.sparse import BCOO
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from eckart.sources import device
 
 rows = np.random.default_rng(0).standard_normal((40, 6), np.float32)
+narrow = jax.numpy.asarray(rows, jax.numpy.bfloat16)
+truth = np.linalg.eigvalsh(np.cov(np.asarray(narrow, float).T))[::-1]
+assert np.allclose(eckart.pca(narrow).eigenvalues, truth, rtol=1e-4)
+with pytest.raises(ValueError, match="SciPy"):
+    eckart.pca(BCOO.fromdense(rows))
+
 expected = eckart.pca(rows, 3)
 for in_main_memory, kind, axes in [
     (True, AxisType.Auto, ["d"]),
@@ -310,18 +317,11 @@ for in_main_memory, kind, axes in [
 """
 
 
-def test_jax_arrays_that_are_sharded():
+def test_jax_arrays_in_bfloat16_sparse_or_sharded():
+    """In a process of its own, since JAX's threads would make later tests' forks unsafe."""
     pytest.importorskip("jax")
     two_devices = os.environ | {"XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
-    subprocess.run([sys.executable, "-c", SHARDED], env=two_devices, check=True)
-
-
-def test_jax_arrays_that_are_sparse_or_in_bfloat16():
-    jnp, sparse = map(pytest.importorskip, ["jax.numpy", "jax.experimental.sparse"])
-    rows = jnp.asarray(prescribed(30, 4, 0.1) - 100, jnp.bfloat16)
-    np.testing.assert_allclose(eckart.pca(rows).eigenvalues, eigenvalues(rows), rtol=1e-4)
-    with pytest.raises(ValueError, match="SciPy"):
-        eckart.pca(sparse.BCOO.fromdense(rows))
+    subprocess.run([sys.executable, "-c", WITH_JAX], env=two_devices, check=True)
 
 
 def test_a_tensor_on_a_device_that_dlpack_cannot_name(torch, monkeypatch):
