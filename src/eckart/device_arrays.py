@@ -27,6 +27,8 @@ def fetched(data: Any) -> Any:
 
     It loses its gradient, and a type that NumPy lacks, such as bfloat16, becomes float32.
     """
+    if data is None or type(data) is np.ndarray:
+        return data
     match device_library(data):
         case None:
             return data

@@ -63,6 +63,9 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     def _open(self, data: Any) -> Source:
         """New data, matched to the fitted columns."""
+        if type(data) is np.ndarray and (width := self.__dict__.get("n_features_in_")):
+            # A call for one row takes microseconds, so arrays skip what frames need.
+            return open_matching(data, None, width, type(self).__name__)
         self._check_fitted()
         return self._matching(data, self._inputs, type(self).__name__)
 
