@@ -112,3 +112,10 @@ def test_routed_weights_reach_the_pca_only_on_request():
         )
     assert_allclose(plain.explained_variance_, decomposition.PCA().fit(ROWS).explained_variance_)
     assert_allclose(asking.explained_variance_, WEIGHTED)
+
+
+@EVERY_ESTIMATOR
+def test_new_cells_are_read_from_the_fitted_layer(estimator):
+    cells = pytest.importorskip("anndata").AnnData(ROWS**2, layers={"root": ROWS})
+    fitted = clone(estimator).fit(eckart.cells(cells, layer="root"))
+    assert_allclose(fitted.transform(cells), fitted.transform(ROWS))

@@ -249,3 +249,30 @@ with sklearn.config_context(array_api_dispatch=True):
 def test_attributes_follow_the_data_under_array_api_dispatch():
     variables = os.environ | {"SCIPY_ARRAY_API": "1"}
     subprocess.run([sys.executable, "-c", DISPATCHED], env=variables, check=True)
+
+
+def test_component_errors_cover_the_true_angles():
+    data = graded(300, 6, 1e-3).astype(np.float32)
+    truth = decomposition.PCA(3, svd_solver="full").fit(data.astype(float)).components_
+    assert not hasattr(eckart.PCA(), "component_error_")
+    for fitted in eckart.PCA(3).fit(data), eckart.PCA(3).partial_fit(data):
+        assert (np.linalg.norm(fitted.components_ - truth, axis=1) <= fitted.component_error_).all()
+        assert fitted.component_error_.max() < 1e-2
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_large_integers_keep_their_digits(method):
+    small = np.random.default_rng(0).integers(0, 50, (40, 3))
+    fitted = getattr(eckart.PCA(2), method)(small + 2**60)
+    expected = decomposition.PCA(2).fit_transform(small)
+    assert_allclose(fitted.transform(small + 2**60), expected, atol=1e-9)
+
+
+def test_weights_that_sum_to_one():
+    data, weights = graded(50, 4, 0.1), np.arange(1, 51) / 1275
+    with pytest.raises(ValueError, match="ddof=0"):
+        eckart.PCA(2).fit(data, sample_weight=weights)
+    fitted = eckart.PCA(2, ddof=0).fit(data, sample_weight=weights)
+    expected = np.linalg.eigvalsh(np.cov(data.T, aweights=weights, ddof=0))[::-1]
+    assert_allclose(fitted.explained_variance_, expected[:2])
+    assert fitted.noise_variance_ == pytest.approx(expected[2:].mean())

@@ -50,7 +50,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.model_.rows_of(scores)
 
     def _remember(self, inputs: Inputs) -> None:
-        columns, self.n_features_in_, _ = inputs
+        columns, self.n_features_in_, self._layer = inputs
         self._columns = columns
         if columns is not None and all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(columns, object)
@@ -74,7 +74,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         known = self.__dict__
         names = known.get("feature_names_in_")
         columns = known.get("_columns") or (None if names is None else tuple(names))
-        return Inputs(columns, known.get("n_features_in_") or known["components_"].shape[1])
+        width = known.get("n_features_in_") or known["components_"].shape[1]
+        return Inputs(columns, width, known.get("_layer"))
 
     @staticmethod
     def _matching(data: Any, inputs: Inputs, expecter: str) -> Source:

@@ -7,7 +7,6 @@ from typing import Any, Self
 from eckart.checks import Missing
 from eckart.estimators.base import Transformer
 from eckart.estimators.inputs import read
-from eckart.results.projection import Inputs
 from eckart.variants.elastic.fit import elastic_map
 
 
@@ -39,5 +38,5 @@ class ElasticMap(Transformer):
         self.model_ = model = read(partial(elastic_map, **self.get_params()), X)
         self.nodes_, self.mean_ = model.nodes, model.mean
         self.explained_variance_ratio_, self.n_components_ = model.explained, len(model.names)
-        self._remember(Inputs(model.columns, len(model.mean)))
+        self._remember(model.inputs)
         return self

@@ -111,7 +111,7 @@ class KernelPCA(Transformer):
             values = values[values > 0]
         self.eigenvalues_, self.n_components_ = values.astype(self._dtype), len(values)
         self.__dict__.pop("_training_scores", None)
-        self._remember(Inputs(columns, self.X_fit_.shape[1]))
+        self._remember(Inputs(columns, self.X_fit_.shape[1], self.model_.inputs.layer))
         if self.fit_inverse_transform:
             self._fit_inverse()
         return self

@@ -19,6 +19,7 @@ from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
 from eckart.sources.block import Block
 from eckart.sources.opening import open_source
+from eckart.sources.source import Source
 
 EXACT_SOLVERS = ("full", "covariance_eigh", "arpack")
 SOLVERS = ("auto", *EXACT_SOLVERS, "randomized")
@@ -51,6 +52,7 @@ class PCA(Transformer):
         center: subtract each column's mean. False gives a truncated SVD.
         scale: divide each column by its standard deviation.
         missing: "refuse", "drop" or "fit"; see `eckart.pca`.
+        ddof: variances divide by the total weight less this. Weights that sum to 1 need 0.
         copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state: accepted,
             and not needed. The input is never changed, and every fit repeats.
 
@@ -89,6 +91,7 @@ class PCA(Transformer):
         center: bool = True,
         scale: bool = False,
         missing: Missing = "refuse",
+        ddof: float = 1,
     ) -> None:
         self.n_components = n_components
         self.copy = copy
@@ -102,6 +105,7 @@ class PCA(Transformer):
         self.center = center
         self.scale = scale
         self.missing = missing
+        self.ddof = ddof
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to any kind of data that `eckart.pca` takes. Weights count as repeated rows."""
@@ -142,7 +146,7 @@ class PCA(Transformer):
         else:
             # The columns have been matched already, perhaps by position.
             self._summary = summary + replace(batch, columns=summary.columns or batch.columns)
-        self._remember(Inputs(self._summary.columns, source.n_columns))
+        self._remember(Inputs(self._summary.columns, source.n_columns, source.layer))
         for name in FITTED_ATTRIBUTES:
             self.__dict__.pop(name, None)
         return self
@@ -155,11 +159,16 @@ class PCA(Transformer):
         options = self._options()
         if isinstance(options.k, int):
             options = options._replace(k=min(options.k, summary.n_rows or options.k))
-        if summary.spread.weight == 1:
+        if summary.n_rows == summary.spread.weight == 1:
             options = options._replace(ddof=0)
         # Attributes that a program has set in the meantime stay.
         self.__dict__.update(self._attributes(fit(summary, options)[0]) | self.__dict__)
         return self.__dict__[name]
+
+    @property
+    def component_error_(self) -> Array:
+        """(k,) the estimated sine of each component's angle to the true one."""
+        return _placed(self.model_.component_error, self._template)
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
@@ -222,6 +231,7 @@ class PCA(Transformer):
             center=self.center,
             missing=self.missing,
             whiten=self.whiten,
+            ddof=self.ddof,
             tol=self.tol or (0.0 if self.svd_solver in EXACT_SOLVERS else None),
         )
 
@@ -229,13 +239,12 @@ class PCA(Transformer):
         """`data` is what was `given`, or its source if it has been opened already."""
         options, weights = self._options(), row_weights(given, sample_weight)
         rows = read(partial(prepare, weights=weights, missing=self.missing), data)
-        model, summary = fit(rows, options)
+        width = rows.n_columns if isinstance(rows, Source) else len(rows.mean)
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
-        if len(model.mean) > min(KEPT_COLUMNS, model.n_rows or 0):
-            summary = None
-        elif summary is None and self.missing != "fit":
-            summary = moments(rows)
-        self._summary, self._template = summary, _template_of(given)
+        keep = width <= min(KEPT_COLUMNS, rows.n_rows or width) and self.missing != "fit"
+        model, summary = fit(rows, options._replace(keep_summary=keep))
+        self._summary = summary if keep and width <= (model.n_rows or 0) else None
+        self._template = _template_of(given)
         self._remember(model.inputs)
         self.__dict__.update(self._attributes(model))
         return self
@@ -243,7 +252,7 @@ class PCA(Transformer):
     def _attributes(self, model: Model) -> dict[str, Any]:
         """The `FITTED_ATTRIBUTES`."""
         dtype, (k, width) = model.components.dtype, model.components.shape
-        dropped = min(model.weight if model.n_rows else width, width) - k
+        dropped = min(max(model.weight, model.n_rows) if model.n_rows else width, width) - k
         rest = model.total_deviation * (model.unexplained / dropped) ** 0.5 if dropped > 0 else 0.0
         with np.errstate(over="ignore"):
             variances = np.square(model.deviations).astype(dtype, copy=False)
@@ -267,9 +276,12 @@ class PCA(Transformer):
 
     def _projection(self) -> Projection:
         # From the attributes, since programs change them, or set them on a new estimator.
+        mean, model = fetched(self.mean_), self.__dict__.get("model_")
+        has_rest = model and model.mean_rest is not None and np.array_equal(mean, model.mean)
         return Projection(
             fetched(self.components_),
-            fetched(self.mean_),
+            mean,
+            mean_rest=self.model_.mean_rest if has_rest else None,
             scale=fetched(getattr(self, "scale_", None)),
             deviations=self._deviations() if self.whiten else None,
             missing=self.missing,

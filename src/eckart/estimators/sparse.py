@@ -13,7 +13,7 @@ from eckart.decompose import prepare
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.estimators.inputs import read
 from eckart.numerics.signs import oriented
-from eckart.results.projection import Inputs, Projection
+from eckart.results.projection import Projection
 from eckart.sources.block import Block
 from eckart.sources.opening import in_memory, open_source
 from eckart.system.threads import single_threaded_blas
@@ -93,7 +93,7 @@ class SparsePCA(Transformer):
         self.mean_ = model.mean.astype(model.components.dtype)
         self.n_components_ = len(components)
         self.n_iter_ = len(self.error_) if self.nonzeros is None else 1
-        self._remember(Inputs(model.columns, len(model.mean)))
+        self._remember(model.inputs)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:

@@ -41,4 +41,6 @@ class Servable:
 
         own, (columns, width, _) = self.projection, self.inputs
         scores = scores_expression(own.steps, own.mean, own.matrix, columns, width)
+        if own.mean_rest is not None:
+            scores = scores - own.mean_rest @ own.matrix
         return Program(*flattened(scores), columns, width, self.names)
