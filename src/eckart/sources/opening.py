@@ -88,7 +88,9 @@ def in_memory(data: Any, wanted: Names | None = None) -> Dense:
     parts = source.reduce(lambda block: [(block.to_numpy().copy(), block.labels)])
     values, labels = zip(*parts, strict=True)
     joined = None if labels[0] is None else RowLabels.joined(labels)
-    return Dense(np.concatenate(values), None, source.columns, joined)
+    block = Dense(np.concatenate(values), None, source.columns, joined)
+    block.layer = source.layer
+    return block
 
 
 def _is_batches(data: Any) -> bool:

@@ -94,7 +94,7 @@ class NonlinearVariant(Variant, Decomposition):
     Attributes:
         mean, scale: (p,) the columns' means, and their divisors: ones unless `scaled`.
         filler: with missing="fit", the plain PCA that fills missing cells.
-        steps, input_columns, n_inputs: as for `Model`.
+        steps, input_columns, n_inputs, layer: as for `Model`.
     """
 
     explained: Annotated[Array, "k"]
@@ -108,12 +108,13 @@ class NonlinearVariant(Variant, Decomposition):
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
+    layer: str | None = None
 
     @cached_property
     def inputs(self) -> Inputs:
         if self.n_inputs is None:
-            return Inputs(self.columns, len(self.mean))
-        return Inputs(self.input_columns, self.n_inputs)
+            return Inputs(self.columns, len(self.mean), self.layer)
+        return Inputs(self.input_columns, self.n_inputs, self.layer)
 
     def _standardising(self, mean: Array, scale: Array | None) -> Projection:
         """The map to standardised rows and back. It has no components to project on."""

@@ -68,6 +68,7 @@ class Training(NamedTuple):
             "steps": self.steps,
             "input_columns": self.table.columns if self.steps else None,
             "n_inputs": self.table.block.n_columns if self.steps else None,
+            "layer": self.table.block.layer,
         }
 
 
