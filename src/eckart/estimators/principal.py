@@ -242,8 +242,11 @@ class PCA(Transformer):
         width = rows.n_columns if isinstance(rows, Source) else len(rows.mean)
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
         keep = width <= min(KEPT_COLUMNS, rows.n_rows or width) and self.missing != "fit"
-        model, summary = fit(rows, options._replace(keep_summary=keep))
-        self._summary = summary if keep and width <= (model.n_rows or 0) else None
+        # Asked for a summary of float64 rows, the plan might sum it in float32.
+        model, summary = fit(rows, options._replace(keep_summary=keep and rows.dtype != FLOAT64))
+        self._summary = (
+            (summary or moments(rows)) if keep and width <= (model.n_rows or 0) else None
+        )
         self._template = _template_of(given)
         self._remember(model.inputs)
         self.__dict__.update(self._attributes(model))
