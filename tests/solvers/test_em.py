@@ -359,3 +359,17 @@ def test_transform_factorises_the_model_once(monkeypatch):
     np.testing.assert_allclose(model.transform(holed[:9]), scores[:9], atol=1e-9)
     np.testing.assert_allclose(model.transform(model.fill(holed)), scores, atol=1e-9)
     assert sizes == [100]
+
+
+@pytest.mark.parametrize("seed", [245, 473])
+def test_the_error_of_an_early_stop_holds_on_a_plateau(seed, monkeypatch):
+    # Most cells are missing, and two of the three components are noise.
+    monkeypatch.setattr(em, "QUICK_STEP", 0)
+    rng = np.random.default_rng(seed)
+    n, p, rank, k = (int(rng.integers(*ends)) for ends in [(300, 900), (12, 40), (0, 3), (1, 6)])
+    rows = rng.standard_normal((n, rank)) @ rng.standard_normal((rank, p))
+    rows += rng.choice([0.3, 1, 3]) * rng.standard_normal((n, p))
+    rows[rng.random((n, p)) < 0.6] = np.nan
+    early, fine = fitted(rows, k), fitted(rows, k, tol=1e-6)
+    assert (rank, k) == (1, 3)
+    assert (np.abs(early.eigenvalues / fine.eigenvalues - 1) <= early.error).all()

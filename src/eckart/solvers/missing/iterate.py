@@ -45,6 +45,8 @@ def run_em(
         stalled = latest <= NEGLIGIBLE_CHANGE or rounding >= latest > earlier / 2
         error, converged = (4 * latest, True) if stalled else (error, error <= tol)
         if converged or len(changes) == most_steps:
+            # A slow iteration may have stopped on a plateau, so it claims no more than its goal.
+            error = max(error, tol) if preconditioner else error
             return EmResult(factors, error, len(changes), converged)
         following = step.maximise()
         if following.loadings.shape == factors.loadings.shape:
