@@ -12,6 +12,9 @@ from eckart.messages import argument, at_row, for_caller
 
 RULES = ("kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv")
 Missing: TypeAlias = Literal["refuse", "drop", "fit"]
+# Built once, since a small fit feels the time that a union takes to make.
+_WHOLE, _NUMBER = (int, np.integer, np.bool_), (int, float, np.number)
+_MISSING = get_args(Missing)
 
 
 def check_k(k: Any, least: int = 1) -> int | float | str | None:
@@ -46,12 +49,12 @@ def check_choice(name: str, value: Any, choices: tuple[Any, ...]) -> None:
 def check_switches(**switches: Any) -> None:
     """Refuse a word for a switch: scale="none" would otherwise count as true."""
     for name, value in switches.items():
-        if not (isinstance(value, int | np.integer | np.bool_) and value in (False, True)):
+        if not (isinstance(value, _WHOLE) and value in (False, True)):
             raise ValueError(f"{argument(name)} cannot be {value!r}: give True or False")
 
 
 def check_not_negative(name: str, value: Any) -> None:
-    if not (isinstance(value, int | float | np.number) and 0 <= value < np.inf):
+    if not (isinstance(value, _NUMBER) and 0 <= value < np.inf):
         raise ValueError(f"{argument(name)} cannot be {value!r}: give a number that is 0 or more")
 
 
@@ -84,7 +87,7 @@ def check_confidence(confidence: Any) -> None:
 
 
 def check_missing(missing: Any) -> None:
-    check_choice("missing", missing, get_args(Missing))
+    check_choice("missing", missing, _MISSING)
 
 
 def check_weights(weights: Any, *, all_rows: bool = True) -> Array:

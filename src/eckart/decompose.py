@@ -103,7 +103,8 @@ def pca(
     )
     given = prepare(data, weights)
     # Steps drop incomplete rows themselves, so that their errors count every row.
-    model = fit(given if options.steps else prepare(given, None, missing), options)[0]
+    as_given = missing == "refuse" or options.steps
+    model = fit(given if as_given else prepare(given, None, missing), options)[0]
     if missing != "refuse" and (count := (given.n_rows or 0) - (model.n_rows or 0)) > 0:
         code = "incomplete-rows" if missing == "drop" else "empty-rows"
         return replace(model, fit_remarks=(*model.fit_remarks, remark(code, count=count)))

@@ -39,7 +39,7 @@ class Result(Saved):
         for name, value in self.__dict__.items():
             if type(value) is np.ndarray:
                 value.setflags(write=False)
-            elif isinstance(value, list | tuple) and value and type(value[0]) is np.ndarray:
+            elif type(value) in (list, tuple) and value and type(value[0]) is np.ndarray:
                 self.__dict__[name] = _frozen_items(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

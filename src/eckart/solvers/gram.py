@@ -45,7 +45,7 @@ def moments_spectrum(moments: Moments, request: Request, *, is_last_route: bool)
         matrix, rounding = matrix * factor * factor[:, None], rounding.scaled(factor)
     found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", z)
     if is_last_route:
-        unsure = not found.accurate or not knows_remainder(found)
+        unsure = not found.accurate or not remainder(found)[1]
     else:
         unsure = not found.accurate and 2 * found.count > len(matrix)
     # An ordinary SVD may do no better, but Jacobi's does where columns differ in their units.
@@ -142,18 +142,15 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
     )
 
 
-def remainder(spectrum: Spectrum) -> tuple[float, float]:
-    """The sum of the eigenvalues that are not kept, and its error."""
-    (values, _, errors), count, z = spectrum[:3], spectrum.count, spectrum.standardised
+def remainder(spectrum: Spectrum) -> tuple[float, bool]:
+    """The sum of the eigenvalues that are not kept, and whether it is clear of their rounding."""
+    values, errors, count = spectrum.values, spectrum.errors, spectrum.count
+    z = spectrum.standardised
     if count >= z.rank:
-        return 0.0, 0.0
+        return 0.0, True
     if len(values) >= z.size:
-        return sum(values[count:].tolist()), sum(errors[count:].tolist())
-    rest = z.total - sum(values[:count].tolist())
-    return max(rest, 0.0), sum(errors[:count].tolist()) + 1e-15 * z.total
-
-
-def knows_remainder(spectrum: Spectrum) -> bool:
-    """Whether the remainder is clear of the rounding in the much larger values that are kept."""
-    rest, error = remainder(spectrum)
-    return error <= min(max(100 * spectrum.standardised.request.tol, 1e-6), 1e-2) * rest
+        rest, error = sum(values[count:].tolist()), sum(errors[count:].tolist())
+    else:
+        rest = max(z.total - sum(values[:count].tolist()), 0.0)
+        error = sum(errors[:count].tolist()) + 1e-15 * z.total
+    return rest, error <= min(max(100 * z.request.tol, 1e-6), 1e-2) * rest

@@ -9,7 +9,7 @@ from eckart.messages import argument
 from eckart.numerics.algebra import orthonormal_rows
 from eckart.scatter import Moments
 from eckart.solvers.costs import qr_cost
-from eckart.solvers.gram import knows_remainder, moments_spectrum, remainder
+from eckart.solvers.gram import moments_spectrum, remainder
 from eckart.solvers.problem import Problem, Request, Spectrum, can_refine, too_many_components
 from eckart.solvers.refine import refined, with_null_space
 from eckart.solvers.routes import (
@@ -60,8 +60,8 @@ def solve(source: Source, request: Request) -> Solution:
         _refuse(problem, gram_bytes(problem.size))
     if source.rereadable and not best.accurate:
         best = with_null_space(source, best)
-    rest = remainder(best)[0]
-    if source.rereadable and not knows_remainder(best):
+    rest, is_known = remainder(best)
+    if source.rereadable and not is_known:
         kept = orthonormal_rows(best.vectors[: best.count])
         rest = source.residual_squares(kept, best.standardised.centring)
     return Solution(best, rest, description)

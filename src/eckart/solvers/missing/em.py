@@ -179,7 +179,11 @@ class _EmFit:
         # The least noise of a model leaves this much variance where the data has none.
         hit_floor = result.factors.noise.min(initial=1) < 4 * LEAST_NOISE
         floor = 4 * LEAST_NOISE * self.found.n_rows / self.n if hit_floor else 0.0
-        spectrum = with_em_error(solution.spectrum, MARGIN * result.error, floor)
+        error = result.error
+        if result.slow and self.goal > self.request.tol:
+            # An early stop may be on a plateau. Those measured were up to 3 goals from the limit.
+            error = max(error, 5 * self.goal)
+        spectrum = with_em_error(solution.spectrum, MARGIN * error, floor)
         outcome = f"{result.steps} steps" + ("" if result.converged else ", not converged")
         if not result.converged:
             size = f"Eigenvalues may be off by {spectrum.relative.max():.0e} of their size."

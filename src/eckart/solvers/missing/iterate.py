@@ -26,6 +26,7 @@ class EmResult(NamedTuple):
     error: float
     steps: int
     converged: bool
+    slow: bool = False
 
 
 def run_em(
@@ -45,13 +46,11 @@ def run_em(
         stalled = latest <= NEGLIGIBLE_CHANGE or rounding >= latest > earlier / 2
         error, converged = (4 * latest, True) if stalled else (error, error <= tol)
         if converged or len(changes) == most_steps:
-            # A slow iteration may have stopped on a plateau, so it claims no more than its goal.
-            error = max(error, tol) if preconditioner else error
-            return EmResult(factors, error, len(changes), converged)
+            return EmResult(factors, error, len(changes), converged, slow=bool(preconditioner))
         following = step.maximise()
         if following.loadings.shape == factors.loadings.shape:
             following = _aligned(following, factors)
-            if information and len(changes) in CHECKS and changes[-1] > changes[-7] / 100:
+            if information and _is_slow(changes, error, tol):
                 preconditioner, history = Preconditioner(information(factors), factors), None
             if preconditioner:
                 following = preconditioner.applied(factors, following)
@@ -62,6 +61,12 @@ def run_em(
                 image = _extrapolated(history, point, image)
             following = _unpacked(image, following)
         factors = following
+
+
+def _is_slow(changes: list[float], error: float, tol: float) -> bool:
+    """Whether a check is due and finds slow progress. An iteration near its end is left alone."""
+    nearly_done = len(changes) == CHECKS[0] and error < 30 * tol
+    return len(changes) in CHECKS and changes[-1] > changes[-7] / 100 and not nearly_done
 
 
 def _distance_left(changes: list[float], least_rate: float) -> float:
