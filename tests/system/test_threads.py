@@ -1,4 +1,5 @@
 import os
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -201,3 +202,10 @@ def test_a_library_that_cannot_be_asked(monkeypatch, variable, setting, limit):
     monkeypatch.setattr(os, "environ", {variable: setting})
     with single_threaded_blas() as allowed:
         assert allowed == min(limit, threads._cores())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a thread its core")
+def test_leaving_a_core_does_not_pin_the_thread():
+    allowed = os.sched_getaffinity(0)
+    threads._leave_core(threads._current_core())
+    assert os.sched_getaffinity(0) == allowed

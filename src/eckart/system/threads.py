@@ -6,13 +6,14 @@ product, OpenBLAS's also spin for tens of milliseconds, on cores that ours then 
 """
 
 import contextvars
+import ctypes
 import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -30,6 +31,7 @@ THREADED_VALUES = 400_000
 # OpenBLAS does up to this many products on the thread that asks.
 _UNTHREADED_PRODUCTS = 2**18
 _NO_HOLD = nullcontext(1)
+_current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: 0
 _THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
 
 
@@ -209,15 +211,29 @@ def _worker_context(abandoned: threading.Event) -> contextvars.Context:
     return context
 
 
+def _leave_core(core: int) -> None:
+    """Move this thread elsewhere if it is on that core, without pinning it.
+
+    In a virtual machine, Linux often wakes a worker on its caller's core although others are idle,
+    and then does so each time. Jobs of a few milliseconds would run one after the other.
+    """
+    if sys.platform == "linux" and core == _current_core():
+        with suppress(OSError):
+            allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, allowed - {core})
+            os.sched_setaffinity(0, allowed)
+
+
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` on each item, in order. Each thread takes a run of neighbouring items."""
     with single_threaded_blas() as threads:
         if threads == 1 or len(items) < 2:
             return _run(work, items)
         own, *others = (items[run] for run in _even_ranges(len(items), threads))
-        abandoned, started = threading.Event(), []
+        abandoned, started, callers_core = threading.Event(), [], _current_core()
 
         def held(run: Sequence[T]) -> list[R]:
+            _leave_core(callers_core)
             # Some libraries keep a limit for each thread.
             with single_threaded_blas():
                 return _run(work, run)
