@@ -140,12 +140,15 @@ def test_the_compiler_ends_with_its_parent(unbuilt, ending):
         import psutil
         for _ in range(2):
             runtime.has_kernels("gram", 10**9)
-        wait_until(psutil.Process().children)
-        print(psutil.Process().children()[0].pid, flush=True)
+        def compilers():
+            children = psutil.Process().children(recursive=True)
+            return [child for child in children if child.cpu_times().user > 0.1]
+        wait_until(compilers)
+        print(compilers()[0].pid, compilers()[0].cpu_times().user, flush=True)
         {ending}
     """
-    (child,) = map(int, unbuilt(script))
-    seconds = 0.0
+    child, at_ending = unbuilt(script)
+    child, seconds = int(child), 0.0
     try:
         while psutil.Process(child).status() != psutil.STATUS_ZOMBIE:
             seconds = psutil.Process(child).cpu_times().user
@@ -153,7 +156,7 @@ def test_the_compiler_ends_with_its_parent(unbuilt, ending):
     except psutil.NoSuchProcess:
         pass
     # Compiling this family would take several.
-    assert seconds < 1
+    assert seconds < float(at_ending) + 1.5
 
 
 def test_building_installs_each_level_and_removes_stale_files(tmp_path, monkeypatch, capsys):

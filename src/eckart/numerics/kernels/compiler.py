@@ -30,8 +30,8 @@ def compile_family(family: str, level: str) -> bytes:
     variables["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "eckart.numerics.kernels.export", family],
-        # It ends when its input closes, so it cannot outlive this process even if that is killed.
-        stdin=subprocess.PIPE,
+        stdin=subprocess.DEVNULL,
+        # It ends when this pipe closes, so it does not outlive this process even if that is killed.
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         cwd=Path(__file__).parent,

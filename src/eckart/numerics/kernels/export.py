@@ -11,6 +11,7 @@ import os
 import pkgutil
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any
@@ -28,6 +29,7 @@ from eckart.numerics.kernels.runtime import load, symbol
 
 # Without reference counts or checks for division by zero, nothing calls into Numba's runtime.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
+_writing = threading.Lock()
 
 compiled = register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)
 # For a long function with several callers, which would otherwise be compiled into each.
@@ -134,8 +136,14 @@ def _keep_only(entry_name: str, module: llvm.ModuleRef) -> None:
 
 
 def _end_with_the_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+    """Writing to the parent fails once it has gone. A read could block imports on Windows."""
+    while True:
+        time.sleep(0.1)
+        with _writing:
+            try:
+                os.write(sys.stdout.fileno(), b" ")
+            except OSError:
+                os._exit(1)
 
 
 if __name__ == "__main__":
@@ -145,6 +153,7 @@ if __name__ == "__main__":
     code = machine_code(sys.argv[1])
     # Code that LLVM cannot link aborts this process, and so never reaches the user's.
     load(code)
+    _writing.acquire()
     sys.stdout.buffer.write(MARKER + storage.sealed(storage.file_name(sys.argv[1], LEVEL), code))
     sys.stdout.flush()
     os._exit(0)
