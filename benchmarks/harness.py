@@ -107,7 +107,7 @@ def _timed(run: Callable[[], Any]) -> tuple[float, Any, float]:
         run()
         best = min(best, time.perf_counter() - start)
     elapsed = time.perf_counter() - began
-    if best > 0.002:
+    if best > 0.0002:
         time.sleep(SETTLING_SECONDS)
     return best, result, elapsed
 

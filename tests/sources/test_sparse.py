@@ -102,3 +102,14 @@ def test_a_fit_never_makes_the_whole_matrix_dense(kind, k, batches, monkeypatch)
         assert model.eigenvalues[-1] == 0
     else:
         assert model.unexplained == pytest.approx(truth[k:].sum() / truth.sum(), rel=1e-6, abs=0)
+
+
+@pytest.mark.parametrize("level", [0, 15, 1e3, 1e6])
+def test_scores_of_many_rows_keep_their_digits_beside_a_full_column(level):
+    rng = np.random.default_rng(0)
+    rows = rng.random((2000, 12)) * (rng.random((2000, 12)) < 0.3)
+    rows[:, 4] = level + rng.standard_normal(2000)
+    rows = rows.astype(np.float32)
+    model = eckart.pca(rows, 3)
+    truth = (rows - model.mean) @ model.components.T
+    assert abs(model.transform(sparse.csr_array(rows)) - truth).max() < 1e-5

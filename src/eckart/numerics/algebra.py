@@ -4,24 +4,32 @@ from collections.abc import Callable
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, Array, slices
-from eckart.numerics.kernels.runtime import has_kernels
+from eckart.arrays import CACHED_VALUES, FLOAT32, Array, slices
+from eckart.numerics.gram import Arithmetic, cross_products
+from eckart.numerics.kernels.runtime import COMPILED_VALUES, has_kernels
 from eckart.system.threads import product, single_threaded_blas
 
-# Up to this size, the compiled eigensolver saves too little to repay loading it.
+# Up to this size, the compiled eigensolver saves too little to repay loading llvmlite.
 PLAIN_SIZE = 100
+# And up to this size it saves nothing.
+_LAPACK_IS_FASTER = 48
 # SciPy's LAPACK counts its work space, up to twice the matrix, in 32 bits; NumPy's in 64.
 LAPACK_SIZE = 32_000
 
 
-def eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
+def eigenpairs(
+    matrix: Array, count: int | Callable[[Array], int], data_values: int = 0
+) -> tuple[Array, Array]:
     """The leading eigenvalues and vectors of a symmetric matrix: at least `count` of them.
 
     `count` may be a function of some leading eigenvalues, which asks for more than it was given
-    until they are enough.
+    until they are enough. `data_values` is the size of the data that the matrix came from.
     """
     size = len(matrix)
-    if size > PLAIN_SIZE and has_kernels("eigen", size**3 // 16):
+    is_loaded_anyway = data_values >= COMPILED_VALUES
+    if size > (_LAPACK_IS_FASTER if is_loaded_anyway else PLAIN_SIZE) and has_kernels(
+        "eigen", size**3 // 16
+    ):
         from eckart.numerics.kernels.eigen.solver import leading_eigenpairs
 
         return leading_eigenpairs(matrix, count)
@@ -93,6 +101,29 @@ def orthonormal_rows(vectors: Array) -> Array:
         if np.abs(overlaps - np.eye(len(vectors))).sum(axis=1).max(initial=0) < 0.5:
             return product(np.linalg.inv(np.linalg.cholesky(overlaps)), vectors)
     return np.linalg.qr(vectors.T)[0].T
+
+
+def straighten(vectors: Array, tolerance: float) -> None:
+    """Gram-Schmidt in place, for rows that should be orthonormal already to within `tolerance`."""
+    count = len(vectors)
+    with single_threaded_blas(count * vectors.size):
+        if count <= 32:
+            excess = vectors @ vectors.T - np.eye(count)
+        else:
+            # Products with random signs show the size of each row's overlaps, at little cost.
+            probes = np.random.default_rng(0).choice(np.array([-1, 1], vectors.dtype), (count, 8))
+            if np.abs(vectors @ (probes.T @ vectors).T - probes).max() <= tolerance:
+                return
+            arithmetic: Arithmetic = "float32" if vectors.dtype == FLOAT32 else "float64"
+            excess = cross_products(vectors.T, np.zeros(count), arithmetic).gram - np.eye(count)
+        if not np.square(excess).sum(axis=1).max() <= tolerance / 16:
+            vectors[...] = orthonormal_rows(vectors)
+        elif np.abs(excess).max() > tolerance / 4:
+            # To first order, Cholesky's factor is the identity and this triangle.
+            lower = (np.tril(excess) - np.diag(excess.diagonal() / 2)).astype(vectors.dtype)
+            # From the last band up, so that each is corrected by rows that are still as they were.
+            for band in slices(0, count, max(64, count // 4 + 1))[::-1]:
+                vectors[band] -= product(lower[band, : band.stop], vectors[: band.stop])
 
 
 def orthogonal_complement(vectors: Array, count: int) -> Array:

@@ -67,8 +67,8 @@ def _in_threads(
 ) -> tuple[Array, Array, list[Any]]:
     """Divide the work, and give the sums, the Gram matrix and what each job returned."""
     n, p = rows.shape
-    # Multiplying a value by 128 others costs about as much as reading it.
-    work = rows.size * (1 + p // 128)
+    # Multiplying a value by 64 others costs about as much as reading it.
+    work = rows.size * (64 + p) // 64
     with single_threaded_blas() as allowed:
         threads = min(allowed, 1 + work // (2 * THREADED_VALUES))
         affordable = max(_TRIANGLES_BYTES, rows.nbytes // 20) // (8 * width**2)

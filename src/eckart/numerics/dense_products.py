@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from eckart.arrays import FLOAT64, SHARED_CACHE_VALUES, Array
+from eckart.arrays import FLOAT64, Array, slices
 from eckart.numerics.kernels.runtime import (
     COMPILED_VALUES,
     aligned_zeros,
@@ -15,12 +15,20 @@ from eckart.numerics.kernels.runtime import (
     wants_kernels,
 )
 from eckart.numerics.panels import empty_panels, lanes_of, padded_width, pieces, shift_of
-from eckart.system.threads import map_blocks, map_ranges, product, sum_over_blocks
+from eckart.system.threads import (
+    map_ranges,
+    product,
+    single_threaded_blas,
+    stop_if_abandoned,
+    sum_over_blocks,
+)
 
 R = TypeVar("R")
 
 # The kernels pack this many rows at a time, or four times as many of short, column-major ones.
 _PACKED_ROWS, _SHORT_ROW = 32, 2**14
+# BLAS is near its full speed on so many rows.
+_BLAS_ROWS = 256
 
 
 def _is_column_major(rows: Array) -> bool:
@@ -110,18 +118,24 @@ def _scatter_by_numpy(
 def _project_by_numpy(
     rows: Array, shift: Array, matrix: Array, offsets: Array, order: Literal["C", "F"]
 ) -> Array:
-    if len(rows) <= max(_run_length(rows), 256):
+    (n, p), count = rows.shape, len(offsets)
+    if n <= _BLAS_ROWS:
         scores = product((rows - shift).astype(matrix.dtype, copy=False), matrix)
         return np.subtract(scores, offsets, order=order)
-    scores = np.empty((len(rows), len(offsets)), matrix.dtype, order)
+    scores, has_offsets = np.empty((n, count), matrix.dtype, order), offsets.any()
+    # BLAS packs the matrix anew for each run, so runs are longer where it is wide.
+    step = max(COMPILED_VALUES // (p + count), min(4 * count, 2 * _BLAS_ROWS), 32)
 
-    def fill(run: slice) -> None:
-        shifted = (rows[run] - shift_of(shift, run)).astype(matrix.dtype, copy=False)
-        np.subtract(shifted @ matrix, offsets, out=scores[run])
+    def fill(share: slice) -> None:
+        for run in slices(share.start, share.stop, step):
+            stop_if_abandoned()
+            shifted = (rows[run] - shift_of(shift, run)).astype(matrix.dtype, copy=False)
+            np.matmul(shifted, matrix, out=scores[run])
+            if has_offsets:
+                scores[run] -= offsets
 
-    map_blocks(
-        fill, len(rows), min(_run_length(rows), SHARED_CACHE_VALUES // (len(offsets) + 1) + 64)
-    )
+    with single_threaded_blas(rows.size * count):
+        _each_share(fill, rows, count)
     return scores
 
 
@@ -165,5 +179,5 @@ def _packing_buffers(rows: Array, grouped: Array) -> tuple[Array, ...]:
     _, width, lanes = grouped.shape
     depth = _PACKED_ROWS * (4 if _is_column_major(rows) and width <= _SHORT_ROW else 1)
     panels = empty_panels(width, depth, grouped.dtype)
-    scores = aligned_zeros((depth, lanes), grouped.dtype)
+    scores = aligned_zeros((2, depth, lanes), grouped.dtype)
     return panels, panels.reshape(len(panels), -1), np.zeros(width), grouped, scores

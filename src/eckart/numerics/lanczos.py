@@ -139,7 +139,7 @@ class _KrylovBasis:
                 continue
             projection = self.projection[: self.filled, : self.filled]
             wanted = min(self.returned + self.block, self.filled)
-            values, rotation = eigenpairs(projection, wanted)
+            values, rotation = eigenpairs(projection, wanted, self.basis.size)
             values = np.maximum(values, 0)
             newest = rotation[: self.returned, -self.block :]
             residuals = np.sqrt(np.abs((newest @ leftover * newest).sum(axis=1)))

@@ -33,7 +33,7 @@ def padded_width(rows: Array, dtype: np.dtype[Any]) -> int:
 def empty_panels(width: int, depth: int, dtype: np.dtype[Any]) -> Array:
     lanes = lanes_of(dtype)
     # The spare row keeps neighbouring panels out of each other's cache sets.
-    return aligned_zeros((width // lanes, depth + 1, lanes), dtype)[:, :depth]
+    return aligned_zeros((width // lanes, depth + 1, lanes), dtype, np.empty)[:, :depth]
 
 
 def _readable_type(rows: Array) -> np.dtype[Any]:

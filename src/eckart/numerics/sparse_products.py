@@ -1,6 +1,7 @@
 """Products with a SciPy CSR matrix in canonical form, which is never centred or made dense."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from itertools import pairwise
@@ -46,8 +47,10 @@ def column_sums(matrix: Any, weights: Array | None = None) -> tuple[Array, Array
         return sums, squares
 
     def add_up(rows: slice) -> Array:
-        totals = np.zeros((p, 2))
-        run_kernel("sparse.add_column_sums", *_weighted_parts(matrix, weights, rows), totals)
+        recent, totals = np.zeros((2, p, 2))
+        run_kernel(
+            "sparse.add_column_sums", *_weighted_parts(matrix, weights, rows), recent, totals
+        )
         return totals
 
     sums, squares = reduce(iadd, _map_rows(add_up, matrix)).T.copy()
@@ -166,8 +169,8 @@ def _map_rows(work: Callable[[slice], R], matrix: Any) -> list[R]:
     n, entries, starts = matrix.shape[0], matrix.nnz, matrix.indptr
 
     def work_on_entries(span: slice) -> R:
-        ends = starts.searchsorted(np.array([span.start, span.stop], starts.dtype))
-        return work(slice(int(ends[0]), n if span.stop == entries else int(ends[1])))
+        first, stop = bisect_left(starts, span.start), bisect_left(starts, span.stop)
+        return work(slice(first, n if span.stop == entries else stop))
 
     return map_ranges(work_on_entries, entries, 1)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import EPS32, FLOAT32, FLOAT64, Array, epsilon
-from eckart.numerics.algebra import orthogonal_complement, orthonormal_rows, subtract_product
+from eckart.numerics.algebra import orthogonal_complement, straighten, subtract_product
 from eckart.numerics.gram import Arithmetic
 from eckart.numerics.rounding import Rounding
 from eckart.solvers.gram import matrix_spectrum
@@ -49,9 +49,9 @@ def with_components(
     coefficients[:live] = found.vectors[:live] * weight_roots(block) / np.sqrt(values[:live, None])
     vectors = block.combine_rows(coefficients, centring)
     skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth if live else 0.0
-    if skew > (4e-6 if single else 1e-10):
+    if skew > (allowed := 4e-6 if single else 1e-10):
         vectors = vectors if single else vectors.astype(FLOAT64, copy=False)
-        vectors[:live] = orthonormal_rows(vectors[:live])
+        straighten(vectors[:live], allowed)
     if live < wanted:
         vectors[live:] = orthogonal_complement(vectors[:live], wanted - live)
     if dtype == FLOAT32:

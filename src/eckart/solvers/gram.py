@@ -101,10 +101,11 @@ def _by_reduction(matrix: Array, z: Standardised) -> Ritz:
         # Only refinement has a use for many spare vectors, and only of a few components.
         return with_spares(count) if can_refine(count, size) else count + spare_count(0)
 
-    if isinstance(k, float):
-        values, vectors = eigenpairs(matrix, lambda leading: needed(wanted_count(leading, z)))
-    else:
-        values, vectors = eigenpairs(matrix, needed(size if k is None else k))
+    def for_share(leading: Array) -> int:
+        return needed(wanted_count(leading, z))
+
+    count = for_share if isinstance(k, float) else needed(size if k is None else k)
+    values, vectors = eigenpairs(matrix, count, z.spread.n_rows * len(z.spread.origin))
     values = np.maximum(values, 0.0)
     errors = np.full(len(values), eigensolver_error(values[0], size))
     next_value = values[-1] + errors[-1] if len(values) < size else 0.0

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array, epsilon, slices
 from eckart.numerics.algebra import subtract_product, triangular_factor
 from eckart.numerics.dense_products import column_sums, project, scatter_product
 from eckart.numerics.gram import Arithmetic, CrossProducts, cross_products
@@ -156,7 +156,9 @@ class Dense(Block):
         shift, rest = self._split(centring.origin, centring.offset, dtype)
         sums = coefficients.sum(axis=1, dtype=FLOAT64)
         combined = project(self.values.T, shift[:, None], coefficients.T, 0 * sums, "F").T
-        if np.abs(sums).max() > 1e-12 * np.abs(coefficients).max():
+        # Sums that are only the coefficients' rounding add no more error than the product has.
+        rounding = max(1e-12, epsilon(dtype) * self.n_rows**0.5)
+        if np.abs(sums).max() > rounding * np.abs(coefficients).max():
             subtract_product(combined, sums[:, None], rest[None])
         if centring.divisor is not None:
             combined /= centring.divisor

@@ -13,13 +13,15 @@ from eckart.numerics import sparse_products
 from eckart.numerics.gram import Arithmetic, CrossProducts
 from eckart.numerics.sparse_indices import canonical_csr
 from eckart.scatter import Moments, Spread
-from eckart.sources.block import PART_VALUES, Block
+from eckart.sources.block import PART_VALUES, Block, scattered
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.source import Centring, Costs, Method
 
 # Past this share of its sum of squares, a column's mean would cancel its digits.
 MEAN_SHARE = 0.8
+# Scores are not squared, so they lose little until a mean is 20 deviations. So many rows show that.
+SCORED_MEAN_SHARE, SAMPLED_ROWS = 0.9975, 32
 # Past this many columns, QR on dense rows takes thousands of times as long as a sparse Gram matrix.
 QR_COLUMNS = 2048
 
@@ -85,8 +87,22 @@ class Sparse(Block):
         return self.weight * float(np.sum(centring.divided(self._rest(centring)) ** 2))
 
     def project(self, matrix: Array, origin: Array, offset: Array | None = None) -> Array:
-        rest = self._rest(Centring(origin, np.zeros(self.n_columns) if offset is None else offset))
-        return sparse_products.project(self._shifted.matrix, matrix, rest @ matrix)
+        offset = np.zeros(self.n_columns) if offset is None else offset
+        if "_shifted" not in vars(self) and self._scores_need_no_shift():
+            values, rest = self.values, origin + offset
+        else:
+            values, rest = self._shifted.matrix, self._rest(Centring(origin, offset))
+        # Unlike a product in BLAS, einsum wakes no threads.
+        return sparse_products.project(values, matrix, np.einsum("i,ij->j", rest, matrix))
+
+    def _scores_need_no_shift(self) -> bool:
+        """Whether a sample of many rows shows it, which saves a pass and perhaps a copy."""
+        if self.n_rows < 16 * SAMPLED_ROWS:
+            return False
+        sample = self.values[scattered(self.n_rows, SAMPLED_ROWS)]
+        with np.errstate(all="ignore"):
+            sums, squares = sparse_products.column_sums(sample)
+            return bool((sums / SAMPLED_ROWS * sums <= SCORED_MEAN_SHARE * squares).all())
 
     def _scores(self, matrix: Array, centring: Centring) -> Iterator[Block]:
         if self.n_rows * matrix.shape[1] > 2 * self.values.nnz:

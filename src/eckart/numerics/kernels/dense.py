@@ -8,21 +8,21 @@ from eckart.numerics.kernels.processor import TILE_ROWS
 from eckart.numerics.kernels.vectors import (
     add_multiples,
     convert,
-    item,
     lanes_of,
     load,
     multiply_add,
     registers,
     store,
     store_first,
+    transpose,
     zeros,
 )
 
-# Half of the registers hold the scores of this many rows.
-_SCORED_ROWS = 2 * TILE_ROWS
+# Half of the registers hold so many vectors of scores.
+_TILE_SIZE = 2 * TILE_ROWS
 # A sum starts anew after this many panels, since a long one in float32 drifts.
 _SUMMED_PANELS = 32
-_PRODUCT = PIECE + " {panel}:3 {panel}:2 f8:1 {panel}:3 {panel}:2"
+_PRODUCT = PIECE + " {panel}:3 {panel}:2 f8:1 {panel}:3 {panel}:3"
 
 
 @exported(PIECE + " f8:2 f8:1 f8:1", PRECISIONS[:1])
@@ -76,8 +76,9 @@ def add_scatter_product(
         pack_block(block, top, (stored, shift, row_shifts, roots), panels, sums)
         cursor = start_of_next(block, 2 * len(vectors) * len(panels) * depth)
         for group in range(len(vectors)):
-            cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
-            cursor = _add_image(flat_panels, len(block), scores, image[group], cursor)
+            if group % 2 == 0:
+                cursor = _score(flat_panels, len(block), vectors[group:], scores, cursor)
+            cursor = _add_image(flat_panels, len(block), scores[group % 2], image[group], cursor)
 
 
 @exported(_PRODUCT + " {panel}:1 {panel}:2", PRECISIONS)
@@ -101,44 +102,63 @@ def project(
         top = number * depth
         block = rows[top : top + depth]
         pack_block(block, top, (stored, shift, row_shifts, roots), panels, sums)
-        cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _SCORED_ROWS)
+        cursor = start_of_next(block, len(vectors) * len(panels) * lanes * depth // _TILE_SIZE)
         for group in range(len(vectors)):
-            cursor = _score(flat_panels, len(block), vectors[group], scores, cursor)
-            _write(scores, offsets, group * lanes, result[top : top + len(block)])
+            if group % 2 == 0:
+                cursor = _score(flat_panels, len(block), vectors[group:], scores, cursor)
+            _write(scores[group % 2], offsets, group * lanes, result[top : top + len(block)])
 
 
 @compiled
 def _write(scores: Array, offsets: Array, left: int, result: Array) -> None:
     lanes = lanes_of(scores)
+    centre, width = load(offsets, left, lanes), result.shape[1] - left
     if result.strides[1] == result.itemsize:
         for row in range(len(result)):
-            values = load(scores, (row, 0), lanes) - load(offsets, left, lanes)
-            store_first(result, (row, left), values, result.shape[1] - left)
-    else:
-        for column in range(left, min(left + lanes, result.shape[1])):
-            for row in range(len(result)):
-                result[row, column] = item(scores, (row, column - left)) - offsets[column]
+            store_first(result, (row, left), load(scores, (row, 0), lanes) - centre, width)
+        return
+    square = registers(centre, lanes)
+    for top in range(0, len(result), lanes):
+        for i in range(lanes):
+            square[i] = load(scores, (top + i, 0), lanes) - centre
+        transpose(square)
+        for j in range(min(lanes, width)):
+            store_first(result.T, (left + j, top), square[j], len(result) - top)
 
 
 @compiled
 def _score(panels: Array, height: int, vectors: Array, scores: Array, cursor: Cursor) -> Cursor:
-    """scores = X Q, a tile of rows at a time."""
-    lanes = lanes_of(panels)
-    tile = registers(zeros(panels, lanes), _SCORED_ROWS)
-    for first in range(0, height, _SCORED_ROWS):
-        for i in range(_SCORED_ROWS):
-            store(scores, (first + i, 0), zeros(panels, lanes))
+    """scores = X Q for the first two groups of vectors, or for the only one."""
+    # Each case is compiled apart, so that a value that both halves of the tile need is loaded once.
+    if len(vectors) > 1:
+        return _score_in_halves(panels, height, vectors, scores, cursor, 1)
+    return _score_in_halves(panels, height, vectors, scores, cursor, 0)
+
+
+@compiled
+def _score_in_halves(
+    panels: Array, height: int, vectors: Array, scores: Array, cursor: Cursor, other: int
+) -> Cursor:
+    """The second half of a tile has the same rows in the `other` group, or else the next rows."""
+    lanes, down = lanes_of(panels), 0 if other else TILE_ROWS
+    zero = zeros(panels, lanes)
+    first, second = registers(zero, TILE_ROWS), registers(zero, TILE_ROWS)
+    for top in range(0, height, TILE_ROWS + down):
         for start in range(0, len(panels), _SUMMED_PANELS):
-            for i in range(_SCORED_ROWS):
-                tile[i] = zeros(panels, lanes)
+            for i in range(TILE_ROWS):
+                first[i] = second[i] = zero
             for panel in range(start, min(start + _SUMMED_PANELS, len(panels))):
                 for lane in range(lanes):
                     cursor = prefetch_next(cursor)
-                    vector = load(vectors, (panel * lanes + lane, 0), lanes)
-                    place = panel, first * lanes + lane
-                    add_multiples(tile, _SCORED_ROWS, vector, panels, place, lanes)
-            for i in range(_SCORED_ROWS):
-                store(scores, (first + i, 0), load(scores, (first + i, 0), lanes) + tile[i])
+                    column, place = panel * lanes + lane, top * lanes + lane
+                    vector = load(vectors, (0, column, 0), lanes)
+                    add_multiples(first, TILE_ROWS, vector, panels, (panel, place), lanes)
+                    vector, place = load(vectors, (other, column, 0), lanes), place + down * lanes
+                    add_multiples(second, TILE_ROWS, vector, panels, (panel, place), lanes)
+            for i in range(TILE_ROWS):
+                here, there = (0, top + i, 0), (other, top + down + i, 0)
+                store(scores, here, first[i] + (load(scores, here, lanes) if start else zero))
+                store(scores, there, second[i] + (load(scores, there, lanes) if start else zero))
     return cursor
 
 
@@ -146,7 +166,7 @@ def _score(panels: Array, height: int, vectors: Array, scores: Array, cursor: Cu
 def _add_image(panels: Array, height: int, scores: Array, image: Array, cursor: Cursor) -> Cursor:
     """image += Xᵀ scores, a panel of columns at a time."""
     lanes = lanes_of(panels)
-    tile = registers(zeros(panels, lanes), _SCORED_ROWS)
+    tile = registers(zeros(panels, lanes), _TILE_SIZE)
     for panel in range(len(panels)):
         for j in range(lanes):
             tile[j] = zeros(panels, lanes)

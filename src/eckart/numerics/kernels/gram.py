@@ -11,7 +11,12 @@ from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.packing import PIECE, PRECISIONS, pack_block, pack_panel, round_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
-from eckart.numerics.kernels.processor import CACHE_LINE, TILE_ROWS, TILE_VECTORS
+from eckart.numerics.kernels.processor import (
+    CACHE_LINE,
+    INT16_TILE_VECTORS,
+    TILE_ROWS,
+    TILE_VECTORS,
+)
 from eckart.numerics.kernels.vectors import (
     address_of,
     convert,
@@ -111,18 +116,18 @@ def _add_products(
     shares: int,
 ) -> None:
     lanes, width = lanes_of(panels), block.shape[1]
-    tiles = 0
-    for first in range(0, len(panels), TILE_VECTORS):
+    tiles, band = 0, TILE_VECTORS if steps is None else INT16_TILE_VECTORS
+    for first in range(0, len(panels), band):
         tiles += ceil_divide(width - first * lanes, TILE_ROWS)
     cursor = start_of_next(block, ceil_divide(tiles * depth, shares))
-    for first in range(0, len(panels), TILE_VECTORS):
+    for first in range(0, len(panels), band):
         # Bands shorten, so they are dealt out back and forth.
-        turn = first // TILE_VECTORS % (2 * shares)
+        turn = first // band % (2 * shares)
         if min(turn, 2 * shares - 1 - turn) != share:
             continue
         for top in range(first * lanes, width, TILE_ROWS):
             # Each count is compiled apart, so that the tile's loops unroll.
-            count = top // lanes - first + 1
+            count = min(top // lanes - first + 1, band)
             if count == 1:
                 cursor = _add_tile(panels, depth, top, first, 1, steps, triangle, cursor)
             elif count == 2:

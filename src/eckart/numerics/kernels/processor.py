@@ -43,6 +43,8 @@ VECTOR_BYTES = 64 if HAS_AVX512 else 32
 # A tile of sums takes three quarters of the registers, and leaves the rest to its factors.
 TILE_ROWS = 8 if HAS_AVX512 else 4
 TILE_VECTORS = 3
+# Without VNNI a product in int16 needs a register of its own, which plain AVX2 would not have left.
+INT16_TILE_VECTORS = 2 if LEVEL == "avx2" else TILE_VECTORS
 # The eigensolver holds its matrix in square tiles of float64, one vector wide.
 SIDE = VECTOR_BYTES // 8
 # It finds this many eigenvalues at once, and then this many vectors, one in each lane.

@@ -46,9 +46,9 @@ def has_kernels(family: str, values: int) -> bool:
     return _families[family].is_ready_for(values)
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
-    """Zeros that start on a cache line, so that no vector straddles two."""
-    memory = np.zeros(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
+def aligned_zeros(shape: tuple[int, ...], dtype: Any, allocate: Any = np.zeros) -> Array:
+    """Zeros, or what `allocate` gives, from the start of a cache line: no vector straddles two."""
+    memory = allocate(math.prod(shape) * np.dtype(dtype).itemsize + _ALIGNMENT, np.uint8)
     return np.ndarray(shape, dtype, memory, -memory.ctypes.data % _ALIGNMENT)
 
 

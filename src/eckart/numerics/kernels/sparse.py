@@ -16,17 +16,22 @@ from eckart.numerics.kernels.vectors import (
     address_of,
     convert,
     item,
+    lane_numbers,
     load,
     multiply_add,
     prefetch,
     store,
     store_first,
+    where_less,
     zeros,
 )
 
 # How many entries early we ask for a line of a block, and for the entries themselves.
 _LINES_AHEAD = 32
 _ENTRIES_AHEAD = 512
+# Asking early for a line to read, or to add to, pays only in blocks larger than these.
+_GATHERED_BYTES, _SCATTERED_BYTES = 2**22, 2**19
+_SUMMED_ENTRIES = 128
 
 _ROWS = "{data}:1 {index}:1 {index}:1"
 _INDICES = [{"index": "i4"}, {"index": "i8"}]
@@ -57,17 +62,27 @@ def survey(indices: Array, starts: Array, found: Array) -> None:
     found[0], found[1], found[2] = least, largest, falls
 
 
-@exported(_ROWS + " f8:1 f8:2", _DATA)
+@exported(_ROWS + " f8:1 f8:2 f8:2", _DATA)
 def add_column_sums(
-    data: Array, indices: Array, starts: Array, weights: Array, totals: Array
+    data: Array, indices: Array, starts: Array, weights: Array, recent: Array, totals: Array
 ) -> None:
-    """Add w x and w x² to the two columns of `totals`."""
+    """Add w x and w x² to the two columns of `totals`, by way of `recent`, which is zeros.
+
+    A long sum of equal terms drifts, so each starts anew once the columns have had many entries.
+    """
+    flushed = starts[0]
     for row in range(len(starts) - 1):
         weight = weights[row] if len(weights) else 1.0
         for entry in range(starts[row], starts[row + 1]):
-            value, column = np.float64(item(data, entry)), np.uint64(item(indices, entry))
-            totals[column, 0] += weight * value
-            totals[column, 1] += weight * value * value
+            line, value = (0, 2 * np.int64(item(indices, entry))), np.float64(item(data, entry))
+            terms = where_less(lane_numbers(zeros(totals, 2)), 1, 1, value) * (weight * value)
+            store(recent, line, load(recent, line, 2) + terms)
+        if starts[row + 1] - flushed > _SUMMED_ENTRIES * len(totals) or row == len(starts) - 2:
+            flushed = starts[row + 1]
+            for column in range(len(totals)):
+                line = 0, 2 * np.int64(column)
+                store(totals, line, load(totals, line, 2) + load(recent, line, 2))
+                store(recent, line, zeros(recent, 2))
 
 
 @exported(_ROWS + " {vectors}:2 {vectors}:1 {vectors}:2", _PRODUCTS)
@@ -104,7 +119,8 @@ def add_scatter_product(
             scores = scores * weights[row]
         ahead = min(_LINES_AHEAD, len(indices) - stop)
         for entry in range(start, stop):
-            _prefetch_line(recent, item(indices, entry + ahead))
+            if recent.size * recent.itemsize > _SCATTERED_BYTES:
+                _prefetch_line(recent, item(indices, entry + ahead))
             line = _line(item(indices, entry))
             total = load(recent, line, SPARSE_LANES)
             store(recent, line, multiply_add(item(data, entry), scores, total))
@@ -145,19 +161,22 @@ def _flush(recent: Array, totals: Array) -> None:
 
 @compiled
 def _row_times(data: Array, indices: Array, start: int, stop: int, vectors: Array) -> Lanes:
-    # Two sums, so that each multiply-add need not wait for the one before it.
-    even = odd = zeros(vectors, SPARSE_LANES)
-    ahead = min(_LINES_AHEAD, len(indices) - stop)
-    for entry in range(start, stop - 1, 2):
+    # Four sums, so that each multiply-add need not wait for the one before it.
+    first = second = third = fourth = zeros(vectors, SPARSE_LANES)
+    ahead, rest = min(_LINES_AHEAD, len(indices) - stop), stop - (stop - start) % 4
+    for entry in range(start, rest, 4):
         prefetch(address_of(data) + (entry + _ENTRIES_AHEAD) * data.itemsize, 1)
         prefetch(address_of(indices) + (entry + _ENTRIES_AHEAD) * indices.itemsize, 1)
-        _prefetch_line(vectors, item(indices, entry + ahead))
-        _prefetch_line(vectors, item(indices, entry + ahead + 1))
-        even = _add_term(data, indices, entry, vectors, even)
-        odd = _add_term(data, indices, entry + 1, vectors, odd)
-    if (stop - start) % 2:
-        even = _add_term(data, indices, stop - 1, vectors, even)
-    return even + odd
+        if vectors.size * vectors.itemsize > _GATHERED_BYTES:
+            for later in range(4):
+                _prefetch_line(vectors, item(indices, entry + ahead + later))
+        first = _add_term(data, indices, entry, vectors, first)
+        second = _add_term(data, indices, entry + 1, vectors, second)
+        third = _add_term(data, indices, entry + 2, vectors, third)
+        fourth = _add_term(data, indices, entry + 3, vectors, fourth)
+    for entry in range(rest, stop):
+        first = _add_term(data, indices, entry, vectors, first)
+    return (first + second) + (third + fourth)
 
 
 @compiled
@@ -167,9 +186,9 @@ def _add_term(data: Array, indices: Array, entry: int, vectors: Array, total: La
 
 
 @compiled
-def _line(column: int) -> tuple[int, int]:
+def _line(column: int) -> tuple[int, np.int64]:
     """Where a column's line lies in a contiguous block, found by a shift and not by its stride."""
-    return 0, column * SPARSE_LANES
+    return 0, np.int64(column) * SPARSE_LANES
 
 
 @compiled

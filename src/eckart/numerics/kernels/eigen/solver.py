@@ -24,6 +24,8 @@ _LARGEST_ENTRY = 1e100
 # Vectors overlap by a rounding over the relative gap between their eigenvalues. Those within NEAR
 # are straightened, which squares the overlap; for those within TIED, that would not be enough.
 NEAR, TIED = 1e-2, 1e-8
+# Up to this size, NumPy's dense solver costs little more than SciPy's, and saves importing it.
+_DENSE_TIES = 100
 
 
 def leading_eigenpairs(matrix: Array, count: int | Callable[[Array], int]) -> tuple[Array, Array]:
@@ -135,6 +137,9 @@ class _Tridiagonal:
         return self.panels, np.array([starts, stops]).T
 
     def _vectors_by_lapack(self) -> Array:
+        if self.size <= _DENSE_TIES:
+            lower = np.diag(self.diagonal) + np.diag(self.beside[:-1], -1)
+            return np.linalg.eigh(lower)[1][:, ::-1]
         from scipy.linalg import eigh_tridiagonal
 
         # SciPy's own BLAS may have been loaded only now, after the caller's hold began.
