@@ -276,3 +276,21 @@ def test_weights_that_sum_to_one():
     expected = np.linalg.eigvalsh(np.cov(data.T, aweights=weights, ddof=0))[::-1]
     assert_allclose(fitted.explained_variance_, expected[:2])
     assert fitted.noise_variance_ == pytest.approx(expected[2:].mean())
+
+
+@pytest.mark.parametrize("center", [True, False])
+def test_the_rows_that_fit_holds_stay_out_of_a_pickle_and_must_not_change(center):
+    data = np.random.default_rng(0).standard_normal((6000, 600)) / np.arange(1, 601)
+    whole = np.linalg.svd(data - center * data.mean(axis=0), compute_uv=False)[:2] ** 2 / 5999
+    pickled = pickle.dumps(eckart.PCA(2, center=center).fit(data[:3000]))
+    assert len(pickled) < data.nbytes / 4
+    assert_allclose(pickle.loads(pickled).partial_fit(data[3000:]).explained_variance_, whole)
+
+    buffer = data[:3000].copy()
+    fitted = eckart.PCA(2, center=center).fit(buffer)
+    buffer[:] = data[3000:]
+    try:
+        found = fitted.partial_fit(buffer).explained_variance_
+    except ValueError as error:
+        found = str(error)
+    assert "overwritten" in found if isinstance(found, str) else np.allclose(found, whole, 1e-5)

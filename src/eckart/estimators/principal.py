@@ -1,5 +1,6 @@
 """A replacement for scikit-learn's PCA."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
@@ -18,6 +19,7 @@ from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
 from eckart.sources.block import Block
+from eckart.sources.errors import BadCellError
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source
 
@@ -38,6 +40,8 @@ FITTED_ATTRIBUTES = (
 )
 # `fit` keeps the summary of up to this many columns, 8 MB, for `partial_fit` to go on from.
 KEPT_COLUMNS = 1024
+# Where the fastest route makes no summary, up to this many values are held until one is needed.
+HELD_VALUES = 2**25
 
 
 class PCA(Transformer):
@@ -75,6 +79,7 @@ class PCA(Transformer):
     # Under array API dispatch, an empty array of the library and device that the attributes are in.
     _template: Any = None
     _summary: Moments | None = None
+    _held: tuple[Source | Moments, Model] | None = None
 
     def __init__(
         self,
@@ -113,6 +118,7 @@ class PCA(Transformer):
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of rows. The result is that of one `fit` to all the rows so far."""
+        self._summarise_held()
         options, weights = self._options(), row_weights(X, fetched(sample_weight))
         first = "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__
         summary = self._summary
@@ -123,8 +129,9 @@ class PCA(Transformer):
             )
         if not first and summary is None:
             raise ValueError(
-                f"fit kept no summary to go on from, as it does for up to {KEPT_COLUMNS:,} columns "
-                "and at least as many rows: pass every batch, the first too, to partial_fit"
+                f"fit kept no summary to go on from. It does for up to {KEPT_COLUMNS:,} columns "
+                "and at least as many rows, if those are not overwritten in the meantime: "
+                "pass every batch, the first too, to partial_fit"
             )
         data = X
         if isinstance(weights, str):
@@ -242,15 +249,35 @@ class PCA(Transformer):
         width = rows.n_columns if isinstance(rows, Source) else len(rows.mean)
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
         keep = width <= min(KEPT_COLUMNS, rows.n_rows or width) and self.missing != "fit"
-        # Asked for a summary of float64 rows, the plan might sum it in float32.
-        model, summary = fit(rows, options._replace(keep_summary=keep and rows.dtype != FLOAT64))
-        self._summary = (
-            (summary or moments(rows)) if keep and width <= (model.n_rows or 0) else None
+        can_wait = isinstance(rows, Block) and rows.n_rows * width <= HELD_VALUES
+        model, summary = fit(rows, options._replace(keep_summary=keep and not can_wait))
+        keep = keep and width <= (model.n_rows or 0)
+        self._summary = summary if keep else None
+        # A summary that was summed in float32 or int16 is formed again, more exactly.
+        is_exact = summary is not None and (
+            summary.rounding is None or summary.rounding.relative < 1e-10
         )
+        self._held = (rows, model) if keep and can_wait and not is_exact else None
         self._template = _template_of(given)
         self._remember(model.inputs)
         self.__dict__.update(self._attributes(model))
         return self
+
+    def _summarise_held(self) -> None:
+        """Form the summary that `fit` put off, unless its rows have been overwritten since."""
+        if self._held is None:
+            return
+        (rows, model), self._held = self._held, None
+        with suppress(BadCellError):
+            summary = moments(rows, ddof=model.ddof)
+            moved = abs(summary.mean - model.mean) if model.centred else 0
+            if (np.maximum(moved, abs(summary.std - model.std)) <= 1e-5 * model.std).all():
+                self._summary = summary
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickle carries the summary, and never the rows.
+        self._summarise_held()
+        return super().__getstate__()
 
     def _attributes(self, model: Model) -> dict[str, Any]:
         """The `FITTED_ATTRIBUTES`."""
