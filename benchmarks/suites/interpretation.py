@@ -1,6 +1,8 @@
 """Interpretation, factor analysis and ranking, each for the tables that an analyst reads."""
 
 import io
+import shutil
+import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -25,6 +27,13 @@ def rank(frame, cost):
     weights = shares * np.sign(pca.components_.sum(axis=1)) @ pca.components_
     score = pd.Series(standardised @ np.maximum(weights, 0), frame.index, name="score")
     return score.to_frame().assign(rank=score.rank(ascending=False, method="min"))
+"""
+# For each line that it is sent, it prints the polychoric correlations on one line.
+POLYCHORIC_SCRIPT = """
+items <- read.csv("items.csv"); requests <- file("stdin", "r")
+while (length(readLines(requests, 1))) {
+  cat(psych::polychoric(items, correct = 0, progress = FALSE)$rho, "\\n"); flush(stdout())
+}
 """
 
 
@@ -134,6 +143,62 @@ def factor_contest(n: int, p: int, k: int) -> Contest:
     return Contest([Side("function", ours, error)], peers)
 
 
+def minres_contest(n: int, p: int, k: int) -> Contest:
+    from statsmodels.multivariate.factor import Factor
+
+    data = survey(n, p, k).to_numpy()
+    correlation = np.corrcoef(data.T)
+
+    def error(loadings: Any) -> float:
+        """The gradient of the squared residuals off the diagonal, which is 0 at the solution."""
+        residuals = (correlation - loadings @ loadings.T) * (1 - np.eye(p))
+        return float(abs(residuals @ loadings).max())
+
+    def statsmodels() -> Any:
+        return Factor(data, k, method="pa").fit(tol=1e-3).loadings
+
+    ours = Side("function", lambda: eckart.factor_analysis(data, k, method="paf").loadings, error)
+    return Contest([ours], [Side("statsmodels", statsmodels, error)])
+
+
+def answers(n: int, p: int, k: int) -> Any:
+    """Items with six answers each."""
+    frame = survey(n, p, k)
+    return (frame / frame.std()).apply(np.digitize, bins=[-1.4, -0.7, -0.1, 0.5, 1.2]) + 1
+
+
+def polychoric_contest(n: int, p: int, k: int) -> Contest:
+    """This needs R and psych, whose answer is the truth. R's start is not timed."""
+    frame, folder = answers(n, p, k), tempfile.TemporaryDirectory()
+    frame.to_csv(Path(folder.name, "items.csv"), index=False)
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    session: Any = subprocess.Popen(["Rscript", "-e", POLYCHORIC_SCRIPT], cwd=folder.name, **pipes)
+
+    def psych() -> Any:
+        print(file=session.stdin, flush=True)
+        return np.array(session.stdout.readline().split(), float).reshape(p, p)
+
+    def ours() -> Any:
+        return eckart.factor_analysis(frame, k, correlation="polychoric").correlation
+
+    with folder:
+        truth = psych()
+    side = Side("function", ours, lambda found: float(abs(found - truth).max()))
+    return Contest([side], [Side("R psych", psych)])
+
+
+def spearman_contest(n: int, p: int, k: int) -> Contest:
+    frame = answers(n, p, k).mask(np.random.default_rng(0).random((n, p)) < 0.02)
+    truth = frame.corr("spearman").to_numpy()
+
+    def ours() -> Any:
+        model = eckart.factor_analysis(frame, k, correlation="spearman", missing="pairwise")
+        return model.correlation
+
+    side = Side("function", ours, lambda found: float(abs(found - truth).max()))
+    return Contest([side], [Side("pandas, the matrix alone", partial(frame.corr, "spearman"))])
+
+
 def script_ranking() -> Any:
     namespace: dict[str, Any] = {}
     exec(RANK_SCRIPT, namespace)
@@ -152,6 +217,21 @@ def rank_contest(n: int, p: int, k: int) -> Contest:
         [Side("function", lambda: eckart.rank(frame, cost="x0").rank, error)],
         [Side("pandas and scikit-learn", lambda: script(frame, ["x0"])["rank"], error)],
     )
+
+
+def panel_contest(n: int, p: int, k: int) -> Contest:
+    indicators, script = survey(n, p, k), script_ranking()
+    frame = indicators.assign(
+        region=[f"r{i // 20}" for i in range(n)], year=2000 + np.arange(n) % 20
+    )
+
+    def theirs() -> Any:
+        scores = script(frame.drop(columns=["region", "year"]), [])["score"]
+        return scores.groupby(frame["year"]).rank(ascending=False, method="min")
+
+    error = partial(misplaced, theirs())
+    ours = Side("function", lambda: eckart.rank(frame, within="year").rank, error)
+    return Contest([ours], [Side("pandas and scikit-learn", theirs, error)])
 
 
 def rank_command_contest(n: int, p: int, k: int) -> Contest:
@@ -187,12 +267,19 @@ CONTESTS = {
     "factors-small": (factor_contest, 150, 24, 4),
     "factors-medium": (factor_contest, 5_000, 120, 8),
     "factors-large": (factor_contest, 1_000_000, 50, 5),
+    "principal-axes": (minres_contest, 2_500, 25, 5),
+    "polychoric": (polychoric_contest, 2_500, 25, 5),
+    "spearman-pairwise": (spearman_contest, 2_500, 25, 5),
+    "panel-small": (panel_contest, 620, 12, 3),
+    "panel-large": (panel_contest, 200_000, 20, 5),
     "rank-small": (rank_contest, 50, 10, 3),
     "rank-large": (rank_contest, 1_000_000, 50, 5),
     "rank-command-small": (rank_command_contest, 50, 10, 3),
     "rank-command-large": (rank_command_contest, 200_000, 20, 5),
 }
+TARGETS = {"polychoric": 20}
 WORKLOADS = [
-    Workload(name, f"{n:,} x {p:,}, {k} factors", 2, partial(contest, n, p, k))
+    Workload(name, f"{n:,} x {p:,}, {k} factors", TARGETS.get(name, 2), partial(contest, n, p, k))
     for name, (contest, n, p, k) in CONTESTS.items()
+    if name != "polychoric" or shutil.which("Rscript")
 ]

@@ -104,7 +104,8 @@ def _factors(
         like=like,
         weights=weights,
         missing="drop" if like and not is_given("missing") else missing,
-        sign=sign if is_given("sign") else None,
+        # As in psych and SPSS, so that most of a factor's items count as they were worded.
+        sign=sign if is_given("sign") else "sum",
         ddof=ddof,
     )
     if n_rows is not None:

@@ -12,7 +12,7 @@ from surveys import AGREEMENT, in_words, survey
 import eckart
 
 ITEMS = survey(1000)
-MODEL = eckart.factor_analysis(ITEMS, rotation="varimax")
+MODEL = eckart.factor_analysis(ITEMS, rotation="varimax", sign="sum")
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_workbook_has_every_number_and_the_scores(path):
     options = "--method", "minres", "--rotation", "oblimin", "--correlation", "spearman", "-k", 2
     run_report(path, out := path.with_suffix(".xlsx"), *options)
     model = eckart.factor_analysis(
-        ITEMS, 2, method="minres", rotation="oblimin", correlation="spearman"
+        ITEMS, 2, method="minres", rotation="oblimin", correlation="spearman", sign="sum"
     )
     assert_allclose(sheet(out, "Pattern Matrix").loc[list(ITEMS)], model.loadings)
     assert_allclose(sheet(out, "Structure Matrix").loc[list(ITEMS)], model.structure)
@@ -105,6 +105,12 @@ def test_the_labels_of_spss_and_stata_files_are_used_as_text(write, name, tmp_pa
     for result in model, eckart.analyze(tmp_path / name), eckart.rank(tmp_path / name):
         result.save_report(tmp_path / "q.xlsx")
         assert dict(sheets_of(tmp_path / "q.xlsx")["Variable labels"][1:]) == labels
+
+
+def test_weights_are_mentioned(tmp_path):
+    for method in eckart.factor_analysis, eckart.rank:
+        method(ITEMS, 2, weights=np.full(1000, 2)).save_report(tmp_path / "book.xlsx")
+        assert "count as 2,000 in all" in str(sheets_of(tmp_path / "book.xlsx")["Summary"])
 
 
 def test_a_loaded_model_and_one_without_a_count_of_rows(tmp_path):

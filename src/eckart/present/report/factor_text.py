@@ -9,7 +9,7 @@ from eckart.interpret.rotation import OBLIQUE
 from eckart.present.language import Wording, shortened
 from eckart.present.page import Fact
 from eckart.present.report.provenance import ROTATION_NAMES
-from eckart.present.report.shared import CORRELATIONS, adequacy_for_paper, not_available
+from eckart.present.report.shared import CORRELATIONS, adequacy_for_paper, not_available, weighting
 from eckart.present.views.analysis import p_value_text
 from eckart.present.views.sorted_loadings import loading_order
 from eckart.sources.tables import Origin
@@ -103,6 +103,11 @@ def method(model: FactorSolution, say: Wording) -> Iterator[str]:
         "correlations-repaired": "The matrix was not positive definite, and was smoothed.",
     }
     yield from (say(gaps[r.code], **r.values) for r in model.remarks if r.code in gaps)
+    if any(remark.code == "pairwise" for remark in model.remarks):
+        phrase = "The tests used the harmonic mean of the pairs' sample sizes, {count:,.0f}."
+        yield say(phrase, count=model.weight)
+    else:
+        yield weighting(model.principal, say)
     yield adequacy_for_paper(model.kmo, model.bartlett, say)
     about = {"k": model.k, "method": say(METHODS[model.method]), "share": model.cumulative[-1]}
     yield _count(model, say)

@@ -108,6 +108,8 @@ class _Report:
             yield Shaded(
                 Grid(say("Correlation Matrix"), names, names, cells, ".2f", say("Variable")), cells
             )
+        else:
+            yield say("With so many variables, their correlations are not listed.")
 
     def extraction(self) -> Iterator[Part]:
         model, say, test = self.model, self.say, self.model.test

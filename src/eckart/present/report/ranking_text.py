@@ -10,7 +10,7 @@ from eckart.interpret.ranking.panel import Panel
 from eckart.interpret.ranking.statistics import RankingStatistics
 from eckart.present.language import Wording, shortened
 from eckart.present.page import Fact
-from eckart.present.report.shared import adequacy_for_paper
+from eckart.present.report.shared import adequacy_for_paper, weighting
 from eckart.present.views.bars import largest
 from eckart.remarks import named
 
@@ -121,6 +121,7 @@ def method(
             "compared over time, and ranks were assigned within each period.",
             count=len(ranking.periods.names),
         )
+    yield weighting(ranking.spectrum, say)
     yield adequacy_for_paper(*adequacy, say)
     if ranking.k == 1:
         phrase = "One component was retained, which explained {share:.1%} of the variance."

@@ -18,6 +18,7 @@ from eckart.present.views.analysis import p_value_text
 from eckart.present.views.sorted_loadings import loading_order
 from eckart.remarks import remark
 from eckart.results.grid import Grid
+from eckart.results.model import Model
 from eckart.sources.tables import Origin
 
 CORRELATIONS = {
@@ -81,6 +82,13 @@ def adequacy_for_paper(kmo: Kmo, bartlett: ChiSquareTest, say: Wording) -> str:
         kmo=kmo.overall,
         **_figures(bartlett),
     )
+
+
+def weighting(model: Model, say: Wording) -> str:
+    """A sentence, if the rows were weighted."""
+    if model.n_rows in (None, model.weight):
+        return ""
+    return say("The rows are weighted, and count as {total:,.6g} in all.", total=model.weight)
 
 
 def sums_of_squares(variances: Array, shares: Array) -> Array:
