@@ -30,7 +30,7 @@ def rank(frame, cost):
 """
 # For each line that it is sent, it prints the polychoric correlations on one line.
 POLYCHORIC_SCRIPT = """
-items <- read.csv("items.csv"); requests <- file("stdin", "r")
+items <- read.csv(commandArgs(TRUE)); requests <- file("stdin", "r")
 while (length(readLines(requests, 1))) {
   cat(psych::polychoric(items, correct = 0, progress = FALSE)$rho, "\\n"); flush(stdout())
 }
@@ -170,9 +170,9 @@ def answers(n: int, p: int, k: int) -> Any:
 def polychoric_contest(n: int, p: int, k: int) -> Contest:
     """This needs R and psych, whose answer is the truth. R's start is not timed."""
     frame, folder = answers(n, p, k), tempfile.TemporaryDirectory()
-    frame.to_csv(Path(folder.name, "items.csv"), index=False)
+    frame.to_csv(path := str(Path(folder.name, "items.csv")), index=False)
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    session: Any = subprocess.Popen(["Rscript", "-e", POLYCHORIC_SCRIPT], cwd=folder.name, **pipes)
+    session: Any = subprocess.Popen(["Rscript", "-e", POLYCHORIC_SCRIPT, path], **pipes)
 
     def psych() -> Any:
         print(file=session.stdin, flush=True)

@@ -147,7 +147,9 @@ def _panels(
 
 
 def _is_whole_numbers(column: Column) -> bool:
-    return bool(np.all(numbers_in(_texts(column)) % 1 == 0))
+    # The first cell rules out most columns.
+    starts_whole = (any_number_in(column.cells[0]) or 0) % 1 == 0
+    return starts_whole and bool(np.all(numbers_in(_texts(column)) % 1 == 0))
 
 
 def _is_panel(groups: Sequence[object], years: Sequence[str], least_filled: float) -> bool:

@@ -17,10 +17,8 @@ from eckart.interpret.ranking.indicators import Directions
 from eckart.interpret.ranking.intervals import unit_sample
 from eckart.interpret.ranking.panel import (
     Levels,
-    labels_without,
     read_panel,
     stacked,
-    unit_levels,
     with_periods,
 )
 from eckart.interpret.ranking.recipes import (
@@ -32,7 +30,13 @@ from eckart.interpret.ranking.recipes import (
     ranks_of,
 )
 from eckart.interpret.ranking.result import Ranking
-from eckart.interpret.ranking.statistics import Evidence, composite_scores, rival_rows, score_unit
+from eckart.interpret.ranking.statistics import (
+    Evidence,
+    composite_scores,
+    rival_rows,
+    score_unit,
+    weighing,
+)
 from eckart.messages import Remark
 from eckart.names import column_names, one_or_many
 from eckart.numerics.signs import SignRule
@@ -112,15 +116,15 @@ def rank(
     elif isinstance(within, str) and isinstance(table, Mapping):
         table = stacked(table, within, columns)
     table = open_rows(table, columns=columns, weights=weights, missing=missing, interpret=True)
-    periods = None
+    periods = units = None
     if within is not None:
-        table, within, periods = with_periods(table, within)
+        table, within, periods, units = with_periods(table, within)
     directions = Directions.of(table, cost, {} if ideal is None else ideal)
     table = table.with_values(directions.apply(table.block).values, table.columns)
     spectrum = fit_all(table.fitted, options)[0]
     model = leading_components(spectrum, options.k, table.fitted)
     signed = model_weights(model, recipe, bool(like))
-    score = composite_scores(table.block, spectrum, clipped(recipe, signed))
+    score = composite_scores(table.block, weighing(spectrum, clipped(recipe, signed)))
     ranked = ~np.isnan(score)
 
     remarks = [*table.remarks, *spectrum_remarks(spectrum)]
@@ -146,14 +150,11 @@ def rank(
         missing=missing,
         remarks=(*remarks, *_weight_remarks(model, recipe, signed, directions)),
         within=within,
-        evidence=Evidence(ranked_rows, *_sample(table, within, periods), origin),
+        evidence=Evidence(ranked_rows, *_sample(table, units), origin),
     )
 
 
-def _sample(table: Rows, within: str | None, periods: Levels | None) -> tuple[Sample, Array | None]:
-    labels = table.origin.row_labels
-    names = labels_without(labels, within) if labels and within else None
-    units = unit_levels(names, periods) if names and periods else None
+def _sample(table: Rows, units: Levels | None) -> tuple[Sample, Array | None]:
     if units is None:
         return Sample.of(table.fitted), None
     return unit_sample(table.fitted, units.codes[table.selection.active])

@@ -43,7 +43,8 @@ class _ByUnit(Resampler):
 
 def unit_sample(rows: Dense, units: Array) -> tuple[Sample, Array]:
     """All the rows or, of many, those of a seeded choice of units; and their units' numbers."""
-    units = np.unique(units, return_inverse=True)[1]
+    # A unit whose rows were all dropped gives up its number.
+    units = (np.cumsum(np.bincount(units) > 0) - 1)[units]
     n_units = int(units.max()) + 1
     count = min(max(SAMPLE_ROWS * n_units // rows.n_rows, FEWEST_UNITS), n_units)
     units = np.random.default_rng(0).permutation(n_units)[units]

@@ -29,16 +29,25 @@ class Levels(NamedTuple):
 
     @classmethod
     def of(cls, cells: Any) -> Self:
-        """In order of time: by the numbers in their names, years first, or else as they come."""
+        """Numbers and dates in ascending order, and text as it first appears."""
         cells = np.asarray(cells)
-        is_text = cells.dtype.kind in "OUS"
-        keys = cells.astype(str) if is_text else cells
-        distinct, first, codes = np.unique(keys, return_index=True, return_inverse=True)
-        # A missing cell makes a year a float, and a frame's dates come with a time of day.
-        names = [re.sub(r"(\.0| 00:00:00)$", "", text) for text in RowLabels.of(distinct).texts]
-        order = list(range(len(names)))
-        if is_text:
-            order.sort(key=lambda i: (_numbers_in(names[i]), first[i]))
+        if cells.dtype.kind not in "OUS":
+            distinct, codes = np.unique(cells, return_inverse=True)
+            return cls(tuple(map(_level_name, RowLabels.of(distinct).texts)), codes)
+        given, places = cells.tolist(), dict[str, int]()
+        found = {
+            cell: places.setdefault(_level_name(str(cell)), len(places))
+            for cell in dict.fromkeys(given)
+        }
+        return cls(tuple(places), np.fromiter(map(found.get, given), np.intp, len(given)))
+
+    @classmethod
+    def of_periods(cls, cells: Any) -> Self:
+        """In order of time: text goes by the numbers in it, years first, or else as it comes."""
+        names, codes = cls.of(cells)
+        if np.asarray(cells).dtype.kind not in "OUS":
+            return cls(names, codes)
+        order = sorted(range(len(names)), key=lambda i: _numbers_in(names[i]))
         return cls(tuple(names[i] for i in order), np.argsort(order)[codes])
 
     def rows(self) -> list[Array]:
@@ -71,7 +80,7 @@ class Panel(NamedTuple):
 
 def panel_of(labels: RowLabels, within: str, rank: Array, score: Array) -> Panel | None:
     """None unless the other labels name each row of a period once."""
-    periods, units = Levels.of(column_of(labels, within)), labels_without(labels, within)
+    periods, units = Levels.of_periods(column_of(labels, within)), labels_without(labels, within)
     if units is None or (found := unit_levels(units, periods)) is None:
         return None
     rows = np.full((len(found.names), len(periods.names)), -1)
@@ -89,11 +98,11 @@ def unit_levels(units: RowLabels, periods: Levels) -> Levels | None:
     recur = n_units < n_rows or n_periods == 1
     if not recur or n_rows < LEAST_FILLED * n_units * n_periods:
         return None
-    return found if len(np.unique(found.codes * n_periods + periods.codes)) == n_rows else None
+    return found if np.bincount(found.codes * n_periods + periods.codes).max() == 1 else None
 
 
-def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels]:
-    """The table with its periods as the last of its row labels; their heading; and them.
+def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels, Levels | None]:
+    """The table with its periods as its last row labels, their heading, and the periods and units.
 
     `within` is a column's name or position, or a value for each row.
     """
@@ -111,7 +120,7 @@ def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels]:
         (name,) = find_columns([within], (*table.headings, *beside), "within")
         table = table.without([name]) if name in table.names else table
         heading, cells = str(name), np.array(period_cells(table, name))
-    periods = Levels.of(cells)
+    periods = Levels.of_periods(cells)
     for code in (code for code, name in enumerate(periods.names) if name.strip() in NO_NAMES):
         raise ValueError(
             f"{quoted(heading)} is empty {at_row(int(np.argmax(periods.codes == code)))}: "
@@ -127,12 +136,13 @@ def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels]:
     own = labels and labels_without(labels, heading)
     others = (RowLabels.of(c, str(n)) for n, c in table.origin.others.items() if str(n) != heading)
     candidates = [own, *others] if own else others
-    units = next((found for found in candidates if unit_levels(found, periods)), own)
-    columns, headings = (units.columns, units.headings) if units else ((), ())
+    found = ((names, units) for names in candidates if (units := unit_levels(names, periods)))
+    names, levels = next(found, (own, None))
+    columns, headings = (names.columns, names.headings) if names else ((), ())
     labels = RowLabels(columns=(*columns, cells), headings=(*headings, heading))
     unreported = tuple(name for name in table.unreported if str(name) not in labels.headings)
     origin = replace(table.origin, row_labels=labels)
-    return replace(table, origin=origin, unreported=unreported), heading, periods
+    return replace(table, origin=origin, unreported=unreported), heading, periods, levels
 
 
 def period_cells(table: Rows, name: Hashable) -> Any:
@@ -214,6 +224,11 @@ def labels_without(labels: RowLabels, heading: str) -> RowLabels | None:
     kept = [j for j, name in enumerate(labels.headings) if name != heading]
     columns, headings = (tuple(part[j] for j in kept) for part in (labels.columns, labels.headings))
     return RowLabels(columns=columns, headings=headings) if kept else None
+
+
+def _level_name(text: str) -> str:
+    """A missing cell makes a year a float, and a frame's dates come with a time of day."""
+    return text.removesuffix(".0").removesuffix(" 00:00:00")
 
 
 def _numbers_in(text: str) -> list[int]:

@@ -41,7 +41,7 @@ from eckart.names import Names, column_names
 from eckart.numerics.signs import signs
 from eckart.results.decomposition import FromModel, OnModel, or_one_row, spread_out
 from eckart.results.model import Model
-from eckart.results.projection import Inputs
+from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Result
 from eckart.schema import booleans, record
 from eckart.sources.block import Block, scattered
@@ -179,7 +179,7 @@ class RankingStatistics(OnModel):
         """With `within`, the periods' `names` in order, and each row's place among them."""
         if self.within is None or self.row_labels is None:
             return None
-        return Levels.of(column_of(self.row_labels, self.within))
+        return Levels.of_periods(column_of(self.row_labels, self.within))
 
     @cached_property
     def panel(self) -> Panel | None:
@@ -248,26 +248,18 @@ class RankingStatistics(OnModel):
         Each gets the rank that it would have on joining the ranked rows, with the weights fixed.
         With `within` it joins those of its period, and has no rank if there are none.
         """
-        spectrum, ranked = self.spectrum.with_missing(self.missing), ~np.isnan(self.score)
-
-        def scores_of(block: Block) -> Array:
-            return composite_scores(self._directions.apply(block), spectrum, self.weights)
-
         if self.periods is None:
-            rivals = np.sort(self.score[ranked])
 
             def place(block: Block) -> Any:
-                score = scores_of(block)
-                return block.like(np.column_stack([score, self._places(score, rivals)]))
+                score = self._scores_of(block)
+                return block.like(np.column_stack([score, self._places(score, self._rivals[None])]))
 
             return self.inputs.open(data).map_rows(place, self.names)
         block = self.inputs.in_memory(data, self.missing)
-        score, rank = scores_of(block), np.full(block.n_rows, np.nan)
-        own = dict(zip(self.periods.names, self.periods.rows(), strict=True))
+        score, rank = self._scores_of(block), np.full(block.n_rows, np.nan)
         for period, rows in self._rows_by_period(data):
-            if period in own:
-                rivals = np.sort(self.score[own[period]][ranked[own[period]]])
-                rank[rows] = self._places(score[rows], rivals)
+            if period in self._rivals:
+                rank[rows] = self._places(score[rows], self._rivals[period])
         return block.wrap_output(np.column_stack([score, rank]), self.names)
 
     def with_missing(self, missing: Missing) -> Self:
@@ -291,6 +283,22 @@ class RankingStatistics(OnModel):
     @cached_property
     def _directions(self) -> Directions:
         return Directions(cost=self.cost, ideal=self.ideal)
+
+    @cached_property
+    def _projection(self) -> Projection:
+        return weighing(self.spectrum.with_missing(self.missing), self.weights)
+
+    def _scores_of(self, block: Block) -> Array:
+        return composite_scores(self._directions.apply(block), self._projection)
+
+    @cached_property
+    def _rivals(self) -> dict[str | None, Array]:
+        """The scores of each period's ranked rows, ascending. Without periods the key is None."""
+        scores: dict[str | None, Array] = {None: self.score}
+        if self.periods is not None:
+            periods = zip(self.periods.names, self.periods.rows(), strict=True)
+            scores = {name: self.score[rows] for name, rows in periods}
+        return {name: np.sort(own[~np.isnan(own)]) for name, own in scores.items()}
 
     def _places(self, score: Array, rivals: Array) -> Array:
         """The rank of each score among rivals that ascend."""
@@ -316,10 +324,15 @@ def rival_rows(periods: Levels | None, ranked: Array) -> list[Any]:
     return [rows for rows in periods._replace(codes=periods.codes[ranked]).rows() if len(rows)]
 
 
-def composite_scores(rows: Block, spectrum: Model, weights: Array) -> Array:
+def weighing(spectrum: Model, weights: Array) -> Projection:
+    """The map from rows to their standardised indicators times the weights."""
+    return replace(spectrum.projection, components=weights[None])
+
+
+def composite_scores(rows: Block, projection: Projection) -> Array:
     """(n,) for rows that have been through their `Directions`."""
-    scores = replace(spectrum.projection, components=weights[None]).scores(rows)[:, 0]
-    if spectrum.missing == "fit":
+    scores = projection.scores(rows)[:, 0]
+    if projection.missing == "fit":
         # A row without a single cell would get the average score, which it has not earned.
         scores[np.isnan(rows.values).all(axis=1)] = np.nan
     return scores
