@@ -46,6 +46,13 @@ def test_answers_count_as_their_places(frame, answers, tmp_path):
     assert_allclose(np.c_[scores["F1"], scores["F2"]], WANTED.transform(NUMBERS), atol=1e-9)
 
 
+def test_analyze_takes_ordered_categories_where_there_is_nothing_else():
+    ordered = WORDS.astype(pd.CategoricalDtype(AGREEMENT, ordered=True))
+    found, wanted = (eckart.analyze(frame, missing="drop") for frame in (ordered, NUMBERS))
+    assert_allclose(found.eigenvalues, wanted.eigenvalues)
+    assert eckart.analyze(NUMBERS.assign(z=ordered["z"]), missing="drop").columns[-1] == "x"
+
+
 @pytest.mark.parametrize("numeric", [[], ["z"]])
 def test_a_file_of_answers(numeric, tmp_path):
     WORDS.assign(**NUMBERS[numeric]).to_csv(path := tmp_path / "survey.csv", index=False)

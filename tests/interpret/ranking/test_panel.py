@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +74,17 @@ def test_files(layout, tmp_path):
     else:
         FRAME.set_index(["地区", "年份"]).to_excel(path, merge_cells=layout == "merged")
     assert_panel(ranked(path))
+
+
+def test_a_row_that_was_entered_twice_is_named():
+    ranking = ranked(pd.concat([FRAME, FRAME[4:5]]))
+    assert ranking.panel is None
+    assert [(r.code, r.names) for r in ranking.remarks] == [("rows-repeated", ("天津 2021",))]
+
+
+def test_a_ranking_of_a_frame_can_be_pickled():
+    ranking = ranked(FRAME)
+    assert_array_equal(pickle.loads(pickle.dumps(ranking)).rank_interval, ranking.rank_interval)
 
 
 def test_gaps_in_a_panel():

@@ -107,6 +107,17 @@ def test_the_labels_of_spss_and_stata_files_are_used_as_text(write, name, tmp_pa
         assert dict(sheets_of(tmp_path / "q.xlsx")["Variable labels"][1:]) == labels
 
 
+def test_groups_are_named_by_their_value_labels(tmp_path):
+    labels = {"sex": {1: "woman", 2: "man"}}
+    table = ITEMS[:90].assign(sex=[1, 2, np.nan] * 30)
+    pyreadstat.write_sav(table, tmp_path / "q.sav", variable_value_labels=labels)
+    run_report(tmp_path / "q.sav", tmp_path / "q.xlsx", "--groups", "sex")
+    means = next(
+        rows for name, rows in sheets_of(tmp_path / "q.xlsx").items() if "Mean scores" in name
+    )
+    assert [row[0] for row in means[1:4]] == ["man", "woman", "(missing)"]
+
+
 def test_weights_are_mentioned(tmp_path):
     for method in eckart.factor_analysis, eckart.rank:
         method(ITEMS, 2, weights=np.full(1000, 2)).save_report(tmp_path / "book.xlsx")

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import click
+import numpy as np
 
 from eckart.cli.options import (
     K_HELP,
@@ -141,7 +142,7 @@ def command(file: str, output: str, method: str, reading: ReadOptions, **given: 
 
         in_sheet = read_sheet(given["meta"])
         named = [name for name in named if name not in in_sheet]
-    table = _read(file, reading, named)
+    table = _with_value_labels(_read(file, reading, named), [given["groups"], given["shapes"]])
     check_rows(table.is_matrix, given["n_rows"])
     given["command"] = command_line(file, output, given["meta"])
     write(table, output, **{name: value for name, value in given.items() if name in taken})
@@ -164,3 +165,19 @@ def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
     # A column that the user may have meant to withhold must not come back to colour the plots.
     wanted = [*named, *table.label_columns]
     return replace(table, others={n: cells for n, cells in table.others.items() if n in wanted})
+
+
+def _with_value_labels(table: Table, names: Sequence[str | None]) -> Table:
+    """These columns of groups as the words that an SPSS or Stata file has for their codes."""
+    for name in names:
+        if name in table.columns and (labels := table.value_labels.get(name)):
+            j = table.columns.index(name)
+            cells = table.values[:, j].tolist()
+            words = ["" if np.isnan(code) else labels.get(code, f"{code:g}") for code in cells]
+            table = replace(
+                table,
+                values=np.delete(table.values, j, axis=1),
+                columns=table.columns[:j] + table.columns[j + 1 :],
+                others={**table.others, name: np.array(words, object)},
+            )
+    return table

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 # These are no answer, unless a scale has them.
 NO_ANSWER = frozenset(["", "na", "n/a", "#n/a", "nan", "null", ".", "-", "?"])
 
 
 def answer_key(cell: Any) -> str:
-    """Answers match whatever their case and spacing, and 4 matches 4.0."""
+    """Answers match whatever their case, width and spacing, and 4 matches 4.0."""
     if isinstance(cell, float) and cell.is_integer():
         cell = int(cell)
-    return "" if cell is None else " ".join(str(cell).casefold().split())
+    return "" if cell is None else " ".join(normalize("NFKC", str(cell)).casefold().split())
 
 
 def scale_among(scales: Sequence[Sequence[Any]], cells: Iterable[Any]) -> Sequence[Any] | None:

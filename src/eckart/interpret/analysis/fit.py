@@ -73,7 +73,7 @@ def analyze(
         k: how many components to keep: a count, a share, a rule's name, or None for all.
         scale: standardise the columns, and so analyse the correlation matrix.
         correlation, answers: as for `factor_analysis`. Ordered categories become numbers where
-            `correlation` is not "pearson", or `answers` is given.
+            `correlation` is not "pearson", `answers` is given, or no column holds numbers.
         columns: the variables, by name or position, in place of those that the rules choose.
         meta: a sample sheet, as a frame or a file's path, which is joined by the rows' labels.
         supplementary: columns, by name or position, that are placed among the components without
@@ -95,16 +95,20 @@ def analyze(
     )
     named = [*one_or_many(supplementary), *one_or_many(categorical), weights]
     fitter = partial(fit_correlations, correlation=correlation, pairwise=missing == "pairwise")
-    if correlation != "pearson" or answers is not None:
-        table = numbered_answers(table, answers, skip=[n for n in named if isinstance(n, str)])[0]
-    data, origin = open_rows_or_matrix(
-        table,
+    keep = [name for name in named if isinstance(name, str)]
+    opened = partial(
+        open_rows_or_matrix,
         missing=options.missing,
         interpret=True,
         columns=columns,
         meta=meta,
-        keep=[name for name in named if isinstance(name, str)],
+        keep=keep,
     )
+    if correlation != "pearson" or answers is not None:
+        table = numbered_answers(table, answers, skip=keep)[0]
+    data, origin = opened(table)
+    if isinstance(data, Rows) and not data.block.n_columns and not one_or_many(categorical):
+        data, origin = opened(numbered_answers(table, skip=keep)[0])
     given = {
         "supplementary": supplementary,
         "supplementary_rows": supplementary_rows,

@@ -18,6 +18,7 @@ from eckart.interpret.ranking.intervals import unit_sample
 from eckart.interpret.ranking.panel import (
     Levels,
     read_panel,
+    repeat_remarks,
     stacked,
     with_periods,
 )
@@ -44,6 +45,7 @@ from eckart.remarks import log_skipped, named, remark
 from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.solvers.choose_k.rules import leading_components
+from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
 
 # What to say of negative weights, and of components without a direction, once costs are named.
@@ -130,8 +132,10 @@ def rank(
     remarks = [*table.remarks, *spectrum_remarks(spectrum)]
     if missing == "fit" and not ranked.all():
         remarks.append(remark("empty-rows", count=int(np.count_nonzero(~ranked))))
+    if periods is not None and units is None and (labels := table.origin.row_labels):
+        remarks += repeat_remarks(labels, within, periods)
     log_skipped(remarks)
-    ranked_rows = table.block if ranked.all() else table.block.take(ranked)
+    ranked_rows = Dense(table.values if ranked.all() else table.values[ranked])
     places, measured = np.empty(ranked_rows.n_rows, np.int64), score[ranked] / score_unit(spectrum)
     for rivals in rival_rows(periods, ranked):
         places[rivals] = ranks_of(measured[rivals])

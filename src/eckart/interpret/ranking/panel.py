@@ -12,13 +12,17 @@ from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.labels import RowLabels
-from eckart.messages import argument, at_row, listed, quoted
+from eckart.messages import Remark, argument, at_row, listed, quoted
 from eckart.names import find_columns
 from eckart.sources.tables import Rows, open_rows
 
 NO_NAMES = frozenset(["", "None", "nan", "NaT", "<NA>"])
 # A table of units by periods is offered where at least this share of its cells is filled.
 LEAST_FILLED = 0.05
+REPEATED = (
+    "These have more than one row, and each row is ranked: {names}. Remove the repeats to get a "
+    "table by periods."
+)
 
 
 class Levels(NamedTuple):
@@ -135,14 +139,32 @@ def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels, Levels | 
         cells = cells.astype(np.int64)
     own = labels and labels_without(labels, heading)
     others = (RowLabels.of(c, str(n)) for n, c in table.origin.others.items() if str(n) != heading)
-    candidates = [own, *others] if own else others
+    candidates = [own, *others] if own else list(others)
     found = ((names, units) for names in candidates if (units := unit_levels(names, periods)))
-    names, levels = next(found, (own, None))
+    names, levels = next(found, (None, None))
+    names = names or next((c for c in candidates if _few_repeats(c, periods).size), own)
     columns, headings = (names.columns, names.headings) if names else ((), ())
     labels = RowLabels(columns=(*columns, cells), headings=(*headings, heading))
     unreported = tuple(name for name in table.unreported if str(name) not in labels.headings)
     origin = replace(table.origin, row_labels=labels)
     return replace(table, origin=origin, unreported=unreported), heading, periods, levels
+
+
+def repeat_remarks(labels: RowLabels, within: str, periods: Levels) -> list[Remark]:
+    """On the rows that keep a table from being a panel, if they are few enough to be slips."""
+    units = labels_without(labels, within)
+    if units is None or not (rows := _few_repeats(units, periods)).size:
+        return []
+    return [Remark("rows-repeated", REPEATED, names=tuple(labels[rows[:100]].texts))]
+
+
+def _few_repeats(units: RowLabels, periods: Levels) -> Array:
+    """The rows whose unit has an earlier row in the same period. None if a tenth or more do."""
+    found = Levels.of(units.columns[0] if len(units.columns) == 1 else units.texts)
+    first = np.unique(found.codes * len(periods.names) + periods.codes, return_index=True)[1]
+    rows = np.delete(np.arange(len(units)), first)
+    recur = len(found.names) < len(first)
+    return rows if recur and 10 * len(rows) < len(units) else rows[:0]
 
 
 def period_cells(table: Rows, name: Hashable) -> Any:
