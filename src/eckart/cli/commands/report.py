@@ -64,7 +64,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     type=click.Choice(list(METHODS)),
     default="pca",
     help="Principal components by default. ml, paf and minres are factor analysis, where -k is "
-    "parallel and --rotation is varimax unless given.",
+    "parallel, --rotation varimax and --sign sum unless given.",
 )
 @click.option(
     "--correlation",
