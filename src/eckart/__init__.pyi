@@ -45,6 +45,7 @@ from .loading import load as load
 from .results.model import Model as Model
 from .scatter import Moments as Moments
 from .sources.anndata import cells as cells
+from .sources.genotypes.opening import genotypes as genotypes
 from .variants.elastic.fit import elastic_map as elastic_map
 from .variants.elastic.result import ElasticModel as ElasticModel
 from .variants.kernel.fit import kernel_pca as kernel_pca

@@ -26,7 +26,7 @@ from eckart.solvers.choose_k.rules import leading_components
 from eckart.solvers.plan import Solution, solve, solve_moments
 from eckart.solvers.problem import Request
 from eckart.sources.block import Block
-from eckart.sources.errors import MissingCellError, no_rows_to_weigh
+from eckart.sources.errors import MissingCellError, no_rows, no_rows_to_weigh
 from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
@@ -74,7 +74,8 @@ def pca(
 
     Args:
         data: an array, a frame, a sparse matrix, AnnData, a Dask collection, a file's path,
-            an iterable of batches, or `Moments`. Rows are observations. It is never changed.
+            genotypes, an iterable of batches, or `Moments`. Rows are observations.
+            It is never changed.
         k: None for all the components; a count; a share such as 0.85, for the fewest that reach
             it; or a rule: "kaiser", "parallel", "broken-stick", "mle", "gavish-donoho" or "cv".
         steps: what is done to the rows first, in order, such as ["snv", "savgol:11,2,1"].
@@ -181,6 +182,8 @@ def prepare(data: Any, weights: Any = None, missing: str = "refuse") -> Source |
 
 def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
     """The model, and the summary that it came from if its route made one."""
+    if isinstance(data, Source) and data.sites is not None:
+        return _fit_genotypes(data, options), None
     if options.steps:
         return _fit_after_steps(data, options)
     k, center, tol = options.k, bool(options.center), options.tol
@@ -228,6 +231,37 @@ def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, M
     model, summary = fit(stepped, options._replace(steps=(), scale=scale))
     model = replace(model, steps=steps, layer=data.layer)
     return replace(model, input_columns=data.columns, n_inputs=data.n_columns), summary
+
+
+def _fit_genotypes(calls: Any, options: Options) -> Model:
+    """Genotypes have one standard scaling, in which a missing call becomes 0."""
+    from eckart.results.genotypes import usual_gaps
+    from eckart.sources.genotypes.opening import no_variants
+
+    if options.steps or not options.center or not is_switch(options.scale):
+        raise ValueError(
+            "genotypes are centred and scaled by their allele frequencies, and take no steps: "
+            "to treat them otherwise, fit the table that eckart.read_table makes of them"
+        )
+    if not calls.n_columns:
+        raise no_variants(calls)
+    if not calls.n_rows:
+        raise no_rows()
+    standard, mean, scale = calls.standardised()
+    model = fit(standard, options._replace(scale=False, missing="refuse"))[0]
+    gaps, remarks = usual_gaps(calls)
+    return replace(
+        model,
+        mean=mean,
+        scale=scale,
+        std=model.std * scale,
+        scaled=True,
+        scaled_by="given",
+        missing="drop" if options.missing == "drop" else "fit",
+        sites=calls.sites,
+        usual_gaps=gaps,
+        fit_remarks=(*calls.remarks, *remarks),
+    )
 
 
 def _fit_about(

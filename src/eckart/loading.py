@@ -43,6 +43,7 @@ KINDS = {
 PARTS = {
     "labels": "labels.RowLabels",
     "directions": "interpret.ranking.indicators.Directions",
+    "sites": "files.genotypes.sites.Sites",
     "field variable": "applications.fields.variable.FieldVariable",
     "modal coordinates": "applications.vibration.pod.ModalCoordinates",
     "log": "steps.cells.Log",

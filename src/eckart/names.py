@@ -11,6 +11,14 @@ from eckart.messages import argument, for_caller, listed
 Names: TypeAlias = tuple[Hashable, ...]
 
 
+class AbsentColumnsError(ValueError):
+    """Columns that were wanted by name are not there. `names` has all of them."""
+
+    def __init__(self, message: str, names: Iterable[Hashable] = ()) -> None:
+        super().__init__(message)
+        self.names = tuple(names)
+
+
 def component_names(count: int, prefix: str = "PC") -> tuple[str, ...]:
     return tuple(f"{prefix}{i + 1}" for i in range(count))
 
@@ -31,9 +39,10 @@ def positions_of(wanted: Names, present: Names) -> list[int]:
     if absent := [name for name in wanted if str(name) not in position]:
         more = f" and {len(absent) - 5} more" if len(absent) > 5 else ""
         by_position = for_caller(python=", or pass an array in the fitted order", command="")
-        raise ValueError(
+        raise AbsentColumnsError(
             f"the data lacks the column {', '.join(map(repr, absent[:5]))}{more}: columns are "
-            f"matched by name, so add or rename it{by_position}"
+            f"matched by name, so add or rename it{by_position}",
+            absent,
         )
     return [position[str(name)] for name in wanted]
 

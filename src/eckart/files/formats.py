@@ -18,6 +18,7 @@ MATRIX_OPTIONS = ("columns", "exclude", "transpose", "matrix")
 STATA_START = rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"
 # The fifth byte starts a page's header; a CSV file's first column may be named PAR1.
 PARQUET_START = rb"PAR1[\x00-\x08\x0e-\x1f]"
+VCF_START = rb"(\xef\xbb\xbf)?(##fileformat=VCF|#CHROM\tPOS\tID\tREF\tALT\tQUAL)"
 
 
 @dataclass(frozen=True)
@@ -47,14 +48,17 @@ class Format:
         if not self.opener:
             raise ValueError(f"{stored} is {self.name}, which is not read here: {self.advice}")
         own = {name: value for name, value in own.items() if value is not None}
-        for name, value in (vars(options) | own).items():
+        self.check_options(stored, vars(options) | own)
+        return resolve_name(f"eckart.{self.opener}")(stored, options, last, **own)
+
+    def check_options(self, stored: Stored, given: dict[str, Any]) -> None:
+        for name, value in given.items():
             if value and name not in self.options:
                 takers = [entry.name for entry in FORMATS if name in entry.options]
                 only = f" (only {takers[0]} takes it)" if len(takers) == 1 else ""
                 raise ValueError(
                     f"{stored} is {self.name}, so {option(name)} does not apply{only}: leave it out"
                 )
-        return resolve_name(f"eckart.{self.opener}")(stored, options, last, **own)
 
 
 def starts(pattern: bytes) -> Recogniser:
@@ -75,12 +79,29 @@ def ends(*endings: str) -> Recogniser:
     return lambda stored: not stored.is_many and stored.name.lower().endswith(endings)
 
 
+def _is_bed(stored: Stored) -> bool:
+    """One whose first bytes are damaged is known by its .bim. A .bed may also list intervals."""
+    has_bim = ends(".bed")(stored) and stored.path.with_suffix(".bim").is_file()
+    return has_bim or starts(rb"l\x1b[\x00\x01]")(stored)
+
+
+def _is_vcf(stored: Stored) -> bool:
+    return starts_unpacked(VCF_START)(stored) or ends(".vcf", ".vcf.gz", ".vcf.bgz")(stored)
+
+
 _matrix = partial(Format, gives_source=True, options=MATRIX_OPTIONS)
 _matrix_market = partial(_matrix, "a Matrix Market file", opener="sources.files:open_matrix_market")
 _netcdf = partial(Format, "a netCDF file", advice="analyse its field with `eckart eof`")
-_genotypes = partial(Format, advice="save its genotypes as a table, as `plink2 --export A` does")
+_to_bed = partial(Format, advice="convert it with `plink2 --make-bed`")
+_genotypes = partial(
+    Format,
+    opener="sources.genotypes.opening:open_genotypes",
+    gives_source=True,
+    options=("maf", "samples", "variants", "autosomes", "keep"),
+)
 _matrix_elsewhere = partial(Format, advice="open it in Python, and pass the array to eckart.pca")
 _parquet = partial(Format, "Parquet", opener="files.readers.parquet:open_parquet")
+BED, VCF = _genotypes("a PLINK file", _is_bed), _genotypes("a VCF file", _is_vcf)
 
 # The first that recognises a path opens it.
 FORMATS = (
@@ -109,8 +130,16 @@ FORMATS = (
     Format("an SPSS file", starts(rb"\$FL[23]"), "files.readers.workbooks:open_spss"),
     Format("a Stata file", starts(STATA_START), "files.readers.workbooks:open_stata"),
     _parquet(starts(PARQUET_START)),
-    _genotypes("a VCF file", starts_unpacked(rb"##fileformat=VCF|BCF\x02")),
-    _genotypes("a PLINK file", starts(rb"l\x1b[\x00-\x11]")),
+    BED,
+    VCF,
+    _to_bed("a BCF file", starts_unpacked(rb"BCF\x02")),
+    _to_bed("a PLINK 2 file", starts(rb"l\x1b[\x02-\x11]")),
+    Format("a list of variants", ends(".bim", ".pvar"), advice="give the .bed file of their calls"),
+    Format(
+        "a VCF file that is packed otherwise than with gzip",
+        ends(".vcf.bz2", ".vcf.xz", ".vcf.zst"),
+        advice="unpack it",
+    ),
     Format(
         "a picture",
         starts(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*"),
@@ -134,3 +163,7 @@ FORMATS = (
 
 def format_of(stored: Stored) -> Format:
     return next(entry for entry in FORMATS if entry.recognises(stored))
+
+
+def holds_genotypes(stored: Stored) -> bool:
+    return format_of(stored) in (BED, VCF)

@@ -23,15 +23,18 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 def or_one_row(method: Method) -> Method:
     """Let a method of rows take a flat array, list or Series too, and answer for that one row."""
 
+    first = method.__code__.co_varnames[1]
+
     @wraps(method)
-    def on_rows(self: Any, *rows: Any, **named: Any) -> Any:
-        given = [*rows, *named.values()]
+    def on_rows(self: Any, *given: Any, **options: Any) -> Any:
+        if not given and first in options:
+            given = (options.pop(first),)
         if len(given) == 1 and hasattr(given[0], "iloc") and given[0].ndim == 1:
-            return _first(method(self, given[0].to_frame().T))
+            return _first(method(self, given[0].to_frame().T, **options))
         if len(given) != 1 or not is_one_row(given[0]):
-            return method(self, *rows, **named)
+            return method(self, *given, **options)
         row = given[0] if device_library(given[0]) else np.asanyarray(given[0])
-        return _first(method(self, row[None, :]))
+        return _first(method(self, row[None, :], **options))
 
     return cast(Method, on_rows)
 
@@ -130,13 +133,21 @@ class Decomposition(Fit):
         raise NotImplementedError
 
     @or_one_row
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, *, absent: str = "refuse", unshrink: bool = False) -> Any:
         """The scores of any kind of data, in the same kind of container and with its labels.
 
         Named columns are matched by name. An incomplete row is refused, gets NaN scores, or is
         filled in first, as the fit's `missing` was "refuse", "drop" or "fit".
+
+        Args:
+            absent: "refuse" data that lacks a column, or "fit" its cells as missing ones.
+            unshrink: divide by the model's `shrinkage`, for rows that were not fitted.
         """
-        return self.inputs.open(data).map_rows(self.scores_of, self.names)
+        if absent == "refuse" and unshrink is False:
+            return self.inputs.open(data).map_rows(self.scores_of, self.names)
+        from eckart.results.new_rows import transformed
+
+        return transformed(self, data, absent, unshrink)
 
     @or_one_row
     def inverse_transform(self, scores: Any) -> Any:

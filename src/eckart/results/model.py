@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from eckart.arrays import Array, epsilon
 from eckart.checks import Missing, check_k
+from eckart.files.genotypes.sites import Sites
 from eckart.messages import Remark, argument, counted
 from eckart.names import Names, column_names
 from eckart.numerics.rounding import rotation_sines
@@ -52,6 +53,8 @@ class Model(Decomposition, Servable):
         mean_rest: (p,) what float64 cannot hold of the mean, where columns are large integers.
         next_deviation: an upper estimate of the deviation along the first component not kept.
         iteration_angles: (k,) the part of `component_error` that an iteration left, if one ran.
+        sites: for genotypes, where each variant lies, and which of its alleles is counted.
+        usual_gaps: for genotypes, the most calls that a sample may lack to be scored as fitted.
     """
 
     kind: ClassVar[str] = "pca"
@@ -83,6 +86,8 @@ class Model(Decomposition, Servable):
     mean_rest: Annotated[Array | None, "p"] = None
     next_deviation: float | None = None
     iteration_angles: Annotated[Array | None, "k"] = None
+    sites: Annotated[Sites | None, "p"] = None
+    usual_gaps: int = 0
 
     @property
     def eigenvalues(self) -> Array:
@@ -137,6 +142,17 @@ class Model(Decomposition, Servable):
         return sines
 
     @cached_property
+    def shrinkage(self) -> Array:
+        """(k,) the spread of new rows' scores, as a share of the fitted rows'. See `transform`."""
+        from eckart.results.shrinkage import shrinkage_factors
+
+        factors, varying = np.ones(self.k), int(np.count_nonzero(self.std))
+        if self.n_rows is not None:
+            factors = shrinkage_factors(self.explained, self.unexplained, self.n_rows, varying)
+        factors.setflags(write=False)
+        return factors
+
+    @cached_property
     def remarks(self) -> tuple[Remark, ...]:
         """Found only when asked for, so that a small fit does not pay for them."""
         found = [*self.fit_remarks, *self.tie_notes()]
@@ -162,6 +178,12 @@ class Model(Decomposition, Servable):
 
     @cached_property
     def inputs(self) -> Inputs:
+        if self.sites is not None:
+            from eckart.results.genotypes import VariantInputs
+
+            inputs = VariantInputs(self.columns, len(self.mean))
+            inputs.sites = self.sites
+            return inputs
         if self.n_inputs is None:
             return Inputs(self.columns, len(self.mean), self.layer)
         return Inputs(self.input_columns, self.n_inputs, self.layer)
@@ -182,7 +204,11 @@ class Model(Decomposition, Servable):
         )
 
     def scores_of(self, block: Block) -> Any:
-        return self.projection.scores(block)
+        if self.sites is None or block.sites is None or self.missing != "fit":
+            return self.projection.scores(block)
+        from eckart.results.genotypes import placed_scores
+
+        return placed_scores(self.projection, block, self.usual_gaps)
 
     def rows_of(self, scores: Block) -> Any:
         return self.projection.rows(scores)
@@ -261,12 +287,24 @@ class Model(Decomposition, Servable):
             ),
         ]
         title = f"PCA of the {matrix}: {rows}{counted(p, 'column')}, {k:,} kept"
+        if self.sites is not None:
+            title = (
+                f"PCA of genotypes: {self.n_rows:,} samples, {counted(p, 'variant')}, {k:,} kept"
+            )
         worst = self.error.max(initial=0)
         error = f"Estimated relative error of the eigenvalues: at most {worst:.0e}."
         sine = self.component_error.max(initial=0, where=self.deviations > 0)
         angle = f"Estimated sine of a component's angle to the true one: at most {sine:.0e}."
-        notes = [*described(self.steps), *self.remarks, error, angle, f"Solver: {self.solver}."]
-        return Summary(title, grids, notes)
+        notes = [*described(self.steps), *self.remarks, *self.shrinkage_notes()]
+        return Summary(title, grids, [*notes, error, angle, f"Solver: {self.solver}."])
+
+    def shrinkage_notes(self) -> list[Remark]:
+        """A remark if the data was wide, and new rows' scores will shrink noticeably."""
+        if self.n_rows is None or len(self.mean) <= self.n_rows:
+            return []
+        from eckart.results.shrinkage import shrinkage_remarks
+
+        return shrinkage_remarks(self.shrinkage, self.names)
 
     def tie_notes(self) -> list[Remark]:
         """A remark on the eigenvalues that are equal within their errors, if any are."""
@@ -277,6 +315,7 @@ class Model(Decomposition, Servable):
         return [remark("eigenvalues-tie", tied)] if tied else []
 
     def _variables(self, data: Any) -> Array:
+        data = data if self.sites is None else self.inputs.open(data)
         block, projection = in_memory(data, self.inputs.columns), self.projection
         if self.scaled:
             return replace(projection, fill=None).standardised(block)
@@ -287,6 +326,10 @@ class Model(Decomposition, Servable):
 
     @cached_property
     def _filler(self) -> Callable[[Array], Array]:
+        if self.sites is not None:
+            from eckart.results.genotypes import completed
+
+            return partial(completed, self.components, self.usual_gaps)
         from eckart.solvers.missing.filling import PcaFiller
 
         return PcaFiller(self.components, self.deviations, self.noise_deviation)

@@ -77,6 +77,7 @@ class Source(ABC):
         is_matrix: whether a file held a covariance or correlation matrix in place of rows.
         has_labels: whether its blocks have row labels.
         layer: the layer of an AnnData that the numbers are, if not X.
+        sites: for genotypes, the variants that the columns are.
         others: an AnnData's `obs`, by name. Each column has a cell for every row.
     """
 
@@ -88,6 +89,7 @@ class Source(ABC):
     is_matrix = False
     has_labels = False
     layer: str | None = None
+    sites: Any = None
     others: Mapping[str, Array] = {}
 
     def integer_origin(self) -> Array | None:

@@ -9,6 +9,7 @@ import click
 import numpy as np
 
 from eckart.checks import Missing
+from eckart.cli import genotypes
 from eckart.cli.methods import METHODS, chosen, method_options
 from eckart.cli.options import (
     K_HELP,
@@ -58,7 +59,9 @@ class Outputs(NamedTuple):
         if self.summary:
             variance = {key: getattr(result, key) for key in VARIANCE_KEYS if hasattr(result, key)}
             write_table(self.summary, {"component": result.names, **variance})
-        if self.scores:
+        if self.scores and genotypes.is_eigenvec(self.scores):
+            genotypes.write_fitted(self.scores, result, source)
+        elif self.scores:
             write_mapped(self.scores, source, result.transform, result.names, keep)
         if self.outliers:
             names = ("score_distance", "orthogonal_distance", "outliers")
@@ -72,7 +75,9 @@ class Outputs(NamedTuple):
 @click.option("-k", type=K, help=K_HELP)
 @click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
 @click.option("--method", type=click.Choice(list(METHODS)), default="pca", show_default=True)
-@click.option("-o", "--scores", type=TABLE_OUTPUT, metavar="OUT", help="Write each row's scores.")
+@click.option(
+    "-o", "--scores", type=genotypes.SCORES_OUTPUT, metavar="OUT", help="Write each row's scores."
+)
 @click.option("--loadings", type=TABLE_OUTPUT, metavar="OUT", help="Write each column's loadings.")
 @click.option("--summary", type=TABLE_OUTPUT, metavar="OUT", help="Write the eigenvalues.")
 @click.option(
@@ -85,6 +90,7 @@ class Outputs(NamedTuple):
 @table_options
 @matrix_options
 @layer_option
+@genotypes.genotype_options()
 def command(
     file: str,
     scale: bool,
@@ -99,6 +105,7 @@ def command(
     missing: Missing,
     n_rows: int | None,
     layer: str | None,
+    subset: dict[str, Any],
     **options: Any,
 ) -> None:
     """Find the principal components of FILE, by default all of them, from its covariances.
@@ -106,6 +113,9 @@ def command(
     FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet), a matrix (.npy, .npz,
     Matrix Market, .h5ad), or - for standard input. Tables are written as .csv, .tsv, .parquet,
     .xlsx or .npy, or to - for standard output.
+
+    Of genotypes (.bed, .vcf, .vcf.gz) it keeps 10 components by default, and `-o OUT.eigenvec`
+    writes PLINK's files.
     """
     function, arguments = chosen(method, options)
     outputs = Outputs(model, loadings, summary, scores, outliers)
@@ -117,7 +127,16 @@ def command(
     path, weights = rereadable(file), arguments.get("weights")
     if weights is not None:
         reading = replace(reading, columns=including(reading.columns, weights), matrix=False)
-    source = open_file(path, None, reading, layer)
+    if genotypes.is_eigenvec(scores) and method != "pca":
+        raise click.UsageError(
+            f"an .eigenvec holds plain components, not those of --method {method}"
+        )
+    if genotypes.is_genotypes(path, subset, scores):
+        source = format_of(path).open(path, reading, None, layer=layer, **subset)
+        if method == "pca":
+            arguments.setdefault("k", genotypes.default_count(source))
+    else:
+        source = open_file(path, None, reading, layer)
     data = _data(source, method, n_rows, scores)
     with naming_cells(shown(file)):
         result = function(data, scale=scale, missing=missing, **arguments)

@@ -9,7 +9,7 @@ from eckart.files.layout.keys import SEARCHED_COLUMNS, rises_evenly
 from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say
 from eckart.messages import for_caller, listed, offered, quoted
-from eckart.names import listed_names, split_names
+from eckart.names import AbsentColumnsError, listed_names, split_names
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,15 @@ class ColumnFinder:
     def get(self, name: str) -> list[int]:
         return self._found.get(name) or self._found.get(clean_name(name), [])
 
-    def find(self, name: str) -> list[int]:
+    def find(self, name: str, among: Sequence[str] = ()) -> list[int]:
+        """An error also holds whichever others are absent, of those that it is wanted `among`."""
         if found := self.get(name):
             return found
         names = [column.name for column in self._columns]
         alike = [other for other in names if other.casefold() == name.casefold()]
         hint = f"did you mean {listed(alike)}?" if alike else f"its columns are {listed(names)}"
-        raise ValueError(f"{self._file} has no column {quoted(name)}; {hint}")
+        absent = (other for other in among if not self.get(str(other)))
+        raise AbsentColumnsError(f"{self._file} has no column {quoted(name)}; {hint}", absent)
 
     def divide(self, given: str | Sequence[str] | None) -> tuple[list[int], str | list[str]]:
         """The positions of those parts of `given` that are here, and the other parts."""
@@ -62,7 +64,7 @@ class ColumnFinder:
     def select(self, given: str | Sequence[str] | None) -> dict[int, bool]:
         """The positions that `given` names, each with whether it was only part of a range."""
         if not isinstance(given, str):
-            return {at: False for name in given or () for at in self.find(str(name))}
+            return {at: False for name in given or () for at in self.find(str(name), given or ())}
         chosen: dict[int, bool] = {}
         for part in [given] if self.get(given) else split_names(given):
             if self.get(part) or ":" not in part:

@@ -220,9 +220,10 @@ class FactorSolution(Decomposition, Servable):
     def inputs(self) -> Inputs:
         return Inputs(self.columns, len(self.mean))
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, **options: Any) -> Any:
         """The factor scores of any kind of data, in the same kind of container."""
-        return super().transform(numbered_as_before(data, self.answers) if self.answers else data)
+        data = numbered_as_before(data, self.answers) if self.answers else data
+        return super().transform(data, **options)
 
     def scores_of(self, block: Block) -> Any:
         return self.projection.scores(block)

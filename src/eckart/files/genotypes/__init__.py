@@ -1,0 +1,1 @@
+"""Genotypes in the files of PLINK and in VCF."""

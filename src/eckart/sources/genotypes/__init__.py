@@ -1,0 +1,1 @@
+"""Genotypes as a source: the packed block, the choice of its variants, and their matching."""
