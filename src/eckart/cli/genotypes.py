@@ -1,4 +1,4 @@
-"""What the commands do for genotypes: the options that choose them, and PLINK's output."""
+"""What the commands do for genotypes: the options that choose them, and their own outputs."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -9,12 +9,12 @@ import click
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.cli.options import Callback
+from eckart.cli.options import Callback, is_given
 from eckart.cli.paths import OUTPUT, TABLE_OUTPUT, Output
 from eckart.files.formats import format_of, holds_genotypes
 from eckart.files.options import ReadOptions
 from eckart.files.stored import Stored
-from eckart.messages import argument
+from eckart.messages import argument, listed, quoted
 
 EIGENVEC = ".eigenvec"
 # As PLINK keeps.
@@ -114,3 +114,42 @@ def write_plink(path: str, model: Any, source: Any, scores: Array) -> None:
     vectors = scores / np.where(lengths > 0, lengths, np.inf)
     eigenvalues = model.eigenvalues * dof / len(model.mean)
     write_eigenvec(path, source.cohort, model.names, vectors, eigenvalues)
+
+
+def write_report(
+    source: Any,
+    output: str,
+    *,
+    k: Any,
+    sign: Any,
+    meta: str | None,
+    groups: str | None,
+    shapes: str | None,
+    axes: list[int] | None,
+    lang: str,
+    command: str,
+) -> None:
+    """As a method of `eckart report`, whose keywords are the options that apply."""
+    from eckart.decompose import pca
+    from eckart.present.genotype_report import GenotypeReport
+    from eckart.present.language import Wording
+    from eckart.present.saving import save_page
+    from eckart.sources.meta import joined_sheet
+
+    sheet, remarks = joined_sheet(meta, source.labels, source.n_rows, ()) if meta else ({}, ())
+    for name, column in ("groups", groups), ("shapes", shapes):
+        if column is not None and column not in sheet:
+            cure = f"choose from {listed([*sheet])}" if meta else "give one with --meta"
+            raise ValueError(f"--{name} {quoted(column)} is no column of a sample sheet: {cure}")
+    report = GenotypeReport(
+        model=pca(source, k if is_given("k") else default_count(source), sign=sign),
+        source=source,
+        sheet=sheet,
+        sheet_remarks=remarks,
+        say=Wording(lang),
+        groups=groups,
+        shapes=shapes,
+        axes=axes,
+        command=command,
+    )
+    save_page(report.page(), output)

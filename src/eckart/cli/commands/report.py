@@ -10,6 +10,7 @@ from typing import Any
 import click
 import numpy as np
 
+from eckart.cli import genotypes
 from eckart.cli.options import (
     K_HELP,
     K,
@@ -21,8 +22,10 @@ from eckart.cli.options import (
 from eckart.cli.paths import INPUT, Output
 from eckart.cli.recording import Recorded, command_line
 from eckart.cli.report_methods import METHODS, PAGE_CHOICES
+from eckart.files.formats import format_of
 from eckart.files.options import ReadOptions
 from eckart.files.reading import read_file
+from eckart.files.stored import Stored, rereadable
 from eckart.files.table import Table
 from eckart.interpret.rotation import ROTATIONS
 from eckart.messages import argument
@@ -125,16 +128,29 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
 )
 @matrix_options
 @pairwise_table_options
-def command(file: str, output: str, method: str, reading: ReadOptions, **given: Any) -> None:
+@genotypes.genotype_options()
+def command(
+    file: str, output: str, method: str, reading: ReadOptions, subset: dict[str, Any], **given: Any
+) -> None:
     """Analyse FILE, and write what was found, with tables and plots, as one page.
 
-    FILE is a table, or a covariance or correlation matrix. The page works offline.
+    FILE is a table, a covariance or correlation matrix, or genotypes (.bed, .vcf, .vcf.gz), of
+    which it keeps 10 components by default. The page works offline.
     """
-    write = METHODS[method]
+    path, write, subject = rereadable(file), METHODS[method], f"--method {method}"
+    if is_genotypes := genotypes.is_genotypes(path, subset):
+        write, subject = genotypes.write_report, "genotypes"
+        if method != "pca":
+            raise click.UsageError(f"--method {method} does not apply to genotypes")
     taken = set(inspect.signature(write).parameters)
     taken.update(PAGE_CHOICES if "choices" in taken else ())
     if stray := [name for name in given if name not in taken and is_given(name)]:
-        raise click.UsageError(f"{argument(stray[0])} does not apply to --method {method}")
+        raise click.UsageError(f"{argument(stray[0])} does not apply to {subject}")
+    given["command"] = command_line(file, output, given["meta"], *map(str, subset.values()))
+    options = {name: value for name, value in given.items() if name in taken}
+    if is_genotypes:
+        write(format_of(path).open(path, reading, None, **subset), output, **options)
+        return
     named = [*given["supplementary"], *given["categorical"]]
     named += filter(None, (given["groups"], given["shapes"], given["weights"]))
     if given["meta"] is not None:
@@ -142,13 +158,12 @@ def command(file: str, output: str, method: str, reading: ReadOptions, **given: 
 
         in_sheet = read_sheet(given["meta"])
         named = [name for name in named if name not in in_sheet]
-    table = _with_value_labels(_read(file, reading, named), [given["groups"], given["shapes"]])
+    table = _with_value_labels(_read(path, reading, named), [given["groups"], given["shapes"]])
     check_rows(table.is_matrix, given["n_rows"])
-    given["command"] = command_line(file, output, given["meta"])
-    write(table, output, **{name: value for name, value in given.items() if name in taken})
+    write(table, output, **options)
 
 
-def _read(file: str, reading: ReadOptions, named: Sequence[str]) -> Table:
+def _read(file: Stored, reading: ReadOptions, named: Sequence[str]) -> Table:
     """The table, with the columns that have a role of their own even if --columns omits them."""
     reading = replace(reading, keep=tuple(named))
     if reading.columns is not None:

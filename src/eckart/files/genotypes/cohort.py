@@ -1,7 +1,7 @@
 """The samples, variants and packed calls of a file."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -58,6 +58,10 @@ class Cohort:
             rows[present] = self.store[places[present]]
         return rows
 
+    def runs(self) -> Iterator[Array]:
+        """The packed rows of all the variants, a run at a time."""
+        return map(self.read, slices(0, len(self.ids), run_length(len(self.samples))))
+
     @cached_property
     def counts(self) -> Array:
         """(p, 4) how many samples have each code."""
@@ -78,7 +82,7 @@ class Cohort:
         positions = np.arange(n)[chosen]
         if np.array_equal(positions, np.arange(n)):
             return self
-        runs = (pack(codes_of(self.read(run), positions)) for run in slices(0, p, run_length(n)))
+        runs = (pack(codes_of(rows, positions)) for rows in self.runs())
         return replace(
             self,
             samples=self.samples[positions],
