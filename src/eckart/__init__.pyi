@@ -1,3 +1,4 @@
+from . import pp as pp
 from .applications.calibration.fit import pcr as pcr
 from .applications.calibration.result import Calibration as Calibration
 from .applications.compression.codec import compress as compress

@@ -31,8 +31,8 @@ from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.sources.weights import weighed
-from eckart.steps.divisors import Scale, by_input_name, given_divisors, is_switch
-from eckart.steps.step import Steps
+from eckart.steps.divisors import Scale, name_of, rule_for
+from eckart.steps.step import Steps, covariates_of
 from eckart.system.memory import require_memory
 
 K: TypeAlias = int | float | str | None
@@ -61,6 +61,7 @@ def pca(
     k: K = None,
     *,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     center: bool = True,
     weights: Any = None,
@@ -79,6 +80,7 @@ def pca(
         k: None for all the components; a count; a share such as 0.85, for the fewest that reach
             it; or a rule: "kaiser", "parallel", "broken-stick", "mle", "gavish-donoho" or "cv".
         steps: what is done to the rows first, in order, such as ["snv", "savgol:11,2,1"].
+        meta: a frame or a file with the rows' labels, and columns that the step regress names.
         scale: True divides each column by its standard deviation, to analyse the correlation
             matrix, and "pareto" by the root of that. Or give a divisor for each column.
         center: subtract each column's mean.
@@ -102,7 +104,7 @@ def pca(
         tol=tol,
         steps=parse_steps(steps),
     )
-    given = prepare(data, weights)
+    given = prepare(open_for_steps(data, options.steps, meta), weights)
     # Steps drop incomplete rows themselves, so that their errors count every row.
     as_given = missing == "refuse" or options.steps
     model = fit(given if as_given else prepare(given, None, missing), options)[0]
@@ -120,6 +122,20 @@ def parse_steps(steps: Any) -> Steps:
     from eckart.steps.parsing import parsed
 
     return parsed(steps)
+
+
+def open_for_steps(data: Any, steps: Steps, meta: Any = None) -> Any:
+    """The data as it is, or as a source that has the covariates if the steps need any."""
+    if steps and (names := covariates_of(steps)) and not isinstance(data, Moments):
+        from eckart.sources.covariates import open_with_covariates
+
+        return open_with_covariates(data, names, meta)
+    if meta is not None:
+        raise ValueError(
+            f"{argument('meta')} holds the columns that the step regress names, and there is no "
+            "such step: add it, or leave the sheet out"
+        )
+    return data
 
 
 def moments(
@@ -200,15 +216,17 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     tol = default_tol(data.dtype) if tol is None else tol
     check_not_negative("tol", tol)
     rule, k = (k, None) if isinstance(k, str) else (None, k)
+    scale = rule_for(options.scale, data)
     request = Request(
         k,
         center,
+        scale=scale is not False,
+        divisors=None if isinstance(scale, bool) else scale,
         ddof=options.ddof,
         tol=tol,
         dtype=data.dtype,
         keep_summary=options.keep_summary,
     )
-    request = _with_scale(request, options.scale, data)
     solution = _solve_if_complete(data, request, options.missing)
     if solution is None:
         from eckart.solvers.missing.em import solve_incomplete
@@ -225,12 +243,14 @@ def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, M
         raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
     from eckart.steps.learning import learn
 
-    scale = by_input_name(options.scale, data.columns, data.n_columns)
     steps, stepped = learn(options.steps, data, options.missing)
-    scale = options.scale if stepped.n_columns == data.n_columns else scale
-    model, summary = fit(stepped, options._replace(steps=(), scale=scale))
+    scale = rule_for(options.scale, stepped, data)
+    # Cross-validation needs the rows as they came, to learn the steps within each fold.
+    k, rule = (None, "cv") if options.k == "cv" else (options.k, None)
+    model, summary = fit(stepped, options._replace(k=k, steps=(), scale=scale))
     model = replace(model, steps=steps, layer=data.layer)
-    return replace(model, input_columns=data.columns, n_inputs=data.n_columns), summary
+    model = replace(model, input_columns=data.columns, n_inputs=data.n_columns)
+    return leading_components(model, rule, data), summary
 
 
 def _fit_genotypes(calls: Any, options: Options) -> Model:
@@ -277,15 +297,6 @@ def _fit_about(
     return model, summary and summary.moved(origin)
 
 
-def _with_scale(request: Request, scale: Scale, data: Source | Moments) -> Request:
-    if is_switch(scale):
-        return request._replace(scale=True) if scale else request
-    if not isinstance(scale, str):
-        width = len(data.mean) if isinstance(data, Moments) else data.n_columns
-        scale = given_divisors(scale, data.columns, width)
-    return request._replace(scale=True, divisors=scale)
-
-
 def _solve_if_complete(data: Source | Moments, request: Request, missing: str) -> Solution | None:
     """None where there are missing cells to fit."""
     if isinstance(data, Moments):
@@ -312,7 +323,6 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
         deviations, std = deviations * z.unit, std * spread.unit
     total, vectors = z.total or 1.0, spectrum.vectors[:count].astype(data.dtype, copy=False)
     divisor = centring.divisor if z.request.scale else None
-    rule = z.request.divisors
     return Model(
         # A few vectors are copied out, so that the model does not keep the others alive.
         components=oriented(vectors, options.sign, overwrite=count > 0.9 * len(spectrum.vectors)),
@@ -329,7 +339,7 @@ def _model(solution: Solution, data: Source | Moments, options: Options) -> Mode
         ddof=options.ddof,
         centred=bool(options.center),
         scaled=z.request.scale,
-        scaled_by="std" if rule is None else "pareto" if isinstance(rule, str) else "given",
+        scaled_by="std" if z.request.divisors is None else name_of(z.request.divisors),
         whiten=bool(options.whiten),
         missing=options.missing,
         solver=solution.description,

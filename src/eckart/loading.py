@@ -59,7 +59,8 @@ PARTS = {
     "top": "steps.selection.Top",
     "hvg": "steps.selection.VariableGenes",
     "clip": "steps.scaling.Clip",
-    "divide": "steps.scaling.Divide",
+    "regress": "steps.regression.Regress",
+    "covariate": "steps.regression.Covariate",
 }
 
 _INCONSISTENT = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError

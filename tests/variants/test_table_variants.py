@@ -187,11 +187,10 @@ class Reversed(Step):
 
 
 @pytest.mark.parametrize("name", ["robust", "pursuit", "kernel", "elastic"])
-def test_steps_that_are_learnt_with_the_rows_are_applied_to_new_ones(name, frame, monkeypatch):
+def test_steps_that_are_learnt_with_the_rows_are_applied_to_new_ones(name, frame):
     method = METHODS.get(name, partial(eckart.elastic_map, shape=6))
     plain = method(frame.iloc[:, :0:-1], scale=True)
-    monkeypatch.setattr(Training, "of", partial(Training.of, steps=(Reversed(),)))
-    stepped = method(frame, scale=True)
+    stepped = method(frame, steps=[Reversed()], scale=True)
     assert (stepped.columns, stepped.inputs.columns) == (plain.columns, tuple(frame.columns))
     scores = plain.transform(frame)
     assert_allclose(stepped.transform(frame), scores, atol=1e-9)

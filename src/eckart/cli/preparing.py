@@ -5,6 +5,13 @@
 def command(steps: Steps, scale: Scale): ...
 """
 
+from collections import ChainMap
+from collections.abc import Callable
+from dataclasses import replace
+from eckart.cli.paths import INPUT
+from eckart.files.options import ReadOptions
+from eckart.names import listed_names
+from eckart.sources.source import Source
 import os
 from functools import wraps
 from typing import Any
@@ -55,6 +62,47 @@ def _from_file(path: str) -> dict[str, float]:
     )
 
 
+step_option = click.option(
+        "--step",
+        "steps",
+        metavar="STEP",
+        multiple=True,
+        callback=_steps,
+        help="Do this to the rows first; repeat it for several, in order. log, log1p, sqrt, "
+        "total[:SUM], unit, clr, snv, msc, savgol:WINDOW,ORDER[,DERIVATIVE], top:N, hvg:N, clip:Z "
+        "or regress:A,B.",
+)
+meta_option = click.option(
+    "--meta",
+    type=INPUT,
+    metavar="FILE",
+    help="A sample sheet, joined by the rows' labels, for --keep and the step regress.",
+)
+
+
+def open_with_sheet(
+    opener: Callable[[ReadOptions], Source],
+    reading: ReadOptions,
+    meta: str | None,
+    covariates: tuple[str, ...],
+) -> Source:
+    """What `opener` makes of a file, with the columns of any sheet beside it, and `covariates`."""
+    if meta is None and not covariates:
+        return opener(reading)
+    from eckart.sources.covariates import attached, sheet_for
+    from eckart.sources.meta import read_sheet
+
+    if meta is None:
+        source = opener(reading)
+    else:
+        # The sheet's first column names its rows, as one of the table's does.
+        offered = list(read_sheet(meta))[1:]
+        own = tuple(name for name in listed_names(reading.keep, offered) if name not in offered)
+        source = opener(replace(reading, keep=own))
+        source.others = ChainMap(sheet_for(meta, source), source.others)  # type: ignore[arg-type]
+    return attached(source, covariates) if covariates else source
+
+
 def step_options(callback: Callback) -> Callback:
     """Add --step, which is `steps`, and --scale-by, which replaces the command's own `scale`."""
 
@@ -66,16 +114,6 @@ def step_options(callback: Callback) -> Callback:
             given["scale"] = scale_by
         return callback(**given)
 
-    step = click.option(
-        "--step",
-        "steps",
-        metavar="STEP",
-        multiple=True,
-        callback=_steps,
-        help="Do this to the rows first; repeat it for several, in order. log, log1p, sqrt, "
-        "total[:SUM], unit, clr, snv, msc, savgol:WINDOW,ORDER[,DERIVATIVE], top:N, hvg:N, clip:Z "
-        "or regress:A,B.",
-    )
     scale_by = click.option(
         "--scale-by",
         metavar="pareto|DIVISORS",
@@ -83,4 +121,4 @@ def step_options(callback: Callback) -> Callback:
         help="Divide each column by the root of its deviation, or by its own number: 2,5,10 in "
         "order, a=2,b=5 by name, or a file that has them.",
     )
-    return scale_by(step(scaling))
+    return scale_by(step_option(scaling))

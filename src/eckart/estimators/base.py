@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
+from eckart.decompose import open_for_steps, parse_steps
 from eckart.estimators.inputs import matches_by_label, read
 from eckart.results.projection import Inputs, open_matching
 from eckart.sources.block import Block
@@ -22,6 +23,8 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
 
     model_: Any
     n_components_: int
+    steps: Any = ()
+    _covariates: tuple[str, ...] = ()
 
     def transform(self, X: Any) -> Any:
         """The scores of the rows."""
@@ -50,7 +53,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         return self.model_.rows_of(scores)
 
     def _remember(self, inputs: Inputs) -> None:
-        columns, self.n_features_in_, self._layer = inputs
+        columns, self.n_features_in_, self._layer, self._covariates = inputs
         self._columns = columns
         if columns is not None and all(isinstance(name, str) for name in columns):
             self.feature_names_in_ = np.array(columns, object)
@@ -61,9 +64,14 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         if "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__:
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first")
 
+    def _with_covariates(self, data: Any) -> Any:
+        """Data to be fitted, which has been opened if the steps need covariates from it."""
+        return open_for_steps(data, parse_steps(self.steps))
+
     def _open(self, data: Any) -> Source:
         """New data, matched to the fitted columns."""
-        if type(data) is np.ndarray and (width := self.__dict__.get("n_features_in_")):
+        width = self.__dict__.get("n_features_in_")
+        if type(data) is np.ndarray and width and not self._covariates:
             # A call for one row takes microseconds, so arrays skip what frames need.
             return open_matching(data, None, width, type(self).__name__)
         self._check_fitted()
@@ -75,11 +83,13 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         names = known.get("feature_names_in_")
         columns = known.get("_columns") or (None if names is None else tuple(names))
         width = known.get("n_features_in_") or known["components_"].shape[1]
-        return Inputs(columns, width, known.get("_layer"))
+        return Inputs(columns, width, known.get("_layer"), self._covariates)
 
     @staticmethod
     def _matching(data: Any, inputs: Inputs, expecter: str) -> Source:
-        columns, width, layer = inputs
+        columns, width, layer, covariates = inputs
+        if covariates:
+            return inputs.open(data)
         if columns and not matches_by_label(columns, data):
             columns = None
         return read(lambda given: open_matching(given, columns, width, expecter, layer), data)

@@ -7,6 +7,7 @@ from typing import Any, Self
 from eckart.checks import Missing
 from eckart.estimators.base import Transformer
 from eckart.estimators.inputs import read
+from eckart.steps.divisors import Scale
 from eckart.variants.elastic.fit import elastic_map
 
 
@@ -25,11 +26,13 @@ class ElasticMap(Transformer):
         self,
         shape: int | Sequence[int] = (20, 20),
         *,
-        scale: bool = False,
+        steps: Any = (),
+        scale: Scale = False,
         stiffness: float | None = None,
         missing: Missing = "refuse",
     ) -> None:
         self.shape = shape
+        self.steps = steps
         self.scale = scale
         self.stiffness = stiffness
         self.missing = missing

@@ -1,5 +1,6 @@
 """A replacement for scikit-learn's KernelPCA."""
 
+from collections.abc import Mapping
 from functools import cached_property, partial
 from math import ceil
 from numbers import Integral
@@ -14,7 +15,6 @@ from eckart.arrays import FLOAT64, Array, slices
 from eckart.checks import check_choice, check_not_negative
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.estimators.inputs import read
-from eckart.results.projection import Inputs
 from eckart.sources.block import PART_VALUES, Block
 from eckart.sources.containers import open_block
 from eckart.sources.opening import in_memory, open_source
@@ -39,6 +39,7 @@ class KernelPCA(Transformer):
         fit_inverse_transform: learn it.
         remove_zero_eig: drop components that have no variance.
         random_state: picks the landmarks.
+        steps: what is done to the rows first, as for `eckart.pca`.
         eigen_solver, tol, max_iter, iterated_power, copy_X, n_jobs: accepted, and not needed.
 
     Attributes:
@@ -48,6 +49,7 @@ class KernelPCA(Transformer):
 
     model_: KernelModel
     eigenvalues_: Array
+    _fitted_covariates: Mapping[str, Array] = {}
 
     def __init__(
         self,
@@ -69,6 +71,7 @@ class KernelPCA(Transformer):
         copy_X: bool = True,
         n_jobs: int | None = None,
         landmarks: int | None = None,
+        steps: Any = (),
     ) -> None:
         self.n_components = n_components
         self.kernel = kernel
@@ -87,6 +90,7 @@ class KernelPCA(Transformer):
         self.copy_X = copy_X
         self.n_jobs = n_jobs
         self.landmarks = landmarks
+        self.steps = steps
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("eigen_solver", self.eigen_solver, ("auto", "dense", "arpack", "randomized"))
@@ -101,7 +105,8 @@ class KernelPCA(Transformer):
             matrix = self._kernel(self.X_fit_, self.X_fit_)
             self.model_ = self._fitted(matrix, "precomputed", X.shape)
         else:
-            table = read(in_memory, X)
+            table = read(in_memory, self._with_covariates(X))
+            self._fitted_covariates = table.covariates
             self.model_ = self._fitted(table, self._bound_kernel(), table.values.shape)
             self.X_fit_ = table.values.astype(table.dtype, copy=self.copy_X)
             self.gamma_ = self.model_.gamma
@@ -111,7 +116,7 @@ class KernelPCA(Transformer):
             values = values[values > 0]
         self.eigenvalues_, self.n_components_ = values.astype(self._dtype), len(values)
         self.__dict__.pop("_training_scores", None)
-        self._remember(Inputs(columns, self.X_fit_.shape[1], self.model_.inputs.layer))
+        self._remember(self.model_.inputs._replace(columns=columns, width=self.X_fit_.shape[1]))
         if self.fit_inverse_transform:
             self._fit_inverse()
         return self
@@ -171,14 +176,14 @@ class KernelPCA(Transformer):
     def _training_scores(self) -> Array:
         model = self.model_
         if len(model.coefficients) != model.n_rows or model.kernel == "linear":
-            return self._scores_of(open_block(self.X_fit_))
+            return self._scores_of(open_block(self.X_fit_).with_covariates(self._fitted_covariates))
         # An exact fit's coefficients are its eigenvectors, over the roots of their eigenvalues.
         scores = model.coefficients * (model.eigenvalues * (model.n_rows - 1))
         return scores[:, : self.n_components_].astype(self._dtype)
 
     def _should_stay_sparse(self, rows: Any) -> bool:
         """Whether sparse rows are better left sparse, and their whole kernel matrix formed."""
-        plain = self.landmarks is None and not isinstance(self.gamma, str)
+        plain = self.landmarks is None and not isinstance(self.gamma, str) and not self.steps
         if not plain or self.kernel == "precomputed" or rows.ndim != 2 or rows.shape[1] < 200:
             return False
         n = rows.shape[0]
@@ -191,7 +196,9 @@ class KernelPCA(Transformer):
             data,
             min(k, n) if isinstance(k, Integral) else k,
             kernel=kernel,
-            gamma=1 / p if self.gamma is None else self.gamma,
+            # Steps may leave fewer columns, which kernel_pca then counts.
+            gamma=1 / p if self.gamma is None and not self.steps else self.gamma,
+            steps=self.steps,
             landmarks=self.landmarks,
             degree=self.degree,
             coef0=self.coef0,

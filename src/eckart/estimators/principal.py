@@ -10,7 +10,7 @@ from sklearn import get_config
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k
-from eckart.decompose import Options, fit, moments, prepare
+from eckart.decompose import Options, fit, moments, parse_steps, prepare
 from eckart.device_arrays import device_library, fetched
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.estimators.inputs import read, row_weights
@@ -22,6 +22,7 @@ from eckart.sources.block import Block
 from eckart.sources.errors import BadCellError
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source
+from eckart.steps.divisors import Scale
 
 EXACT_SOLVERS = ("full", "covariance_eigh", "arpack")
 SOLVERS = ("auto", *EXACT_SOLVERS, "randomized")
@@ -54,7 +55,8 @@ class PCA(Transformer):
             arithmetic can give, in the components too. The route is eckart's choice either way.
         tol: the relative error allowed in each eigenvalue; 0.0 leaves it to `svd_solver`.
         center: subtract each column's mean. False gives a truncated SVD.
-        scale: divide each column by its standard deviation.
+        steps: what is done to the rows first, such as ["snv", "savgol:11,2,1"]; see `eckart.pca`.
+        scale: divide each column by its standard deviation. Or "pareto", or a divisor for each.
         missing: "refuse", "drop" or "fit"; see `eckart.pca`.
         ddof: variances divide by the total weight less this. Weights that sum to 1 need 0.
         copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state: accepted,
@@ -94,7 +96,8 @@ class PCA(Transformer):
         power_iteration_normalizer: str = "auto",
         random_state: Any = None,
         center: bool = True,
-        scale: bool = False,
+        steps: Any = (),
+        scale: Scale = False,
         missing: Missing = "refuse",
         ddof: float = 1,
     ) -> None:
@@ -108,6 +111,7 @@ class PCA(Transformer):
         self.power_iteration_normalizer = power_iteration_normalizer
         self.random_state = random_state
         self.center = center
+        self.steps = steps
         self.scale = scale
         self.missing = missing
         self.ddof = ddof
@@ -122,6 +126,11 @@ class PCA(Transformer):
         options, weights = self._options(), row_weights(X, fetched(sample_weight))
         first = "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__
         summary = self._summary
+        if options.steps:
+            raise ValueError(
+                f"partial_fit takes no {argument('steps')}, since some learn from all the rows: "
+                "give fit a list or an iterator of the batches"
+            )
         if self.missing == "fit":
             raise ValueError(
                 f"{argument('missing', 'fit')} needs all the rows at once: "
@@ -179,7 +188,7 @@ class PCA(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
-        source = read(open_source, X)
+        source = read(open_source, self._with_covariates(X))
         self._fit(X, source, sample_weight)
         if isinstance(sample_weight, str):
             source = self._open(source)
@@ -189,7 +198,7 @@ class PCA(Transformer):
         """Each row's log density under probabilistic PCA. `whiten` does not affect it."""
         source, projection = self._open(X), self._projection()
         variances = np.asarray(fetched(self.explained_variance_), FLOAT64)
-        n_noise = source.n_columns - len(variances)
+        n_noise = len(projection.mean) - len(variances)
         # With every component kept, rows have no distance from the subspace for noise to explain.
         noise = float(self.noise_variance_) if n_noise else np.inf
         if noise <= 0 or (variances <= 0).any():
@@ -223,7 +232,7 @@ class PCA(Transformer):
         """The inverse of `get_covariance`."""
         self._check_fitted()
         variances, noise = fetched(self.explained_variance_), float(self.noise_variance_)
-        complete = len(variances) == self._inputs.width
+        complete = len(variances) == self.components_.shape[1]
         if not variances.all() or not (complete or noise):
             raise ValueError(
                 "the covariance is singular: fit fewer components than the data's rank"
@@ -234,6 +243,7 @@ class PCA(Transformer):
         check_choice("svd_solver", self.svd_solver, SOLVERS)
         return Options(
             check_k(self.n_components, least=0),
+            steps=parse_steps(self.steps),
             scale=self.scale,
             center=self.center,
             missing=self.missing,
@@ -245,10 +255,13 @@ class PCA(Transformer):
     def _fit(self, given: Any, data: Any, sample_weight: Any) -> Self:
         """`data` is what was `given`, or its source if it has been opened already."""
         options, weights = self._options(), row_weights(given, sample_weight)
-        rows = read(partial(prepare, weights=weights, missing=self.missing), data)
+        # Steps drop incomplete rows themselves, so that their errors count every row.
+        missing = "refuse" if options.steps else self.missing
+        rows = read(partial(prepare, weights=weights, missing=missing), self._with_covariates(data))
         width = rows.n_columns if isinstance(rows, Source) else len(rows.mean)
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
         keep = width <= min(KEPT_COLUMNS, rows.n_rows or width) and self.missing != "fit"
+        keep = keep and not options.steps
         can_wait = isinstance(rows, Block) and rows.n_rows * width <= HELD_VALUES
         model, summary = fit(rows, options._replace(keep_summary=keep and not can_wait))
         keep = keep and width <= (model.n_rows or 0)
@@ -315,7 +328,8 @@ class PCA(Transformer):
             scale=fetched(getattr(self, "scale_", None)),
             deviations=self._deviations() if self.whiten else None,
             missing=self.missing,
-            fill=self.model_.fill if self.missing == "fit" else None,
+            fill=self.model_._filled if self.missing == "fit" else None,
+            steps=model.steps if model else (),
         )
 
     def _deviations(self) -> Array:

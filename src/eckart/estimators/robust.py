@@ -8,6 +8,7 @@ from eckart.decompose import K
 from eckart.estimators.base import Transformer
 from eckart.estimators.inputs import read
 from eckart.sources.opening import in_memory
+from eckart.steps.divisors import Scale
 from eckart.variants.pursuit.fit import low_rank_plus_sparse
 from eckart.variants.pursuit.result import PursuitModel
 from eckart.variants.robust.fit import robust_pca
@@ -19,7 +20,7 @@ class _RobustTransformer(Transformer):
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data read once."""
-        rows = read(in_memory, X)
+        rows = read(in_memory, self._with_covariates(X))
         return self.fit(rows)._scores_of(rows)
 
     def _adopt(self, model: RobustModel | PursuitModel) -> Self:
@@ -50,13 +51,15 @@ class RobustPCA(_RobustTransformer):
         *,
         coverage: float = 0.65,
         confidence: float = 0.99,
-        scale: bool = False,
+        steps: Any = (),
+        scale: Scale = False,
         missing: Missing = "refuse",
         random_state: Any = None,
     ) -> None:
         self.n_components = n_components
         self.coverage = coverage
         self.confidence = confidence
+        self.steps = steps
         self.scale = scale
         self.missing = missing
         self.random_state = random_state
@@ -67,6 +70,7 @@ class RobustPCA(_RobustTransformer):
             k=self.n_components,
             coverage=self.coverage,
             confidence=self.confidence,
+            steps=self.steps,
             scale=self.scale,
             missing=self.missing,
             seed=self.random_state or 0,
@@ -95,11 +99,13 @@ class LowRankPlusSparse(_RobustTransformer):
         *,
         penalty: float | None = None,
         noise: float | None = None,
-        scale: bool = False,
+        steps: Any = (),
+        scale: Scale = False,
         missing: Missing = "fit",
     ) -> None:
         self.penalty = penalty
         self.noise = noise
+        self.steps = steps
         self.scale = scale
         self.missing = missing
 

@@ -16,6 +16,7 @@ from eckart.numerics.signs import oriented
 from eckart.results.projection import Projection
 from eckart.sources.block import Block
 from eckart.sources.opening import in_memory, open_source
+from eckart.steps.step import Steps
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.sparse.fit import Condensed, sparse_pca
 from eckart.variants.sparse.penalty import Iterate, descend, penalised
@@ -33,6 +34,7 @@ class SparsePCA(Transformer):
         tol: the relative fall in the objective at which the descent stops.
         U_init, V_init: (n, k) scores and (k, p) components to start from, if both are given.
         nonzeros: a count of columns for each component, in place of `alpha`; see `sparse_pca`.
+        steps: what is done to the rows first, as for `eckart.pca`.
         method, n_jobs, verbose, random_state: accepted, and not needed. Every fit repeats.
 
     Attributes:
@@ -42,6 +44,7 @@ class SparsePCA(Transformer):
 
     components_: Array
     mean_: Array
+    _learnt_steps: Steps = ()
 
     def __init__(
         self,
@@ -58,6 +61,7 @@ class SparsePCA(Transformer):
         verbose: bool | int = False,
         random_state: Any = None,
         nonzeros: int | Sequence[int] | None = None,
+        steps: Any = (),
     ) -> None:
         self.n_components = n_components
         self.alpha = alpha
@@ -71,13 +75,14 @@ class SparsePCA(Transformer):
         self.verbose = verbose
         self.random_state = random_state
         self.nonzeros = nonzeros
+        self.steps = steps
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit to any kind of data that `eckart.pca` takes."""
         self._check_parameters()
-        X = read(prepare, X)
+        X = read(prepare, self._with_covariates(X))
         if self.nonzeros is None:
-            condensed = Condensed.of(X, scale=False, missing="refuse", ddof=0)
+            condensed = Condensed.of(X, self.steps, scale=False, missing="refuse", ddof=0)
             model, unit = condensed.whole, condensed.unit
             with single_threaded_blas():
                 found = self._descent(X, condensed)
@@ -87,22 +92,23 @@ class SparsePCA(Transformer):
             components = oriented(unit_rows(found.weights)) + 0.0
             self.error_ = [objective * unit * unit for objective in found.objectives]
         else:
-            sparse = sparse_pca(X, self.n_components, nonzeros=self.nonzeros)
+            sparse = sparse_pca(X, self.n_components, nonzeros=self.nonzeros, steps=self.steps)
             model, components, self.error_ = sparse.plain, sparse.components, []
         self.components_ = components.astype(model.components.dtype)
         self.mean_ = model.mean.astype(model.components.dtype)
         self.n_components_ = len(components)
         self.n_iter_ = len(self.error_) if self.nonzeros is None else 1
+        self._learnt_steps = model.steps
         self._remember(model.inputs)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """`fit`, then `transform`, with the data opened once."""
-        source = read(open_source, X)
+        source = read(open_source, self._with_covariates(X))
         return plain_rows(source, self.fit(source)._scores_of)
 
     def _rows_of(self, scores: Block) -> Any:
-        return Projection(self.components_, self.mean_).rows(scores)
+        return Projection(self.components_, self.mean_, steps=self._learnt_steps).rows(scores)
 
     def _check_parameters(self) -> None:
         check_choice("method", self.method, ("lars", "cd"))
@@ -129,4 +135,5 @@ class SparsePCA(Transformer):
         components = self.components_.astype(FLOAT64)
         normal = components @ components.T + self.ridge_alpha * np.eye(len(components))
         matrix = components.T @ np.linalg.pinv(normal, hermitian=True)
-        return Projection(matrix.T.astype(self.components_.dtype), self.mean_).scores(block)
+        axes = matrix.T.astype(self.components_.dtype)
+        return Projection(axes, self.mean_, steps=self._learnt_steps).scores(block)

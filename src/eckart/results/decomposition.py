@@ -133,21 +133,22 @@ class Decomposition(Fit):
         raise NotImplementedError
 
     @or_one_row
-    def transform(self, data: Any, *, absent: str = "refuse", unshrink: bool = False) -> Any:
+    def transform(self, data: Any, *, meta: Any = None, absent: str = "refuse", unshrink: bool = False) -> Any:
         """The scores of any kind of data, in the same kind of container and with its labels.
 
         Named columns are matched by name. An incomplete row is refused, gets NaN scores, or is
         filled in first, as the fit's `missing` was "refuse", "drop" or "fit".
 
         Args:
+            meta: a sheet of the columns that the step regress needs, where the data lacks them.
             absent: "refuse" data that lacks a column, or "fit" its cells as missing ones.
             unshrink: divide by the model's `shrinkage`, for rows that were not fitted.
         """
         if absent == "refuse" and unshrink is False:
-            return self.inputs.open(data).map_rows(self.scores_of, self.names)
+            return self.inputs.open(data, meta).map_rows(self.scores_of, self.names)
         from eckart.results.new_rows import transformed
 
-        return transformed(self, data, absent, unshrink)
+        return transformed(self, data, meta, absent, unshrink)
 
     @or_one_row
     def inverse_transform(self, scores: Any) -> Any:
@@ -204,8 +205,9 @@ def solver_notes(solver: str, converged: bool) -> list[str]:
     return [*([] if converged else ["The fit did not converge."]), f"Solver: {solver}."]
 
 
-def scaling_words(scaled: bool) -> str:
-    return "columns standardised" if scaled else "columns not scaled"
+def scaling_words(scaled: bool, by: str = "std") -> str:
+    how = {"std": "standardised", "pareto": "Pareto-scaled", "given": "divided as given"}[by]
+    return f"columns {how if scaled else 'not scaled'}"
 
 
 def spread_out(values: Array, used: Array) -> Array:

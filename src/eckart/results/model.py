@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from eckart.messages import Remark, argument, counted
 from eckart.names import Names, column_names
 from eckart.numerics.rounding import rotation_sines
 from eckart.remarks import named, remark
-from eckart.results.decomposition import Decomposition, or_one_row, variance_grid
+from eckart.results.decomposition import Decomposition, or_one_row, scaling_words, variance_grid
 from eckart.results.projection import Inputs, Projection
 from eckart.results.result import Grid, Summary
 from eckart.results.servable import Servable
@@ -22,7 +22,8 @@ from eckart.schema import floats, positive, record
 from eckart.solvers.problem import count_for_share
 from eckart.sources.block import Block
 from eckart.sources.opening import in_memory
-from eckart.steps.step import Steps, described
+from eckart.steps.divisors import ScaledBy
+from eckart.steps.step import Steps, check_widths, covariates_of, described
 
 if TYPE_CHECKING:
     from eckart.present.plots.components import ModelPlots
@@ -78,7 +79,7 @@ class Model(Decomposition, Servable):
     solver: str
     converged: bool = True
     fit_remarks: tuple[Remark, ...] = ()
-    scaled_by: Literal["std", "pareto", "given"] = "std"
+    scaled_by: ScaledBy = "std"
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
@@ -186,7 +187,7 @@ class Model(Decomposition, Servable):
             return inputs
         if self.n_inputs is None:
             return Inputs(self.columns, len(self.mean), self.layer)
-        return Inputs(self.input_columns, self.n_inputs, self.layer)
+        return Inputs(self.input_columns, self.n_inputs, self.layer, covariates_of(self.steps))
 
     @cached_property
     def projection(self) -> Projection:
@@ -202,6 +203,10 @@ class Model(Decomposition, Servable):
             mean_rest=self.mean_rest,
             impute=None if self.mean_rest is None or self.missing != "fit" else self._filler,
         )
+
+    def check_loaded(self) -> None:
+        if self.steps:
+            check_widths(self.steps, self.inputs.width, len(self.mean))
 
     def scores_of(self, block: Block) -> Any:
         if self.sites is None or block.sites is None or self.missing != "fit":
@@ -225,7 +230,10 @@ class Model(Decomposition, Servable):
 
         def completed(block: Block) -> Any:
             block.check_cells(allow_missing=True)
-            rows = self._filled(self.projection.after_steps(block).to_numpy())
+            if self.steps and not block.incomplete().any():
+                # Complete rows need no step undone.
+                return block.like(block.to_numpy().astype(block.dtype))
+            rows = self._filled(self.with_missing("fit").projection.after_steps(block).to_numpy())
             if self.steps:
                 given = block.to_numpy()
                 rows = np.where(np.isnan(given), self.projection.before_steps(rows), given)
@@ -272,8 +280,8 @@ class Model(Decomposition, Servable):
             (False, False): "uncentred data (columns not scaled)",
         }[self.centred, self.scaled]
         if self.scaled and not self.standardised:
-            how = "Pareto-scaled" if self.scaled_by == "pareto" else "divided as given"
-            matrix = f"{'covariance matrix' if self.centred else 'uncentred data'} (columns {how})"
+            how = scaling_words(self.scaled, self.scaled_by)
+            matrix = f"{'covariance matrix' if self.centred else 'uncentred data'} ({how})"
         rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
         ordinary = k and 0.1 <= self.deviations[0] < 1e6
         grids = [
@@ -315,7 +323,7 @@ class Model(Decomposition, Servable):
         return [remark("eigenvalues-tie", tied)] if tied else []
 
     def _variables(self, data: Any) -> Array:
-        data = data if self.sites is None else self.inputs.open(data)
+        data = data if self.sites is None and not self.steps else self.inputs.open(data)
         block, projection = in_memory(data, self.inputs.columns), self.projection
         if self.scaled:
             return replace(projection, fill=None).standardised(block)

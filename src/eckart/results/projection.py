@@ -81,7 +81,7 @@ class Projection:
         scores = np.concatenate(self._chain.map(block, self._scores))
         if self.missing == "drop":
             # The gap may lie in a column that the steps leave out.
-            scores[block.incomplete()] = np.nan
+            scores[self._chain.incomplete(block)] = np.nan
         return block.like(scores)
 
     def rows(self, scores: Block) -> Any:
@@ -263,23 +263,29 @@ class Inputs(NamedTuple):
 
     Attributes:
         layer: the matrix of an AnnData that was fitted, and that new cells are read from.
+        covariates: the further columns that the steps need, from the data or from `meta`.
     """
 
     columns: Names | None
     width: int
     layer: str | None = None
+    covariates: tuple[str, ...] = ()
 
     @property
     def names(self) -> Names:
         """V1, V2, ... where they had none."""
         return column_names(self.columns, self.width)
 
-    def open(self, data: Any) -> Source:
+    def open(self, data: Any, meta: Any = None) -> Source:
+        if self.covariates:
+            from eckart.sources.covariates import open_with_covariates
+
+            data = open_with_covariates(data, self.covariates, meta, self.layer)
         return open_matching(data, self.columns, self.width, layer=self.layer)
 
     def in_memory(self, data: Any, missing: str) -> Dense:
         """New rows as one dense block, whose cells have been checked."""
-        block = in_memory(self.open(data) if self.layer else data, self.columns)
+        block = in_memory(self.open(data) if self.layer or self.covariates else data, self.columns)
         open_matching(block, None, self.width)
         block.check_cells(allow_missing=missing != "refuse")
         return block

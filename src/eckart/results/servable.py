@@ -39,7 +39,7 @@ class Servable:
     def _program(self) -> "Program":
         from eckart.serving.program import Program, flattened, scores_expression
 
-        own, (columns, width, _) = self.projection, self.inputs
+        own, (columns, width, *_) = self.projection, self.inputs
         scores = scores_expression(own.steps, own.mean, own.matrix, columns, width)
         if own.mean_rest is not None:
             scores = scores - own.mean_rest @ own.matrix

@@ -12,6 +12,7 @@ from eckart.numerics.lanczos import Ritz, spare_count
 from eckart.numerics.rounding import column_drift, mean_along, singular_value_errors
 from eckart.scatter import Moments, Spread, degrees_of_freedom
 from eckart.sources.source import Centring, Source
+from eckart.steps.divisors import divisors_by
 
 
 class Request(NamedTuple):
@@ -107,7 +108,7 @@ def standardise(spread: Spread, request: Request) -> Standardised:
         factor = 1 / np.where(squares > 0, deviations, 1.0)
         divisor = np.where(squares > 0, deviations * spread.units, 1.0)
         if request.divisors is not None:
-            divisor = np.sqrt(divisor) if isinstance(request.divisors, str) else request.divisors
+            divisor = divisors_by(request.divisors, divisor)
             factor = spread.units / divisor
     elif spread.unit is not None:
         unit = float(spread.unit.max(where=squares > 0, initial=0)) or 1.0

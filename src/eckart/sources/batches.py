@@ -1,7 +1,7 @@
 """Data that arrives a block of rows at a time."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import Any, TypeAlias
 
@@ -118,6 +118,19 @@ class Batches(Source):
                 raise wrong_weight_count(weights, start)
 
         return self._derived(read)
+
+    def with_covariates(self, covariates: Mapping[str, Array]) -> "Batches":
+        def read() -> Iterator[Block]:
+            start = 0
+            for block in self.blocks():
+                own = slice(start, start := start + block.n_rows)
+                yield block.with_covariates(
+                    {name: cells[own] for name, cells in covariates.items()}
+                )
+
+        derived = self._derived(read)
+        derived.n_rows, derived.layer, derived.others = self.n_rows, self.layer, self.others
+        return derived
 
     def mapped(self, function: Callable[[Any], Any]) -> "Batches":
         return self._derived(lambda: _located(function, self.blocks(), empty=True))

@@ -1,7 +1,8 @@
 """What every kind of in-memory data shares."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -84,10 +85,7 @@ class Block(Source):
         first = blocks[0]
         weights = None if first.weights is None else np.concatenate([b.weights for b in blocks])
         joined = first._kind_holding(values)(values, weights, first.columns)
-        joined.covariates = {
-            name: np.concatenate([block.covariates[name] for block in blocks])
-            for name in first.covariates
-        }
+        joined.covariates = joined_covariates([block.covariates for block in blocks])
         return joined
 
     def _values_at(self, rows: slice | Array) -> Any:
@@ -194,6 +192,11 @@ class Block(Source):
         block = self._as(type(self), self.values, self.columns)
         block.weights = weights
         return block._keeping(weights > 0)
+
+    def with_covariates(self, covariates: Mapping[str, Array]) -> Self:
+        block = copy(self)
+        block.covariates = {**self.covariates, **covariates}
+        return block
 
     def complete_rows(self) -> Self:
         return self._keeping(~self.incomplete())
@@ -317,6 +320,14 @@ class Block(Source):
         if spread.offset[flat].any() or squares[flat].any() or not ordinary.all():
             return False
         return bool((self.sample(8)[:, flat] == spread.origin[flat]).all() and squares.any())
+
+
+def gaps_in(covariate: Array) -> Array:
+    return np.isnan(covariate) if covariate.dtype.kind == "f" else covariate == ""
+
+
+def joined_covariates(parts: Sequence[Mapping[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def scattered(length: int, count: int) -> Array:

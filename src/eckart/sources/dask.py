@@ -1,10 +1,11 @@
 """Dask arrays and frames: each chunk is a block on its worker, and only the answers travel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import copy
 from functools import partial, reduce
+from itertools import pairwise
 from operator import add
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -29,6 +30,9 @@ READ_COST = 200.0
 TYPICAL_ROWS = 100_000
 TYPICAL_DENSITY = 0.05
 
+# The work on a chunk, given its number and its block.
+ChunkMap: TypeAlias = Callable[[int, Block], Any]
+
 
 def open_dask(data: Any, wanted: Names | None) -> Source:
     """A Dask array or frame as a source. Nothing is computed yet."""
@@ -40,17 +44,22 @@ def open_dask(data: Any, wanted: Names | None) -> Source:
 
 
 class _Answer(NamedTuple):
-    """The sum of some work over a run of chunks, or the first bad cell among them."""
+    """The sum of some work over a run of chunks, or the first bad cell among them.
 
-    n_rows: int
+    Attributes:
+        n_read: the rows before any were dropped, by which a bad cell's place is counted.
+    """
+
+    n_read: int
+    n_rows: int = 0
     total: Any = None
     error: BadCellError | None = None
 
     def then(self, later: "_Answer") -> "_Answer":
-        error = self.error or (later.error and later.error.moved(self.n_rows))
+        error = self.error or (later.error and later.error.moved(self.n_read))
         totals = [total for total in (self.total, later.total) if total is not None]
         total = reduce(add, totals) if totals and not error else None
-        return _Answer(self.n_rows + later.n_rows, total, error)
+        return _Answer(self.n_read + later.n_read, self.n_rows + later.n_rows, total, error)
 
 
 class Chunks(Source):
@@ -64,6 +73,7 @@ class Chunks(Source):
     data: Any
     lengths: tuple[int, ...] | None = None
     _weights: list[Array] | None = None
+    _covariates: list[Mapping[str, Array]] | None = None
     # The names of the chunks' own columns, and the functions that each chunk then goes through.
     _stored_columns: Names | None = None
     _maps: tuple[RowMap, ...] = ()
@@ -75,7 +85,9 @@ class Chunks(Source):
         shared = delayed(partial(_answer, work, self._stored_columns, self._maps))
         chunks = self._chunks()
         weights: list[Any] = self._weights or [None] * len(chunks)
-        answers = [delayed(_call)(shared, *pair) for pair in zip(chunks, weights, strict=True)]
+        covariates = self._covariates or [{}] * len(chunks)
+        parts = zip(chunks, weights, covariates, strict=True)
+        answers = [delayed(_call)(shared, *own) for own in parts]
         while len(answers) > 1:
             starts = range(0, len(answers), FAN_IN)
             answers = [delayed(_merged)(*answers[start : start + FAN_IN]) for start in starts]
@@ -88,15 +100,26 @@ class Chunks(Source):
         return answer.total
 
     def weighted(self, weights: Array) -> Self:
-        from dask import compute, delayed
-
-        lengths = self.lengths or compute(*(delayed(_length)(chunk) for chunk in self._chunks()))
+        lengths = self._counted_lengths()
         if sum(lengths) != len(weights):
             raise wrong_weight_count(weights, sum(lengths))
         weighted = copy(self)
         weighted._weights = np.split(weights, np.cumsum(lengths)[:-1])
         weighted.n_rows = int(np.count_nonzero(weights))
         return weighted
+
+    def with_covariates(self, covariates: Mapping[str, Array]) -> Self:
+        joined = copy(self)
+        joined._covariates = [
+            {name: cells[start:stop] for name, cells in covariates.items()}
+            for start, stop in pairwise(np.cumsum([0, *self._counted_lengths()]))
+        ]
+        return joined
+
+    def _counted_lengths(self) -> tuple[int, ...]:
+        from dask import compute, delayed
+
+        return self.lengths or compute(*(delayed(_length)(chunk) for chunk in self._chunks()))
 
     def mapped(self, function: Callable[[Any], Any]) -> Self:
         # What the function makes of no rows tells the columns that it gives.
@@ -117,10 +140,14 @@ class Chunks(Source):
     def _example(self, work: RowMap) -> Array:
         """What `work` makes of one row, which tells the width and the type of its results."""
         row = np.arange(1, self.n_columns + 1, dtype=self.dtype)[None]
-        return np.asarray(work(Dense(row, None, self.columns)))
+        try:
+            return np.asarray(work(Dense(row, None, self.columns)))
+        except ValueError:
+            # A step may refuse a row that was made up.
+            return np.asarray(work(Dense(row[:0], None, self.columns)))
 
-    def _after_maps(self, work: RowMap) -> RowMap:
-        return partial(_composed, (*self._maps, work))
+    def _after_maps(self, work: RowMap) -> ChunkMap:
+        return partial(_mapped_chunk, (*self._maps, work), self._covariates)
 
 
 class ArrayChunks(Chunks):
@@ -227,21 +254,29 @@ def _answer(
     maps: tuple[RowMap, ...],
     chunk: Any,
     weights: Any,
+    covariates: Mapping[str, Array],
 ) -> _Answer:
-    block = _block(chunk, columns)
+    block = _block(chunk, columns).with_covariates(covariates)
     block = block if weights is None else block.weighted(weights)
+    n_read = block.n_rows
     try:
         block = _composed(maps, block)
-        return _Answer(block.n_rows, work(block) if block.n_rows else None)
+        return _Answer(n_read, block.n_rows, work(block) if block.n_rows else None)
     except BadCellError as error:
         # Its row can be told only once the chunks before it have been counted.
-        return _Answer(block.n_rows, error=error.with_traceback(None))
+        return _Answer(n_read, error=error.with_traceback(None))
 
 
 def _composed(functions: tuple[RowMap, ...], block: Any) -> Any:
     for function in functions:
         block = function(block)
     return block
+
+
+def _mapped_chunk(
+    functions: tuple[RowMap, ...], covariates: list[Any] | None, number: int, block: Block
+) -> Any:
+    return _composed(functions, block.with_covariates(covariates[number]) if covariates else block)
 
 
 def _merged(*answers: _Answer) -> _Answer:
@@ -259,7 +294,7 @@ def _mapped(work: RowMap, block: Block, example: Array, place: str | int) -> Any
 
 
 def _mapped_band(
-    work: RowMap,
+    work: ChunkMap,
     columns: Names | None,
     example: Array,
     starts: Array | None,
@@ -267,11 +302,11 @@ def _mapped_band(
     block_id: Any = None,
 ) -> Any:
     place = f"chunk {block_id[0]}" if starts is None else int(starts[block_id[0]])
-    return _mapped(work, _block(chunk, columns), example, place)
+    return _mapped(partial(work, block_id[0]), _block(chunk, columns), example, place)
 
 
 def _mapped_partition(
-    work: RowMap,
+    work: ChunkMap,
     columns: Names | None,
     example: Array,
     names: Names | None,
@@ -279,6 +314,6 @@ def _mapped_partition(
     partition_info: Any = None,
 ) -> Any:
     block = frame_block(frame, columns)
-    return block.wrap_output(
-        _mapped(work, block, example, f"partition {partition_info['number']}"), names
-    )
+    number = partition_info["number"]
+    rows = _mapped(partial(work, number), block, example, f"partition {number}")
+    return block.wrap_output(rows, names)

@@ -246,7 +246,7 @@ class RoundedIntegers(Dense):
     @classmethod
     def of(cls, block: Block, lost: Array | None) -> Self:
         rounded = cls(block.values, block.weights, block.columns, block.labels, block.wrap_output)
-        rounded.lost = lost
+        rounded.lost, rounded.covariates = lost, block.covariates
         return rounded
 
     def integer_origin(self) -> Array | None:

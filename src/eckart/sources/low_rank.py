@@ -16,6 +16,9 @@ from eckart.sources.dense import Dense
 from eckart.sources.source import Centring, Costs, Method
 from eckart.sources.sparse import QR_COLUMNS, Sparse
 
+# For up to this many combinations of the rows, a dense product is quicker than a sparse one.
+FEW_COMBINATIONS = 16
+
 
 @dataclass(frozen=True, eq=False)
 class Terms:
@@ -103,8 +106,9 @@ class LowRankSum(Block):
         return self._inner.incomplete()
 
     def moments(self, method: Method) -> Moments:
-        is_wide = method == "stable" and self.n_columns > QR_COLUMNS
-        return super().moments("float64" if is_wide else method)
+        if method == "stable" and (self.n_columns > QR_COLUMNS or not self.costs().densifiable):
+            method = "float64"
+        return super().moments(method)
 
     def uncentred_squares(self, centring: Centring) -> float:
         rest = self._inner._rest(self._inner_centring(centring))[: self.n_columns]
@@ -124,6 +128,15 @@ class LowRankSum(Block):
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
         combined = self._inner.combine_rows(coefficients, self._inner_centring(centring))
         return centring.divided(self._mixed(combined)).astype(coefficients.dtype, copy=False)
+
+    def combined(self, coefficients: Any) -> Array:
+        """coefficients @ rows in float64, for a sparse matrix of coefficients."""
+        stored, sums = self.values.stored, coefficients.sum(axis=1)
+        if coefficients.shape[0] <= FEW_COMBINATIONS:
+            combined = (stored.T @ coefficients.T.toarray()).T
+        else:
+            combined = (coefficients @ stored).toarray()
+        return self._mixed(combined) + np.outer(sums, self.values.constant)
 
     def row_gram(self, centring: Centring, arithmetic: Arithmetic) -> CrossProducts:
         return Dense(self.to_numpy()).row_gram(centring, arithmetic)

@@ -112,11 +112,11 @@ def _keys(
     for names in choices:
         if all(name in columns for name in names):
             cells = zip(*(columns[name].tolist() for name in names), strict=True)
-            keys[names] = [" ".join(map(_text, row)) for row in cells]
+            keys[names] = [" ".join(map(cell_text, row)) for row in cells]
     return keys
 
 
-def _text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell).strip()
 
 

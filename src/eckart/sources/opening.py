@@ -9,7 +9,7 @@ import numpy as np
 from eckart.labels import RowLabels
 from eckart.names import Names
 from eckart.sources.batches import Batches, lazily, sliced
-from eckart.sources.block import Block
+from eckart.sources.block import Block, joined_covariates
 from eckart.sources.containers import (
     is_arrow_stream,
     is_frame,
@@ -85,12 +85,12 @@ def in_memory(data: Any, wanted: Names | None = None) -> Dense:
         return source
     size = 16.0 * (source.n_rows or 0) * source.n_columns
     require_memory(size, "holding this data as a dense array", "pass a sample of its rows")
-    parts = source.reduce(lambda block: [(block.to_numpy().copy(), block.labels)])
-    values, labels = zip(*parts, strict=True)
+    parts = source.reduce(lambda block: [(block.to_numpy().copy(), block.labels, block.covariates)])
+    values, labels, covariates = zip(*parts, strict=True)
     joined = None if labels[0] is None else RowLabels.joined(labels)
     block = Dense(np.concatenate(values), None, source.columns, joined)
     block.layer = source.layer
-    return block
+    return block.with_covariates(joined_covariates(covariates))
 
 
 def _is_batches(data: Any) -> bool:

@@ -79,6 +79,7 @@ class Source(ABC):
         layer: the layer of an AnnData that the numbers are, if not X.
         sites: for genotypes, the variants that the columns are.
         others: an AnnData's `obs`, by name. Each column has a cell for every row.
+        has_covariates: whether its blocks have been given those that the steps need.
     """
 
     n_rows: int | None
@@ -91,6 +92,7 @@ class Source(ABC):
     layer: str | None = None
     sites: Any = None
     others: Mapping[str, Array] = {}
+    has_covariates = False
 
     def integer_origin(self) -> Array | None:
         """(p,) a point near the columns of integers too large for float64, with 0 for the others.
@@ -114,6 +116,10 @@ class Source(ABC):
     @abstractmethod
     def mapped(self, function: Callable[[Any], Any]) -> "Source":
         """The blocks that `function` makes of these. Data that is not in memory is not read yet."""
+
+    def with_covariates(self, covariates: Mapping[str, Array]) -> "Source":
+        """The same rows, with these cells beside them, one for each row: see `Block.covariates`."""
+        raise ValueError("this kind of data cannot take covariates for the step regress")
 
     def complete_rows(self) -> "Source":
         """The rows that have no missing cell."""

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array, slices
-from eckart.sources.block import PART_VALUES, Block
-from eckart.sources.errors import BadCellError, located
+from eckart.sources.block import PART_VALUES, Block, gaps_in
+from eckart.sources.errors import BadCellError, MissingCellError, located
 from eckart.sources.source import T
 from eckart.steps.entries import (
     at_entries,
@@ -27,6 +27,7 @@ from eckart.steps.entries import (
     stored_matrix,
     with_entries,
 )
+from eckart.steps.rows import RowDivision, divided
 from eckart.steps.selection import Keep
 from eckart.steps.step import Steps
 from eckart.system.memory import require_memory
@@ -58,10 +59,10 @@ class Chain:
         runs = self.runs(block)
         if len(runs) == 1:
             return self._part(block, runs[0])
-        if self.is_fitting and self.missing == "drop" and block.incomplete().any():
+        if self.is_fitting and self.missing == "drop" and (gaps := self.incomplete(block)).any():
             # The errors are looked for first, since they count the rows that are dropped too.
             self.map(block, lambda part: None)
-            return self.applied(block.complete_rows())
+            return self.applied(block.take(np.flatnonzero(~gaps)))
         first = self._part(block, runs[0])
         if stored_matrix(first) is None:
             values = self._filled_in(block, runs, first)
@@ -110,6 +111,11 @@ class Chain:
                 piece = self.applied(_view(block, rows))
             yield piece
 
+    @staticmethod
+    def incomplete(block: Block) -> Array:
+        """Whether each row lacks a cell or a covariate."""
+        return np.logical_or.reduce([block.incomplete(), *map(gaps_in, block.covariates.values())])
+
     def _dense_width(self, block: Block) -> int:
         """The most columns that a sparse block has while it is dense; 0 if it never is."""
         block, widths = block.take(slice(0, 0)), [0]
@@ -140,21 +146,29 @@ class Chain:
             if _is_finite(part):
                 return work(self._through(part))
             part.check_cells(allow_missing=self.missing != "refuse")
+            if self.missing == "refuse":
+                _refuse_gaps_in_covariates(part)
             if self.missing != "drop":
                 return work(self._through(part))
             if not self.is_fitting:
-                blanks = np.where(part.incomplete(), np.nan, 1).astype(part.dtype)
+                blanks = np.where(self.incomplete(part), np.nan, 1).astype(part.dtype)
                 blanked = with_entries(part, entries(part) * at_entries(part, blanks))
                 return work(self._through(blanked))
-            complete = np.flatnonzero(~part.incomplete())
+            complete = np.flatnonzero(~self.incomplete(part))
             try:
                 return work(self._through(part.take(complete)))
             except BadCellError as error:
                 raise error.moved(complete[error.row] - error.row) from None
 
     def _through(self, block: Block) -> Block:
-        for step in self._in_order:
-            block = step.apply(block)
+        steps = list(self._in_order)
+        while steps:
+            step = steps.pop(0)
+            if isinstance(step, RowDivision) and steps and isinstance(steps[0], Keep):
+                # All the columns count in the divisor, but only those that are kept are divided.
+                block = divided(steps.pop(0).apply(block), step.divisors(block))
+            else:
+                block = step.apply(block)
         return block
 
     def _filled_in(self, block: Block, runs: list[slice], first: Block) -> Array:
@@ -180,6 +194,12 @@ class Chain:
         return csr_view(data, matrix.indices, starts, block.n_columns)
 
 
+def _refuse_gaps_in_covariates(block: Block) -> None:
+    for name, cells in block.covariates.items():
+        for row in np.flatnonzero(gaps_in(cells))[:1].tolist():
+            raise MissingCellError(row, 0, (name,))
+
+
 def total(results: Any) -> Any:
     """The sum of those that are not None; None if all are."""
     present = (result for result in results if result is not None)
@@ -188,12 +208,12 @@ def total(results: Any) -> Any:
 
 
 def stacked_values(blocks: list[Block]) -> Any:
-    """The values of blocks of one kind, one below another."""
+    """The values of blocks, one below another. They are dense unless all are sparse alike."""
     values = [block.values for block in blocks]
+    if stored_matrix(blocks[0]) is None or len(set(map(type, values))) > 1:
+        return np.concatenate([block.to_numpy() for block in blocks])
     if is_low_rank_sum(blocks[0]):
         return values[0].stacked(values)
-    if not is_sparse(blocks[0]):
-        return np.concatenate(values)
     from scipy.sparse import vstack
 
     return vstack(values, "csr")
@@ -217,6 +237,8 @@ def _view(block: Block, rows: slice) -> Block:
 
 
 def _is_finite(block: Block) -> bool:
+    if any(gaps_in(cells).any() for cells in block.covariates.values()):
+        return False
     matrix = stored_matrix(block)
     values = block.to_numpy() if matrix is None else matrix.data
     return values.dtype.kind != "f" or bool(np.isfinite(values).all())

@@ -24,11 +24,13 @@ class ColumnSpread:
     @classmethod
     def of_all(cls, rows: FittedRows) -> "ColumnSpread":
         """In one pass. Every column must have an observed cell."""
-        found = rows.reduce(cls.of)
-        if not found.weight.all():
-            name = column_names(rows.columns, rows.n_columns)[found.weight.argmin()]
+        return rows.reduce(cls.of).observed(rows)
+
+    def observed(self, rows: FittedRows) -> "ColumnSpread":
+        if not self.weight.all():
+            name = column_names(rows.columns, rows.n_columns)[self.weight.argmin()]
             raise ValueError(f"column {name!r} has no observed value: leave it out")
-        return found
+        return self
 
     @classmethod
     def of(cls, block: Block) -> "ColumnSpread":

@@ -1,6 +1,6 @@
 """The choices of `scale`: none, the deviations, Pareto's roots of them, or given divisors."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from eckart.names import Names, column_names
 
 # True, False, "pareto", or a divisor for each column: a sequence, a dict or a Series.
 Scale: TypeAlias = Any
+ScaledBy: TypeAlias = Literal["std", "pareto", "given"]
 
 
 def is_switch(scale: Scale) -> bool:
@@ -25,15 +26,35 @@ def is_switch(scale: Scale) -> bool:
     )
 
 
-def by_input_name(scale: Scale, columns: Names | None, width: int) -> Scale:
-    """Divisors for all the columns that steps are given, so that they outlast a choice of them."""
-    if is_switch(scale) or isinstance(scale, str) or _is_named(scale) or len(scale) != width:
+def rule_for(scale: Scale, rows: Any, given: Any = None) -> bool | str | Array:
+    """True, False, "pareto", or the (p,) divisors of some rows or of a summary.
+
+    `given` are the rows before their steps. Divisors may be listed for all the columns of those.
+    """
+    if is_switch(scale):
+        return bool(scale)
+    if isinstance(scale, str):
         return scale
-    names = column_names(columns, width)
-    return dict(zip(names, _numbers(scale), strict=True)) if len(set(names)) == width else scale
+    width = rows.n_columns if hasattr(rows, "n_columns") else len(rows.mean)
+    if given and not _is_named(scale) and len(scale) == given.n_columns != width:
+        scale = dict(
+            zip(column_names(given.columns, given.n_columns), _numbers(scale), strict=True)
+        )
+    return _given_divisors(scale, rows.columns, width)
 
 
-def given_divisors(scale: Any, columns: Names | None, width: int) -> Array:
+def name_of(rule: bool | str | Array) -> ScaledBy:
+    return "std" if isinstance(rule, bool) else "pareto" if isinstance(rule, str) else "given"
+
+
+def divisors_by(rule: bool | str | Array, deviations: Array) -> Array:
+    """What a rule divides columns by, given their positive deviations."""
+    if isinstance(rule, bool):
+        return deviations if rule else np.ones(len(deviations))
+    return np.sqrt(deviations) if isinstance(rule, str) else rule
+
+
+def _given_divisors(scale: Any, columns: Names | None, width: int) -> Array:
     """(p,) from a sequence in the columns' order, or from a dict or a Series by their names."""
     names, option = column_names(columns, width), for_caller(python="scale", command="--scale-by")
     if _is_named(scale) and (columns is not None or "V1" in scale or isinstance(scale, dict)):

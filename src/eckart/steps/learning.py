@@ -17,6 +17,7 @@ from eckart.sources.tables import Rows
 from eckart.steps.applying import Chain, stacked_values, total
 from eckart.steps.cells import Log1p
 from eckart.steps.entries import stored_matrix
+from eckart.steps.rows import RowDivision
 from eckart.steps.selection import Keep, VariableGenes
 from eckart.steps.step import Step, Steps
 from eckart.system.memory import fits
@@ -44,7 +45,7 @@ def learn_in_memory(steps: Steps, table: Rows) -> tuple[Steps, Dense]:
     if not steps:
         return steps, fitted
     try:
-        learnt, rows = _learn(steps, fitted, "fit")
+        learnt, rows = _learn(steps, fitted, "fit" if table.missing == "fit" else "refuse")
         held = rows.chain.applied(rows.source)  # type: ignore[arg-type]
     except BadCellError as error:
         place = np.flatnonzero(table.selection.active)[error.row]
@@ -59,7 +60,11 @@ def _learn(steps: Steps, source: Source, missing: str) -> tuple[Steps, "_Stepped
     for step in steps:
         rows, before = replace(rows, learner=step), rows.chain.steps
         if isinstance(step, VariableGenes) and before and isinstance(before[-1], Log1p):
-            step = step.learnt_from_counts(rows.through(before[:-1]))
+            division = before[-2] if len(before) > 1 else None
+            if isinstance(division, RowDivision):
+                step = step.learnt_from_counts(rows.through(before[:-2]), division)
+            else:
+                step = step.learnt_from_counts(rows.through(before[:-1]), None)
         else:
             step = step.learnt(rows)
         learnt.append(step)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from eckart.messages import argument, quoted
 from eckart.steps.cells import Log, Log1p, Sqrt
+from eckart.steps.regression import Regress
 from eckart.steps.rows import CentredLogRatio, ScatterCorrection, StandardNormalVariate, Total, Unit
 from eckart.steps.scaling import Clip
 from eckart.steps.selection import Top, VariableGenes
@@ -37,13 +38,14 @@ class Spelling(NamedTuple):
     """How a step is typed.
 
     Attributes:
-        fields: the fields that its arguments fill, in order, each with what reads it.
+        fields: the fields that its arguments fill, in order, each with what reads it. None for a
+            list of names.
         required: how many of those must be given.
     """
 
     form: str
     step: Callable[..., Step]
-    fields: dict[str, Callable[[str], Any]] = {}  # noqa: RUF012
+    fields: dict[str, Callable[[str], Any]] | None = {}  # noqa: RUF012
     required: int = 0
 
 
@@ -65,6 +67,7 @@ STEPS = {
     "top": Spelling("top:N", Top, {"count": _count}, required=1),
     "hvg": Spelling("hvg:N", VariableGenes, {"count": _count}, required=1),
     "clip": Spelling("clip:Z", Clip, {"limit": _positive}, required=1),
+    "regress": Spelling("regress:A,B", Regress.on, fields=None),
 }
 
 
@@ -85,6 +88,10 @@ def _parsed_step(text: Any) -> Step:
         raise ValueError(f"{quoted(text)} is not a step{hint}: give each by itself, from {forms}")
     given = [part.strip() for part in rest.split(",")] if colon else []
     try:
+        if spelling.fields is None:
+            if not (given and all(given)):
+                raise ValueError("it lacks the name of a column")
+            return spelling.step(given)
         if not spelling.required <= len(given) <= len(spelling.fields):
             raise ValueError(
                 f"it has too {'few' if len(given) < spelling.required else 'many'} numbers"

@@ -14,6 +14,7 @@ from eckart.steps.entries import (
     at_entries,
     dense_rows,
     entries,
+    is_sparse,
     refuse_rows,
     row_sums,
     with_entries,
@@ -26,8 +27,19 @@ LEAST_DIVISOR = 1e-30
 LEAVE_OUT = "leave the row out, or correct it"
 
 
+class RowDivision(Step):
+    """A step that divides each row by one number."""
+
+    def divisors(self, block: Block) -> Array:
+        """(n,) zero for an empty row, which stays as it is."""
+        raise NotImplementedError
+
+    def apply(self, block: Block) -> Block:
+        return divided(block, self.divisors(block))
+
+
 @record
-class Total(Step):
+class Total(RowDivision):
     """Each row to one sum: the `given` one, or else the `median` of the fitted rows' sums."""
 
     kind: ClassVar[str] = "total"
@@ -59,8 +71,8 @@ class Total(Step):
             return replace(self, median=float(np.median(sums[filled])))
         return replace(self, median=_weighted_median(sums[filled], np.concatenate(weights)[filled]))
 
-    def apply(self, block: Block) -> Block:
-        return _with_rows_divided(block, self._sums(block) / self.total)
+    def divisors(self, block: Block) -> Array:
+        return self._sums(block) / self.total
 
     def served(self, rows: Expression) -> Expression:
         return rows / rows.row_sums().maximum(LEAST_DIVISOR) * self.total
@@ -80,12 +92,12 @@ class Total(Step):
 
 
 @record
-class Unit(Step):
+class Unit(RowDivision):
     kind: ClassVar[str] = "unit"
     name: ClassVar[str] = "unit"
 
-    def apply(self, block: Block) -> Block:
-        return _with_rows_divided(block, _lengths(block, entries(block)))
+    def divisors(self, block: Block) -> Array:
+        return _lengths(block, entries(block))
 
     def served(self, rows: Expression) -> Expression:
         return rows / (rows * rows).row_sums().maximum(LEAST_DIVISOR).sqrt()
@@ -190,10 +202,12 @@ def _weighted_median(values: Array, weights: Array) -> float:
     return float(values[order[middle]].mean())
 
 
-def _with_rows_divided(block: Block, divisors: Array) -> Block:
-    """A divisor of zero is that of an empty row, which stays as it is."""
-    divided = entries(block) / at_entries(block, np.where(divisors > 0, divisors, 1))
-    return with_entries(block, divided.astype(block.dtype, copy=False))
+def divided(block: Block, divisors: Array) -> Block:
+    """Each row over its own of the `divisors` of a `RowDivision`."""
+    spread = at_entries(block, np.where(divisors > 0, divisors, 1))
+    # Those of sparse rows are a new array as long as the entries, so no other is needed.
+    quotients = np.divide(entries(block), spread, out=spread if is_sparse(block) else None)
+    return with_entries(block, quotients.astype(block.dtype, copy=False))
 
 
 def _row_means(rows: Array) -> tuple[Array, Array]:

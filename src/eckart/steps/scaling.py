@@ -1,4 +1,4 @@
-"""The steps that bring columns to a common size."""
+"""The step that standardises the columns, and cuts off their extremes."""
 
 from dataclasses import field, replace
 from typing import Annotated, Any, ClassVar, Self
@@ -12,48 +12,11 @@ from eckart.steps.columns import ColumnSpread
 from eckart.steps.entries import (
     csr_view,
     dense_rows,
-    entries,
     is_low_rank_sum,
     is_sparse,
-    with_entries,
 )
 from eckart.steps.expression import Expression
 from eckart.steps.step import FittedRows, Step
-
-
-@record
-class Divide(Step):
-    """Given divisors, or else Pareto's, for the methods that themselves can only standardise."""
-
-    kind: ClassVar[str] = "divide"
-    name: ClassVar[str] = "scale"
-    acts_on: ClassVar[str] = "column"
-
-    divisors: Annotated[Array, "p", positive] = field(default_factory=lambda: np.empty(0))
-    is_pareto: bool = False
-
-    def __repr__(self) -> str:
-        return "Pareto scaling" if self.is_pareto else "given divisors"
-
-    def learnt(self, rows: FittedRows) -> Self:
-        if not self.is_pareto:
-            return self
-        variances = ColumnSpread.of_all(rows).variance
-        return replace(self, divisors=np.where(variances > 0, variances**0.25, 1.0))
-
-    def apply(self, block: Block) -> Block:
-        divisors = self.divisors.astype(block.dtype)
-        divisors = divisors[block.values.indices] if is_sparse(block) else divisors
-        return with_entries(block, entries(block) / divisors)
-
-    def undo(self, rows: Array) -> Array:
-        return rows * self.divisors.astype(rows.dtype)
-
-    def folded(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
-        return matrix / self.divisors[:, None], bias
-
-    def served(self, rows: Expression) -> Expression:
-        return rows / self.divisors
 
 
 @record

@@ -2,18 +2,19 @@
 
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.names import Names
-from eckart.numerics.sparse_products import column_sums
+from eckart.numerics.sparse_parts import scaled_sums, selected
 from eckart.schema import floats, integers, record
 from eckart.sources.block import Block
 from eckart.steps.columns import ColumnSpread
 from eckart.steps.entries import csr_view, entries, is_sparse, refuse_cell, with_entries
 from eckart.steps.expression import Expression
+from eckart.steps.rows import RowDivision, divided
 from eckart.steps.step import FittedRows, Step
 
 # Genes are compared with those in the same of this many equal ranges of mean expression.
@@ -42,7 +43,8 @@ class Keep(Step):
             raise ValueError(f"the step {self} takes {self.width} columns, not {block.n_columns}")
         names = self._names(block.columns)
         if is_sparse(block):
-            return block.with_values(self._of_sparse(block.values), names)
+            kept = csr_view(*selected(block.values, self._places), len(self.positions))
+            return block.with_values(kept, names)
         return block.with_values(block.values_in(self.positions), names)
 
     def folded(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
@@ -53,14 +55,6 @@ class Keep(Step):
     def served(self, rows: Expression) -> Expression:
         return rows.select(self.positions)
 
-    def _of_sparse(self, matrix: Any) -> Any:
-        """This reads the indices once, where SciPy's indexing reads them twice."""
-        is_kept, new_places = self._lookups
-        kept = np.flatnonzero(is_kept.take(matrix.indices, mode="clip"))
-        indices = new_places.take(matrix.indices.take(kept))
-        starts = kept.searchsorted(matrix.indptr)
-        return csr_view(matrix.data.take(kept), indices, starts, len(self.positions))
-
     def _names(self, columns: Names | None) -> Names:
         # Every part of the data has the same tuple, and naming genes takes as long as picking them.
         known = self.__dict__.get("_named")
@@ -70,10 +64,10 @@ class Keep(Step):
         return known[1]
 
     @cached_property
-    def _lookups(self) -> tuple[Array, Array]:
-        is_kept = np.zeros(self.width, bool)
-        is_kept[self.positions] = True
-        return is_kept, np.cumsum(is_kept, dtype=np.int32) - 1
+    def _places(self) -> Array:
+        places = np.full(self.width, -1, np.int32)
+        places[self.positions] = np.arange(len(self.positions))
+        return places
 
 
 @record
@@ -113,9 +107,12 @@ class VariableGenes(Keep):
     def learnt(self, rows: FittedRows) -> Self:
         return self._chosen(rows.reduce(lambda block: _spread_of_counts(_counts(block))))
 
-    def learnt_from_counts(self, rows: FittedRows) -> Self:
-        """The same from the rows before `log1p`, which spares taking it and undoing it."""
-        return self._chosen(rows.reduce(_spread_of_counts))
+    def learnt_from_counts(self, rows: FittedRows, division: RowDivision | None) -> Self:
+        """The same from the rows before `log1p`, and before any `division` that precedes that.
+
+        This spares taking the logarithms and undoing them, and storing the quotients.
+        """
+        return self._chosen(rows.reduce(lambda block: _spread_of_counts(block, division)))
 
     def _chosen(self, spread: ColumnSpread) -> Self:
         with np.errstate(all="ignore"):
@@ -148,14 +145,16 @@ def _counts(block: Block) -> Block:
     return with_entries(block, np.expm1(values))
 
 
-def _spread_of_counts(block: Block) -> ColumnSpread:
+def _spread_of_counts(block: Block, division: RowDivision | None = None) -> ColumnSpread:
     """Counts vary about as much as they are large, so plain sums lose none of their digits."""
+    divisors = np.ones(block.n_rows) if division is None else division.divisors(block)
     if is_sparse(block):
-        sums, squares = column_sums(block.values, block.weights)
+        factors = 1 / np.where(divisors > 0, divisors, 1).astype(float)
+        sums, squares = scaled_sums(block.values, factors, block.weights)
         if not np.isnan(sums).any():
             mean, weight = sums / block.weight, np.full(len(sums), float(block.weight))
             return ColumnSpread(weight, mean, np.maximum(squares - sums * mean, 0))
-    return ColumnSpread.of(block)
+    return ColumnSpread.of(block if division is None else divided(block, divisors))
 
 
 def _within_bins(dispersions: Array, means: Array) -> Array:

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, Protocol, Self, TypeAlias
 
+import numpy as np
+
 from eckart.arrays import Array
 from eckart.names import Names
 from eckart.schema import Saved
 from eckart.sources.block import Block
+from eckart.sources.dense import Dense
 from eckart.sources.source import T
 from eckart.steps.expression import Expression
 
@@ -40,6 +43,11 @@ class Step(Saved):
         """The step as it is typed."""
         return self.name
 
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        """The columns that it needs beside the rows: see `Block.covariates`."""
+        return ()
+
     def learnt(self, rows: FittedRows) -> Self:
         """The step with whatever it needs from the fitted rows. What it knew before is lost."""
         return self
@@ -67,6 +75,19 @@ class Step(Saved):
 
 
 Steps: TypeAlias = tuple[Step, ...]
+
+
+def covariates_of(steps: Steps) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for step in steps for name in step.covariates))
+
+
+def check_widths(steps: Steps, before: int, after: int) -> None:
+    """Raise ValueError unless loaded steps lead from so many columns to so many."""
+    block: Block = Dense(np.empty((0, before)))
+    for step in steps:
+        block = step.apply(block)
+    if block.n_columns != after:
+        raise ValueError("the steps do not give the fitted columns")
 
 
 def described(steps: Steps) -> list[str]:

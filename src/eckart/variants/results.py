@@ -16,7 +16,9 @@ from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.schema import positive, record
 from eckart.sources.block import Block
-from eckart.steps.step import Steps
+from eckart.sources.errors import located
+from eckart.steps.divisors import ScaledBy
+from eckart.steps.step import Steps, covariates_of, described
 
 if TYPE_CHECKING:
     from eckart.present.views.components import Components
@@ -56,7 +58,7 @@ class Variant(Fit):
         return Components(names=self.names, explained=self.explained, columns=self.columns)
 
     def _closing_notes(self) -> list[str]:
-        return [*self.remarks, f"Solver: {self.solver}."]
+        return [*described(getattr(self, "steps", ())), *self.remarks, f"Solver: {self.solver}."]
 
 
 @record
@@ -77,6 +79,7 @@ class LinearVariant(Variant, OnModel, Decomposition):  # type: ignore[override]
     ddof = FromModel[float]()
     centred = FromModel[bool]()
     scaled = FromModel[bool]()
+    scaled_by = FromModel[ScaledBy]()
     whiten = FromModel[bool]()
     missing = FromModel[Missing]()
     steps = FromModel[Steps]()
@@ -94,7 +97,7 @@ class NonlinearVariant(Variant, Decomposition):
     Attributes:
         mean, scale: (p,) the columns' means, and their divisors: ones unless `scaled`.
         filler: with missing="fit", the plain PCA that fills missing cells.
-        steps, input_columns, n_inputs, layer: as for `Model`.
+        scaled_by, steps, input_columns, n_inputs, layer: as for `Model`.
     """
 
     explained: Annotated[Array, "k"]
@@ -105,6 +108,7 @@ class NonlinearVariant(Variant, Decomposition):
     n_rows: int
     missing: Missing
     filler: Annotated[Model | None, "p"]
+    scaled_by: ScaledBy = "std"
     steps: Steps = ()
     input_columns: Names | None = None
     n_inputs: int | None = None
@@ -114,7 +118,7 @@ class NonlinearVariant(Variant, Decomposition):
     def inputs(self) -> Inputs:
         if self.n_inputs is None:
             return Inputs(self.columns, len(self.mean), self.layer)
-        return Inputs(self.input_columns, self.n_inputs, self.layer)
+        return Inputs(self.input_columns, self.n_inputs, self.layer, covariates_of(self.steps))
 
     def _standardising(self, mean: Array, scale: Array | None) -> Projection:
         """The map to standardised rows and back. It has no components to project on."""
@@ -147,4 +151,9 @@ def map_standardised(work: Callable[[Array], Array], projection: Projection, blo
     """`work` on a block's standardised rows, a part at a time, so that no large copy is made."""
     block.check_cells(allow_missing=projection.missing != "refuse")
     parts = block.parts(block.n_columns) if block.n_rows else [block]
-    return np.concatenate([work(projection.standardised(part)) for part in parts])
+    results, start = [], 0
+    for part in parts:
+        with located(start):
+            results.append(work(projection.standardised(part)))
+        start += part.n_rows
+    return np.concatenate(results)

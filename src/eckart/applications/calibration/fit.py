@@ -1,5 +1,7 @@
 """Principal component regression: predicting a response from the scores of many variables."""
 
+from eckart.sources.covariates import rows_with_covariates
+from eckart.steps.step import covariates_of
 from collections.abc import Hashable
 from typing import Any
 
@@ -59,6 +61,8 @@ def pcr(
     table = open_rows(x, missing=missing, interpret=True, columns=columns, meta=meta, keep=roles)
     table, response, name = _response(table, y)
     table, groups = (table, None) if is_whole(folds) else table.role(folds, "folds")[:2]
+    steps = parse_steps(steps)
+    table = rows_with_covariates(table, covariates_of(steps))
     remarks = list(table.remarks)
     if unmeasured := int(np.count_nonzero(np.isnan(response))):
         template = "Left out {count: row} without a value of {response!r}."
@@ -72,7 +76,7 @@ def pcr(
     rows, measured = table.block.take(used), response[used]
     dealt = _dealt(len(used), folds) if groups is None else _grouped(groups[used])
 
-    options = Options(scale=scale, missing=missing, steps=parse_steps(steps))
+    options = Options(scale=scale, missing=missing, steps=steps)
     # A cell that a step cannot take is found here, where its row is counted among all the rows.
     width = learn_in_memory(options.steps, table)[1].n_columns
     most = min(len(used) - np.bincount(dealt).max() - 1, width)

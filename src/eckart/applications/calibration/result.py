@@ -77,9 +77,9 @@ class Calibration(OnModel, Decomposition):
         return 1 - self.rmsecv**2 / self.measured.var()
 
     @or_one_row
-    def predict(self, x: Any) -> Array:
+    def predict(self, x: Any, *, meta: Any = None) -> Array:
         """(n,) the response of any kind of data. Named columns are matched by name."""
-        parts = self.inputs.open(x).reduce(
+        parts = self.inputs.open(x, meta).reduce(
             lambda block: [fetched(self.scores_of(block)) @ self.slopes]
         )
         return self.measured.mean() + np.concatenate(parts)

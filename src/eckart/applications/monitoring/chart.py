@@ -59,7 +59,11 @@ class Chart(NormalOperation):
     def _opened(self, rows: Any) -> Dense:
         """The sensors of new rows, after any steps."""
         columns, width = self.inputs.columns, self.inputs.width
-        if type(rows) is np.ndarray:
+        if self.inputs.covariates:
+            given = self.inputs.in_memory(rows, "fit")
+            block = Dense(given.values, None, columns, labels_of(rows, given, self.label_columns))
+            block = block.with_covariates(given.covariates)
+        elif type(rows) is np.ndarray:
             block = Dense(numbers(rows[None] if rows.ndim == 1 else rows))
         else:
             block = in_memory(as_rows(rows, columns), columns)

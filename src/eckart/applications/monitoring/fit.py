@@ -1,5 +1,6 @@
 """Hotelling's quality control: learning a chart from rows of normal operation."""
 
+from eckart.sources.covariates import rows_with_covariates
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,9 +31,9 @@ from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
-from eckart.steps.divisors import Scale, by_input_name, given_divisors, is_switch
+from eckart.steps.divisors import Scale, rule_for
 from eckart.steps.lags import lagged
-from eckart.steps.step import Steps
+from eckart.steps.step import Steps, covariates_of
 
 
 def monitor(
@@ -73,12 +74,12 @@ def monitor(
     table = open_rows(
         normal_rows, weights=weights, missing=lenient, interpret=True, columns=columns
     )
+    steps = parse_steps(steps)
+    table = rows_with_covariates(table, covariates_of(steps))
     table_remarks, inputs = table.remarks, table.block
-    steps, normal = _after_steps(parse_steps(steps), table)
-    if not (is_switch(scale) or isinstance(scale, str)):
-        if normal.n_columns != inputs.n_columns:
-            scale = by_input_name(scale, inputs.columns, inputs.n_columns)
-        scale = np.tile(given_divisors(scale, normal.columns, normal.n_columns), lags + 1)
+    steps, normal = _after_steps(steps, table)
+    scale = rule_for(scale, normal, inputs)
+    scale = np.tile(scale, lags + 1) if isinstance(scale, np.ndarray) else scale
     training = _training_rows(normal, lags, table.weights, missing)
     rows, counts = training.values, training.weights
     model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))

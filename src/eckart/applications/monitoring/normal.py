@@ -14,7 +14,7 @@ from eckart.results.model import Model
 from eckart.results.projection import Inputs
 from eckart.results.result import Grid, Summary
 from eckart.schema import integers, record
-from eckart.steps.step import Steps, described
+from eckart.steps.step import Steps, covariates_of, described
 
 Q_LIMITS = {"cv": "cross-validated", "jackson-mudholkar": "Jackson-Mudholkar"}
 
@@ -65,7 +65,7 @@ class NormalOperation(OnModel):
         """The columns that new rows must have."""
         if self.n_inputs is None:
             return Inputs(self.columns, len(self.sensors))
-        return Inputs(self.input_columns, self.n_inputs)
+        return Inputs(self.input_columns, self.n_inputs, covariates=covariates_of(self.steps))
 
     @property
     def scaling_words(self) -> str:

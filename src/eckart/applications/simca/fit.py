@@ -1,5 +1,7 @@
 """Soft independent modelling of class analogy (Wold): a control chart for each class."""
 
+from eckart.sources.covariates import rows_with_covariates
+from eckart.steps.step import covariates_of
 from typing import Any
 
 import numpy as np
@@ -45,6 +47,8 @@ def simca(
     roles = [labels] if isinstance(labels, str) else []
     table = open_rows(x, missing=missing, interpret=True, columns=columns, meta=meta, keep=roles)
     table, cells, name = table.role(labels, for_caller(python="labels", command="classes"))
+    steps = parse_steps(steps)
+    table = rows_with_covariates(table, covariates_of(steps))
     column, remarks = Categorical.of(name, cells), list(table.remarks)
     if unlabelled := int(np.count_nonzero(column.is_missing)):
         template = "Left out {count: row} without a class."
@@ -53,7 +57,7 @@ def simca(
     classes = tuple(category for category in column.categories if category != MISSING)
     if not classes:
         raise ValueError(f"no row has a class in {name!r}")
-    learnt, rows = learn_in_memory(parse_steps(steps), table)
+    learnt, rows = learn_in_memory(steps, table)
     codes = column.codes[table.selection.active]
     # A chart holds out runs of neighbouring rows, but a class's rows have no order in time.
     order = np.random.default_rng(0).permutation(len(codes))

@@ -1,5 +1,6 @@
 """The models of some classes, and what they make of new rows."""
 
+from eckart.steps.step import covariates_of
 from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -107,7 +108,7 @@ class ClassModels(Fit):
 
     @property
     def inputs(self) -> Inputs:
-        return Inputs(self.input_columns, self.n_inputs)
+        return Inputs(self.input_columns, self.n_inputs, covariates=covariates_of(self.steps))
 
     def check(self, rows: Any) -> Membership:
         """Hold new rows, or one, against every class. A missing cell is estimated by each."""

@@ -1,5 +1,9 @@
 """eckart explain"""
 
+from eckart.cli.preparing import step_option
+from eckart.decompose import open_for_steps
+from eckart.steps.learning import learn
+from eckart.steps.step import Steps, described
 import click
 
 from eckart.checks import Missing
@@ -15,12 +19,14 @@ from eckart.sources.files import open_file
 @click.argument("file", type=INPUT)
 @click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
 @click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@step_option
 @matrix_options
 @table_options
 def command(
     file: str,
     k: int | float | str | None,
     scale: bool,
+    steps: Steps,
     n_rows: int | None,
     reading: ReadOptions,
     missing: Missing,
@@ -33,4 +39,10 @@ def command(
     source = open_file(file, None, reading)
     check_rows(source.is_matrix, n_rows)
     with naming_cells(shown(file)):
-        print(explain(source, k, scale=scale, missing=missing, n_rows=n_rows))
+        if steps and source.is_matrix:
+            raise ValueError("--step needs the rows themselves, not a matrix of them")
+        steps, source = learn(steps, open_for_steps(source, steps), missing)
+        working = explain(source, k, scale=scale, missing=missing, n_rows=n_rows)
+    for sentence in described(steps):
+        print(f"{sentence} The data below is what they leave.\n")
+    print(working)

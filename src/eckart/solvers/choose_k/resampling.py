@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -28,6 +29,9 @@ SAMPLE_VALUES = 2**21
 SAMPLE_COLUMNS = 300
 # More folds are used until so many cells have been predicted.
 ENOUGH_CELLS = 10_000
+
+# From the positions of a fold's rows to all the rows, after steps that were learnt without those.
+Relearnt: TypeAlias = Callable[[Array], Array]
 
 
 def parallel_analysis(
@@ -125,60 +129,81 @@ class RowSample:
         return np.sort(np.argpartition(keys, count - 1)[:count])
 
 
-def predictive_rank(rows: Array) -> int:
+def predictive_rank(rows: Array, relearnt: Relearnt | None = None) -> int:
     """The number of components that best predicts each cell from the rest of its row.
 
     The rows are centred, and may hold NaN. The predictions come from models of other rows.
     """
     with single_threaded_blas():
-        errors, most = _left_out_errors(rows)
+        errors, most = _left_out_errors(rows, relearnt)
         return most if errors is None else _best_rank(errors, most)
 
 
-def predicted_shares(rows: Array, count: int) -> Array:
+def predicted_shares(rows: Array, count: int, relearnt: Relearnt | None = None) -> Array:
     """Q² of `predictive_rank`'s predictions, for 1, 2, ... components: `count` at most."""
     with single_threaded_blas():
-        errors, most = _left_out_errors(rows)
+        errors, most = _left_out_errors(rows, relearnt)
         if errors is None:
             return np.empty(0)
         press = np.array([errors(rank).sum() for rank in range(min(count, most) + 1)])
     return 1 - press[1:] / press[0]
 
 
-def _left_out_errors(rows: Array) -> tuple[Callable[[int], Array] | None, int]:
+def _left_out_errors(
+    rows: Array, relearnt: Relearnt | None
+) -> tuple[Callable[[int], Array] | None, int]:
     """Each tested row's squared error under a rank, if there are rows enough; and the top rank."""
-    peaks = np.fmax.reduce(np.abs(rows), initial=0)
-    varied = np.fmax.reduce(rows, initial=-np.inf) > np.fmin.reduce(rows, initial=np.inf)
-    rows, peaks = rows[:, varied] / peaks[varied], peaks[varied]
+    rows, peaks = _varied_columns(rows)
     observed = np.count_nonzero(rows == rows, axis=1)
     # A cell that is alone in its row cannot be predicted by any rank.
     used, complete = observed > 1, observed == len(peaks)
     if complete.sum() >= min(max(0.6 * used.sum(), 5 * len(peaks)), 0.9 * used.sum()):
         used = complete
-    if not used.all():
-        # Such rows may lie far from the mean of all, as do the years that a late series covers.
-        rows = rows[used]
-        rows -= np.nansum(rows, axis=0) / np.maximum(np.count_nonzero(rows == rows, axis=0), 1)
-    incomplete = np.isnan(rows).any()
-    if incomplete and len(peaks) > SAMPLE_COLUMNS:
-        columns = scattered(len(peaks), SAMPLE_COLUMNS)
-        rows, peaks = rows[:, columns], peaks[columns]
+    rows, peaks = _used_part(rows, peaks, used)
     n, p = rows.shape
     if n < 4 or p < 2:
         return None, min(p, 1)
     order = np.random.default_rng(0).permutation(n)
-    tests = np.array_split(order, min(n, 5 if incomplete else max(10, 2**12 // (n * p // 8 + p))))
+    count = 5 if np.isnan(rows).any() else max(10, 2**12 // (n * p // 8 + p))
+    tests = np.array_split(order, min(n, count))
     tests = tests[: -(-ENOUGH_CELLS // (len(tests[0]) * p))]
-    fitter = _incomplete_fitter if incomplete else _complete_fitter
-    importance = (peaks / peaks.max()) ** 2
-    folds = [(fitter(np.delete(rows, test, axis=0)), rows[test]) for test in tests]
+
+    def fold(test: Array) -> tuple[Callable[[int], Factors], Array, Array]:
+        own, sizes = rows, peaks
+        if relearnt is not None:
+            own, sizes = _used_part(*_varied_columns(relearnt(np.flatnonzero(used)[test])), used)
+        fitter = _incomplete_fitter if np.isnan(own).any() else _complete_fitter
+        return fitter(np.delete(own, test, axis=0)), own[test], (sizes / peaks.max()) ** 2
+
+    folds = list(map(fold, tests))
 
     @cache
     def errors(rank: int) -> Array:
-        squares = [_left_out_residuals(test, fit(rank)) ** 2 for fit, test in folds]
-        return np.vstack(squares) @ importance
+        return np.concatenate(
+            [_left_out_residuals(test, fit(rank)) ** 2 @ weights for fit, test, weights in folds]
+        )
 
-    return errors, min(p - 1, n - len(tests[0]) - 2)
+    narrowest = min(test.shape[1] for _, test, _ in folds)
+    return errors, min(narrowest - 1, n - len(tests[0]) - 2)
+
+
+def _varied_columns(rows: Array) -> tuple[Array, Array]:
+    """The columns that vary, each over its largest magnitude; and those magnitudes."""
+    peaks = np.fmax.reduce(np.abs(rows), initial=0)
+    varied = np.fmax.reduce(rows, initial=-np.inf) > np.fmin.reduce(rows, initial=np.inf)
+    return rows[:, varied] / peaks[varied], peaks[varied]
+
+
+def _used_part(rows: Array, peaks: Array, used: Array) -> tuple[Array, Array]:
+    """The `used` rows, with as many columns as can be afforded; and those columns' peaks."""
+    if not used.all():
+        # Such rows may lie far from the mean of all, as do the years that a late series covers.
+        rows = rows[used]
+        rows -= np.nansum(rows, axis=0) / np.maximum(np.count_nonzero(rows == rows, axis=0), 1)
+    if len(peaks) <= SAMPLE_COLUMNS or not np.isnan(rows).any():
+        return rows, peaks
+    columns = scattered(len(peaks), SAMPLE_COLUMNS)
+    return rows[:, columns], peaks[columns]
 
 
 def _best_rank(errors: Callable[[int], Array], most: int) -> int:

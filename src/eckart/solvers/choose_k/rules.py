@@ -40,6 +40,10 @@ def count_by_rule(rule: str, model: Any, data: Source | Moments) -> int:
         return resampling.parallel_analysis(shares, *simulated_table(model))
     if isinstance(data, Moments) or not data.rereadable:
         raise ValueError('the rule "cv" needs the rows themselves: try "parallel" instead')
+    if model.steps:
+        from eckart.solvers.choose_k.folds import stepped_sample
+
+        return resampling.predictive_rank(*stepped_sample(model, data))
     return resampling.predictive_rank(validation_rows(model, data))
 
 

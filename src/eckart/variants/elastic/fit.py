@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.checks import Missing, check_switches, warn_unconverged
+from eckart.checks import Missing, warn_unconverged
 from eckart.decompose import pca
 from eckart.messages import Remark, argument
+from eckart.steps.divisors import Scale
 from eckart.system.memory import require_memory
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.elastic.grid import Net, State
@@ -33,7 +34,8 @@ def elastic_map(
     data: Any,
     shape: int | Sequence[int] = (20, 20),
     *,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     stiffness: float | None = None,
     weights: Any = None,
     missing: Missing = "refuse",
@@ -43,7 +45,9 @@ def elastic_map(
     Args:
         data: any kind of rows that `pca` takes. They are held in memory, and never changed.
         shape: the nodes along each axis: (m,) for a curve, (m, n) for a surface.
+        steps: what is done to the rows first, as for `pca`.
         scale: divide each column by its standard deviation.
+            Or "pareto", or a divisor for each column.
         stiffness: the share of a side over which the map smooths the rows: 0.01 is supple, and
             from 1 on it is flat, as PCA is. By default it follows the scatter about the map.
         weights: how many times each row counts, as for `pca`.
@@ -54,13 +58,12 @@ def elastic_map(
         raise ValueError(
             f"{argument('stiffness')} cannot be {stiffness!r}: give 0.0001 or more, such as 0.05"
         )
-    check_switches(scale=scale)
-    training = Training.of(data, missing, weights)
+    training = Training.of(data, missing, weights, steps=steps, scale=scale)
     size, (n, p) = math.prod(shape), training.rows.values.shape
     job = f"an elastic map of {size:,} nodes"
     require_memory(8.0 * size * (24 * size / shape[0] + 6 * p + 12 ** len(shape)), job, "use fewer")
-    table, filler = training.filled(scale)
-    linear = pca(table, min(n, p, WORKING_COMPONENTS), scale=scale, tol=1e-4)
+    table, filler = training.filled()
+    linear = pca(table, min(n, p, WORKING_COMPONENTS), scale=training.scale, tol=1e-4)
     unit, grid = linear.total_deviation or 1.0, Net(shape)
     divisor = linear.scale * unit
 
@@ -87,7 +90,7 @@ def elastic_map(
         stiffness=state.reach / grid.cells,
         mean=linear.mean,
         scale=linear.scale,
-        scaled=bool(scale),
+        **training.scaling,
         filler=filler,
         solver=f"softened from {start} start in {state.steps} steps",
         converged=state.converged and (filler is None or filler.converged),

@@ -82,7 +82,7 @@ class ElasticModel(NonlinearVariant):
     def summary(self) -> Summary:
         title = (
             f"Elastic map of {' x '.join(map(str, self.shape))} nodes "
-            f"({scaling_words(self.scaled)}): {self.n_rows:,} rows, {len(self.mean):,} columns"
+            f"({scaling_words(self.scaled, self.scaled_by)}): {self.n_rows:,} rows, {len(self.mean):,} columns"
         )
         cells = np.column_stack(
             [self.stiffness, self.explained, self.cumulative, np.cumsum(self.linear_explained)]

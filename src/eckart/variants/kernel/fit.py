@@ -14,7 +14,6 @@ from eckart.checks import (
     check_count,
     check_k,
     check_not_negative,
-    check_switches,
     k_name,
     warn_unconverged,
 )
@@ -24,6 +23,7 @@ from eckart.numerics.signs import signs
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
+from eckart.steps.divisors import Scale, divisors_by, is_switch
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.kernel.eigenpairs import Count
 from eckart.variants.kernel.exact import Expansion, exact
@@ -52,7 +52,8 @@ def kernel_pca(
     landmarks: int | None = None,
     degree: float = 3,
     coef0: float = 1,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
     seed: int = 0,
@@ -70,19 +71,21 @@ def kernel_pca(
         landmarks: None for an exact fit, which holds half of the n x n kernel matrix; or how
             many points to approximate it through.
         degree, coef0: the further parameters of "poly" and "sigmoid".
+        steps: what is done to the rows first, as for `pca`.
         scale: standardise the columns first.
+            Or "pareto", or a divisor for each column.
         weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit", which fills them by PCA.
         seed: picks the landmarks.
     """
     _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
-    check_switches(scale=scale)
     if kernel == "precomputed":
-        if scale or landmarks is not None or weights is not None:
-            raise ValueError("a precomputed kernel takes no scale, landmarks or weights")
+        if steps or not is_switch(scale) or scale or landmarks is not None or weights is not None:
+            raise ValueError("a precomputed kernel takes no steps, scale, landmarks or weights")
         data = _precomputed(data)
-    training = Training.of(data, missing, weights)
-    table, filler = (training.rows, None) if kernel == "precomputed" else training.filled(scale)
+    training = Training.of(data, missing, weights, steps=steps, scale=scale)
+    is_scaled = training.scale is not False
+    table, filler = (training.rows, None) if kernel == "precomputed" else training.filled()
     rows, n = table.values, len(table.values)
     if isinstance(k, Integral) and int(k) > min(n, landmarks or n):
         raise ValueError(
@@ -90,9 +93,9 @@ def kernel_pca(
             f"{'rows' if (landmarks or n) >= n else 'landmarks'} give no more components than that"
         )
     count = int(k) if isinstance(k, Integral) else k
-    mean, divisor, deviations = _standardisation(table, scale)
-    rows = (rows - mean) / divisor if scale else rows
-    centre = np.zeros(len(mean)) if scale else mean
+    mean, divisor, deviations = _standardisation(table, training.scale)
+    rows = (rows - mean) / divisor if is_scaled else rows
+    centre = np.zeros(len(mean)) if is_scaled else mean
     gamma = _coefficient(gamma, kernel, rows, centre, deviations)
     single = table.dtype != FLOAT64
     with np.errstate(over="ignore", invalid="ignore"):
@@ -109,7 +112,7 @@ def kernel_pca(
     if not found.converged:
         warn_unconverged("the kernel's eigenvectors")
     # A constant column is part of every product of rows, unless it is centred away.
-    effects = deviations if scale or kernel in (*METRICS, "linear") else divisor
+    effects = deviations if is_scaled or kernel in (*METRICS, "linear") else divisor
     return KernelModel(
         **training.fields,
         eigenvalues=found.values / (table.weight - 1),
@@ -125,7 +128,7 @@ def kernel_pca(
         function=chosen.function,
         mean=mean,
         scale=divisor,
-        scaled=bool(scale),
+        **training.scaling,
         single_precision=single,
         filler=filler,
         solver=found.route,
@@ -134,11 +137,11 @@ def kernel_pca(
     )
 
 
-def _standardisation(rows: Dense, scale: bool) -> tuple[Array, Array, Array]:
+def _standardisation(rows: Dense, scale: Scale) -> tuple[Array, Array, Array]:
     """The columns' means, their divisors, and their standard deviations once divided."""
     spread = rows.spread()
     std = np.sqrt(spread.squares / (rows.weight - 1)) * spread.units
-    divisor = np.where(std > 0, std, 1.0) if scale else np.ones(len(std))
+    divisor = divisors_by(scale, np.where(std > 0, std, 1.0))
     deviation = float(np.hypot.reduce(std / divisor))
     if deviation and not 1e-140 < deviation < 1e140:
         raise ValueError(

@@ -90,7 +90,7 @@ class KernelModel(NonlinearVariant):
             f"{name} {parameters[name]:.4g}" for name in ("gamma", "coef0", "degree")[:used]
         ]
         title = (
-            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled)])}): "
+            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled, self.scaled_by)])}): "
             f"{self.n_rows:,} rows, {len(self.mean):,} columns, {self.k:,} kept"
         )
         grid = variance_grid(

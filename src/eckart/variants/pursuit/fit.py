@@ -10,7 +10,6 @@ from eckart.checks import (
     Missing,
     check_choice,
     check_not_negative,
-    check_switches,
     warn_unconverged,
 )
 from eckart.decompose import pca
@@ -20,6 +19,7 @@ from eckart.numerics.signs import SignRule, oriented
 from eckart.results.decomposition import spread_out
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
+from eckart.steps.divisors import Scale, divisors_by
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.pursuit.low_rank import LowRank
 from eckart.variants.pursuit.refitting import CORRUPT, refitted_split
@@ -47,7 +47,8 @@ def low_rank_plus_sparse(
     *,
     penalty: float | None = None,
     noise: float | None = None,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     weights: Any = None,
     missing: Missing = "fit",
     sign: SignRule = "max",
@@ -63,7 +64,9 @@ def low_rank_plus_sparse(
         noise: the standard deviation of the noise in a cell, after any scaling. None estimates
             it for each column. 0 solves the convex problem alone, whose two parts add up to
             the matrix.
+        steps: what is done to the rows first, as for `pca`.
         scale: divide each column by a resistant estimate of its standard deviation.
+            Or "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "fit" the observed cells, "drop" incomplete rows, or "refuse" them.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
@@ -73,12 +76,11 @@ def low_rank_plus_sparse(
             check_not_negative(name, value)
     if penalty == 0:
         raise ValueError(f"{argument('penalty')} cannot be 0, which makes every cell corrupt")
-    check_switches(scale=scale)
     check_choice("sign", sign, ("max", "sum"))
     refuse_weights(weights, "low_rank_plus_sparse")
-    training = Training.of(matrix, missing)
+    training = Training.of(matrix, missing, steps=steps, scale=scale)
     rows, used = training.rows, training.table.selection.active
-    cells, centre, spreads, unit = _normalised(rows, scale)
+    cells, centre, spreads, unit = _normalised(rows, training.scale)
     noise = 0.0 if noise is None and penalty is not None else noise
     with single_threaded_blas():
         split, solver = _split(cells, penalty, noise and noise / unit)
@@ -106,7 +108,7 @@ def low_rank_plus_sparse(
         mean=mean + inner.mean @ axes * spreads,
         scale=spreads,
         std=np.where(cells.values.any(axis=0), std, 0.0),
-        scaled=bool(scale),
+        **training.scaling,
         solver=solver,
     )
     remarks = training.remarks(model.std)
@@ -124,16 +126,16 @@ def low_rank_plus_sparse(
     )
 
 
-def _normalised(rows: Dense, scale: bool) -> tuple[Normalised, Array, Array, float]:
+def _normalised(rows: Dense, scale: Scale) -> tuple[Normalised, Array, Array, float]:
     """The cells as (rows - centre) / spreads / unit, and those three."""
     n, p = rows.values.shape
-    some = slice(None) if n <= SAMPLE_ROWS or scale else scattered(n, SAMPLE_ROWS)
+    some = slice(None) if n <= SAMPLE_ROWS or scale is not False else scattered(n, SAMPLE_ROWS)
     centre = medians(rows.values[some])
     if np.isnan(rows.values[some]).all(axis=0).any():
         centre = medians(rows.values)
     values = np.subtract(rows.values, centre, order="C")
-    spreads = resistant_spreads(values) if scale else np.ones(p)
-    spreads[spreads == 0] = 1.0
+    spreads = resistant_spreads(values) if scale is not False else np.ones(p)
+    spreads = divisors_by(scale, np.where(spreads > 0, spreads, 1.0))
     absent = np.isnan(values)
     values[absent] = 0.0
     # The root mean square of the cells, with the largest few held down.

@@ -85,7 +85,11 @@ class PursuitModel(LinearVariant):
 
         def completed(block: Block) -> Any:
             rows = block.to_numpy()
-            low_rank = self.rows_of(Dense(fitting.scores_of(Dense(rows, columns=block.columns))))
+            if self.steps and not np.isnan(rows).any():
+                return block.like(rows.copy())
+            low_rank = self.rows_of(
+                Dense(fitting.scores_of(block.with_values(rows, block.columns)))
+            )
             return block.like(np.where(np.isnan(rows), low_rank, rows))
 
         return self.inputs.open(data).map_rows(completed, self.inputs.columns)
@@ -105,7 +109,7 @@ class PursuitModel(LinearVariant):
             *self._closing_notes(),
         ]
         title = (
-            f"Low rank plus sparse ({scaling_words(self.scaled)}): "
+            f"Low rank plus sparse ({scaling_words(self.scaled, self.scaled_by)}): "
             f"{self.n_rows:,} rows, {p:,} columns, rank {self.rank:,}"
         )
         return Summary(title, self.model.summary().grids, notes)

@@ -11,7 +11,6 @@ from eckart.checks import (
     Missing,
     check_confidence,
     check_k,
-    check_switches,
     warn_unconverged,
 )
 from eckart.decompose import K, Options
@@ -20,6 +19,7 @@ from eckart.messages import argument
 from eckart.numerics.signs import SignRule
 from eckart.results.decomposition import spread_out
 from eckart.solvers.problem import too_many_components
+from eckart.steps.divisors import Scale, divisors_by
 from eckart.variants.robust.medians import medians, resistant_spreads
 from eckart.variants.robust.outlyingness import jitter, least_outlying
 from eckart.variants.robust.result import RobustModel
@@ -37,7 +37,8 @@ def robust_pca(
     *,
     coverage: float = 0.65,
     confidence: float = 0.99,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
     sign: SignRule = "max",
@@ -52,7 +53,9 @@ def robust_pca(
             30% of outliers with room to spare, and 1 gives plain PCA.
         confidence: the share of normal rows that stays within each of the two cutoffs. The
             published method has 0.975, which flags one clean row in twenty.
+        steps: what is done to the rows first, as for `pca`.
         scale: divide each column by its standard deviation among the regular rows.
+            Or "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
@@ -61,14 +64,13 @@ def robust_pca(
     if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
         raise ValueError(f"{argument('coverage')} cannot be {coverage!r}: give from 0.5 to 1")
     check_confidence(confidence)
-    check_switches(scale=scale)
     refuse_weights(weights, "robust_pca")
     k = check_k(k)
-    training = Training.of(data, missing)
+    training = Training.of(data, missing, steps=steps, scale=scale)
     table, rows = training.table, training.rows.values
     if isinstance(k, int) and k > min(rows.shape):
         raise too_many_components(k, min(rows.shape))
-    options = Options(k, scale=scale, missing=missing, sign=sign)
+    options = Options(k, scale=training.scale, missing=missing, sign=sign)
     found, converged = _fit(rows, options, coverage, np.random.default_rng(seed))
     if not converged:
         warn_unconverged("the set of regular rows")
@@ -96,8 +98,8 @@ def _fit(
     count = max(SAMPLE_ROWS, ROWS_PER_COLUMN * (options.k if isinstance(options.k, int) else p))
     sample = rows if n <= 2 * count else rows[np.sort(random.choice(n, count, replace=False))]
     centred = sample - medians(sample)
-    spreads = resistant_spreads(centred) if options.scale else np.ones(p)
-    spreads[spreads == 0] = 1.0
+    spreads = resistant_spreads(centred) if options.scale is not False else np.ones(p)
+    spreads = divisors_by(options.scale, np.where(spreads > 0, spreads, 1.0))
     refitter = Refitter(options, coverage, spreads)
     if refitter.majority(n) == n:
         return refitter.fit(rows, np.ones(n, bool), 1.0, trial=rows), True

@@ -73,7 +73,7 @@ class RobustModel(LinearVariant, Servable):  # type: ignore[override]
     @or_one_row
     def check(self, data: Any) -> Distances:
         """The two distances of new rows, and whether each is an outlier."""
-        rows = self.inputs.in_memory(data, self.missing).values
+        rows = self.projection.after_steps(self.inputs.in_memory(data, self.missing)).values
         return self._flagged(*distances(self.model, rows))
 
     def summary(self) -> Summary:

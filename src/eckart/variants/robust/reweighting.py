@@ -88,7 +88,7 @@ class Refitter(NamedTuple):
 
         `centred` are the same rows less their medians, which become the origin.
         """
-        if rows.shape[1] < 2 * len(rows) or self.options.scale or np.isnan(rows).any():
+        if rows.shape[1] < 2 * len(rows) or self.options.scale is not False or np.isnan(rows).any():
             return rows
         # At unit length each row keeps its digits, however far out the others lie.
         unit = directions(centred)
@@ -146,14 +146,13 @@ class Refitter(NamedTuple):
 def distances(model: Model, rows: Array) -> tuple[Array, Array]:
     """Each row's distance within the components' subspace, in deviations, and from it.
 
+    The rows have been through any steps.
     A component without variance spans nothing, so any score on it counts towards the latter.
     """
     live, unit = _live_axes(model), model.total_deviation or 1.0
     axes, scale = model.components[live], model.scale * unit
     fill = model.projection.fill if model.missing == "fit" else None
-    projection = Projection(
-        axes, model.mean, scale=scale, missing=model.missing, fill=fill, steps=model.steps
-    )
+    projection = Projection(axes, model.mean, scale=scale, missing=model.missing, fill=fill)
     with np.errstate(over="ignore", invalid="ignore"):
         parts = map_ranges(lambda share: projection.distances(Dense(rows[share])), *rows.shape)
         scores, squares = (np.concatenate(side) for side in zip(*parts, strict=True))

@@ -11,14 +11,15 @@ from eckart.checks import (
     check_choice,
     check_k,
     check_not_negative,
-    check_switches,
     warn_unconverged,
 )
-from eckart.decompose import K, pca, prepare
+from eckart.decompose import K, open_for_steps, parse_steps, pca, prepare
 from eckart.messages import Remark, argument, log
 from eckart.numerics.signs import SignRule, oriented
 from eckart.results.model import Model
 from eckart.solvers.choose_k.rules import leading_components
+from eckart.steps.divisors import Scale
+from eckart.steps.step import Steps
 from eckart.system.threads import single_threaded_blas
 from eckart.variants.sparse.counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse.penalty import penalised, pivots
@@ -43,8 +44,10 @@ class Condensed(NamedTuple):
     unit: float
 
     @classmethod
-    def of(cls, data: Any, scale: bool, missing: Missing, ddof: float = 1) -> "Condensed":
-        whole = pca(data, scale=scale, missing=missing, ddof=ddof)
+    def of(
+        cls, data: Any, steps: Steps, scale: Scale, missing: Missing, ddof: float = 1
+    ) -> "Condensed":
+        whole = pca(data, steps=steps, scale=scale, missing=missing, ddof=ddof)
         size = whole.total_deviation or 1.0
         live = max(np.count_nonzero(whole.deviations), 1)
         root = whole.components[:live] * (whole.deviations[:live, None] / size)
@@ -63,7 +66,8 @@ def sparse_pca(
     *,
     nonzeros: int | Sequence[int] | None = None,
     alpha: float | None = None,
-    scale: bool = False,
+    steps: Any = (),
+    scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
     sign: SignRule = "max",
@@ -78,26 +82,28 @@ def sparse_pca(
         k: a count; or a share or a rule, for as many components as `pca` would keep.
         nonzeros: how many columns each component uses: one count, or a count for each.
         alpha: the L1 penalty of scikit-learn's SparsePCA, in the data's unit. More gives sparser.
+        steps: what is done to the rows first, as for `pca`.
         scale: standardise the columns first.
+            Or "pareto", or a divisor for each column.
         weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
     """
     k = check_k(k)
-    check_switches(scale=scale)
     check_choice("sign", sign, ("max", "sum"))
     if alpha is not None:
         check_not_negative("alpha", alpha)
         if nonzeros is not None:
             both = f"{argument('nonzeros')} and {argument('alpha')}"
             raise ValueError(f"{both} both set the sparsity: give only one of them")
-    source = prepare(data, weights)
-    condensed = Condensed.of(source, scale, missing)
+    steps = parse_steps(steps)
+    source = prepare(open_for_steps(data, steps), weights)
+    condensed = Condensed.of(source, steps, scale, missing)
     whole, root, unit = condensed
     count_for_each = nonzeros is not None and np.ndim(nonzeros) == 1
     if count_for_each and not isinstance(k, int | str):
         k = min(np.asarray(nonzeros).size, whole.k)
-    plain = leading_components(whole, k, prepare(source, None, missing))
+    plain = leading_components(whole, k, source if steps else prepare(source, None, missing))
     axes, converged = condensed.axes(plain.k), True
     with single_threaded_blas():
         if alpha is not None:

@@ -115,7 +115,7 @@ class SparseModel(LinearVariant, Servable):  # type: ignore[override]
             f"As many plain components explain {self.plain.explained[:k].sum():.2%}.",
             *self._closing_notes(),
         ]
-        title = f"Sparse PCA ({scaling_words(self.scaled)}): {rows}{p:,} columns, {k:,} kept"
+        title = f"Sparse PCA ({scaling_words(self.scaled, self.scaled_by)}): {rows}{p:,} columns, {k:,} kept"
         return Summary(title, grids, notes)
 
     @cached_property
