@@ -31,7 +31,7 @@ from eckart.sources.matrices import matrix_moments
 from eckart.sources.opening import in_memory, open_source
 from eckart.sources.source import Source
 from eckart.sources.weights import weighed
-from eckart.steps.divisors import Scale, name_of, rule_for
+from eckart.steps.divisors import Scale, is_switch, name_of, rule_for
 from eckart.steps.step import Steps, covariates_of
 from eckart.system.memory import require_memory
 

@@ -78,7 +78,7 @@ def pca(
         if isinstance(step, Keep):
             genes = genes[step.positions]
     used = VARIABLE if chooses_genes else mask_var
-    params = {
+    params: dict[str, Any] = {
         "zero_center": bool(zero_center),
         "use_highly_variable": isinstance(used, str) and used == VARIABLE,
         "mask_var": used if used is None or isinstance(used, str) else _mask(adata, used),

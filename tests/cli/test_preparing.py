@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-
-import eckart
 from running import fitted, misuse, refusal, run
 from stepped import by_formula, eigenvalues, spectra
+
+import eckart
 
 ROWS = spectra(30, 4)
 FRAME = pd.DataFrame(ROWS, pd.Index([f"s{i}" for i in range(30)], name="sample"), list("abcd"))
@@ -53,11 +53,17 @@ def test_pareto_and_the_plain_flag():
 @pytest.mark.parametrize("method", ["pca", "robust"])
 @pytest.mark.parametrize(
     ("data", "choice"),
-    [(["both.csv"], []), (["both.csv"], ["--columns", "a:d"]), (["rows.csv", "--meta", "sheet.csv"], [])],
+    [
+        (["both.csv"], []),
+        (["both.csv"], ["--columns", "a:d"]),
+        (["rows.csv", "--meta", "sheet.csv"], []),
+    ],
 )
 def test_covariates_come_from_the_file_or_from_a_sheet(data, choice, method):
     function = eckart.pca if method == "pca" else eckart.robust_pca
-    expected = function(FRAME.join(SHEET), 2, steps=["regress:batch,age"]).transform(FRAME.join(SHEET))
+    expected = function(FRAME.join(SHEET), 2, steps=["regress:batch,age"]).transform(
+        FRAME.join(SHEET)
+    )
     options = "--step", "regress:batch,age", "-k", 2, "--method", method, "--model", "m.npz"
     run("fit", *data, *choice, *options, "-o", "s.csv", "--keep", "batch")
     run("transform", "m.npz", *data, "-o", "t.csv", "--keep", "batch")
@@ -68,7 +74,7 @@ def test_covariates_come_from_the_file_or_from_a_sheet(data, choice, method):
 
 
 def test_a_bad_cell_is_named_as_the_file_has_it():
-    FRAME.mask(FRAME == ROWS[4, 2], 0).to_csv("zero.csv")
+    FRAME.mask(ROWS[4, 2] == FRAME, 0).to_csv("zero.csv")
     line = refusal("fit", "zero.csv", "--step", "log")
     assert "zero.csv: column 'c' has 0, whose logarithm" in line
     assert "in data row 5 ('s4'): use log1p" in line

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from stepped import by_formula, spectra
 
 import eckart
-from stepped import by_formula, spectra
 
 RAW = pd.DataFrame(spectra(60, 12), columns=list("abcdefghijkl"))
 RAW["batch"] = np.resize(["x", "y", "z"], 60)

@@ -1,19 +1,19 @@
 """Each step by itself: its edge cases, its spelling, and what can be undone, folded or served."""
 
-from eckart.steps.learning import learn
 import dask.array as da
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.signal import savgol_filter
+from stepped import by_formula, counts, spectra
 
 import eckart
 from eckart.decompose import parse_steps
 from eckart.numerics import sparse_parts
 from eckart.sources.dense import Dense
+from eckart.steps.learning import learn
 from eckart.steps.selection import Top
-from stepped import by_formula, counts, spectra
 
 SPECTRA = spectra()
 
@@ -23,7 +23,9 @@ def stepped(steps, rows):
 
 
 @pytest.mark.parametrize("p", [12, 13, 28, 61])
-@pytest.mark.parametrize("numbers", [(1, 0, 0), (2, 1, 1), (5, 2, 0), (8, 3, 2), (11, 4, 3), (12, 2, 1)])
+@pytest.mark.parametrize(
+    "numbers", [(1, 0, 0), (2, 1, 1), (5, 2, 0), (8, 3, 2), (11, 4, 3), (12, 2, 1)]
+)
 def test_savgol_is_scipys_filter_and_folds_into_a_matrix(numbers, p):
     rows = np.random.default_rng(p).standard_normal((9, p))
     (step,) = parse_steps("savgol:{},{},{}".format(*numbers))
@@ -98,7 +100,8 @@ def test_linear_steps_are_folded():
 
 
 @pytest.mark.parametrize(
-    "chain", ["total log1p hvg:20 clip:2", "savgol:5,2 unit sqrt top:30 clr", "log msc snv savgol:7,2,1"]
+    "chain",
+    ["total log1p hvg:20 clip:2", "savgol:5,2 unit sqrt top:30 clr", "log msc snv savgol:7,2,1"],
 )
 def test_steps_are_served(chain, tmp_path):
     import onnxruntime

@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 import eckart
 from eckart.schema import record
 from eckart.steps.step import Step
-from eckart.variants.training import Training
 
 METHODS = {
     "sparse": partial(eckart.sparse_pca, k=3),

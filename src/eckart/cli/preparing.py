@@ -5,21 +5,21 @@
 def command(steps: Steps, scale: Scale): ...
 """
 
+import os
 from collections import ChainMap
 from collections.abc import Callable
 from dataclasses import replace
-from eckart.cli.paths import INPUT
-from eckart.files.options import ReadOptions
-from eckart.names import listed_names
-from eckart.sources.source import Source
-import os
 from functools import wraps
 from typing import Any
 
 import click
 
 from eckart.cli.options import Callback, is_given
+from eckart.cli.paths import INPUT
 from eckart.decompose import parse_steps
+from eckart.files.options import ReadOptions
+from eckart.names import listed_names
+from eckart.sources.source import Source
 from eckart.steps.step import Steps
 
 
@@ -63,14 +63,14 @@ def _from_file(path: str) -> dict[str, float]:
 
 
 step_option = click.option(
-        "--step",
-        "steps",
-        metavar="STEP",
-        multiple=True,
-        callback=_steps,
-        help="Do this to the rows first; repeat it for several, in order. log, log1p, sqrt, "
-        "total[:SUM], unit, clr, snv, msc, savgol:WINDOW,ORDER[,DERIVATIVE], top:N, hvg:N, clip:Z "
-        "or regress:A,B.",
+    "--step",
+    "steps",
+    metavar="STEP",
+    multiple=True,
+    callback=_steps,
+    help="Do this to the rows first; repeat it for several, in order. log, log1p, sqrt, "
+    "total[:SUM], unit, clr, snv, msc, savgol:WINDOW,ORDER[,DERIVATIVE], top:N, hvg:N, clip:Z "
+    "or regress:A,B.",
 )
 meta_option = click.option(
     "--meta",
@@ -92,13 +92,13 @@ def open_with_sheet(
     from eckart.sources.covariates import attached, sheet_for
     from eckart.sources.meta import read_sheet
 
-    if meta is None:
-        source = opener(reading)
-    else:
-        # The sheet's first column names its rows, as one of the table's does.
-        offered = list(read_sheet(meta))[1:]
-        own = tuple(name for name in listed_names(reading.keep, offered) if name not in offered)
-        source = opener(replace(reading, keep=own))
+    # The sheet's first column names its rows, as one of the table's does.
+    offered = [] if meta is None else list(map(str, read_sheet(meta)))[1:]
+    # A choice of the variables must not lose the covariates.
+    needed = [*listed_names(reading.keep, offered), *(covariates if reading.columns else ())]
+    own = tuple(name for name in dict.fromkeys(needed) if name not in offered)
+    source = opener(replace(reading, keep=own))
+    if meta is not None:
         source.others = ChainMap(sheet_for(meta, source), source.others)  # type: ignore[arg-type]
     return attached(source, covariates) if covariates else source
 

@@ -133,7 +133,9 @@ class Decomposition(Fit):
         raise NotImplementedError
 
     @or_one_row
-    def transform(self, data: Any, *, meta: Any = None, absent: str = "refuse", unshrink: bool = False) -> Any:
+    def transform(
+        self, data: Any, *, meta: Any = None, absent: str = "refuse", unshrink: bool = False
+    ) -> Any:
         """The scores of any kind of data, in the same kind of container and with its labels.
 
         Named columns are matched by name. An incomplete row is refused, gets NaN scores, or is

@@ -32,7 +32,7 @@ class VariantInputs(Inputs):
     def matched(self, data: Any, absent: str = "refuse") -> Any:
         return matched(data, self.names, self.sites, absent)
 
-    def open(self, data: Any) -> Source:
+    def open(self, data: Any, meta: Any = None) -> Source:
         return super().open(self.matched(data))
 
     def in_memory(self, data: Any, missing: str) -> Dense:

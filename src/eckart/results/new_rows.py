@@ -19,7 +19,7 @@ from eckart.sources.dense import Dense
 from eckart.sources.source import Source
 
 
-def transformed(fit: Any, data: Any, absent: str, unshrink: bool) -> Any:
+def transformed(fit: Any, data: Any, meta: Any, absent: str, unshrink: bool) -> Any:
     """`Decomposition.transform`, where one of its options is given."""
     check_choice("absent", absent, ("refuse", "fit"))
     check_switches(unshrink=unshrink)
@@ -29,11 +29,11 @@ def transformed(fit: Any, data: Any, absent: str, unshrink: bool) -> Any:
     if hasattr(inputs, "sites"):
         data = inputs.matched(data, absent)
     if absent == "refuse" or inputs.columns is None:
-        source = inputs.open(data)
+        source = inputs.open(data, meta)
     else:
         again = _replaying(data)
         source = open_present(
-            lambda names: Inputs(names, len(names), inputs.layer).open(again()), inputs.columns
+            lambda names: Inputs(names, len(names), *inputs[2:]).open(again(), meta), inputs.columns
         )
         if source.n_columns < inputs.width:
             assert source.columns is not None
@@ -71,7 +71,7 @@ def _replaying(data: Any) -> Callable[[], Any]:
 def _widened_scores(fit: Any, filling: Any, positions: list[int], block: Block) -> Any:
     """The scores of a block that has only the inputs at `positions`."""
     # Its own missing cells are treated as ever.
-    missing, (columns, width, _) = getattr(fit, "missing", "refuse"), fit.inputs
+    missing, (columns, width, *_) = getattr(fit, "missing", "refuse"), fit.inputs
     block.check_cells(allow_missing=missing != "refuse")
     parts = [np.empty((0, fit.k), block.dtype)]
     for part in block.parts(width):

@@ -50,7 +50,7 @@ def attached(
     if source.covariates if isinstance(source, Block) else source.has_covariates:
         return source
     first = source.first_block() if isinstance(source, Batches) else source
-    offers = [] if meta is None else [sheet_for(meta, source)]
+    offers: list[Mapping[str, Array]] = [] if meta is None else [sheet_for(meta, source)]
     offers += [{str(name): cells for name, cells in own.items()}, source.others]
     whole = {name: offer[name] for name in names for offer in offers[::-1] if name in offer}
     table = getattr(first, "table", None)

@@ -20,6 +20,8 @@ from eckart.sources.source import Centring, Costs, Method
 
 # Past this share of its sum of squares, a column's mean would cancel its digits.
 MEAN_SHARE = 0.8
+# float32 is summed in float64, so it can spare more: a mean of 10 deviations.
+FLOAT32_MEAN_SHARE = 0.99
 # Scores are not squared, so they lose little until a mean is 20 deviations. So many rows show that.
 SCORED_MEAN_SHARE, SAMPLED_ROWS = 0.9975, 32
 # Past this many columns, QR on dense rows takes thousands of times as long as a sparse Gram matrix.
@@ -184,7 +186,8 @@ class Sparse(Block):
         matrix, origin = self.values, np.zeros(self.n_columns)
         with np.errstate(all="ignore"):
             sums, squares = sparse_products.column_sums(matrix, self.weights)
-            far = np.flatnonzero(sums / self.weight * sums > MEAN_SHARE * squares)
+            share = MEAN_SHARE if self.dtype == FLOAT64 else FLOAT32_MEAN_SHARE
+            far = np.flatnonzero(sums / self.weight * sums > share * squares)
             if far.size and np.isfinite(squares).all():
                 full = Dense(matrix[:, far].toarray(), self.weights)
                 origin[far] = full._origin()

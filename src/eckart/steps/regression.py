@@ -55,14 +55,16 @@ class Covariate(Saved):
             mean = origin + np.average(cells[seen] - origin, weights=weights[seen])
             std = np.average((cells[seen] - mean) ** 2, weights=weights[seen]) ** 0.5
             return replace(self, categories=(), mean=float(mean), std=float(std) or 1.0)
-        categories = np.unique(np.concatenate([np.unique(_texts(cells)) for cells in parts]))
+        categories = np.unique(
+            np.concatenate([np.unique(_texts(cells)) for cells in parts])
+        ).tolist()
         if len(categories) > min(MOST_CATEGORIES, len(weights) - 1):
             raise ValueError(
                 f"column {self.name!r} has {len(categories):,} categories in {len(weights):,} "
                 f"rows, such as {listed(categories, 3)}, which are too many for the step regress: "
                 "if it is meant to hold numbers, correct the cells that are text"
             )
-        return replace(self, categories=tuple(categories.tolist()))
+        return replace(self, categories=tuple(categories))
 
     def coded(self, cells: Array) -> tuple[Array, Array]:
         """Each row's one entry in the design matrix: its place among the `width`, and its value."""

@@ -1,7 +1,5 @@
 """Principal component regression: predicting a response from the scores of many variables."""
 
-from eckart.sources.covariates import rows_with_covariates
-from eckart.steps.step import covariates_of
 from collections.abc import Hashable
 from typing import Any
 
@@ -19,10 +17,12 @@ from eckart.decompose import K, Options, fit, parse_steps
 from eckart.messages import Remark, argument, at_row, for_caller, log
 from eckart.remarks import log_skipped
 from eckart.sources.categories import Categorical
+from eckart.sources.covariates import rows_with_covariates
 from eckart.sources.meta import as_numbers
 from eckart.sources.tables import Rows, including, open_rows
 from eckart.steps.divisors import Scale
 from eckart.steps.learning import learn_in_memory
+from eckart.steps.step import covariates_of
 
 # Cross-validation tries up to this many components, unless k asks for more.
 MOST_TRIED = 50

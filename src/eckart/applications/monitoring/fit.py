@@ -1,6 +1,5 @@
 """Hotelling's quality control: learning a chart from rows of normal operation."""
 
-from eckart.sources.covariates import rows_with_covariates
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,6 +28,7 @@ from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, named, remark
 from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
+from eckart.sources.covariates import rows_with_covariates
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
 from eckart.steps.divisors import Scale, rule_for

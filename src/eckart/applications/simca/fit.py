@@ -1,7 +1,5 @@
 """Soft independent modelling of class analogy (Wold): a control chart for each class."""
 
-from eckart.sources.covariates import rows_with_covariates
-from eckart.steps.step import covariates_of
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,11 @@ from eckart.decompose import K, parse_steps
 from eckart.messages import Remark, for_caller, log, quoted
 from eckart.remarks import log_skipped
 from eckart.sources.categories import MISSING, Categorical
+from eckart.sources.covariates import rows_with_covariates
 from eckart.sources.tables import open_rows
 from eckart.steps.divisors import Scale
 from eckart.steps.learning import learn_in_memory
+from eckart.steps.step import covariates_of
 
 
 def simca(

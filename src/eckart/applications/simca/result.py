@@ -1,6 +1,5 @@
 """The models of some classes, and what they make of new rows."""
 
-from eckart.steps.step import covariates_of
 from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -17,7 +16,7 @@ from eckart.results.projection import Inputs
 from eckart.results.result import Grid, Result, Summary
 from eckart.schema import floats, record
 from eckart.steps.applying import Chain
-from eckart.steps.step import Steps, described
+from eckart.steps.step import Steps, covariates_of, described
 
 if TYPE_CHECKING:
     from eckart.present.plots.classes import MembershipPlots

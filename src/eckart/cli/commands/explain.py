@@ -1,18 +1,18 @@
 """eckart explain"""
 
-from eckart.cli.preparing import step_option
-from eckart.decompose import open_for_steps
-from eckart.steps.learning import learn
-from eckart.steps.step import Steps, described
 import click
 
 from eckart.checks import Missing
 from eckart.cli.options import K_HELP, K, check_rows, matrix_options, table_options
 from eckart.cli.paths import INPUT, shown
+from eckart.cli.preparing import step_option
+from eckart.decompose import open_for_steps
 from eckart.files.options import ReadOptions
 from eckart.present.explanation import explain
 from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file
+from eckart.steps.learning import learn
+from eckart.steps.step import Steps, described
 
 
 @click.command("explain")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from eckart.cli.options import (
     table_options,
 )
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, STANDARD, TABLE_OUTPUT, shown
+from eckart.cli.preparing import meta_option, open_with_sheet, step_options
 from eckart.cli.printing import print_json, remark
 from eckart.cli.scoring import headings_of, write_mapped
 from eckart.decompose import from_matrix
@@ -35,6 +37,8 @@ from eckart.sources.files import open_file
 from eckart.sources.source import Source
 from eckart.sources.tables import including
 from eckart.sources.weights import weighed
+from eckart.steps.divisors import Scale
+from eckart.steps.step import Steps, covariates_of
 
 VARIANCE_KEYS = ("eigenvalues", "explained", "cumulative")
 JSON_KEYS = ("n_rows", "columns", *VARIANCE_KEYS, "components", "mean", "scale", "error", "solver")
@@ -74,6 +78,8 @@ class Outputs(NamedTuple):
 @click.argument("file", type=INPUT)
 @click.option("-k", type=K, help=K_HELP)
 @click.option("--scale", is_flag=True, help="Standardise the columns: use their correlations.")
+@step_options
+@meta_option
 @click.option("--method", type=click.Choice(list(METHODS)), default="pca", show_default=True)
 @click.option(
     "-o", "--scores", type=genotypes.SCORES_OUTPUT, metavar="OUT", help="Write each row's scores."
@@ -93,7 +99,9 @@ class Outputs(NamedTuple):
 @genotypes.genotype_options()
 def command(
     file: str,
-    scale: bool,
+    scale: Scale,
+    steps: Steps,
+    meta: str | None,
     method: str,
     scores: str | None,
     loadings: str | None,
@@ -136,10 +144,11 @@ def command(
         if method == "pca":
             arguments.setdefault("k", genotypes.default_count(source))
     else:
-        source = open_file(path, None, reading, layer)
+        opener = partial(open_file, path, None, layer=layer)
+        source = open_with_sheet(opener, reading, meta, covariates_of(steps))
     data = _data(source, method, n_rows, scores)
     with naming_cells(shown(file)):
-        result = function(data, scale=scale, missing=missing, **arguments)
+        result = function(data, steps=steps, scale=scale, missing=missing, **arguments)
     # Of a table that has only one variable to choose, the reader has said so.
     if source.n_columns == 1 and (reading.columns is not None or format_of(path).gives_source):
         remark(
@@ -152,7 +161,7 @@ def command(
     if as_json:
         keys = (*JSON_KEYS, *METHODS[method].extras)
         found = {key: getattr(result, key, None) for key in keys}
-        print_json(found | {"columns": headings_of(result)})
+        print_json(found | {"columns": headings_of(result), "steps": list(map(str, steps))})
     elif STANDARD not in outputs:
         print(result)
 

@@ -12,6 +12,7 @@ from eckart.cli import genotypes
 from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, shown
+from eckart.cli.preparing import meta_option, open_with_sheet
 from eckart.cli.printing import remark
 from eckart.cli.scoring import write_mapped
 from eckart.files.container import holds_record
@@ -58,6 +59,7 @@ FITTED_SPREAD = 0.02
     is_flag=True,
     help="Put rows that were not fitted on the scale of those that were.",
 )
+@meta_option
 @keep_option
 @table_options
 @layer_option
@@ -69,6 +71,7 @@ def command(
     inverse: bool,
     absent: str,
     unshrink: bool,
+    meta: str | None,
     reading: ReadOptions,
     missing: Missing,
     layer: str | None,
@@ -105,7 +108,8 @@ def command(
         if is_genotypes and hasattr(result.inputs, "sites"):
             source = genotypes.open_matched(path, result, reading, subset, absent)
         else:
-            source = _opened(path, result.inputs, reading, layer, absent)
+            opener = partial(_opened, path, result.inputs, layer=layer, absent=absent)
+            source = open_with_sheet(opener, reading, meta, result.inputs.covariates)
         scoring = _Scoring(result, options)
         if genotypes.is_eigenvec(output):
             genotypes.write_plink(output, result, source, scoring(source))
@@ -137,6 +141,9 @@ def _opened(
     path: Stored, inputs: Inputs, reading: ReadOptions, layer: str | None, absent: str
 ) -> Source:
     layer = layer or layer_if_any(path, inputs.layer)
+    if inputs.covariates:
+        # They may be among the numbers, so the model's columns are picked only afterwards.
+        return open_file(path, None, reading, layer)
     if absent == "refuse" or inputs.columns is None:
         return open_file(path, inputs.columns, reading, layer)
     source = open_present(partial(open_file, path, options=reading, layer=layer), inputs.columns)

@@ -1,7 +1,7 @@
 """Loops that BLAS lacks, written for Numba. Reach them through `runtime.run_kernel`."""
 
 # The modules and packages that export kernels. Each is compiled to one file, the slowest first.
-FAMILIES = "gram", "dense", "eigen", "sparse", "genotypes", "gaps", "images"
+FAMILIES = "gram", "dense", "eigen", "sparse", "genotypes", "gaps", "images", "counts"
 # The dense kernels read rows of any of these types, and are told which by its place here.
 STORED_TYPES = "f8", "f4", "u1", "i8", "i4", "i2", "i1", "u2", "u4", "u8"
 

@@ -80,9 +80,10 @@ class ElasticModel(NonlinearVariant):
         return np.concatenate(self.inputs.open(data).reduce(lambda b: [self._mapped(squares, b)]))
 
     def summary(self) -> Summary:
+        scaling = scaling_words(self.scaled, self.scaled_by)
         title = (
             f"Elastic map of {' x '.join(map(str, self.shape))} nodes "
-            f"({scaling_words(self.scaled, self.scaled_by)}): {self.n_rows:,} rows, {len(self.mean):,} columns"
+            f"({scaling}): {self.n_rows:,} rows, {len(self.mean):,} columns"
         )
         cells = np.column_stack(
             [self.stiffness, self.explained, self.cumulative, np.cumsum(self.linear_explained)]

@@ -84,13 +84,14 @@ class KernelModel(NonlinearVariant):
         super().save(path)
 
     def summary(self) -> Summary:
+        scaling = scaling_words(self.scaled, self.scaled_by)
         parameters = {"gamma": self.gamma, "degree": self.degree, "coef0": self.coef0}
         used = {"rbf": 1, "laplacian": 1, "sigmoid": 2, "poly": 3}.get(self.kernel, 0)
         settings = [
             f"{name} {parameters[name]:.4g}" for name in ("gamma", "coef0", "degree")[:used]
         ]
         title = (
-            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling_words(self.scaled, self.scaled_by)])}): "
+            f"Kernel PCA ({', '.join([self.kernel, *settings, scaling])}): "
             f"{self.n_rows:,} rows, {len(self.mean):,} columns, {self.k:,} kept"
         )
         grid = variance_grid(

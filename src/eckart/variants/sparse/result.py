@@ -92,6 +92,7 @@ class SparseModel(LinearVariant, Servable):  # type: ignore[override]
         return replace(self, **own, correlations=self.correlations[:, : kept.k])
 
     def summary(self) -> Summary:
+        scaling = scaling_words(self.scaled, self.scaled_by)
         k, p = self.components.shape
         rows = "" if self.n_rows is None else f"{self.n_rows:,} rows, "
         variance = zip(
@@ -115,7 +116,7 @@ class SparseModel(LinearVariant, Servable):  # type: ignore[override]
             f"As many plain components explain {self.plain.explained[:k].sum():.2%}.",
             *self._closing_notes(),
         ]
-        title = f"Sparse PCA ({scaling_words(self.scaled, self.scaled_by)}): {rows}{p:,} columns, {k:,} kept"
+        title = f"Sparse PCA ({scaling}): {rows}{p:,} columns, {k:,} kept"
         return Summary(title, grids, notes)
 
     @cached_property
