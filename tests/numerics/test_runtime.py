@@ -5,6 +5,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -135,28 +136,29 @@ def test_an_interrupted_wait_with_nowhere_to_write(unbuilt, tmp_path):
 
 
 @pytest.mark.parametrize("ending", ["sys.exit()", "os._exit(0)"])
-def test_the_compiler_ends_with_its_parent(unbuilt, ending):
+def test_the_compiler_ends_with_its_parent(unbuilt, tmp_path, ending):
+    # The compiler inherits its parent's path. This makes it say who it is, and then never finish.
+    stall = f"""
+        import gc, os, pathlib, time
+        def stall():
+            pathlib.Path({str(tmp_path)!r}, f"{{os.getpid()}}.pid").touch()
+            time.sleep(900)
+        gc.disable = stall
+    """
+    (tmp_path / "sitecustomize.py").write_text(textwrap.dedent(stall), encoding="utf-8")
     script = f"""
-        import psutil
-        for _ in range(2):
-            runtime.has_kernels("gram", 10**9)
-        def compilers():
-            children = psutil.Process().children(recursive=True)
-            return [child for child in children if child.cpu_times().user > 0.1]
-        wait_until(compilers)
-        print(compilers()[0].pid, compilers()[0].cpu_times().user, flush=True)
+        sys.path.insert(0, {str(tmp_path)!r})
+        ready(10**9), ready()
+        wait_until(lambda: list(Path(sys.path[0]).glob("*.pid")))
         {ending}
     """
-    child, at_ending = unbuilt(script)
-    child, seconds = int(child), 0.0
-    try:
+    unbuilt(script)
+    (child,) = (int(file.stem) for file in tmp_path.glob("*.pid"))
+    with suppress(psutil.NoSuchProcess):
+        end = time.monotonic() + 120
         while psutil.Process(child).status() != psutil.STATUS_ZOMBIE:
-            seconds = psutil.Process(child).cpu_times().user
+            assert time.monotonic() < end
             time.sleep(0.02)
-    except psutil.NoSuchProcess:
-        pass
-    # Compiling this family would take several.
-    assert seconds < float(at_ending) + 1.5
 
 
 def test_building_installs_each_level_and_removes_stale_files(tmp_path, monkeypatch, capsys):
