@@ -220,7 +220,8 @@ def test_aligned_zeros():
 
 
 @pytest.mark.skipif(not HAS_AVX2, reason="this processor cannot run AVX2")
-def test_kernels_compiled_for_avx2():
+@pytest.mark.parametrize(("name", "features"), [("haswell", "+avx,+avx2,+fma"), ("generic", "")])
+def test_kernels_compiled_for_older_processors(name, features):
     chosen = "kernel and (ragged or every_type or with_vectors) or random_shapes or limits"
     here = Path(__file__).parent
     python(
@@ -230,6 +231,6 @@ def test_kernels_compiled_for_avx2():
             "-k",
             chosen,
         ),
-        NUMBA_CPU_NAME="haswell",
-        NUMBA_CPU_FEATURES="+avx,+avx2,+fma",
+        NUMBA_CPU_NAME=name,
+        NUMBA_CPU_FEATURES=features,
     )

@@ -13,6 +13,7 @@ from eckart.numerics.kernels.packing import PIECE, PRECISIONS, pack_block, pack_
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
 from eckart.numerics.kernels.processor import (
     CACHE_LINE,
+    HAS_AVX2,
     INT16_TILE_VECTORS,
     TILE_ROWS,
     TILE_VECTORS,
@@ -34,6 +35,8 @@ _TILE_SIZE = TILE_ROWS * TILE_VECTORS
 _MIRRORED_SQUARE = 32
 # Any smaller step would have a reciprocal that overflows float32.
 _LEAST_STEP = 2.0**-110
+# Values are rounded to int16 from float32, and multiplied by an instruction that only x86 has.
+_ROUNDED = PRECISIONS[1:] if HAS_AVX2 else []
 
 
 @exported(PIECE + " {panel}:3 f8:1 f8:2 int int", PRECISIONS)
@@ -58,7 +61,7 @@ def add_float_products(
         _add_products(block, panels, len(block), None, triangle, share, shares)
 
 
-@exported(PIECE + " i4:3 f8:1 f8:2 int int f4:2 f8:1 f8:1 int int", PRECISIONS[1:])
+@exported(PIECE + " i4:3 f8:1 f8:2 int int f4:2 f8:1 f8:1 int int", _ROUNDED)
 def add_int16_products(
     rows: Array,
     stored: int,
