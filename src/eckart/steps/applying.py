@@ -94,7 +94,7 @@ class Chain:
     def runs(self, block: Block, least_values: int = 0) -> list[slice]:
         """The rows of each part. A part of sparse rows is short if the steps make it dense."""
         n, p, matrix = block.n_rows, block.n_columns, stored_matrix(block)
-        if n * p <= DENSE_PART:
+        if n * p <= 2 * DENSE_PART:
             return [slice(0, n)]
         if matrix is None:
             return slices(0, n, max(max(DENSE_PART, least_values) // p, LEAST_ROWS))

@@ -10,7 +10,7 @@ import numpy as np
 from eckart.names import Names
 from eckart.sources.batches import BLOCK_VALUES, Batches
 from eckart.sources.block import Block
-from eckart.sources.dense import Dense
+from eckart.sources.dense import TALL, Dense
 from eckart.sources.errors import BadCellError, located, no_rows
 from eckart.sources.source import Source, T
 from eckart.sources.tables import Rows
@@ -24,6 +24,8 @@ from eckart.system.memory import fits
 
 # The columns that a step has chosen from a file are held in memory up to this many bytes.
 HELD_BYTES = 2**27
+# What steps make of a tall array is held up to this many bytes, if it has more than these columns.
+HELD_ARRAY_BYTES, FEW_COLUMNS = 2**29, 200
 # Taking a value through a few steps takes as long as so many operations of a matrix product.
 STEP_COST = 300.0
 
@@ -148,14 +150,18 @@ class _Stepped:
         return self.chain.applied(self.empty)
 
     def _fits(self, block: Block) -> bool:
-        """Whether to hold the new rows. Tall ones need only one more pass, so they are streamed."""
+        """Whether to hold the new rows, and not to make them anew in each pass."""
+        if block.n_rows * block.n_columns <= BLOCK_VALUES:
+            return True
         n, p, matrix = block.n_rows, self.n_columns, stored_matrix(block)
         if stored_matrix(self._example) is not None:
             return fits(4.0 * matrix.data.nbytes * p / block.n_columns)
         size = n * p * block.dtype.itemsize
         if matrix is not None:
             return size <= max(8 * BLOCK_VALUES, 2 * matrix.data.nbytes)
-        return size <= 8 * BLOCK_VALUES or (n < 10 * p and fits(2 * size))
+        # One pass is the quickest route for few columns. For more, several passes may be.
+        gains = n < TALL * p or (p > FEW_COLUMNS and size <= HELD_ARRAY_BYTES)
+        return gains and fits(2 * size)
 
     def _pieces(self) -> Iterator[Block]:
         source, start = self.source, 0

@@ -1,6 +1,6 @@
 """The Savitzky-Golay filter: each cell from a polynomial that is fitted to its neighbours."""
 
-from functools import cached_property
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -27,12 +27,14 @@ class _Filter(NamedTuple):
         fit: (window, order + 1) to the coefficients of the polynomial.
         first, last: from those to its derivative at the cells that are too near a row's ends.
         taps: (window,) to its derivative in the middle.
+        band: (TILE + window - 1, TILE) the taps, moved down by one in each column.
     """
 
     fit: Array
     first: Array
     last: Array
     taps: Array
+    band: Array
 
 
 @record
@@ -70,7 +72,7 @@ class SavitzkyGolay(Step):
         return block.with_values(filtered, block.columns)
 
     def folded(self, matrix: Array, bias: Array) -> tuple[Array, Array]:
-        (fit, first, last, taps), half, p = self._filter, self.window // 2, len(matrix)
+        (fit, first, last, taps, _), half, p = self._filter, self.window // 2, len(matrix)
         moved, inner = np.zeros(matrix.shape), matrix[half : p - half]
         for start, tap in enumerate(taps, self._first_tap):
             moved[start : start + len(inner)] += tap * inner
@@ -83,27 +85,13 @@ class SavitzkyGolay(Step):
         """Where the first inner cell's window starts. An even one reaches further to the right."""
         return 1 - self.window % 2
 
-    @cached_property
+    @property
     def _filter(self) -> _Filter:
-        # Legendre's polynomials on [-1, 1] keep the fit well conditioned.
-        window, half = self.window, self.window // 2
-        spacing = 2 / max(window - 1, 1)
-        places = (np.arange(window) - (window - 1) / 2) * spacing
-        fit = np.linalg.pinv(legendre.legvander(places, self.order)).T
-        derivatives = legendre.legder(np.eye(self.order + 1), self.derivative, spacing)
-        at_cells = legendre.legval(places, derivatives)
-        taps = fit @ legendre.legval(0.0, derivatives)
-        return _Filter(fit, at_cells[:, :half], at_cells[:, window - half :], taps)
-
-    @cached_property
-    def _band(self) -> Array:
-        """(TILE + window - 1, TILE) the taps, moved down by one in each column."""
-        padded = np.pad(self._filter.taps, TILE - 1)
-        return np.ascontiguousarray(sliding_window_view(padded, TILE)[:, ::-1])
+        return _designed(self.window, self.order, self.derivative)
 
     def _filtered(self, rows: Array) -> Array:
         (n, p), window, half = rows.shape, self.window, self.window // 2
-        fit, first, last, band = (m.astype(rows.dtype) for m in (*self._filter[:3], self._band))
+        fit, first, last, _, band = (m.astype(rows.dtype, copy=False) for m in self._filter)
         filtered = np.empty_like(rows)
         filtered[:, :half] = rows[:, :window] @ fit @ first
         filtered[:, p - half :] = rows[:, p - window :] @ fit @ last
@@ -116,6 +104,18 @@ class SavitzkyGolay(Step):
         if rest:
             inner[:, -rest:] = given[:, count * TILE :] @ band[: rest + window - 1, :rest]
         return filtered
+
+
+@lru_cache(maxsize=8)
+def _designed(window: int, order: int, derivative: int) -> _Filter:
+    # Legendre's polynomials on [-1, 1] keep the fit well conditioned.
+    half, spacing = window // 2, 2 / max(window - 1, 1)
+    places = (np.arange(window) - (window - 1) / 2) * spacing
+    fit = np.linalg.pinv(legendre.legvander(places, order)).T
+    derivatives = legendre.legder(np.eye(order + 1), derivative, spacing)
+    at_cells, taps = legendre.legval(places, derivatives), fit @ legendre.legval(0.0, derivatives)
+    band = np.ascontiguousarray(sliding_window_view(np.pad(taps, TILE - 1), TILE)[:, ::-1])
+    return _Filter(fit, at_cells[:, :half], at_cells[:, window - half :], taps, band)
 
 
 def _bridged(rows: Array, gaps: Array) -> Array:
