@@ -23,7 +23,7 @@ from eckart.steps.step import Step, Steps
 from eckart.system.memory import fits
 
 # The columns that a step has chosen from a file are held in memory up to this many bytes.
-HELD_BYTES = 2**27
+HELD_BYTES = 3 * 2**25
 # What steps make of a tall array is held up to this many bytes, if it has more than these columns.
 HELD_ARRAY_BYTES, FEW_COLUMNS = 2**29, 200
 # Taking a value through a few steps takes as long as so many operations of a matrix product.
