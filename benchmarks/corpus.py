@@ -16,15 +16,20 @@ MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 CACHE = Path(__file__).with_name("__pycache__")
 
 
-@cache
-def paragraphs() -> list[str]:
+def docstrings() -> set[str]:
     found = set()
     for library in np, scipy, sklearn:
         for path in Path(library.__file__).parent.rglob("*.py"):
             if "tests" not in path.parts:
                 for node in ast.walk(ast.parse(path.read_bytes())):
                     if isinstance(node, ast.FunctionDef | ast.ClassDef):
-                        found.update(re.split(r"\n\s*\n", ast.get_docstring(node) or ""))
+                        found.add(ast.get_docstring(node) or "")
+    return found
+
+
+@cache
+def paragraphs() -> list[str]:
+    found = {part for text in docstrings() for part in re.split(r"\n\s*\n", text)}
     return sorted(" ".join(text.split()) for text in found if len(text.split()) >= 8)
 
 
