@@ -45,7 +45,7 @@ from .interpret.reliability.result import Reliability as Reliability
 from .loading import load as load
 from .results.model import Model as Model
 from .scatter import Moments as Moments
-from .sources.anndata import cells as cells
+from .sources.cell_files import cells as cells
 from .sources.genotypes.opening import genotypes as genotypes
 from .variants.elastic.fit import elastic_map as elastic_map
 from .variants.elastic.result import ElasticModel as ElasticModel

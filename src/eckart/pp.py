@@ -8,7 +8,7 @@ from eckart.arrays import Array
 from eckart.checks import check_k, check_switches
 from eckart.decompose import Options, fit, open_for_steps, parse_steps
 from eckart.messages import listed
-from eckart.sources.anndata import cells
+from eckart.sources.anndata import open_anndata
 from eckart.steps.learning import learn
 from eckart.steps.selection import Keep, VariableGenes
 from eckart.steps.step import Steps, covariates_of
@@ -59,7 +59,7 @@ def pca(
     # A gene that is regressed out is a covariate, and no longer a variable.
     genes = np.flatnonzero(~adata.var_names.isin(covariates_of(given)))
     masked = given if mask_var is None else _with_mask(given, _mask(adata, mask_var)[genes])
-    learnt, rows = learn(masked, open_for_steps(cells(adata, layer=layer), given), "refuse")
+    learnt, rows = learn(masked, open_for_steps(open_anndata(adata, None, layer), given), "refuse")
     count = check_k(n_comps or USUAL_COUNT)
     if count == USUAL_COUNT:
         count = max(min(USUAL_COUNT, adata.n_obs - 1, rows.n_columns - 1), 1)

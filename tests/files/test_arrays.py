@@ -9,7 +9,7 @@ from scipy import io, sparse
 
 import eckart
 from eckart.files.formats import format_of
-from eckart.files.readers.arrays import NpyFile
+from eckart.files.readers.arrays import npy_file
 from eckart.files.stored import Stored
 
 VALUES = np.random.default_rng(0).poisson(1, (23, 5)).astype(float)
@@ -32,7 +32,8 @@ def save_all():
 @pytest.mark.parametrize("dtype", ["<f8", ">f4", "f2", "i2", "?"])
 def test_blocks_of_any_layout(transpose, order, dtype):
     np.save("x.npy", values := VALUES.astype(dtype, order=order))
-    blocks = [block.copy() for block in NpyFile("x.npy", transpose).blocks(4)]
+    file = npy_file("x.npy", None)
+    blocks = [block.copy() for block in (file.transposed() if transpose else file).blocks(4)]
     assert all(block.dtype.isnative and len(block) <= 4 for block in blocks)
     assert_array_equal(np.concatenate(blocks), values.T if transpose else values)
 

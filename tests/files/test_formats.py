@@ -25,8 +25,8 @@ VCF = b"##fileformat=VCFv4.3\n#CHROM\tPOS\tQUAL\n1\t100\t30\n1\t250\t90\n2\t70\t
         ("t.nc", b"\x89HDF\r\n\x1a\n", "a netCDF file.*eckart eof"),
         ("t.png", b"\x89PNG\r\n\x1a\n", "a picture.*eckart compress"),
         ("t.rds", gzip.compress(b"X\n\0\0\0\x03\0\x04"), "R's own files"),
-        ("t.feather", b"ARROW1\0\0\xff", "Feather"),
-        ("t/matrix.mtx.gz", b"\x1f\x8b", "a 10x folder"),
+        ("t.feather", b"FEA1\0\0", "Feather file of version 1"),
+        ("t/hg19/matrix.mtx.gz", b"\x1f\x8b", "one of the folders in it"),
         ("t/metadata/v1.metadata.json", b"{}", "Iceberg"),
     ],
 )

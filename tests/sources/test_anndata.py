@@ -7,7 +7,7 @@ from scipy import sparse
 
 import eckart
 from eckart.sources import anndata as annotated
-from eckart.sources.anndata import cells
+from eckart.sources.cell_files import cells
 from eckart.sources.sparse import Sparse
 
 COUNTS = np.random.default_rng(0).poisson(np.linspace(0.1, 1, 10), (120, 10)).astype(float)

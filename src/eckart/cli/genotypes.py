@@ -52,7 +52,7 @@ class ScoresOutput(Output):
         return path
 
 
-SCORES_OUTPUT = ScoresOutput(*TABLE_OUTPUT.extensions, EIGENVEC)
+SCORES_OUTPUT = ScoresOutput(*TABLE_OUTPUT.extensions, EIGENVEC, ".h5ad")
 
 
 def genotype_options(*names: str) -> Callable[[Callback], Callback]:

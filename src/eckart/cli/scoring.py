@@ -26,7 +26,12 @@ def write_mapped(
     keep: Sequence[str],
 ) -> None:
     """Write `work` of each row under `names`, after its label, its ids and what to `keep`."""
-    write_batches(path, _mapped(source, work, tuple(map(str, names)), keep))
+    write_batches(path, mapped_tables(source, work, names, keep))
+
+
+def own_sheet(source: Source) -> Any:
+    """The source's own `others`, which are the last of a chain once --meta is joined to them."""
+    return getattr(source.others, "maps", [source.others])[-1]
 
 
 def headings_of(result: Any) -> Names:
@@ -34,13 +39,16 @@ def headings_of(result: Any) -> Names:
     return column_names(result.columns, len(result.mean))
 
 
-def _mapped(
-    source: Source, work: Callable[[Block], Array], names: tuple[str, ...], keep: Sequence[str]
+def mapped_tables(
+    source: Source, work: Callable[[Block], Array], headings: Names, keep: Sequence[str]
 ) -> Iterator[Table]:
     blocks: Any = source.blocks() if isinstance(source, Batches) else [source]
-    start = 0
+    start, names = 0, tuple(map(str, headings))
+    keep = [*getattr(own_sheet(source), "identifying", ()), *keep]
+    # The sheet may read a column anew each time that it is asked for it.
+    sheet = {n: source.others[n] for n in listed_names(keep, source.others) if n in source.others}
     for block in blocks:
-        beside = _beside(block, keep, source.others, start)
+        beside = _beside(block, keep, sheet, start)
         # Few scores can stand for long rows, so it is the output that bounds a batch.
         for rows in slices(0, block.n_rows, max(BLOCK_VALUES // len(names), 1)):
             part = block if rows == slice(0, block.n_rows) else block.take(rows)

@@ -6,7 +6,7 @@ import re
 import sys
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from glob import iglob
@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from eckart.files.atomic import PathLike
-from eckart.messages import quoted
+from eckart.messages import listed, quoted
+from eckart.system.memory import TooLargeError
 
 STANDARD_INPUT = "standard input"
 LONGEST_LINE = 32_000_000
@@ -71,10 +72,22 @@ class Stored:
             return self.path
         return Path(re.split(r"[*?[]", self.name)[0] + "*").parent
 
+    @cached_property
+    def matches(self) -> list[Path]:
+        """The files and folders that a pattern matches, in their natural order; else none."""
+        if not self.is_many or self.path.is_dir():
+            return []
+        return sorted(map(Path, iglob(self.name, recursive=True)), key=natural_order)
+
+    @property
+    def parts(self) -> list["Stored"]:
+        """Each of its `matches`, or else itself."""
+        return list(map(Stored, self.matches)) or [self]
+
     def members(self) -> list[Path]:
         """The files that a folder holds or a pattern matches, in their natural order."""
-        found = self.path.rglob("*") if self.path.is_dir() else iglob(self.name, recursive=True)
-        return sorted(filter(Path.is_file, map(Path, found)), key=natural_order)
+        found = self.matches or sorted(self.path.rglob("*"), key=natural_order)
+        return list(filter(Path.is_file, found))
 
     def _copy(self, pipe: BinaryIO) -> None:
         import shutil
@@ -92,8 +105,26 @@ class Stored:
                 shutil.copyfileobj(pipe, copy)
 
 
-def rereadable(path: PathLike) -> Stored:
-    """A path that can be opened again and again, even if it was a pipe."""
+class Several(Stored):
+    """A list of paths, which stands as a pattern would that matched them in this order."""
+
+    def __init__(self, paths: Sequence[PathLike]) -> None:
+        given = list(map(Stored, paths))
+        self.name = listed([one.name for one in given], 3)
+        paths = [path for one in given for path in one.matches or [Path(one.name)]]
+        self.matches = [Path(os.path.abspath(path)) for path in paths]
+        # No file has this name, so the list is never taken for a folder.
+        self.path, self.size, self.signature, self.is_many = Path("\0"), 0, b"", True
+
+    @property
+    def root(self) -> Path:
+        return Path(os.path.commonpath([path.parent for path in self.matches]))
+
+
+def rereadable(path: PathLike | Sequence[PathLike]) -> Stored:
+    """A path, or a list of them, that can be opened again and again, even if it was a pipe."""
+    if not isinstance(path, str | os.PathLike):
+        return Several(path) if len(path) > 1 else rereadable(path[0])
     return path if isinstance(path, Stored) else Stored(path)
 
 
@@ -109,7 +140,7 @@ def damage_in(name: object, expected: str, errors: Any = Exception) -> Iterator[
     try:
         yield
     except errors as error:
-        if isinstance(error, ImportError) or getattr(error, "errno", None):
+        if isinstance(error, ImportError | TooLargeError) or getattr(error, "errno", None):
             raise
         raise ValueError(
             f"{name} is damaged, cut short or not {expected} ({quoted(error)}): "

@@ -1,5 +1,6 @@
 """Data in memory as one block, whatever holds it. No library is imported to recognise its types."""
 
+import os
 from dataclasses import replace
 from operator import methodcaller
 from typing import Any, TypeVar, cast
@@ -128,6 +129,12 @@ def is_frame(data: Any) -> bool:
     names = {kind.__name__ for kind in type(data).__mro__}
     tabular = names & {"DataFrame", "LazyFrame", "Table", "RecordBatch"}
     return bool(tabular and libraries_of(data) & FRAME_LIBRARIES)
+
+
+def is_paths(data: Any) -> bool:
+    """Whether it is a list of paths."""
+    is_list = isinstance(data, list | tuple) and len(data) > 0
+    return is_list and all(isinstance(item, str | os.PathLike) for item in data)
 
 
 def is_arrow_stream(data: Any) -> bool:

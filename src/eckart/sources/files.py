@@ -1,18 +1,21 @@
 """A file of any format as a source: one block if it is small or wide, and batches otherwise."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from eckart.arrays import Array
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
 from eckart.files.layout.columns import Column, Kind
 from eckart.files.layout.roles import assign_roles
 from eckart.files.options import ReadOptions
-from eckart.files.readers import arrays
+from eckart.files.readers import arrays, vectors
 from eckart.files.readers.reader import gathered, joined
 from eckart.files.reading import TableFile
 from eckart.files.remarks import say_nothing
@@ -26,7 +29,7 @@ from eckart.sources.containers import numbers, table_block
 from eckart.sources.file_progress import Progress
 from eckart.sources.file_rows import FileBatches, FileBlock
 from eckart.sources.source import Source
-from eckart.system.memory import fits
+from eckart.system.memory import fits, require_memory
 
 # With fewer rows than this for each column, a summary takes as much memory as the rows do.
 WIDE = 4
@@ -121,21 +124,48 @@ def open_matrix_market(stored: Stored, options: ReadOptions, wanted: Names | Non
     return _matrix_block(stored.name, arrays.read_matrix_market(stored), options, wanted)
 
 
-def open_npy(stored: Stored, options: ReadOptions, wanted: Names | None) -> Source:
-    file = arrays.NpyFile(stored, options.transpose)
-    n_rows, n_columns = file.n_rows, file.n_columns
+def _open_shards(
+    describe: Callable[[Stored, ReadOptions], arrays.MatrixFile],
+    stored: Stored,
+    options: ReadOptions,
+    wanted: Names | None,
+) -> Source:
+    """The rows of one file of a matrix, or of several one after another."""
+    files = [describe(part, options) for part in stored.parts]
+    files = [file.transposed() if options.transpose else file for file in files]
+    n_rows, n_columns = sum(file.n_rows for file in files), files[0].n_columns
+    for file in files:
+        if file.n_columns != n_columns:
+            raise ValueError(
+                f"{file.path} has {file.n_columns:,} columns where {files[0].path} has "
+                f"{n_columns:,}: name only the shards of one matrix"
+            )
+    require_memory(32.0 * n_columns, f"one row of {stored}", "check that its rows are observations")
     block = partial(
         _matrix_block, stored.name, options=replace(options, transpose=False), wanted=wanted
     )
     if options.matrix or _is_read_whole(n_rows, n_columns, n_columns):
-        return block(next(file.blocks(n_rows)))
-    progress, step = (
-        Progress(stored.name, lambda: file.fraction_read),
-        max(BLOCK_VALUES // n_columns, 1),
-    )
-    source = FileBatches(lambda: map(block, progress.through(file.blocks(step))), n_rows=n_rows)
+        parts = [next(file.blocks(file.n_rows)) for file in files]
+        return block(parts[0] if len(parts) == 1 else np.concatenate(parts))
+    rows_read = 0
+
+    def matrices() -> Iterator[Array]:
+        nonlocal rows_read
+        rows_read = 0
+        for file in files:
+            for matrix in file.blocks(max(BLOCK_VALUES // n_columns, 1)):
+                rows_read += len(matrix)
+                yield matrix
+
+    progress = Progress(stored.name, lambda: rows_read / n_rows)
+    source = FileBatches(lambda: map(block, progress.through(matrices())), n_rows=n_rows)
     source.file = stored.name
     return source
+
+
+open_npy = partial(_open_shards, arrays.npy_file)
+open_safetensors = partial(_open_shards, vectors.safetensors_file)
+open_vectors = partial(_open_shards, vectors.vectors_file)
 
 
 def _matrix_block(

@@ -13,6 +13,7 @@ from eckart.sources.block import Block, joined_covariates
 from eckart.sources.containers import (
     is_arrow_stream,
     is_frame,
+    is_paths,
     libraries_of,
     numbers,
     open_block,
@@ -34,7 +35,7 @@ def open_source(data: Any, wanted: Names | None = None, layer: str | None = None
         return Dense(numbers(data))
     if isinstance(data, Source):
         return with_columns(data, wanted)
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) or is_paths(data):
         from eckart.sources.files import open_file
 
         return open_file(data, wanted, layer=layer_if_any(data, layer))
@@ -63,12 +64,12 @@ def layer_if_any(path: Any, layer: str | None) -> str | None:
     from eckart.files.formats import format_of
     from eckart.files.stored import rereadable
 
-    # Only a file on disk has layers, and a pipe must not be read to find out.
-    has_layers = (
-        layer
-        and (os.path.isfile(path) or os.path.isdir(path))
-        and "layer" in format_of(rereadable(path)).options
-    )
+    if not layer:
+        return None
+    # A pipe must not be read to find out.
+    is_there = not is_paths(path) and os.path.exists(path)
+    is_pipe = path == "-" or (is_there and not (os.path.isfile(path) or os.path.isdir(path)))
+    has_layers = not is_pipe and "layer" in format_of(rereadable(path)).options
     return layer if has_layers else None
 
 

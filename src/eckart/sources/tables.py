@@ -19,7 +19,7 @@ from eckart.messages import Remark, argument, at_row, listed, log, quoted
 from eckart.names import Names, column_names, find_columns, one_or_many, positions_of
 from eckart.remarks import named, remark
 from eckart.scatter import Moments
-from eckart.sources.containers import as_frame, table_block
+from eckart.sources.containers import as_frame, is_paths, table_block
 from eckart.sources.dense import Dense
 from eckart.sources.errors import no_rows, no_rows_to_weigh
 from eckart.sources.frames import row_labels, text_columns
@@ -271,7 +271,7 @@ def open_rows_or_matrix(
 ) -> tuple[Rows | Moments, Origin]:
     """As `open_rows`, for a method that also takes a summary, or a file that holds a matrix."""
     check_missing(missing)
-    if isinstance(data, str | os.PathLike):
+    if isinstance(data, str | os.PathLike) or is_paths(data):
         data, columns = _opened(data, columns, weights, keep if meta is None else ())
     if isinstance(data, Moments):
         summary, origin = data, Origin()
@@ -307,6 +307,7 @@ def including(columns: Any, name: Any) -> Any:
 
 def _opened(path: Any, columns: Any, weights: Any, keep: Sequence[str]) -> tuple[Any, Any]:
     """A file's table, and the `columns` that are yet to be chosen from it."""
+    from eckart.files.cells.limits import refuse_many_cells
     from eckart.files.formats import format_of
     from eckart.files.reading import read_file
     from eckart.files.stored import rereadable
@@ -314,7 +315,10 @@ def _opened(path: Any, columns: Any, weights: Any, keep: Sequence[str]) -> tuple
     stored = rereadable(path)
     if format_of(stored).gives_source:
         # Left to its source, a bare matrix keeps its columns nameless.
-        return open_source(stored), columns
+        source = open_source(stored)
+        if "layer" in format_of(stored).options:
+            refuse_many_cells(stored, source)
+        return source, columns
     if columns is None or not all(isinstance(name, str) for name in one_or_many(columns)):
         return read_file(stored, ReadOptions(keep=keep)), columns
     return read_file(stored, ReadOptions(columns=including(columns, weights), keep=keep)), None

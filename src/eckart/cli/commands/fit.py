@@ -11,6 +11,7 @@ import numpy as np
 
 from eckart.checks import Missing
 from eckart.cli import genotypes
+from eckart.cli.cells import write_scores
 from eckart.cli.methods import METHODS, chosen, method_options
 from eckart.cli.options import (
     K_HELP,
@@ -66,7 +67,9 @@ class Outputs(NamedTuple):
         if self.scores and genotypes.is_eigenvec(self.scores):
             genotypes.write_fitted(self.scores, result, source)
         elif self.scores:
-            write_mapped(self.scores, source, result.transform, result.names, keep)
+            write_scores(
+                self.scores, source, result.transform, result.names, result=result, keep=keep
+            )
         if self.outliers:
             names = ("score_distance", "orthogonal_distance", "outliers")
             write_mapped(
@@ -118,9 +121,10 @@ def command(
 ) -> None:
     """Find the principal components of FILE, by default all of them, from its covariances.
 
-    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet), a matrix (.npy, .npz,
-    Matrix Market, .h5ad), or - for standard input. Tables are written as .csv, .tsv, .parquet,
-    .xlsx or .npy, or to - for standard output.
+    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet, Arrow), a matrix (.npy,
+    .npz, Matrix Market, safetensors, .fvecs), cells (.h5ad, Zarr, 10x), a quoted pattern of several
+    files, or - for standard input. Tables are written as .csv, .tsv, .parquet, .xlsx or .npy, or
+    to - for standard output. `-o OUT.h5ad` writes the rows with their scores, for scanpy.
 
     Of genotypes (.bed, .vcf, .vcf.gz) it keeps 10 components by default, and `-o OUT.eigenvec`
     writes PLINK's files.

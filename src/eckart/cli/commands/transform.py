@@ -9,6 +9,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import Missing
 from eckart.cli import genotypes
+from eckart.cli.cells import write_scores
 from eckart.cli.failures import about
 from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, shown
@@ -44,7 +45,7 @@ FITTED_SPREAD = 0.02
     type=genotypes.SCORES_OUTPUT,
     metavar="OUT",
     required=True,
-    help="A .csv, .tsv, .parquet, .xlsx or .npy file, - for standard output, or an .eigenvec.",
+    help="A .csv, .tsv, .parquet, .xlsx, .npy, .h5ad or .eigenvec file, or - for standard output.",
 )
 @click.option("--inverse", is_flag=True, help="FILE holds scores: write the rows they stand for.")
 @click.option(
@@ -114,7 +115,7 @@ def command(
         if genotypes.is_eigenvec(output):
             genotypes.write_plink(output, result, source, scoring(source))
         else:
-            write_mapped(output, source, scoring, scoring.names, reading.keep)
+            write_scores(output, source, scoring, scoring.names, result=result, keep=reading.keep)
     if scoring.is_counting:
         _remark_on_shrinkage(result, scoring, unshrink)
 

@@ -4,7 +4,8 @@ Nothing in them is ever unpickled, and the sizes that they claim are checked bef
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from io import FileIO
 from typing import Any, TypeAlias
 
@@ -14,7 +15,7 @@ from eckart.arrays import Array, slices
 from eckart.files.atomic import PathLike
 from eckart.files.container import holds_record
 from eckart.files.layout.columns import unique_names
-from eckart.files.options import option
+from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import file_remark
 from eckart.files.stored import damage_in
 from eckart.files.table import native
@@ -27,42 +28,67 @@ _Header: TypeAlias = tuple[tuple[int, ...], np.dtype[Any]]
 FEWER_ROWS = "save a sample of its rows, or save it as .npy or Parquet, which are read in parts"
 
 
-class NpyFile:
-    """A matrix in a .npy file. Plain reads fetch it, since mapped pages count as memory."""
+@dataclass(frozen=True)
+class MatrixFile:
+    """A matrix whose numbers lie in one run. Plain reads fetch it: mapped pages count as memory.
 
-    def __init__(self, path: PathLike, transpose: bool = False) -> None:
-        with damage_in(path, "a NumPy array"):
-            # Mapping it checks the header and the length, and reads no more.
-            mapped = np.lib.format.open_memmap(os.fspath(path), "r")
-        _check_matrix(path, shape := mapped.shape, mapped.dtype)
-        self.path, self.dtype, self._start = path, mapped.dtype, mapped.offset
-        self.n_rows, self.n_columns = shape[::-1] if transpose else shape
-        self._by_column, self.fraction_read = np.isfortran(mapped) != transpose, 0.0
+    Attributes:
+        shape, dtype: those of the stored items, which begin at the byte `start`.
+        decode: makes rows of numbers of stored rows.
+        decoded_columns: how many numbers that gives for a row, if not one for each item.
+    """
+
+    path: PathLike
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    start: int
+    by_column: bool = False
+    decode: Callable[[Array], Array] = native
+    decoded_columns: int | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.decoded_columns or self.shape[1]
+
+    def transposed(self) -> "MatrixFile":
+        return replace(self, shape=self.shape[::-1], by_column=not self.by_column)
 
     def blocks(self, step: int) -> Iterator[Array]:
         """Runs of `step` rows. Each is overwritten by the next."""
-        buffer = np.empty(min(step, self.n_rows) * self.n_columns, self.dtype)
+        width = self.shape[1]
+        buffer = np.empty(min(step, self.n_rows) * width, self.dtype)
         with FileIO(self.path) as file:
             for rows in slices(0, self.n_rows, step):
                 count = rows.stop - rows.start
-                flat = buffer[: count * self.n_columns]
-                if self._by_column:
-                    block = flat.reshape(self.n_columns, count).T
+                flat = buffer[: count * width]
+                if self.by_column:
+                    block = flat.reshape(width, count).T
                     for j, column in enumerate(block.T):
                         self._fill(column, file, j * self.n_rows + rows.start)
                 else:
-                    block = flat.reshape(count, self.n_columns)
-                    self._fill(flat, file, rows.start * self.n_columns)
-                self.fraction_read = rows.stop / self.n_rows
-                yield native(block)
+                    block = flat.reshape(count, width)
+                    self._fill(flat, file, rows.start * width)
+                yield self.decode(block)
 
     def _fill(self, run: Array, file: FileIO, position: int) -> None:
-        file.seek(self._start + position * self.dtype.itemsize)
+        file.seek(self.start + position * self.dtype.itemsize)
         unfilled = run.view(np.uint8).data
         while unfilled:
             if not (count := file.readinto(unfilled)):
                 raise ValueError(f"{self.path} is cut short: save or copy it again")
             unfilled = unfilled[count:]
+
+
+def npy_file(path: PathLike, options: ReadOptions) -> MatrixFile:
+    with damage_in(path, "a NumPy array"):
+        # Mapping it checks the header and the length, and reads no more.
+        mapped = np.lib.format.open_memmap(os.fspath(path), "r")
+    check_matrix(path, mapped.shape, mapped.dtype)
+    return MatrixFile(path, mapped.shape, mapped.dtype, mapped.offset, np.isfortran(mapped))
 
 
 def read_npz(path: PathLike, wanted: str | int | None) -> tuple[Any, tuple[str, ...] | None]:
@@ -83,7 +109,7 @@ def read_npz(path: PathLike, wanted: str | int | None) -> tuple[Any, tuple[str, 
             f"{path} is a saved model, not data: give a table or a matrix in its place"
         )
     is_sparse = {"format", "shape", "data"} <= headers.keys()
-    chosen = "" if is_sparse else _chosen_array(path, headers, wanted)
+    chosen = "" if is_sparse else chosen_array(path, headers, wanted)
     require_memory(2 * size, f"reading {path}", FEWER_ROWS)
     names = None
     with damage_in(path, "a matrix of numbers"), open(path, "rb") as file:
@@ -103,7 +129,7 @@ def read_npz(path: PathLike, wanted: str | int | None) -> tuple[Any, tuple[str, 
             ]
             if len(texts) == 1:
                 names = tuple(unique_names(arrays[texts[0]].astype(str).tolist()))
-    _check_matrix(path, matrix.shape, matrix.dtype)
+    check_matrix(path, matrix.shape, matrix.dtype)
     _require_room(path, matrix.shape, 0)
     return matrix, names
 
@@ -117,7 +143,7 @@ def _header(file: Any) -> _Header:
     return shape, dtype
 
 
-def _chosen_array(path: PathLike, headers: Mapping[str, _Header], wanted: str | int | None) -> str:
+def chosen_array(path: PathLike, headers: Mapping[str, _Header], wanted: str | int | None) -> str:
     """The wanted array, by its name or its number from 1; or else the only matrix."""
     names = list(headers)
     if wanted is not None:
@@ -130,7 +156,7 @@ def _chosen_array(path: PathLike, headers: Mapping[str, _Header], wanted: str | 
     ] or names
     if len(matrices) != 1:
         raise ValueError(
-            f"{path} holds {len(matrices)} arrays ({listed(matrices, 50)}) and no sparse matrix: "
+            f"{path} holds {len(matrices)} arrays ({listed(matrices, 50)}): "
             f"choose one with {option('sheet')}"
         )
     if len(names) > 1:
@@ -145,11 +171,11 @@ def read_matrix_market(path: PathLike) -> Any:
 
     with damage_in(path, "a Matrix Market file"):
         *shape, entries = mminfo(os.fspath(path))[:3]
-    _check_matrix(path, shape, np.dtype(float))
+    check_matrix(path, shape, np.dtype(float))
     _require_room(path, shape, entries)
     with damage_in(path, "a Matrix Market file"):
         matrix = mmread(os.fspath(path), spmatrix=False)
-    _check_matrix(path, matrix.shape, matrix.dtype)
+    check_matrix(path, matrix.shape, matrix.dtype)
     return matrix
 
 
@@ -158,7 +184,7 @@ def _require_room(path: PathLike, shape: Any, entries: int) -> None:
     require_memory(32.0 * (entries + sum(shape)), f"reading {path}", FEWER_ROWS)
 
 
-def _check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
+def check_matrix(path: PathLike, shape: Any, dtype: np.dtype[Any]) -> None:
     if dtype.kind not in "fiub":
         held = {"V": "records", "U": "text"}.get(dtype.kind, dtype)
         raise ValueError(f"{path} holds {held}, not real numbers: save it as an array of floats")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
-from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,7 +23,7 @@ from eckart.files.layout.roles import ColumnRoles
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers import arrow
 from eckart.files.readers.delta import current_files
-from eckart.files.readers.parquet_batches import ParquetFile, arrow_damage_in
+from eckart.files.readers.parquet_batches import BatchFile, ParquetFile
 from eckart.files.readers.reader import Reader, no_rows, texts
 from eckart.files.remarks import Say
 from eckart.files.stored import Stored
@@ -49,19 +48,19 @@ class _Place:
 
 _RANGE_INDEX = _Place("(index)")
 # Some rows, after their file and the number of the first of them there.
-_Batch: TypeAlias = tuple[ParquetFile, int, Any]
+_Batch: TypeAlias = tuple[BatchFile, int, Any]
 
 
 def _is_nested(kind: Any) -> bool:
     return pa.types.is_nested(getattr(kind, "storage_type", kind))
 
 
-class ParquetReader(Reader):
+class BatchReader(Reader):
     """Each item of a list column is a column of its own: emb_0, emb_1, and so on."""
 
-    def __init__(self, name: str, stored: Sequence[Stored], root: Path | None = None) -> None:
+    def __init__(self, name: str, files: Sequence[BatchFile]) -> None:
         self.name, self._rows_read = name, 0
-        self._files = [file for one in stored if (file := ParquetFile(one, root)).n_rows > 0]
+        self._files = [file for file in files if file.n_rows > 0]
         if not self._files or not self._files[0].fields:
             raise no_rows(name)
         self.least_rows = sum(file.n_rows for file in self._files)
@@ -75,7 +74,7 @@ class ParquetReader(Reader):
         self._check_size(len(first.fields))
         self.is_judged_whole = len(self._files) == 1 and self.least_rows <= JUDGED_ROWS
         self._widths: dict[str, int] = {}
-        with arrow_damage_in(name):
+        with first.damage():
             described = list(self._describe(first))
         self._check_size(len(described))
         self._places = [place for place, _ in described]
@@ -94,7 +93,7 @@ class ParquetReader(Reader):
         for file in self._files:
             yield from (batch.column(0) for batch in file.batches([field], rows))
 
-    def _describe(self, first: ParquetFile) -> Iterator[tuple[_Place, Column]]:
+    def _describe(self, first: BatchFile) -> Iterator[tuple[_Place, Column]]:
         if first.range_index and all(file.range_index for file in self._files):
             name, labels = first.range_index
             cells = list(map(str, labels[:JUDGED_ROWS]))
@@ -182,7 +181,7 @@ class ParquetReader(Reader):
 
         def table(item: _Batch) -> Table:
             file, first_row, batch = item
-            with arrow_damage_in(file.name):
+            with file.damage():
                 try:
                     values = self._values(file, batch, places, dtype)
                 except arrow.BadCell as bad:
@@ -224,7 +223,7 @@ class ParquetReader(Reader):
         return (arrow.as_numbers if is_numeric else arrow.as_text)(batch.column(field))
 
     def _values(
-        self, file: ParquetFile, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
+        self, file: BatchFile, batch: Any, places: Sequence[_Place], dtype: np.dtype[Any]
     ) -> Array:
         blocks = [] if places else [np.empty((batch.num_rows, 0))]
         for group, run in groupby(places, lambda place: place.item is not None and (place.field,)):
@@ -251,7 +250,7 @@ class ParquetReader(Reader):
 def open_parquet(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     """One file, or those in a folder or that match a pattern."""
     if not stored.is_many:
-        return ParquetReader(stored.name, [stored])
+        return BatchReader(stored.name, [ParquetFile(stored)])
     files, root = [], stored.root
     for path in current_files(stored.members()):
         # Spark and Hive keep their own notes in files whose names start with . or _.
@@ -262,5 +261,8 @@ def open_parquet(stored: Stored, options: ReadOptions, say: Say) -> Reader:
             if is_named or re.match(PARQUET_START, file.signature):
                 files.append(file)
     if not files:
-        raise ValueError(f"{stored} holds no Parquet files; other formats are read one at a time")
-    return ParquetReader(stored.name, files, root)
+        raise ValueError(
+            f"{stored} holds no Parquet files; other tables are read one at a time, "
+            "and the shards of a matrix by a pattern, such as *.npy"
+        )
+    return BatchReader(stored.name, [ParquetFile(file, root) for file in files])

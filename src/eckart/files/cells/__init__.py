@@ -1,0 +1,1 @@
+"""Files of single cells: 10x's, and AnnData's."""
