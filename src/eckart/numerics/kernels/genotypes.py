@@ -66,9 +66,8 @@ def add_variant_sums(
                 store(tables, at, zeros(tables, CALL_LANES))
             for sample in range(start, min(start + SAMPLE_TILE, groups.shape[1])):
                 line = load(vectors, sample * CALL_LANES, CALL_LANES)
-                for table in range(SWEPT_GROUPS):
-                    at = _entry(table, item(groups, (first + table, sample)))
-                    store(tables, at, load(tables, at, CALL_LANES) + line)
+                for table in range(0, SWEPT_GROUPS, 4):
+                    _add_to_four(tables, table, groups, first + table, sample, line)
             for table in range(SWEPT_GROUPS):
                 for half in range(2):
                     _fold(tables, table, half, values, 4 * (first + table) + 2 * half, totals)
@@ -162,6 +161,23 @@ def _allele(letter: int) -> int:
 @compiled
 def _entry(table: int, byte: int) -> int:
     return (table * TABLE_LINES + np.int64(byte)) * CALL_LANES  # type: ignore[return-value]
+
+
+@compiled
+def _add_to_four(
+    tables: Array, table: int, groups: Array, group: int, sample: int, line: Lanes
+) -> None:
+    """The loads come first, so that none waits to learn where a store goes."""
+    a = _entry(table, item(groups, (group, sample)))
+    b = _entry(table + 1, item(groups, (group + 1, sample)))
+    c = _entry(table + 2, item(groups, (group + 2, sample)))
+    d = _entry(table + 3, item(groups, (group + 3, sample)))
+    at_a, at_b = load(tables, a, CALL_LANES), load(tables, b, CALL_LANES)
+    at_c, at_d = load(tables, c, CALL_LANES), load(tables, d, CALL_LANES)
+    store(tables, a, at_a + line)
+    store(tables, b, at_b + line)
+    store(tables, c, at_c + line)
+    store(tables, d, at_d + line)
 
 
 @compiled
