@@ -1,17 +1,18 @@
 """Genotypes, as whole processes, beside PLINK 2 and halkoSVD.
 
-`plink2` must be on the path. PCAone, the program of halkoSVD, is raced as the NumPy
-version of its algorithm in `benchmarks/halko.py`.
+`plink2` must be on the path, and linked to an optimised BLAS. Debian's takes the system's, which
+is many times slower unless a package such as libopenblas0 is installed.
 """
 
+import os
 import shutil
 import subprocess
+from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import halko
 from benchmarks.data import eigenvalue_error
 from benchmarks.harness import Contest, Side, Workload, python
 from benchmarks.suites.files import scratch
@@ -27,8 +28,8 @@ def simulate(path: Path, n: int, p: int, populations: int) -> None:
     spread = 1 / np.geomspace(0.005, 0.05, populations) - 1
     with path.open("wb") as file:
         file.write(b"l\x1b\x01")
-        for run in slices(0, p, 2**21 // n + 1):
-            base = random.uniform(0.05, 0.5, (run.stop - run.start, 1))
+        for part in slices(0, p, 2**21 // n + 1):
+            base = random.uniform(0.05, 0.5, (part.stop - part.start, 1))
             chances = (random.beta(base * spread, (1 - base) * spread) * 2**16).astype("u2")[
                 :, home
             ]
@@ -43,52 +44,58 @@ def simulate(path: Path, n: int, p: int, populations: int) -> None:
     path.with_suffix(".fam").write_text("".join(f"S{i} S{i} 0 0 0 -9\n" for i in range(n)))
 
 
-def exact_eigenvalues(path: Path) -> Array:
+def exact_eigenvalues(path: Path, n: int) -> Array:
     """On PLINK's scale, from the whole relationship matrix."""
     from scipy.linalg import eigvalsh
 
-    packed, n = halko.read(path)
-    runs = (halko.standardised(packed[run], n) for run in slices(0, len(packed), 4096))
-    relationships = sum((rows.T @ rows).astype(float) for rows in runs) / len(packed)
-    return eigvalsh(relationships, subset_by_index=(n - K, n - 1))[::-1]
+    packed = np.fromfile(path, np.uint8, offset=3).reshape(-1, n // 4)
+    copies = np.array([2, np.nan, 1, 0])[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+    relationships, used = np.zeros((n, n)), 0
+    for part in slices(0, len(packed), 4096):
+        calls = copies[packed[part]].reshape(-1, n)
+        calls = calls[np.nanstd(calls, axis=1) > 0]
+        mean = np.nanmean(calls, axis=1, keepdims=True)
+        rows = np.nan_to_num((calls - mean) / np.sqrt(mean * (1 - mean / 2)))
+        relationships, used = relationships + rows.T @ rows, used + len(rows)
+    return eigvalsh(relationships / used, subset_by_index=(n - K, n - 1))[::-1]
 
 
 @cache
 def cohort(shape: tuple[int, int], populations: int) -> tuple[Path, Array]:
     path = Path(scratch().name, f"{shape[0]}-{populations}.bed")
     simulate(path, *shape, populations)
-    return path, exact_eigenvalues(path)
+    return path, exact_eigenvalues(path, shape[0])
 
 
-def plink(*arguments: object) -> None:
-    subprocess.run(["plink2", *map(str, arguments)], check=True, capture_output=True)
+def run(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True, capture_output=True)
 
 
 def contest(shape: tuple[int, int], populations: int, format: str) -> Contest:
-    if not shutil.which("plink2"):
-        raise ModuleNotFoundError("plink2 is not on the path", name="plink2")
+    for program in "plink2", "halkoSVD":
+        if not shutil.which(program):
+            raise ModuleNotFoundError(f"{program} is not on the path", name=program)
     path, exact = cohort(shape, populations)
-    out, given = path.with_name("out"), ["--bfile", path.with_suffix("")]
+    stem, out = path.with_suffix(""), path.with_name("out")
+    plink = partial(run, "plink2", "--bfile", stem)
     if format == "vcf.gz":
-        plink(*given, "--export", "vcf", "bgz", "id-paste=iid", "--out", path.with_suffix(""))
+        plink("--export", "vcf", "bgz", "id-paste=iid", "--out", stem)
         path = path.with_suffix(".vcf.gz")
-        given = ["--vcf", path]
+        plink = partial(run, "plink2", "--vcf", path)
 
-    def error(_: object) -> float:
-        return eigenvalue_error(np.loadtxt(f"{out}.eigenval"), exact)
-
-    def program(name: str, *arguments: object) -> Side:
-        return Side(name, partial(python, *map(str, arguments)), error)
+    def side(name: str, job: Callable[[], object], written: str = "eigenval") -> Side:
+        return Side(name, job, lambda _: eigenvalue_error(np.loadtxt(f"{out}.{written}"), exact))
 
     peers = [
-        Side(f"plink2 --pca {mode}", partial(plink, *given, "--pca", K, mode, "--out", out), error)
+        side(f"plink2 --pca {mode}", partial(plink, "--pca", K, mode, "--out", out))
         for mode in ("approx", "meanimpute")
     ]
-    if format == "bed":
-        peers.append(program("halkoSVD in NumPy", halko.__file__, path, K, out))
-    return Contest(
-        [program("command", "-m", "eckart", "fit", path, "-o", f"{out}.eigenvec")], peers
-    )
+    halko = partial(run, "halkoSVD", "-b", stem, "-e", K, "-t", os.cpu_count(), "-o", out)
+    for power in (11, 3, 2) if format == "bed" else ():
+        job = partial(halko, "--power", power)
+        peers.append(side(f"halkoSVD --power {power}", job, "eigenvals"))
+    ours = partial(python, "-m", "eckart", "fit", str(path), "-o", f"{out}.eigenvec")
+    return Contest([side("command", ours)], peers)
 
 
 def workload(

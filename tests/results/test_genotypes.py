@@ -1,6 +1,7 @@
 """Projecting new samples on a model of genotypes."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -163,3 +164,9 @@ def test_the_1000_genomes_samples_fall_where_hapmap_has_them():
     assert len(both) == 564
     errors = (own.values[first] - projected.values[second]) / model.deviations
     assert np.sqrt(np.mean(errors**2, axis=0)).max() < 0.05
+
+
+def test_a_saved_model_whose_alleles_have_no_names_is_damaged(model, tmp_path):
+    replace(model, sites=replace(model.sites, allele_names=("A",))).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="damaged"):
+        eckart.load(tmp_path / "model")

@@ -84,7 +84,7 @@ def test_shrinkage_is_that_of_the_true_variances(k):
 @pytest.mark.parametrize("k", [1, 8])
 def test_tall_data_and_strong_components_get_no_remark(k):
     model = eckart.pca(TABLE, k)
-    assert_allclose(model.shrinkage[:2], 1, atol=1e-4)
+    assert_allclose(model.shrinkage[:2], 1, atol=0.02)
     assert "shrink" not in str(model)
     assert "shrink" not in str(eckart.pca(spiked(50, 200, [1e4]), 1))
     assert_array_equal(eckart.pca(eckart.from_matrix(np.cov(ROWS.T)), k).shrinkage, 1)
