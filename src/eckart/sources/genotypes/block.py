@@ -91,7 +91,7 @@ class Genotypes(Block):
         """Which variants were left out, and why."""
         return self.values.remarks
 
-    @property
+    @cached_property
     def others(self) -> dict[str, Array]:  # type: ignore[override]
         return {} if self.cohort.families is None else {"FID": self.cohort.families}
 

@@ -17,7 +17,7 @@ from eckart.files.options import ReadOptions
 from eckart.files.stored import Stored, rereadable
 from eckart.labels import aligned
 from eckart.messages import Remark, argument, counted, listed, log, quoted
-from eckart.names import Names
+from eckart.names import Names, listed_names
 from eckart.numerics.packed_calls import MISSING
 from eckart.sources.genotypes.block import Genotypes
 from eckart.sources.genotypes.chromosomes import are_autosomes
@@ -77,9 +77,20 @@ def open_genotypes(
     source = genotypes(stored, **choices)
     if not source.n_columns:
         raise no_variants(source)
+    check_kept(source, options)
     for remark in source.remarks:
         log(remark, stored.name)
     return source
+
+
+def check_kept(source: Genotypes, options: ReadOptions) -> None:
+    """Refuse to copy a column to the output that the file does not have."""
+    offered = {*source.others, *source.cohort.labels.headings}
+    if unknown := [name for name in listed_names(options.keep, offered) if name not in offered]:
+        raise ValueError(
+            f"{source.cohort.name} has no column {quoted(unknown[0])} to keep: "
+            f"give a sample sheet that has it, with {argument('meta')}"
+        )
 
 
 def no_variants(source: Genotypes) -> ValueError:
