@@ -96,3 +96,12 @@ def test_a_table_may_lack_columns(tmp_path):
     assert "does not apply to --inverse" in misuse(
         "transform", model, out, "-o", new, "--inverse", "--unshrink"
     )
+
+
+def test_a_sheets_columns_can_be_kept(bed, tmp_path):
+    model, sheet = tmp_path / "m.npz", tmp_path / "sheet.csv"
+    sheet.write_text("id,home\n" + "".join(f"S{i},h{i % 4}\n" for i in reversed(range(60))))
+    for command in ("fit", bed, "-k", 1, "--model", model), ("transform", model, bed):
+        written = run(*command, "--meta", sheet, "--keep", "home", "-o", "-").stdout
+        assert written.startswith("IID,home,PC1\nS0,h0,")
+        assert "no column 'home' to keep" in refusal(*command, "--keep", "home", "-o", "-")

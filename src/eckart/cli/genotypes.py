@@ -87,13 +87,15 @@ def is_genotypes(path: Stored, subset: dict[str, Any], output: str | None = None
 
 
 def open_matched(
-    path: Stored, model: Any, reading: ReadOptions, subset: dict[str, Any], absent: str
+    path: Stored, model: Any, subset: dict[str, Any], absent: str, reading: ReadOptions
 ) -> Any:
     """New samples, at the variants of a model of genotypes."""
-    from eckart.sources.genotypes.opening import read_cohort
+    from eckart.sources.genotypes.opening import check_kept, read_cohort
 
     format_of(path).check_options(path, vars(reading))
-    return model.inputs.matched(read_cohort(path, **subset), absent)
+    source = model.inputs.matched(read_cohort(path, **subset), absent)
+    check_kept(source, reading)
+    return source
 
 
 def default_count(source: Any) -> int:

@@ -144,7 +144,8 @@ def command(
             f"an .eigenvec holds plain components, not those of --method {method}"
         )
     if genotypes.is_genotypes(path, subset, scores):
-        source = format_of(path).open(path, reading, None, layer=layer, **subset)
+        calls = partial(format_of(path).open, path, last=None, layer=layer, **subset)
+        source = open_with_sheet(calls, reading, meta, ())
         if method == "pca":
             arguments.setdefault("k", genotypes.default_count(source))
     else:

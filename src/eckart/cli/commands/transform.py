@@ -107,7 +107,8 @@ def command(
             write_mapped(output, source, rows_of, result.inputs.names, reading.keep)
             return
         if is_genotypes and hasattr(result.inputs, "sites"):
-            source = genotypes.open_matched(path, result, reading, subset, absent)
+            calls = partial(genotypes.open_matched, path, result, subset, absent)
+            source = open_with_sheet(calls, reading, meta, ())
         else:
             opener = partial(_opened, path, result.inputs, layer=layer, absent=absent)
             source = open_with_sheet(opener, reading, meta, result.inputs.covariates)
