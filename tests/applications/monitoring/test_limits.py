@@ -1,6 +1,7 @@
 """The share of false alarms at a nominal 1%, over many short runs of simulated processes."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from scipy.signal import lfilter
@@ -82,3 +83,29 @@ def test_a_short_run_of_alike_rows_is_remarked_on():
     assert autocorrelation(new - new.mean(axis=0)) == pytest.approx(0.8, abs=0.05)
     assert "set lags" in str(eckart.monitor(normal, 3))
     assert "set lags" not in str(eckart.monitor(normal, 3, lags=1))
+
+
+def test_steps_are_learnt_within_the_folds():
+    """Sensors that were chosen for their variance have less of it in new rows."""
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(10):
+        rows = rng.standard_normal((2020, 300))
+        chart = eckart.monitor(rows[:20], 1, steps=["top:10"], scale=False)
+        ratios.append(chart.q_limit / np.quantile(chart.check(rows[20:]).q, 0.99))
+    # Learnt once from all the rows, the step makes the limit about twice too wide.
+    assert 0.9 < np.mean(ratios) < 1.5
+
+
+def test_a_step_that_learns_nothing_leaves_the_limit():
+    normal = simulated(np.random.default_rng(0))[0]
+    plain, stepped = (
+        eckart.monitor(normal, 3, lags=1),
+        eckart.monitor(np.exp(normal), 3, lags=1, steps=["log"]),
+    )
+    assert stepped.q_limit == pytest.approx(plain.q_limit, rel=1e-3)
+
+
+def test_a_fold_may_hold_out_a_whole_batch():
+    frame = pd.DataFrame(simulated(np.random.default_rng(0))[0]).add_prefix("s")
+    frame["batch"] = ["a"] * 3 + ["b"] * (RUN - 3)
+    assert eckart.monitor(frame, 3, steps=["regress:batch"]).q_limit > 0

@@ -148,7 +148,7 @@ class Check(Result):
         return str(position + 1) if labels is None else labels[np.array([position])].texts[0]
 
     def save_report(self, path: PathLike, *, title: str = "Monitoring report") -> None:
-        """Write the control charts, the alarms and their sensors as one .html page or workbook."""
+        """Write the control charts, the alarms and their sensors as .html, .xlsx or .docx."""
         from eckart.present.monitoring_report import MonitoringReport, Onset
         from eckart.present.page import MOST_ROWS
         from eckart.present.saving import save_page

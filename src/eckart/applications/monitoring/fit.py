@@ -3,7 +3,6 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -78,11 +77,10 @@ def monitor(
     table = rows_with_covariates(table, covariates_of(steps))
     table_remarks, inputs = table.remarks, table.block
     steps, normal = _after_steps(steps, table)
-    scale = rule_for(scale, normal, inputs)
-    scale = np.tile(scale, lags + 1) if isinstance(scale, np.ndarray) else scale
+    rule = _lagged_rule(scale, normal, inputs, lags)
     training = _training_rows(normal, lags, table.weights, missing)
     rows, counts = training.values, training.weights
-    model = _varying(pca(training, k, scale=scale, missing=missing, sign=sign))
+    model = _varying(pca(training, k, scale=rule, missing=missing, sign=sign))
     counts = np.ones(len(rows)) if counts is None else counts
     n, kept, statistics = model.weight, len(model.components), ChartStatistics(model)
     if not kept:
@@ -98,7 +96,17 @@ def monitor(
     # A short run of rows that follow their past is worth far fewer independent ones.
     short_run = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
     if q_limit == "cv":
-        refit = partial(_refitted, Dense(standard, training.weights), model, missing)
+
+        def refit(positions: Array) -> tuple[Model, Array]:
+            if not steps:
+                part, part_rule = Dense(standard, training.weights), model.standardised
+                return _refitted(part.take(positions), kept, part_rule, missing), standard
+            assert training.labels is not None
+            anew = _relearnt(steps, table, training.labels.array[positions], lags) or normal
+            part = _training_rows(anew, lags, table.weights, missing)
+            own_rule = _lagged_rule(scale, anew, inputs, lags)
+            return _refitted(part.take(positions), kept, own_rule, missing), part.values
+
         t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
         # The F distribution holds only for complete rows that are independent of each other.
         if lags or short_run or np.isnan(rows).any():
@@ -142,6 +150,30 @@ def _after_steps(steps: Steps, table: Rows) -> tuple[Steps, Dense]:
     return steps, Dense(spread_out(fitted.values, table.selection.active), None, fitted.columns)
 
 
+def _relearnt(steps: Steps, table: Rows, ends: Array, lags: int) -> Dense | None:
+    """All the rows, after steps learnt only from those at `ends` and the `lags` before each.
+
+    None if such steps cannot take the other rows, as when those alone have some batch.
+    """
+    from eckart.steps.applying import Chain
+    from eckart.steps.learning import learn_in_memory
+
+    selection, used = table.selection, (ends[:, None] - np.arange(lags + 1)).ravel()
+    weights = np.zeros(selection.n_rows)
+    weights[used] = selection.row_weights[used]
+    try:
+        learnt = learn_in_memory(steps, replace(table, weights=weights))[0]
+        rows = Chain(learnt, "fit").applied(table.fitted)
+    except ValueError:
+        return None
+    return Dense(spread_out(rows.values, selection.active), None, rows.columns)
+
+
+def _lagged_rule(scale: Scale, normal: Dense, inputs: Dense, lags: int) -> Scale:
+    rule = rule_for(scale, normal, inputs)
+    return np.tile(rule, lags + 1) if isinstance(rule, np.ndarray) else rule
+
+
 def _training_rows(normal: Dense, lags: int, weights: Array | None, missing: str) -> Dense:
     """The lagged rows that count, in float64, labelled with their positions among the normal."""
     # Holding out a row also takes away its neighbours on both sides.
@@ -168,15 +200,15 @@ def _require_rows(usable: float, needed: int, lags: int) -> None:
         )
 
 
-def _refitted(standard: Dense, whole: Model, missing: Missing, positions: Array) -> Model:
-    """A model like the whole one, of only some of the standardised rows."""
-    part, count = standard.take(positions), max(min(len(whole.components), len(positions) - 2), 1)
+def _refitted(part: Dense, k: int, scale: Scale, missing: Missing) -> Model:
+    """A model like the whole one, of a copy of some of the rows."""
+    count = max(min(k, part.n_rows - 2), 1)
     if missing == "fit":
         # A sensor that was read only in the held-out rows is one that this fit cannot predict.
         part.values[:, np.isnan(part.values).all(axis=0)] = 0
     # A fold that has not converged only predicts worse, and so errs towards a wider limit.
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return _varying(pca(part, count, scale=whole.standardised, missing=missing, tol=1e-3))
+        return _varying(pca(part, count, scale=scale, missing=missing, tol=1e-3))
 
 
 def _varying(model: Model) -> Model:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from eckart.system.threads import map_blocks
 
 # However alike its rows are, a run is taken to be worth this many independent ones.
 FEWEST_ROWS = 5
+
+# Gives the model of the training rows at some positions, and all the rows as that model takes them.
+Refit: TypeAlias = Callable[[Array], tuple[Model, Array]]
 
 
 class RowStatistics(NamedTuple):
@@ -101,7 +104,7 @@ def jackson_mudholkar(residuals: Array, weights: Array, confidence: float) -> fl
 
 
 def cross_validated_limits(
-    standard: Array, weights: Array, refit: Callable[[Array], Model], lags: int, confidence: float
+    standard: Array, weights: Array, refit: Refit, lags: int, confidence: float
 ) -> tuple[float, float]:
     """The limits of T² and Q, from each row's values under a model that never saw it.
 
@@ -109,7 +112,6 @@ def cross_validated_limits(
 
     Args:
         standard: the training rows, centred and scaled.
-        refit: gives the model of those at some positions.
     """
     n = len(standard)
     alike = autocorrelation(standard)
@@ -117,8 +119,8 @@ def cross_validated_limits(
     gap = max(lags, min(lags + int(memory - 1), n // 4))
     positions, (t2, q) = np.arange(n), np.empty((2, n))
     for held in np.array_split(positions, fold_count(n)):
-        model = refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n])
-        t2[held], q[held] = _as_if_complete(ChartStatistics(model), standard[held])
+        model, rows = refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n])
+        t2[held], q[held] = _as_if_complete(ChartStatistics(model), rows[held])
     # An autocorrelated run says less about a mean, which T² turns on, than about a variance.
     count = weights.sum()
     return (

@@ -22,6 +22,7 @@ from eckart.files.options import ReadOptions
 from eckart.files.writers.table import write_batches, write_table
 from eckart.loading import load
 from eckart.names import column_names
+from eckart.present.saving import WRITERS
 from eckart.sources.batches import Batches
 from eckart.sources.block import Block
 from eckart.sources.containers import table_block
@@ -60,8 +61,8 @@ from eckart.sources.files import open_file
 )
 @click.option(
     "--report",
-    type=Output(".html", ".htm"),
-    metavar="OUT.html",
+    type=Output(*WRITERS),
+    metavar="OUT",
     help="Write a page of the findings and the control charts.",
 )
 @click.option(
