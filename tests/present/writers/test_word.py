@@ -77,3 +77,10 @@ def test_a_charts_report_is_word_too(tmp_path):
     rows = pd.read_csv(WINE)
     eckart.monitor(rows[:59], 3).check(rows[50:70]).save_report(tmp_path / "chart.docx")
     assert len(docx.Document(tmp_path / "chart.docx").inline_shapes) > 1
+
+
+def test_the_variance_explained_stays_in_one_piece(tmp_path):
+    eckart.factor_analysis(WINE, 3, rotation="varimax").save_report(tmp_path / "r.docx")
+    tables = docx.Document(tmp_path / "r.docx").tables
+    (variance,) = [table for table in tables if "Rotation Sums" in table._tbl.xml]
+    assert len(variance.columns) == 10

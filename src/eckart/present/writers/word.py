@@ -23,8 +23,9 @@ from eckart.present.writers.tables import shown_table
 
 PAPER, MARGIN = (Cm(21), Cm(29.7)), Cm(2.5)
 TEXT_WIDTH = PAPER[0] - 2 * MARGIN
-# A table has room for so many characters in a line. A wider one goes on below.
-LINE_CHARACTERS = 92
+# A table has room for so many characters in a line, by the style of its cells. It is set small
+# if that keeps it in one piece, as it does the variance explained. A wider one goes on below.
+LINE_CHARACTERS = {"Cell": 92, "SmallCell": 112}
 # A thesis lists every ranked row, so a document's tables are longer than a page's.
 MOST_ROWS = 1000
 # A table of up to so many rows is kept on one page.
@@ -76,6 +77,8 @@ class _Document:
         cell.base_style, cell.font.size = self.word.styles["Normal"], Pt(9)
         spacing = cell.paragraph_format
         spacing.space_before, spacing.space_after, spacing.line_spacing = Pt(1.5), Pt(1.5), 1
+        small = self.word.styles.add_style("SmallCell", 1)
+        small.base_style, small.font.size = cell, Pt(7.5)
 
     def add_facts(self, facts: list[Any]) -> None:
         paragraph = self.word.add_paragraph()
@@ -135,12 +138,15 @@ class _Document:
         lines = [list(map(printable, line)) for line in lines]
         is_text = [True, *(worded for _, worded in table["headings"])]
         widths = [_characters(column) for column in zip(*lines, strict=True)]
-        for columns in _fitting(widths):
+        is_tight = LINE_CHARACTERS["Cell"] < sum(widths) <= LINE_CHARACTERS["SmallCell"]
+        style = "SmallCell" if is_tight else "Cell"
+        for columns in _fitting(widths, LINE_CHARACTERS[style]):
             xml = _table_xml(
                 [[line[j] for j in columns] for line in lines],
                 groups and ["", *(printable(groups[j - 1]) for j in columns[1:])],
                 [widths[j] for j in columns],
                 [is_text[j] for j in columns],
+                style=style,
             )
             # Without a paragraph between them, Word would join two tables.
             self.word.add_paragraph(style="Cell")._p.addprevious(parse_xml(xml))
@@ -155,31 +161,33 @@ def _characters(column: tuple[str, ...]) -> int:
     return min(max(min(word, 24), *map(cell_len, cells), 4) + 3, 40)
 
 
-def _fitting(widths: list[int]) -> list[list[int]]:
+def _fitting(widths: list[int], room: int) -> list[list[int]]:
     """Runs of columns that each fit in a line, with the labels before each."""
     runs = [[0]]
     for j in range(1, len(widths)):
-        if len(runs[-1]) > 1 and sum(widths[i] for i in runs[-1]) + widths[j] > LINE_CHARACTERS:
+        if len(runs[-1]) > 1 and sum(widths[i] for i in runs[-1]) + widths[j] > room:
             runs.append([0])
         runs[-1].append(j)
     return runs
 
 
 def _table_xml(
-    lines: list[list[str]], groups: list[str], widths: list[int], is_text: list[bool]
+    lines: list[list[str]], groups: list[str], widths: list[int], is_text: list[bool], *, style: str
 ) -> str:
     """Written as text, since python-docx takes time in the square of the rows to fill cells."""
-    whole = Emu(TEXT_WIDTH).twips * min(1, 1.5 * sum(widths) / LINE_CHARACTERS)
+    whole = Emu(TEXT_WIDTH).twips * min(1, 1.5 * sum(widths) / LINE_CHARACTERS[style])
     twips = [round(whole * width / sum(widths)) for width in widths]
     sides = ["left" if text else "right" for text in is_text]
     rows = []
     if groups:
         runs = [(group, len(list(run))) for group, run in groupby(groups)]
-        cells = (_cell(g, "center", span=span, ruled=bool(g), held=True) for g, span in runs)
+        cells = (_cell(g, "center", style, span=span, ruled=bool(g), held=True) for g, span in runs)
         rows.append(f"<w:trPr><w:tblHeader/></w:trPr>{''.join(cells)}")
     for i, line in enumerate(lines):
         held = i < len(lines) - 1 and (i < 2 or len(lines) <= SHORT_ROWS)
-        cells = (_cell(*pair, ruled=not i, held=held) for pair in zip(line, sides, strict=True))
+        cells = (
+            _cell(*pair, style, ruled=not i, held=held) for pair in zip(line, sides, strict=True)
+        )
         rows.append(
             f"<w:trPr><w:cantSplit/>{'' if i else '<w:tblHeader/>'}</w:trPr>{''.join(cells)}"
         )
@@ -193,12 +201,12 @@ def _table_xml(
     )
 
 
-def _cell(text: str, side: str, *, span: int = 1, ruled: bool, held: bool) -> str:
+def _cell(text: str, side: str, style: str, *, span: int = 1, ruled: bool, held: bool) -> str:
     """A `ruled` cell has a line below it, and a `held` one stays with the next row."""
     rule = f"<w:tcBorders>{_rule('bottom', 6)}</w:tcBorders>" if ruled else ""
     return (
         f'<w:tc><w:tcPr><w:gridSpan w:val="{span}"/>{rule}<w:vAlign w:val="center"/></w:tcPr>'
-        f'<w:p><w:pPr><w:pStyle w:val="Cell"/>{"<w:keepNext/>" if held else ""}'
+        f'<w:p><w:pPr><w:pStyle w:val="{style}"/>{"<w:keepNext/>" if held else ""}'
         f'<w:jc w:val="{side}"/></w:pPr>'
         f'<w:r><w:t xml:space="preserve">{escape(text)}</w:t></w:r></w:p></w:tc>'
     )
