@@ -1,7 +1,8 @@
 """Remarks and the words of errors, for a caller in Python or on the command line."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from string import Formatter
 from typing import Any, Self, TypeAlias
@@ -129,3 +130,20 @@ class _Filler(Formatter):
 def log(remark: Remark, file: str = "") -> None:
     """Tell the user at once, through the logger `eckart`."""
     logging.getLogger("eckart").warning("%s%s", file and f"{file}: ", remark)
+
+
+@contextmanager
+def logged_once() -> Iterator[None]:
+    """Drop repeated remarks, such as every sheet of a workbook gives rise to."""
+    logger, said = logging.getLogger("eckart"), set[str]()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        is_repeat = record.getMessage() in said
+        said.add(record.getMessage())
+        return not is_repeat
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)

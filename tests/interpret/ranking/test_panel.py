@@ -169,3 +169,13 @@ def test_printing_has_the_regions_by_years():
 def test_refusals(table, within, message):
     with pytest.raises(ValueError, match=message):
         ranked(table, within)
+
+
+def test_each_sheet_may_number_its_rows_in_its_own_order(tmp_path, caplog):
+    with pd.ExcelWriter(tmp_path / "years.xlsx") as book:
+        for year, rows in FRAME.groupby("年份"):
+            sheet = rows.drop(columns="年份").sort_values("能耗")
+            sheet.insert(0, "序号", range(1, len(sheet) + 1))
+            sheet.to_excel(book, sheet_name=str(year), index=False)
+    assert_panel(ranked(tmp_path / "years.xlsx"))
+    assert len(set(caplog.messages)) == len(caplog.messages) > 0

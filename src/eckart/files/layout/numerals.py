@@ -66,6 +66,19 @@ def text_of(cell: Cell) -> str:
     return cell.strip() if isinstance(cell, str) else repr(cell).removesuffix(".0")
 
 
+def typed_texts(cells: Sequence[Any]) -> list[str]:
+    """Each cell as it was typed; "" for None and NaN."""
+    types = set(map(type, cells))
+    if types == {str}:
+        return list(map(str.strip, cells))
+    if types == {float}:
+        # Years and codes repeat, so each is spelled once.
+        spelled = {cell: text_of(cell) if cell == cell else "" for cell in set(cells)}
+        return list(map(spelled.__getitem__, cells))
+    known = ("" if cell is None or cell != cell else cell for cell in cells)
+    return [text_of(cell) if isinstance(cell, str | float) else str(cell) for cell in known]
+
+
 def number_in(cell: Cell, decimal: str) -> float | None:
     """A cell's number; NaN if it is missing; None if it holds anything else."""
     if not isinstance(cell, str):

@@ -9,10 +9,12 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.atomic import PathLike
+from eckart.files.layout.columns import JUDGED_ROWS, numbers_in
+from eckart.files.layout.numerals import typed_texts
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.labels import RowLabels
-from eckart.messages import Remark, argument, at_row, listed, quoted
+from eckart.messages import Remark, argument, at_row, listed, logged_once, quoted
 from eckart.names import find_columns
 from eckart.sources.tables import Rows, open_rows
 
@@ -139,7 +141,7 @@ def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels, Levels | 
         cells = cells.astype(np.int64)
     own = labels and labels_without(labels, heading)
     others = (RowLabels.of(c, str(n)) for n, c in table.origin.others.items() if str(n) != heading)
-    candidates = [own, *others] if own else list(others)
+    candidates = [*_without_counter(own), own, *others] if own else list(others)
     found = ((names, units) for names in candidates if (units := unit_levels(names, periods)))
     names, levels = next(found, (None, None))
     names = names or next((c for c in candidates if _few_repeats(c, periods).size), own)
@@ -148,6 +150,15 @@ def with_periods(table: Rows, within: Any) -> tuple[Rows, str, Levels, Levels | 
     unreported = tuple(name for name in table.unreported if str(name) not in labels.headings)
     origin = replace(table.origin, row_labels=labels)
     return replace(table, origin=origin, unreported=unreported), heading, periods, levels
+
+
+def _without_counter(labels: RowLabels) -> list[RowLabels]:
+    """The labels after a first that counts the rows, as each period may do in its own order."""
+    if len(labels.columns) < 2:
+        return []
+    steps = np.diff(numbers_in(typed_texts(np.asarray(labels.columns[0][:JUDGED_ROWS]).tolist())))
+    rest = RowLabels(columns=labels.columns[1:], headings=labels.headings[1:])
+    return [rest] if 2 * np.count_nonzero(steps == 1) > len(steps) else []
 
 
 def repeat_remarks(labels: RowLabels, within: str, periods: Levels) -> list[Remark]:
@@ -189,7 +200,8 @@ def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
     try:
         return read_file(path, options)
     except SeveralSheetsError as error:
-        sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.sheets}
+        with logged_once():
+            sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.sheets}
     return stacked(sheets, within)
 
 
