@@ -120,3 +120,13 @@ def test_a_code_in_single_precision(tmp_path):
         read_table(tmp_path / "t.parquet")
     table = read_table(tmp_path / "t.parquet", na=-99.99)
     assert (table.values.dtype, np.isnan(table.values).sum()) == (np.float32, 2)
+
+
+def test_the_low_end_of_a_scale_about_zero_is_no_code():
+    answers = np.resize([1, 2, 2, 1, 0], (30, 4)).astype(float)
+    answers[[3, 9], 1] = -2
+    assert suspect(answers) is None
+    assert suspect(np.resize([-10, 0, 10, 0, 10], (30, 2))) is None
+    answers[:, 3] = np.resize([2, 3, 4], 30)
+    answers[[4, 8], 3] = -2
+    assert suspect(answers).text == "-2"

@@ -103,6 +103,12 @@ def test_a_first_observation_with_an_odd_label_is_data(read, first):
     assert len(read(as_csv(HEADER, first, *beside(MONTHS, readings(12, 3)))).values) == 13
 
 
+@pytest.mark.parametrize("label", ["S0", "Reagent blank", "空白"])
+def test_a_first_sample_with_small_counts_is_no_row_of_settings(read, label):
+    samples = beside([f"S{i}" for i in range(1, 13)], readings(12, 3))
+    assert len(read(as_csv(HEADER, [label, 1, 0, 2], *samples)).values) == 13
+
+
 def test_samples_in_columns_under_several_header_rows(read):
     top = [["Vial:", 1, 1, 2, 2], ["Run:", 7, 7, 7, 8], ["nm", "Hill", "Hill", "Bay", "Bay"]]
     table = read(as_csv(*top, *beside(range(400, 440, 2), readings(20, 4))), transpose=True)

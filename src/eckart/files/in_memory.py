@@ -1,6 +1,6 @@
 """The rules that choose a file's variables and labels, for a table that is in memory already."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,6 +45,7 @@ def judge_columns(
     index: RowLabels | None,
     *,
     labels_only: bool = False,
+    keep: Sequence[str] = (),
 ) -> Judgement:
     """Choose a table's variables and labels. The messages name `columns` as the way to overrule.
 
@@ -54,6 +55,7 @@ def judge_columns(
         others: the columns of text, dates and categories, with None for a missing cell.
         index: the rows' own labels, unless they only count.
         labels_only: the caller has named the variables, so none is left out or doubted.
+        keep: columns that have a role of their own, so that nothing is said of leaving them out.
 
     Raises:
         ValueError: a number looks like a code for a missing cell, or a matrix has a fault.
@@ -78,7 +80,7 @@ def judge_columns(
 
     columns = with_keys(reader.columns, reader.is_judged_whole)
     beside = [column.name for column in columns if column.kind is Kind.TEXT]
-    roles = assign_roles(reader.name, columns, ReadOptions(keep=beside), say)
+    roles = assign_roles(reader.name, columns, ReadOptions(keep=beside, keep_if_there=keep), say)
     variables = {headings[at - len(levels)] for at in roles.variables}
     extremes = Extremes(len(numeric))
     is_variable = [name in variables for name in numeric]

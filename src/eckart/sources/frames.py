@@ -1,7 +1,7 @@
 """pandas, polars and Arrow frames, with their labels."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,8 @@ def text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
         return tuple(data.columns.tolist()), {}
     frame, headings = _neutral(data)
     found = {}
-    for name, column in zip(headings, frame.iter_columns(), strict=True):
+    for j, column in _unusual_columns(data, frame):
+        name = headings[j]
         # Codes such as "007" are text, and stay so.
         if not (_holds_numbers(column, _is_number) or _holds_vectors(column)):
             found[name] = np.fromiter(column.to_list(), object, len(column))
@@ -65,18 +66,17 @@ class _Numbers:
         if len(set(self.columns)) < len(self.columns):
             twice = next(name for name, count in Counter(self.columns).items() if count > 1)
             raise ValueError(f"two columns are named {twice!r}: give each its own name")
-        self.spread = None
-        if _plain_type(data) is None and (spread := _spread_vectors(data, self.columns, wanted)):
+        self.spread, self.dtype = None, _plain_type(data)
+        if self.dtype is None and (spread := _spread_vectors(data, self.columns, wanted)):
             self.frame, (self.spread, self.columns) = data, spread
             self.shape = self.spread.shape
             return
         if wanted is not None and wanted != self.columns:
             data = getattr(data, "iloc", data)[:, positions_of(wanted, self.columns)]
-            self.columns = wanted
+            self.columns, self.dtype = wanted, _plain_type(data)
         self.shape = len(data), len(self.columns)
         check_shape(self.shape)
-        self.given = data
-        self.frame, self.dtype = data, _plain_type(data)
+        self.given = self.frame = data
         self.gaps = {"na_value": np.nan} if self.dtype is None else {}
         if self.dtype is None:
             self.frame = _numeric(_neutral(data)[0], self.columns)
@@ -154,9 +154,8 @@ def _spread_vectors(data: Any, headings: Names, wanted: Names | None) -> tuple[A
     They are named as in a Parquet file: emb_0, emb_1, and so on. None for any other frame.
     """
     frame = _neutral(data)[0]
-    if not (
-        vectors := [j for j, column in enumerate(frame.iter_columns()) if _holds_vectors(column)]
-    ):
+    vectors = [j for j, column in _unusual_columns(data, frame) if _holds_vectors(column)]
+    if not vectors:
         return None
     asked = (
         None
@@ -209,8 +208,19 @@ def _plain_type(data: Any) -> np.dtype[Any] | None:
     if not hasattr(data, "iloc"):
         return None
     types = set(data.dtypes.tolist())
-    plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in types)
-    return np.result_type(*types) if plain and types else None
+    return np.result_type(*types) if types and all(map(_is_plain, types)) else None
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
+
+
+def _unusual_columns(data: Any, frame: Any) -> Iterable[tuple[int, Any]]:
+    """The neutral frame's columns and positions, but for those that pandas has as plain numbers."""
+    if not hasattr(data, "iloc"):
+        return enumerate(frame.iter_columns())
+    types = enumerate(data.dtypes.tolist())
+    return ((j, frame.get_column(str(j))) for j, dtype in types if not _is_plain(dtype))
 
 
 def _neutral(data: Any) -> tuple[Any, Names]:

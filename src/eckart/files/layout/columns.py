@@ -15,17 +15,18 @@ from eckart.files.layout.numerals import (
     WORD,
     Cell,
     any_number_in,
-    kind_of,
     kinds_of,
     text_of,
 )
 from eckart.names import column_names
 
 _ID = re.compile(
-    r"(?i:(.*[\W_])?(id|date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
-    r"|zip|year|jahr|année|año|index|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
-    r"|No|no|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
+    r"(?i:(.*[\W_])?(id|(?<![\W_]to[\W_])date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
+    r"|zip|year|jahr|année|año|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
+    r"|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
 )
+# These also head measurements: a graded index, nitric oxide, the answers against.
+_ID_OR_MEASURE = re.compile(r"(?i:index)|No|no")
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _YEAR = re.compile(r"(?i:.*[\W_]year)|.*[a-z]Year")
 # What a column holds is judged from this many rows, or fewer in a wide table.
@@ -117,7 +118,9 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.TEXT
     elif not numbers:
         kind = Kind.EMPTY
-    elif _is_id(name, cells) or _are_padded_codes(cells) or _are_packed_dates(cells):
+    elif kinds[0] == NUMBER and (any_number_in(cells[0]) or 0) % 1 > 0:
+        kind = Kind.NUMBERS  # Ids and counters are whole, and a wide table has many to rule out.
+    elif _has_ids(name, cells) or _are_padded_codes(cells) or _are_packed_dates(cells):
         kind = Kind.ID
     elif numbers >= SHORTEST_RUN and counted_on(cells):
         kind = Kind.COUNTER
@@ -143,21 +146,31 @@ def describe_numbers(name: str, numbers: Array, is_unnamed: bool = False) -> Col
     counts = known[0] in (0, 1) and bool(np.all(known[1:] == known[:-1] + 1))
     if not (is_unnamed or counts or may_be_id(name) or _PACKED_DATE.fullmatch(f"{known[0]:.0f}")):
         return plain
+    if _has_ids(name, head):
+        return Column(name, Kind.ID, len(np.unique(head)) == len(head), is_unnamed, cells=head)
     column = describe(name, head.tolist(), is_unnamed)
     is_refuted = column.kind is Kind.EMPTY or (column.kind is Kind.COUNTER and not counts)
     return plain if is_refuted else column
 
 
 def may_be_id(name: str) -> bool:
-    return bool(_ID.fullmatch(name) or _YEAR.fullmatch(name))
+    return bool(_ID.fullmatch(name) or _YEAR.fullmatch(name) or _ID_OR_MEASURE.fullmatch(name))
 
 
-def _is_id(name: str, cells: Iterable[Cell]) -> bool:
+def _has_ids(name: str, cells: Sequence[Cell] | Array) -> bool:
     """With fractions, ID is an inner diameter; with small numbers, sales per year is no year."""
-    numbers = (any_number_in(cell) or 0 for cell in cells if kind_of(cell) == NUMBER)
-    if _ID.fullmatch(name):
-        return all(number % 1 == 0 for number in numbers)
-    return bool(_YEAR.fullmatch(name)) and all(map(is_year, numbers))
+    if not may_be_id(name):
+        return False
+    numbers = numbers_in(cells)
+    numbers = numbers[~np.isnan(numbers)]
+    if not len(numbers) or not np.all(np.isfinite(numbers) & (numbers == numbers.round())):
+        return False
+    if _ID_OR_MEASURE.fullmatch(name):
+        # Numbers of rows repeat only where tables were stacked, and then they mostly rise.
+        steps = np.diff(numbers)
+        is_ordered = 2 * np.sum(steps == 1) > len(steps) or bool(np.all(steps >= 0))
+        return bool(is_ordered) or len(np.unique(numbers)) == len(numbers)
+    return bool(_ID.fullmatch(name)) or (is_year(numbers.min()) and is_year(numbers.max()))
 
 
 def _are_padded_codes(cells: Sequence[Cell]) -> bool:

@@ -3,8 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from statistics import mode
 
 import numpy as np
@@ -19,27 +18,25 @@ from eckart.files.layout.columns import (
     NO_VARIABLES,
     Column,
     Kind,
-    counted_on,
     describe,
-    numbers_in,
     unique_names,
 )
+from eckart.files.layout.decimals import find_decimal
 from eckart.files.layout.extent import find_layout, is_blank
+from eckart.files.layout.later_rows import DOUBTFUL, settled
 from eckart.files.layout.matrices import squared_triangle
 from eckart.files.layout.numerals import (
-    NUMBER,
     WORD,
     Cell,
     Numerals,
     Row,
     any_number_in,
-    has_mark,
     kind_of,
-    shown_decimal,
     text_of,
 )
 from eckart.files.layout.roles import ColumnRoles
 from eckart.files.layout.rows import Body, BulkRows, RowPass, check_gap, groups_of, shown
+from eckart.files.layout.sheets import Sheet
 from eckart.files.layout.subtotals import Subtotals
 from eckart.files.layout.totals import is_total
 from eckart.files.options import ReadOptions, option
@@ -49,29 +46,12 @@ from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.delimited import Delimited
 from eckart.files.text.streams import TextFile
-from eckart.messages import quoted
 
 # Below this, loading polars takes longer than it saves.
 BULK_BYTES = 2_000_000
 _SAMPLE_CELLS = 30_000
 _FEWEST_SAMPLE_ROWS = 20
 _GUESSED_ENCODINGS = {"gb18030": "GBK", "cp1252": "Windows-1252"}
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """Rows in memory."""
-
-    name: str
-    all_rows: Sequence[Row]
-    row_word: str = "row"
-    separator: str = ""
-
-    def place(self, line: int) -> str:
-        return f"{self.name}, {self.row_word} {line}"
-
-    def rows(self, start: int = 1) -> Iterator[Row]:
-        return (row for row in self.all_rows if row[0] >= start)
 
 
 class GridReader(Reader):
@@ -203,77 +183,18 @@ class GridReader(Reader):
         if renamed:
             say("headings-renamed", renamed)
 
-    def _look_further(self) -> None:
-        """Settle what the first rows cannot: whether empty columns stay so, and counters count."""
-        columns = list(self.columns)
-        doubts = (Kind.EMPTY, Kind.COUNTER)
-        doubtful = {at for at, c in enumerate(columns) if c.kind in doubts}
-        doubtful -= {0} if columns[0].is_unnamed and columns[0].is_distinct else set()
-        if not doubtful:
-            return
-        counts: dict[int, Sequence[float]] = dict.fromkeys(doubtful, (-1, 0))
-        roles = ColumnRoles([], None, sorted(doubtful))
-        for table in RowPass(self._body, self, roles).over(self._parts(roles, self._layout.start)):
-            for at in sorted(doubtful):
-                column = columns[at]
-                cells = table.others[column.name]
-                if column.kind is Kind.EMPTY:
-                    filled = list(islice(dict.fromkeys(cells), JUDGED_ROWS))
-                    kind = describe(column.name, self._without_codes(filled)).kind
-                    kind, falls = Kind.NUMBERS if kind is Kind.COUNTER else kind, False
-                else:
-                    last, counts[at] = min(counts[at]), counted_on(cells, counts[at])
-                    falls = not counts[at] and bool(
-                        np.any(np.diff(numbers_in(cells), prepend=last) < 0)
-                    )
-                    kind = Kind.COUNTER if counts[at] else Kind.NUMBERS
-                if kind is not column.kind:
-                    # The first cells may go on to show a column of time only if it never falls.
-                    first = () if falls else column.cells
-                    columns[at] = replace(column, kind=kind, is_distinct=False, cells=first)
-                    doubtful.remove(at)
-            if not doubtful:
-                break
-        self.columns = columns
-        numeric = [at for at, column in enumerate(columns) if column.kind is Kind.NUMBERS]
-        self._layout = replace(self._layout, numeric=sorted({*self._layout.numeric, *numeric}))
-        self._body.layout = self._layout
-
     def _find_decimal(self) -> str:
-        """The decimal mark, from the first rows that show it. 1,234 does not."""
-        layout, doubt = self._layout, None
-        columns = layout.numeric or range(layout.used)
-        if decimal := shown_decimal(cells[at] for _, cells in self._sampled for at in columns):
-            return decimal
-        for rows in groups_of(self._grid.rows(layout.start)):
-            rows = [(line, cells) for line, cells in rows if layout.fits(cells)]
-            if decimal := shown_decimal(cells[at] for _, cells in rows for at in columns):
-                return decimal
-            for at in columns:
-                numbers = [(line, row[at]) for line, row in rows if kind_of(row[at]) == NUMBER]
-                marked = [(line, cell) for line, cell in numbers if has_mark(cell)]
-                if (
-                    marked
-                    and doubt is None
-                    and self._is_doubtful(marked[0][1], len(marked) < len(numbers))
-                ):
-                    doubt = *marked[0], at
-            if doubt is None and any(has_mark(cells[at]) for _, cells in rows for at in columns):
-                return "."
-        if doubt is None:
-            return "."
-        line, cell, at = doubt
-        raise ValueError(
-            f"{self._grid.place(line)}, column {quoted(self.columns[at].name)}: {quoted(cell)} "
-            "may have a decimal mark or a thousands separator; "
-            f"give {option('decimal', '.')} or {option('decimal', ',')}"
-        )
+        return find_decimal(self._grid, self._layout, self._sampled, self.columns)
 
-    def _is_doubtful(self, cell: Cell, among_whole_numbers: bool) -> bool:
-        """1.234 is a decimal, unless the file looks as if it came from a land of decimal commas."""
-        separator = self._grid.separator
-        foreign = separator == ";" or (separator != "," and among_whole_numbers)
-        return foreign or {".", "．"}.isdisjoint(text_of(cell))
+    def _look_further(self) -> None:
+        def read(roles: ColumnRoles) -> Iterator[Table]:
+            return RowPass(self._body, self, roles).over(self._parts(roles, self._layout.start))
+
+        if any(column.kind in DOUBTFUL for column in self.columns):
+            self.columns = settled(self.columns, read, self._without_codes)
+            numeric = [at for at, column in enumerate(self.columns) if column.kind is Kind.NUMBERS]
+            self._layout = replace(self._layout, numeric=sorted({*self._layout.numeric, *numeric}))
+            self._body.layout = self._layout
 
     def _parts(self, roles: ColumnRoles, start: int) -> Iterator[list[Row] | BulkRows]:
         if isinstance(self._grid, Sheet) or not self._grid.text.is_larger_than(BULK_BYTES):

@@ -34,6 +34,10 @@ from eckart.files.layout.totals import summary_in
 _NOTE = re.compile(r"[#*†`]|(?i:notes?|sources?)\b|注|.*(:(\s|$)|：)")
 _COLONS = (":", "：")
 _LARGEST_CODE = 20
+# A reading of nothing is as small as a row of codes, so only its name tells them apart.
+_BLANK_SAMPLE = re.compile(
+    r"(?i:(.*[\W_])?(blank|control|background)([\W_].*|\d+)?)|.*(空白|对照).*"
+)
 _UNITS = re.compile(r"(?i:units?\b)|单位")
 _CORNER = re.compile(
     r"(?i:(sample|gene|subject|item|country|region|variable|wave(length|number)|label)?"
@@ -225,6 +229,8 @@ def is_settings(rows: Sequence[Row], numeric: Sequence[int], is_transposed: bool
     label, labels = text_of(cells[0]), [row[0] for row in below]
     if label.endswith(_COLONS):
         return 2 * sum(text_of(other).endswith(_COLONS) for other in labels) < len(labels)
+    if _BLANK_SAMPLE.fullmatch(label) or _is_numbered_like(label, labels):
+        return False
     is_odd = kind_of(label) in (WORD, EMPTY) and not are_dates([label])
     over_dates = is_odd and are_dates(labels)
     over_numbers = is_odd and 4 * kinds_of(labels).count(NUMBER) > 3 * len(labels)
@@ -241,6 +247,12 @@ def is_settings(rows: Sequence[Row], numeric: Sequence[int], is_transposed: bool
         return bool(2 * np.sum(is_unlike if is_codes else is_far) > len(columns))
     # With nothing odd in its label, it must be beyond doubt. Variables in rows differ as much.
     return not is_transposed and len(columns) > 2 and bool(is_far.all() and np.ptp(top) > 0)
+
+
+def _is_numbered_like(label: str, labels: Sequence[Cell]) -> bool:
+    """Whether it is one of a series with them, as S0 is with S1 and S2."""
+    stem, *stems = (text_of(cell).rstrip("0123456789") for cell in (label, *labels))
+    return stem not in ("", label) and stem in stems
 
 
 def best_header(rows: Sequence[Row], heads: Sequence[int]) -> int:

@@ -19,7 +19,7 @@ from eckart.files.layout.columns import (
     is_year,
     numbers_in,
 )
-from eckart.files.layout.numerals import any_number_in, are_dates, text_of
+from eckart.files.layout.numerals import any_number_in, are_dates, typed_texts
 
 # Keys stand among the first few columns. Years may stand later, but not among thousands of genes.
 LEADING_COLUMNS, SEARCHED_COLUMNS = 6, 500
@@ -63,7 +63,7 @@ def with_keys(columns: Sequence[Column], is_whole: bool) -> list[Column]:
     candidates = sorted({*leading, *panel})
     keys = [candidates[at] for at in _keys_among([columns[at] for at in candidates], is_whole)]
     for at in keys:
-        is_grouped = len(keys) > 1 and _is_grouped(columns[at])
+        is_grouped = len(keys) > 1 and _is_grouped(_typed(columns[at]))
         columns[at] = replace(columns[at], is_key=True, is_grouped=is_grouped)
     return columns
 
@@ -72,7 +72,11 @@ def rises_evenly(column: Column) -> bool:
     if len(column.cells) < SHORTEST_RUN:
         return False
     # Three cells rule out most columns.
-    a, b, c = (float(any_number_in(cell) or 0) for cell in column.cells[:3])
+    first = column.cells[:3]
+    if isinstance(first, np.ndarray) and first.dtype != object:
+        a, b, c = first.tolist()
+    else:
+        a, b, c = (float(any_number_in(cell) or 0) for cell in first)
     return a < b < c and abs(a - 2 * b + c) <= 0.1 * (b - a) and is_even(numbers_in(column.cells))
 
 
@@ -115,10 +119,10 @@ def _years_in(column: Column) -> Array:
     """Its numbers if they could all be years, and otherwise none."""
     if not is_year(any_number_in(column.cells[0]) or 0):
         return np.empty(0)
-    numbers = numbers_in(_texts(column))
+    numbers = _numbers(column)
     known = numbers[~np.isnan(numbers)]
     # Round hundreds are the settings of a machine.
-    are_years = all(map(is_year, set(known))) and np.any(known % 100)
+    are_years = all(map(is_year, set(known.tolist()))) and np.any(known % 100)
     return numbers if are_years else np.empty(0)
 
 
@@ -149,7 +153,7 @@ def _panels(
 def _is_whole_numbers(column: Column) -> bool:
     # The first cell rules out most columns.
     starts_whole = (any_number_in(column.cells[0]) or 0) % 1 == 0
-    return starts_whole and bool(np.all(numbers_in(_texts(column)) % 1 == 0))
+    return starts_whole and bool(np.all(_numbers(column) % 1 == 0))
 
 
 def _is_panel(groups: Sequence[object], years: Sequence[str], least_filled: float) -> bool:
@@ -170,11 +174,11 @@ def _keys_among(candidates: Sequence[Column], is_whole: bool) -> list[int]:
         is_named = bool(later) or (len(candidates) > 1 and candidates[1].is_distinct)
         return [0, *(1 + at for at in later or [0])] if is_named else []
     keys: list[int] = []
-    rows: list[tuple[str, ...]] = [()] * len(first.cells)
+    rows: Sequence[object] = [()] * len(first.cells)
     n_names, has_dates = 1, False
     for at, column in enumerate(candidates):
         cells = _texts(column)
-        longer = [(*row, cell) for row, cell in zip(rows, cells, strict=False)]
+        longer = list(zip(rows, cells, strict=False))
         is_dated = column.kind is Kind.TIME or are_dates(cells) or len(_years_in(column)) > 0
         # What is constant so far may change in the rows that were not judged.
         may_vary = len(set(cells)) == 1 and not is_whole and (is_dated or n_names < len(rows))
@@ -196,9 +200,8 @@ def _only_counts(column: Column) -> bool:
     return counts and numbers[0] in (0, 1) and column.kind is not Kind.TIME
 
 
-def _is_grouped(column: Column) -> bool:
+def _is_grouped(cells: Sequence[str]) -> bool:
     """Whether each group's name is given once, above blank cells, as merged cells are saved."""
-    cells = _typed(column)
     names = list(filter(None, cells))
     is_sparse = bool(cells[0]) and 3 * len(names) <= 2 * len(cells)
     return is_sparse and all(a != b for a, b in pairwise(names))
@@ -206,12 +209,17 @@ def _is_grouped(column: Column) -> bool:
 
 def _typed(column: Column) -> list[str]:
     cells = column.cells.tolist() if isinstance(column.cells, np.ndarray) else column.cells
-    return [text_of(cell) if cell == cell else "" for cell in cells]
+    return typed_texts(cells)
 
 
 def _texts(column: Column) -> list[str]:
     cells = _typed(column)
-    return filled_down(cells) if _is_grouped(column) else cells
+    return filled_down(cells) if _is_grouped(cells) else cells
+
+
+def _numbers(column: Column) -> Array:
+    numbers = numbers_in(column.cells)
+    return numbers_in(_texts(column)) if np.isnan(numbers).any() else numbers
 
 
 def filled_down(cells: Sequence[str], above: str = "") -> list[str]:

@@ -12,6 +12,8 @@ from eckart.messages import listed
 # Distances are in spans of the column's other numbers. No code lies nearer than this.
 _NEAREST = 0.1
 _FIRST_ROWS = 1000
+# Beyond this, a code may mirror a ceiling, as -100 does among percentages.
+_WIDEST_SCALE = 10
 _SIGNS = np.array([[-1.0], [1.0]])
 
 
@@ -85,6 +87,8 @@ class Extremes:
     @np.errstate(all="ignore")
     def suspect(self) -> SuspectCode | None:
         """The commonest number that repeats far outside the rest, and has the marks of a code."""
+        if not np.any(self.ends > self.nexts):
+            return None
         numbers, spans = _SIGNS * self.ends, self.nexts + self.ends[::-1]
         distances = (self.ends - self.nexts) / spans
         is_among_positives = (numbers < 0) & (_SIGNS * self.nexts >= 0)
@@ -98,7 +102,10 @@ class Extremes:
             if counts.sum() < 2:
                 continue
             # In a wide table of counts, some columns will look so by chance.
-            n_reaching = int(np.sum((numbers[0] <= code) & (code <= numbers[1])))
+            reaching = (numbers[0] <= code) & (code <= numbers[1])
+            n_reaching = int(reaching.sum())
+            if -_WIDEST_SCALE <= code < -1 and numbers[1, reaching].max() == -code:
+                continue  # The low end of a scale such as -2 to 2, whose next answer may be rare.
             fits = self._fits(code, distances[where], counts, is_among_positives[where], n_reaching)
             if counts[fits].sum() > 1 and np.count_nonzero(fits) >= n_reaching / 50:
                 text = str(self._type(code)).removesuffix(".0")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from eckart.files.layout.answers import scale_among
 from eckart.files.layout.columns import NO_VARIABLES, Column, Kind, clean_name
@@ -35,11 +36,15 @@ class ColumnFinder:
 
     def __init__(self, file: str, columns: Sequence[Column]) -> None:
         self._file, self._columns = file, columns
-        self._found = {clean_name(column.name): [at] for at, column in enumerate(columns)}
-        for at, column in enumerate(columns):
-            self._found[column.name] = [at]
+
+    @cached_property
+    def _found(self) -> dict[str, list[int]]:
+        found = {clean_name(column.name): [at] for at, column in enumerate(self._columns)}
+        for at, column in enumerate(self._columns):
+            found[column.name] = [at]
             if column.group is not None:
-                self._found.setdefault(column.group, []).append(at)
+                found.setdefault(column.group, []).append(at)
+        return found
 
     def get(self, name: str) -> list[int]:
         return self._found.get(name) or self._found.get(clean_name(name), [])

@@ -10,7 +10,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.layout.columns import JUDGED_ROWS, Column, Kind, describe_numbers, unique_names
-from eckart.files.layout.numerals import text_of
+from eckart.files.layout.numerals import typed_texts
 from eckart.files.layout.roles import ColumnRoles
 from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
@@ -67,9 +67,7 @@ class Reader(ABC):
 
 
 def texts(cells: Sequence[object]) -> Array:
-    """Each cell as it was typed; "" for None and NaN."""
-    known = ("" if cell is None or cell != cell else cell for cell in cells)
-    return np.array([text_of(c) if isinstance(c, str | float) else str(c) for c in known], object)
+    return np.array(typed_texts(cells), object)
 
 
 def joined(tables: Sequence[Table]) -> Table:

@@ -10,8 +10,9 @@ from functools import partial
 from typing import Any
 
 from eckart.files.layout.columns import JUDGED_ROWS
-from eckart.files.layout.grid import GridReader, Sheet
+from eckart.files.layout.grid import GridReader
 from eckart.files.layout.numerals import NUMBER, Row, kinds_of
+from eckart.files.layout.sheets import Sheet
 from eckart.files.options import ReadOptions, option
 from eckart.files.readers import sandbox
 from eckart.files.readers.reader import ArrayReader, Reader, no_rows

@@ -8,11 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from eckart.files.layout.columns import JUDGED_ROWS, clean_name
-from eckart.files.layout.grid import GridReader, Sheet
+from eckart.files.layout.grid import GridReader
 from eckart.files.layout.keys import with_keys
 from eckart.files.layout.missing_codes import without_codes
 from eckart.files.layout.numerals import NUMBER, Cell, Row, kinds_of
 from eckart.files.layout.roles import ColumnRoles, assign_roles
+from eckart.files.layout.sheets import Sheet
 from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say, file_remark
 from eckart.files.stored import LONGEST_LINE, STANDARD_INPUT
