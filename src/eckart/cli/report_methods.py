@@ -25,6 +25,7 @@ def _pca(
     *,
     k: Any,
     scale: Any,
+    steps: Any,
     correlation: str,
     rotation: str | None,
     supplementary: list[str],
@@ -59,7 +60,7 @@ def _pca(
     elif n_rows is not None:
         data = from_matrix(table, n_rows)
     settings |= {"scale": scale, "weights": weights, "ddof": ddof, "like": like}
-    settings["correlation"] = correlation
+    settings |= {"correlation": correlation, "steps": steps}
     settings |= {"supplementary": supplementary, "categorical": categorical}
     analysis = analyze(data, supplementary_rows=_rows(table, supplementary_rows), **settings)
     if analysis.rows is None:

@@ -182,7 +182,7 @@ def test_raw_counts_with_a_sample_sheet_are_said_to_show_their_depth(workbook):
     counts, samples = (reference_file("airway", name) for name in ("counts.csv", "samples.csv"))
     sheets = workbook(counts, "--transpose", "--meta", samples)
     assert "PC1 is mostly their depth" in sentences(sheets)
-    assert "--step total --step log1p" in sentences(sheets)
+    assert "--step total:10000 --step log1p --no-scale" in sentences(sheets)
     assert [row[0] for row in sheets["Associations  p"][1:]] == ["dex", "celltype", "geo_id"]
 
 
@@ -206,3 +206,16 @@ def test_the_groups_of_cells_come_from_obs(workbook, tmp_path):
     cells.write_h5ad(tmp_path / "cells.h5ad")
     sheets = workbook(tmp_path / "cells.h5ad", "--groups", "cultivar")
     assert [row[:2] for row in sheets["Mean scores  cultivar"][1:3]] == [["A", 59], ["B", 71]]
+
+
+def test_with_the_steps_that_it_gives_the_treatment_separates(workbook):
+    counts, samples = (reference_file("airway", name) for name in ("counts.csv", "samples.csv"))
+    steps = "--step", "total:10000", "--step", "log1p", "--no-scale"
+    sheets = workbook(counts, "--transpose", "--meta", samples, *steps)
+    assert "The groups of dex differ most on PC1" in sentences(sheets)
+    assert "depth" not in sentences(sheets)
+    first = {row[0]: row[1] for row in sheets["Scores"][1:]}
+    signs = (
+        pd.read_csv(samples).groupby("dex").id.agg(lambda ids: sum(np.sign(first[i]) for i in ids))
+    )
+    assert sorted(signs) == [-4, 4]

@@ -129,3 +129,19 @@ def test_the_top_variables_are_ranked():
     assert [tuple(row[2:]) for row in cells] == [
         (analysis.columns[j], analysis.loadings[j, 1]) for j in order
     ]
+
+
+def test_for_a_paper_the_loadings_are_sorted_and_blanked_and_the_method_is_told():
+    frame = planted([5, 4], 0.5, p=12)[0]
+    analysis = eckart.analyze(frame, 2, scale="pareto", rotation="varimax")
+    sections = report_page(analysis, Choices(), "word").sections
+    grids = {p.grid.title: p.grid for s in sections for p in s.parts if isinstance(p, Shaded)}
+    grid = grids["Rotated loadings"]
+    scores = pd.DataFrame(analysis.rotated.scores, frame.index)
+    r = np.abs([scores.corrwith(frame[name]) for name in grid.rows])
+    assert (np.equal(grid.cells[:, 1:], None) == (r < 0.3)).all()
+    assert (np.diff(r[r.max(axis=1) >= 0.3].argmax(axis=1)) >= 0).all()
+    assert re.match(
+        r"A principal .* covariances of 12 variables \(N = 200\).* Pareto scaling.* orthogonal",
+        sections[-1].parts[0],
+    )

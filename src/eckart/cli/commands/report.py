@@ -20,6 +20,7 @@ from eckart.cli.options import (
     pairwise_table_options,
 )
 from eckart.cli.paths import INPUT, Output
+from eckart.cli.preparing import step_options
 from eckart.cli.recording import Recorded, command_line
 from eckart.cli.report_methods import METHODS, PAGE_CHOICES
 from eckart.files.formats import format_of
@@ -31,6 +32,7 @@ from eckart.interpret.rotation import ROTATIONS
 from eckart.messages import argument
 from eckart.present.language import LANGUAGES
 from eckart.present.saving import WRITERS
+from eckart.steps.step import covariates_of
 
 
 def _names(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> list[str]:
@@ -84,6 +86,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
 )
 @click.option("-k", type=K, default="0.85", show_default=True, help=K_HELP)
 @click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
+@step_options
 @click.option("--rotation", type=click.Choice([*ROTATIONS, "none"]), help="Rotate the components.")
 @click.option("--lang", type=click.Choice(LANGUAGES), default="en", help="English or Chinese.")
 @click.option(
@@ -144,7 +147,8 @@ def command(
             raise click.UsageError(f"--method {method} does not apply to genotypes")
     taken = set(inspect.signature(write).parameters)
     taken.update(PAGE_CHOICES if "choices" in taken else ())
-    if stray := [name for name in given if name not in taken and is_given(name)]:
+    typed = [*filter(is_given, given), *(["scale"] if is_given("scale_by") else [])]
+    if stray := [name for name in typed if name not in taken]:
         raise click.UsageError(f"{argument(stray[0])} does not apply to {subject}")
     given["command"] = command_line(file, output, given["meta"], *map(str, subset.values()))
     options = {name: value for name, value in given.items() if name in taken}
@@ -153,6 +157,7 @@ def command(
         return
     named = [*given["supplementary"], *given["categorical"]]
     named += filter(None, (given["groups"], given["shapes"], given["weights"]))
+    named += covariates_of(given["steps"])
     if given["meta"] is not None:
         from eckart.sources.meta import read_sheet
 

@@ -154,10 +154,12 @@ class Resampler:
 
     def _scale(self, means: Array, variances: Array) -> Array:
         spectrum = self.spectrum
-        if not spectrum.scaled:
+        if not spectrum.scaled or spectrum.scaled_by == "given":
             return np.ones_like(variances)
         # A column can be constant in a replicate, and rounding must not be blown up there.
         std = np.sqrt(np.where(variances > 1e-20, variances, 0))
+        if spectrum.scaled_by == "pareto":
+            return np.where(std > 0, np.sqrt(std / spectrum.scale), 1.0)
         if self.coding is None:
             return np.where(std > 0, std, 1.0)
         raw = spectrum.mean + means * spectrum.scale, std * spectrum.scale

@@ -1,6 +1,7 @@
 """Every rule for the number of components, side by side."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -72,11 +73,14 @@ class SuggestedCounts(Mapping[str, int]):
     def cross_validation(self) -> CrossValidation | None:
         if "cv" in self.undefined or isinstance(self._data, Moments):
             return None
-        from eckart.solvers.choose_k import resampling
+        from eckart.solvers.choose_k import folds, resampling
 
-        rows = rules.validation_rows(self._spectrum, self._data)
+        if self._spectrum.steps:
+            rows, relearnt = folds.stepped_sample(self._sampled, self._data)
+        else:
+            rows, relearnt = rules.validation_rows(self._spectrum, self._data), None
         most = min(max(FEWEST_VALIDATED, self["cv"] + 3), MOST_VALIDATED)
-        return CrossValidation(frozen(resampling.predicted_shares(rows, most)))
+        return CrossValidation(frozen(resampling.predicted_shares(rows, most, relearnt)))
 
     @cached_property
     def chance_shares(self) -> Array | None:
@@ -91,11 +95,17 @@ class SuggestedCounts(Mapping[str, int]):
         """The answers that cost nothing."""
         return {rule: self[rule] for rule in self if rule not in RESAMPLING_RULES}
 
+    @property
+    def _sampled(self) -> Model:
+        """The model, with the number of rows that are at hand to be cross-validated."""
+        return replace(self._spectrum, n_rows=self._data.n_rows)
+
     def _apply(self, rule: str) -> int:
         if rule == SHARE_RULE:
             return len(self._spectrum.truncate(0.85).components)
         if self._dimensions is None:
-            return rules.count_by_rule(rule, self._spectrum, self._data)
+            model = self._sampled if rule == "cv" else self._spectrum
+            return rules.count_by_rule(rule, model, self._data)
         count = rules.kaiser if rule == "kaiser" else rules.broken_stick
         return count(self._spectrum.explained, self._dimensions)
 

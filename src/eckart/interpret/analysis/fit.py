@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart.arrays import FLOAT32, FLOAT64
 from eckart.checks import check_choice, check_k, check_switches
-from eckart.decompose import K, Options
+from eckart.decompose import K, Options, parse_steps
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
@@ -37,10 +37,10 @@ from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, remark
 from eckart.scatter import Moments
 from eckart.solvers.choose_k.rules import leading_components
-from eckart.sources.block import Block
+from eckart.sources.dense import Dense
 from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
-from eckart.steps.learning import learn
-from eckart.steps.step import Steps
+from eckart.steps.divisors import Scale, is_switch, rule_for
+from eckart.steps.step import Steps, covariates_of
 
 Fitter: TypeAlias = Callable[[Rows | Moments, Options], Correlated]
 
@@ -49,7 +49,8 @@ def analyze(
     table: Any,
     k: K = 0.85,
     *,
-    scale: bool = True,
+    steps: Any = (),
+    scale: Scale = True,
     correlation: Correlation = "pearson",
     answers: Any = None,
     columns: Any = None,
@@ -71,7 +72,9 @@ def analyze(
         table: a frame, an array, a `Table`, a file's path, or `Moments`. Columns of text are left
             out unless they are named below.
         k: how many components to keep: a count, a share, a rule's name, or None for all.
-        scale: standardise the columns, and so analyse the correlation matrix.
+        steps: what is done to the rows first, as for `pca`. They are learnt from the fitted rows.
+        scale: standardise the columns, and so analyse the correlation matrix. As for `pca`, it
+            may also be False, "pareto", or a divisor for each column.
         correlation, answers: as for `factor_analysis`. Ordered categories become numbers where
             `correlation` is not "pearson", `answers` is given, or no column holds numbers.
         columns: the variables, by name or position, in place of those that the rules choose.
@@ -89,11 +92,17 @@ def analyze(
     """
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_choice("like", like, (None, "spss"))
-    check_switches(scale=scale, normalize=normalize)
+    check_switches(normalize=normalize)
     options = Options(
-        check_k(k), scale=bool(scale), missing=row_rule(missing), ddof=ddof, sign=sign
+        check_k(k),
+        steps=parse_steps(steps),
+        scale=bool(scale) if is_switch(scale) else scale,
+        missing=row_rule(missing),
+        ddof=ddof,
+        sign=sign,
     )
     named = [*one_or_many(supplementary), *one_or_many(categorical), weights]
+    named += covariates_of(options.steps)
     fitter = partial(fit_correlations, correlation=correlation, pairwise=missing == "pairwise")
     keep = [name for name in named if isinstance(name, str)]
     opened = partial(
@@ -115,9 +124,9 @@ def analyze(
         "categorical": categorical,
     }
     if isinstance(data, Moments):
-        if weights is not None or any(map(one_or_many, given.values())):
+        if weights is not None or options.steps or any(map(one_or_many, given.values())):
             raise ValueError(
-                "weights, supplementary elements and categories need the rows themselves: "
+                "steps, weights, supplementary elements and categories need the rows themselves: "
                 "pass the table, not its matrix"
             )
         analysis = _analyze_summary(data, origin, options, fitter)
@@ -172,8 +181,12 @@ def _analyze_summary(
 
 
 def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> Analysis:
-    table, step_fields = _after_steps(raw, options.steps)
-    rows, coding, options = table.fitted, roles.coding, options._replace(steps=())
+    table, step_fields = raw, {}
+    if options.steps:
+        raw, table, step_fields = _after_steps(raw, options.steps)
+        scale = rule_for(options.scale, table.block, raw.block)
+        options = options._replace(steps=(), scale=scale)
+    rows, coding = table.fitted, roles.coding
     if coding is None:
         found, dimensions = fitter(table, options), None
     else:
@@ -183,6 +196,8 @@ def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> 
     spectrum, moments = found.spectrum, found.moments
     sample = Sample.of(rows)
     counts = SuggestedCounts(found.for_rules, sample.rows, dimensions)
+    if step_fields:
+        counts = SuggestedCounts(replace(found.for_rules, **step_fields), _few_of(raw.fitted))
     k = options.k
     if isinstance(k, str):
         if k in counts.undefined:
@@ -216,13 +231,22 @@ def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> 
     )
 
 
-def _after_steps(table: Rows, steps: Steps) -> tuple[Rows, dict[str, Any]]:
-    """All the rows after steps that were learnt from the fitted ones, and a model's fields."""
-    if not steps:
-        return table, {}
-    block: Block = table.block
-    steps = learn(steps, table.fitted)[0]
-    for step in steps:
-        block = step.apply(block)
+def _after_steps(table: Rows, steps: Steps) -> tuple[Rows, Rows, dict[str, Any]]:
+    """The rows before and after steps that the fitted ones teach, and a model's fields for them."""
+    from eckart.sources.covariates import rows_with_covariates
+    from eckart.steps.applying import Chain
+    from eckart.steps.learning import learn_in_memory
+
+    table = rows_with_covariates(table, covariates_of(steps))
+    steps, fitted = learn_in_memory(steps, table)
+    is_whole = table.selection.weights is None
+    block = fitted if is_whole else Chain(steps, table.missing).applied(table.block)
     fields = {"steps": steps, "input_columns": table.columns, "n_inputs": table.block.n_columns}
-    return table.with_values(block.to_numpy(), block.columns), fields
+    return table, table.with_values(block.to_numpy(), block.columns), fields
+
+
+def _few_of(rows: Dense) -> Dense:
+    """A copy of as many rows as cross-validation can use, to learn the steps anew in each fold."""
+    count = int(np.clip(2**24 // rows.n_columns, 200, 2000))
+    few = rows.take(np.sort(np.random.default_rng(0).permutation(rows.n_rows)[:count]))
+    return Dense(few.values, None, few.columns).with_covariates(few.covariates)

@@ -115,9 +115,8 @@ class Diagnostics:
         varying = np.flatnonzero(model.std[: self.n_numeric])
         k = min(model.k, len(varying), MOST_COMPONENTS, len(fitted) // ROWS_PER_COMPONENT)
         # Outliers inflate the divisors too, so the regular rows give their own.
-        is_standardised = model.scaled and np.allclose(model.scale[varying], model.std[varying])
         rows = self._standardised(table.block.take(fitted))
-        scale = bool(is_standardised) and self.n_numeric <= MOST_RESCALED_COLUMNS
+        scale = model.standardised and self.n_numeric <= MOST_RESCALED_COLUMNS
         robust = robust_pca(rows, int(k), confidence=CONFIDENCE, scale=scale)
         if not robust.std.any():
             # Most rows are one and the same, and by their measure no other would be regular.

@@ -57,7 +57,7 @@ class Analysis(Statistics, Servable):
         self._scorer.save(path)
 
     def save_report(self, path: PathLike, **choices: Any) -> None:
-        """Write an HTML page or an .xlsx workbook. A failure leaves any older file whole.
+        """Write an .html page, an .xlsx workbook or a .docx. A failure leaves any older file whole.
 
         Args:
             lang: "en" or "zh".

@@ -7,6 +7,7 @@ from eckart.interpret.analysis.statistics import Statistics
 from eckart.messages import counted
 from eckart.results.decomposition import variance_grid
 from eckart.results.result import Grid, Summary
+from eckart.steps.step import described
 
 
 def analysis_summary(analysis: Statistics) -> Summary:
@@ -16,6 +17,9 @@ def analysis_summary(analysis: Statistics) -> Summary:
         matrix = "numbers and categories (FAMD, columns standardised)"
     elif not spectrum.scaled:
         matrix = "covariance matrix (columns centred, not scaled)"
+    elif not spectrum.standardised:
+        how = "Pareto-scaled" if spectrum.scaled_by == "pareto" else "divided as given"
+        matrix = f"covariance matrix (columns {how})"
     rows = "" if spectrum.n_rows is None else f"{spectrum.n_rows:,} rows, "
     title = (
         f"Analysis of the {matrix}: {rows}{len(analysis.columns):,} columns, "
@@ -28,7 +32,7 @@ def analysis_summary(analysis: Statistics) -> Summary:
             analysis.columns,
             ["communality", *names],
             np.column_stack([analysis.communalities, analysis.loadings]),
-            ".4f" if spectrum.scaled else ".4g",
+            ".4f" if spectrum.standardised else ".4g",
         ),
         *_rotated_grids(analysis),
         *_supplementary_grids(analysis),
@@ -62,7 +66,7 @@ def _supplementary_grids(analysis: Statistics) -> list[Grid]:
 
 
 def _notes(analysis: Statistics) -> list[str]:
-    notes = adequacy_notes(analysis.kmo, analysis.bartlett)
+    notes = [*described(analysis.model.steps), *adequacy_notes(analysis.kmo, analysis.bartlett)]
     counts = analysis.suggested_k.without_resampling()
     answers = ", ".join(f"{rule} {count}" for rule, count in counts.items())
     if len(counts) < len(analysis.suggested_k):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from eckart.interpret.analysis.counts import SHARE_RULE
+from eckart.interpret.factors.solution import SALIENT
 from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.report import pictures
 from eckart.present.report.findings import meaning
@@ -12,6 +13,7 @@ from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, column_formats, digits_format, number_format
 from eckart.present.views.bars import largest
 from eckart.present.views.components import Components, share_format
+from eckart.present.views.sorted_loadings import loading_order
 from eckart.results.grid import Grid
 
 RULES = {
@@ -55,7 +57,7 @@ def variable_section(subject: Subject) -> Section:
     analysis, say = subject.analysis, subject.say
     names, variables = analysis.model.names, analysis.variables
     loading = "A loading is a variable's correlation with a component."
-    if not analysis.model.scaled or analysis.coding is not None:
+    if not analysis.model.standardised or analysis.coding is not None:
         loading = (
             "A loading is a variable's weight in a component, times the component's "
             "standard deviation."
@@ -69,7 +71,7 @@ def variable_section(subject: Subject) -> Section:
         subject.selection_of_variables(),
     ]
     parts: list[Part] = [
-        say.paragraph(introduction),
+        say.paragraph([*introduction, _on_blanks(subject)]),
         *_top_variables(subject),
         _loadings_table(subject, say("Loadings"), subject.views.components(drawn=1)),
         subject.variable_table(say("Variables: cos²"), names, variables.cos2, ".2f"),
@@ -131,7 +133,7 @@ def loading_intervals(subject: Subject) -> Iterator[Part]:
         say, bounds = subject.say, intervals.loadings.reshape(len(intervals.loadings), -1)
         ends = say("Lower"), say("Upper")
         headings = [Heading(name, end) for name in subject.analysis.model.names for end in ends]
-        formats = ".2f" if subject.analysis.model.scaled else number_format(bounds)
+        formats = ".2f" if subject.analysis.model.standardised else number_format(bounds)
         yield subject.variable_table(say("Loadings: 95% intervals"), headings, bounds, formats)
 
 
@@ -158,15 +160,32 @@ def _variance_table(subject: Subject) -> Shaded:
 
 def _loadings_table(subject: Subject, title: str, view: Components) -> Part:
     communalities = subject.analysis.communalities
-    return subject.variable_table(
+    correlations = np.copysign(view.correlations, view.loadings)
+    table = subject.variable_table(
         title,
         [subject.say("Communality"), *view.names],
         np.column_stack([communalities, view.loadings]),
         [".3f", *column_formats(view.loadings)],
-        np.column_stack(
-            [np.zeros_like(communalities), np.copysign(view.correlations, view.loadings)]
-        ),
+        np.column_stack([np.zeros_like(communalities), correlations]),
     )
+    if not (isinstance(table, Shaded) and _on_blanks(subject)):
+        return table
+    # Without standardising, a loading's size says less than the correlation that it stands for.
+    grid, strengths = table
+    order = loading_order(strengths[:, 1:])
+    small = np.abs(strengths[order]) < SALIENT
+    small[:, 0] = False
+    cells = np.where(small, np.array(None), grid.cells[order])
+    rows = [grid.rows[i] for i in order.tolist()]
+    return Shaded(grid._replace(rows=rows, cells=cells), np.where(small, 0, strengths[order]))
+
+
+def _on_blanks(subject: Subject) -> str:
+    """A paper's tables of loadings are sorted, and leave the small ones out."""
+    if not subject.for_paper or subject.is_curve:
+        return ""
+    phrase = "Loadings are sorted, and left blank where the correlation is under {size} in size."
+    return subject.say(phrase, size=SALIENT)
 
 
 def _top_variables(subject: Subject) -> Iterator[Part]:

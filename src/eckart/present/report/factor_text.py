@@ -9,7 +9,13 @@ from eckart.interpret.rotation import OBLIQUE
 from eckart.present.language import Wording, shortened
 from eckart.present.page import Fact
 from eckart.present.report.provenance import ROTATION_NAMES
-from eckart.present.report.shared import CORRELATIONS, adequacy_for_paper, not_available, weighting
+from eckart.present.report.shared import (
+    CORRELATIONS,
+    GAPS,
+    adequacy_for_paper,
+    not_available,
+    weighting,
+)
 from eckart.present.views.analysis import p_value_text
 from eckart.present.views.sorted_loadings import loading_order
 from eckart.sources.tables import Origin
@@ -96,13 +102,7 @@ def method(model: FactorSolution, say: Wording) -> Iterator[str]:
         count=int(np.count_nonzero(model.varies)),
         size=size,
     )
-    gaps = {
-        "rows-dropped": "Cases with missing values ({count:,}) were excluded listwise.",
-        "pairwise": "Missing values ({count:,}) were excluded pairwise.",
-        "cells-fitted": "Missing values ({count:,}) were estimated by expectation-maximisation.",
-        "correlations-repaired": "The matrix was not positive definite, and was smoothed.",
-    }
-    yield from (say(gaps[r.code], **r.values) for r in model.remarks if r.code in gaps)
+    yield from (say(GAPS[r.code], **r.values) for r in model.remarks if r.code in GAPS)
     if any(remark.code == "pairwise" for remark in model.remarks):
         phrase = "The tests used the harmonic mean of the pairs' sample sizes, {count:,.0f}."
         yield say(phrase, count=model.weight)

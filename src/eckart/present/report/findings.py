@@ -25,7 +25,7 @@ DEEP = 0.8
 def facts(subject: Subject) -> list[Fact]:
     analysis, say = subject.analysis, subject.say
     found = [
-        Fact(f"{variable_count(subject):,}", say("variables")),
+        Fact(f"{subject.variable_count:,}", say("variables")),
         Fact(f"{analysis.k:,}", say("component kept" if analysis.k == 1 else "components kept")),
         Fact(f"{analysis.cumulative[-1]:.1%}", say("of the variance held")),
     ]
@@ -54,12 +54,6 @@ def findings(subject: Subject) -> list[str]:
         list(_cautions(subject)),
     ]
     return [say.paragraph(sentences) for sentences in paragraphs]
-
-
-def variable_count(subject: Subject) -> int:
-    """A categorical column counts once, however many categories it has."""
-    links = subject.analysis.links
-    return len(subject.analysis.columns if links is None else links.names)
 
 
 def meaning(subject: Subject, view: Components, j: int) -> str:
@@ -115,9 +109,10 @@ def _depth(subject: Subject) -> str:
     say, r = subject.say, subject.analysis.depth_correlation
     if r is None or abs(r) < DEEP:
         return ""
-    steps = "--step total --step log1p --step top:500 --no-scale"
+    # With a far larger total, the logarithm would magnify the noise of the lowest counts.
+    steps = "--step total:10000 --step log1p --no-scale"
     if subject.choices.command is None:
-        steps = 'steps=["total", "log1p", "top:500"], scale=False'
+        steps = 'steps=["total:10000", "log1p"], scale=False'
     return say(
         "These look like raw counts, and PC1 is mostly their depth: it follows each row's total "
         "(r = {r:.2f}). To compare what the rows are made of, analyse again with {steps}.",
@@ -166,8 +161,10 @@ def _reduction(subject: Subject) -> str:
             "The first {k:,} components hold {share:.1%} of the variance of the {variables}, "
             "and the first two alone hold {two:.1%}."
         )
-    kind = "{count:,} standardised variables" if analysis.model.scaled else "{count:,} variables"
-    count = variable_count(subject)
+    kind = (
+        "{count:,} standardised variables" if analysis.model.standardised else "{count:,} variables"
+    )
+    count = subject.variable_count
     variables = say("only variable") if count == 1 else say(kind, count=count)
     return say(phrase, k=k, share=cumulative[-1], two=cumulative[:2][-1], variables=variables)
 
@@ -204,7 +201,11 @@ def _extremes(subject: Subject, j: int) -> str:
 def _cautions(subject: Subject) -> Iterator[str]:
     analysis, selection, say = subject.analysis, subject.analysis.selection, subject.say
     variances = _shares(analysis.model.std / analysis.model.std.max())
-    if not analysis.model.scaled and len(variances) > 2 and variances.max() > 0.5:
+    if (
+        not (analysis.model.scaled or analysis.model.steps)
+        and len(variances) > 2
+        and variances.max() > 0.5
+    ):
         yield say(
             "The columns are not standardised, and {variable} alone has {share:.1%} of the "
             "variance: if their units differ, standardise them.",

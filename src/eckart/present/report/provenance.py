@@ -9,7 +9,7 @@ import numpy as np
 from eckart.numerics.signs import oriented
 from eckart.present.language import capitalised
 from eckart.present.page import Code, Part, Section
-from eckart.present.report.shared import CORRELATIONS, label_table
+from eckart.present.report.shared import CORRELATIONS, GAPS, adequacy_for_paper, label_table
 from eckart.present.report.subject import Subject
 from eckart.results.grid import Grid
 
@@ -50,9 +50,13 @@ def method_section(subject: Subject) -> Section:
         matrix = CORRELATIONS[analysis.correlation_type]
     elif not model.scaled:
         matrix = "Covariance: each variable is centred, and not scaled"
+    elif model.scaled_by == "pareto":
+        matrix = "Pareto: each variable is centred, and divided by the root of its deviation"
+    elif model.scaled_by == "given":
+        matrix = "Covariance: each variable is centred, and divided by a given number"
     signs = "The largest entry of each component is positive"
     settings = {
-        say("Steps"): ", ".join(step.name for step in model.steps) or say("None"),
+        say("Steps"): " → ".join(map(str, model.steps)) or say("None"),
         say("Matrix"): capitalised(say(matrix)),
         say("Divisor of variances"): f"n − {model.ddof:g}" if model.ddof else "n",
         say("Signs"): say(signs if _sign(subject) == "max" else "Each component's sum is positive"),
@@ -70,7 +74,54 @@ def method_section(subject: Subject) -> Section:
     else:
         phrase = "This command makes the report again. A file's folders may have to be added."
         again = [say(phrase), Code(subject.choices.command)]
-    return Section(say("Method"), [grid, *again])
+    return Section(say("Method"), [say.paragraph(_for_paper(subject)), grid, *again])
+
+
+def _for_paper(subject: Subject) -> Iterator[str]:
+    """The sentences of a paragraph on the method."""
+    analysis, say, model = subject.analysis, subject.say, subject.analysis.model
+    if analysis.coding is not None:
+        phrase = "A factor analysis of mixed data was carried out on {count:,} variables{size}."
+    elif model.standardised:
+        phrase = (
+            "A principal component analysis was carried out on the {correlations} of {count:,} "
+            "variables{size}."
+        )
+    else:
+        phrase = (
+            "A principal component analysis was carried out on the covariances of {count:,} "
+            "variables{size}."
+        )
+    yield say(
+        phrase,
+        correlations=say(CORRELATIONS[analysis.correlation_type]),
+        count=subject.variable_count,
+        size="" if model.n_rows is None else say(" (N = {rows:,})", rows=model.n_rows),
+    )
+    preparation = [*map(str, model.steps)]
+    if model.scaled_by != "std":
+        preparation.append(
+            say("Pareto scaling" if model.scaled_by == "pareto" else "given divisors")
+        )
+    if preparation:
+        yield say("The data was prepared by {steps}.", steps=say.listed(preparation, 20))
+    yield from (say(GAPS[r.code], **r.values) for r in analysis.remarks if r.code in GAPS)
+    if count := len(analysis.supplementary_rows):
+        yield say("Supplementary cases ({count:,}) took no part in the fit.", count=count)
+    yield adequacy_for_paper(analysis.kmo, analysis.bartlett, say)
+    if analysis.k == 1:
+        phrase = "One component was retained, and explained {share:.1%} of the variance."
+    else:
+        phrase = "The {k:,} components that were retained explained {share:.1%} of the variance."
+    yield say(phrase, k=analysis.k, share=analysis.cumulative[-1])
+    if (rotated := analysis.rotated) is not None and len(rotated.matrix) > 1:
+        phrase = (
+            "The rotation was oblique ({name})."
+            if rotated.oblique
+            else "The rotation was orthogonal ({name})."
+        )
+        yield say(phrase, name=rotation_name(subject))
+    yield say("The analysis was computed with eckart {version}.", version=version("eckart"))
 
 
 def rotation_name(subject: Subject) -> str:
@@ -113,7 +164,8 @@ def _call(subject: Subject) -> str:
     numbered = [name for name in groups if analysis.origin.others[name].dtype.kind in "fiu"]
     beside = [*(analysis.supplementary.names if analysis.supplementary else ()), *groups]
     settings = {
-        "scale": (model.scaled, True),
+        "steps": ([*map(str, model.steps)], []),
+        "scale": ("pareto" if model.scaled_by == "pareto" else model.scaled, True),
         "supplementary": (beside, []),
         "supplementary_rows": (analysis.supplementary_rows[:1000].tolist(), []),
         "categorical": (active + numbered, []),
@@ -126,6 +178,8 @@ def _call(subject: Subject) -> str:
     given = {name: repr(value) for name, (value, usual) in settings.items() if value != usual}
     if analysis.supplementary_rows.size > 1000:
         given["supplementary_rows"] = "supplementary_rows"
+    if model.scaled_by == "given":
+        given["scale"] = "scale"
     if _is_weighted(subject):
         given["weights"] = "weights"
     given |= analysis.arguments

@@ -16,11 +16,10 @@ MOST_DEFAULT_SHAPES = 5
 
 
 def save_report(analysis: Statistics, path: PathLike, choices: Choices) -> None:
-    for_workbook = writer_for(path, analysis.origin.name) == "workbook"
-    save_page(report_page(analysis, choices, for_workbook=for_workbook), path)
+    save_page(report_page(analysis, choices, writer_for(path, analysis.origin.name)), path)
 
 
-def report_page(analysis: Statistics, choices: Choices, *, for_workbook: bool = False) -> Page:
+def report_page(analysis: Statistics, choices: Choices, writer: str = "html") -> Page:
     check_choice("like", choices.like, (None, "spss"))
     check_switches(
         intervals=choices.intervals,
@@ -28,7 +27,12 @@ def report_page(analysis: Statistics, choices: Choices, *, for_workbook: bool = 
         series=choices.series or False,
     )
     choices = _with_columns(analysis, choices)
-    subject = Subject(analysis=analysis, choices=choices, for_workbook=for_workbook)
+    subject = Subject(
+        analysis=analysis,
+        choices=choices,
+        for_workbook=writer == "workbook",
+        for_paper=writer == "word",
+    )
     opening: list[Part] = [*facts(subject), *findings(subject), *pictures.overview(subject)]
     if choices.like == "spss":
         body = [*spss_sections(subject), covariates.section(subject), outliers.section(subject)]

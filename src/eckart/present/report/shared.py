@@ -26,6 +26,13 @@ CORRELATIONS = {
     "spearman": "Spearman correlations",
     "polychoric": "polychoric correlations",
 }
+# What a paper says of each remark on missing cells.
+GAPS = {
+    "rows-dropped": "Cases with missing values ({count:,}) were excluded listwise.",
+    "pairwise": "Missing values ({count:,}) were excluded pairwise.",
+    "cells-fitted": "Missing values ({count:,}) were estimated by expectation-maximisation.",
+    "correlations-repaired": "The matrix was not positive definite, and was smoothed.",
+}
 
 
 def file_name(origin: Origin, say: Wording) -> str:

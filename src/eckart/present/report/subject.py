@@ -61,11 +61,17 @@ class Choices(NamedTuple):
 
 @record
 class Subject:
-    """An analysis and its choices. `for_workbook` makes the tables as whole as they can be."""
+    """An analysis and its choices.
+
+    Attributes:
+        for_workbook: makes the tables as whole as they can be.
+        for_paper: lays the loadings out as a journal does.
+    """
 
     analysis: Statistics
     choices: Choices
     for_workbook: bool
+    for_paper: bool
 
     @cached_property
     def say(self) -> Wording:
@@ -181,6 +187,12 @@ class Subject:
             return np.empty(0, int)
         found = np.flatnonzero(rows.outlier & selection.active)
         return found[np.argsort(-rows.diagnostics.excess[found], kind="stable")]
+
+    @property
+    def variable_count(self) -> int:
+        """A categorical column counts once, however many categories it has."""
+        links = self.analysis.links
+        return len(self.analysis.columns if links is None else links.names)
 
     def row_names(self, rows: Any) -> list[str]:
         return self.views.labels[np.atleast_1d(rows)].texts
