@@ -181,7 +181,8 @@ def _analyze_summary(
 
 
 def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> Analysis:
-    table, step_fields = raw, {}
+    table = raw
+    step_fields: dict[str, Any] = {}
     if options.steps:
         raw, table, step_fields = _after_steps(raw, options.steps)
         scale = rule_for(options.scale, table.block, raw.block)
