@@ -15,6 +15,9 @@ MIXED = TABLE.assign(kind=list("wxyz") * 10)
 TENSOR = np.einsum("ir,jr,kr", *(RNG.standard_normal((size, 2)) for size in (12, 4, 3)))
 POINTS = np.abs(ROWS) / np.linalg.norm(ROWS, axis=1, keepdims=True)
 FIELD = xarray.DataArray(TENSOR, {"time": range(12), "lat": [0.0, 10, 20, 30], "lon": [0, 5, 10]})
+COUNTS = (10 * TABLE.abs()).round()
+ANSWERS = np.sign(TABLE).assign(e=TABLE["e"])
+DISTANCES = np.abs(ROWS[:, None] - ROWS).sum(axis=2)
 PEOPLE = np.repeat(list("abc"), 4)
 
 # Each kind's maker, and the data that its `transform`, `check` or `identify` takes.
@@ -25,6 +28,15 @@ RESULTS = {
     "rotated": (lambda: eckart.analyze(TABLE, 2, rotation="promax"), TABLE),
     "ranking": (lambda: eckart.rank(TABLE, 2), TABLE),
     "reliability": (lambda: eckart.reliability(TABLE), None),
+    "correspondence": (
+        lambda: eckart.correspondence(COUNTS, 2, supplementary="e"),
+        COUNTS,
+    ),
+    "multiple correspondence": (
+        lambda: eckart.multiple_correspondence(ANSWERS, 2, supplementary=["d", "e"]),
+        ANSWERS,
+    ),
+    "principal coordinates": (lambda: eckart.principal_coordinates(DISTANCES, 2), DISTANCES),
     "sparse": (lambda: eckart.sparse_pca(TABLE, 2), TABLE),
     "robust": (lambda: eckart.robust_pca(TABLE, 2), TABLE),
     "low rank plus sparse": (lambda: eckart.low_rank_plus_sparse(TABLE), TABLE),

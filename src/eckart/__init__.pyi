@@ -38,6 +38,12 @@ from .interpret.analysis.result import Analysis as Analysis
 from .interpret.analysis.rotated import RotatedModel as RotatedModel
 from .interpret.factors.fit import factor_analysis as factor_analysis
 from .interpret.factors.result import FactorModel as FactorModel
+from .interpret.ordination.coordinates import principal_coordinates as principal_coordinates
+from .interpret.ordination.multiple import multiple_correspondence as multiple_correspondence
+from .interpret.ordination.result import Correspondence as Correspondence
+from .interpret.ordination.result import MultipleCorrespondence as MultipleCorrespondence
+from .interpret.ordination.result import PrincipalCoordinates as PrincipalCoordinates
+from .interpret.ordination.simple import correspondence as correspondence
 from .interpret.ranking.fit import rank as rank
 from .interpret.ranking.result import Ranking as Ranking
 from .interpret.reliability.fit import reliability as reliability

@@ -117,7 +117,8 @@ def table_options(callback: Callback, missing: Mapping[str, str] = _MISSING) -> 
 
 
 def pairwise_table_options(callback: Callback) -> Callback:
-    return table_options(callback, _MISSING | {"pairwise": "correlates the rows that have both"})
+    more = {"pairwise": "correlates the rows that have both", "zero": "counts them as 0, for ca"}
+    return table_options(callback, _MISSING | more)
 
 
 def matrix_options(callback: Callback) -> Callback:

@@ -2,16 +2,18 @@
 
 Each takes the table and the output's path. Its keywords are the command's options that apply to
 it, and `command`, the line that was typed. The command refuses any other option, unless the
-method takes `**choices`: it then gets those of `PAGE_CHOICES` too.
+method takes `**choices`: it then gets those of `PAGE_CHOICES` too. A method that takes `reading`
+gets the file in place of the table, and reads it itself.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from eckart.cli import report_maps
 from eckart.cli.options import is_given
 from eckart.files.table import Table
 
@@ -62,7 +64,8 @@ def _pca(
     settings |= {"scale": scale, "weights": weights, "ddof": ddof, "like": like}
     settings |= {"correlation": correlation, "steps": steps}
     settings |= {"supplementary": supplementary, "categorical": categorical}
-    analysis = analyze(data, supplementary_rows=_rows(table, supplementary_rows), **settings)
+    held_out = report_maps.row_positions(table.row_labels, len(table.values), supplementary_rows)
+    analysis = analyze(data, supplementary_rows=held_out, **settings)
     if analysis.rows is None:
         analysis = replace(analysis, origin=origin)
     elif set_aside_outliers:
@@ -117,19 +120,6 @@ def _factors(
     )
 
 
-def _rows(table: Table, given: Sequence[str]) -> Sequence[str] | list[int]:
-    """Labels as they are; for a table without labels, positions from row numbers."""
-    if table.row_labels is not None:
-        return given
-    count = len(table.values)
-    if wrong := [text for text in given if not (text.isdecimal() and 1 <= int(text) <= count)]:
-        raise ValueError(
-            f"there is no row {wrong[0]!r}: the rows have no labels, so give numbers from 1 to "
-            f"{count:,} to --supplementary-rows"
-        )
-    return [int(text) - 1 for text in given]
-
-
 def _add_groups(rows: Any, groups: Any, supplementary: list[str], categorical: list[str]) -> Any:
     """Make the column that colours the rows supplementary, unless it is categorical."""
     from eckart.present.report.subject import default_groups
@@ -158,4 +148,7 @@ def _add_groups(rows: Any, groups: Any, supplementary: list[str], categorical: l
 METHODS: dict[str, Callable[..., None]] = {
     "pca": _pca,
     **{name: partial(_factors, name) for name in ("ml", "paf", "minres")},
+    "ca": report_maps.counts,
+    "mca": report_maps.answers,
+    "pcoa": report_maps.distances,
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from eckart.files.layout.numerals import NUMBER, any_number_in, kind_of
 from eckart.messages import argument, for_caller
@@ -27,6 +27,8 @@ class ReadOptions:
             no column of numbers.
         keep_if_there: the same for columns that the table may lack.
         as_text: give every column in that way, as for a sample sheet. The first names the rows.
+        holds: with "counts", a column is taken for an id only if its values bear that out. With
+            "distances", a square or a triangle is given unjudged, for the caller to check.
         answers: scales of text answers. The chosen columns that hold them are kept in that way.
     """
 
@@ -42,6 +44,7 @@ class ReadOptions:
     keep: Sequence[str] = ()
     keep_if_there: Sequence[str] = ()
     as_text: bool = False
+    holds: Literal["counts", "distances"] | None = None
     answers: Sequence[Sequence[Any]] = ()
 
     def __post_init__(self) -> None:

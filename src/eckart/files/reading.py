@@ -1,6 +1,6 @@
 """Open a table, whatever its format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from eckart.files.atomic import PathLike
 from eckart.files.formats import format_of
 from eckart.files.layout.columns import clean_name
+from eckart.files.layout.counts import as_counts
 from eckart.files.layout.keys import filled_down, with_keys
 from eckart.files.layout.missing_codes import Extremes, without_codes
 from eckart.files.layout.reshaping import read_matrix, transposed
@@ -34,17 +35,20 @@ class TableFile:
 
     def __init__(self, stored: Stored, options: ReadOptions, **own: Any) -> None:
         self._remarks: dict[Remark, bool] = {}  # Each with whether it has been logged.
+        self._unsaid: Container[str] = ()
         self.name = stored.name
         self._codes, self._seeks_codes = options.na_numbers, options.doubts_numbers
         reader: Reader = format_of(stored).open(stored, options, self._say, **own)
         if options.transpose:
             reader, options = transposed(reader, options, self._say)
         self._reader = reader
-        self._matrix = read_matrix(reader, options, self._say) if options.may_be_matrix else None
+        is_judged = options.may_be_matrix and options.holds is None
+        self._matrix = read_matrix(reader, options, self._say) if is_judged else None
         if self._matrix is not None:
             self.columns, self._seeks_codes = self._matrix.columns, False
         else:
             columns = with_keys(reader.columns, reader.is_judged_whole)
+            columns = as_counts(columns) if options.holds == "counts" else columns
             self._roles = assign_roles(reader.name, columns, options, self._say)
             self.columns = tuple(columns[at].name for at in self._roles.variables)
             # Lists of numbers are a program's output, where the search would only take time.
@@ -88,8 +92,9 @@ class TableFile:
             self._say("missing-cells", names, count=int(missing.sum()))
         self._log()
 
-    def read(self) -> Table:
-        """The whole table."""
+    def read(self, unsaid: Container[str] = ()) -> Table:
+        """The whole table, without the remarks that have these codes."""
+        self._unsaid = unsaid
         table = gathered(self.name, self.batches())
         return self._finished(replace(table, values=np.require(table.values, requirements="W")))
 
@@ -129,8 +134,10 @@ class TableFile:
 
     def _log(self) -> None:
         """Remarks wait for the first rows, so that a bad file gets its one line of error alone."""
-        for remark, is_logged in self._remarks.items():
-            if not is_logged:
+        for remark, is_logged in list(self._remarks.items()):
+            if remark.code in self._unsaid:
+                del self._remarks[remark]
+            elif not is_logged:
                 log(remark, self.name)
                 self._remarks[remark] = True
 

@@ -61,30 +61,32 @@ class Coding(NamedTuple):
             values[:, span].T[:] = np.arange(len(kinds))[:, None] == column.recoded(kinds).codes
             if MISSING in column.categories and MISSING not in kinds:
                 if missing == "refuse":
-                    raise _missing_category(column)
+                    raise missing_category(column)
                 values[column.is_missing, span] = np.nan
         return table.with_values(values, self.columns)
 
     def encode_new(self, table: Rows, missing: str) -> Rows:
         """As `encode`, for rows that were not fitted. Their columns are matched by name."""
-        columns = []
-        for name, kinds in zip(
-            _matched(self.categories, table), self.categories.values(), strict=True
-        ):
-            column = Categorical.of(name, table.column(name))
-            known = {_meaning(kind): kind for kind in kinds} | {
-                kind: kind for kind in (*kinds, MISSING)
-            }
-            matched = [known.get(kind, known.get(_meaning(kind))) for kind in column.categories]
-            if None in matched:
-                raise ValueError(
-                    f"column {name!r} has the category {column.categories[matched.index(None)]!r}, "
-                    f"which the analysis never saw: use one of {listed(kinds)}"
-                )
-            distinct: Any = tuple(dict.fromkeys(matched))
-            codes = np.array([distinct.index(kind) for kind in matched])[column.codes]
-            columns.append(Categorical(name, distinct, codes))
+        names = _matched(self.categories, table)
+        columns = [
+            matched_to(Categorical.of(name, table.column(name)), kinds)
+            for name, kinds in zip(names, self.categories.values(), strict=True)
+        ]
         return self.encode(table, columns, missing)
+
+
+def matched_to(column: Categorical, kinds: tuple[Category, ...]) -> Categorical:
+    """A column of new rows, with its categories spelt as the fitted `kinds` are."""
+    known = {_meaning(kind): kind for kind in kinds} | {kind: kind for kind in (*kinds, MISSING)}
+    matched = [known.get(kind, known.get(_meaning(kind))) for kind in column.categories]
+    if None in matched:
+        raise ValueError(
+            f"column {column.name!r} has the category {column.categories[matched.index(None)]!r}, "
+            f"which the analysis never saw: use one of {listed(kinds)}"
+        )
+    distinct: Any = tuple(dict.fromkeys(matched))
+    codes = np.array([distinct.index(kind) for kind in matched])[column.codes]
+    return Categorical(column.name, distinct, codes)
 
 
 def _meaning(category: Category) -> Category:
@@ -99,7 +101,7 @@ def _matched(names: Any, table: Rows) -> Names:
     return find_columns(map(str, names), table.headings, "the analysis")
 
 
-def _missing_category(column: Categorical) -> ValueError:
+def missing_category(column: Categorical) -> ValueError:
     row = int(column.is_missing.argmax())
     return ValueError(
         f"column {column.name!r} has a missing value {at_row(row)}: pass "

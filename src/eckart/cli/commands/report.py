@@ -69,7 +69,9 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     type=click.Choice(list(METHODS)),
     default="pca",
     help="Principal components by default. ml, paf and minres are factor analysis, where -k is "
-    "parallel, --rotation varimax and --sign sum unless given.",
+    "parallel, --rotation varimax and --sign sum unless given. "
+    "ca maps a table of counts, mca columns of categories, and pcoa a matrix of distances, in two "
+    "or three dimensions unless -k is given.",
 )
 @click.option(
     "--correlation",
@@ -154,6 +156,9 @@ def command(
     options = {name: value for name, value in given.items() if name in taken}
     if is_genotypes:
         write(format_of(path).open(path, reading, None, **subset), output, **options)
+        return
+    if "reading" in taken:
+        write(path, output, reading=reading, **options)
         return
     named = [*given["supplementary"], *given["categorical"]]
     named += filter(None, (given["groups"], given["shapes"], given["weights"]))

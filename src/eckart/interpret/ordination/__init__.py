@@ -1,0 +1,1 @@
+"""Maps of rows and categories: correspondence analysis, simple or multiple, and of distances."""
