@@ -58,3 +58,34 @@ def test_matrices_and_codes():
     frame.loc[[2, 7], "b"] = -999
     with pytest.raises(ValueError, match=r"-999 stands 2 times in 'b'.*NaN"):
         judged(frame)
+
+
+GRADES = [4, 2, 4, 3, 3, 0, 5, 5, 3, 1, 4, 2]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "is_id"),
+    [
+        ("Index", GRADES, False),
+        ("no", GRADES, False),
+        ("sales to date", GRADES, False),
+        ("visit date", GRADES, True),
+        ("index", [7, 90, 3, 41, 8, 15, 62, 0, 33, 21, 5, 77], True),
+        ("index", [0, 1, 2, 3] * 3, True),
+        ("No", np.repeat([1, 2, 3], 4), True),
+    ],
+)
+def test_a_heading_of_two_meanings_is_judged_by_its_numbers(tmp_path, heading, cells, is_id):
+    frame = frame_of().assign(**{heading: cells})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    assert (heading in judged(frame).left_out) == is_id
+    assert (heading not in eckart.read_table(tmp_path / "t.csv").columns) == is_id
+
+
+def test_nothing_is_said_of_leaving_out_the_periods_of_a_ranking(caplog):
+    caplog.set_level("INFO", "eckart")
+    eckart.rank(FRAMES["panel"])
+    assert "'wave'" in caplog.text
+    caplog.clear()
+    eckart.rank(FRAMES["panel"], within="wave")
+    assert "'wave'" not in caplog.text

@@ -20,7 +20,8 @@ class Selection:
         weights: (n,) each row's weight in the fit: 0 if it is supplementary or dropped. None
             where all are 1.
         incomplete: the positions of the rows with missing cells.
-        missing_cells: (p,) how many cells each column lacks.
+        missing_cells: (p,) how many cells each column lacks, in the rows that are not `empty`.
+        empty: the positions of the rows that missing="fit" leaves out, for having no cell at all.
     """
 
     n_rows: int
@@ -28,6 +29,7 @@ class Selection:
     incomplete: Array
     missing_cells: Array
     missing: str
+    empty: Array
 
     @property
     def row_weights(self) -> Array:
@@ -70,7 +72,15 @@ def select_rows(block: Dense, weights: Array | None, missing: str, advice: str =
             column = int(np.isnan(block.values[row]).argmax())
             raise MissingCellError(row, column, block.columns, advice)
     incomplete = np.empty(0, int) if missing == "refuse" else np.flatnonzero(block.incomplete())
-    missing_cells = np.isnan(block.values[incomplete]).sum(axis=0)
+    gaps, empty = np.isnan(block.values[incomplete]), incomplete[:0]
+    if missing == "fit" and (is_empty := gaps.all(axis=1)).any():
+        # Such a row would be filled with the mean, and shrink every variance.
+        gaps, empty = gaps[~is_empty], incomplete[is_empty]
+        weights = np.ones(block.n_rows) if weights is None else weights.copy()
+        weights[empty] = 0
+        if not weights.any():
+            raise ValueError("no row has an observed value: check that these are the right columns")
+    missing_cells = gaps.sum(axis=0)
     if missing == "drop" and incomplete.size:
         weights = np.ones(block.n_rows) if weights is None else weights.copy()
         weights[incomplete] = 0
@@ -80,4 +90,4 @@ def select_rows(block: Dense, weights: Array | None, missing: str, advice: str =
                 f"every row has a missing cell, most often in {worst!r}: leave that column out, "
                 f"or pass {argument('missing', 'fit')} to use every observed cell"
             )
-    return Selection(block.n_rows, weights, incomplete, missing_cells, missing)
+    return Selection(block.n_rows, weights, incomplete, missing_cells, missing, empty)

@@ -1,6 +1,5 @@
 """The rows that a variant for tables is fitted to."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +31,6 @@ class Training(NamedTuple):
     rows: Dense
     steps: Steps
     scale: Any
-    n_empty: int
 
     @classmethod
     def of(
@@ -43,19 +41,16 @@ class Training(NamedTuple):
             data = in_memory(open_for_steps(data, steps))
             covariates = dict(data.covariates)
         table = rows_beside(open_rows(data, weights=weights, missing=missing), covariates)
-        table, n_empty = _without_empty_rows(table)
         steps, rows = learn_in_memory(steps, table)
         degrees_of_freedom(rows.weight, 1)
         if missing == "fit" and (empty := np.flatnonzero(np.isnan(rows.values).all(axis=0))).size:
             name = int(empty[0]) if rows.columns is None else rows.columns[empty[0]]
             raise ValueError(f"column {name!r} has no observed value: leave it out")
-        return cls(table, rows, steps, rule_for(scale, rows, table.block), n_empty)
+        return cls(table, rows, steps, rule_for(scale, rows, table.block))
 
     def remarks(self, std: Array, filler: Model | None = None) -> tuple[Remark, ...]:
         """What was done with the table, given its columns' deviations and what filled its cells."""
         found = list(self.table.remarks)
-        if self.n_empty:
-            found.append(remark("empty-rows", count=self.n_empty))
         if not std.all():
             names = column_names(self.rows.columns, len(std))
             found.append(remark("constant", named(names, std == 0)))
@@ -90,19 +85,6 @@ class Training(NamedTuple):
             "n_inputs": self.table.block.n_columns if self.steps else None,
             "layer": self.table.block.layer,
         }
-
-
-def _without_empty_rows(table: Rows) -> tuple[Rows, int]:
-    """A row without any cell would be filled with the mean, and shrink every variance."""
-    if table.missing != "fit":
-        return table, 0
-    incomplete = table.selection.incomplete
-    empty = incomplete[np.isnan(table.block.values[incomplete]).all(axis=1)]
-    if not empty.size:
-        return table, 0
-    weights = table.selection.row_weights.copy()
-    weights[empty] = 0
-    return replace(table, weights=weights), len(empty)
 
 
 def refuse_weights(weights: Any, function: str) -> None:

@@ -117,7 +117,10 @@ def rank(
         columns = None if by_name else columns
     elif isinstance(within, str) and isinstance(table, Mapping):
         table = stacked(table, within, columns)
-    table = open_rows(table, columns=columns, weights=weights, missing=missing, interpret=True)
+    keep = [within] if isinstance(within, str) else []
+    table = open_rows(
+        table, columns=columns, weights=weights, missing=missing, interpret=True, keep=keep
+    )
     periods = units = None
     if within is not None:
         table, within, periods, units = with_periods(table, within)
@@ -130,8 +133,6 @@ def rank(
     ranked = ~np.isnan(score)
 
     remarks = [*table.remarks, *spectrum_remarks(spectrum)]
-    if missing == "fit" and not ranked.all():
-        remarks.append(remark("empty-rows", count=int(np.count_nonzero(~ranked))))
     if periods is not None and units is None and (labels := table.origin.row_labels):
         remarks += repeat_remarks(labels, within, periods)
     log_skipped(remarks)

@@ -194,6 +194,7 @@ def _is_weighted(subject: Subject) -> bool:
     unweighted = np.ones(selection.n_rows)
     unweighted[subject.analysis.supplementary_rows] = 0
     unweighted[selection.incomplete[: selection.n_dropped]] = 0
+    unweighted[selection.empty] = 0
     return not np.array_equal(selection.weights, unweighted)
 
 
