@@ -127,3 +127,17 @@ def test_cells_in_an_h5ad_file():
     assert_allclose(scores.var(), np.linalg.eigvalsh(VALUES.iloc[:, :4].corr())[::-1])
     assert_allclose(transformed("m", "turned.h5ad", "--layer", "standard").iloc[:, 1:], scores)
     assert "x.h5ad: the data has no layer 'raw'" in refusal("fit", "x.h5ad", "--layer", "raw")
+
+
+def test_a_questionnaire_is_scored_from_its_text_answers():
+    scale = ["never", "sometimes", "often", "always"]
+    grades = VALUES.iloc[:, :6].apply(pd.qcut, q=4, labels=False)
+    words = grades.map(scale.__getitem__).assign(group=FRAME["cultivar"])
+    words.to_csv("words.csv", index=False)
+    eckart.factor_analysis(words, 2, answers=scale).save("factors")
+    run("transform", "factors", "words.csv", "-o", "scores.csv", "--keep", "group")
+    scores = pd.read_csv("scores.csv")
+    assert_allclose(
+        scores[["F1", "F2"]], eckart.factor_analysis(grades, 2).transform(grades), atol=1e-6
+    )
+    assert scores["group"].equals(words["group"])

@@ -73,12 +73,7 @@ def table_source(file: TableFile, wanted: Names | None = None) -> Source:
     def tables() -> Iterator[Table]:
         return progress.through(file.batches())
 
-    def block(table: Table) -> FileBlock:
-        plain = table_block(table, wanted)
-        rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.wrap_output)
-        rows.file, rows.table, rows.is_matrix = file.name, table, plain.is_matrix
-        return rows
-
+    block = partial(file_block, name=file.name, wanted=wanted)
     held: deque[Table] = deque()
     rest, n_rows = tables(), 0
     for table in rest:
@@ -100,6 +95,13 @@ def table_source(file: TableFile, wanted: Names | None = None) -> Source:
     )
     source.file = file.name
     return source
+
+
+def file_block(table: Table, name: str, wanted: Names | None = None) -> FileBlock:
+    plain = table_block(table, wanted)
+    rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.wrap_output)
+    rows.file, rows.table, rows.is_matrix = name, table, plain.is_matrix
+    return rows
 
 
 def _is_read_whole(n_rows: int, n_columns: int, width: int) -> bool:

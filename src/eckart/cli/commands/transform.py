@@ -1,5 +1,6 @@
 """eckart transform"""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,9 @@ from eckart.cli.preparing import meta_option, open_with_sheet
 from eckart.cli.printing import remark
 from eckart.cli.scoring import write_mapped
 from eckart.files.container import holds_record
+from eckart.files.formats import format_of
 from eckart.files.options import ReadOptions
+from eckart.files.reading import read_file
 from eckart.files.stored import Stored, rereadable
 from eckart.loading import load
 from eckart.messages import counted, listed
@@ -28,7 +31,7 @@ from eckart.results.projection import Inputs
 from eckart.sources.block import Block
 from eckart.sources.dense import Dense
 from eckart.sources.file_rows import naming_cells
-from eckart.sources.files import open_file
+from eckart.sources.files import file_block, open_file
 from eckart.sources.opening import layer_if_any
 from eckart.sources.source import Source
 
@@ -109,6 +112,9 @@ def command(
         if is_genotypes and hasattr(result.inputs, "sites"):
             calls = partial(genotypes.open_matched, path, result, subset, absent)
             source = open_with_sheet(calls, reading, meta, ())
+        elif getattr(result, "answers", ()) and not format_of(path).gives_source:
+            opener = partial(_with_answers, path, result.answers)
+            source = open_with_sheet(opener, reading, meta, ())
         else:
             opener = partial(_opened, path, result.inputs, layer=layer, absent=absent)
             source = open_with_sheet(opener, reading, meta, result.inputs.covariates)
@@ -156,6 +162,15 @@ def _opened(
             f"lacks: {listed(lacking, 3)}"
         )
     return source
+
+
+def _with_answers(path: Stored, orders: Any, reading: ReadOptions) -> Source:
+    """A questionnaire, read whole, with its text answers numbered as they were in the fit."""
+    from eckart.interpret.questionnaires.answers import numbered_as_before
+
+    scales = list({scale for _, scale in orders})
+    table = read_file(path, replace(reading, answers=scales, matrix=False))
+    return file_block(numbered_as_before(table, orders), path.name)
 
 
 def _remark_on_shrinkage(model: Model, scoring: _Scoring, unshrink: bool) -> None:
