@@ -10,7 +10,7 @@ from PIL import Image
 from eckart.cli.main import main
 
 HERE = Path(__file__).resolve().parent
-WIDTH, HEIGHT = 1080, 1040
+WIDTH, HEIGHT = 1080, 1110
 
 with tempfile.TemporaryDirectory() as scratch:
     page, shot = Path(scratch, "report.html"), Path(scratch, "report.png")
