@@ -53,3 +53,14 @@ def test_a_bare_matrix_as_h5ad(tmp_path):
     np.save(tmp_path / "x.npy", COUNTS)
     assert run("fit", tmp_path / "x.npy", "-k", 2, "-o", tmp_path / "out.h5ad")[0] == 0
     assert anndata.read_h5ad(tmp_path / "out.h5ad").obsm["X_pca"].shape == (60, 2)
+
+
+def test_a_report_on_few_genes_is_made_and_one_on_many_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("eckart.files.cells.limits.MOST_DENSE_COUNTS", 500)
+    path, page = annotated(tmp_path / "a.h5ad", arm=["x", "y"] * 30), tmp_path / "r.xlsx"
+    status, message = run("report", path, "-o", page)
+    assert (status, "--step hvg:2000" in message) == (1, True)
+    with pytest.raises(ValueError, match="60 x 12 values"):
+        eckart.analyze(path)
+    assert run("report", path, "-o", page, "--columns", "C,D,E", "--groups", "arm")[0] == 0
+    assert eckart.read_table(path).values.shape == (60, 12)

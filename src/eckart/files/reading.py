@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eckart.files.atomic import PathLike
+from eckart.files.cells.limits import refuse_many_cells
 from eckart.files.formats import format_of
 from eckart.files.layout.columns import clean_name
 from eckart.files.layout.counts import as_counts
@@ -150,12 +151,20 @@ def open_table(path: PathLike, options: ReadOptions | None = None) -> TableFile:
     return TableFile(stored, options or ReadOptions())
 
 
-def read_file(path: PathLike, options: ReadOptions, layer: str | None = None) -> Table:
-    """A file of any format, whole. The columns of a bare matrix are named V1, V2, ..."""
+def read_file(
+    path: PathLike, options: ReadOptions, layer: str | None = None, *, any_size: bool = False
+) -> Table:
+    """A file of any format, whole. The columns of a bare matrix are named V1, V2, ...
+
+    Args:
+        any_size: make a large matrix of cells dense too, if it fits in memory.
+    """
     stored = rereadable(path)
     if not (entry := format_of(stored)).gives_source:
         return TableFile(stored, options, layer=layer).read()
     source = entry.open(stored, options, None, layer=layer)
+    if "layer" in entry.options and not any_size:
+        refuse_many_cells(stored, source)
     if source.n_rows is not None:
         require_room(stored.name, 16 * source.n_rows * source.n_columns)
     columns = tuple(map(str, column_names(source.columns, source.n_columns)))
@@ -189,8 +198,8 @@ def read_table(
     What is skipped or left out is logged, and is in the result's `remarks`.
 
     Args:
-        path: a file; "-" for standard input; or a folder or glob of Parquet files.
-        sheet: a workbook's sheet, by its name or its number from 1; or an array of an .npz file.
+        path: a file; "-" for standard input; or a folder, a pattern or a list of files.
+        sheet: a workbook's sheet, by its name or its number from 1; or an array or a tensor.
         columns: the variables, as "A,B,C:F" or a sequence of names. By default, every column of
             numbers that is not an id, code, year, time or row counter.
         exclude: columns to leave out, in the same form.
@@ -219,4 +228,4 @@ def read_table(
         matrix=matrix,
         na=na,
     )
-    return read_file(path, options, layer)
+    return read_file(path, options, layer, any_size=True)
