@@ -1,8 +1,8 @@
 """What centring, whitening and k do to retrieval: `python -m benchmarks.retrieval`.
 
 Each query is the first paragraph of a docstring of NumPy, SciPy or scikit-learn, and the one
-document that is relevant to it is the rest of that docstring. It needs onnxruntime, huggingface_hub,
-and tokenizers 1.0 or later.
+document that is relevant to it is the rest of that docstring.
+It needs onnxruntime, huggingface_hub, and tokenizers 1.0 or later.
 """
 
 import re

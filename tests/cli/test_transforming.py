@@ -126,7 +126,7 @@ def test_cells_in_an_h5ad_file():
     assert list(scores.index) == list(cells.obs_names)
     assert_allclose(scores.var(), np.linalg.eigvalsh(VALUES.iloc[:, :4].corr())[::-1])
     assert_allclose(transformed("m", "turned.h5ad", "--layer", "standard").iloc[:, 1:], scores)
-    assert "x.h5ad: the data has no layer 'raw'" in refusal("fit", "x.h5ad", "--layer", "raw")
+    assert "x.h5ad has no layer 'raw'" in refusal("fit", "x.h5ad", "--layer", "raw")
 
 
 def test_a_questionnaire_is_scored_from_its_text_answers():
