@@ -137,7 +137,7 @@ def short_names(cloud: Cloud) -> Sequence[Any]:
         return is_word and seen[text] == 1 and text not in _BARE
 
     return [
-        str(level) if is_telling(level) else f"{variable}={level}"
+        str(level) if level == variable or is_telling(level) else f"{variable}={level}"
         for variable, levels in zip(cloud.variables, cloud.levels, strict=True)
         for level in levels
     ]
