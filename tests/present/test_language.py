@@ -1,4 +1,5 @@
 import ast
+import re
 from pathlib import Path
 from string import Formatter
 
@@ -16,6 +17,12 @@ NODES = [
     for path in Path(eckart.present.__file__).parent.rglob("*.py")
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
 ]
+# The interactive page has phrases in its templates too.
+IN_TEMPLATES = [
+    phrase
+    for path in Path(eckart.present.__file__).parent.glob("templates/explore/*.html")
+    for phrase in re.findall(r'say\("([^"]+)"', path.read_text(encoding="utf-8"))
+]
 
 
 def places(phrase):
@@ -30,7 +37,7 @@ def literals(node):
 
 
 def test_every_phrase_has_a_translation():
-    phrases = list(PARTS.values())
+    phrases = [*PARTS.values(), *IN_TEMPLATES]
     for node in NODES:
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(("say", "(lang)")):
             phrases += literals(node.args[0])
@@ -44,6 +51,7 @@ def test_every_translation_is_used_and_has_its_phrases_places():
     written = {node.value for node in NODES if isinstance(node, ast.Constant)} | {
         "Contents",
         "Factor",
+        *IN_TEMPLATES,
     }
     assert [phrase for phrase in catalogue("zh") if phrase not in written] == []
     assert [a for a, b in catalogue("zh").items() if places(a) != places(b)] == []

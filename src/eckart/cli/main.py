@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "Write a saved model as an ONNX file.",
     "explain": "Work through a PCA step by step.",
     "report": "Write a full analysis of a table as one page.",
+    "explore": "Explore a table in the browser.",
     "rank": "Rank rows by a composite score.",
     "monitor": "Check new rows against normal ones.",
     "regress": "Predict a column from the components of the others.",

@@ -8,6 +8,7 @@
 def command(file, k, reading: ReadOptions, missing: str, n_rows: int | None): ...
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import wraps
@@ -51,6 +52,13 @@ K = ComponentCount()
 
 def _joined(ctx: click.Context, param: click.Parameter, lists: tuple[str, ...]) -> str | None:
     return ",".join(lists) or None
+
+
+def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
+    numbers = re.findall(r"\d{1,6}", text or "")
+    if text is not None and not re.fullmatch(r"(?i)(PC)?[1-9]\d{0,5}, *(PC)?[1-9]\d{0,5}", text):
+        raise click.BadParameter(f"{text!r} is not two components, such as 1,3")
+    return list(map(int, numbers)) or None
 
 
 def _known_encoding(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
@@ -152,6 +160,9 @@ def is_given(name: str) -> bool:
     return click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT
 
 
+axes_option = click.option(
+    "--axes", metavar="I,J", callback=_axes, help="The components to draw, such as 1,3."
+)
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print the result as one JSON object."
 )

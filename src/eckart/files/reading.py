@@ -16,6 +16,7 @@ from eckart.files.layout.missing_codes import Extremes, without_codes
 from eckart.files.layout.reshaping import read_matrix, transposed
 from eckart.files.layout.roles import assign_roles
 from eckart.files.options import Codes, ReadOptions, option
+from eckart.files.questions import question
 from eckart.files.readers.reader import Reader, gathered, joined, no_rows, require_room, texts
 from eckart.files.remarks import file_remark
 from eckart.files.stored import Stored, rereadable
@@ -83,9 +84,11 @@ class TableFile:
         if not rows:
             raise no_rows(self.name)
         if self._seeks_codes and (code := extremes.suspect()):
-            raise ValueError(
+            raise question(
                 f"{self.name}: {code.described(self.columns)}; give {option('na', code.text)} "
-                f"if it is one, or {option('na', 'none')} if it is a reading"
+                f"if it is one, or {option('na', 'none')} if it is a reading",
+                "na",
+                [code.text, "none"],
             )
         self._seeks_codes = False
         if missing.any():

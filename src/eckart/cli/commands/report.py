@@ -2,7 +2,6 @@
 
 import csv
 import inspect
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,6 +13,7 @@ from eckart.cli import genotypes
 from eckart.cli.options import (
     K_HELP,
     K,
+    axes_option,
     check_rows,
     is_given,
     matrix_options,
@@ -41,13 +41,6 @@ def _names(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> 
 
 def _scales(ctx: click.Context, param: click.Parameter, lists: Sequence[str]) -> list[list[str]]:
     return [_names(ctx, param, [text.replace("，", ",")]) for text in lists]
-
-
-def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> list[int] | None:
-    numbers = re.findall(r"\d{1,6}", text or "")
-    if text is not None and not re.fullmatch(r"(?i)(PC)?[1-9]\d{0,5}, *(PC)?[1-9]\d{0,5}", text):
-        raise click.BadParameter(f"{text!r} is not two components, such as 1,3")
-    return list(map(int, numbers)) or None
 
 
 def _list_option(name: str, metavar: str, text: str) -> Any:
@@ -101,7 +94,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
 @click.option(
     "--meta", type=INPUT, metavar="FILE", help="A sample sheet, joined by the rows' labels."
 )
-@click.option("--axes", metavar="I,J", callback=_axes, help="The components to draw, such as 1,3.")
+@axes_option
 @_list_option("--supplementary", "A,B", "Columns to place among the components, not to shape them.")
 @_list_option("--supplementary-rows", "A,B", "The same for rows, by label or by number from 1.")
 @click.option("--set-aside-outliers", is_flag=True, help="Make the outliers supplementary rows.")

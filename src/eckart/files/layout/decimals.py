@@ -18,6 +18,7 @@ from eckart.files.layout.numerals import (
 from eckart.files.layout.rows import groups_of
 from eckart.files.layout.sheets import Sheet
 from eckart.files.options import option
+from eckart.files.questions import question
 from eckart.files.text.delimited import Delimited
 from eckart.messages import quoted
 
@@ -49,10 +50,12 @@ def find_decimal(
     if doubt is None:
         return "."
     line, cell, at = doubt
-    raise ValueError(
+    raise question(
         f"{grid.place(line)}, column {quoted(columns[at].name)}: {quoted(cell)} "
         "may have a decimal mark or a thousands separator; "
-        f"give {option('decimal', '.')} or {option('decimal', ',')}"
+        f"give {option('decimal', '.')} or {option('decimal', ',')}",
+        "decimal",
+        ".,",
     )
 
 

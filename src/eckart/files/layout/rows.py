@@ -24,6 +24,7 @@ from eckart.files.layout.second_tables import SEVERAL_TABLES, NumericHeader, ano
 from eckart.files.layout.subtotals import Subtotals, text_columns
 from eckart.files.layout.totals import MEAN, SUM, Tally, is_total, label_of, summary_in
 from eckart.files.options import option
+from eckart.files.questions import question
 from eckart.files.readers.reader import Reader, picked, texts
 from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
@@ -295,4 +296,6 @@ class RowPass:
         elif at == 0:
             fault += f" or {option('label')}"
         column = quoted(self.reader.columns[at].name)
-        return ValueError(f"{self.body.place(line)}, column {column}: {quoted(cell)} {fault}")
+        message = f"{self.body.place(line)}, column {column}: {quoted(cell)} {fault}"
+        is_word = number is None and kind_of(cell) != NUMBER
+        return question(message, "na", [text_of(cell)]) if is_word else ValueError(message)

@@ -16,6 +16,7 @@ from eckart.files.atomic import PathLike
 from eckart.files.container import holds_record
 from eckart.files.layout.columns import unique_names
 from eckart.files.options import ReadOptions, option
+from eckart.files.questions import question
 from eckart.files.remarks import file_remark
 from eckart.files.stored import damage_in
 from eckart.files.table import native
@@ -155,9 +156,11 @@ def chosen_array(path: PathLike, headers: Mapping[str, _Header], wanted: str | i
         n for n, (shape, dtype) in headers.items() if len(shape) == 2 and dtype.kind in "fiub"
     ] or names
     if len(matrices) != 1:
-        raise ValueError(
+        raise question(
             f"{path} holds {len(matrices)} arrays ({listed(matrices, 50)}): "
-            f"choose one with {option('sheet')}"
+            f"choose one with {option('sheet')}",
+            "sheet",
+            matrices,
         )
     if len(names) > 1:
         others = [name for name in names if name != matrices[0]]

@@ -14,18 +14,13 @@ from eckart.files.layout.grid import GridReader
 from eckart.files.layout.numerals import NUMBER, Row, kinds_of
 from eckart.files.layout.sheets import Sheet
 from eckart.files.options import ReadOptions, option
+from eckart.files.questions import question
 from eckart.files.readers import sandbox
 from eckart.files.readers.reader import ArrayReader, Reader, no_rows
 from eckart.files.remarks import Say
 from eckart.files.stored import Stored, check_inflation, damage_in
 from eckart.messages import listed, quoted
 from eckart.system.extras import require
-
-
-class SeveralSheetsError(ValueError):
-    """A workbook has data in several `sheets`, and none was chosen."""
-
-    sheets: Sequence[str] = ()
 
 
 def _read_in_isolation(kind: str, stored: Stored, choice: str | int | None) -> Any:
@@ -78,12 +73,12 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
         name for name in filled if any(NUMBER in kinds_of(cells) for _, cells in sheets[name])
     ]
     if len(chosen) > 1:
-        error = SeveralSheetsError(
+        raise question(
             f"{stored.name} has several sheets with data: choose one of {listed(chosen, 50)} "
-            f"with {option('sheet')}"
+            f"with {option('sheet')}",
+            "sheet",
+            chosen,
         )
-        error.sheets = chosen
-        raise error
     if not filled:
         raise ValueError(f"{stored.name} is empty: check the file and {option('sheet')}")
     name = (chosen or filled)[0]

@@ -13,6 +13,7 @@ import numpy as np
 
 from eckart.arrays import slices
 from eckart.files.options import option
+from eckart.files.questions import ENCODINGS, question
 from eckart.files.stored import LONGEST_LINE, Stored, check_inflation, damage_in, endless_line
 
 BLOCK_BYTES = 8_000_000
@@ -154,8 +155,10 @@ class TextFile:
             text = decoder.decode(chunk, final=not chunk)
         except UnicodeError as error:
             line += chunk.count(b"\n", 0, getattr(error, "start", 0))
-            raise ValueError(
+            raise question(
                 f"{self.name}, line {line}: this is not {self.encoding} text; "
-                f"give {option('encoding')}, or copy the file again if it was cut short"
+                f"give {option('encoding')}, or copy the file again if it was cut short",
+                "encoding",
+                [name for name in ENCODINGS if name != self.encoding],
             ) from None
         return (chunk if self.encoding == "utf-8" else text.encode()).removeprefix(codecs.BOM_UTF8)

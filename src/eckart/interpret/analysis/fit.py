@@ -13,7 +13,7 @@ from eckart.decompose import K, Options, parse_steps
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
-from eckart.interpret.analysis.held import HeldRows
+from eckart.interpret.analysis.held import Given, HeldRows
 from eckart.interpret.analysis.mixed import count_dimensions, fit_mixed
 from eckart.interpret.analysis.outliers import Diagnostics, RowPoints
 from eckart.interpret.analysis.result import Analysis
@@ -131,13 +131,18 @@ def analyze(
             )
         analysis = _analyze_summary(data, origin, options, fitter)
     else:
-        data, roles = assign_roles(data, options, weights=weights, **given)
+        coded, roles = assign_roles(data, options, weights=weights, **given)
         if roles.coding is not None and (correlation != "pearson" or missing == "pairwise"):
             raise ValueError(
                 f"{argument('categorical')} goes with neither {argument('correlation')} nor "
                 f"{argument('missing', 'pairwise')}: leave one of them out"
             )
-        analysis = _analyze_rows(data, roles, options, fitter)
+        # Without steps or categories, the rows that the analysis holds anyway will do.
+        rows = data if options.steps or roles.coding else None
+        own = {"correlation": correlation, "normalize": normalize, "sign": sign, "ddof": ddof}
+        own |= {"supplementary": supplementary, "categorical": categorical, "like": like}
+        again = partial(_given, rows, options, missing, own | {"weights": weights})
+        analysis = _analyze_rows(coded, roles, options, fitter, again)
     log_skipped(analysis.remarks)
     typed = {"columns": columns, "meta": meta, "like": like, "answers": answers}
     if correlation != "pearson":
@@ -156,6 +161,18 @@ def analyze(
     rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores, like=like)
     stalled = () if rotated.converged else (remark("not-converged", (rotation,)),)
     return replace(analysis, rotated=rotated, remarks=(*stalled, *analysis.remarks))
+
+
+def _given(
+    rows: Rows | None, options: Options, missing: str, arguments: dict[str, Any], held: Rows
+) -> Given:
+    defaults = analyze.__kwdefaults__ or {}
+    chosen = {
+        name: value
+        for name, value in arguments.items()
+        if not (type(value) is type(defaults[name]) and value == defaults[name])
+    }
+    return Given(rows or replace(held, weights=None), options.k, options.scale, missing, chosen)
 
 
 def _typed(name: str, value: Any) -> str:
@@ -180,7 +197,9 @@ def _analyze_summary(
     )
 
 
-def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> Analysis:
+def _analyze_rows(
+    raw: Rows, roles: Roles, options: Options, fitter: Fitter, given: Callable[[Rows], Given]
+) -> Analysis:
     table = raw
     step_fields: dict[str, Any] = {}
     if options.steps:
@@ -227,6 +246,7 @@ def _analyze_rows(raw: Rows, roles: Roles, options: Options, fitter: Fitter) -> 
         _moments=moments,
         _sample=sample,
         _held=held,
+        given=given(held.table),
         _roles=roles,
         **beside,
     )

@@ -1,7 +1,7 @@
 """The analysed rows, kept for the statistics that are computed only when they are asked for."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,21 @@ from eckart.interpret.analysis.contributions import row_points
 from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows
+
+
+class Given(NamedTuple):
+    """What `analyze` was given, from which the interactive page fits again.
+
+    Attributes:
+        rows: the table before any steps.
+        arguments: those that the page has no control for, where they are not the defaults.
+    """
+
+    rows: Rows
+    k: Any
+    scale: Any
+    missing: str
+    arguments: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)

@@ -74,6 +74,16 @@ class Analysis(Statistics, Servable):
 
         save_report(self, path, Choices(**choices))
 
+    def explore(self, *, lang: str = "en", port: int = 0) -> Any:
+        """The interactive page, starting from this analysis. It needs the extra `explore`.
+
+        A notebook shows what this returns. Elsewhere, open its `url`. Its `result` is the fit
+        that is on the page, and `close()` stops it.
+        """
+        from eckart.present.explore.opening import explore
+
+        return explore(self, lang, port)
+
     def summary(self) -> Summary:
         return analysis_summary(self)
 

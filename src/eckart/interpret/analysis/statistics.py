@@ -15,7 +15,7 @@ from eckart.interpret.analysis.associations import Associations, associations
 from eckart.interpret.analysis.bootstrap import Intervals, Sample
 from eckart.interpret.analysis.contributions import Points, frozen, row_points, variable_points
 from eckart.interpret.analysis.counts import CrossValidation, SuggestedCounts
-from eckart.interpret.analysis.held import HeldRows
+from eckart.interpret.analysis.held import Given, HeldRows
 from eckart.interpret.analysis.mixed import Links, links_of
 from eckart.interpret.analysis.outliers import RowPoints
 from eckart.interpret.analysis.roles import Roles
@@ -56,6 +56,7 @@ class Statistics(OnModel):
         suggested_k: each rule's answer, by the rule's name.
         origin: the file's name, the row labels, the columns left out, the reader's remarks.
         remarks: what was done with the table; `undefined` has the parts that are missing.
+        given: the rows and the arguments that it was made from; None for a matrix.
         rows: `coordinates`, `cos2`, `contribution` (n, k); `distance`, `t2`, `q` and `outlier`
             (n,). None for a matrix.
         selection: `active` (n,), `n_missing` (cells), `n_dropped` (rows); None for a matrix.
@@ -79,6 +80,7 @@ class Statistics(OnModel):
     _sample: Sample | None = None
     _held: HeldRows | None = None
     _roles: Roles | None = None
+    given: Given | None = None
     rows: RowPoints | None = None
     selection: Selection | None = None
     supplementary: SupplementaryVariables | None = None

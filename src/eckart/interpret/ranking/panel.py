@@ -193,15 +193,17 @@ def column_of(labels: RowLabels, heading: str) -> Any:
 
 def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
     """A file's table, or those of all its sheets where several hold data and none is chosen."""
-    from eckart.files.readers.workbooks import SeveralSheetsError
+    from eckart.files.questions import QuestionError
     from eckart.files.reading import read_file
 
     options = replace(options, keep_if_there=(within,))
     try:
         return read_file(path, options)
-    except SeveralSheetsError as error:
+    except QuestionError as error:
+        if error.option != "sheet":
+            raise
         with logged_once():
-            sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.sheets}
+            sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.choices}
     return stacked(sheets, within)
 
 

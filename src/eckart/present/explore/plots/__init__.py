@@ -1,0 +1,1 @@
+"""What each of the linked plots shows, as a `Scene`."""
