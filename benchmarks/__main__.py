@@ -30,6 +30,8 @@ os.environ.setdefault("ECKART_KERNELS", "wait")
 from benchmarks import suites  # noqa: E402
 from benchmarks.hardware import Hardware  # noqa: E402
 from benchmarks.harness import Workload, race  # noqa: E402
+from eckart.numerics.kernels import FAMILIES  # noqa: E402
+from eckart.numerics.kernels.runtime import has_kernels  # noqa: E402
 
 
 def workloads(patterns: list[str]) -> Iterator[tuple[str, Workload]]:
@@ -124,6 +126,8 @@ def main() -> None:
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     parser.add_argument("--avx2", action="store_true", help="hold every side to AVX2")
     arguments = parser.parse_args()
+    for family in FAMILIES:
+        has_kernels(family, 0)
     hardware = Hardware.measure()
     print(hardware)
     rows = []

@@ -68,6 +68,9 @@ def jacobi_singular_pairs(matrix: Array) -> tuple[Array, Array]:
 
 def subtract_product(matrix: Array, left: Array, right: Array) -> None:
     """matrix -= left @ right for thin factors, a few rows at a time so as to stay in cache."""
+    if matrix.size <= CACHED_VALUES:
+        matrix -= left * right if len(right) == 1 else left @ right
+        return
     for rows in slices(0, len(matrix), CACHED_VALUES // matrix.shape[1] + 1):
         matrix[rows] -= left[rows] * right if len(right) == 1 else left[rows] @ right
 
