@@ -1,46 +1,53 @@
-"""Every example in the README and the manual runs, and every link between them leads somewhere."""
+"""Every example in the manual and the docstrings runs, and every link leads somewhere."""
 
+import doctest
+import inspect
 import re
-import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+import eckart
+from manual import ROOT, run_examples
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PUBLIC = {name: getattr(eckart, name) for name in eckart.__all__ if name != "pp"}
+PUBLIC["pp.pca"] = eckart.pp.pca
 
 
-def run_commands(script):
-    """Run the lines that call eckart, wherever it was installed."""
-    for line in script.replace("\\\n", " ").splitlines():
-        if call := re.search(r"(?:^|\.venv/bin/)eckart (.*)", line):
-            prefix = shlex.join([sys.executable, "-m", "eckart"])
-            done = subprocess.run(
-                f"{prefix} {call[1]}", shell=True, capture_output=True, check=False
-            )
-            assert done.returncode == 0, (line, done.stderr.decode())
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.fixture
+def beside_examples(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("beside_examples")
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_examples_run(page):
+    run_examples(page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.usefixtures("beside_examples")
+@pytest.mark.parametrize("name", PUBLIC)
+def test_each_public_name_has_an_example_that_holds(name):
     plt.switch_backend("agg")
-    names = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-        else:
-            run_commands(code)
+    names = {"eckart": eckart, "np": np}
+    text = inspect.cleandoc(PUBLIC[name].__doc__)
+    example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    failed, tried = doctest.DocTestRunner(verbose=False, optionflags=flags).run(example)
     plt.close("all")
+    assert tried > 0
+    assert failed == 0
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_to_files(page):
     prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
@@ -49,4 +56,4 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in readme] == []
