@@ -8,9 +8,9 @@ import shutil
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from manual import ROOT, run_examples
 
 import eckart
-from manual import ROOT, run_examples
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 PUBLIC = {name: getattr(eckart, name) for name in eckart.__all__ if name != "pp"}

@@ -139,7 +139,8 @@ def analyze(
             )
         # Without steps or categories, the rows that the analysis holds anyway will do.
         rows = data if options.steps or roles.coding else None
-        own = {"correlation": correlation, "normalize": normalize, "sign": sign, "ddof": ddof}
+        own: dict[str, Any] = {"correlation": correlation, "normalize": normalize}
+        own |= {"sign": sign, "ddof": ddof}
         own |= {"supplementary": supplementary, "categorical": categorical, "like": like}
         again = partial(_given, rows, options, missing, own | {"weights": weights})
         analysis = _analyze_rows(coded, roles, options, fitter, again)

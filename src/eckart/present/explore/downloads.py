@@ -53,7 +53,7 @@ def write_report(shown: Shown, path: PathLike) -> None:
     # A report is passed on to others, who need not learn the names of the user's folders.
     command = recipe.command(shown, with_folders=False)
     if fitted.settings.method == "pca":
-        marks = {"groups": look.colour, "shapes": look.shape}
+        marks: dict[str, Any] = {"groups": look.colour, "shapes": look.shape}
         groupings = (
             fitted.data.colours(look.colour, shown.lang),
             fitted.data.shapes(look.shape, shown.lang),
@@ -82,6 +82,7 @@ def write_report(shown: Shown, path: PathLike) -> None:
 def pictures(shown: Shown, size: tuple[float, float] = PRINT_INCHES) -> dict[str, Picture]:
     """The page's plots as the static ones draw them, with their axes the same way round."""
     components, say = shown.fitted.components, shown.say
+    loadings: Callable[[Any], Any]
     loadings = partial(draw_circle, components.circle_view(shown.numbers, shown.lang))
     if shown.is_curve:
         names = [components.names[j] for j in shown.axes]

@@ -177,7 +177,7 @@ class Explorer:
         if not {self._look.colour, self._look.shape} <= {None, *data.columns}:
             self._look = default_look(data)
         self.progress(self.say("Fitting…"))
-        fitted = fit(data, settings).following(before and before.fitted)
+        fitted = fit(data, settings).following(before.fitted if before else None)
         self.shown = replace(self.shown or Shown(fitted, self._look, self.lang), fitted=fitted)
 
     # The selection.

@@ -107,6 +107,7 @@ def fit(data: Dataset, settings: Settings) -> Fitted:
     call = Call(METHODS["pca"], settings.k, shared)
     if settings.method == "pca" and settings.rotation:
         call = call._replace(arguments=shared | {"rotation": settings.rotation})
+    weights: Array | None
     analysis = result = call.on(table, supplementary_rows=settings.rows_out, **data.arguments)
     if settings.method == "pca":
         components, scores, weights = _plain_axes(analysis)
@@ -117,8 +118,9 @@ def fit(data: Dataset, settings: Settings) -> Fitted:
         # In the precision that `read_table` gives, so that the printed Python does the same.
         values = table.values.astype(table.dtype, copy=False) if data.file else table.values
         kept = np.delete(values, settings.rows_out, axis=0)
-        result = call.on(Table(kept, table.names))
-        scores = np.asarray(result.transform(Table(values, table.names)), float)
+        names: Any = table.names
+        result = call.on(Table(kept, names))
+        scores = np.asarray(result.transform(Table(values, names)), float)
         components, weights = _variant_axes(result, scores, analysis)
     return Fitted(
         data=data,

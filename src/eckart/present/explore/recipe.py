@@ -77,16 +77,8 @@ def python(fitted: Fitted) -> str:
     lines = ["import eckart", ""]
     if needs_rows_file(settings) or (settings.rows_out and not is_plain):
         lines.insert(0, "import numpy as np")
-    if data.file is None:
-        without = f".without({list(settings.variables_out)!r})" if settings.variables_out else ""
-        lines += ["# a is the analysis that was explored.", f"table = a.given.rows{without}"]
-        columns = "table.names"
-    else:
-        reading = _reading(data.file.options)
-        if settings.variables_out:
-            reading |= _excluding(fitted, reading)
-        lines.append(f"table = eckart.read_table({_arguments([repr(_path(data.file))], reading)})")
-        columns = "table.columns"
+    lines += _opening_lines(fitted)
+    columns = "table.names" if data.file is None else "table.columns"
     rows, more = "table", []
     if needs_rows_file(settings):
         lines.append(f"left_out = np.loadtxt({ROWS_FILE!r}, int) - 1")
@@ -106,6 +98,18 @@ def python(fitted: Fitted) -> str:
     if not is_plain:
         scores = f"result.transform(eckart.Table(table.values, {columns}))"
     return "\n".join([*lines, f"result = eckart.{call.function}({typed})", f"scores = {scores}"])
+
+
+def _opening_lines(fitted: Fitted) -> list[str]:
+    """The lines that give the `table`, without the variables that are left out."""
+    file, out = fitted.data.file, fitted.settings.variables_out
+    if file is None:
+        without = f".without({list(out)!r})" if out else ""
+        return ["# a is the analysis that was explored.", f"table = a.given.rows{without}"]
+    reading = _reading(file.options)
+    if out:
+        reading |= _excluding(fitted, reading)
+    return [f"table = eckart.read_table({_arguments([repr(_path(file))], reading)})"]
 
 
 def needs_rows_file(settings: Settings) -> bool:

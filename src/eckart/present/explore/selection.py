@@ -55,9 +55,9 @@ def tip(shown: Shown, subject: str, at: int) -> Tip:
     data = fitted.data
     marking = (name for name in (shown.look.colour, shown.look.shape) if name is not None)
     columns = list(dict.fromkeys([*marking, *data.others, *fitted.settings.variables_out]))
-    cells = [(name, cell_text(data.rows.column(name)[at])) for name in columns[:MOST_CELLS]]
-    cells += zip(names, map(cell_text, fitted.scores[at, shown.axes]), strict=True)
-    return Tip(row_name(shown, at), cells)
+    beside = [(name, cell_text(data.rows.column(name)[at])) for name in columns[:MOST_CELLS]]
+    scores = zip(names, map(cell_text, fitted.scores[at, shown.axes]), strict=True)
+    return Tip(row_name(shown, at), [*beside, *scores])
 
 
 def row_name(shown: Shown, row: int) -> str:
@@ -68,11 +68,11 @@ def row_name(shown: Shown, row: int) -> str:
 
 
 def cell_text(cell: Any) -> str:
-    if isinstance(cell, float | np.floating):
-        return (
-            "–" if np.isnan(cell) else f"{cell:.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell:.4g}"
-        )
-    return "–" if cell is None else str(cell)
+    if not isinstance(cell, float | np.floating):
+        return "–" if cell is None else str(cell)
+    if np.isnan(cell):
+        return "–"
+    return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
 
 
 def profiles(shown: Shown) -> list[Profile]:

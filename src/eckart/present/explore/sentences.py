@@ -1,6 +1,5 @@
 """The findings of a fit. Those of a plain one are the report's own."""
 
-import numpy as np
 
 from eckart.present.explore.fit import Fitted
 from eckart.present.language import Wording
@@ -30,13 +29,13 @@ def sentences(fitted: Fitted, lang: str) -> list[str]:
             "Robust components: {k:,}. They hold {share:.1%} of the variance of the regular rows. "
             "Outliers, past either limit: {count:,}."
         )
-        count = np.count_nonzero(result.outliers)
+        count = result.outliers.sum()
     elif fitted.settings.method == "sparse":
         phrase = (
             "Sparse components: {k:,}. They hold {share:.1%} of the variance, and use {count:,} of "
             "the variables."
         )
-        count = np.count_nonzero(result.components.any(axis=0))
+        count = result.components.any(axis=0).sum()
     else:
         phrase = "Kernel components: {k:,}. They hold {share:.1%} of the variance in feature space."
     opening = say(phrase, k=result.k, share=result.explained.sum(), count=count)

@@ -17,8 +17,8 @@ MOST_NAMED = 30
 def loadings_scene(shown: Shown) -> Scene:
     if shown.is_curve:
         components = shown.fitted.components
-        names = [components.names[j] for j in shown.axes]
-        return curves_scene(shown, components.loadings[:, shown.axes], names, shown.say("Loadings"))
+        curves, axes = components.loadings[:, shown.axes], [components.names[j] for j in shown.axes]
+        return curves_scene(shown, curves, axes, shown.say("Loadings"))
     names = shown.fitted.variables
     tips = shown.fitted.components.correlations[:, shown.axes]
     if len(shown.axes) == 2:

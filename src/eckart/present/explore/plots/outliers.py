@@ -45,7 +45,7 @@ def outliers_record(shown: Shown) -> OutliersView | None:
 
 
 def outliers_scene(shown: Shown, view: OutliersView) -> Scene:
-    """An axis is even up to about its limit and logarithmic beyond, so far rows squash no others."""
+    """Axes are logarithmic beyond about their limits, so that far rows squash no others."""
     points, corner = view.points.copy(), np.ones(2)
     ticks: list[dict[float, str] | None] = [None, None]
     for axis, limit in enumerate(view.limits):

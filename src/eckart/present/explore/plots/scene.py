@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 class Window(NamedTuple):
-    """The part of a scene that is in view: its lower left and upper right corners, and its pixels."""
+    """The part of a scene in view: its lower left and upper right corners, and its pixels."""
 
     start: Array
     end: Array

@@ -20,7 +20,7 @@ SIDES = ("inner_width", "inner_height")
 
 
 class Canvas:
-    """`pick` gets a scene, some of its points, and whether to add them; `hover` one point or None."""
+    """`pick` gets a scene, some points, and whether to add them. `hover` gets a point or None."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Canvas:
         self._pick, self._hover, self._theme, self._is_adding = pick, hover, LIGHT, False
         self._size, self._is_zoomed = np.array(USUAL_SIZE), False
         self.plot: Any = figure(
-            x_range=models.Range1d(),  # type: ignore[arg-type]
+            x_range=models.Range1d(),
             y_range=models.Range1d(),
             tools="",
             toolbar_location="right" if has_tools else None,
@@ -43,7 +43,8 @@ class Canvas:
             outline_line_color=None,
             min_border_left=56,
             stylesheets=[
-                ":host, * { outline-style: none !important; } :focus-visible { outline: auto !important; }"
+                ":host, * { outline-style: none !important; }",
+                ":focus-visible { outline: auto !important; }",
             ],
         )
         self._add_layers()
@@ -78,7 +79,7 @@ class Canvas:
         ):
             if before is None or before.titles[side] != title:
                 # Bokeh would read a bare string between dollar signs as TeX.
-                axis.axis_label = models.PlainText(title)
+                axis.axis_label = models.PlainText(text=title)
             if ticks != (before and before.ticks[side]):
                 axis.ticker = (
                     models.FixedTicker(ticks=list(ticks)) if ticks else models.BasicTicker()

@@ -113,9 +113,10 @@ class Refusal(Handler):
         pass
 
 
-class Page(Handler, SessionHandler):
+class Page(Handler, SessionHandler):  # type: ignore[misc]
     async def get(self) -> None:
-        session, lang = await self.get_session(), self.application.worker.explorer.lang
+        session = await self.get_session()  # type: ignore[misc]
+        lang = self.application.worker.explorer.lang
         template = panels.environment().get_template("page.html")
         most = panels.MOST_UPLOAD_BYTES
         self.write(template.render(session=session.token, plots=panels.PLOTS, lang=lang, most=most))
@@ -152,7 +153,7 @@ class Download(Handler):
 class Upload(Handler):
     """The body is the file, which goes to disk as it comes, under a name of the server's."""
 
-    SUPPORTED_METHODS = ("POST",)  # type: ignore[assignment]
+    SUPPORTED_METHODS = ("POST",)
     _file: Any = None
 
     def prepare(self) -> None:

@@ -73,7 +73,8 @@ class Exploration:
     def _repr_html_(self) -> str:
         url, style = html.escape(self.url), "width: 100%; height: 900px; border: 0"
         link = f'<a href="{url}" target="_blank" rel="noreferrer">Open in a tab</a>'
-        return f'{link}<iframe src="{url}" title="eckart" style="{style}" allow="clipboard-write"></iframe>'
+        frame = f'src="{url}" title="eckart" style="{style}" allow="clipboard-write"'
+        return f"{link}<iframe {frame}></iframe>"
 
     async def _serve(self, sockets: list[Any], started: Future[None]) -> None:
         try:
