@@ -1,6 +1,5 @@
 """The findings of a fit. Those of a plain one are the report's own."""
 
-
 from eckart.present.explore.fit import Fitted
 from eckart.present.language import Wording
 from eckart.present.report.findings import DESCRIBED, findings, meaning
