@@ -11,6 +11,7 @@ from eckart.files.options import ReadOptions, option
 from eckart.files.remarks import Say
 from eckart.messages import for_caller, listed, offered, quoted
 from eckart.names import AbsentColumnsError, listed_names, split_names
+from eckart.numbered import beside_spectrum
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,9 @@ def assign_roles(
         say("label-columns", [columns[at].name for at in keys])
     if options.columns is None:
         _say_of_variables([columns[at] for at in variables], say)
+        named = beside_spectrum([columns[at].name for at in variables], is_known=False)
+        if named := tuple(name for name in named if finder.get(str(name))[0] not in kept):
+            say("beside-spectrum", named, option=option("exclude"))
     used = {*variables, *excluded, label}
     others = {at for at, c in enumerate(columns) if c.kind in NO_VARIABLES and at not in used}
     others |= {*kept, *(at for at in keys if at != label)}
