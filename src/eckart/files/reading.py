@@ -17,6 +17,7 @@ from eckart.files.layout.reshaping import read_matrix, transposed
 from eckart.files.layout.roles import assign_roles
 from eckart.files.options import Codes, ReadOptions, option
 from eckart.files.questions import question
+from eckart.files.readers.digits import with_all_digits
 from eckart.files.readers.reader import Reader, gathered, joined, no_rows, require_room, texts
 from eckart.files.remarks import file_remark
 from eckart.files.stored import Stored, rereadable
@@ -107,7 +108,7 @@ class TableFile:
             yield self._matrix
             return
         waiting, size, last_names = [], 0, dict.fromkeys(self._grouped, "")
-        for table in self._reader.tables(self._roles, self._say):
+        for table in with_all_digits(self._reader, self._roles, self._say):
             if self._codes:
                 table = replace(table, values=without_codes(table.values, self._codes))
             for name, above in last_names.items():

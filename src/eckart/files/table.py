@@ -31,6 +31,7 @@ class Table:
         is_distances: whether `values` is a matrix of the distances between its rows.
         descriptions: the variable labels of an SPSS or Stata file, by the columns' names.
         value_labels: what a column's values stand for, where such a file says so.
+        lost: (n, p) what float64 took from whole numbers above 2⁵³, if there are any.
     """
 
     values: Array
@@ -46,6 +47,7 @@ class Table:
     is_distances: bool = False
     descriptions: Mapping[str, str] = field(default_factory=dict)
     value_labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    lost: Array | None = None
 
     @property
     def row_labels(self) -> RowLabels | None:

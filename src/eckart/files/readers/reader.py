@@ -75,8 +75,10 @@ def joined(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return first
     labels = [table.labels for table in tables if table.labels is not None]
+    lost = [table.lost for table in tables if table.lost is not None]
     return replace(
         first,
+        lost=np.concatenate(lost) if lost else None,
         values=np.concatenate([table.values for table in tables]),
         labels=np.concatenate(labels) if labels else None,
         others={name: np.concatenate([t.others[name] for t in tables]) for name in first.others},
