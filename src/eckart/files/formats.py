@@ -132,6 +132,7 @@ _genotypes = partial(
     opener="sources.genotypes.opening:open_genotypes",
     gives_source=True,
     options=("maf", "samples", "variants", "autosomes", "keep"),
+    joins=True,
 )
 _cells = partial(_matrix, opener="sources.cell_files:open_files", options=CELL_OPTIONS, joins=True)
 _arrow = partial(Format, opener="files.readers.arrow_files:open_arrow")

@@ -12,6 +12,7 @@ from eckart.present.explanation import explain
 from eckart.sources.file_rows import naming_cells
 from eckart.sources.files import open_file
 from eckart.steps.learning import learn
+from eckart.steps.spectrum import spectrum_source
 from eckart.steps.step import Steps, described
 
 
@@ -41,7 +42,8 @@ def command(
     with naming_cells(shown(file)):
         if steps and source.is_matrix:
             raise ValueError("--step needs the rows themselves, not a matrix of them")
-        steps, source = learn(steps, open_for_steps(source, steps), missing)
+        source = spectrum_source(open_for_steps(source, steps), steps)[0]
+        steps, source = learn(steps, source, missing)
         working = explain(source, k, scale=scale, missing=missing, n_rows=n_rows)
     for sentence in described(steps):
         print(f"{sentence} The data below is what they leave.\n")

@@ -25,7 +25,9 @@ def with_all_digits(reader: Reader, roles: ColumnRoles, say: Say) -> Iterator[Ta
         return
     large = {j: roles.variables[j] for j in np.flatnonzero(origin).tolist()}
     unwanted = {reader.columns[at].name for at in large.values() if at not in roles.others}
-    for table in reader.tables(replace(roles, others=sorted({*roles.others, *large.values()})), say):
+    for table in reader.tables(
+        replace(roles, others=sorted({*roles.others, *large.values()})), say
+    ):
         lost = np.zeros(table.values.shape, np.float32)
         for j, at in large.items():
             typed = map(str, table.others[reader.columns[at].name].tolist())
