@@ -1,4 +1,4 @@
-"""Columns that are numbered along a scale, as a spectrum's are, and those that stand beside them."""
+"""Columns that are numbered along a scale, as in a spectrum, and those that stand beside them."""
 
 import re
 from collections import defaultdict
