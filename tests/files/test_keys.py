@@ -133,3 +133,47 @@ def test_a_first_sample_is_a_sample(read):
     values = readings(30, 4)
     table = read(as_csv("wxyz", *values[np.argsort(values[:, 0])]), transpose=True)
     assert list(table.labels) == list("wxyz")
+
+
+@pytest.mark.parametrize(
+    ("heading", "start", "is_data"),
+    [("dose", 0, True), ("剂量", 0, True), ("load (kg)", 1, True), ("Nummer", 1, False)]
+    + [(heading, 0, False) for heading in ("n", "index", "level_0", "sample")],
+)
+def test_a_setting_that_counts_is_no_counter(read, heading, start, is_data):
+    assert (heading in table_of(read, [heading], range(start, start + 8)).columns) == is_data
+
+
+@pytest.mark.parametrize("speeds", [range(1750, 2051, 50), range(1750, 2051, 60), [1775, 1825]])
+def test_the_settings_of_a_machine_are_no_years(read, speeds):
+    table = table_of(read, ["alloy", "speed"], list(product("pqr", speeds)))
+    assert table.columns == ("speed", "a", "b")
+
+
+def test_years_with_a_thousands_separator(read):
+    years = [f"2.0{year}" for year in range(10, 20)]
+    cells = [[f"{x}".replace(".", ",") for x in row] for row in readings(10, 2)]
+    table = read(as_csv(["vuosi", "a", "b"], *beside(years, cells), separator=";"))
+    assert (table.columns, table.labels.tolist()) == (("a", "b"), years)
+    assert table_of(read, ["height"], years).columns[0] == "height"
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        range(45292, 45300),
+        [45292, 45293, 45294, 45295, 45296, 45299, 45300, 45301],
+        range(45400, 45300, -7),
+        [45292, 45323, 45352, 45383, 45413, 45444, 45474],
+        (45292 + np.arange(9) / 24).round(5),
+    ],
+)
+def test_dates_as_a_spreadsheet_numbers_them(read, days):
+    assert table_of(read, ["fecha"], days).columns == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "pay", [range(30000, 40000, 1000), [31250, 31251, 38000, 29500, 45100, 52000]]
+)
+def test_figures_of_the_same_size_are_no_dates(read, pay):
+    assert table_of(read, ["pay"], pay).columns == ("pay", "a", "b")

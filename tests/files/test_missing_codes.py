@@ -130,3 +130,16 @@ def test_the_low_end_of_a_scale_about_zero_is_no_code():
     answers[:, 3] = np.resize([2, 3, 4], 30)
     answers[[4, 8], 3] = -2
     assert suspect(answers).text == "-2"
+
+
+def test_a_price_that_ends_in_nines_as_the_others_do():
+    prices = np.resize([4.99, 12.49, 7.99, 24.99, 15.0], (40, 1))
+    assert suspect(planted(99.99, [3, 9], [0], prices.copy())) is None
+    assert suspect(planted(999, [3, 9], [0], np.resize([149, 199, 349, 250], (40, 1)))) is None
+    assert suspect(planted(9999.99, [3, 9], [0], prices.copy())).text == "9999.99"
+    assert suspect(planted(99.99, [3, 9], [0], readings(40, 1) / 10)).text == "99.99"
+
+
+def test_a_word_among_numbers_names_the_option(read):
+    with pytest.raises(ValueError, match=r'give read_table\(na="Scan Timeout"\)'):
+        read(as_csv(HEADER, *readings(9, 4), [1, "Scan Timeout", 2, 3], *readings(2, 4)))

@@ -131,3 +131,10 @@ def test_named_columns_and_labels_settle_a_row_that_looks_like_years(read):
     with pytest.raises(ValueError, match="If that row is data"):
         read(text)
     assert len(read(text, columns="2019,2020", label="firm").values) == 3
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("powers", [[0, 0, 1, 2, 3, 4, 5, 6], range(20)])
+def test_a_series_that_doubles_has_no_total(read, powers, order):
+    values = np.outer(2.0 ** np.array(powers), [3, 5, 11])[::order]
+    np.testing.assert_array_equal(read(as_csv("abc", *values)).values, values)

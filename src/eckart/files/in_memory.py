@@ -8,7 +8,7 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.files.layout.columns import JUDGED_ROWS, Kind
 from eckart.files.layout.keys import filled_down, with_keys
-from eckart.files.layout.missing_codes import Extremes
+from eckart.files.layout.missing_codes import Extremes, SuspectCode
 from eckart.files.layout.reshaping import read_matrix
 from eckart.files.layout.roles import assign_roles
 from eckart.files.options import ReadOptions
@@ -82,10 +82,7 @@ def judge_columns(
     beside = [column.name for column in columns if column.kind is Kind.TEXT]
     roles = assign_roles(reader.name, columns, ReadOptions(keep=beside, keep_if_there=keep), say)
     variables = {headings[at - len(levels)] for at in roles.variables}
-    extremes = Extremes(len(numeric))
-    is_variable = [name in variables for name in numeric]
-    extremes.add(values if all(is_variable) else np.where(is_variable, values, np.nan))
-    if not labels_only and (code := extremes.suspect()):
+    if not labels_only and (code := _suspect_code(values, [name in variables for name in numeric])):
         raise ValueError(
             f"{code.described(numeric)}: replace it with NaN if it is one, or name the variables "
             f"with {overrule} if it is a reading"
@@ -110,6 +107,13 @@ def judge_columns(
         return Judgement((), labels, None, ())
     left_out = tuple(name for name in numeric if name not in variables)
     return Judgement(left_out, labels, None, tuple(remarks))
+
+
+def _suspect_code(values: Array, is_variable: Sequence[bool]) -> SuspectCode | None:
+    extremes, others = Extremes(len(is_variable)), np.logical_not(is_variable)
+    extremes.add(values)
+    extremes.ends[:, others] = extremes.nexts[:, others] = -np.inf
+    return extremes.suspect()
 
 
 def _as_objects(level: Any, n_columns: int) -> Array:

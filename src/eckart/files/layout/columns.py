@@ -26,13 +26,16 @@ _ID = re.compile(
     r"|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
 )
 # These also head measurements: a graded index, nitric oxide, the answers against.
-_ID_OR_MEASURE = re.compile(r"(?i:index)|No|no")
+_ID_OR_MEASURE = re.compile(r"(?i:index|idx)|No|no")
 _PACKED_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?")
 _YEAR = re.compile(r"(?i:.*[\W_]year)|.*[a-z]Year")
+_UNIT = re.compile(r"\w\s*[(\[（][^)\]）]{1,8}[)\]）]$")
 # What a column holds is judged from this many rows, or fewer in a wide table.
 JUDGED_ROWS = 1000
 # A shorter run of 1, 2, 3 is as likely to be a dose or a grade.
 SHORTEST_RUN = 6
+# An experiment has no more levels of one setting than this.
+MOST_SETTINGS = 100
 
 
 class Kind(Enum):
@@ -122,7 +125,7 @@ def describe(name: str, cells: Sequence[Cell], is_unnamed: bool = False) -> Colu
         kind = Kind.NUMBERS  # Ids and counters are whole, and a wide table has many to rule out.
     elif _has_ids(name, cells) or _are_padded_codes(cells) or _are_packed_dates(cells):
         kind = Kind.ID
-    elif numbers >= SHORTEST_RUN and counted_on(cells):
+    elif numbers >= SHORTEST_RUN and counted_on(cells) and not _names_a_setting(name, cells):
         kind = Kind.COUNTER
     else:
         kind = Kind.NUMBERS
@@ -171,6 +174,16 @@ def _has_ids(name: str, cells: Sequence[Cell] | Array) -> bool:
         is_ordered = 2 * np.sum(steps == 1) > len(steps) or bool(np.all(steps >= 0))
         return bool(is_ordered) or len(np.unique(numbers)) == len(numbers)
     return bool(_ID.fullmatch(name)) or (is_year(numbers.min()) and is_year(numbers.max()))
+
+
+def _names_a_setting(name: str, cells: Sequence[Cell]) -> bool:
+    """Whether a heading over 0, 1, 2 or 1, 2, 3 is that of a dose or the like, and no counter's.
+
+    People count rows from 1. Programs count from 0, under no heading or one such as n or level_0.
+    """
+    is_word = len(name.encode()) > 2 and not re.search(r"\d", name)
+    is_short_from_zero = len(cells) <= MOST_SETTINGS and any_number_in(cells[0]) == 0
+    return bool(_UNIT.search(name)) or (is_word and is_short_from_zero)
 
 
 def _are_padded_codes(cells: Sequence[Cell]) -> bool:

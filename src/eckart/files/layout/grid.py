@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from statistics import mode
 
 import numpy as np
@@ -26,13 +27,16 @@ from eckart.files.layout.extent import find_layout, is_blank
 from eckart.files.layout.later_rows import DOUBTFUL, settled
 from eckart.files.layout.matrices import squared_triangle
 from eckart.files.layout.numerals import (
+    NUMBER,
     WORD,
     Cell,
     Numerals,
     Row,
     any_number_in,
-    kind_of,
+    kinds_of,
+    shown_decimal,
     text_of,
+    ungrouped,
 )
 from eckart.files.layout.roles import ColumnRoles
 from eckart.files.layout.rows import Body, BulkRows, RowPass, check_gap, groups_of, shown
@@ -144,8 +148,12 @@ class GridReader(Reader):
         by_column = zip(*(cells for _, cells in data), strict=False)
         named = zip(unique_names(headings), headings, by_column, strict=False)
         has_header = layout.headings is not None
+        every_number = (cells[at] for _, cells in data for at in layout.numeric)
+        decimal = cache(lambda: self._options.decimal or shown_decimal(every_number))
         return [
-            describe(name, self._without_codes(cells), has_header and not heading)
+            describe(
+                name, ungrouped(self._without_codes(cells), decimal), has_header and not heading
+            )
             for name, heading, cells in named
         ]
 
@@ -176,7 +184,8 @@ class GridReader(Reader):
         if layout.headings is None:
             say("no-header")
             return
-        if not any(kind_of(name) == WORD for name in layout.headings[1:] or layout.headings):
+        over_numbers = kinds_of(layout.headings[at] for at in layout.numeric)
+        if NUMBER in over_numbers and WORD not in over_numbers:
             say("header-of-numbers", row=shown(layout.headings))
         pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
         renamed = [c.name for name, c in pairs if name != c.name and c.kind is not Kind.EMPTY]

@@ -23,6 +23,9 @@ from eckart.files.layout.numerals import any_number_in, are_dates, typed_texts
 
 # Keys stand among the first few columns. Years may stand later, but not among thousands of genes.
 LEADING_COLUMNS, SEARCHED_COLUMNS = 6, 500
+# Spreadsheets number the days. These are in 1954 and 2064.
+_FIRST_DAY, _LAST_DAY = 20_000, 60_000
+_CALENDAR_STEPS = (1, 1), (7, 7), (28, 31), (89, 92), (365, 366)
 
 _TIME_WORDS = (
     r"(date)?time(stamp)?|elapsed|epoch|zeit|temps|tiempo|tempo|tijd|czas|время|period"
@@ -110,6 +113,8 @@ def _kind_of_first(column: Column, is_first: bool) -> Kind | None:
         numbers = numbers_in(column.cells)
         if np.all(numbers % 1 == 0) and len(set(numbers)) == len(numbers):
             return Kind.ID
+    if (any_number_in(column.cells[0]) or 0) > _FIRST_DAY and _are_day_numbers(_numbers(column)):
+        return Kind.TIME
     years = _years_in(column)
     is_run = len(years) >= SHORTEST_RUN and set(np.diff(years)) in ({1}, {-1})
     return Kind.ID if is_run else None
@@ -120,10 +125,24 @@ def _years_in(column: Column) -> Array:
     if not is_year(any_number_in(column.cells[0]) or 0):
         return np.empty(0)
     numbers = _numbers(column)
-    known = numbers[~np.isnan(numbers)]
-    # Round hundreds are the settings of a machine.
-    are_years = all(map(is_year, set(known.tolist()))) and np.any(known % 100)
-    return numbers if are_years else np.empty(0)
+    known = np.unique(numbers[~np.isnan(numbers)])
+    if not all(map(is_year, known.tolist())):
+        return np.empty(0)
+    # The settings of a machine are round, or lie further apart than the years of a study do.
+    are_settings = not np.any(known % 25) or (np.ptp(known) > 150 and np.diff(known).min() > 5)
+    return np.empty(0) if are_settings else numbers
+
+
+def _are_day_numbers(numbers: Array) -> bool:
+    """Whether they are dates as a spreadsheet counts them, in steps that a calendar takes."""
+    if not np.all((numbers > _FIRST_DAY) & (numbers < _LAST_DAY)):
+        return False
+    steps = np.abs(np.diff(numbers))
+    steps = steps[steps > 0]
+    shares = (np.mean((low <= steps) & (steps <= high)) for low, high in _CALENDAR_STEPS)
+    if len(steps) < SHORTEST_RUN - 1 or np.median(steps) < 1:  # Dates with their times of day.
+        return len(numbers) >= SHORTEST_RUN and is_even(numbers) and bool(steps.max() < 1)
+    return max(shares) >= 0.75
 
 
 def _panels(

@@ -37,6 +37,14 @@ def without_codes(values: Array, codes: Sequence[float]) -> Array:
         return np.where(np.isin(values, np.array(codes, values.dtype)), np.nan, values)
 
 
+def _are_prices(code: float, nexts: Array, far_ends: Array) -> Array:
+    """In which columns the other numbers end in nines as well, as 24.99 does beside 99.99."""
+    unit = 0.01 if code % 1 else 1
+    nexts, far_ends = np.round(nexts / unit), np.round(far_ends / unit)
+    is_alike = (nexts % 100 == 99) | ((nexts % 10 == 9) & (far_ends % 10 == 9) & (far_ends > 9))
+    return is_alike & (np.round(code / unit) % 100 == 99) & (0 < code < 1000)
+
+
 class Extremes:
     """Each column's lowest and highest number, over any number of batches.
 
@@ -98,7 +106,7 @@ class Extremes:
         found = []
         for code in np.unique(numbers[is_apart & np.isfinite(self.nexts)]).tolist():
             where = np.nonzero(is_apart & (numbers == code))
-            counts = self.counts[where]
+            counts, others = self.counts[where], (_SIGNS * self.nexts)[where]
             if counts.sum() < 2:
                 continue
             # In a wide table of counts, some columns will look so by chance.
@@ -107,6 +115,7 @@ class Extremes:
             if -_WIDEST_SCALE <= code < -1 and numbers[1, reaching].max() == -code:
                 continue  # The low end of a scale such as -2 to 2, whose next answer may be rare.
             fits = self._fits(code, distances[where], counts, is_among_positives[where], n_reaching)
+            fits &= ~_are_prices(code, others, numbers[::-1][where])
             if counts[fits].sum() > 1 and np.count_nonzero(fits) >= n_reaching / 50:
                 text = str(self._type(code)).removesuffix(".0")
                 found.append(

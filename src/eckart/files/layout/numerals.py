@@ -23,6 +23,7 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketr
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _ALL_BARE = re.compile(rf"(?:{_BARE.pattern}\0)++")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|bdl|< *lo[dq])")
 _QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?(?!st$|nd$|rd$|th$)[^\d\s=/^-]\S{0,11}")
 # The number in a unit such as 1000 t or 2015 USD.
@@ -139,6 +140,15 @@ def are_dates(cells: Sequence[Cell]) -> bool:
     """Whether most of these are dates, or times of day."""
     first = cells[:20]
     return 4 * sum(bool(_DATE.match(text_of(cell))) for cell in first) > 3 * len(first)
+
+
+def ungrouped(cells: Sequence[Cell], decimal: Callable[[], str | None]) -> Sequence[Cell]:
+    """A column of years or ids such as 2.020 without the points, in a file with decimal commas."""
+    if not (isinstance(cells[0], str) and _GROUPED.fullmatch(cells[0]) and decimal() == ","):
+        return cells
+    return [
+        text.replace(".", "") if _GROUPED.fullmatch(text) else text for text in map(text_of, cells)
+    ]
 
 
 def has_mark(cell: Cell) -> bool:

@@ -287,15 +287,17 @@ class RowPass:
     def _refusal(self, line: int, at: int, cell: Cell, number: float | None) -> ValueError:
         cure = f"mend or empty the cell, or leave the column out with {option('exclude')}"
         fault = f"is not a number; {cure}"
+        is_word = number is None and kind_of(cell) != NUMBER
         if number is not None:
             fault = f"is infinite; {cure}"
         elif kind_of(cell) == NUMBER:
             mark = DECIMAL_NAMES[self.body.numerals.decimal]
             cure = f"mend the cell, or give {option('decimal')}"
             fault = f"does not fit a file with a decimal {mark}; {cure}"
-        elif at == 0:
-            fault += f" or {option('label')}"
+        else:
+            fault += f" or {option('label')}" if at == 0 else ""
+            if (word := text_of(cell)).isprintable() and len(word) <= 60:
+                fault += f". If it marks a missing cell, give {option('na', word)}"
         column = quoted(self.reader.columns[at].name)
         message = f"{self.body.place(line)}, column {column}: {quoted(cell)} {fault}"
-        is_word = number is None and kind_of(cell) != NUMBER
         return question(message, "na", [text_of(cell)]) if is_word else ValueError(message)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.totals import MEAN, SPREAD, SUM, summary_in
+from eckart.files.layout.totals import MEAN, SPREAD, SUM, doubles, summary_in
 from eckart.files.table import Table
 
 _LABELS = {
@@ -196,6 +196,7 @@ def _unlabelled(sample: Array, is_whole: bool, scan: Callable[[], Iterator[Array
         # A grand total and the like may follow, or a group that the sample cuts short.
         is_covered = len(sample) - groups[-1].stop <= (2 if is_whole else 2 * max(sizes))
         is_grand_total = kind == SUM and is_above and is_whole and sizes == [len(sample) - 1]
+        is_grand_total = is_grand_total and not doubles(sample[0], sample[1])
         if not (is_grand_total or (is_covered and sum(size > 1 for size in sizes) > 1)):
             continue
         groups = groups if is_whole else list(_groups(scan(), kind, is_above, start))

@@ -35,11 +35,19 @@ def is_total(cells: Sequence[Cell]) -> bool:
     return summary_in(cells) in (SUM, MEAN)
 
 
+@np.errstate(all="ignore")
+def doubles(row: Array, neighbour: Array) -> bool:
+    """Whether a row is twice its neighbour. In such a series, each is the sum of those before."""
+    ratios = (row / neighbour)[(row != 0) & ~np.isnan(row)]
+    return bool(np.all(np.abs(ratios - 2) <= 0.02))
+
+
 class Tally:
     """The sum and the count of each variable's numbers, in the rows so far."""
 
     def __init__(self, n_variables: int) -> None:
         self.sums, self.counts = np.zeros(n_variables), np.zeros(n_variables, int)
+        self._last_rows = np.empty((0, n_variables))
 
     @np.errstate(all="ignore")
     def add(self, values: Array) -> None:
@@ -49,6 +57,7 @@ class Tally:
             sums, counts = values.sum(axis=0, where=known), known.sum(axis=0)
         self.sums += sums
         self.counts += counts
+        self._last_rows = np.concatenate([self._last_rows, values[-2:]])[-2:]
 
     @np.errstate(all="ignore")
     def _errors(self, kind: str, row: Array) -> Array:
@@ -78,4 +87,5 @@ class Tally:
         is_square = self.counts.max(initial=0) == len(row)
         if is_square or np.count_nonzero(known & (self.counts > 5)) < 2:
             return False
-        return bool(np.all(np.abs(2 * row / self.sums - 1)[known] <= 1e-4))
+        is_sum = bool(np.all(np.abs(2 * row / self.sums - 1)[known] <= 1e-4))
+        return is_sum and not doubles(row, self._last_rows[0])
