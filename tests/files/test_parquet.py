@@ -1,6 +1,8 @@
 import datetime
 import decimal
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -218,3 +220,19 @@ def test_a_delta_table_is_read_by_its_log(tmp_path):
     commit(3, {"add": files[3] | {"deletionVector": {"cardinality": 1}}}, {"remove": files[3]})
     with pytest.raises(ValueError, match="deletes rows"):
         read_table(tmp_path)
+
+
+@pytest.mark.parametrize("arguments", [["t.parquet"], ["t.csv", "--model", "m", "-o", "s.parquet"]])
+def test_without_pyarrow_one_line_names_the_extra_before_any_work(tmp_path, arguments):
+    written(tmp_path / "t.parquet", a=[1.5, 2, 4], b=[3.5, 1, 2])
+    (tmp_path / "t.csv").write_text("a,b\n1.5,3.5\n2,1\n4,2\n")
+    script = "import sys; sys.modules['pyarrow'] = None; from eckart.cli.main import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "fit", *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "extra 'parquet'" in done.stderr
+    assert not (tmp_path / "m").exists()

@@ -18,6 +18,8 @@ from typing import Any
 
 import click
 
+from eckart.system.extras import require
+
 STANDARD = "-"
 
 
@@ -69,6 +71,8 @@ class Output(click.Path):
             self.fail(f"{path!r} does not end in a known extension: use {choices}", param, ctx)
         if not self.extensions and path in (STANDARD, ""):
             self.fail("give the name of a file", param, ctx)
+        if self.extensions and extension == ".parquet":
+            require("pyarrow", "parquet")
         if any(_same(path, other) for other in outputs_of(ctx)):
             self.fail(f"{path!r} is given for two outputs: give each its own name", param, ctx)
         for source in inputs_of(ctx):

@@ -143,7 +143,7 @@ _safetensors = partial(
     options=(*MATRIX_OPTIONS, "sheet"),
     joins=True,
 )
-_parquet = partial(Format, "Parquet", opener="files.readers.parquet:open_parquet")
+_parquet = partial(Format, "Parquet", opener="files.readers.parquet_files:open_parquet")
 BED, VCF = _genotypes("a PLINK file", _is_bed), _genotypes("a VCF file", _is_vcf)
 
 # The first that recognises a path opens it.

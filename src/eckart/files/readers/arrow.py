@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from eckart.arrays import Array
 from eckart.files.layout.numerals import number_in
 from eckart.files.readers.reader import texts
 from eckart.messages import quoted
 from eckart.system.extras import require
+
+pa = require("pyarrow", "parquet")
 
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 

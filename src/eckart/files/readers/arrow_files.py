@@ -5,10 +5,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple, Self
 
-import pyarrow as pa
-
 from eckart.files.options import ReadOptions
-from eckart.files.readers.arrow import with_periods_as_text
+from eckart.files.readers.arrow import pa, with_periods_as_text
 from eckart.files.readers.parquet import BatchReader
 from eckart.files.readers.parquet_batches import BatchFile
 from eckart.files.readers.reader import Reader

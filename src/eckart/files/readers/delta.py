@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import pyarrow.parquet as pq
-
 from eckart.files.stored import damage_in
+from eckart.system.extras import require
 
 _LOG = "_delta_log"
 _ENTRY = re.compile(r"(\d{20})\.(json|checkpoint\.parquet)")
@@ -61,6 +60,7 @@ def _versions(log: Path) -> Iterator[list[dict[str, Any]]]:
     last = max(int(entry[1]) for entry in entries)
     checkpoint = max((int(entry[1]) for entry in entries if entry[2] != "json"), default=-1)
     if checkpoint >= 0:
+        pq = require("pyarrow.parquet", "parquet")
         actions = pq.ParquetFile(log / f"{checkpoint:020}.checkpoint.parquet").read()
         yield actions.select({"add", "metaData"} & {*actions.column_names}).to_pylist()
     for version in range(checkpoint + 1, last + 1):

@@ -1,16 +1,13 @@
-"""Parquet: a file, or many files that hold one table."""
+"""A table whose rows come as Arrow batches, from one Parquet or Arrow file or from many."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from typing import Any, TypeAlias
 
 import numpy as np
-import pyarrow as pa
 
 from eckart.arrays import FLOAT32, FLOAT64, Array
-from eckart.files.formats import PARQUET_START
 from eckart.files.layout.columns import (
     JUDGED_ROWS,
     Column,
@@ -20,13 +17,12 @@ from eckart.files.layout.columns import (
     unique_names,
 )
 from eckart.files.layout.roles import ColumnRoles
-from eckart.files.options import ReadOptions, option
+from eckart.files.options import option
 from eckart.files.readers import arrow
-from eckart.files.readers.delta import current_files
-from eckart.files.readers.parquet_batches import BatchFile, ParquetFile
+from eckart.files.readers.arrow import pa
+from eckart.files.readers.parquet_batches import BatchFile
 from eckart.files.readers.reader import Reader, no_rows, texts
 from eckart.files.remarks import Say
-from eckart.files.stored import Stored
 from eckart.files.table import Table
 from eckart.files.text.streams import MOST_COLUMNS
 from eckart.messages import quoted
@@ -34,8 +30,6 @@ from eckart.system.lookahead import computed_ahead
 
 # A constant column takes next to no room, but not a whole table of them.
 FREE_CELLS, MOST_CELLS_PER_BYTE = 100_000_000, 1000
-
-_SUFFIXES = (".parquet", ".pq")
 
 
 @dataclass(frozen=True, slots=True)
@@ -245,24 +239,3 @@ class BatchReader(Reader):
                 row, places[at].field, f"it is infinite; make it null, or use {option('exclude')}"
             )
         return values
-
-
-def open_parquet(stored: Stored, options: ReadOptions, say: Say) -> Reader:
-    """One file, or those in a folder or that match a pattern."""
-    if not stored.is_many:
-        return BatchReader(stored.name, [ParquetFile(stored)])
-    files, root = [], stored.root
-    for path in current_files(stored.members()):
-        # Spark and Hive keep their own notes in files whose names start with . or _.
-        is_note = any(part[0] in "._" and "=" not in part for part in path.relative_to(root).parts)
-        is_named = path.suffix.lower() in _SUFFIXES
-        if not is_note and (is_named or path.stat().st_size):
-            file = Stored(path)
-            if is_named or re.match(PARQUET_START, file.signature):
-                files.append(file)
-    if not files:
-        raise ValueError(
-            f"{stored} holds no Parquet files; other tables are read one at a time, "
-            "and the shards of a matrix by a pattern, such as *.npy"
-        )
-    return BatchReader(stored.name, [ParquetFile(file, root) for file in files])

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from eckart.arrays import slices
-from eckart.files.readers.arrow import pandas_range, period_frequency, with_periods_as_text
+from eckart.files.readers.arrow import pa, pandas_range, period_frequency, with_periods_as_text
 from eckart.files.stored import Stored, damage_in, using_temporary_folder
+from eckart.system.extras import require
+
+pq = require("pyarrow.parquet", "parquet")
 
 BATCH_BYTES = 8_000_000
 # An open column holds its dictionary and a page: 2 to 4 MB, if its row group has that much.

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from eckart.arrays import Array
 from eckart.files.writers.columns import Columns, has_gaps, is_text
+from eckart.system.extras import require
+
+pa, pq = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
 
 
 def write_parquet(path: Path, batches: Iterator[Columns]) -> None:
@@ -22,12 +24,12 @@ def write_parquet(path: Path, batches: Iterator[Columns]) -> None:
             out.write_table(table if table.schema == first.schema else table.cast(first.schema))
 
 
-def _arrow_table(batch: Columns) -> pa.Table:
+def _arrow_table(batch: Columns) -> Any:
     names = [name or "label" for name in batch.names]
     return pa.Table.from_arrays([_arrow_array(cells) for cells in batch.arrays], names)
 
 
-def _arrow_array(cells: Array) -> pa.Array:
+def _arrow_array(cells: Array) -> Any:
     """NaN and None become null. `pyarrow.array` does the same, but first imports pandas."""
     if is_text(cells):
         encoded = [(cell or "").encode() for cell in cells.tolist()]
