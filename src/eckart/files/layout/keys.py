@@ -142,7 +142,7 @@ def _are_day_numbers(numbers: Array) -> bool:
     shares = (np.mean((low <= steps) & (steps <= high)) for low, high in _CALENDAR_STEPS)
     if len(steps) < SHORTEST_RUN - 1 or np.median(steps) < 1:  # Dates with their times of day.
         return len(numbers) >= SHORTEST_RUN and is_even(numbers) and bool(steps.max() < 1)
-    return max(shares) >= 0.75
+    return bool(max(shares) >= 0.75)
 
 
 def _panels(
