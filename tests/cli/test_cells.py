@@ -6,7 +6,11 @@ from cell_files import BARCODES, COUNTS, IDS, annotated, tenx_folder, tenx_hdf5
 from click.testing import CliRunner
 
 import eckart
+from eckart.cli.cells import read_cells
 from eckart.cli.main import main
+from eckart.decompose import parse_steps
+from eckart.files.options import ReadOptions
+from eckart.files.stored import Stored
 from eckart.sources import anndata as reading
 
 STEPS = ["total", "log1p", "hvg:6"]
@@ -64,3 +68,17 @@ def test_a_report_on_few_genes_is_made_and_one_on_many_is_refused(tmp_path, monk
         eckart.analyze(path)
     assert run("report", path, "-o", page, "--columns", "C,D,E", "--groups", "arm")[0] == 0
     assert eckart.read_table(path).values.shape == (60, 12)
+
+
+@pytest.mark.parametrize("held", [10**6, 10])
+def test_of_many_cells_only_the_chosen_genes_are_made_dense(held, tmp_path, monkeypatch):
+    monkeypatch.setattr("eckart.files.cells.limits.MOST_DENSE_COUNTS", 500)
+    monkeypatch.setattr(reading, "HELD_VALUES", held)
+    monkeypatch.setattr(reading, "BLOCK_VALUES", 200)
+    path = Stored(annotated(tmp_path / "a.h5ad", arm=["x", "y"] * 30))
+    steps = parse_steps(["total:20", "log1p", "top:4", "clip:3"])
+    table, rest = read_cells(path, ReadOptions(), steps, None, None)
+    logs = np.log1p(20 * COUNTS / COUNTS.sum(axis=1, keepdims=True))
+    np.testing.assert_allclose(table.values, logs[:, np.sort(np.argsort(-logs.var(axis=0))[:4])])
+    assert (rest, list(table.labels), table.meta) == (steps[3:], BARCODES, ("arm",))
+    assert "kept 4 of the 12 genes" in table.remarks[0]

@@ -48,7 +48,7 @@ def test_so_they_do_for_other_methods(fit):
     result = fit(TABLE, 2)
     truth = result.with_missing("fit").transform(WITH_GAPS)
     assert_allclose(result.transform(FEWER, absent="fit"), truth)
-    with pytest.raises(ValueError, match="needs a model of plain PCA"):
+    with pytest.raises(ValueError, match="needs unrotated principal components"):
         result.transform(TABLE, unshrink=True)
 
 

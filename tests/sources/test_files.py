@@ -8,6 +8,8 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.io
+from cell_files import annotated
+from genotype_files import simulated, vcf_text, write_bed
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -20,6 +22,7 @@ from eckart.sources import file_progress, files
 from eckart.sources.batches import Batches
 from eckart.sources.dense import Dense
 from eckart.sources.errors import MissingCellError
+from eckart.sources.source import Centring
 
 VALUES = np.random.default_rng(0).poisson([1, 2, 4, 8, 16], (3000, 5)) / 4
 LABELS = np.array([f"row {i}" for i in range(len(VALUES))], object)
@@ -147,3 +150,22 @@ def test_progress_shows_on_a_terminal_only(monkeypatch, is_terminal):
     eckart.pca(saved("x.csv"))
     shown = screen.getvalue()
     assert ("Reading x.csv" in shown and "100%" in shown) if is_terminal else shown == ""
+
+
+@pytest.mark.parametrize("name", ["x.h5ad", "x.vcf", "x.bed"])
+def test_cells_and_genotypes_show_progress(monkeypatch, tmp_path, name):
+    screen, path = io.StringIO(), tmp_path / name
+    screen.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", screen)
+    monkeypatch.setattr(file_progress, "QUIET_SECONDS", -1)
+    monkeypatch.setattr("eckart.sources.anndata.HELD_VALUES", 10)
+    monkeypatch.setenv("TERM", "xterm")
+    if name == "x.h5ad":
+        eckart.pca(annotated(path), 2)
+    elif name == "x.vcf":
+        path.write_bytes(vcf_text(simulated(20, 30)))
+        eckart.pca(path, 2)
+    else:
+        block = eckart.genotypes(write_bed(path, simulated(20, 30)))
+        block.product(np.ones((1, 30)), Centring(np.zeros(30), np.zeros(30)))
+    assert f"Reading {name}" in screen.getvalue()

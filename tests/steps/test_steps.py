@@ -99,10 +99,34 @@ def test_linear_steps_are_folded():
     assert_allclose(SPECTRA @ matrix + bias, model.transform(SPECTRA), atol=1e-12)
 
 
-@pytest.mark.parametrize(
-    "chain",
-    ["total log1p hvg:20 clip:2", "savgol:5,2 unit sqrt top:30 clr", "log msc snv savgol:7,2,1"],
-)
+CHAINS = "total log1p hvg:20 clip:2", "savgol:5,2 unit sqrt top:30 clr", "log msc snv savgol:7,2,1"
+
+
+@pytest.mark.parametrize("chain", CHAINS)
+def test_steps_run_in_pytorch_and_pass_gradients(chain):
+    torch = pytest.importorskip("torch")
+    model = eckart.pca(SPECTRA, 3, steps=chain.split())
+    layer, rows = model.to_torch(), torch.tensor(SPECTRA)
+    expected = model.transform(SPECTRA)
+    assert_allclose(layer(rows), expected, atol=1e-10)
+    assert_allclose(layer(rows[:6].reshape(2, 3, -1)).flatten(0, 1), expected[:6], atol=1e-10)
+    assert_allclose(layer(rows.float()), expected, atol=1e-4 * np.abs(expected).max())
+    assert torch.autograd.gradcheck(layer, rows[:2].clone().requires_grad_())
+
+
+def test_the_logarithm_of_deep_counts_gets_a_remark_with_its_cure():
+    deep = np.random.default_rng(0).poisson(np.geomspace(0.1, 1e6, 50), (8, 50))
+
+    def codes(rows, total, **options):
+        return [r.code for r in eckart.pca(rows, 2, steps=[total, "log1p"], **options).remarks]
+
+    assert "deep-counts" in codes(deep, "total")
+    for others in codes(deep, "total:10000"), codes(deep, "total", scale=True):
+        assert "deep-counts" not in others
+    assert "deep-counts" not in codes(deep // 100, "total")
+
+
+@pytest.mark.parametrize("chain", CHAINS)
 def test_steps_are_served(chain, tmp_path):
     import onnxruntime
 

@@ -1,6 +1,7 @@
-"""Scores as an .h5ad file, in the places where scanpy looks for them."""
+"""What the commands do for cells: read only their chosen genes, and write an .h5ad file."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,62 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.cli.scoring import mapped_tables, own_sheet, write_mapped
+from eckart.files.cells import limits
 from eckart.files.cells.stores import Annotations
+from eckart.files.formats import format_of
+from eckart.files.options import ReadOptions
+from eckart.files.stored import Stored
+from eckart.files.table import Table
 from eckart.files.writers.h5ad import writing_h5ad
+from eckart.messages import Remark, log
 from eckart.names import Names, column_names
 from eckart.results.model import Model
 from eckart.sources.block import Block
 from eckart.sources.source import Source
 from eckart.steps.selection import Keep, VariableGenes
+from eckart.steps.step import Steps, covariates_of
 from eckart.system.extras import require
 
 H5AD = ".h5ad"
+NARROWED = (
+    "Applied the steps {steps} to all the cells as they were read, which kept {count:,} of the "
+    "{total:,} genes."
+)
+
+
+def holds_cells(path: Stored) -> bool:
+    return "layer" in format_of(path).options
+
+
+def read_cells(
+    path: Stored, reading: ReadOptions, steps: Steps, layer: str | None, meta: str | None
+) -> tuple[Table, Steps]:
+    """A file of cells as a dense table, and the steps that are still to be applied to it.
+
+    A large file first goes through the steps that choose its genes, so only those become dense.
+    """
+    from eckart.sources.covariates import open_with_covariates
+    from eckart.sources.opening import in_memory
+    from eckart.steps.learning import learn
+
+    source = rows = format_of(path).open(path, reading, None, layer=layer)
+    last = max((i + 1 for i, step in enumerate(steps) if isinstance(step, Keep)), default=0)
+    remarks = []
+    if last and limits.are_many(source):
+        first, steps = steps[:last], steps[last:]
+        if covariates := covariates_of(first):
+            rows = open_with_covariates(source, covariates, meta)
+        rows = learn(first, rows, "refuse")[1]
+        counts = {"count": rows.n_columns, "total": source.n_columns}
+        remarks.append(Remark("genes-chosen", NARROWED, steps=tuple(map(str, first)), **counts))
+        log(remarks[0], path.name)
+    else:
+        limits.refuse_many_cells(path, source)
+    block = in_memory(rows)
+    genes = tuple(map(str, column_names(block.columns, block.n_columns)))
+    labels, obs = None if block.labels is None else block.labels.array, dict(source.others)
+    table = Table(block.values, genes, labels, others=obs, meta=tuple(obs), name=path.name)
+    return replace(table, is_matrix=source.is_matrix, remarks=tuple(remarks)), steps
 
 
 def write_scores(

@@ -156,7 +156,7 @@ class Model(Decomposition, Servable):
     @cached_property
     def remarks(self) -> tuple[Remark, ...]:
         """Found only when asked for, so that a small fit does not pay for them."""
-        found = [*self.fit_remarks, *self.tie_notes()]
+        found = [*self.fit_remarks, *self.step_notes(), *self.tie_notes()]
         if self.centred and not self.std.all():
             names = column_names(self.columns, len(self.std))
             found.insert(0, remark("constant", named(names, self.std == 0)))
@@ -313,6 +313,13 @@ class Model(Decomposition, Servable):
         from eckart.results.shrinkage import shrinkage_remarks
 
         return shrinkage_remarks(self.shrinkage, self.names)
+
+    def step_notes(self) -> list[Remark]:
+        """Remarks on steps that leave some columns noisy. Standardising evens that out."""
+        steps = () if self.standardised else self.steps
+        return [
+            note for i, step in enumerate(steps) for note in step.remarks_before(steps[i + 1 :])
+        ]
 
     def tie_notes(self) -> list[Remark]:
         """A remark on the eigenvalues that are equal within their errors, if any are."""

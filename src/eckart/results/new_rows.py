@@ -24,7 +24,10 @@ def transformed(fit: Any, data: Any, meta: Any, absent: str, unshrink: bool) -> 
     check_choice("absent", absent, ("refuse", "fit"))
     check_switches(unshrink=unshrink)
     if unshrink and not hasattr(fit, "shrinkage"):
-        raise ValueError(f"{argument('unshrink', True)} needs a model of plain PCA")
+        raise ValueError(
+            f"{argument('unshrink', True)} needs unrotated principal components, and the "
+            f"shrinkage of a result of the kind {fit.kind!r} is not known"
+        )
     inputs, scores_of = fit.inputs, fit.scores_of
     if hasattr(inputs, "sites"):
         data = inputs.matched(data, absent)

@@ -17,11 +17,12 @@ from eckart.labels import RowLabels
 from eckart.messages import Remark, log
 from eckart.names import Names, positions_of
 from eckart.numerics.sparse_indices import checked_sparse
-from eckart.sources.batches import BLOCK_VALUES, Batches, sliced, stacked
+from eckart.sources.batches import BLOCK_VALUES, Batches, Read, sliced, stacked
 from eckart.sources.block import Block
 from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape
+from eckart.sources.file_progress import Progress
 from eckart.sources.source import Source
 from eckart.sources.sparse import Sparse
 from eckart.system.extras import require
@@ -193,7 +194,9 @@ def _open(cells: Cells, chosen: Chosen, total: int | None) -> Source:
         if isinstance(matrix, Lines):
             if not is_held:
                 read = _by_rows if matrix.format == "csr" else _by_columns
-                return _unbegun(Batches(read(matrix, block), gather, n_rows=n_rows), total)
+                return _unbegun(
+                    Batches(read(matrix, block, cells.name), gather, n_rows=n_rows), total
+                )
             whole = matrix.lines(slice(0, len(matrix.starts) - 1))
             matrix = whole if matrix.format == "csr" else whole.T
         elif is_held:
@@ -234,14 +237,23 @@ def _runs(starts: Array) -> list[slice]:
     return [slice(*pair) for pair in pairwise(ends.tolist())]
 
 
-def _by_rows(matrix: Lines, block: Callable[[Any, slice], Block]) -> Callable[[], Iterator[Block]]:
-    runs = _runs(matrix.starts)
-    return lambda: (block(matrix.lines(rows), rows) for rows in runs)
+def _passes(cut: Callable[[slice], Block], runs: list[slice], name: str) -> Read:
+    progress = Progress(name or "the cells")
+
+    def read() -> Iterator[Block]:
+        with progress.one_pass() as show:
+            for done, rows in enumerate(runs):
+                show(done / len(runs))
+                yield cut(rows)
+
+    return read
 
 
-def _by_columns(
-    matrix: Lines, block: Callable[[Any, slice], Block]
-) -> Callable[[], Iterator[Block]]:
+def _by_rows(matrix: Lines, block: Callable[[Any, slice], Block], name: str) -> Read:
+    return _passes(lambda rows: block(matrix.lines(rows), rows), _runs(matrix.starts), name)
+
+
+def _by_columns(matrix: Lines, block: Callable[[Any, slice], Block], name: str) -> Read:
     """Every run of cells takes a pass over a CSC file, so the runs are as long as memory allows."""
     from scipy.sparse import hstack
 
@@ -255,4 +267,4 @@ def _by_columns(
     if count == 1:
         whole = run(slice(None))
         return lambda: iter([whole])
-    return lambda: map(run, slices(0, n_rows, -(-n_rows // count)))
+    return _passes(run, slices(0, n_rows, -(-n_rows // count)), name)

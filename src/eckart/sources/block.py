@@ -84,7 +84,9 @@ class Block(Source):
         """The rows of several blocks of one kind, given their values one below another."""
         first = blocks[0]
         weights = None if first.weights is None else np.concatenate([b.weights for b in blocks])
-        joined = first._kind_holding(values)(values, weights, first.columns)
+        named = [block.labels for block in blocks if block.labels is not None]
+        labels = RowLabels.joined(named) if named else None
+        joined = first._kind_holding(values)(values, weights, first.columns, labels)
         joined.covariates = joined_covariates([block.covariates for block in blocks])
         return joined
 

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 
 from eckart.arrays import Array, epsilon
+from eckart.messages import Remark
 from eckart.schema import record
 from eckart.sources.block import Block
-from eckart.steps.cells import logarithms
+from eckart.steps.cells import Log1p, logarithms
 from eckart.steps.columns import ColumnSpread
 from eckart.steps.entries import (
     at_entries,
@@ -20,10 +21,12 @@ from eckart.steps.entries import (
     with_entries,
 )
 from eckart.steps.expression import Expression
-from eckart.steps.step import FittedRows, Step
+from eckart.steps.step import FittedRows, Step, Steps
 
 # An exported model divides by at least this, so that an empty row stays empty in float32 too.
 LEAST_DIVISOR = 1e-30
+# Bulk sequencing has larger totals than this, and single cells have far smaller ones.
+DEEP_TOTAL = 1e6
 LEAVE_OUT = "leave the row out, or correct it"
 
 
@@ -54,6 +57,16 @@ class Total(RowDivision):
     @property
     def total(self) -> float:
         return self.given or self.median
+
+    def remarks_before(self, later: Steps) -> list[Remark]:
+        if self.given or self.median <= DEEP_TOTAL or not any(isinstance(s, Log1p) for s in later):
+            return []
+        template = (
+            "The rows' median total is {total:,}, so the 1 that log1p adds is under a millionth of "
+            "it, and the noise of the lowest counts may shape the components. Use total:10000 in "
+            "place of total."
+        )
+        return [Remark("deep-counts", template, total=round(self.median))]
 
     def check_loaded(self) -> None:
         if not 0 < self.total < np.inf:

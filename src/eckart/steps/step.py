@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Protocol, Self, TypeAlias
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.messages import Remark
 from eckart.names import Names
 from eckart.schema import Saved
 from eckart.sources.block import Block
@@ -58,6 +59,10 @@ class Step(Saved):
         The block may have no rows. It has no infinity, and a missing cell must stay missing.
         """
         raise NotImplementedError
+
+    def remarks_before(self, later: "Steps") -> list[Remark]:
+        """What is worth knowing of the learnt step, where these steps follow it."""
+        return []
 
     def undo(self, rows: Array) -> Array:
         """The rows that `apply` would turn into these."""

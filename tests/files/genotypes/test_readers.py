@@ -2,8 +2,8 @@ import os
 
 import numpy as np
 import pytest
-from genotype_files import PACKINGS, bgzip_blocks, simulated, vcf_text, write_bed
-from numpy.testing import assert_array_equal
+from genotype_files import PACKINGS, bgzip_blocks, exact, simulated, vcf_text, write_bed
+from numpy.testing import assert_allclose, assert_array_equal
 
 import eckart
 from eckart.files.genotypes import plink, stores, vcf
@@ -189,3 +189,26 @@ def test_damage_gives_a_fit_or_one_line(tmp_path, kind):
             errors.append(str(error))
     assert errors
     assert all(str(tmp_path) in error and "\n" not in error for error in errors)
+
+
+@pytest.mark.parametrize("pattern", ["chr*.bed", "chr*.vcf", "chr*.[bf]*"])
+def test_a_file_for_each_chromosome_gives_the_whole_cohort(tmp_path, pattern):
+    alleles = [("A", "G")] * 20 + [("T", "C")] * 40
+    for chromosome, part in (2, slice(20)), (10, slice(20, 50)), ("X", slice(50, 60)):
+        calls, ids = CALLS[:, part], [f"rs{j}" for j in range(60)][part]
+        variants = {"chromosomes": [chromosome] * len(ids), "ids": ids, "alleles": alleles[part]}
+        write_bed(tmp_path / f"chr{chromosome}.bed", calls, **variants)
+        (tmp_path / f"chr{chromosome}.vcf").write_bytes(vcf_text(calls, **variants))
+    assert_array_equal(eckart.read_table(tmp_path / pattern).values, CALLS[:, :50])
+    model = eckart.pca(tmp_path / pattern, 2)
+    assert_allclose(model.eigenvalues, exact(CALLS[:, :50], 2)[0], rtol=1e-4)
+    assert [model.sites.allele_names[i] for i in model.sites.alleles[[0, 20], 0]] == ["A", "T"]
+    backwards = [tmp_path / "chr10.vcf", tmp_path / "chr2.vcf"]
+    assert_allclose(model.transform(backwards), model.transform(tmp_path / pattern), atol=1e-5)
+
+
+def test_files_of_other_samples_or_of_the_same_variants_are_not_joined(bed):
+    write_bed(bed.with_name("c2.bed"), CALLS[:, :30])
+    refused(bed.with_name("c*.bed"), "c2.bed has only variants that the other files have")
+    write_bed(bed.with_name("c2.bed"), CALLS[:20])
+    refused(bed.with_name("c*.bed"), "differ in their samples")

@@ -180,8 +180,7 @@ class TextLines(Lines):
     """Parsing is slow and the entries may be in any order, so they go once to a temporary file."""
 
     def __init__(self, stored: Stored) -> None:
-        self._stored, self._pieces = stored, _pieces(stored)
-        start = BytesIO(next(self._pieces, b""))
+        self._stored, start = stored, BytesIO(next(_pieces(stored), b""))
         with damage_in(stored, "a 10x matrix"):
             if not re.fullmatch(BANNER, start.readline()):
                 raise ValueError("its first line is not Matrix Market's")
@@ -191,8 +190,6 @@ class TextLines(Lines):
                 raise ValueError("its shape is impossible")
         self.shape = n_cells, n_genes
         self._header_bytes = start.tell()
-        # Many files may be open together, and none is to hold its text meanwhile.
-        del self._pieces
 
     @cached_property
     def starts(self) -> Array:  # type: ignore[override]

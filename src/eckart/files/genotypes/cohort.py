@@ -10,7 +10,7 @@ import numpy as np
 
 from eckart.arrays import Array, slices
 from eckart.files.genotypes.sites import Sites
-from eckart.files.genotypes.stores import Store, stored_rows
+from eckart.files.genotypes.stores import StackedRows, Store, stored_rows
 from eckart.labels import RowLabels
 from eckart.messages import quoted
 from eckart.numerics.genotype_products import run_length
@@ -40,6 +40,30 @@ class Cohort:
     sites: Sites
     store: Store
     places: Array
+
+    @classmethod
+    def joined(cls, name: str, files: Sequence["Cohort"]) -> "Cohort":
+        """The variants of several whole files of the same samples, such as one per chromosome."""
+        first, lengths = files[0], [len(file.ids) for file in files]
+        for file in files[1:]:
+            if not np.array_equal(file.samples, first.samples):
+                raise ValueError(
+                    f"{file.name} and {first.name} differ in their samples, or in the order of "
+                    "those: give files that each hold other variants of the same samples"
+                )
+        ids, seen = np.concatenate([file.ids for file in files]), set[str]()
+        for file in sorted(files, key=lambda file: -len(file.ids)):
+            if seen.issuperset(own := file.ids.tolist()):
+                raise ValueError(
+                    f"{file.name} has only variants that the other files have too: give each "
+                    "variant once, and leave out any merged or pruned copy"
+                )
+            seen.update(own)
+        store = StackedRows([file.store for file in files], lengths, width_of(len(first.samples)))
+        sites = Sites.joined([file.sites for file in files])
+        return replace(
+            first, name=name, ids=ids, sites=sites, store=store, places=np.arange(len(ids))
+        )
 
     @property
     def labels(self) -> RowLabels:

@@ -4,7 +4,7 @@ import io
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TypeAlias
@@ -45,19 +45,33 @@ class RowsOnDisk:
         return rows
 
 
-Store: TypeAlias = Array | RowsOnDisk
+class StackedRows:
+    """The rows of several stores, which have these lengths, one after another."""
+
+    def __init__(self, stores: Sequence["Store"], lengths: Sequence[int], width: int) -> None:
+        self.stores, self.starts, self.width = stores, np.cumsum([0, *lengths]), width
+
+    def __getitem__(self, places: Array) -> Array:
+        owners = np.searchsorted(self.starts, places, "right") - 1
+        rows = np.empty((len(places), self.width), np.uint8)
+        for i in np.unique(owners).tolist():
+            rows[owners == i] = self.stores[i][places[owners == i] - self.starts[i]]
+        return rows
+
+
+Store: TypeAlias = Array | RowsOnDisk | StackedRows
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def stored_rows(runs: Iterable[Array], width: int) -> Store:
-    """Runs of packed rows, one after another."""
+def stored_rows(runs: Iterable[Array], width: int, n_files: int = 1) -> Store:
+    """Runs of packed rows, one after another. Files that are read together share the memory."""
     held, rest = bytearray(), iter(runs)
     for run in rest:
         held += run.tobytes()
-        if len(held) > HELD_BYTES:
+        if len(held) * n_files > HELD_BYTES:
             return _in_temporary_file(chain([np.frombuffer(held, np.uint8)], rest), width)
     return np.frombuffer(held, np.uint8).reshape(-1, width)
 

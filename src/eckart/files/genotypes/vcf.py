@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import repeat, takewhile
 from typing import Any
@@ -31,7 +31,8 @@ BGZIP_START = re.compile(rb"\x1f\x8b\x08\x04.{8}BC", re.DOTALL)
 BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
-def read_vcf(stored: Stored) -> Cohort:
+def read_vcf(stored: Stored, n_files: int, show: Callable[[float], None]) -> Cohort:
+    """One of `n_files` that are read together. `show` is told the share that has been read."""
     is_packed = stored.signature.startswith(b"\x1f\x8b")
     if BGZIP_START.match(stored.signature):
         with stored.path.open("rb") as whole:
@@ -40,19 +41,20 @@ def read_vcf(stored: Stored) -> Cohort:
                 raise ValueError(f"{stored} is cut short, as it lacks bgzip's end: copy it again")
     with (
         damage_in(stored, "a VCF file", (EOFError, zlib.error, gzip.BadGzipFile)),
-        gzip.open(stored.path) if is_packed else stored.path.open("rb") as file,
+        stored.path.open("rb") as raw,
+        gzip.open(raw) if is_packed else raw as file,
     ):
-        reader = _Reader(stored.name, file)
+        reader = _Reader(stored.name, file, lambda: show(raw.tell() / stored.size))
         with closing(reader.packed_runs()) as runs:
-            store = stored_rows(runs, width_of(len(reader.samples)))
+            store = stored_rows(runs, width_of(len(reader.samples)), n_files)
     return reader.sites.cohort(stored.name, store, np.array(reader.samples, object), None)
 
 
 class _Reader:
     """An open VCF. `line` counts the lines that have been read."""
 
-    def __init__(self, name: str, file: Any) -> None:
-        self.name, self.file, self.line = name, file, 0
+    def __init__(self, name: str, file: Any, on_batch: Callable[[], None]) -> None:
+        self.name, self.file, self.on_batch, self.line = name, file, on_batch, 0
         self.sites = SiteCollector(name)
         self.samples = self._header()
 
@@ -82,6 +84,7 @@ class _Reader:
         text, rest = self.file.read(BATCH_BYTES), self.file.readline(longest)
         if len(rest) == longest:
             raise ValueError(f"{self.name} is damaged: a line is over {longest / 1e6:,.0f} MB long")
+        self.on_batch()
         return text + rest
 
     def _packed(self, text: bytes) -> Array:

@@ -21,6 +21,7 @@ from eckart.numerics.packed_calls import COPIES, MISSING, codes_of, unpack
 from eckart.scatter import Moments, Spread
 from eckart.sources.block import PART_VALUES, Block, scattered
 from eckart.sources.dense import Dense
+from eckart.sources.file_progress import Progress
 from eckart.sources.source import Centring, Costs, Method
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_blocks
@@ -187,14 +188,14 @@ class Genotypes(Block):
 
     def product(self, vectors: Array, centring: Centring) -> Array:
         matrix = self._centred(centring)
-        scores = matrix.times(vectors.T)
+        scores = self._shown(CallMatrix.times, matrix, vectors.T)
         if self.weights is not None:
             scores *= self.weights[:, None]
-        return matrix.transposed_times(scores.astype(vectors.dtype)).T
+        return self._shown(CallMatrix.transposed_times, matrix, scores.astype(vectors.dtype)).T
 
     def row_product(self, centring: Centring) -> Callable[[Array], Array]:
         matrix = self._centred(centring)
-        return lambda vectors: matrix.row_gram_times(vectors.T).T
+        return lambda vectors: self._shown(CallMatrix.row_gram_times, matrix, vectors.T).T
 
     def combine_rows(self, coefficients: Array, centring: Centring) -> Array:
         return np.ascontiguousarray(self._centred(centring).transposed_times(coefficients.T).T)
@@ -267,6 +268,22 @@ class Genotypes(Block):
     def _unpacked_length(self) -> int:
         """How many variants to unpack at a time."""
         return PART_VALUES // 4 // max(self.n_rows, 1) + 16
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self.cohort.name)
+
+    def _shown(self, product: Callable[..., Array], matrix: CallMatrix, vectors: Array) -> Array:
+        """A product, which is one pass over the calls, with a progress bar."""
+        lengths: list[int] = []
+
+        def read(run: slice) -> Array:
+            lengths.append(run.stop - run.start)
+            show(sum(lengths) / self.n_columns)
+            return matrix.read(run)
+
+        with self._progress.one_pass() as show:
+            return product(matrix._replace(read=read), vectors)
 
     def _with_table(self, table: Array) -> Self:
         calls = replace(self.values, table=table, is_counts=False)

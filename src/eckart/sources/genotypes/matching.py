@@ -15,6 +15,7 @@ from eckart.files.genotypes.sites import Sites
 from eckart.files.stored import rereadable
 from eckart.messages import Remark, argument, listed, log
 from eckart.names import Names
+from eckart.sources.containers import is_paths
 from eckart.sources.genotypes.block import Genotypes
 from eckart.sources.genotypes.opening import read_cohort
 
@@ -56,9 +57,10 @@ def matched(data: Any, ids: Names, sites: Sites, absent: str = "refuse") -> Any:
 
     The calls of a variant that does not match are all missing.
     """
+    is_file = isinstance(data, str | os.PathLike) or is_paths(data)
     if isinstance(data, Cohort):
         cohort = data
-    elif isinstance(data, str | os.PathLike) and holds_genotypes(data := rereadable(data)):
+    elif is_file and holds_genotypes(data := rereadable(data)):
         cohort = read_cohort(data)
     elif isinstance(data, Genotypes) and data.sites not in (None, sites):
         cohort = data.values.offered or data.cohort

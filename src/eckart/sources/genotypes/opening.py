@@ -19,9 +19,12 @@ from eckart.labels import aligned
 from eckart.messages import Remark, argument, counted, listed, log, quoted
 from eckart.names import Names, listed_names
 from eckart.numerics.packed_calls import MISSING
+from eckart.sources.containers import is_paths
+from eckart.sources.file_progress import Progress
 from eckart.sources.genotypes.block import Genotypes
 from eckart.sources.genotypes.chromosomes import are_autosomes
 
+COMPANIONS = ".bim", ".fam", ".log", ".tbi", ".csi"
 LEFT_OUT = {
     "not-autosomal": "Left out {count: variant} that no autosome holds, on {names}.",
     "not-autosomal-by-number": (
@@ -54,7 +57,7 @@ def genotypes(
         variants: the same for the variants.
         autosomes: how many the species has, where the chromosomes' names do not tell.
     """
-    if not os.path.exists(path) and os.path.isfile(f"{path}.bed"):
+    if not is_paths(path) and not os.path.exists(path) and os.path.isfile(f"{path}.bed"):
         path = f"{path}.bed"
     if isinstance(maf, bool) or not (isinstance(maf, Real) and 0 <= float(maf) <= 0.5):
         raise ValueError(f"{argument('maf')} must be a frequency from 0 to 0.5, not {maf!r}")
@@ -100,10 +103,10 @@ def no_variants(source: Genotypes) -> ValueError:
 def read_cohort(path: PathLike, *, samples: Any = None, variants: Any = None) -> Cohort:
     """The chosen samples and variants, of any kind."""
     stored = rereadable(path)
-    if (entry := format_of(stored)) not in (BED, VCF):
-        advice = "give a PLINK .bed file or a VCF" if entry.opener else entry.advice
-        raise ValueError(f"{stored} is {entry.name}, which is not read as genotypes: {advice}")
-    cohort = read_bed(stored) if entry is BED else read_vcf(stored)
+    # A pattern such as chr* matches each file's lists and indexes too.
+    parts = [part for part in stored.parts if not part.name.lower().endswith(COMPANIONS)]
+    files = [_read_file(part, len(parts)) for part in parts or stored.parts]
+    cohort = files[0] if len(files) == 1 else Cohort.joined(stored.name, files)
     if variants is not None:
         chosen, unknown = _positions(variants, cohort.ids, None, "variants")
         if unknown and chosen.size:
@@ -126,6 +129,16 @@ def read_cohort(path: PathLike, *, samples: Any = None, variants: Any = None) ->
             )
         cohort = cohort.with_samples(chosen)
     return cohort
+
+
+def _read_file(stored: Stored, n_files: int) -> Cohort:
+    if (entry := format_of(stored)) not in (BED, VCF):
+        advice = "give a PLINK .bed file or a VCF" if entry.opener else entry.advice
+        raise ValueError(f"{stored} is {entry.name}, which is not read as genotypes: {advice}")
+    if entry is BED:
+        return read_bed(stored)
+    with Progress(stored.name).one_pass() as show:
+        return read_vcf(stored, n_files, show)
 
 
 def _positions(
