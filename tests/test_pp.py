@@ -1,12 +1,14 @@
 """`pp.pca` and the steps for counts, against scanpy itself."""
 
 import tracemalloc
+from importlib.metadata import version
 
 import anndata
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from scipy import sparse
 from stepped import counts
 
@@ -187,3 +189,19 @@ def test_mistakes_are_named(options, words):
     with pytest.raises(ValueError, match=words):
         eckart.pp.pca(cells, 5, **options)
     assert not cells.obsm
+
+
+@pytest.mark.skipif(
+    Version(version("pynndescent")) >= Version("0.7"), reason="scanpy 1.11's ingest fails with it"
+)
+@pytest.mark.filterwarnings("ignore")
+def test_ingest_labels_real_cells_by_their_neighbours():
+    cells = sc.datasets.pbmc68k_reduced()
+    cells = anndata.AnnData(cells.X, cells.obs[["bulk_labels"]], cells.var[[]])
+    known, new = cells[:500].copy(), cells[500:].copy()
+    truth = new.obs.pop("bulk_labels")
+    eckart.pp.pca(known, 30)
+    sc.pp.neighbors(known)
+    sc.tl.ingest(new, known, obs="bulk_labels", embedding_method="pca")
+    # A third of the cells are of the commonest type.
+    assert np.mean(new.obs["bulk_labels"].astype(str) == truth.astype(str)) > 0.7

@@ -13,10 +13,11 @@ from eckart.files.table import Table
 from eckart.messages import at_row
 from eckart.names import Names, column_names, positions_of
 from eckart.sources.block import Block
-from eckart.sources.dense import Dense
+from eckart.sources.dense import Dense, RoundedIntegers
 from eckart.sources.errors import check_shape, complex_data
 from eckart.sources.frames import frame_block
 from eckart.sources.source import Source
+from eckart.system.extras import require
 
 S = TypeVar("S", bound=Source)
 
@@ -47,19 +48,22 @@ def open_block(data: Any, wanted: Names | None = None) -> Block:
 
 def table_block(table: Table, wanted: Names | None = None) -> Dense:
     table.refuse_distances()
-    values, columns = table.values, table.columns
+    values = table.values
+    columns: Names = table.columns
 
     def as_table(rows: Array, names: Names | None) -> Table:
         headings = tuple(map(str, column_names(names, rows.shape[1])))
-        return replace(table, values=rows, columns=headings, is_matrix=False, remarks=())
+        return replace(table, values=rows, columns=headings, is_matrix=False, remarks=(), lost=None)
 
+    # A table that was made of another by dropping columns has no use for its digits.
+    lost = None if table.lost is None or table.lost.shape != values.shape else table.lost
+    is_matrix = table.is_matrix
     if wanted is not None and wanted != columns:
-        return Dense(
-            values[:, positions_of(wanted, columns)], None, wanted, table.row_labels, as_table
-        )
+        positions, columns, is_matrix = positions_of(wanted, columns), wanted, False
+        values, lost = values[:, positions], None if lost is None else lost[:, positions]
     block = Dense(numbers(values) if columns else values, None, columns, table.row_labels, as_table)
-    block.is_matrix = table.is_matrix
-    return block
+    block.is_matrix = is_matrix
+    return block if lost is None else RoundedIntegers.of(block, lost)
 
 
 def numbers(data: Any) -> Array:
@@ -148,6 +152,4 @@ def as_frame(data: Any) -> Any:
         return data
     if not is_arrow_stream(data):
         return None
-    import pyarrow as pa
-
-    return pa.RecordBatchReader.from_stream(data).read_all()
+    return require("pyarrow", "parquet").RecordBatchReader.from_stream(data).read_all()

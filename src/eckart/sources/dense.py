@@ -250,11 +250,12 @@ class RoundedIntegers(Dense):
         return rounded
 
     def integer_origin(self) -> Array | None:
-        return large_origin(self.values)
+        return super().integer_origin() if self.lost is None else large_origin(self.values)
 
     def less(self, origin: Array) -> Block:
-        lost = 0 if self.lost is None else self.lost
-        return self.with_values(self.values - origin + lost, self.columns)
+        if self.lost is None:
+            return super().less(origin)
+        return self.with_values(self.values - origin + self.lost, self.columns)
 
     def take(self, rows: slice | Array, values: Any = None) -> Self:
         return self.of(super().take(rows, values), None if self.lost is None else self.lost[rows])

@@ -9,7 +9,7 @@ from eckart.labels import RowLabels
 from eckart.names import Names, column_names
 from eckart.scatter import Moments
 from eckart.sources.batches import Batches
-from eckart.sources.dense import Dense
+from eckart.sources.dense import RoundedIntegers
 from eckart.sources.errors import WHOLE_ROW, BadCellError, MissingCellError
 from eckart.sources.source import Method, RowMap, T
 
@@ -48,7 +48,7 @@ def naming_cells(file: str, labels: RowLabels | None = None) -> Iterator[None]:
         raise named from None
 
 
-class FileBlock(Dense):
+class FileBlock(RoundedIntegers):
     """A file's rows, or a batch of them.
 
     Attributes:

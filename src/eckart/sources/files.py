@@ -99,7 +99,7 @@ def table_source(file: TableFile, wanted: Names | None = None) -> Source:
 
 def file_block(table: Table, name: str, wanted: Names | None = None) -> FileBlock:
     plain = table_block(table, wanted)
-    rows = FileBlock(plain.values, None, plain.columns, plain.labels, plain.wrap_output)
+    rows = FileBlock.of(plain, getattr(plain, "lost", None))
     rows.file, rows.table, rows.is_matrix = name, table, plain.is_matrix
     return rows
 

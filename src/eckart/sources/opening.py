@@ -23,6 +23,7 @@ from eckart.sources.dense import Dense
 from eckart.sources.errors import check_shape
 from eckart.sources.frames import frame_block, open_frame
 from eckart.sources.source import Source
+from eckart.system.extras import require
 from eckart.system.memory import ALWAYS_THERE, require_memory
 
 
@@ -145,7 +146,7 @@ def _blocks_of(batch: Any, wanted: Names | None, layer: str | None) -> Iterable[
 
 def _open_arrow_stream(data: Any, wanted: Names | None) -> Batches:
     """A query, such as DuckDB's, is run again for each pass. A reader can be read only once."""
-    import pyarrow as pa
+    pa = require("pyarrow", "parquet")
 
     def read() -> Iterator[Block]:
         return (frame_block(batch, wanted) for batch in pa.RecordBatchReader.from_stream(data))
