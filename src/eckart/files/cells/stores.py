@@ -12,7 +12,6 @@ import numpy as np
 from eckart.arrays import Array, precision_of
 from eckart.files.readers.reader import texts
 from eckart.files.stored import FREE_INFLATED_BYTES, Stored, damage_in
-from eckart.numerics.sparse_indices import check_starts, checked_sparse
 from eckart.system.extras import require
 from eckart.system.memory import require_memory
 
@@ -103,6 +102,8 @@ class CompressedLines(Lines):
     """From a group with `data`, `indices` and `indptr`."""
 
     def __init__(self, group: Any, shape: Any, format: str, guard: Guard = nullcontext) -> None:
+        from eckart.numerics.sparse_indices import check_starts
+
         n_rows, n_columns = map(int, shape)
         self.shape, self.format, self._guard = (n_rows, n_columns), format, guard
         self._data, self._indices, starts = group["data"], group["indices"], group["indptr"]
@@ -121,6 +122,8 @@ class CompressedLines(Lines):
 
     def lines(self, run: slice) -> Any:
         from scipy.sparse import csr_array
+
+        from eckart.numerics.sparse_indices import checked_sparse
 
         starts = self.starts[run.start : run.stop + 1]
         entries, shape = slice(int(starts[0]), int(starts[-1])), (len(starts) - 1, self._width)
