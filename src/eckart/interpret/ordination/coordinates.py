@@ -6,21 +6,18 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.decompose import K
-from eckart.interpret.fitting import ratio
 from eckart.interpret.ordination.dimensions import check_dimensions, map_remark, to_find, to_keep
-from eckart.interpret.ordination.distances import open_distances, squared
+from eckart.interpret.ordination.distances import inner_products, open_distances
 from eckart.interpret.ordination.points import Cloud, at_least_shown
 from eckart.interpret.ordination.result import PrincipalCoordinates
-from eckart.interpret.ordination.solutions import inner_products
 from eckart.interpret.ordination.tables import fitted_weights
 from eckart.messages import argument
 from eckart.names import component_names
 from eckart.numerics.algebra import eigenpairs
-from eckart.numerics.signs import signs
 from eckart.remarks import named, remark
-from eckart.system.memory import require_memory
 from eckart.system.threads import product
 from eckart.variants.kernel.eigenpairs import Symmetric, leading_pairs
+from eckart.variants.kernel.exact import expansion
 
 # Up to this many rows, the result keeps the distances, and finds every eigenvalue when asked.
 KEPT_ROWS = 2000
@@ -44,24 +41,17 @@ def principal_coordinates(
     """
     k = check_dimensions(k)
     block, source, reader_remarks = open_distances(distances)
-    to_fitted = squares = squared(block)
     if isinstance(weights, str):
         raise ValueError(f"{argument('weights')} cannot name a column of distances: give numbers")
-    given = fitted_weights(weights, supplementary_rows, block.n_rows, block.labels)
-    weights = np.ones(block.n_rows) if given is None else given
-    fitted, columns = weights > 0, block.columns
-    if not fitted.all():
-        to_fitted, columns = squares[:, fitted], columns and named(columns, fitted)
-        squares = to_fitted[fitted]
-    size, mass = len(squares), weights[fitted] / weights.sum()
-    # Each row's mean squared distance to the fitted ones, and twice their variance.
-    means = product(to_fitted, mass[:, None])[:, 0]
-    if not (spread := float(means[fitted] @ mass)):
+    weights = fitted_weights(weights, supplementary_rows, block.n_rows, block.labels)
+    matrix, others = inner_products(block, weights)
+    if not matrix.trace:
         raise ValueError("all the distances are zero, so there is nothing to map")
-
-    matrix, steps = _gower(squares, weights[fitted], spread)
+    size, fitted = matrix.size, weights > 0
+    centred, steps = _recorded(matrix.centred)
     count = to_find(k, size - 1, size)
-    values, vectors, _, converged = leading_pairs(matrix, size if count == size - 1 else count)
+    found = leading_pairs(centred, size if count == size - 1 else count)
+    values, converged = found.values, found.converged
     positive = np.maximum(values, 0)
     kept = to_keep(
         k, positive, positive / (positive.sum() if len(values) == size else matrix.trace)
@@ -74,28 +64,24 @@ def principal_coordinates(
     if not is_kept and len(values) < size:
         remarks.append(map_remark("shares-of-trace", count=KEPT_ROWS))
 
-    roots, lengths = np.sqrt(weights[fitted])[:, None], np.sqrt(values[:kept])
-    axes = vectors[:kept].T * signs(vectors[:kept] / roots.T)
-    coefficients = ratio(axes * roots, -2 * lengths)
-    coefficients -= np.outer(mass, coefficients.sum(axis=0))
-    bias, scores = -means[fitted] @ coefficients, np.empty((block.n_rows, kept))
-    scores[fitted], scores[~fitted] = (
-        axes * lengths / roots,
-        to_fitted[~fitted] @ coefficients + bias,
-    )
+    axes = expansion(matrix, found._replace(values=values[:kept], vectors=found.vectors[:kept]))
+    scores, means = np.empty((block.n_rows, kept)), np.empty(block.n_rows)
+    scores[fitted] = axes.coefficients * axes.values / matrix.weights[:, None]
+    scores[~fitted] = others @ axes.coefficients - axes.bias
+    means[fitted], means[~fitted] = matrix.means, others @ matrix.weights / matrix.total
     rows = Cloud(
         coordinates=scores,
-        distance=at_least_shown(means - spread / 2, scores),
+        distance=at_least_shown(-2 * means - matrix.trace / matrix.total, scores),
         weights=weights,
         labels=block.labels and block.labels.copy(),
     )
     return PrincipalCoordinates(
         eigenvalues=values[:kept],
         rows=rows,
-        columns=columns,
-        coefficients=coefficients,
-        bias=bias,
-        squares=squares if is_kept else None,
+        columns=block.columns and named(block.columns, fitted),
+        coefficients=axes.coefficients / -2,
+        bias=-axes.bias,
+        tiles=matrix.store if is_kept else None,
         trace=matrix.trace,
         found=values,
         lowest_found=0.0 if is_kept else _lowest(steps),
@@ -106,26 +92,18 @@ def principal_coordinates(
     )
 
 
-def _gower(squares: Array, weights: Array, spread: float) -> tuple[Symmetric, list[Any]]:
-    """The matrix of `inner_products`, and a list that gathers its first factors and products."""
-    size, mass, roots = len(squares), weights / weights.sum(), np.sqrt(weights)
+def _recorded(matrix: Symmetric) -> tuple[Symmetric, list[tuple[Array, Array]]]:
+    """The same matrix, and a list that gathers the first vectors it multiplies, with the images."""
     steps: list[tuple[Array, Array]] = []
 
     def multiply(vectors: Array) -> Array:
-        centred = vectors * roots - np.outer(vectors @ roots, mass)
-        images = product(squares, np.ascontiguousarray(centred.T)).T
-        images = (images - (images @ mass)[:, None]) * (roots / -2)
+        images = matrix.product(vectors)
         if len(steps) * len(vectors) < SEARCHED_VECTORS:
-            steps.append((vectors.copy(), images))
-        return images.copy()
+            steps.append((vectors.copy(), images.copy()))
+        return images
 
-    def whole() -> Array:
-        job = f"finding so many dimensions of {size:,} rows"
-        require_memory(40.0 * size**2, job, f"give a small count as {argument('k')}")
-        return inner_products(squares, weights)
-
-    trace = spread * float(weights.sum()) / 2
-    return Symmetric(multiply, whole, size, trace, 4 * trace), steps
+    # Distances come rounded, so more is taken for zero than in a kernel's matrix.
+    return matrix._replace(product=multiply, magnitude=4 * matrix.magnitude), steps
 
 
 def _lowest(steps: list[tuple[Array, Array]]) -> float:

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from eckart.arrays import CORE_CACHE_VALUES, Array, slices
+from eckart.arrays import FLOAT64, Array
 from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
@@ -19,7 +20,7 @@ from eckart.sources.containers import numbers
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.system.memory import require_memory
-from eckart.system.threads import map_ranges
+from eckart.variants.kernel.matrix import Triangle
 
 # Distances are printed rounded, and are often computed in single precision.
 ASYMMETRY = 1e-5
@@ -75,41 +76,44 @@ def open_distances(data: Any) -> tuple[Dense, str, tuple[Remark, ...]]:
     return _as_square(in_memory(data)), "", ()
 
 
-def squared(block: Dense) -> Array:
-    """The squares of the distances, as a whole symmetric matrix of its own."""
-    size = block.n_rows
-    require_memory(8.0 * size**2, f"the distances of {size:,} rows", "analyse a sample of them")
+def inner_products(block: Dense, weights: Array) -> tuple[Triangle, Array]:
+    """-d²/2 among the rows that have a weight, and from each of the other rows to those.
+
+    Once centred, these are the inner products of points that have the distances d (Gower).
+    """
+    size, fitted = block.n_rows, weights > 0
+    job, cure = f"the distances of {size:,} rows", "analyse a sample of them"
+    require_memory(4.4 * size**2, job, cure)
     # A symmetric matrix is its own transpose, and a frame's lies in memory as that.
     values = block.values.T if block.values.flags.f_contiguous else block.values
-    if (squares := _squares_if_sound(values)) is None:
-        squares = _squares_if_sound(_mended(block))
-    if squares is None:
+    if fitted.all() and (matrix := _if_sound(values, weights)):
+        return matrix, np.empty((0, size))
+    require_memory(40.0 * size**2, job, cure)
+    values = _mended(block)[:, fitted]
+    if not values.max() < 1e145 or not (matrix := _if_sound(values[fitted], weights[fitted])):
         raise ValueError("the distances are too large to square: divide them by a power of ten")
-    return squares
+    return matrix, values[~fitted] ** 2 / -2
 
 
-def _squares_if_sound(values: Array) -> Array | None:
+@np.errstate(all="ignore")
+def _if_sound(values: Array, weights: Array) -> Triangle | None:
     """One pass that squares the cells, and sees if they are symmetric, finite and not negative.
 
-    Reading a matrix across is slow. So symmetry is seen from its products with one vector of
-    irregular numbers, which must be the same from the left and from the right.
+    Reading a matrix across is slow. So a tile is compared with its mirror image through their
+    products with one vector of irregular numbers.
     """
-    size, squares = len(values), np.empty(values.shape)
-    probe, from_right = 2 + np.sin(np.arange(size, dtype=float) ** 2), np.empty(size)
+    probe = 2 + np.sin(np.arange(len(values), dtype=float) ** 2)
 
-    @np.errstate(all="ignore")
-    def fill(share: slice) -> Array:
-        from_left = np.zeros(size)
-        for rows in slices(share.start, share.stop, CORE_CACHE_VALUES // (2 * size) + 1):
-            strip = np.square(values[rows], out=squares[rows], dtype=float)
-            from_right[rows] = strip @ probe if values[rows].min() >= 0 else np.nan
-            from_left += probe[rows] @ strip
-        return from_left
+    def tile(columns: slice, rows: slice) -> Array:
+        cells = np.array(values[rows, columns], FLOAT64)
+        own, mirrored = cells @ probe[columns], probe[columns] @ values[columns, rows]
+        is_sound = cells.min() >= 0 and (abs(own - mirrored) <= 1e-12 * own).all()
+        cells *= cells
+        cells *= -0.5 if is_sound else np.nan
+        return cells
 
-    from_left = sum(map_ranges(fill, size, size))
-    if values.diagonal().any() or not from_right.max() < 1e290:
-        return None
-    return squares if (abs(from_left - from_right) <= 1e-12 * from_right).all() else None
+    matrix = Triangle(lambda columns: partial(tile, columns), len(values), True, FLOAT64, weights)
+    return matrix if matrix.means.min() > -1e290 and not values.diagonal().any() else None
 
 
 def _mended(block: Dense) -> Array:
@@ -192,7 +196,7 @@ def _by_name(values: Array, rows: list[str], headings: list[str]) -> Dense:
 def _with_diagonal(values: Array) -> Array:
     """A square. A triangle that came without its diagonal lacks a row, a column or both."""
     n_rows, n_columns = values.shape
-    if n_rows == n_columns and not np.nan_to_num(values.diagonal()).all():
+    if n_rows == n_columns and not (abs(values.diagonal()) > 0).all():
         return values
     gaps = np.isnan(values)
     size = max(n_rows, n_columns) + (1 if n_rows == n_columns else 0)

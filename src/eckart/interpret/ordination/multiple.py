@@ -78,7 +78,7 @@ def multiple_correspondence(
             )
     roles = _assign_roles(answers, columns, supplementary, categorical, taken)
     weights = fitted_weights(weights, supplementary_rows, answers.n_rows, roles.labels)
-    weights, remarks = np.ones(answers.n_rows) if weights is None else weights, roles.remarks
+    remarks = roles.remarks
     if (complete := complete_rows(roles.active, missing)) is not None:
         weights = np.where(complete, weights, 0)
         gaps = tuple(column.name for column in roles.active if MISSING in column.categories)

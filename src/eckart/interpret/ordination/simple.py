@@ -64,7 +64,6 @@ def correspondence(
         remarks.append(remark("incomplete-rows", count=len(incomplete)))
 
     block, sums = block.with_values(table, block.columns), table @ np.ones(block.n_columns)
-    weights = np.ones(block.n_rows) if weights is None else weights
     if isinstance(block, Dense) and block.columns and columns is None:
         block, sums, weights = _without_margins(block, sums, weights, remarks)
     table, row_totals, column_totals = block.values, sums * weights, weights @ block.values

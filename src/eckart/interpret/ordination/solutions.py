@@ -19,6 +19,7 @@ from eckart.results.decomposition import Fit, or_one_row
 from eckart.results.projection import Inputs
 from eckart.schema import record
 from eckart.sources.block import Block
+from eckart.variants.kernel.matrix import doubly_centred, untiled
 
 # Rounding the distances to a few digits makes negative eigenvalues up to this share of the first.
 ROUNDING = 1e-4
@@ -245,7 +246,7 @@ class DistanceSolution(Ordination):
     Attributes:
         columns: the names of the p fitted rows, which `transform` needs the distances to.
         coefficients, bias: a row's scores are its squared distances @ coefficients + bias.
-        squares: (p, p) the squared distances, unless the rows are too many to keep them.
+        tiles: -d²/2 for each pair, as a `Triangle` holds it, unless the rows are too many.
         trace: the sum of all the eigenvalues.
         found: the leading eigenvalues that the fit found: all of them for a few rows.
         lowest_found: an upper bound on the lowest eigenvalue.
@@ -257,7 +258,7 @@ class DistanceSolution(Ordination):
     columns: Annotated[Names | None, "p"]
     coefficients: Annotated[Array, "p k"]
     bias: Annotated[Array, "k"]
-    squares: Annotated[Array | None, "p p"]
+    tiles: Annotated[Array | None, "_ side side"]
     trace: float
     found: Annotated[Array, "_"]
     lowest_found: float
@@ -265,18 +266,22 @@ class DistanceSolution(Ordination):
     def check_loaded(self) -> None:
         if len(self.found) < self.k or self.n_rows != len(self.coefficients):
             raise ValueError("the eigenvalues or the coefficients are not those of the rows")
+        if self.tiles is not None:
+            bands = -(-self.n_rows // max(self.tiles.shape[1], 1))
+            if not self.tiles.size or len(self.tiles) != bands * (bands + 1) // 2:
+                raise ValueError("the distances are not those of the rows")
 
     @property
     def has_all_eigenvalues(self) -> bool:
-        return self.squares is not None or len(self.found) == self.n_rows
+        return self.tiles is not None or len(self.found) == self.n_rows
 
     @cached_property
     def spectrum(self) -> Array:
         """All the eigenvalues, negative ones too; only the leading ones for very many rows."""
-        if self.squares is None or len(self.found) == self.n_rows:
+        if self.tiles is None or len(self.found) == self.n_rows:
             return self.found
         weights = self.rows.weights[self.rows.weights > 0]
-        values = np.linalg.eigvalsh(inner_products(self.squares, weights))[::-1]
+        values = np.linalg.eigvalsh(doubly_centred(untiled(self.tiles, self.n_rows), weights))[::-1]
         return frozen(np.where(abs(values) > 1e-13 * values[0], values, 0))
 
     @property
@@ -306,9 +311,9 @@ class DistanceSolution(Ordination):
         """Each pair's given distance and its distance in the k dimensions, in condensed order."""
         from scipy.spatial.distance import pdist, squareform
 
-        if self.squares is None:
+        if self.tiles is None:
             return None
-        given = np.sqrt(squareform(self.squares, checks=False))
+        given = np.sqrt(-2 * squareform(untiled(self.tiles, self.n_rows), checks=False))
         return given, pdist(self.scores[self.rows.weights > 0])
 
     @cached_property
@@ -335,14 +340,3 @@ class DistanceSolution(Ordination):
 
         inputs = Inputs(self.columns, len(self.coefficients))
         return inputs.open(read_new(distances, self.columns)).map_rows(scores, self.names)
-
-
-def inner_products(squares: Array, weights: Array) -> Array:
-    """Gower's matrix: the products of the rows about their mean, times the roots of the weights."""
-    mass, roots = weights / weights.sum(), np.sqrt(weights)
-    means = squares @ mass
-    products = means[:, None] - squares
-    products += means - means @ mass
-    products *= roots / 2
-    products *= roots[:, None]
-    return products

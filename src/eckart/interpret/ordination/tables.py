@@ -68,20 +68,17 @@ def chosen_names(file: str, names: Sequence[str], reading: ReadOptions) -> list[
 
 def fitted_weights(
     weights: Any, supplementary_rows: Any, n_rows: int, labels: RowLabels | None
-) -> Array | None:
-    """Each row's weight, which is 0 for a supplementary one. None where all are 1."""
-    if weights is not None:
-        weights = row_weights(aligned(weights, labels, "weights"), n_rows)
+) -> Array:
+    """Each row's weight, which is 0 for a supplementary one."""
+    given = aligned(weights, labels, "weights")
+    weights = np.ones(n_rows) if weights is None else row_weights(given, n_rows)
     if supplementary_rows is None:
         return weights
     from eckart.interpret.analysis.supplementary import find_rows
 
     if getattr(getattr(supplementary_rows, "dtype", None), "kind", "") == "b":
         supplementary_rows = aligned(supplementary_rows, labels, "supplementary_rows")
-    held_out = find_rows(supplementary_rows, n_rows, labels)
-    if len(held_out):
-        weights = np.ones(n_rows) if weights is None else weights
-        weights[held_out] = 0
-        if not weights.any():
-            raise ValueError("every row is supplementary: leave some to be analysed")
+    weights[find_rows(supplementary_rows, n_rows, labels)] = 0
+    if not weights.any():
+        raise ValueError("every row is supplementary: leave some to be analysed")
     return weights

@@ -129,7 +129,7 @@ def answer_method(result: AnswerSolution, say: Wording) -> Iterator[str]:
 def distance_facts(result: DistanceSolution, say: Wording) -> Iterator[Fact]:
     yield Fact(f"{result.n_rows:,}", say("rows"))
     yield Fact(f"{result.cumulative[-1]:.1%}", say("of the variance held"))
-    if result.squares is not None:
+    if result.tiles is not None:
         yield Fact(f"{result.negative_share:.1%}", say("in negative eigenvalues"))
         yield Fact(f"{result.stress:.3f}", say("stress"))
 

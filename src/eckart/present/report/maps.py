@@ -189,7 +189,7 @@ class _Report:
         parts: list[Part] = [
             Grid(say("Coordinates"), result.rows.names, names, cells, _format(cells), self._corner)
         ]
-        if result.squares is not None:
+        if result.tiles is not None:
             caption = say("Each point is a pair of rows. On the line, their distance is matched.")
             parts.append(self._picture(caption, plot.shepard, (3.8, 3.8)))
         yield Section(say("The rows"), parts)

@@ -12,11 +12,10 @@ from eckart.system.threads import single_threaded_blas
 from eckart.variants.kernel.eigenpairs import (
     Count,
     Eigenpairs,
-    Symmetric,
     pairs_in_float32,
     positive_pairs,
 )
-from eckart.variants.kernel.matrix import Tiles, Triangle, centred_rows
+from eckart.variants.kernel.matrix import Tiles, Triangle, check_kernel
 
 
 class Expansion(NamedTuple):
@@ -56,45 +55,19 @@ def exact(
     if single and weights is None and isinstance(k, int) and size > 1000 + 8 * k:
         with single_threaded_blas():
             matrix = Triangle(tiles, size, threaded, FLOAT32)
+            check_kernel(matrix.means)
             if (found := pairs_in_float32(matrix.centred, k)) is not None:
-                return _expansion(matrix, found)
+                return expansion(matrix, found)
         del matrix
-    matrix = Triangle(tiles, size, threaded, FLOAT64)
-    if weights is not None:
-        return _weighted_expansion(matrix, k, weights)
-    return _expansion(matrix, positive_pairs(matrix.centred, k))
+    matrix = Triangle(tiles, size, threaded, FLOAT64, weights)
+    check_kernel(matrix.means)
+    return expansion(matrix, positive_pairs(matrix.centred, k))
 
 
-def _expansion(matrix: Triangle, found: Eigenpairs) -> Expansion:
+def expansion(matrix: Triangle, found: Eigenpairs) -> Expansion:
     """The components that these eigenpairs of the centred matrix stand for."""
     values, vectors, route, converged = found
-    factors = signs(vectors) / np.sqrt(np.where(values > 0, values, np.inf))
-    coefficients = centred_rows(vectors).T * factors
+    factors = signs(vectors / matrix.roots) / np.sqrt(np.where(values > 0, values, np.inf))
+    coefficients = matrix.coefficients_of(vectors).T * factors
     bias, route = np.einsum("n,nk", matrix.means, coefficients), f"exact kernel matrix, {route}"
     return Expansion(values, matrix.trace, coefficients, bias, route, converged)
-
-
-def _weighted_expansion(matrix: Triangle, k: Count, weights: Array) -> Expansion:
-    """Solves √W K √W, where K is centred on the weighted mean in feature space."""
-    shares, roots, centred = weights / weights.sum(), np.sqrt(weights), matrix.centred
-    # How far each row's kernel with the weighted mean is from that with the plain mean.
-    shift = centred.product(shares[None])[0]
-
-    def coefficients_of(vectors: Array) -> Array:
-        return vectors * roots - np.outer(vectors @ roots, shares)
-
-    def product(vectors: Array) -> Array:
-        images = centred.product(coefficients_of(vectors))
-        return (images - (images @ shares)[:, None]) * roots
-
-    def whole() -> Array:
-        return (centred.whole() - shift - shift[:, None] + shift @ shares) * np.outer(roots, roots)
-
-    diagonal = matrix.diagonal - 2 * matrix.means + matrix.means.mean()
-    trace = float(weights @ (diagonal - shift))
-    weighted = Symmetric(product, whole, matrix.size, trace, matrix.magnitude * weights.mean())
-    values, vectors, route, converged = positive_pairs(weighted, k)
-    factors = signs(vectors / roots) / np.sqrt(np.where(values > 0, values, np.inf))
-    coefficients = coefficients_of(vectors).T * factors
-    bias, route = (matrix.means + shift) @ coefficients, f"exact kernel matrix, {route}"
-    return Expansion(values, trace, coefficients, bias, route, converged)
