@@ -167,3 +167,15 @@ def test_pure_noise_has_rank_0_and_a_remark(shape):
     model = eckart.low_rank_plus_sparse(np.random.default_rng(0).standard_normal(shape))
     assert model.rank == 0
     assert [remark.code for remark in model.remarks] == ["mostly-noise"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_short_rows_are_repaired_as_well_in_the_fit_as_when_they_are_new(seed):
+    rng = np.random.default_rng(seed)
+    clean = rng.normal(size=(600, 2)) @ rng.normal(size=(2, 12))
+    noise, is_corrupt = 0.05 * rng.normal(size=clean.shape), rng.random(clean.shape) < 0.06
+    errors = is_corrupt * rng.choice([-1, 1], clean.shape) * rng.uniform(3, 20, clean.shape)
+    model = eckart.low_rank_plus_sparse(clean + noise + errors)
+    again, mendable = model.split(clean + noise + errors).low_rank, is_corrupt.mean(axis=1) <= 0.25
+    assert_allclose(model.low_rank[mendable], clean[mendable], atol=0.5)
+    assert_allclose(again[mendable], model.low_rank[mendable], atol=0.1)

@@ -24,6 +24,8 @@ PATIENCE = 12
 FREE_STAGES = 6
 # The noise is judged from at least this many rows, and this many cells.
 PROBED_ROWS, PROBED_CELLS = 400, 20_000
+# A fitted row is fitted again if this share of its cells seem corrupt.
+DOUBTED_SHARE = 0.25
 # A new row's regression ends once no residual moves by this share of their spread.
 REGRESSION_STEPS, REGRESSION_TOL = 16, 0.02
 
@@ -119,7 +121,27 @@ def refitted_split(cells: Normalised, start: Separation, noise: float | None) ->
     converged = any(fit.step(rejecting=True).mean() <= FINAL_MOVE for _ in range(MOST_STEPS))
     noisy = fit.deviations > floor
     limit = np.where(noisy, CORRUPT * fit.deviations, EXACT_MARGIN * floor)
-    return Separation(fit.low, fit.deviations * noisy, limit, fit.steps, converged)
+    low = _with_rows_refitted(cells, fit.low, limit) if fit.low.rank else fit.low
+    return Separation(low, fit.deviations * noisy, limit, fit.steps, converged)
+
+
+def _with_rows_refitted(cells: Normalised, low: LowRank, limit: Array) -> LowRank:
+    """Fit each row with many corrupt cells again, as a new row is, and keep whichever blames fewer.
+
+    A short row can settle on its corrupt cells early on, and then blames its sound ones.
+    """
+    blamed = np.count_nonzero(np.abs(cells.residual(low.rows())) > limit, axis=1)
+    doubted = np.flatnonzero(blamed >= DOUBTED_SHARE * len(limit))
+    if not doubted.size:
+        return low
+    mean, axes = low.right[0], orthonormal_rows(low.right[1:])
+    rows, scores = cells.values[doubted] - mean, low.left[:, 1:] @ (low.right[1:] @ axes.T)
+    if cells.observed is not None:
+        rows[~cells.observed[doubted]] = np.nan
+    again = resistant_scores(rows, axes, limit)
+    is_better = np.count_nonzero(np.abs(rows - again @ axes) > limit, axis=1) <= blamed[doubted]
+    scores[doubted[is_better]] = again[is_better]
+    return LowRank.of(mean, scores, axes)
 
 
 def _through_stages(fit: _Refit, noise: float | None, floor: float) -> None:
