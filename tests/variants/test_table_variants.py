@@ -273,3 +273,16 @@ def test_each_method_that_gives_rows_keeps_their_labels(frame):
         assert found.index.equals(frame.index)
         assert found.columns.equals(frame.columns)
     assert robust.labels[61] == "south 1"
+
+
+@pytest.mark.parametrize(
+    "name", ["sparse_pca", "robust_pca", "kernel_pca", "elastic_map", "low_rank_plus_sparse"]
+)
+def test_a_sheet_gives_the_columns_to_regress_out(name):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(80, 2)) @ rng.normal(size=(2, 8))).add_prefix("x")
+    table = (table + 0.1 * rng.normal(size=table.shape)).rename(index="r{}".format)
+    sheet = pd.DataFrame({"dose": rng.normal(size=80)}, table.index)
+    fit, steps = getattr(eckart, name), ["regress:dose"]
+    joined, apart = fit(table.join(sheet), steps=steps), fit(table, steps=steps, meta=sheet[::-1])
+    assert_allclose(apart.transform(table, meta=sheet), joined.transform(table.join(sheet)))

@@ -17,6 +17,7 @@ from eckart.sources.opening import in_memory
 from eckart.sources.tables import Rows, open_rows
 from eckart.steps.divisors import Scale, name_of, rule_for
 from eckart.steps.learning import learn_in_memory
+from eckart.steps.spectrum import spectrum_rows
 from eckart.steps.step import Steps, covariates_of
 
 
@@ -34,13 +35,22 @@ class Training(NamedTuple):
 
     @classmethod
     def of(
-        cls, data: Any, missing: str, weights: Any = None, *, steps: Any = (), scale: Scale = False
+        cls,
+        data: Any,
+        missing: str,
+        weights: Any = None,
+        *,
+        steps: Any = (),
+        meta: Any = None,
+        scale: Scale = False,
     ) -> "Training":
         steps, covariates = parse_steps(steps), {}
+        data = open_for_steps(data, steps, meta)
         if covariates_of(steps):
-            data = in_memory(open_for_steps(data, steps))
+            data = in_memory(data)
             covariates = dict(data.covariates)
         table = rows_beside(open_rows(data, weights=weights, missing=missing), covariates)
+        table = spectrum_rows(table, steps)
         steps, rows = learn_in_memory(steps, table)
         degrees_of_freedom(rows.weight, 1)
         if missing == "fit" and (empty := np.flatnonzero(np.isnan(rows.values).all(axis=0))).size:

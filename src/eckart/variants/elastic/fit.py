@@ -35,6 +35,7 @@ def elastic_map(
     shape: int | Sequence[int] = (20, 20),
     *,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     stiffness: float | None = None,
     weights: Any = None,
@@ -46,6 +47,7 @@ def elastic_map(
         data: any kind of rows that `pca` takes. They are held in memory, and never changed.
         shape: the nodes along each axis: (m,) for a curve, (m, n) for a surface.
         steps: what is done to the rows first, as for `pca`.
+        meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by its standard deviation.
             Or "pareto", or a divisor for each column.
         stiffness: the share of a side over which the map smooths the rows: 0.01 is supple, and
@@ -58,7 +60,7 @@ def elastic_map(
         raise ValueError(
             f"{argument('stiffness')} cannot be {stiffness!r}: give 0.0001 or more, such as 0.05"
         )
-    training = Training.of(data, missing, weights, steps=steps, scale=scale)
+    training = Training.of(data, missing, weights, steps=steps, meta=meta, scale=scale)
     size, (n, p) = math.prod(shape), training.rows.values.shape
     job = f"an elastic map of {size:,} nodes"
     require_memory(8.0 * size * (24 * size / shape[0] + 6 * p + 12 ** len(shape)), job, "use fewer")

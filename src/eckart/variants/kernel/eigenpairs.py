@@ -97,4 +97,4 @@ def pairs_in_float32(matrix: Symmetric, count: int) -> Eigenpairs | None:
 
 def _block_size(size: int, count: int) -> int:
     """A narrow block needs fewer products in all, and a wide one fewer passes over the matrix."""
-    return 16 if count > 16 else 8 if size > 2000 else 4
+    return 16 if count > 16 else 8 if size > 2000 and count > 4 else 4

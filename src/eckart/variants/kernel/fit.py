@@ -53,6 +53,7 @@ def kernel_pca(
     degree: float = 3,
     coef0: float = 1,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
@@ -72,6 +73,7 @@ def kernel_pca(
             many points to approximate it through.
         degree, coef0: the further parameters of "poly" and "sigmoid".
         steps: what is done to the rows first, as for `pca`.
+        meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: standardise the columns first.
             Or "pareto", or a divisor for each column.
         weights: how many times each row counts, as for `pca`.
@@ -83,7 +85,7 @@ def kernel_pca(
         if steps or not is_switch(scale) or scale or landmarks is not None or weights is not None:
             raise ValueError("a precomputed kernel takes no steps, scale, landmarks or weights")
         data = _precomputed(data)
-    training = Training.of(data, missing, weights, steps=steps, scale=scale)
+    training = Training.of(data, missing, weights, steps=steps, meta=meta, scale=scale)
     is_scaled = training.scale is not False
     table, filler = (training.rows, None) if kernel == "precomputed" else training.filled()
     rows, n = table.values, len(table.values)

@@ -48,12 +48,13 @@ def low_rank_plus_sparse(
     penalty: float | None = None,
     noise: float | None = None,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     weights: Any = None,
     missing: Missing = "fit",
     sign: SignRule = "max",
 ) -> PursuitModel:
-    """Separation a matrix into a part of low rank, a few corrupt cells of any size, and noise.
+    """Split a matrix into a part of low rank, a few corrupt cells of any size, and noise.
 
     The rank, the corrupt cells and the noise's level are all found from the data.
 
@@ -65,6 +66,7 @@ def low_rank_plus_sparse(
             it for each column. 0 solves the convex problem alone, whose two parts add up to
             the matrix.
         steps: what is done to the rows first, as for `pca`.
+        meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by a resistant estimate of its standard deviation.
             Or "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
@@ -78,7 +80,7 @@ def low_rank_plus_sparse(
         raise ValueError(f"{argument('penalty')} cannot be 0, which makes every cell corrupt")
     check_choice("sign", sign, ("max", "sum"))
     refuse_weights(weights, "low_rank_plus_sparse")
-    training = Training.of(matrix, missing, steps=steps, scale=scale)
+    training = Training.of(matrix, missing, steps=steps, meta=meta, scale=scale)
     rows, used = training.rows, training.table.selection.active
     cells, centre, spreads, unit = _normalised(rows, training.scale)
     noise = 0.0 if noise is None and penalty is not None else noise

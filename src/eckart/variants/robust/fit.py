@@ -38,6 +38,7 @@ def robust_pca(
     coverage: float = 0.65,
     confidence: float = 0.99,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
@@ -54,6 +55,7 @@ def robust_pca(
         confidence: the share of normal rows that stays within each of the two cutoffs. The
             published method has 0.975, which flags one clean row in twenty.
         steps: what is done to the rows first, as for `pca`.
+        meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by its standard deviation among the regular rows.
             Or "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
@@ -66,7 +68,7 @@ def robust_pca(
     check_confidence(confidence)
     refuse_weights(weights, "robust_pca")
     k = check_k(k)
-    training = Training.of(data, missing, steps=steps, scale=scale)
+    training = Training.of(data, missing, steps=steps, meta=meta, scale=scale)
     table, rows = training.table, training.rows.values
     if isinstance(k, int) and k > min(rows.shape):
         raise too_many_components(k, min(rows.shape))

@@ -67,6 +67,7 @@ def sparse_pca(
     nonzeros: int | Sequence[int] | None = None,
     alpha: float | None = None,
     steps: Any = (),
+    meta: Any = None,
     scale: Scale = False,
     weights: Any = None,
     missing: Missing = "refuse",
@@ -83,6 +84,7 @@ def sparse_pca(
         nonzeros: how many columns each component uses: one count, or a count for each.
         alpha: the L1 penalty of scikit-learn's SparsePCA, in the data's unit. More gives sparser.
         steps: what is done to the rows first, as for `pca`.
+        meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: standardise the columns first.
             Or "pareto", or a divisor for each column.
         weights: how many times each row counts, as for `pca`.
@@ -97,7 +99,7 @@ def sparse_pca(
             both = f"{argument('nonzeros')} and {argument('alpha')}"
             raise ValueError(f"{both} both set the sparsity: give only one of them")
     steps = parse_steps(steps)
-    source = prepare(open_for_steps(data, steps), weights)
+    source = prepare(open_for_steps(data, steps, meta), weights)
     condensed = Condensed.of(source, steps, scale, missing)
     whole, root, unit = condensed
     count_for_each = nonzeros is not None and np.ndim(nonzeros) == 1
