@@ -40,17 +40,38 @@ def frame_block(data: Any, wanted: Names | None) -> Dense:
 
 def text_columns(data: Any) -> tuple[Names, dict[Hashable, Array]]:
     """A frame's headings, and copies of its columns that hold no numbers, with None in gaps."""
-    if _plain_type(data) is not None:
-        return tuple(data.columns.tolist()), {}
-    frame, headings = _neutral(data)
-    found = {}
-    for j, column in _unusual_columns(data, frame):
-        name = headings[j]
-        # Codes such as "007" are text, and stay so.
-        if not (_holds_numbers(column, _is_number) or _holds_vectors(column)):
-            found[name] = np.fromiter(column.to_list(), object, len(column))
-            found[name][column.is_null().to_numpy()] = None
-    return headings, found
+    if hasattr(data, "iloc"):
+        headings, types = tuple(data.columns.tolist()), data.dtypes.tolist()
+        unusual = [(j, _pandas_column(data, j)) for j, t in enumerate(types) if not _is_plain(t)]
+    else:
+        frame, headings = _neutral(data)
+        unusual = list(enumerate(frame.iter_columns()))
+    found = {headings[j]: _text_cells(column) for j, column in unusual}
+    return headings, {name: cells for name, cells in found.items() if cells is not None}
+
+
+def _pandas_column(data: Any, position: int) -> Any:
+    # Finding a column by its name takes a third as long.
+    return data[data.columns[position]] if data.columns.is_unique else data.iloc[:, position]
+
+
+def _text_cells(column: Any) -> Array | None:
+    """None for a column of numbers or of vectors. Codes such as "007" are text, and stay so."""
+    import narwhals.stable.v2 as nw
+
+    if hasattr(column, "iloc"):
+        from pandas.api.types import infer_dtype
+
+        cells = column.to_numpy(object, copy=True)
+        # A column of strings without a gap is the usual case, and is quick to recognise.
+        if infer_dtype(cells, skipna=False) == "string":
+            return cells
+        column = nw.from_native(column.rename(""), series_only=True)
+    if _holds_numbers(column, _is_number) or _holds_vectors(column):
+        return None
+    cells = np.fromiter(column.to_list(), object, len(column))
+    cells[column.is_null().to_numpy()] = None
+    return cells
 
 
 class _Numbers:
@@ -66,14 +87,18 @@ class _Numbers:
         if len(set(self.columns)) < len(self.columns):
             twice = next(name for name, count in Counter(self.columns).items() if count > 1)
             raise ValueError(f"two columns are named {twice!r}: give each its own name")
+        place = {name: j for j, name in enumerate(self.columns)}
+        # The items of a column of vectors may be wanted too, which no heading names.
+        if wanted is not None and wanted != self.columns and all(map(place.__contains__, wanted)):
+            data, self.columns = _selected(data, [place[name] for name in wanted]), wanted
         self.spread, self.dtype = None, _plain_type(data)
         if self.dtype is None and (spread := _spread_vectors(data, self.columns, wanted)):
             self.frame, (self.spread, self.columns) = data, spread
             self.shape = self.spread.shape
             return
         if wanted is not None and wanted != self.columns:
-            data = getattr(data, "iloc", data)[:, positions_of(wanted, self.columns)]
-            self.columns, self.dtype = wanted, _plain_type(data)
+            data, self.columns = _selected(data, positions_of(wanted, self.columns)), wanted
+            self.dtype = _plain_type(data)
         self.shape = len(data), len(self.columns)
         check_shape(self.shape)
         self.given = self.frame = data
@@ -126,6 +151,10 @@ class _Numbers:
             return nw.from_dict(series, backend=nw.get_native_namespace(self.frame)).to_native()
 
         return as_frame
+
+
+def _selected(frame: Any, positions: list[int]) -> Any:
+    return frame.take(positions, axis=1) if hasattr(frame, "iloc") else frame[:, positions]
 
 
 def row_labels(data: Any) -> RowLabels | None:
