@@ -114,3 +114,15 @@ def test_a_panel_keeps_its_regions_and_years_in_every_output(run):
         found = json.loads(run(*options, "--within", within, "--json", table=table).stdout)
         assert (found["within"], found["rank"]) == (within, list(wanted.rank))
         assert found["labels"][0][0] == "北京"
+
+
+def test_weights_from_a_column_or_from_a_sheet(run, frame):
+    counts = pd.Series(1 + np.arange(45) % 3, frame.index, name="people")
+    counts[::-1].to_csv("sheet.csv")
+    repeated = eckart.rank(frame.loc[frame.index.repeat(counts)]).weights
+    options = "--weights", "people", "--json", "--no-intervals"
+    for result in (
+        run(*options, "--meta", "sheet.csv"),
+        run(*options, "--columns", "产值:pH", table=frame.join(counts)),
+    ):
+        assert_allclose(json.loads(result.stdout)["weights"], repeated)

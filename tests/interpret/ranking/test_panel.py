@@ -179,3 +179,57 @@ def test_each_sheet_may_number_its_rows_in_its_own_order(tmp_path, caplog):
             sheet.to_excel(book, sheet_name=str(year), index=False)
     assert_panel(ranked(tmp_path / "years.xlsx"))
     assert len(set(caplog.messages)) == len(caplog.messages) > 0
+
+
+BY_INDICATOR = {
+    name: FRAME.pivot(index="地区", columns="年份", values=name).iloc[:, ::-1].add_suffix("年")
+    for name in INDICATORS
+}
+
+
+def test_a_table_for_each_indicator_with_the_years_across(tmp_path):
+    tables = {n: t.sample(frac=1, random_state=len(n)) for n, t in BY_INDICATOR.items()}
+    assert_panel(ranked(tables))
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for name, table in tables.items():
+            table.to_excel(book, sheet_name=name)
+    assert_panel(ranked(tmp_path / "book.xlsx"))
+    for name, table in tables.items():
+        table.to_csv(tmp_path / f"{name}.csv", encoding="gbk")
+    assert_array_equal(ranked(tmp_path / "*.csv").panel.rank, TABLE)
+
+
+def test_rows_and_years_that_one_indicator_lacks_are_named():
+    longer = BY_INDICATOR["能耗"].assign(**{"2023年": 1.0, "2024年": np.nan})
+    longer.loc["全国"] = 2.0
+    ranking = ranked(BY_INDICATOR | {"能耗": longer.assign(**{"2024年": np.nan})})
+    assert_panel(ranking)
+    assert ranking.evidence.origin.reader_remarks[-1].names == ("全国", "2023")
+    with pytest.raises(ValueError, match="no name of a row in common"):
+        ranked(BY_INDICATOR | {"能耗": longer.rename(index="{}市".format)})
+
+
+def test_a_file_for_each_year(tmp_path):
+    for year, part in FRAME.groupby("年份"):
+        part.drop(columns="年份").to_csv(tmp_path / f"{year}.csv", index=False)
+    assert_panel(ranked(tmp_path / "*.csv"))
+
+
+def test_periods_from_a_sheet():
+    table = INDICATORS.rename(index="r{}".format)
+    sheet = FRAME[["地区", "年份"]].set_axis(table.index)[::-1]
+    assert_panel(ranked(table, meta=sheet))
+
+
+def test_ties_share_a_place_only_within_their_period():
+    values = np.array([3.0, 1, 3, 0, 0, 0, -1])[:, None] * [1, 2]
+    ranking = eckart.rank(values, within=[1, 1, 1, 1, 2, 2, 2])
+    assert_array_equal(ranking.rank, [1, 3, 1, 4, 1, 1, 3])
+
+
+def test_forgotten_periods_and_earlier_outcomes_are_pointed_out():
+    table = FRAME.assign(综合得分=SCORE, Rank=RANK)
+    said = {remark.code: remark.names for remark in ranked(table, None).remarks}
+    assert (said["outcomes-counted"], said["periods-pooled"]) == (("综合得分", "Rank"), ("年份",))
+    chosen = ranked(table, columns=[*INDICATORS, "Rank"])
+    assert not {"outcomes-counted", "periods-pooled"} & {remark.code for remark in chosen.remarks}

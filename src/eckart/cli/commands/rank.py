@@ -15,17 +15,19 @@ from eckart.cli.printing import print_json
 from eckart.cli.recording import Recorded, command_line
 from eckart.cli.scoring import ID_HEADING
 from eckart.files.options import ReadOptions
+from eckart.files.questions import QuestionError
 from eckart.files.reading import read_file
 from eckart.files.table import Table
 from eckart.files.writers.table import write_table
 from eckart.interpret.ranking.fit import rank
-from eckart.interpret.ranking.panel import read_panel
 from eckart.interpret.ranking.recipes import RECIPES
 from eckart.interpret.ranking.result import SHOWN_ROWS, Ranking
+from eckart.interpret.ranking.sheets import read_panel
 from eckart.names import listed_names
 from eckart.present.language import LANGUAGES
 from eckart.present.saving import WRITERS
 from eckart.present.text import grid_text, printable
+from eckart.sources.tables import including
 
 # Rows of a table that are printed where no file takes the ranking.
 PRINTED_ROWS = 1000
@@ -56,7 +58,7 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
     "--within",
     metavar="COLUMN",
     help="Rank within each value of this column, such as the year, with one set of weights. "
-    "A workbook may have a sheet for each instead.",
+    "A workbook may instead have a sheet for each year, or for each indicator.",
 )
 @click.option(
     "--cost", metavar="COLUMN", multiple=True, help="Less is better here. May be repeated."
@@ -77,6 +79,13 @@ def _ideals(ctx: click.Context, param: click.Parameter, pairs: Sequence[str]) ->
     "--like",
     type=click.Choice(["spss"]),
     help="Follow SPSS: -k kaiser, --missing drop, --recipe rotated, and its tables.",
+)
+@click.option("--weights", metavar="COLUMN", help="The column of how many times each row counts.")
+@click.option(
+    "--meta",
+    type=INPUT,
+    metavar="FILE",
+    help="A sheet that is joined by the rows' labels, with columns for --within and --weights.",
 )
 @click.option("--scale/--no-scale", default=True, help="Standardise the columns, as by default.")
 @click.option("--no-intervals", is_flag=True, help="Skip the bootstrap of the ranks.")
@@ -124,9 +133,9 @@ def command(
         k = k if is_given("k") else "kaiser"
         missing = missing if is_given("missing") else "drop"
 
-    reading = replace(reading, matrix=False)
-    table = read_file(file, reading) if within is None else read_panel(file, reading, within)
+    table = _read(file, reading, within, None if settings["meta"] else settings["weights"])
     settings |= {"within": within, "cost": listed_names(cost, table.columns), "like": like}
+    settings["columns"] = reading.columns and table.columns
     ranking = rank(table, k, missing=missing, **settings)
     intervals = not no_intervals
     if model:
@@ -136,7 +145,7 @@ def command(
     if report:
         from eckart.present.report.ranking import save_ranking_report
 
-        typed = command_line(file, output, model, report)
+        typed = command_line(file, output, model, report, settings["meta"])
         save_ranking_report(ranking, report, lang=lang, intervals=intervals, command=typed)
     if as_json:
         members = {name: getattr(ranking, name) for name in JSON_MEMBERS.split()}
@@ -146,6 +155,16 @@ def command(
         summary = ranking.summary(intervals, SHOWN_ROWS if output or report else PRINTED_ROWS)
         tables = (grid_text(grid, PRINTED_ROWS) for grid in summary.grids)
         print(summary.title, *tables, "\n".join(map(printable, summary.notes)), sep="\n\n")
+
+
+def _read(file: str, reading: ReadOptions, within: str | None, weights: str | None) -> Table:
+    reading = replace(reading, matrix=False, columns=including(reading.columns, weights))
+    try:
+        return read_file(file, reading) if within is None else read_panel(file, reading, within)
+    except QuestionError as error:
+        if error.option != "sheet":
+            raise
+        raise ValueError(f"{error}, or rank them all as one panel with --within year") from None
 
 
 def _output_table(

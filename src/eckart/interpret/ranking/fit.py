@@ -1,6 +1,7 @@
 """One score and one rank for each row, from many indicators."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,13 +16,7 @@ from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.fitting import fit_all, spectrum_remarks
 from eckart.interpret.ranking.indicators import Directions
 from eckart.interpret.ranking.intervals import unit_sample
-from eckart.interpret.ranking.panel import (
-    Levels,
-    read_panel,
-    repeat_remarks,
-    stacked,
-    with_periods,
-)
+from eckart.interpret.ranking.panel import Levels, repeat_remarks, with_periods
 from eckart.interpret.ranking.recipes import (
     RECIPES,
     Recipe,
@@ -29,16 +24,17 @@ from eckart.interpret.ranking.recipes import (
     lacks_direction,
     model_weights,
     ranks_of,
+    ranks_within,
 )
 from eckart.interpret.ranking.result import Ranking
+from eckart.interpret.ranking.sheets import read_panel, stacked
 from eckart.interpret.ranking.statistics import (
     Evidence,
     composite_scores,
-    rival_rows,
     score_unit,
     weighing,
 )
-from eckart.messages import Remark
+from eckart.messages import Remark, log
 from eckart.names import column_names, one_or_many
 from eckart.numerics.signs import SignRule
 from eckart.remarks import log_skipped, named, remark
@@ -48,6 +44,20 @@ from eckart.solvers.choose_k.rules import leading_components
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
 
+# The headings that a table gives to the outcome of an earlier ranking.
+OUTCOME = re.compile(
+    r"(?i:((total|overall|composite|final|world)[ _]?)?rank(ing)?|(total|overall|composite|final)"
+    r"[ _]?score)|(综合|总)?(排名|名次)|总分|(综合|总)得分"
+)
+OUTCOMES = (
+    "Counted as indicators, though they look like the outcome of an earlier ranking: {names}. "
+    "{@columns} chooses the indicators."
+)
+PERIOD = re.compile(r"(?i:year|period|quarter|month)|年份?|年度|时期|季度|月份")
+POOLED = (
+    "The rows of every period are ranked against each other. To rank each period by itself, name "
+    "{names} in {@within}."
+)
 # What to say of negative weights, and of components without a direction, once costs are named.
 DIRECTED = {
     "directed-weights-zeroed": (
@@ -76,6 +86,7 @@ def rank(
     like: Literal["spss"] | None = None,
     scale: bool = True,
     columns: Any = None,
+    meta: Any = None,
     weights: Any = None,
     missing: Missing = "refuse",
     sign: SignRule = "sum",
@@ -110,6 +121,7 @@ def rank(
     check_choice("recipe", recipe, RECIPES)
     options = Options(check_k(k), scale=scale, missing=missing, ddof=ddof, sign=sign)
     check_switches(scale=scale)
+    chosen = columns is not None
     if isinstance(within, str) and isinstance(table, str | os.PathLike):
         # The reader takes names and ranges, and `open_rows` positions.
         by_name = columns is not None and all(isinstance(c, str) for c in one_or_many(columns))
@@ -119,7 +131,13 @@ def rank(
         table = stacked(table, within, columns)
     keep = [within] if isinstance(within, str) else []
     table = open_rows(
-        table, columns=columns, weights=weights, missing=missing, interpret=True, keep=keep
+        table,
+        columns=columns,
+        meta=meta,
+        weights=weights,
+        missing=missing,
+        interpret=True,
+        keep=keep,
     )
     periods = units = None
     if within is not None:
@@ -136,10 +154,12 @@ def rank(
     if periods is not None and units is None and (labels := table.origin.row_labels):
         remarks += repeat_remarks(labels, within, periods)
     log_skipped(remarks)
+    remarks += _doubts(table, chosen=chosen, is_panel=periods is not None)
     ranked_rows = Dense(table.values if ranked.all() else table.values[ranked])
-    places, measured = np.empty(ranked_rows.n_rows, np.int64), score[ranked] / score_unit(spectrum)
-    for rivals in rival_rows(periods, ranked):
-        places[rivals] = ranks_of(measured[rivals])
+    measured = score[ranked] / score_unit(spectrum)
+    places = (
+        ranks_of(measured) if periods is None else ranks_within(measured, periods.codes[ranked])
+    )
     origin = replace(table.origin, others={})
     return Ranking(
         score=score,
@@ -157,6 +177,20 @@ def rank(
         within=within,
         evidence=Evidence(ranked_rows, *_sample(table, units), origin),
     )
+
+
+def _doubts(table: Rows, *, chosen: bool, is_panel: bool) -> list[Remark]:
+    """On what the user has most likely forgotten to say."""
+    found, labels = [], table.origin.row_labels
+    outcomes = tuple(name for name in table.columns or () if OUTCOME.fullmatch(str(name)))
+    if outcomes and not chosen:
+        found.append(Remark("outcomes-counted", OUTCOMES, names=outcomes))
+    headings = labels.headings if labels and not is_panel else ()
+    if len(headings) > 1 and (periods := tuple(filter(PERIOD.fullmatch, headings))):
+        found.append(Remark("periods-pooled", POOLED, names=periods))
+    for each in found:
+        log(each)
+    return found
 
 
 def _sample(table: Rows, units: Levels | None) -> tuple[Sample, Array | None]:

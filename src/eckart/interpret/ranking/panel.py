@@ -1,22 +1,20 @@
 """Rows that are units in periods, such as regions in years."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import replace
+from itertools import count
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.atomic import PathLike
 from eckart.files.layout.columns import JUDGED_ROWS, numbers_in
 from eckart.files.layout.numerals import typed_texts
-from eckart.files.options import ReadOptions
-from eckart.files.table import Table
 from eckart.labels import RowLabels
-from eckart.messages import Remark, argument, at_row, listed, logged_once, quoted
+from eckart.messages import Remark, argument, at_row, quoted
 from eckart.names import find_columns
-from eckart.sources.tables import Rows, open_rows
+from eckart.sources.tables import Rows
 
 NO_NAMES = frozenset(["", "None", "nan", "NaT", "<NA>"])
 # A table of units by periods is offered where at least this share of its cells is filled.
@@ -38,14 +36,17 @@ class Levels(NamedTuple):
         """Numbers and dates in ascending order, and text as it first appears."""
         cells = np.asarray(cells)
         if cells.dtype.kind not in "OUS":
-            distinct, codes = np.unique(cells, return_inverse=True)
-            return cls(tuple(map(_level_name, RowLabels.of(distinct).texts)), codes)
-        given, places = cells.tolist(), dict[str, int]()
-        found = {
-            cell: places.setdefault(_level_name(str(cell)), len(places))
-            for cell in dict.fromkeys(given)
-        }
-        return cls(tuple(places), np.fromiter(map(found.get, given), np.intp, len(given)))
+            distinct = np.unique(cells)
+            names = map(_level_name, RowLabels.of(distinct).texts)
+            return cls(tuple(names), np.searchsorted(distinct, cells))
+        first, places = dict[Any, int](), dict[str, int]()
+        first_rows = np.fromiter(
+            map(first.setdefault, cells.tolist(), count()), np.intp, len(cells)
+        )
+        codes = np.empty(len(cells), np.intp)
+        texts = (_level_name(str(cell)) for cell in first)
+        codes[list(first.values())] = [places.setdefault(text, len(places)) for text in texts]
+        return cls(tuple(places), codes[first_rows])
 
     @classmethod
     def of_periods(cls, cells: Any) -> Self:
@@ -189,71 +190,6 @@ def period_cells(table: Rows, name: Hashable) -> Any:
 
 def column_of(labels: RowLabels, heading: str) -> Any:
     return labels.columns[labels.headings.index(heading)]
-
-
-def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
-    """A file's table, or those of all its sheets where several hold data and none is chosen."""
-    from eckart.files.questions import QuestionError
-    from eckart.files.reading import read_file
-
-    options = replace(options, keep_if_there=(within,))
-    try:
-        return read_file(path, options)
-    except QuestionError as error:
-        if error.option != "sheet":
-            raise
-        with logged_once():
-            sheets = {name: read_file(path, replace(options, sheet=name)) for name in error.choices}
-    return stacked(sheets, within)
-
-
-def stacked(parts: Mapping[Any, Any], within: str, columns: Any = None) -> Table:
-    """Tables with the same indicators as one, such as the sheets of a workbook.
-
-    Their names become the column `within`, or the column "sheet" if they have that one already.
-    """
-    tables = {
-        name: open_rows(part, columns=columns, missing="fit", interpret=True)
-        for name, part in parts.items()
-    }
-    if not tables:
-        raise ValueError("there are no tables to rank: pass one for each period")
-    first, names = next(iter(tables.items()))[0], next(iter(tables.values())).names
-    for name, table in tables.items():
-        if odd := [
-            column
-            for column in (*names, *table.names)
-            if (column in names) != (column in table.names)
-        ]:
-            raise ValueError(
-                f"only one of {quoted(first)} and {quoted(name)} has {listed(odd)}: every period "
-                f"needs the same indicators, so rename them, or choose with {argument('columns')}"
-            )
-    beside = [_beside(table) for table in tables.values()]
-    shared = [name for name in beside[0] if all(name in cells for cells in beside)]
-    others = {name: np.concatenate([cells[name] for cells in beside]) for name in shared}
-    heading = "sheet" if within in (*others, *map(str, names)) else within
-    counts = [table.block.n_rows for table in tables.values()]
-    others[heading] = np.repeat([str(name) for name in tables], counts)
-    origins = [table.origin for table in tables.values()]
-    labelled = origins[0].row_labels.headings if origins[0].row_labels else ()
-    label_columns = (*(name for name in labelled if name in shared), heading)
-    return Table(
-        np.vstack([t.values[:, [*map(t.names.index, names)]] for t in tables.values()]),
-        tuple(map(str, names)),
-        label_columns=label_columns,
-        others=others,
-        remarks=tuple(dict.fromkeys(r for origin in origins for r in origin.reader_remarks)),
-        name=origins[0].name.partition(", sheet ")[0],
-    )
-
-
-def _beside(table: Rows) -> dict[str, Array]:
-    """The labels and the other columns that are no indicators."""
-    labels = table.origin.row_labels
-    own = dict(zip(labels.headings, labels.columns, strict=True)) if labels else {}
-    found = [*own.items(), *table.origin.others.items()]
-    return {str(name): np.asarray(cells) for name, cells in found}
 
 
 def labels_without(labels: RowLabels, heading: str) -> RowLabels | None:

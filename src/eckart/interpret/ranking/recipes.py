@@ -90,6 +90,21 @@ def ranks_of(scores: Array) -> Array:
     return ranks
 
 
+def ranks_within(scores: Array, groups: Array) -> Array:
+    """As `ranks_of` for one row of scores, but restarting in each group, which is a number."""
+    order = np.argsort(-scores)
+    # NumPy sorts the narrowest integers by their digits, in linear time.
+    order = order[np.argsort(groups.astype(np.min_scalar_type(groups.max()))[order], kind="stable")]
+    ordered, groups, positions = scores[order], groups[order], np.arange(len(order))
+    leads, is_apart = np.ones((2, len(order)), bool)
+    leads[1:] = groups[1:] != groups[:-1]
+    is_apart[1:] = leads[1:] | (ordered[:-1] - ordered[1:] > tie_width(ordered[1:]))
+    ranks = np.empty(len(order), np.int64)
+    starts = np.maximum.accumulate(positions * leads)
+    ranks[order] = np.maximum.accumulate(positions * is_apart) - starts + 1
+    return ranks
+
+
 def tie_width(scores: Array) -> Array:
     """Rounding can tell equal rows apart by this much, for scores in standard deviations."""
     return 1e-12 * (1 + np.abs(scores))

@@ -224,7 +224,7 @@ class RankingStatistics(OnModel):
             return frozen(np.full((len(self.rank), 2), np.nan))
         ranked, standardised = ~np.isnan(self.score), spectrum.projection.standardised(rows)
         ends = np.empty((rows.n_rows, 2), np.int64)
-        for rivals in rival_rows(self.periods, ranked):
+        for rivals in _rival_rows(self.periods, ranked):
             ends[rivals] = rank_ends(standardised[rivals], self.weights, replicates, spectrum)
         return frozen(around(self.rank, spread_out(ends, ranked)))
 
@@ -317,7 +317,7 @@ class RankingStatistics(OnModel):
         return list(zip(periods.names, periods.rows(), strict=True))
 
 
-def rival_rows(periods: Levels | None, ranked: Array) -> list[Any]:
+def _rival_rows(periods: Levels | None, ranked: Array) -> list[Any]:
     """The sets of rows that compete for ranks, as positions among the `ranked` rows."""
     if periods is None:
         return [slice(None)]
