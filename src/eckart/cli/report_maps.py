@@ -1,4 +1,4 @@
-"""The methods of `eckart report` that make maps. Each reads the file in its own way."""
+"""Maps in `eckart report` and `eckart transform`. Each method reads the file in its own way."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.checks import check_choice
 from eckart.cli.options import is_given
+from eckart.cli.scoring import ID_HEADING
 from eckart.files.options import ReadOptions
 from eckart.files.stored import Stored
+from eckart.files.table import Table
+from eckart.files.writers.table import write_table
 from eckart.labels import RowLabels
-from eckart.names import find_columns
+from eckart.names import find_columns, listed_names
 
 
 def counts(
@@ -29,6 +33,7 @@ def counts(
     axes: list[int] | None,
     lang: str,
     command: str,
+    model: str | None = None,
 ) -> None:
     from eckart.interpret.ordination.counts import read_counts
     from eckart.interpret.ordination.simple import correspondence
@@ -47,6 +52,8 @@ def counts(
         weights=weights,
         missing=missing if is_given("missing") else "refuse",
     )
+    if model:
+        result.save(model)
     colours = _groups(groups, table.others, meta, result.rows)
     result.save_report(output, lang=lang, axes=axes, groups=colours, command=command)
 
@@ -66,6 +73,7 @@ def answers(
     axes: list[int] | None,
     lang: str,
     command: str,
+    model: str | None = None,
 ) -> None:
     from eckart.interpret.ordination.answers import open_answers, read_answers
     from eckart.interpret.ordination.multiple import multiple_correspondence
@@ -93,6 +101,8 @@ def answers(
         weights=weights,
         missing=missing,
     )
+    if model:
+        result.save(model)
     colours = _groups(groups, table.cells, None, result.rows)
     result.save_report(output, lang=lang, axes=axes, groups=colours, command=command)
 
@@ -109,6 +119,7 @@ def distances(
     axes: list[int] | None,
     lang: str,
     command: str,
+    model: str | None = None,
 ) -> None:
     from eckart.interpret.ordination.coordinates import principal_coordinates
     from eckart.interpret.ordination.distances import read_distances
@@ -116,8 +127,38 @@ def distances(
     table = read_distances(file, reading)
     rows = row_positions(table.row_labels, len(table.values), supplementary_rows)
     result = principal_coordinates(table, _dimensions(k, axes), supplementary_rows=rows)
+    if model:
+        result.save(model)
     colours = _groups(groups, table.others, meta, result.rows)
     result.save_report(output, lang=lang, axes=axes, groups=colours, command=command)
+
+
+def is_map(result: Any) -> bool:
+    return result.kind in ("correspondence", "multiple correspondence", "principal coordinates")
+
+
+def write_placed(
+    result: Any, file: Stored, output: str, reading: ReadOptions, missing: Any
+) -> None:
+    """Write where the rows of a file lie on a saved map, after their labels and what to keep."""
+    from eckart.interpret.ordination.answers import read_answers
+    from eckart.interpret.ordination.tables import read_new
+
+    if is_given("missing") and hasattr(result, "missing"):
+        if result.kind == "correspondence":
+            check_choice("missing", missing, ("refuse", "drop"))
+        result = replace(result, missing=missing)
+    if result.kind == "multiple correspondence":
+        table = read_answers(file, reading)
+        rest = [name for name in table.others if name not in result.variables.variables]
+        first = rest[:1] if table.labels is None and rest[:1] == [*table.others][:1] else []
+    else:
+        table, first = read_new(file, result.columns, reading), []
+    wanted = [*first, *filter(ID_HEADING.fullmatch, table.others)]
+    wanted += find_columns(listed_names(reading.keep, table.others), tuple(table.others), "keep")
+    beside = {name: table.others[name] for name in wanted}
+    scores = np.asarray(result.transform(table))
+    write_table(output, Table(scores, result.names, table.labels, table.label_name, beside))
 
 
 def row_positions(

@@ -19,7 +19,7 @@ from eckart.cli.options import (
     matrix_options,
     pairwise_table_options,
 )
-from eckart.cli.paths import INPUT, Output
+from eckart.cli.paths import INPUT, MODEL_OUTPUT, Output
 from eckart.cli.preparing import step_options
 from eckart.cli.recording import Recorded, command_line
 from eckart.cli.report_methods import METHODS, PAGE_CHOICES
@@ -111,6 +111,12 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     default=None,
     help="Whether to draw the scores over time. By default dated rows are.",
 )
+@click.option(
+    "--model",
+    type=MODEL_OUTPUT,
+    metavar="OUT",
+    help="ca, mca, pcoa: save the map, for `transform`.",
+)
 @click.option("--intervals", is_flag=True, help="Add bootstrap intervals.")
 @click.option(
     "--sign",
@@ -145,7 +151,9 @@ def command(
     typed = [*filter(is_given, given), *(["scale"] if is_given("scale_by") else [])]
     if stray := [name for name in typed if name not in taken]:
         raise click.UsageError(f"{argument(stray[0])} does not apply to {subject}")
-    given["command"] = command_line(file, output, given["meta"], *map(str, subset.values()))
+    given["command"] = command_line(
+        file, output, given["meta"], given["model"], *map(str, subset.values())
+    )
     options = {name: value for name, value in given.items() if name in taken}
     if is_genotypes:
         write(format_of(path).open(path, reading, None, **subset), output, **options)

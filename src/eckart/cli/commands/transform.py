@@ -16,6 +16,7 @@ from eckart.cli.options import keep_option, layer_option, table_options
 from eckart.cli.paths import INPUT, STANDARD, shown
 from eckart.cli.preparing import meta_option, open_with_sheet
 from eckart.cli.printing import remark
+from eckart.cli.report_maps import is_map, write_placed
 from eckart.cli.scoring import write_mapped
 from eckart.files.container import holds_record
 from eckart.files.formats import format_of
@@ -99,15 +100,17 @@ def command(
         job = "--inverse" if inverse else f"a result of the kind {result.kind!r}"
         raise click.UsageError(f"--{next(iter(options))} does not apply to {job}")
 
-    def rows_of(scores: Block) -> Array:
-        return result.inverse_transform(Dense(scores.to_numpy(), columns=result.names))
-
     with about(file), naming_cells(shown(file)):
         path = rereadable(file)
+        if is_map(result):
+            write_placed(result, path, output, reading, missing)
+            return
         is_genotypes = genotypes.is_genotypes(path, subset, output)
         if inverse:
             source = open_file(path, result.names, reading, layer)
-            write_mapped(output, source, rows_of, result.inputs.names, reading.keep)
+            write_mapped(
+                output, source, partial(_rows_of, result), result.inputs.names, reading.keep
+            )
             return
         if is_genotypes and hasattr(result.inputs, "sites"):
             calls = partial(genotypes.open_matched, path, result, subset, absent)
@@ -143,6 +146,10 @@ class _Scoring:
             self.n_rows += int(np.isfinite(scores[:, 0]).sum())
             self.squares += np.nansum(np.square(scores, dtype=float), axis=0)
         return scores
+
+
+def _rows_of(result: Any, scores: Block) -> Array:
+    return result.inverse_transform(Dense(scores.to_numpy(), columns=result.names))
 
 
 def _opened(
@@ -189,6 +196,8 @@ def _remark_on_shrinkage(model: Model, scoring: _Scoring, unshrink: bool) -> Non
 def _loaded(path: str, missing: Missing, inverse: bool) -> Any:
     """The saved result, treating missing cells as asked."""
     result = load(path)
+    if is_map(result) and not inverse:
+        return result
     if not hasattr(result, "with_missing") or (inverse and not isinstance(result, Decomposition)):
         job = "scores back to rows" if inverse else "a table's rows to scores"
         raise ValueError(

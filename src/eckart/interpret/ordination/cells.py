@@ -44,10 +44,10 @@ def checked_counts(block: Block, missing: str) -> Counts:
     return Counts(counts, len(rows), incomplete)
 
 
-def scaled_rows(counts: Any, factors: Array) -> Any:
-    """A copy of a dense or CSR matrix, with each row times its factor."""
+def scaled_rows(counts: Any, factors: Array, *, overwrite: bool = False) -> Any:
+    """A dense or CSR matrix with each row times its factor. Only a dense one is overwritten."""
     if isinstance(counts, np.ndarray):
-        return counts * factors[:, None]
+        return np.multiply(counts, factors[:, None], out=counts if overwrite else None)
     data = counts.data * np.repeat(factors, np.diff(counts.indptr))
     return type(counts)((data, counts.indices, counts.indptr), shape=counts.shape)
 

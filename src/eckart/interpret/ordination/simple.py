@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from eckart.arrays import Array
+from eckart.arrays import FLOAT64, Array
 from eckart.checks import check_choice
 from eckart.decompose import K, Options, fit
 from eckart.interpret.fitting import ratio
@@ -63,6 +63,7 @@ def correspondence(
     elif n_missing:
         remarks.append(remark("incomplete-rows", count=len(incomplete)))
 
+    is_copy = block.values.dtype != FLOAT64
     block, sums = block.with_values(table, block.columns), table @ np.ones(block.n_columns)
     if isinstance(block, Dense) and block.columns and columns is None:
         block, sums, weights = _without_margins(block, sums, weights, remarks)
@@ -78,7 +79,10 @@ def correspondence(
 
     # Each profile weighs as its total, and dividing by the root mass gives chi-square distances.
     mass = column_totals / column_totals.sum()
-    profiles = block.with_values(scaled_rows(table, ratio(1.0, sums)), None)
+    is_small = block.n_rows * block.n_columns <= KEPT_CELLS
+    kept_counts = block.to_numpy() * weights[:, None] if is_small else None
+    table = scaled_rows(table, ratio(1.0, sums), overwrite=is_copy)
+    profiles = block.with_values(table, None)
     divisors = np.sqrt(np.where(mass > 0, mass, 1.0))
     count = to_find(k, int(min(shape)) - 1, int(min(shape)))
     options = Options(k=count, scale=divisors, ddof=0, tol=TOLERANCE)
@@ -99,7 +103,6 @@ def correspondence(
     dropped = incomplete if missing == "drop" else incomplete[:0]
     remarks += _remarks(rows, variables, eigenvalues[0], dropped)
     remarks += [] if model.converged else [remark("not-converged", model.names)]
-    is_small = block.n_rows * block.n_columns <= KEPT_CELLS
     return Correspondence(
         eigenvalues=eigenvalues,
         spectrum=spectrum,
@@ -108,7 +111,7 @@ def correspondence(
         has_names=block.columns is not None,
         variables=variables,
         supplementary=_placed_columns(beside, missing, rows, weights, eigenvalues),
-        counts=block.to_numpy() * weights[:, None] if is_small else None,
+        counts=kept_counts,
         is_whole=not ((sums % 1).any() or (row_totals % 1).any() or (column_totals % 1).any()),
         missing=missing,
         converged=model.converged,

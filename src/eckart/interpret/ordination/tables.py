@@ -29,13 +29,14 @@ def table_file(data: Any) -> Any:
     return None if format_of(stored).gives_source else stored
 
 
-def read_new(data: Any, columns: Names | None) -> Any:
+def read_new(data: Any, columns: Names | None, reading: ReadOptions | None = None) -> Any:
     """New rows for `transform`. A square of them is still rows, however symmetric."""
     if file := table_file(data):
         from eckart.files.reading import read_file
 
         names = None if columns is None else tuple(map(str, columns))
-        return read_file(file, ReadOptions(columns=names, matrix=False, holds="counts"))
+        reading = replace(reading or ReadOptions(), columns=names, matrix=False, holds="counts")
+        return read_file(file, reading)
     return replace(data, is_distances=False) if isinstance(data, Table) else data
 
 

@@ -57,8 +57,8 @@ def save_map_report(
 ) -> None:
     positions(axes, result.k)
     say, origin = Wording(lang), Origin(result.source, reader_remarks=result.reader_remarks)
-    for_workbook = writer_for(path, result.source) == "workbook"
-    report = _Report(result=result, say=say, axes=axes, groups=groups, for_workbook=for_workbook)
+    writer = writer_for(path, result.source)
+    report = _Report(result=result, say=say, axes=axes, groups=groups, writer=writer)
     if isinstance(result, CountSolution):
         title, method = say("Correspondence analysis"), map_text.count_method(result, say)
         sections = report.of_counts(result)
@@ -81,7 +81,11 @@ class _Report:
     say: Wording
     axes: Sequence[int] | None
     groups: Any
-    for_workbook: bool
+    writer: str
+
+    @property
+    def for_workbook(self) -> bool:
+        return self.writer == "workbook"
 
     def of_counts(self, result: CountSolution) -> Iterator[Section]:
         say, plot = self.say, CountPlots(result)
@@ -237,7 +241,12 @@ class _Report:
                 return
             yield say(
                 "A residual is a count less what independence expects, in standard errors. Beyond "
-                "±2 it is unlikely to be chance. Blue cells have more than expected, and red fewer."
+                "±2 it is unlikely to be chance."
+            )
+            yield (
+                say("Blue cells have more than expected, and red fewer.")
+                if self.writer == "html"
+                else ""
             )
             tints = np.where(abs(residuals) > map_text.NOTABLE, residuals / 4, 0)
             yield Shaded(grid, tints)
