@@ -154,7 +154,7 @@ def write_placed(
         first = rest[:1] if table.labels is None and rest[:1] == [*table.others][:1] else []
     else:
         table, first = read_new(file, result.columns, reading), []
-    wanted = [*first, *filter(ID_HEADING.fullmatch, table.others)]
+    wanted: list[Any] = [*first, *filter(ID_HEADING.fullmatch, table.others)]
     wanted += find_columns(listed_names(reading.keep, table.others), tuple(table.others), "keep")
     beside = {name: table.others[name] for name in wanted}
     scores = np.asarray(result.transform(table))

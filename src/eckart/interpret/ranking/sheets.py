@@ -66,8 +66,8 @@ def _by_indicator(tables: Mapping[Any, Rows], within: str) -> Table:
         if not units or len(set(units)) < len(units):
             raise ValueError(f"{quoted(name)} needs a first column that names each row once")
         rows.append({unit: i for i, unit in enumerate(units)})
-        has_cells = ~np.isnan(table.values).all(axis=0)
-        years.append({str(n)[:4]: j for j, n in enumerate(table.names) if has_cells[j]})
+        filled = np.flatnonzero(~np.isnan(table.values).all(axis=0))
+        years.append({str(table.names[j])[:4]: j for j in filled})
     units, periods = (
         [n for n in side[0] if all(n in own for own in side)] for side in (rows, years)
     )
