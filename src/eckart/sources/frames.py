@@ -16,6 +16,7 @@ from eckart.sources.block import OutputWrapper
 from eckart.sources.dense import TALL, Dense, RoundedIntegers
 from eckart.sources.errors import check_shape
 from eckart.sources.source import Source
+from eckart.system.extras import require
 
 
 def open_frame(data: Any, wanted: Names | None) -> Source:
@@ -197,7 +198,7 @@ def _spread_vectors(data: Any, headings: Names, wanted: Names | None) -> tuple[A
         if asked is not None and str(heading) not in asked:
             continue
         if j in vectors:
-            parts.append(_vector_rows(frame[:, j].to_arrow(), str(heading)))
+            parts.append(_vector_rows(frame[:, j], str(heading)))
             names += [f"{heading}_{item}" for item in range(parts[-1].shape[1])]
         else:
             parts.append(_numeric(frame[:, [j]], (heading,)).to_numpy())
@@ -219,9 +220,8 @@ def _holds_vectors(column: Any) -> bool:
     return first.ndim == 2 and first.size > 0 and all(map(_is_number, first[0]))
 
 
-def _vector_rows(lists: Any, heading: str) -> Array:
-    import pyarrow as pa
-
+def _vector_rows(column: Any, heading: str) -> Array:
+    pa, lists = require("pyarrow", "parquet"), column.to_arrow()
     from eckart.files.readers import arrow
 
     width = next((len(cell) for cell in lists if cell.is_valid), 0)

@@ -60,13 +60,14 @@ def stacked(parts: Mapping[Any, Any], within: str, columns: Any = None) -> Table
 
 def _by_indicator(tables: Mapping[Any, Rows], within: str) -> Table:
     """Each table is one indicator, with units down and years across, as a yearbook has it."""
-    rows, years = [], []
+    rows: list[dict[str, int]] = []
+    years: list[dict[str, int]] = []
     for name, table in tables.items():
         units = labels.texts if (labels := table.origin.row_labels) else []
         if not units or len(set(units)) < len(units):
             raise ValueError(f"{quoted(name)} needs a first column that names each row once")
         rows.append({unit: i for i, unit in enumerate(units)})
-        filled = np.flatnonzero(~np.isnan(table.values).all(axis=0))
+        filled = np.flatnonzero(~np.isnan(table.values).all(axis=0)).tolist()
         years.append({str(table.names[j])[:4]: j for j in filled})
     units, periods = (
         [n for n in side[0] if all(n in own for own in side)] for side in (rows, years)

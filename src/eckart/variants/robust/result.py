@@ -53,6 +53,7 @@ class RobustModel(LinearVariant, Servable):  # type: ignore[override]
     labels: Annotated[Array | None, "n", anything]
 
     error = FromModel[Array]()
+    shrinkage = FromModel[Array]()
     projection = FromModel[Projection]()
     affine = FromModel[Callable[[], tuple[Array, Array]]]()
     # This gives a plain model, since the distances hold only for all the components.
