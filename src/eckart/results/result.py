@@ -37,9 +37,10 @@ class Result(Saved):
     def __post_init__(self) -> None:
         """Make the arrays read-only. They must be the result's own, never the user's."""
         for name, value in self.__dict__.items():
-            if type(value) is np.ndarray:
-                value.setflags(write=False)
-            elif type(value) in (list, tuple) and value and type(value[0]) is np.ndarray:
+            if (kind := type(value)) is np.ndarray:
+                # Naming the argument `write` takes three times as long, which tiny fits feel.
+                value.setflags(False)
+            elif (kind is tuple or kind is list) and value and type(value[0]) is np.ndarray:
                 self.__dict__[name] = _frozen_items(value)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ from eckart.sources.source import Source
 from eckart.sources.sparse import Sparse
 from eckart.system.extras import require
 from eckart.system.memory import available_bytes
+from eckart.system.threads import Pool
 
 # A matrix on disk with up to this many stored values is read once, and held.
 HELD_VALUES = 4 * BLOCK_VALUES
@@ -238,13 +239,18 @@ def _runs(starts: Array) -> list[slice]:
 
 
 def _passes(cut: Callable[[slice], Block], runs: list[slice], name: str) -> Read:
-    progress = Progress(name or "the cells")
+    """Another thread reads the next run while one is used. A pass may be dropped at any point."""
+    progress, reader = Progress(name or "the cells"), Pool(1)
 
     def read() -> Iterator[Block]:
         with progress.one_pass() as show:
-            for done, rows in enumerate(runs):
+            coming = reader.submit(cut, runs[0])
+            for done in range(1, len(runs) + 1):
+                block = coming.result()
+                if done < len(runs):
+                    coming = reader.submit(cut, runs[done])
                 show(done / len(runs))
-                yield cut(rows)
+                yield block
 
     return read
 
@@ -267,4 +273,5 @@ def _by_columns(matrix: Lines, block: Callable[[Any, slice], Block], name: str) 
     if count == 1:
         whole = run(slice(None))
         return lambda: iter([whole])
-    return _passes(run, slices(0, n_rows, -(-n_rows // count)), name)
+    # The next run is read while one is used, so each takes half of the room.
+    return _passes(run, slices(0, n_rows, -(-n_rows // (2 * count))), name)

@@ -57,23 +57,25 @@ def learn_in_memory(steps: Steps, table: Rows) -> tuple[Steps, Dense]:
 
 
 def _learn(steps: Steps, source: Source, missing: str) -> tuple[Steps, "_Stepped"]:
-    learnt: list[Step] = []
+    learnt: Steps = ()
     rows = _Stepped(source, Chain((), missing, is_fitting=True), _without_rows(source))
-    for step in steps:
-        rows, before = replace(rows, learner=step), rows.chain.steps
-        if isinstance(step, VariableGenes) and before and isinstance(before[-1], Log1p):
-            division = before[-2] if len(before) > 1 else None
-            if isinstance(division, RowDivision):
-                step = step.learnt_from_counts(rows.through(before[:-2]), division)
-            else:
-                step = step.learnt_from_counts(rows.through(before[:-1]), None)
-        else:
-            step = step.learnt(rows)
-        learnt.append(step)
-        rows = rows.through((*before, step))
-        if isinstance(step, Keep):
+    while rest := steps[len(learnt) :]:
+        new = _learn_next(rest, rows)
+        learnt, rows = learnt + new, rows.through(rows.chain.steps + new)
+        if isinstance(new[-1], Keep):
             rows = rows.held_if_small()
-    return tuple(learnt), rows
+    return learnt, rows
+
+
+def _learn_next(steps: Steps, rows: "_Stepped") -> Steps:
+    """The first step; or all up to hvg, where one pass over the counts serves them together."""
+    match steps:
+        case (RowDivision() as division, Log1p() as log1p, VariableGenes() as genes, *_):
+            division, genes = genes.learnt_with(division, replace(rows, learner=genes))
+            return division, log1p, genes
+        case (Log1p() as log1p, VariableGenes() as genes, *_):
+            return log1p, genes.learnt_from_counts(replace(rows, learner=genes))
+    return (steps[0].learnt(replace(rows, learner=steps[0])),)
 
 
 @dataclass(frozen=True)

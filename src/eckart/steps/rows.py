@@ -1,7 +1,8 @@
 """The steps that bring each row to a common size. A row with gaps is judged by its other cells."""
 
+from collections.abc import Sequence
 from dataclasses import field, replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 
@@ -75,14 +76,19 @@ class Total(RowDivision):
     def learnt(self, rows: FittedRows) -> Self:
         if self.given is not None:
             return self
-        parts, weights = zip(*rows.reduce(lambda b: [(self._sums(b), b.weights)]), strict=True)
+        return self.of_sums(rows.reduce(lambda block: [(self._sums(block), block.weights)]))
+
+    @classmethod
+    def of_sums(cls, blocks: Sequence[tuple[Array, Any]]) -> Self:
+        """From the sums of each block's rows, and their weights if they have any."""
+        parts, weights = zip(*blocks, strict=True)
         sums = np.concatenate(parts, dtype=float)
         # Empty rows stay empty, so they have no say in the sum that the others are brought to.
         if not (filled := sums > 0).any():
             raise ValueError("every row is empty, so the step total has no sum to bring them to")
         if weights[0] is None:
-            return replace(self, median=float(np.median(sums[filled])))
-        return replace(self, median=_weighted_median(sums[filled], np.concatenate(weights)[filled]))
+            return cls(median=float(np.median(sums[filled])))
+        return cls(median=_weighted_median(sums[filled], np.concatenate(weights)[filled]))
 
     def divisors(self, block: Block) -> Array:
         return self._sums(block) / self.total

@@ -2,7 +2,7 @@
 
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from eckart.sources.block import Block
 from eckart.steps.columns import ColumnSpread
 from eckart.steps.entries import csr_view, entries, is_sparse, refuse_cell, with_entries
 from eckart.steps.expression import Expression
-from eckart.steps.rows import RowDivision, divided
+from eckart.steps.rows import RowDivision, Total, divided
 from eckart.steps.step import FittedRows, Step
 
 # Genes are compared with those in the same of this many equal ranges of mean expression.
@@ -107,12 +107,28 @@ class VariableGenes(Keep):
     def learnt(self, rows: FittedRows) -> Self:
         return self._chosen(rows.reduce(lambda block: _spread_of_counts(_counts(block))))
 
-    def learnt_from_counts(self, rows: FittedRows, division: RowDivision | None) -> Self:
-        """The same from the rows before `log1p`, and before any `division` that precedes that.
+    def learnt_from_counts(self, rows: FittedRows) -> Self:
+        """The same from the rows before `log1p`, so that no logarithm need be undone."""
+        return self._chosen(rows.reduce(_spread_of_counts))
 
-        This spares taking the logarithms and undoing them, and storing the quotients.
+    def learnt_with(self, division: RowDivision, rows: FittedRows) -> tuple[RowDivision, Self]:
+        """A division that comes before `log1p`, and this step, from one pass over the counts.
+
+        The median that `total` learns only multiplies every count by one number.
         """
-        return self._chosen(rows.reduce(lambda block: _spread_of_counts(block, division)))
+        learns = isinstance(division, Total) and division.given is None
+        tried = Total(given=1.0) if learns else division
+
+        def survey(block: Block) -> _Survey:
+            divisors = tried.divisors(block)
+            return _Survey(_spread_of_counts(block, divisors), [(divisors, block.weights)])
+
+        spread, sums = rows.reduce(survey)
+        if learns:
+            division = total = Total.of_sums(sums)
+            mean, squares = spread.mean * total.median, spread.squares * total.median**2
+            spread = ColumnSpread(spread.weight, mean, squares)
+        return division, self._chosen(spread)
 
     def _chosen(self, spread: ColumnSpread) -> Self:
         with np.errstate(all="ignore"):
@@ -137,6 +153,16 @@ class VariableGenes(Keep):
         )
 
 
+class _Survey(NamedTuple):
+    """The spread of divided counts, and each block's divisors and weights."""
+
+    spread: ColumnSpread
+    divisors: list[tuple[Array, Array | None]]
+
+    def __add__(self, other: "_Survey") -> "_Survey":  # type: ignore[override]
+        return _Survey(self.spread + other.spread, self.divisors + other.divisors)
+
+
 def _counts(block: Block) -> Block:
     values = entries(block)
     if (is_large := values > LARGEST_LOGARITHM).any():
@@ -145,16 +171,16 @@ def _counts(block: Block) -> Block:
     return with_entries(block, np.expm1(values))
 
 
-def _spread_of_counts(block: Block, division: RowDivision | None = None) -> ColumnSpread:
+def _spread_of_counts(block: Block, divisors: Array | None = None) -> ColumnSpread:
     """Counts vary about as much as they are large, so plain sums lose none of their digits."""
-    divisors = np.ones(block.n_rows) if division is None else division.divisors(block)
+    divisors = np.ones(block.n_rows, block.dtype) if divisors is None else divisors
     if is_sparse(block):
         factors = 1 / np.where(divisors > 0, divisors, 1).astype(float)
         sums, squares = scaled_sums(block.values, factors, block.weights)
         if not np.isnan(sums).any():
             mean, weight = sums / block.weight, np.full(len(sums), float(block.weight))
             return ColumnSpread(weight, mean, np.maximum(squares - sums * mean, 0))
-    return ColumnSpread.of(block if division is None else divided(block, divisors))
+    return ColumnSpread.of(divided(block, divisors))
 
 
 def _within_bins(dispersions: Array, means: Array) -> Array:

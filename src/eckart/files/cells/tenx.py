@@ -7,8 +7,10 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import cached_property, partial
 from io import BytesIO
+from itertools import repeat, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,10 +22,11 @@ from eckart.files.formats import beside_matrix
 from eckart.files.stored import Stored, check_inflation, damage_in, using_temporary_folder
 from eckart.messages import listed
 from eckart.system.extras import require
+from eckart.system.lookahead import computed_ahead
 from eckart.system.memory import require_memory
 
 GENES, IDS = "Gene Expression", "gene_ids"
-TEXT_BYTES, LONGEST_LINE = 2**24, 2**16
+TEXT_BYTES, LONGEST_LINE = 2**22, 2**16
 BANNER = rb"(?i)%%MatrixMarket +matrix +coordinate +(integer|real|double) +general\s*"
 
 
@@ -195,10 +198,12 @@ class TextLines(Lines):
     def starts(self) -> Array:  # type: ignore[override]
         counts = np.zeros(self.shape[0] + 1, np.int64)
         self._parts: list[_Part] = []
-        with using_temporary_folder(f"the counts of {self._stored}"):
+        # Another thread unpacks the next piece while one is parsed.
+        pieces: Any = computed_ahead(partial(next, _pieces(self._stored)), repeat(b""), 1)
+        with closing(pieces), using_temporary_folder(f"the counts of {self._stored}"):
             self._scratch = tempfile.TemporaryFile(prefix="eckart-")  # noqa: SIM115
             weakref.finalize(self, self._scratch.close)
-            for cells, genes, values in self._entries():
+            for cells, genes, values in self._entries(pieces):
                 order = np.argsort(cells, kind="stable")
                 first, last = int(cells[order[0]]), int(cells[order[-1]])
                 self._parts.append(_Part(self._scratch.tell(), len(cells), first, last))
@@ -228,12 +233,12 @@ class TextLines(Lines):
                 values[filled] = own[2:].ravel().view(np.float64)[taken]
         return csr_array((values, (cells, genes)), (run.stop - run.start, self.shape[1]))
 
-    def _entries(self) -> Iterator[tuple[Array, Array, Array]]:
+    def _entries(self, pieces: Iterator[bytes]) -> Iterator[tuple[Array, Array, Array]]:
         """SciPy parses each piece as a file of its own, and checks its indices."""
         from scipy.io import mmread
 
         skipped = self._header_bytes
-        for piece in _pieces(self._stored):
+        for piece in takewhile(bool, pieces):
             text, skipped = re.sub(rb"\n\s*\n", b"\n", piece[skipped:].strip()), 0
             if text:
                 sizes = *self.shape[::-1], text.count(b"\n") + 1
