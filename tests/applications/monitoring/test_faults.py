@@ -8,6 +8,7 @@ import pytest
 from drawing import new_axes
 from numpy.testing import assert_allclose
 from reference import expected, reference_file
+from running import refusal, run
 from scipy.signal import lfilter
 
 import eckart
@@ -136,3 +137,53 @@ def test_the_page_says_that_the_fit_did_not_converge(tmp_path, monkeypatch):
         chart = eckart.monitor(normal, 2, missing="fit")
     assert not chart.converged
     assert "did not converge" in words(chart.check(plant(20)), tmp_path).partition("Control")[0]
+
+
+def test_a_slow_healthy_process_seldom_seems_to_have_a_fault():
+    """As a historian records it: the process drifts over hundreds of rows, the noise does not."""
+    found = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        drifts = lfilter([0.14], [1, -0.99], rng.standard_normal((4000, 4)), axis=0)[1000:]
+        rows = drifts @ rng.standard_normal((4, 12)) + 0.4 * rng.standard_normal((3000, 12))
+        chart = eckart.monitor(rows[:2000], 4, scale=False)
+        found += chart.check(rows[2000:]).onset is not None
+        # The noise is quick, so a sensor that slips a little is still found at once.
+        rows[2000:, 5] += 3
+        assert chart.check(rows[2000:2040]).onset is not None
+    assert found <= 2
+
+
+def test_a_sensor_that_rests_at_zero_raises_no_alarm_until_it_moves():
+    normal = plant(300).assign(valve=0.0)[["a", "valve", *"bcdef"]]
+    normal.loc[::30, "c"] = np.nan
+    chart = eckart.monitor(normal, 3, missing="fit")
+    assert chart.check(normal).alarm.mean() < 0.05
+    assert chart.check(normal.assign(valve=1e-9)).onset_suspect == "valve"
+
+
+def test_the_command_learns_from_the_first_rows_of_one_file(tmp_path):
+    rows = plant(400)
+    rows.loc[330:, "d"] += 5
+    rows.to_csv(tmp_path / "plant.csv", index=False)
+    options = "--first", "300", "-k", "2", "-o", tmp_path / "out.csv"
+    assert "begins at row 331," in run("monitor", tmp_path / "plant.csv", *options).stdout
+    wanted = eckart.monitor(rows[:300], 2).check(rows[300:])
+    assert_allclose(pd.read_csv(tmp_path / "out.csv")["q"], wanted.q)
+    assert "none of its 400 rows" in refusal("monitor", tmp_path / "plant.csv", "--first", "400")
+
+
+def test_a_sample_sheet_gives_the_batches_of_normal_and_new_rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = plant(200).rename(index="r{}".format).rename_axis("run")
+    sheet = pd.DataFrame({"shift": ["day", "night"] * 100}, rows.index)
+    rows.loc[sheet["shift"] == "night", "a"] += 9
+    steps = ["regress:shift"]
+    wanted = eckart.monitor(rows.join(sheet)[:150], 2, steps=steps).check(rows.join(sheet)[150:])
+    chart = eckart.monitor(rows[:150], 2, steps=steps, meta=sheet)
+    assert_allclose(chart.check(rows[150:], meta=sheet).q, wanted.q)
+    for name, frame in ("a", rows[:150]), ("b", rows[150:]), ("sheet", sheet):
+        frame.to_csv(f"{name}.csv")
+    options = "-k", "2", "--step", *steps, "--meta", "sheet.csv", "-o", "out.csv"
+    run("monitor", "a.csv", "b.csv", *options)
+    assert_allclose(pd.read_csv("out.csv")["q"], wanted.q)

@@ -7,7 +7,12 @@ from scipy import stats
 from scipy.signal import lfilter
 
 import eckart
-from eckart.applications.monitoring.limits import autocorrelation, fitted_limit, jackson_mudholkar
+from eckart.applications.monitoring.limits import (
+    autocorrelation,
+    fitted_limit,
+    jackson_mudholkar,
+    memory_of,
+)
 
 RUN, NEW = 30, 500
 
@@ -109,3 +114,26 @@ def test_a_fold_may_hold_out_a_whole_batch():
     frame = pd.DataFrame(simulated(np.random.default_rng(0))[0]).add_prefix("s")
     frame["batch"] = ["a"] * 3 + ["b"] * (RUN - 3)
     assert eckart.monitor(frame, 3, steps=["regress:batch"]).q_limit > 0
+
+
+def test_a_few_wild_normal_rows_are_named_and_do_not_blind_the_chart():
+    rows = simulated(np.random.default_rng(0))[1]
+    clean = eckart.monitor(rows, 3)
+    rows[[40, 300], [2, 7]] += 30
+    chart = eckart.monitor(rows, 3)
+    assert chart.remarks[0].values["rows"] == ("41", "301")
+    assert chart.q_limit < 1.3 * clean.q_limit
+
+
+def test_heavy_tails_widen_the_limit_of_t2():
+    rng = np.random.default_rng(0)
+    factors = rng.standard_normal((21_000, 8)) * np.exp(0.5 * rng.standard_normal((21_000, 1)))
+    rows = factors @ rng.standard_normal((8, 20)) + 0.3 * rng.standard_normal((21_000, 20))
+    chart = eckart.monitor(rows[:1000], 8)
+    assert np.mean(chart.check(rows[1000:]).t2 > chart.t2_limit) < 0.03
+
+
+@pytest.mark.parametrize("correlation", [0, 0.5, 0.9])
+def test_the_memory_of_a_series_is_its_autocorrelation_time(correlation):
+    series = lfilter([1], [1, -correlation], np.random.default_rng(0).standard_normal(100_000))
+    assert memory_of(series) == pytest.approx((1 + correlation) / (1 - correlation), rel=0.1)

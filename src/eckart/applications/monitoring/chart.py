@@ -29,11 +29,27 @@ MOVE_IN_LIMITS = 10
 
 @record
 class Chart(NormalOperation):
-    """A control chart, against which new rows are checked."""
+    """What `monitor` gives: a control chart, against which new rows are checked.
+
+    Attributes:
+        model: the PCA of the normal rows.
+        t2_limit: the limit of Hotelling's T², a row's squared distance within the components.
+        q_limit: the limit of Q, its squared distance from them.
+        sensors: the columns' names, or V1, V2, ... for data that had none.
+        unusual_rows: the positions of the normal rows that pass their own limit of T².
+        remarks: what may weaken the chart.
+
+    Examples:
+        >>> normal = np.random.default_rng(0).standard_normal((200, 1)) * [1, 2, 3]
+        >>> normal += 0.1 * np.random.default_rng(1).standard_normal((200, 3))
+        >>> chart = eckart.monitor(normal, 1)
+        >>> chart.check([[1, 2, 3], [1, 2, -3]]).alarm.tolist()
+        [False, True]
+    """
 
     kind: ClassVar[str] = "chart"
 
-    def check(self, rows: Any, *, before: Any = None) -> Check:
+    def check(self, rows: Any, *, before: Any = None, meta: Any = None) -> Check:
         """Hold new rows against the limits. A missing reading is estimated from the others.
 
         Args:
@@ -41,26 +57,27 @@ class Chart(NormalOperation):
                 array, a series or a dict of readings is one row.
             before: for a chart with lags, the rows that came just before. Without them, the
                 first rows' history counts as missing.
+            meta: a sheet of the columns that the step regress needs, where the rows lack them.
         """
-        block = self._opened(rows)
-        past = None if before is None else self._opened(before).values
+        block = self._opened(rows, meta)
+        past = None if before is None else self._opened(before, meta).values
         return self._checked(block, past)
 
-    def watch(self, arrivals: Iterable[Any]) -> Iterator[Check]:
+    def watch(self, arrivals: Iterable[Any], *, meta: Any = None) -> Iterator[Check]:
         """`check` each row or batch of rows as it arrives, remembering those before it."""
         past = np.empty((0, len(self.sensors)))
         for rows in arrivals:
-            block = self._opened(rows)
+            block = self._opened(rows, meta)
             seen = self._checked(block, past)
             if self.lags:
                 past = np.vstack([past, block.values[-self.lags :]])[-self.lags :]
             yield seen
 
-    def _opened(self, rows: Any) -> Dense:
+    def _opened(self, rows: Any, meta: Any) -> Dense:
         """The sensors of new rows, after any steps."""
         columns, width = self.inputs.columns, self.inputs.width
         if self.inputs.covariates:
-            given = self.inputs.in_memory(rows, "fit")
+            given = self.inputs.in_memory(self.inputs.open(rows, meta), "fit")
             block = Dense(given.values, None, columns, labels_of(rows, given, self.label_columns))
             block = block.with_covariates(given.covariates)
         elif type(rows) is np.ndarray:
@@ -92,7 +109,7 @@ class Chart(NormalOperation):
                 # Readings so wild that they overflow must still raise an alarm.
                 t2[np.isnan(t2)] = np.inf
             if len(self.statistics.constant):
-                self._mark_moves(residuals)
+                self._mark_moves(rows, residuals)
                 q = np.vecdot(residuals, residuals)
         if gaps is not None:
             silent = gaps[:, : block.n_columns].all(axis=1)
@@ -110,10 +127,12 @@ class Chart(NormalOperation):
             row_labels=labels,
         )
 
-    def _mark_moves(self, residuals: Array) -> None:
+    def _mark_moves(self, rows: Array, residuals: Array) -> None:
         """Make any move of a sensor that was constant pass the limit, whatever its units."""
         constant = self.statistics.constant
-        moves = residuals[:, constant]
-        moved = np.abs(moves) > LEAST_MOVE * np.abs(self.model.mean[constant])
+        levels = self.model.mean[constant]
+        # Residuals carry rounding, which would count as a move in a sensor that rests at 0.
+        moves = rows[:, constant] - levels
+        moved = np.abs(moves) > LEAST_MOVE * np.abs(levels)
         sizes = np.maximum(np.abs(moves), (MOVE_IN_LIMITS * self.q_limit or 1) ** 0.5)
         residuals[:, constant] = np.where(moved, np.copysign(sizes, moves), 0)

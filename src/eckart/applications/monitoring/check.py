@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from eckart.applications.monitoring.faults import Chance, lasting_faults, runs_of
+from eckart.applications.monitoring.faults import FAR, Chance, lasting_faults, runs_of
 from eckart.applications.monitoring.findings import DOUBTS, SERIOUS, alarm_remarks, gap_remarks
 from eckart.applications.monitoring.normal import NormalOperation
 from eckart.arrays import EPS64, Array
@@ -41,7 +41,9 @@ class Episode(NamedTuple):
 
 @record
 class Check(Result):
-    """n rows of p sensors, held against a chart. With lags, a sensor's share includes its past.
+    """What `Chart.check` gives: n rows of p sensors, held against the chart.
+
+    With lags, a sensor's contribution includes that of its past.
 
     Attributes:
         t2: (n,) Hotelling's T². It is NaN, as is Q, for a row with no reading at all.
@@ -51,6 +53,14 @@ class Check(Result):
         residuals: what the components leave of each scaled row; 0 for a missing reading.
         gaps: which of its cells are missing; None if none is.
         row_labels: the rows' labels, if the data had any.
+
+    Examples:
+        >>> rng = np.random.default_rng(0)
+        >>> rows = rng.standard_normal((300, 1)) + 0.1 * rng.standard_normal((300, 4))
+        >>> rows[250:, 2] += 3  # the third sensor slips
+        >>> seen = eckart.monitor(rows[:200], 1).check(rows[200:])
+        >>> seen.onset, seen.onset_suspect
+        (50, 'V3')
     """
 
     kind: ClassVar[str] = "check"
@@ -100,7 +110,7 @@ class Check(Result):
     @cached_property
     def faults(self) -> list[Episode]:
         """The lasting faults, in order. A few quiet rows do not split one."""
-        return self._episodes(lasting_faults(self._excess, self._chance))
+        return self._episodes(lasting_faults(self._excess, self._worth, self._chance))
 
     @property
     def onset(self) -> int | None:
@@ -277,7 +287,14 @@ class Check(Result):
 
     @property
     def _chance(self) -> Chance:
-        return Chance.of(self.chart.confidence, self.chart.autocorrelation)
+        return Chance.of(self.chart.confidence, max(self.chart.memories))
+
+    @property
+    def _worth(self) -> Array:
+        """(n,) a statistic that moves slowly lingers near its limit, so its alarms count less."""
+        chart = self.chart
+        past = np.column_stack([self.t2 > chart.t2_limit, self.q > chart.q_limit])
+        return np.where(self._excess > FAR, 1, (past / chart.memories).max(axis=1))
 
     @cached_property
     def _in_fault(self) -> Array:

@@ -11,7 +11,7 @@ from eckart.arrays import Array
 THRESHOLD = 20.0
 # Chance hardly ever takes a row to this many times a limit.
 FAR = 3.0
-# However slowly a process moves, this many of its rows count as an independent one.
+# In counting alarms and quiet rows, no process is taken to have a longer memory than this.
 LONGEST_MEMORY = 4.0
 
 
@@ -27,8 +27,7 @@ class Chance(NamedTuple):
     memory: float
 
     @classmethod
-    def of(cls, confidence: float, autocorrelation: float) -> "Chance":
-        memory = (1 + autocorrelation) / (1 - autocorrelation)
+    def of(cls, confidence: float, memory: float) -> "Chance":
         return cls(1 - confidence**2, min(memory, LONGEST_MEMORY))
 
     def explains(self, count: int, n_rows: int) -> bool:
@@ -42,7 +41,7 @@ def runs_of(alarm: Array) -> list[list[int]]:
     return np.flatnonzero(np.diff(alarm, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
-def lasting_faults(excess: Array, chance: Chance) -> list[slice]:
+def lasting_faults(excess: Array, worth: Array, chance: Chance) -> list[slice]:
     """The rows of each fault, from its first alarm to its last.
 
     Each alarm adds to the evidence that about half of the rows raise one, and not the share that
@@ -51,9 +50,10 @@ def lasting_faults(excess: Array, chance: Chance) -> list[slice]:
 
     Args:
         excess: (n,) the larger of T² and Q, each in units of its limit; NaN if not checked.
+        worth: (n,) the share of an independent alarm that each row's alarm counts for.
     """
     checked = np.flatnonzero(~np.isnan(excess))
-    excess = excess[checked]
+    excess, worth = excess[checked], worth[checked]
     # A fault is taken to halve the share of quiet rows.
     gain, loss = math.log((1 + chance.rate) / 2 / chance.rate), math.log(2)
     runs, faults, first = runs_of(excess > 1), [], 0
@@ -68,11 +68,8 @@ def lasting_faults(excess: Array, chance: Chance) -> list[slice]:
             level += gain * (stop - start)
             if level > peak:
                 peak, last = level, i
-        rows = excess[runs[first][0] : runs[last][1]]
-        # A slow process lingers near a limit, so alarms there count only by its memory.
-        if peak >= THRESHOLD * chance.memory or (
-            peak >= THRESHOLD and gain * np.count_nonzero(rows > FAR) >= THRESHOLD
-        ):
+        rows = slice(runs[first][0], runs[last][1])
+        if peak >= THRESHOLD and peak * worth[rows][excess[rows] > 1].mean() >= THRESHOLD:
             start = _onset(excess, runs[first : last + 1])
             faults.append(slice(int(checked[start]), int(checked[runs[last][1] - 1]) + 1))
         first = last + 1

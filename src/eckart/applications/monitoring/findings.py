@@ -44,7 +44,7 @@ REMARKS = {
 # The remarks that call for a look at the sensors.
 SERIOUS = ("fault", "many-alarms", "far-alarms")
 # Those of a chart that put its findings in doubt.
-DOUBTS = ("cells-not-converged", "short-run")
+DOUBTS = ("cells-not-converged", "short-run", "wild-normal-rows")
 
 
 def alarm_remarks(

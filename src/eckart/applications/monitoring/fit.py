@@ -1,7 +1,7 @@
 """Hotelling's quality control: learning a chart from rows of normal operation."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.applications.monitoring import limits
 from eckart.applications.monitoring.chart import Chart
+from eckart.applications.monitoring.faults import Chance
 from eckart.applications.monitoring.limits import ChartStatistics
 from eckart.applications.monitoring.normal import Q_LIMITS
 from eckart.arrays import Array
@@ -32,6 +33,7 @@ from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows, open_rows
 from eckart.steps.divisors import Scale, rule_for
 from eckart.steps.lags import lagged
+from eckart.steps.spectrum import spectrum_rows
 from eckart.steps.step import Steps, covariates_of
 
 
@@ -40,6 +42,7 @@ def monitor(
     k: K = "cv",
     *,
     columns: Any = None,
+    meta: Any = None,
     confidence: float = 0.99,
     q_limit: Literal["cv", "jackson-mudholkar"] = "cv",
     lags: int = 0,
@@ -56,13 +59,23 @@ def monitor(
             A frame's times, ids and text are no sensors, as in a file.
         k: a count of components, a share of the variance, a rule, or None for all.
         columns: the sensors, by name or position, in place of those that the rules choose.
+        meta: a sample sheet, whose columns may be named as `weights` or in the step regress.
         confidence: the share of normal rows that each limit lets through.
         q_limit: "cv" sets the limit from rows that were held out of the fit.
             "jackson-mudholkar" is the classical formula, which is too low after a short run.
         lags: join this many earlier rows to each, for a process whose readings follow their past.
         steps: what is done to each row first, as for `pca`, and before the lags join it.
         scale: True standardises the sensors. Or False, "pareto", or a divisor for each.
-        weights, missing, sign: as for `pca`. New rows may have gaps whatever `missing` is.
+        weights: how many times each row counts, or the name of the column that says so.
+        missing: as for `pca`, for the normal rows. New rows may have gaps whatever it is.
+        sign: as for `pca`.
+
+    Examples:
+        >>> import pandas as pd
+        >>> plant = pd.read_csv("examples/plant.csv", index_col="time")
+        >>> seen = eckart.monitor(plant[:864]).check(plant[864:])
+        >>> seen.labels[seen.onset], seen.onset_suspect
+        ('2017-12-31 05:00', 'tag100')
     """
     check_choice("q_limit", q_limit, tuple(Q_LIMITS))
     check_confidence(confidence)
@@ -71,10 +84,10 @@ def monitor(
     # A gap is no fault in a row of zero weight, so with weights it is the fit that refuses one.
     lenient = "drop" if missing == "refuse" and weights is not None else missing
     table = open_rows(
-        normal_rows, weights=weights, missing=lenient, interpret=True, columns=columns
+        normal_rows, weights=weights, missing=lenient, interpret=True, columns=columns, meta=meta
     )
     steps = parse_steps(steps)
-    table = rows_with_covariates(table, covariates_of(steps))
+    table = spectrum_rows(rows_with_covariates(table, covariates_of(steps)), steps)
     table_remarks, inputs = table.remarks, table.block
     steps, normal = _after_steps(steps, table)
     rule = _lagged_rule(scale, normal, inputs, lags)
@@ -92,9 +105,15 @@ def monitor(
 
     own = statistics.of(rows)
     standard = replace(model.projection, fill=None).standardised(training)
-    t2_most, alike = limits.t2_limit(n, kept, confidence), limits.autocorrelation(standard)
-    # A short run of rows that follow their past is worth far fewer independent ones.
-    short_run = alike > 0.4 and n * (1 - alike) / (1 + alike) < 30
+    t2_most = limits.t2_limit(n, kept, confidence)
+    own_limit = limits.training_t2_limit(n, kept, confidence)
+    unusual = own.t2 > own_limit
+    alike = limits.autocorrelation(standard)
+    # Rows that follow their past are worth fewer independent ones. T² feels that in its scores,
+    # which move more slowly than the noisy sensors do.
+    slow = max(alike, limits.autocorrelation(own.scores))
+    t2_worth, q_worth = n * (1 - slow) / (1 + slow), n * (1 - alike**2) / (1 + alike**2)
+    short_run, wild = slow > 0.4 and t2_worth < 30, np.zeros(len(rows), bool)
     if q_limit == "cv":
 
         def refit(positions: Array) -> tuple[Model, Array]:
@@ -107,16 +126,21 @@ def monitor(
             own_rule = _lagged_rule(scale, anew, inputs, lags)
             return _refitted(part.take(positions), kept, own_rule, missing), part.values
 
-        t2_held, q_most = limits.cross_validated_limits(standard, counts, refit, lags, confidence)
-        # The F distribution holds only for complete rows that are independent of each other.
-        if lags or short_run or np.isnan(rows).any():
-            t2_most = max(t2_most, t2_held)
+        t2_held, q_held = limits.held_out_statistics(len(rows), refit, lags, alike)
+        q_most, wild = limits.tame_limit(q_held, counts, q_worth, confidence)
+        wild &= q_held > limits.rounding_q(model)
+        # The F distribution holds only for complete, independent rows that scatter normally.
+        heavy_tails = not Chance(1 - confidence, 1).explains(int(unusual.sum()), len(rows))
+        if lags or short_run or heavy_tails or np.isnan(rows).any():
+            held_most, far = limits.tame_limit(t2_held, counts, t2_worth, confidence)
+            t2_most, wild = max(t2_most, held_most), wild | far
     else:
         q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
-    q_most = 0.0 if statistics.spans_all else max(q_most, statistics.rounding())
-    own_limit = limits.training_t2_limit(n, kept, confidence)
+    q_most = 0.0 if statistics.spans_all else max(q_most, limits.rounding_q(model))
     assert training.labels is not None
-    remarks = tuple(_remarks(model, normal, alike if short_run and not lags else None))
+    places, labels = training.labels.array, table.origin.row_labels
+    wild_names = (places[wild] + 1).tolist() if labels is None else labels[places[wild]].texts
+    remarks = tuple(_remarks(model, normal, slow if short_run and not lags else None, wild_names))
     unconverged = [] if model.converged else [remark("cells-not-converged")]
     log_skipped(table_remarks)
     for each in remarks:
@@ -126,17 +150,17 @@ def monitor(
         t2_limit=t2_most,
         q_limit=q_most,
         training_t2_limit=own_limit,
-        unusual_rows=training.labels.array[own.t2 > own_limit],
+        unusual_rows=places[unusual],
         confidence=float(confidence),
         lags=int(lags),
         columns=normal.columns,
         q_method=q_limit,
         remarks=(*table_remarks, *remarks, *unconverged),
-        autocorrelation=alike,
+        memories=(limits.memory_of(own.t2), limits.memory_of(own.q)),
         steps=steps,
         input_columns=inputs.columns if steps else None,
         n_inputs=inputs.n_columns if steps else None,
-        label_columns=() if (labels := table.origin.row_labels) is None else labels.headings,
+        label_columns=() if labels is None else labels.headings,
     )
 
 
@@ -219,11 +243,21 @@ def _varying(model: Model) -> Model:
     return model if count == len(model.deviations) else model.truncate(count)
 
 
-def _remarks(model: Model, normal: Dense, autocorrelation: float | None) -> Iterator[Remark]:
+def _remarks(
+    model: Model, normal: Dense, autocorrelation: float | None, wild_rows: Sequence[Any]
+) -> Iterator[Remark]:
     sensors = column_names(normal.columns, normal.n_columns)
     if constant := named(sensors, model.std.reshape(-1, len(sensors)).max(axis=0) == 0):
         template = "Constant in the normal rows, so any move raises an alarm: {names}."
         yield Remark("constant-sensors", template, names=constant)
+    if wild_rows:
+        yield Remark(
+            "wild-normal-rows",
+            "The limits ignore {count: row} that the other rows explain very poorly: {rows:5}. "
+            "Leave out any that are faulty, and fit again.",
+            count=len(wild_rows),
+            rows=tuple(map(str, wild_rows)),
+        )
     if autocorrelation is not None:
         yield Remark(
             "short-run",

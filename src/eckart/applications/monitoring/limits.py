@@ -12,6 +12,8 @@ from eckart.system.threads import map_blocks
 
 # However alike its rows are, a run is taken to be worth this many independent ones.
 FEWEST_ROWS = 5
+# A normal row is wild past this many times the limit that the lowest 95% of them give.
+WILD, TAME_SHARE = 6.0, 0.95
 
 # Gives the model of the training rows at some positions, and all the rows as that model takes them.
 Refit: TypeAlias = Callable[[Array], tuple[Model, Array]]
@@ -55,12 +57,6 @@ class ChartStatistics:
         found.residuals[gaps] = 0
         return found._replace(q=np.vecdot(found.residuals, found.residuals))
 
-    def rounding(self) -> float:
-        """The most Q that arithmetic alone can cause, as where sensors obey an exact balance."""
-        model = self.model
-        sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
-        return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
-
     def _computed(
         self, rows: Array, scores: Any = None, residuals: Any = None, t2: Any = None, q: Any = None
     ) -> RowStatistics:
@@ -70,6 +66,12 @@ class ChartStatistics:
             residuals *= self.model.std == 0
         t2, q = np.vecdot(scores, scores, t2), np.vecdot(residuals, residuals, q)
         return RowStatistics(scores, residuals, t2, q)
+
+
+def rounding_q(model: Model) -> float:
+    """The most Q that arithmetic alone can cause, as where sensors obey an exact balance."""
+    sizes = ((np.abs(model.mean) + model.std) / model.scale)[model.std > 0]
+    return float((1e3 * EPS64) ** 2 * (sizes @ sizes))
 
 
 def t2_limit(n: float, k: int, confidence: float) -> float:
@@ -103,30 +105,17 @@ def jackson_mudholkar(residuals: Array, weights: Array, confidence: float) -> fl
     return float(total * base ** (1 / h))
 
 
-def cross_validated_limits(
-    standard: Array, weights: Array, refit: Refit, lags: int, confidence: float
-) -> tuple[float, float]:
-    """The limits of T² and Q, from each row's values under a model that never saw it.
+def held_out_statistics(n: int, refit: Refit, lags: int, alike: float) -> tuple[Array, Array]:
+    """T² and Q of each of n rows, under a model that never saw it.
 
     Whole stretches of time are held out, with the neighbours that resemble them.
-
-    Args:
-        standard: the training rows, centred and scaled.
     """
-    n = len(standard)
-    alike = autocorrelation(standard)
-    memory = (1 + alike) / (1 - alike)
-    gap = max(lags, min(lags + int(memory - 1), n // 4))
+    gap = max(lags, min(lags + int(2 * alike / (1 - alike)), n // 4))
     positions, (t2, q) = np.arange(n), np.empty((2, n))
     for held in np.array_split(positions, fold_count(n)):
         model, rows = refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n])
         t2[held], q[held] = _as_if_complete(ChartStatistics(model), rows[held])
-    # An autocorrelated run says less about a mean, which T² turns on, than about a variance.
-    count = weights.sum()
-    return (
-        fitted_limit(t2, weights, count / memory, confidence),
-        fitted_limit(q, weights, count * (1 - alike**2) / (1 + alike**2), confidence),
-    )
+    return t2, q
 
 
 def fold_count(n: int) -> int:
@@ -140,6 +129,29 @@ def autocorrelation(standard: Array) -> float:
     found = np.vdot(rows[1:], rows[:-1]) / (np.vdot(rows, rows) or 1)
     # A short run understates it by about this much.
     return float(np.clip(found + (1 + 4 * found) / len(rows), 0, 0.999))
+
+
+def memory_of(series: Array) -> float:
+    """How many successive values are worth one independent value: their autocorrelation time."""
+    n = len(series)
+    # Ranks keep a few wild values from hiding how the rest follow each other.
+    ranks = np.empty(n)
+    ranks[np.argsort(series)] = np.arange(n) - (n - 1) / 2
+    size = 2 ** (2 * n).bit_length()
+    products = np.fft.irfft(np.abs(np.fft.rfft(ranks, size)) ** 2)[:n]
+    correlations = products[1:] / products[0]
+    # The sum stops at the first correlation that is within chance of zero.
+    return float(1 + 2 * correlations[: np.argmax(correlations < 2 / n**0.5)].sum())
+
+
+def tame_limit(
+    values: Array, weights: Array, independent: float, confidence: float
+) -> tuple[float, Array]:
+    """`fitted_limit` without the wild values, whose variance would blind it; and which they are."""
+    highest_tame = np.sort(np.nan_to_num(values))[int(TAME_SHARE * len(values))]
+    lowest = np.where(values > highest_tame, np.nan, values)
+    wild = values > (WILD * fitted_limit(lowest, weights, independent, 0.99) or np.inf)
+    return fitted_limit(np.where(wild, np.nan, values), weights, independent, confidence), wild
 
 
 def fitted_limit(values: Array, weights: Array, independent: float, confidence: float) -> float:

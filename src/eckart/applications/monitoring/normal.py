@@ -33,7 +33,7 @@ class NormalOperation(OnModel):
         columns: the sensors' names, if the data had any.
         q_method: "cv" or "jackson-mudholkar".
         remarks: what may weaken the chart.
-        autocorrelation: between neighbouring normal rows, pooled over the sensors.
+        memories: how many successive values of T², and of Q, are worth one independent value.
         label_columns: the headings of what labelled the normal rows.
         steps: what is done to each row before the lags join it. The sensors are what they leave.
         input_columns, n_inputs: the names and the number of the columns before the steps, if any.
@@ -49,7 +49,7 @@ class NormalOperation(OnModel):
     columns: Names | None
     q_method: Literal["cv", "jackson-mudholkar"]
     remarks: tuple[Remark, ...]
-    autocorrelation: float = 0.0
+    memories: tuple[float, float] = (1.0, 1.0)
     label_columns: tuple[str, ...] = ()
     steps: Steps = ()
     input_columns: Names | None = None
@@ -69,8 +69,7 @@ class NormalOperation(OnModel):
 
     @property
     def scaling_words(self) -> str:
-        words = {"pareto": "Pareto's scaling", "given": "columns divided as given"}
-        return words.get(self.model.scaled_by) or scaling_words(self.model.scaled)
+        return scaling_words(self.model.scaled, self.model.scaled_by)
 
     @cached_property
     def statistics(self) -> ChartStatistics:
@@ -128,8 +127,8 @@ class NormalOperation(OnModel):
             raise ValueError("steps without their inputs")
         if not (self.t2_limit > 0 and self.q_limit >= 0 and self.model.deviations.min() > 0):
             raise ValueError("a limit or a variance that is not positive")
-        if not (0.5 <= self.confidence < 1 and 0 <= self.autocorrelation < 1):
-            raise ValueError("a confidence or a correlation that is out of range")
+        if not (0.5 <= self.confidence < 1 and min(self.memories) >= 1):
+            raise ValueError("a confidence or a memory that is out of range")
 
     @cached_property
     def _inverse_blocks(self) -> Array:

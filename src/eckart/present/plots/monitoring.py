@@ -136,7 +136,7 @@ class CheckPlots:
             texts = [shown(text, 20) for text in self.row_labels[ticks].texts]
             ax.set_xticks(ticks + 1, texts, **literal(*texts))
         add_legend(ax, keys, names)
-        set_titles(ax, x=(self.row_labels and self.row_labels.heading) or "Row")
+        set_titles(ax, x="Row" if self.row_labels is None else self.row_labels.heading)
         return ax
 
 
