@@ -1,5 +1,6 @@
 import json
 
+import docx
 import numpy as np
 import pandas as pd
 import pytest
@@ -148,3 +149,71 @@ def test_the_response_may_be_in_a_sample_sheet(tmp_path):
         "regress", tmp_path / "x.csv", "--response", "fat", "--meta", tmp_path / "lab.csv", "--json"
     )
     assert_allclose(json.loads(printed.stdout)["coef"], eckart.pcr(table(), "fat").coef)
+
+
+@pytest.mark.parametrize("shape", [(200, 6), (30, 12), (20, 70)])
+def test_weights_count_as_repeated_rows(shape):
+    x, y = mixtures(*shape)
+    counts, groups = np.arange(len(y)) % 3, np.arange(len(y)) // 3 % 5
+    fit = eckart.pcr(x, y, 3, weights=counts, folds=groups)
+    copies = eckart.pcr(x.repeat(counts, 0), y.repeat(counts), 3, folds=groups.repeat(counts))
+    assert_allclose(fit.predict(x), copies.predict(x), rtol=1e-8)
+    assert_allclose(fit.q2[:5], copies.q2[:5], rtol=1e-7)
+    assert_allclose([fit.rmse, fit.intercept], [copies.rmse, copies.intercept], rtol=1e-7)
+
+
+def test_wide_rows_of_low_rank_are_validated_like_any_others():
+    random = np.random.default_rng(0)
+    x = random.standard_normal((30, 6)) * np.logspace(0, -7, 6) @ random.standard_normal((6, 80))
+    y = random.standard_normal(30)
+    pipeline = make_pipeline(PCA(6, whiten=True, svd_solver="full"), LinearRegression())
+    held_out = cross_val_predict(pipeline, x, y, cv=PredefinedSplit(np.arange(30) % 10))
+    assert_allclose(eckart.pcr(x, y, 6).held_out, held_out, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(200, 6), (30, 12), (20, 70)])
+def test_held_out_distances_are_those_of_a_refitted_pca(shape):
+    x, y = mixtures(*shape)
+    fit, held = eckart.pcr(x, y, 3), np.arange(len(y)) % 10 == 4
+    pca = PCA(3, svd_solver="full").fit(x[~held])
+    scores = pca.transform(x[held])
+    t2 = np.sum(scores**2 / pca.explained_variance_, axis=1)
+    q = np.sum((x[held] - pca.inverse_transform(scores)) ** 2, axis=1)
+    wanted = np.maximum(t2 / fit.t2_limit, q / fit.q_limit)
+    assert_allclose(fit.held_out_distance[held], wanted, rtol=1e-6)
+
+
+def test_rows_like_the_fitted_ones_are_seldom_flagged():
+    rates = []
+    for seed in range(20):
+        x, y = mixtures(2060, 100, seed)
+        rates.append(np.mean(eckart.pcr(x[:60], y[:60]).distance(x[60:]) > 1))
+    assert 0.0005 < np.mean(rates) < 0.005
+
+
+def test_a_prediction_for_a_strange_row_is_flagged(caplog):
+    x, y = mixtures(70, 100)
+    fit, new = eckart.pcr(x[:60], y[:60]), x[60:]
+    new[3, 40:45] += 1  # a band that no fitted row has
+    new[7] = fit.model.mean + 10 * fit.model.loadings[:, 0]
+    fit.predict(new[:3])
+    assert not caplog.text
+    assert np.flatnonzero(fit.distance(new[:10]) > 1).tolist() == [3, 7]
+    fit.predict(new[:10])
+    assert "2 of 10 predictions" in caplog.text
+
+
+def test_the_octane_samples_with_alcohol_are_unlike_the_others():
+    frame = pd.read_csv(reference_file("octane")).select_dtypes("number")
+    alcohol = np.array(expected("octane")["published"]["outliers_1based"]) - 1
+    fit = eckart.pcr(frame.drop(alcohol), "octane")
+    assert np.flatnonzero(fit.distance(frame) > 1).tolist() == sorted(alcohol)
+
+
+def test_only_a_workbook_lists_the_coefficients_of_a_spectrum(tmp_path):
+    fit = eckart.pcr(*mixtures(40, 150), 3)
+    for name in "r.docx", "r.xlsx":
+        fit.save_report(tmp_path / name)
+    assert max(len(each.rows) for each in docx.Document(tmp_path / "r.docx").tables) == 41
+    sheet = pd.read_excel(tmp_path / "r.xlsx", "Coefficients", index_col=0)
+    assert_allclose(sheet["Coefficient"], [fit.intercept, *fit.coef])

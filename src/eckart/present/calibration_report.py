@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eckart.arrays import Array
 from eckart.messages import Remark
 from eckart.present.language import Wording
-from eckart.present.page import Fact, Page, Part, Picture, Section
+from eckart.present.page import MOST_ROWS, Fact, Page, Part, Picture, Section
 from eckart.present.plots.calibration import MOST_BARS, CalibrationPlots
 from eckart.results.grid import Grid
 
@@ -18,15 +19,14 @@ def calibration_page(
     fit: CalibrationPlots,
     *,
     intercept: float,
+    distances: Array,
+    is_workbook: bool,
     n_folds: int,
     steps: Sequence[str],
     remarks: Sequence[Remark],
     lang: str,
 ) -> Page:
-    say, counts = Wording(lang), range(1, len(fit.rmsecv) + 1)
-    curve = np.column_stack([fit.rmsecv, 1 - fit.rmsecv**2 / fit.measured.var()])
-    rows = np.column_stack([fit.measured, fit.fitted, fit.held_out, fit.errors])
-    headings = [say("Measured"), say("Fitted"), say("Held out"), say("Error")]
+    say = Wording(lang)
     height = 2.4 if fit.is_spectrum else 0.4 + 0.2 * min(len(fit.coef), MOST_BARS)
     predictions = [
         Picture(
@@ -43,7 +43,6 @@ def calibration_page(
         lambda ax: fit.coefficients(lang=lang, ax=ax),
         (9.0 if fit.is_spectrum else 4.0, height),
     )
-    terms, coefficients = [say("Intercept"), *fit.columns], np.append(intercept, fit.coef)[:, None]
     method = say(
         "{response} was regressed on the first {k} principal components of {p:,} variables, in "
         "{n:,} rows. Errors were estimated by cross-validation in {folds:,} folds, in each of "
@@ -56,31 +55,51 @@ def calibration_page(
     )
     prepared = say("The rows first went through {steps}.", steps=say.listed(steps)) if steps else ""
     sections = [
-        Section(say("Summary"), _findings(fit, say)),
+        Section(say("Summary"), _findings(fit, distances, say)),
         Section(say("Predictions"), predictions),
         Section(say("Coefficients"), [weights]),
         Section(say("Method"), [say.paragraph([method, prepared]), *map(say.remark, remarks)]),
-        Section(
-            say("Tables"),
-            [
-                Grid(say("Held-out error"), counts, ["RMSECV", "Q²"], curve, [".4g", ".3f"], "k"),
-                Grid(say("Predictions"), fit.labels, headings, rows, ".5g", say("Row")),
-                Grid(say("Coefficients"), terms, [say("Coefficient")], coefficients, ".6g"),
-            ],
-        ),
+        Section(say("Tables"), _tables(fit, intercept, distances, is_workbook, say)),
     ]
     title = say("Predicting {response}", response=fit.response)
     return Page(title, say("Principal component regression"), sections, lang)
 
 
-def _findings(fit: CalibrationPlots, say: Wording) -> list[Part]:
-    errors, spread = fit.errors, fit.measured.std()
-    rmse = float(np.sqrt(np.mean(errors**2)))
-    share = 1 - (rmse / spread) ** 2
+def _tables(
+    fit: CalibrationPlots, intercept: float, distances: Array, is_workbook: bool, say: Wording
+) -> list[Part]:
+    """A page leaves long tables to the workbook, since its plots show them better."""
+    errors = fit.rmsecv if is_workbook else fit.rmsecv[: max(10, fit.k + 3)]
+    curve = np.column_stack([errors, 1 - (errors / fit.spread) ** 2])
+    counts = range(1, len(errors) + 1)
+    parts: list[Part] = [
+        Grid(say("Held-out error"), counts, ["RMSECV", "Q²"], curve, [".4g", ".3f"], "k")
+    ]
+    if is_workbook or len(fit.coef) <= MOST_BARS:
+        terms, cells = [say("Intercept"), *fit.columns], np.append(intercept, fit.coef)[:, None]
+        parts.append(Grid(say("Coefficients"), terms, [say("Coefficient")], cells, ".6g"))
+    if is_workbook or len(fit.measured) <= MOST_ROWS:
+        cells = np.column_stack([fit.measured, fit.fitted, fit.held_out, fit.errors, distances])
+        headings = [say("Measured"), say("Fitted"), say("Held out"), say("Error"), say("Distance")]
+        # Every column shows the response to the same decimal place.
+        places = f".{int(np.clip(2 - np.floor(np.log10(fit.rmsecv.min() or 1)), 0, 12))}f"
+        formats = [places] * 4 + [".2f"]
+        parts.append(Grid(say("Predictions"), fit.labels, headings, cells, formats, say("Row")))
+    if len(parts) < 3:
+        parts.append(say("The same report as .xlsx lists every coefficient and every row."))
+    return parts
+
+
+def _findings(fit: CalibrationPlots, distances: Array, say: Wording) -> list[Part]:
     if fit.k > len(fit.rmsecv):
         return [say("So many components leave too few rows to test the fit: keep fewer.")]
+    errors, spread, rmse = fit.errors, fit.spread, fit.rmsecv[fit.k - 1]
+    share = 1 - (rmse / spread) ** 2
     if share > 0:
-        phrase = "{response} is predicted to within about {error:.3g}. It varies by {spread:.3g}."
+        phrase = (
+            "A prediction of {response} is typically off by {error:.3g}, where the measured values "
+            "have a standard deviation of {spread:.3g}."
+        )
     else:
         phrase = (
             "{response} is predicted no better than by its mean: {error:.3g}, not {spread:.3g}."
@@ -99,4 +118,8 @@ def _findings(fit: CalibrationPlots, say: Wording) -> list[Part]:
         worst = gross[np.argsort(-np.abs(errors[gross]))]
         phrase = "Predicted far worse than the other rows, and worth measuring again: {names}."
         found.append(say(phrase, names=say.listed(fit.labels[row] for row in worst)))
+    if (unlike := np.flatnonzero(distances > 1)).size:
+        phrase = "Unlike the other rows in their variables, and so worth a look: {names}."
+        farthest = unlike[np.argsort(-distances[unlike])]
+        found.append(say(phrase, names=say.listed(fit.labels[row] for row in farthest)))
     return found

@@ -7,16 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.device_arrays import fetched
 from eckart.files.atomic import PathLike
 from eckart.labels import RowLabels
-from eckart.messages import Remark
+from eckart.messages import Remark, log
 from eckart.names import Names, column_names
 from eckart.results.decomposition import Decomposition, FromModel, OnModel, or_one_row
 from eckart.results.model import Model
 from eckart.results.projection import Inputs
 from eckart.results.result import Grid, Summary
-from eckart.schema import floats, integers, record
+from eckart.schema import floats, integers, positive, record
 from eckart.sources.block import Block
 from eckart.steps.step import Steps, described
 
@@ -26,16 +25,26 @@ if TYPE_CHECKING:
 
 @record
 class Calibration(OnModel, Decomposition):
-    """A response as a linear function of the first k scores.
+    """What `pcr` gives: a response as a linear function of the first k scores.
 
     Attributes:
         model: the PCA of the rows.
         slopes: (k,) the response's slope on each score.
         response: its name.
-        measured, fitted, held_out: (n,) its values in the rows that were used: as given, as this
-            fit gives them, and as a fit without the row's fold predicts them.
+        measured: (n,) its values in the rows that were used.
+        fitted: (n,) the values that this fit gives those rows.
+        held_out: (n,) the values that a fit without the row's fold predicts.
+        held_out_distance: (n,) each row's `distance` under that fit.
         rmsecv: the root mean square of the held-out errors with 1, 2, ... components.
-        positions: (n,) the places of those rows in the data.
+        positions: (n,) the places of the rows in the data.
+
+    Examples:
+        >>> fit = eckart.pcr("examples/meat.csv", "fat", 10, steps=["snv"])
+        >>> new = eckart.read_table("examples/meat_new.csv")
+        >>> fit.predict(new).shape
+        (43,)
+        >>> bool(np.median(fit.distance(new)) < 1)
+        True
     """
 
     kind: ClassVar[str] = "pcr"
@@ -44,8 +53,12 @@ class Calibration(OnModel, Decomposition):
     slopes: Annotated[Array, "k"]
     response: Hashable
     measured: Annotated[Array, "n"]
+    weights: Annotated[Array, "n", positive]
     fitted: Annotated[Array, "n"]
     held_out: Annotated[Array, "n", floats]
+    held_out_distance: Annotated[Array, "n", floats]
+    t2_limit: float
+    q_limit: float
     rmsecv: Annotated[Array, "_"]
     n_folds: int
     positions: Annotated[Array, "n", integers]
@@ -53,6 +66,7 @@ class Calibration(OnModel, Decomposition):
     remarks: tuple[Remark, ...]
 
     steps = FromModel[Steps]()
+    shrinkage = FromModel[Array]()
     inputs = FromModel[Inputs]()
     scores_of = FromModel[Any]()
     rows_of = FromModel[Any]()
@@ -64,35 +78,47 @@ class Calibration(OnModel, Decomposition):
 
     @property
     def intercept(self) -> float:
-        return float(self.measured.mean() - self.model.mean @ self.coef)
+        """The prediction is `rows @ coef + intercept`."""
+        return float(self._mean - self.model.mean @ self.coef)
 
     @property
     def rmse(self) -> float:
         """The root mean square error of the fitted rows, which flatters: see `rmsecv`."""
-        return float(np.sqrt(np.mean((self.fitted - self.measured) ** 2)))
+        return self._root_mean_square(self.fitted - self.measured)
 
     @property
     def q2(self) -> Array:
         """The share of the response's variance that is predicted in held-out rows, by k from 1."""
-        return 1 - self.rmsecv**2 / self.measured.var()
+        return 1 - (self.rmsecv / self._spread) ** 2
 
     @or_one_row
     def predict(self, x: Any, *, meta: Any = None) -> Array:
-        """(n,) the response of any kind of data. Named columns are matched by name."""
-        parts = self.inputs.open(x, meta).reduce(
-            lambda block: [fetched(self.scores_of(block)) @ self.slopes]
-        )
-        return self.measured.mean() + np.concatenate(parts)
+        """(n,) the response of any kind of data. Named columns are matched by name.
+
+        Rows whose `distance` passes 1 are predicted too, and counted in a logged remark.
+        """
+        found = self._judged(x, meta)
+        self._log_unlike(found[:, 1])
+        return found[:, 0].copy()
+
+    @or_one_row
+    def distance(self, x: Any, *, meta: Any = None) -> Array:
+        """(n,) how unlike the fitted rows each row is. Past 1, its prediction cannot be trusted.
+
+        This is the larger of the row's T² and Q, each over its 99.9% limit.
+        """
+        return self._judged(x, meta)[:, 1].copy()
 
     @property
     def written(self) -> tuple[Callable[[Block], Array], Names]:
         """What `eckart transform` writes for a block of rows, and the headings."""
 
         def work(block: Block) -> Array:
-            scores = np.asarray(self.transform(block))
-            return np.column_stack([self.measured.mean() + scores @ self.slopes, scores])
+            found = self._judged(block, None)
+            self._log_unlike(found[:, 1])
+            return found
 
-        return work, (self.response, *self.names)
+        return work, (self.response, "distance from calibration", *self.names)
 
     @property
     def plot(self) -> "CalibrationPlots":
@@ -103,6 +129,7 @@ class Calibration(OnModel, Decomposition):
             response=str(self.response),
             k=self.k,
             rmsecv=self.rmsecv,
+            spread=self._spread,
             measured=self.measured,
             fitted=self.fitted,
             held_out=self.held_out,
@@ -113,14 +140,16 @@ class Calibration(OnModel, Decomposition):
         )
 
     def save_report(self, path: PathLike, *, lang: str = "en") -> None:
-        """Write a report as .html, .xlsx or .docx, in "en" or "zh"."""
+        """Write a report as .html, .docx or .xlsx, in "en" or "zh". A workbook has every number."""
         from eckart.present.calibration_report import calibration_page
-        from eckart.present.saving import save_page
+        from eckart.present.saving import save_page, writer_for
 
         steps = tuple(map(str, self.steps))
         page = calibration_page(
             self.plot,
             intercept=self.intercept,
+            distances=self.held_out_distance,
+            is_workbook=writer_for(path) == "workbook",
             n_folds=self.n_folds,
             steps=steps,
             remarks=self.remarks,
@@ -142,3 +171,37 @@ class Calibration(OnModel, Decomposition):
                 *self.remarks,
             ],
         )
+
+    def check_loaded(self) -> None:
+        if not (self.t2_limit > 0 and self.q_limit > 0):
+            raise ValueError("a limit that is not positive")
+
+    @cached_property
+    def _mean(self) -> float:
+        return float(np.average(self.measured, weights=self.weights))
+
+    @property
+    def _spread(self) -> float:
+        return self._root_mean_square(self.measured - self._mean)
+
+    def _root_mean_square(self, errors: Array) -> float:
+        return float(np.sqrt(np.average(errors**2, weights=self.weights)))
+
+    def _judged(self, x: Any, meta: Any) -> Array:
+        """(n, 2 + k) each row's prediction, its distance and its scores."""
+        variances = np.where(self.eigenvalues > 0, self.eigenvalues, np.inf)
+
+        def judge(block: Block) -> list[Array]:
+            scores, q = self.model.projection.distances(block)
+            distances = np.maximum(scores**2 @ (1 / variances) / self.t2_limit, q / self.q_limit)
+            return [np.column_stack([self._mean + scores @ self.slopes, distances, scores])]
+
+        return np.concatenate(self.inputs.open(x, meta).reduce(judge))
+
+    def _log_unlike(self, distances: Array) -> None:
+        if count := int(np.count_nonzero(distances > 1)):
+            template = (
+                "Unlike the rows of the calibration, and so not to be trusted: {count:,} of "
+                "{total: prediction}. Their distance is over 1."
+            )
+            log(Remark("unlike-rows", template, count=count, total=len(distances)))

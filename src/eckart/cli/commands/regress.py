@@ -35,6 +35,7 @@ JSON_KEYS = ("response", "k", "n_rows", "columns", "coef", "intercept", "rmsecv"
     help="The number of folds, or a column whose groups are held out together.",
 )
 @click.option("--meta", type=INPUT, help="A sample sheet, which may hold the response.")
+@click.option("--weights", metavar="COLUMN", help="The column that says how often each row counts.")
 @click.option("--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the fit, for `transform`.")
 @click.option("--report", type=Output(*WRITERS), metavar="OUT", help="Write a report.")
 @click.option("--lang", type=click.Choice(["en", "zh"]), default="en", help="That of the report.")
@@ -64,7 +65,8 @@ def command(
         raise click.UsageError("--json and - cannot share standard output: name a file")
     if meta is None:
         grouping = () if folds.isdecimal() else (folds,)
-        reading = replace(reading, columns=including(reading.columns, response), keep=grouping)
+        columns = including(including(reading.columns, response), options["weights"])
+        reading = replace(reading, columns=columns, keep=(response, *grouping))
     table = read_file(file, replace(reading, matrix=False))
     dealt = int(folds) if folds.isdecimal() else folds
     fit = pcr(table, response, folds=dealt, meta=meta, missing=missing, **options)
@@ -76,7 +78,7 @@ def command(
         labels = fit.row_labels
         named = {"row": np.add(fit.positions, 1)} if labels is None else labels.by_heading
         found = {"measured": fit.measured, "fitted": fit.fitted, "held_out": fit.held_out}
-        write_table(output, named | found)
+        write_table(output, named | found | {"distance": fit.held_out_distance})
     if as_json:
         print_json({key: getattr(fit, key) for key in JSON_KEYS})
     elif output != STANDARD:

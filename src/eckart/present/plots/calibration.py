@@ -33,11 +33,12 @@ MOST_BARS = 30
 
 @record
 class CalibrationPlots:
-    """`fit.plot`. The fields are those of the fit; `std` has the deviations of its columns."""
+    """`fit.plot`. `spread` and `std` are the deviations of the response and of the columns."""
 
     response: str
     k: int
     rmsecv: Array
+    spread: float
     measured: Array
     fitted: Array
     held_out: Array
