@@ -62,3 +62,35 @@ def test_the_command_fits_saves_and_classifies(tmp_path, monkeypatch):
     assert found["class"].fillna("").tolist() == [label or "" for label in seen.label]
     assert_allclose(found.iloc[:, 2:], seen.distance)
     assert "--classes" in misuse("classify", WINE)
+
+
+def test_weights_reach_each_class(tmp_path):
+    wine = pd.read_csv(WINE).assign(copies=np.arange(178) % 3)
+    wine.to_csv(tmp_path / "wine.csv", index=False)
+    options = "--classes", "cultivar", "--weights", "copies", "-k", "2", "--model", tmp_path / "m"
+    run("classify", tmp_path / "wine.csv", *options)
+    own = wine[wine.cultivar == "B"].drop(columns="cultivar")
+    copies = own.loc[own.index.repeat(own.pop("copies"))]
+    model = eckart.load(tmp_path / "m").charts[1].model
+    assert_allclose(model.eigenvalues, np.linalg.eigvalsh(copies.corr())[:-3:-1])
+
+
+def test_a_mislabelled_row_is_named_and_lets_no_stranger_in():
+    member, stranger = population(12, 0), population(12, 1)
+    rows = np.vstack([member(30), stranger(1), member(30)])
+    classes = eckart.simca(rows, ["a"] * 61, 3)
+    assert classes.remarks[0].values["rows"] == ("31",)
+    assert not classes.check(stranger(50)).accepted.any()
+
+
+@pytest.mark.parametrize("name", ["r.html", "r.docx", "r.xlsx"])
+def test_the_command_reports_each_rows_class(tmp_path, name):
+    run("classify", WINE, WINE, "--classes", "cultivar", "--report", tmp_path / name)
+    assert (tmp_path / name).stat().st_size
+    if name == "r.xlsx":
+        seen, sheet = (
+            eckart.simca(WINE, "cultivar").check(WINE),
+            pd.read_excel(tmp_path / name, "Each row"),
+        )
+        assert sheet["class"].tolist() == [label or "(none)" for label in seen.label]
+        assert_allclose(sheet.iloc[:, 2:], seen.distance)

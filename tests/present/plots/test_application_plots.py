@@ -61,8 +61,6 @@ def test_maps_put_longitude_across_whatever_the_order():
     assert "$K" in drawn_texts(ax)
     assert modes.plot.series(ax=new_axes()).lines[0].get_xdata()[12] == 2002
     assert "Separated" in drawn_texts(modes.plot.scree(ax=new_axes()))
-    with pytest.raises(ValueError, match="level=500"):
-        modes.plot.map(ax=new_axes())
 
 
 def test_vibration_plots_show_peaks_and_shapes():

@@ -43,6 +43,12 @@ def compress(images: Any, k: int | float | None = None, *, psnr: float | None = 
         psnr: instead of k, the least PSNR in dB, pooled over all the images, against the peak of
             their type. `math.inf` keeps every pixel exactly. It is 40 by default, and 6 more for
             each high bit that uint16 pixels leave unused.
+
+    Examples:
+        >>> scene = np.random.default_rng(0).uniform(0, 255, (64, 64))
+        >>> images = (scene * np.linspace(0.5, 1, 20)[:, None, None]).astype(np.uint8)
+        >>> len(eckart.compress(images, psnr=40)) < images.nbytes / 10
+        True
     """
     if isinstance(images, list | tuple):
         return pack([_pixels(image) for image in images], k, psnr)
@@ -61,6 +67,12 @@ def decompress(packed: bytes) -> Any:
 
     Args:
         packed: the bytes. If they are damaged, cut short or of a newer format: a ValueError.
+
+    Examples:
+        >>> image = np.arange(256, dtype=np.uint8).reshape(16, 16)
+        >>> packed = eckart.compress(image, psnr=np.inf)
+        >>> np.array_equal(eckart.decompress(packed), image)
+        True
     """
     if not isinstance(packed, bytes | bytearray | memoryview):
         raise ValueError("decompress takes bytes: for a file, pass Path(name).read_bytes()")

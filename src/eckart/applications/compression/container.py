@@ -1,4 +1,4 @@
-"""The file of compressed images. docs/compression.md describes it byte by byte."""
+"""The file of compressed images. docs/methods/compression.md describes it byte by byte."""
 
 import json
 import math

@@ -4,11 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from eckart.applications.faces.pictures import (
-    folder_rows,
-    gallery_rows,
-    is_path,
-)
+from eckart.applications.faces.pictures import folder_rows, gallery_rows, is_path
 from eckart.applications.faces.result import Faces
 from eckart.applications.faces.space import points_of
 from eckart.applications.faces.threshold import calibrated
@@ -29,6 +25,16 @@ def eigenfaces(images: Any, labels: Any = None, k: K = 0.95) -> Faces:
             paths, of any sizes; or a folder with one subfolder of pictures for each person.
         labels: (n,) who each picture shows. A folder's labels are its subfolders' names.
         k: a count of eigenfaces, a share of the variance, a rule, or None for all.
+
+    Examples:
+        Handwritten digits stand in for faces here.
+
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits()
+        >>> faces = eckart.eigenfaces(digits.images[:1000], digits.target[:1000])
+        >>> found = faces.identify(digits.images[1000:])
+        >>> print(f"{np.mean(found.label == digits.target[1000:]):.0%}")
+        96%
     """
     if is_path(images):
         if labels is not None:

@@ -6,14 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 
-from eckart.applications.faces.pictures import (
-    is_one_picture,
-    matching_rows,
-)
+from eckart.applications.faces.pictures import is_one_picture, matching_rows
 from eckart.applications.faces.space import nearest, points_of
 from eckart.applications.faces.threshold import FEWEST_PEOPLE
 from eckart.arrays import Array
 from eckart.device_arrays import fetched
+from eckart.files.atomic import PathLike
 from eckart.messages import argument, counted
 from eckart.results.decomposition import OnModel
 from eckart.results.model import Model
@@ -26,13 +24,21 @@ if TYPE_CHECKING:
 
 @record
 class Matches(Result):
-    """Who some pictures show: an entry for each, or plain values for one picture given alone.
+    """What `Faces.identify` gives: an entry for each picture, or plain values for a single one.
 
     Attributes:
         label: the nearest person, however far.
         distance: how far: between the scores, and more for a picture that is unlike any face.
         known: whether that is within the threshold.
         nearest: the position of the nearest picture in the gallery.
+
+    Examples:
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits()
+        >>> faces = eckart.eigenfaces(digits.images[:500], digits.target[:500])
+        >>> found = faces.identify(digits.images[510])
+        >>> found.label == int(digits.target[510]), found.known
+        (True, True)
     """
 
     kind: ClassVar[str] = "matches"
@@ -70,7 +76,7 @@ class Matches(Result):
 
 @record
 class Faces(OnModel):
-    """k eigenfaces, and a gallery of n pictures in their terms.
+    """What `eigenfaces` gives: k eigenfaces, and a gallery of n pictures in their terms.
 
     A method that takes `images` takes what `eigenfaces` does, but for a folder, or one picture.
 
@@ -82,6 +88,13 @@ class Faces(OnModel):
         scores: (n, k) their scores.
         threshold: the distance beyond which a face is unknown.
         allowance: how far a picture may lie from its reconstruction before that adds distance.
+
+    Examples:
+        >>> from sklearn.datasets import load_digits
+        >>> digits = load_digits()
+        >>> faces = eckart.eigenfaces(digits.images[:500], digits.target[:500], k=12)
+        >>> faces.mean_face.shape, faces.eigenfaces.shape
+        ((8, 8), (12, 8, 8))
     """
 
     kind: ClassVar[str] = "faces"
@@ -114,22 +127,41 @@ class Faces(OnModel):
         """The nearest person to each picture, and whether that is near enough.
 
         Args:
+            images: one picture or several.
             threshold: a distance to use in place of the calibrated one.
         """
-        limit = self.threshold if threshold is None else threshold
-        if not (isinstance(limit, Real) and limit >= 0):
-            raise ValueError(
-                f"{argument('threshold')} cannot be {limit!r}: give a distance that is 0 or more"
-            )
-        new = points_of(self.rows(images), self.model)
-        places, distances = nearest(new, self.scores, self.allowance)
-        found: list[Any] = [self.labels[places], distances, distances <= limit, places]
-        if is_one_picture(images):
-            found = [values.tolist()[0] for values in found]
-        label, distance, known, place = found
-        return Matches(
-            label=label, distance=distance, known=known, nearest=place, threshold=float(limit)
+        return self._matches(self.rows(images), threshold, is_one_picture(images))
+
+    def save_report(
+        self,
+        path: PathLike,
+        images: Any = (),
+        *,
+        names: Sequence[Any] | None = None,
+        threshold: float | None = None,
+    ) -> None:
+        """Write the eigenfaces, and who some pictures show, as .html, .docx or .xlsx.
+
+        Args:
+            path: the file to write.
+            images: the pictures to identify, if any.
+            names: what to call them; by default their numbers.
+            threshold: as for `identify`.
+        """
+        from eckart.present.application_reports import MOST_FACES, faces_page
+        from eckart.present.saving import save_page
+
+        pictures, gallery = self.rows(images).reshape(-1, *self.shape), self.summary()
+        found = self._matches(pictures.reshape(-1, len(self.model.mean)), threshold)
+        nearest = self.scores[np.asarray(found.nearest)[:MOST_FACES]]
+        page = faces_page(
+            self.plot,
+            gallery.title,
+            findings=[f"{found.summary().title}." if len(pictures) else "", *gallery.notes],
+            matches=found.grid(names or range(1, len(pictures) + 1))._replace(title="Matches"),
+            pairs=list(zip(pictures, self.inverse_transform(nearest), strict=False)),
         )
+        save_page(page, path)
 
     def rows(self, images: Any) -> Array:
         """(n, height x width) the grey levels that are compared, at the gallery's size."""
@@ -149,6 +181,19 @@ class Faces(OnModel):
         """(n, height, width) the pictures that have these scores, or one for (k,) scores."""
         rows = self.model.inverse_transform(np.asarray(fetched(scores)))
         return rows.reshape(*rows.shape[:-1], *self.shape)
+
+    def _matches(self, rows: Array, threshold: float | None, is_one: bool = False) -> Matches:
+        limit = self.threshold if threshold is None else threshold
+        if not (isinstance(limit, Real) and limit >= 0):
+            raise ValueError(
+                f"{argument('threshold')} cannot be {limit!r}: give a distance that is 0 or more"
+            )
+        places, distances = nearest(points_of(rows, self.model), self.scores, self.allowance)
+        found: list[Any] = [self.labels[places], distances, distances <= limit, places]
+        label, distance, known, place = [each.tolist()[0] for each in found] if is_one else found
+        return Matches(
+            label=label, distance=distance, known=known, nearest=place, threshold=float(limit)
+        )
 
     def _rebuilt(self, images: Any, counts: Sequence[int]) -> Iterator[list[Array]]:
         """Each picture, followed by what each count of eigenfaces makes of it."""

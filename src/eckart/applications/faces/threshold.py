@@ -24,14 +24,14 @@ OWN_MARGIN, OTHERS_SHARES = 1.1, (0.7, 0.9)
 COPIES = 1e-4
 
 
-class Calibration(NamedTuple):
+class Limits(NamedTuple):
     """The threshold of the distance, and the residual that a face may have without adding to it."""
 
     threshold: float
     allowance: float
 
 
-def calibrated(rows: Array, model: Model, gallery: FacePoints, people: Array) -> Calibration:
+def calibrated(rows: Array, model: Model, gallery: FacePoints, people: Array) -> Limits:
     """The limits for the pictures that gave a model. People are numbered from 0."""
     if people.max() + 1 < FEWEST_PEOPLE:
         return _from_gaps(gallery, people)
@@ -46,7 +46,7 @@ def calibrated(rows: Array, model: Model, gallery: FacePoints, people: Array) ->
     if not len(gaps):
         return _from_gaps(gallery, people)
     allowance = max(np.quantile(residuals, 0.9), gallery.residuals.max())
-    return Calibration(float(np.quantile(gaps, FALSE_ACCEPTS)), float(allowance))
+    return Limits(float(np.quantile(gaps, FALSE_ACCEPTS)), float(allowance))
 
 
 def _strangers(rows: Array, held: Array, k: int) -> tuple[Array, Array]:
@@ -58,7 +58,7 @@ def _strangers(rows: Array, held: Array, k: int) -> tuple[Array, Array]:
     return gaps[np.isfinite(gaps)], strangers.residuals
 
 
-def _from_gaps(gallery: FacePoints, people: Array) -> Calibration:
+def _from_gaps(gallery: FacePoints, people: Array) -> Limits:
     """Too few people cannot spare any, so the gaps between the gallery's own pictures must do."""
     gaps = _gaps(_thinned(gallery.scores), gallery.scores)
     same = _thinned(people)[:, None] == people
@@ -69,7 +69,7 @@ def _from_gaps(gallery: FacePoints, people: Array) -> Calibration:
         threshold = np.clip(
             threshold, *np.multiply(OTHERS_SHARES, np.quantile(others, FALSE_ACCEPTS))
         )
-    return Calibration(float(threshold), float(gallery.residuals.max()))
+    return Limits(float(threshold), float(gallery.residuals.max()))
 
 
 def _gaps(scores: Array, gallery: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array
-from eckart.messages import argument
+from eckart.messages import argument, for_caller
 from eckart.system.extras import require
 
 # The usual names: lat, latitude, nav_lat, XLAT, TLAT, lat_rho, lat_0, g0_lat_1, yt_ocean, ...
@@ -45,8 +45,9 @@ def only_variable(data: Any, name: str | None = None) -> Any:
     choices = (
         ", ".join(repr(str(key)) for key in gridded if gridded[key] > 1 or key in fullest) or "none"
     )
+    how = for_caller(python="", command=" by --variable")
     raise ValueError(
-        f"{problem}: pick a variable with time and space axes, of which it has {choices}"
+        f"{problem}: pick a variable with time and space axes{how}, of which it has {choices}"
     )
 
 
@@ -129,15 +130,21 @@ def areas_name(field: Any) -> str | None:
 
 
 def plane_of(values: Any) -> tuple[Any, Any]:
-    """The coordinates to draw across and up: longitude and latitude, where they span the map."""
+    """The coordinates to draw across and up: longitude and latitude, where a map has both.
+
+    They share one dimension for stations or a mesh. A profile has None for the second.
+    """
     x, y = longitude_of(values), latitude_of(values)
-    known = x is not None and y is not None
-    if known and x.ndim == y.ndim and {*x.dims, *y.dims} == {*values.dims}:
+    if x is not None and y is not None and x.ndim == y.ndim:
         # A curvilinear grid that crosses the date line, or has holes, cannot be drawn as a mesh.
         smooth = x.ndim == 1 or all((abs(x.diff(dim)) < 90).all() for dim in x.dims)
+        if x.dims == y.dims and x.ndim == 1:
+            return x, y
         if smooth and y.notnull().all():
             return x.transpose(*y.dims) if x.ndim == 2 else _unwrapped(x), y
-    return _unwrapped(values[values.dims[1]]), values[values.dims[0]]
+    if values.ndim == 1:
+        return values[values.dims[0]], None
+    return _unwrapped(values[values.dims[-1]]), values[values.dims[-2]]
 
 
 def on_grid(field: Any, grid: Any, what: str) -> Any:

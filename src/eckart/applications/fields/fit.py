@@ -66,6 +66,11 @@ def eof(
         rotation: "varimax", "quartimax", "promax" or "oblimin", applied to all k modes.
         missing: "refuse" cells that lack only some times, "drop" them, or "fit" what they have.
         sign: as for `pca`.
+
+    Examples:
+        >>> modes = eckart.eof("examples/sst.nc", 3, anomalies="month")
+        >>> print(modes.explained.round(2))
+        [0.73 0.14 0.02]
     """
     k, lags = check_k(k), check_count("lags", lags, 0)
     check_choice("anomalies", anomalies, (None, "month"))

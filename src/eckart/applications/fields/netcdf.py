@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -135,13 +136,14 @@ def _joined(paths: Sequence[str], parts: list[Any], dim: str | None) -> Any:
         parts = [part.chunk({dim: step}) for part in parts]
     parts = list(map(_within, parts, ranges))
     xarray = require("xarray", "fields")
+    joined = partial(xarray.concat, dim=dim, coords="minimal", compat="override", join="override")
     if dim not in first.indexes:
-        return xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+        return joined(parts)
     try:
         parts.sort(key=lambda part: part.indexes[dim].min())
     except TypeError:
         raise ValueError("the files use different calendars: convert them to one") from None
-    field = xarray.concat(parts, dim, coords="minimal", compat="override", join="override")
+    field = joined(parts)
     times = field.indexes[dim]
     if not times.is_unique:
         raise ValueError(
@@ -160,9 +162,15 @@ def _within(part: Any, bounds: Array | None) -> Any:
 
 
 def _with_time_axis(part: Any) -> Any:
-    """A file of a single map has its date as a scalar."""
-    dated = {name: each.ndim for name, each in part.coords.items() if axes.has_dates(each)}
-    return part.expand_dims(next(iter(dated))) if dated and not any(dated.values()) else part
+    """With its dates as the axis of time. They may be a scalar, or stand beside a mere counter."""
+    dated = {name: each for name, each in part.coords.items() if axes.has_dates(each)}
+    if not dated or not set(dated).isdisjoint(part.dims):
+        return part
+    if along := [each for each in dated.values() if each.ndim == 1]:
+        return part.assign_coords({along[0].dims[0]: along[0].variable})
+    return (
+        part if any(each.ndim for each in dated.values()) else part.expand_dims(next(iter(dated)))
+    )
 
 
 def _damaged(path: str, reason: object) -> ValueError:

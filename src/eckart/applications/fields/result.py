@@ -18,6 +18,7 @@ from eckart.applications.fields.variable import (
 )
 from eckart.arrays import Array
 from eckart.checks import check_count
+from eckart.files.atomic import PathLike
 from eckart.messages import Remark, argument, counted
 from eckart.results.decomposition import FromModel, OnModel
 from eckart.results.model import Model
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 
 @record
 class FieldModes(OnModel):
-    """k modes of one or several variables at n times, over p cells that are not masked.
+    """What `eof` gives: k modes of one or several variables at n times, over p unmasked cells.
 
     Maps are DataArrays of (mode, space) with NaN in masked cells, and modes count from 1. With
     lags they are (mode, lag, space), and each cell counts once for each lag. Where a list of fields
@@ -47,7 +48,14 @@ class FieldModes(OnModel):
         several: whether the `variables` were given as a list.
         terms: what the rows of their baselines are, as `BaselineTerms`.
         remarks: what was left out or may mislead.
-        cells, roots, dims, shape, weighting: those of the first variable.
+        weighting: a few words on the weights of the first variable.
+
+    Examples:
+        >>> modes = eckart.eof("examples/sst.nc", 3, anomalies="month")
+        >>> modes.patterns.dims, modes.series.shape
+        (('mode', 'latitude', 'longitude'), (54, 3))
+        >>> modes.separated.tolist()
+        [True, True, True]
     """
 
     kind: ClassVar[str] = "eof"
@@ -211,6 +219,23 @@ class FieldModes(OnModel):
                 maps = maps.rename({name: name + suffix for name in shared})
             dataset = dataset.assign(maps)
         return dataset
+
+    def save_report(self, path: PathLike, *, title: str | None = None) -> None:
+        """Write the first maps and their series, and the spectrum, as .html, .docx or .xlsx.
+
+        A workbook has the values of the series in place of the pictures.
+        """
+        from eckart.present.application_reports import field_page
+        from eckart.present.saving import save_page, writer_for
+
+        summary, plots = self.summary(), self.plot
+        tables = list(summary.grids)
+        if writer_for(path) == "workbook":
+            times = list(map(str, axes.times_of(self.series, self.dims[0]).to_index()))
+            tables.append(Grid("Series", times, self.names, plots.values, ".6g", self.dims[0]))
+        title = title or f"Modes of {' and '.join(plots.titles)}"
+        page = field_page(plots, title, method=summary.title, notes=summary.notes, tables=tables)
+        save_page(page, path)
 
     def summary(self) -> Summary:
         k = self.k

@@ -31,13 +31,21 @@ if TYPE_CHECKING:
 
 @record
 class OrthogonalFit(OnModel):
-    """A flat of k dimensions through points of m columns: those of x, then those of y.
+    """What `total_least_squares` gives: a line, a plane or a flat of k dimensions.
+
+    Its points have m columns: those of x, then those of y.
 
     Attributes:
         model: the PCA of the points, whose scale is the `noise`.
         mean: (m,) a point of the flat.
         slopes: `coef`, or None where no y was given.
-        x_columns, y_columns: the names of their columns, if they had any.
+        x_columns: the names of the columns of x, if they had any.
+        y_columns: the same for y.
+
+    Examples:
+        >>> line = eckart.total_least_squares([0, 1, 2, 3], [1, 3, 5, 7])
+        >>> line.predict([10]).round(6).tolist(), line.distance([0], [6]).round(3).tolist()
+        ([21.0], [2.236])
     """
 
     kind: ClassVar[str] = "total least squares"
@@ -173,6 +181,13 @@ def total_least_squares(
 
     Raises:
         ValueError: if several flats fit equally well, or if the best one has no coefficients.
+
+    Examples:
+        >>> x = [0, 0.9, 1.8, 2.6, 3.3, 4.4, 5.2, 6.1, 6.5, 7.4]  # Pearson's points of 1901
+        >>> y = [5.9, 5.4, 4.4, 4.6, 3.5, 3.7, 2.8, 2.8, 2.4, 1.5]
+        >>> line = eckart.total_least_squares(x, y)
+        >>> print(f"y = {line.coef[0]:.3f} x + {line.intercept:.3f}")
+        y = -0.546 x + 5.784
     """
     check_choice("missing", missing, ("refuse", "drop"))
     first = _as_columns(x)

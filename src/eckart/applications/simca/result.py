@@ -8,6 +8,7 @@ import numpy as np
 
 from eckart.applications.monitoring.chart import Chart
 from eckart.arrays import Array
+from eckart.files.atomic import PathLike
 from eckart.labels import RowLabels, naming
 from eckart.messages import Remark
 from eckart.names import Names
@@ -23,59 +24,20 @@ if TYPE_CHECKING:
 
 
 @record
-class Membership(Result):
-    """Which classes accept each of n rows.
-
-    Attributes:
-        distance: (n, classes) the larger of T² and Q, each over its limit. NaN for an empty row.
-    """
-
-    kind: ClassVar[str] = "membership"
-
-    classes: Annotated[Names, "c"]
-    distance: Annotated[Array, "n c", floats]
-    row_labels: Annotated[RowLabels | None, "n"]
-
-    @property
-    def accepted(self) -> Array:
-        """(n, classes) whether each distance is at most 1."""
-        return self.distance <= 1
-
-    @cached_property
-    def label(self) -> Array:
-        """(n,) the nearest of the classes that accept each row; None if none does."""
-        nearest = np.array(self.classes, object)[
-            np.nan_to_num(self.distance, nan=np.inf).argmin(axis=1)
-        ]
-        nearest[~self.accepted.any(axis=1)] = None
-        return nearest
-
-    @property
-    def plot(self) -> "MembershipPlots":
-        from eckart.present.plots.classes import MembershipPlots
-
-        numbers = [str(row + 1) for row in range(len(self.distance))]
-        labels = numbers if self.row_labels is None else self.row_labels.texts
-        return MembershipPlots(self.classes, self.distance, labels)
-
-    def summary(self) -> Summary:
-        accepting, nearest = self.accepted.sum(axis=1), Counter(self.label.tolist())
-        cells = np.column_stack([self.accepted.sum(axis=0), [nearest[c] for c in self.classes]])
-        return Summary(
-            f"{len(accepting):,} rows: {np.count_nonzero(accepting == 0):,} in no class, "
-            f"{np.count_nonzero(accepting > 1):,} in several",
-            [Grid("", self.classes, ["accepted", "labelled"], cells, ",d", "class")],
-        )
-
-
-@record
 class ClassModels(Fit):
-    """A PCA of each class, with limits on how far a member may lie from it.
+    """What `simca` gives: a PCA of each class, with limits on how far a member may lie from it.
 
     Attributes:
-        charts: for each class, its `model`, `t2_limit` and `q_limit`.
+        classes: their names.
+        charts: for each class, a `Chart` with its `model`, `t2_limit` and `q_limit`.
+        confidence: the share of its own new members that a class accepts.
         steps: what is done to a row before any class sees it.
-        input_columns, n_inputs: the names and the number of the columns before the steps.
+        input_columns: the names of the columns before the steps.
+
+    Examples:
+        >>> classes = eckart.simca("examples/wine.csv", "cultivar", 2)
+        >>> classes.classes, [chart.n_rows for chart in classes.charts]
+        (('A', 'B', 'C'), [59, 71, 48])
     """
 
     kind: ClassVar[str] = "simca"
@@ -109,9 +71,11 @@ class ClassModels(Fit):
     def inputs(self) -> Inputs:
         return Inputs(self.input_columns, self.n_inputs, covariates=covariates_of(self.steps))
 
-    def check(self, rows: Any) -> Membership:
+    def check(self, rows: Any, *, meta: Any = None) -> "Membership":
         """Hold new rows, or one, against every class. A missing cell is estimated by each."""
-        given = self.inputs.in_memory(as_rows(rows, self.input_columns), "fit")
+        rows = as_rows(rows, self.input_columns)
+        rows = self.inputs.open(rows, meta) if self.inputs.covariates else rows
+        given = self.inputs.in_memory(rows, "fit")
         values = Chain(self.steps, "fit").applied(given).values if self.steps else given.values
         distances = []
         for chart in self.charts:
@@ -122,7 +86,7 @@ class ClassModels(Fit):
             )
         labels = naming(given.labels)
         return Membership(
-            classes=self.classes,
+            models=self,
             distance=np.column_stack(distances),
             row_labels=labels and labels.copy(),
         )
@@ -135,7 +99,16 @@ class ClassModels(Fit):
         return Summary(
             f"SIMCA of {len(self.classes):,} classes, each of which accepts "
             f"{100 * self.confidence:g}% of its members",
-            [Grid("", self.classes, headings, cells, [",d", "d", ".1%", ".4g", ".4g"], "class")],
+            [
+                Grid(
+                    "Models",
+                    self.classes,
+                    headings,
+                    cells,
+                    [",d", "d", ".1%", ".4g", ".4g"],
+                    "class",
+                )
+            ],
             [*described(self.steps), *self.remarks],
         )
 
@@ -143,3 +116,79 @@ class ClassModels(Fit):
         names = self.input_columns
         if not self.charts or (names is not None and len(names) != self.n_inputs):
             raise ValueError("no class, or names that do not match the columns")
+
+
+@record
+class Membership(Result):
+    """What `ClassModels.check` gives: which classes accept each of n rows.
+
+    Attributes:
+        models: the classes that the rows were held against.
+        distance: (n, classes) the larger of T² and Q, each over its limit. NaN for an empty row.
+
+    Examples:
+        >>> classes = eckart.simca("examples/wine.csv", "cultivar")
+        >>> seen = classes.check(np.full(13, 5.0))
+        >>> seen.accepted.tolist(), seen.label.tolist()
+        ([[False, False, False]], [None])
+    """
+
+    kind: ClassVar[str] = "membership"
+
+    models: Annotated[ClassModels, "c"]
+    distance: Annotated[Array, "n c", floats]
+    row_labels: Annotated[RowLabels | None, "n"]
+
+    @property
+    def classes(self) -> Names:
+        """The classes, in the order of the columns of `distance` and `accepted`."""
+        return self.models.classes
+
+    @property
+    def accepted(self) -> Array:
+        """(n, classes) whether each distance is at most 1."""
+        return self.distance <= 1
+
+    @cached_property
+    def label(self) -> Array:
+        """(n,) the nearest of the classes that accept each row; None if none does."""
+        nearest = np.array(self.classes, object)[
+            np.nan_to_num(self.distance, nan=np.inf).argmin(axis=1)
+        ]
+        nearest[~self.accepted.any(axis=1)] = None
+        return nearest
+
+    @property
+    def plot(self) -> "MembershipPlots":
+        from eckart.present.plots.classes import MembershipPlots
+
+        numbers = [str(row + 1) for row in range(len(self.distance))]
+        labels = numbers if self.row_labels is None else self.row_labels.texts
+        return MembershipPlots(self.classes, self.distance, labels)
+
+    def save_report(self, path: PathLike, *, title: str = "Classes of new rows") -> None:
+        """Write each row's class and distances, with their plots, as .html, .docx or .xlsx."""
+        from eckart.present.application_reports import membership_page
+        from eckart.present.saving import save_page
+
+        plots, models = self.plot, self.models.summary()
+        pairs = zip(self.label, self.distance.tolist(), strict=True)
+        cells = [["(none)" if label is None else str(label), *row] for label, row in pairs]
+        headings = ["class", *(f"distance {name}" for name in self.classes)]
+        page = membership_page(
+            plots,
+            title,
+            counts=self.summary().grids[0],
+            rows=Grid("Each row", plots.labels, headings, cells, ".2f", "row"),
+            method=[f"{models.title}.", *models.notes, *models.grids],
+        )
+        save_page(page, path)
+
+    def summary(self) -> Summary:
+        accepting, nearest = self.accepted.sum(axis=1), Counter(self.label.tolist())
+        cells = np.column_stack([self.accepted.sum(axis=0), [nearest[c] for c in self.classes]])
+        return Summary(
+            f"{len(accepting):,} rows: {np.count_nonzero(accepting == 0):,} in no class, "
+            f"{np.count_nonzero(accepting > 1):,} in several",
+            [Grid("Rows by class", self.classes, ["accepted", "labelled"], cells, ",d", "class")],
+        )

@@ -66,12 +66,21 @@ class ModalCoordinates(Step):
 
 @record
 class SnapshotModes(OnModel, Decomposition, Servable):
-    """k modes of p degrees of freedom, orthonormal in a mass matrix M.
+    """What `pod` gives: k modes of p degrees of freedom, orthonormal in a mass matrix M.
 
     `components @ M @ components.T` is the identity, and variances are in the norm of M.
 
     Attributes:
         model: the PCA of the snapshots. With a mass, its one step is `ModalCoordinates`.
+        components: (k, p) the modes.
+        eigenvalues: (k,) the variance along each.
+        error: (k,) the estimated relative error of each eigenvalue.
+
+    Examples:
+        >>> masses = np.array([1.0, 2.0, 4.0])
+        >>> modes = eckart.pod(np.random.default_rng(0).standard_normal((50, 3)), 2, mass=masses)
+        >>> np.allclose(modes.components * masses @ modes.components.T, np.eye(2))
+        True
     """
 
     kind: ClassVar[str] = "pod"
@@ -79,6 +88,7 @@ class SnapshotModes(OnModel, Decomposition, Servable):
     model: Model
 
     error = FromModel[Array]()
+    shrinkage = FromModel[Array]()
     inputs = FromModel[Inputs]()
     projection = FromModel[Projection]()
 
@@ -150,6 +160,12 @@ def pod(
             A degree of freedom may have no mass at all.
         center: subtract the mean snapshot.
         sign: as for `pca`.
+
+    Examples:
+        >>> time = np.linspace(0, 20, 200)
+        >>> motion = np.sin(np.outer(time, [1, 3])) @ [[1, 2, 1], [0.3, 0, -0.3]]
+        >>> eckart.pod(motion, 2, mass=[1, 2, 1]).explained.round(2).tolist()
+        [0.98, 0.02]
     """
     check_switches(center=center)
     check_choice("sign", sign, ("max", "sum"))

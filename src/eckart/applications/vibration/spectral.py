@@ -33,7 +33,7 @@ class Peaks(NamedTuple):
 
 @record
 class SpectralModes(Fit):
-    """The k leading eigenpairs of the cross-spectral matrix of p channels, at f frequencies.
+    """What `spectral_pca` gives: k components of p channels at each of f frequencies.
 
     Attributes:
         frequencies: (f,) from 0 to half the rate.
@@ -44,6 +44,12 @@ class SpectralModes(Fit):
         n_rows: the samples; None in a file that eckart 0.1 saved.
         segment: the samples in each segment.
         n_segments: how many were averaged.
+
+    Examples:
+        >>> signals = np.random.default_rng(0).standard_normal((4096, 3))
+        >>> modes = eckart.spectral_pca(signals, 100, k=2)
+        >>> modes.frequencies.shape, modes.components.shape
+        ((129,), (129, 2, 3))
     """
 
     kind: ClassVar[str] = "spectral"
@@ -133,6 +139,12 @@ def spectral_pca(
             Longer ones give finer frequencies and noisier estimates. By default, the power of
             two nearest to 4 times the square root of n.
         overlap: the share of a segment that the next one repeats.
+
+    Examples:
+        >>> wave = np.sin(2 * np.pi * 12.5 * np.arange(4096) / 100)
+        >>> noise = np.random.default_rng(0).standard_normal((4096, 3))
+        >>> eckart.spectral_pca(np.outer(wave, [1, 2, 1]) + noise, 100).peaks().frequencies.tolist()
+        [12.5]
     """
     if not (isinstance(rate, Real) and 0 < float(rate) < np.inf):
         raise ValueError(f"rate cannot be {rate!r}: give the samples for each second, above 0")

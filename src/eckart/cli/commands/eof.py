@@ -10,6 +10,7 @@ from eckart.cli.options import K
 from eckart.cli.paths import INPUT, MODEL_OUTPUT, Output
 from eckart.files.atomic import replacing
 from eckart.interpret.rotation import ROTATIONS
+from eckart.present.saving import WRITERS
 
 
 @click.command("eof")
@@ -19,7 +20,6 @@ from eckart.interpret.rotation import ROTATIONS
     "--output",
     type=Output(".nc", ".nc4"),
     metavar="OUT.nc",
-    required=True,
     help="Write the patterns, the series and the spectrum.",
 )
 @click.option(
@@ -64,14 +64,16 @@ from eckart.interpret.rotation import ROTATIONS
     metavar="OUT.png",
     help="Draw the first three modes.",
 )
+@click.option("--report", type=Output(*WRITERS), metavar="OUT", help="Write a page of the modes.")
 @click.option("--model", type=MODEL_OUTPUT, metavar="OUT", help="Save the modes, for eckart.load.")
 def command(
     files: tuple[str, ...],
-    output: str,
+    output: str | None,
     variables: tuple[str, ...],
     dim: str | None,
     weights: str,
     maps: str | None,
+    report: str | None,
     model: str | None,
     **settings: Any,
 ) -> None:
@@ -82,13 +84,16 @@ def command(
     with opened_fields(files, variables, dim) as fields:
         field = fields if len(fields) > 1 else fields[0]
         modes = eof(field, dim=dim, weights=None if weights == "none" else weights, **settings)
-    write_netcdf(output, modes.to_dataset())
+    if output:
+        write_netcdf(output, modes.to_dataset())
+    if report:
+        modes.save_report(report)
     if model:
         modes.save(model)
-    print(modes)
     if maps:
         import matplotlib
 
         matplotlib.use("agg")
         with replacing(maps) as temporary:
             modes.plot.maps().savefig(temporary, dpi=150)
+    print(modes)

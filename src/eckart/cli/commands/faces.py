@@ -9,7 +9,7 @@ import numpy as np
 
 from eckart import decompose
 from eckart.applications.faces.fit import eigenfaces
-from eckart.applications.faces.result import Faces, Matches
+from eckart.applications.faces.result import Faces
 from eckart.arrays import Array
 from eckart.cli.failures import about
 from eckart.cli.options import K_HELP, K, is_given, json_option
@@ -17,6 +17,7 @@ from eckart.cli.paths import INPUT, Output
 from eckart.cli.printing import print_json
 from eckart.files.pictures.reading import PictureError, files_in, read_each
 from eckart.loading import load
+from eckart.present.saving import WRITERS
 from eckart.present.text import grid_text, printable
 
 PATH_END = 37
@@ -35,6 +36,7 @@ PATH_END = 37
 @click.option(
     "--model", type=Output(".npz"), metavar="OUT.npz", help="Save the model, to give as GALLERY."
 )
+@click.option("--report", type=Output(*WRITERS), metavar="OUT", help="Write a page of the matches.")
 @json_option
 def command(
     gallery: str,
@@ -42,6 +44,7 @@ def command(
     k: decompose.K,
     threshold: float | None,
     model: str | None,
+    report: str | None,
     as_json: bool,
 ) -> None:
     """Say who each IMAGE shows. GALLERY has a subfolder for each person, or is a saved model.
@@ -51,13 +54,16 @@ def command(
     with about(gallery):
         faces = eigenfaces(gallery, k=k) if os.path.isdir(gallery) else _saved(gallery)
     paths, rows = _pictures(faces, images)
-    found = faces.identify(np.reshape(rows, (-1, *faces.shape)), threshold=threshold)
+    pictures = np.reshape(rows, (-1, *faces.shape))
+    found = faces.identify(pictures, threshold=threshold)
     if model:
         faces.save(model)
+    if report:
+        faces.save_report(report, pictures, names=_ends(paths), threshold=threshold)
     if as_json:
         _print_json(paths, faces, found)
     elif paths:
-        _print_table(paths, found)
+        print(grid_text(found.grid(_ends(paths)), most_rows=len(paths)))
     else:
         print(faces)
 
@@ -99,10 +105,9 @@ def _print_json(paths: list[str], faces: Faces, found: Any) -> None:
     print_json({"k": faces.k, "threshold": found.threshold, "matches": matches})
 
 
-def _print_table(paths: list[str], found: Matches) -> None:
-    # Paths differ at their ends, and a table would cut long labels there.
-    names = [
+def _ends(paths: list[str]) -> list[str]:
+    """Paths differ at their ends, and a table would cut long labels there."""
+    return [
         path if len(path) <= PATH_END + 3 else f"...{path[-PATH_END:]}"
         for path in map(printable, paths)
     ]
-    print(grid_text(found.grid(names), most_rows=len(names)))

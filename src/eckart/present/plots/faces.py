@@ -80,6 +80,16 @@ class FacePlots:
         return figure, axes
 
 
+def draw_pictures(ax: Axes, pictures: Sequence[Array]) -> None:
+    """Pictures side by side on one pair of axes, each from its own black to its own white."""
+    width = pictures[0].shape[1] * 1.04
+    for i, picture in enumerate(pictures):
+        extent = (i * width, i * width + picture.shape[1], len(picture), 0)
+        ax.imshow(picture, cmap="gray", extent=extent, interpolation="none")
+    ax.set_xlim(0, len(pictures) * width)
+    ax.set_axis_off()
+
+
 def _draw(ax: Axes, picture: Array, title: str, levels: Array) -> None:
     """A picture whose black and white are the least and the greatest of `levels`."""
     ax.imshow(picture, cmap="gray", vmin=levels.min(), vmax=levels.max())

@@ -33,7 +33,8 @@ class FieldPlots:
         maps_of: gives the maps of a kind, as a DataArray for each variable.
         titles: the variables' names.
         plane_of: gives the coordinates of a map to draw across and up.
-        values, times: (n, k) the series, and their coordinate.
+        values: (n, k) the series.
+        times: their coordinate.
         unrotated: (k,) the shares of the variance before any rotation.
     """
 
@@ -58,54 +59,51 @@ class FieldPlots:
         """One mode over space, with masked cells in grey.
 
         Args:
+            mode: which, from 1.
             kind: "regressions" (in the field's units), "correlations" or "patterns".
             variable: which of several, by its name or its position.
-            at: the place along any further dimensions, such as `level=500`. A map is drawn at
-                `lag=0` unless that is given.
+            at: the place along any further dimensions, such as `level=500`. By default a map is
+                drawn at `lag=0`, and at the level where the mode is strongest.
         """
         check_choice("kind", kind, ("regressions", "correlations", "patterns"))
         check_choice("variable", variable, (*self.titles, *range(len(self.titles))))
         place = self.titles.index(variable) if isinstance(variable, str) else variable
         title = self._title(mode) + (f", {self.titles[place]}" if len(self.titles) > 1 else "")
         values = self.maps_of(kind)[place].sel(mode=mode, **at).squeeze()
+        values = values if values.ndim else values.expand_dims("cell")
         if values.ndim > 2 and "lag" in values.dims:
             values = values.sel(lag=0)
         if "lag" in values.coords and "lag" not in values.dims:
             title += f", lag {values.lag.item()}"
-        if not values.ndim:
-            values = values.expand_dims("cell")
-        if values.ndim not in (1, 2):
-            raise ValueError(
-                f"a map has one or two of {values.dims}: "
-                "draw it in Python, with the others fixed as in level=500"
-            )
-        ax = axes_for(ax, (6.4, 3.6))
-        label = values.attrs.get("units", {"correlations": "correlation"}.get(kind, ""))
-        if values.ndim == 1:
-            ax.plot(
-                _positions(values[values.dims[0]]),
-                values,
-                color=BLUE,
-                marker="." if values.size < 40 else "",
-            )
-            draw_origin(ax, "y")
-            set_titles(ax, x=values.dims[0], y=label, title=title)
-            return ax
         x, y = self.plane_of(values)
-        values = values.transpose(*dict.fromkeys((*y.dims, *x.dims)))
+        plane = tuple(dict.fromkeys(x.dims if y is None else (*y.dims, *x.dims)))
+        for dim in [dim for dim in values.dims if dim not in plane]:
+            strength = (values**2).sum([other for other in values.dims if other != dim])
+            strongest = int(strength.values.argmax())
+            title += f", {dim} {values[dim].values[strongest]}"
+            values = values.isel({dim: strongest})
+        ax, values = axes_for(ax, (6.4, 3.6)), values.transpose(*plane)
+        label = values.attrs.get("units", {"correlations": "correlation"}.get(kind, ""))
+        if y is None:
+            ax.plot(_positions(x), values, color=BLUE, marker="." if values.size < 40 else "")
+            draw_origin(ax, "y")
+            set_titles(ax, x=x.name, y=label, title=title)
+            return ax
         reach = 1.0 if kind == "correlations" else float(abs(values).fillna(0).max()) or 1.0
-        mesh = ax.pcolormesh(
-            _positions(x),
-            _positions(y),
-            values,
-            shading="nearest",
-            cmap="RdBu_r",
-            vmin=-reach,
-            vmax=reach,
-            rasterized=True,
-        )
+        style: dict[str, Any] = {
+            "cmap": "RdBu_r",
+            "vmin": -reach,
+            "vmax": reach,
+            "rasterized": True,
+        }
+        drawn: Any
+        if values.ndim == 1:
+            size = np.clip(30_000 / values.size, 1, 50)
+            drawn = ax.scatter(x, y, size, values, linewidths=0, **style)
+        else:
+            drawn = ax.pcolormesh(_positions(x), _positions(y), values, shading="nearest", **style)
         ax.set_facecolor(PALE)
-        ax.figure.colorbar(mesh, ax=ax).set_label(shown(label), **literal(label))
+        ax.figure.colorbar(drawn, ax=ax).set_label(shown(label), **literal(label))
         set_titles(ax, x=x.name, y=y.name, title=title)
         return ax
 
