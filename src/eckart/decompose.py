@@ -242,13 +242,17 @@ def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, M
     if isinstance(data, Moments):
         raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
     from eckart.steps.learning import learn
+    from eckart.steps.spectrum import spectrum_source
 
+    data, remarks = spectrum_source(data, options.steps)
     steps, stepped = learn(options.steps, data, options.missing)
     scale = rule_for(options.scale, stepped, data)
     # Cross-validation needs the rows as they came, to learn the steps within each fold.
     k, rule = (None, "cv") if options.k == "cv" else (options.k, None)
     model, summary = fit(stepped, options._replace(k=k, steps=(), scale=scale))
-    model = replace(model, steps=steps, layer=data.layer)
+    model = replace(
+        model, steps=steps, layer=data.layer, fit_remarks=(*remarks, *model.fit_remarks)
+    )
     model = replace(model, input_columns=data.columns, n_inputs=data.n_columns)
     return leading_components(model, rule, data), summary
 
