@@ -71,7 +71,7 @@ def test_an_interruption_stops_the_other_threads(in_kernels):
             raise KeyboardInterrupt
         for _ in range(1000 if in_kernels else 0):
             step()
-            runtime.run_kernel("gram.unfold", np.ones((1, 1, 1)), np.ones((1, 1)))
+            runtime.run_kernel("gram.unfold", np.ones((1, 1, 1)), np.ones((1, 1)), 0, 1)
         step()
 
     with pytest.raises(KeyboardInterrupt):

@@ -238,9 +238,13 @@ def fit(data: Source | Moments, options: Options) -> tuple[Model, Moments | None
     return model, solution.spectrum.moments
 
 
+def steps_need_rows() -> ValueError:
+    return ValueError("steps need the rows themselves, not a summary or a matrix of them")
+
+
 def _fit_after_steps(data: Source | Moments, options: Options) -> tuple[Model, Moments | None]:
     if isinstance(data, Moments):
-        raise ValueError("steps need the rows themselves, not a summary or a matrix of them")
+        raise steps_need_rows()
     from eckart.steps.learning import learn
     from eckart.steps.spectrum import spectrum_source
 

@@ -294,3 +294,22 @@ def test_the_rows_that_fit_holds_stay_out_of_a_pickle_and_must_not_change(center
     except ValueError as error:
         found = str(error)
     assert "overwritten" in found if isinstance(found, str) else np.allclose(found, whole, 1e-5)
+
+
+@pytest.mark.parametrize("steps", [["log", "snv"], ["savgol:5,2,1"], ["total:10", "sqrt"], ["clr"]])
+def test_partial_fit_takes_steps_that_learn_nothing(steps):
+    rows = np.random.default_rng(0).lognormal(size=(60, 9))
+    rows[7, 2], weights = np.nan, np.arange(60) % 3 + 1.0
+    whole = eckart.PCA(3, steps=steps, missing="drop").fit(rows, sample_weight=weights)
+    stream = eckart.PCA(3, steps=steps, missing="drop")
+    for part in np.array_split(np.arange(60), 7):
+        stream.partial_fit(rows[part], sample_weight=weights[part])
+    assert_allclose(stream.explained_variance_, whole.explained_variance_, rtol=1e-9)
+    assert_allclose(stream.transform(rows), whole.transform(rows), atol=1e-8)
+    assert_allclose(stream.model_.transform(rows), whole.transform(rows), atol=1e-8)
+
+
+@pytest.mark.parametrize("step", ["msc", "total", "top:3", "clip:3"])
+def test_partial_fit_refuses_a_step_that_learns(step):
+    with pytest.raises(ValueError, match="learns from all the rows, so partial_fit"):
+        eckart.PCA(2, steps=["log", step]).partial_fit(np.arange(1.0, 41).reshape(8, 5))

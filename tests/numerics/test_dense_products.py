@@ -50,6 +50,22 @@ def test_a_shift_for_each_column_or_for_each_row(
         assert_allclose(image, truth.T @ shifted, atol=blur * np.abs(truth.T @ shifted).max())
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize(("stored", "dtype"), [("f8", "f8"), ("f8", "f4"), ("u1", "f4")])
+@pytest.mark.parametrize("shape", [(1, 1), (5, 17), (65, 1001), (401, 389)])
+def test_combinations_of_long_rows(monkeypatch, compiled, stored, dtype, shape):
+    monkeypatch.setattr(dense_products, "wants_kernels", lambda *_: compiled)
+    rng = np.random.default_rng(2)
+    rows = rng.uniform(100, 200, shape).astype(stored)
+    shift = rng.integers(140, 160, shape[1]).astype(float)
+    for count in 1, 8, 9, 30:
+        mixing = rng.standard_normal((count, shape[0])).astype(dtype)
+        found = dense_products.project(rows.T, shift[:, None], mixing.T, np.zeros(count), "F").T
+        truth = mixing @ (rows - shift)
+        assert found.dtype == dtype
+        assert_allclose(found, truth, atol=30 * np.finfo(dtype).eps * np.abs(truth).max())
+
+
 def test_a_long_sum_of_equal_terms_does_not_drift_in_float32():
     rows, matrix = np.full((8, 200_000), 0.1, np.float32), np.ones((200_000, 1), np.float32)
     scores = dense_products.project(rows, np.zeros(200_000, np.float32), matrix, np.zeros(1))

@@ -60,7 +60,7 @@ def test_estimators_take_steps(make):
 def test_the_estimator_scores_raw_rows_and_refuses_partial_fit():
     estimator = eckart.PCA(2, steps=STEPS).fit(RAW)
     assert_allclose(estimator.score(RAW), eckart.PCA(2).fit(DONE).score(DONE))
-    with pytest.raises(ValueError, match="partial_fit takes no steps"):
+    with pytest.raises(ValueError, match="fit kept no summary"):
         estimator.partial_fit(RAW)
 
 

@@ -9,7 +9,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from eckart.system import threads
-from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads, single_threaded_blas
+from eckart.system.lookahead import Pool
+from eckart.system.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
 
 
 def blas_threads():
@@ -36,9 +37,38 @@ def test_ranges_cover_each_row_once(length, width):
     assert [row for span in spans for row in span] == list(range(length))
 
 
+def meeting():
+    """A job that gives its thread's identity, once a second thread is running it too."""
+    barrier = threading.Barrier(2)
+
+    def meet(_):
+        barrier.wait(60)
+        return threading.get_ident()
+
+    return meet
+
+
+def test_the_caller_does_a_share_that_no_worker_is_free_for(two_threads):
+    started, released = threading.Barrier(3), threading.Event()
+
+    def occupy(_):
+        started.wait(60)
+        released.wait(60)
+
+    other = threading.Thread(target=map_threads, args=[occupy, range(2)])
+    other.start()
+    started.wait(60)
+    try:
+        assert map_threads(abs, [-1, -2]) == [1, 2]
+        assert other.is_alive()
+    finally:
+        released.set()
+        other.join()
+
+
 def test_only_large_jobs_leave_the_calling_thread(two_threads):
     assert map_ranges(lambda _: threading.get_ident(), 100, 4) == [threading.get_ident()]
-    assert len(set(map_ranges(lambda _: threading.get_ident(), 10**6, 4))) == 2
+    assert len(set(map_ranges(meeting(), 10**6, 4))) == 2
 
 
 def test_the_callers_limit_is_heeded():
@@ -99,7 +129,7 @@ def test_a_forked_child_has_threads_and_the_callers_limits(two_threads):
 
     def child():
         assert blas_threads() == {2}
-        assert len(set(map_threads(lambda _: threading.get_ident(), range(2)))) == 2
+        assert len(set(map_threads(meeting(), range(2)))) == 2
 
     map_threads(abs, range(2))
     process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
@@ -186,7 +216,8 @@ def test_a_library_with_a_limit_for_each_thread(two_threads, monkeypatch):
     library = LikeMKL()
     monkeypatch.setattr(threads, "_blas_libraries", lambda _: [library])
     with single_threaded_blas():
-        seen = map_threads(lambda _: (threading.get_ident(), library.own), range(2))
+        meet = meeting()
+        seen = map_threads(lambda item: (meet(item), library.own), range(2))
     assert len(dict(seen)) == 2
     assert set(dict(seen).values()) == {1}
     assert library.own == 0

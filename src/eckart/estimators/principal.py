@@ -1,20 +1,29 @@
 """A replacement for scikit-learn's PCA."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import numpy as np
 from sklearn import get_config
 
 from eckart.arrays import FLOAT64, Array
 from eckart.checks import Missing, check_choice, check_k
-from eckart.decompose import Options, fit, moments, parse_steps, prepare
+from eckart.decompose import (
+    Options,
+    fit,
+    moments,
+    open_for_steps,
+    parse_steps,
+    prepare,
+    steps_need_rows,
+)
 from eckart.device_arrays import device_library, fetched
 from eckart.estimators.base import Transformer, plain_rows
 from eckart.estimators.inputs import read, row_weights
 from eckart.messages import argument
+from eckart.names import Names
 from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
@@ -23,6 +32,7 @@ from eckart.sources.errors import BadCellError
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source
 from eckart.steps.divisors import Scale
+from eckart.steps.step import Steps
 
 EXACT_SOLVERS = ("full", "covariance_eigh", "arpack")
 SOLVERS = ("auto", *EXACT_SOLVERS, "randomized")
@@ -82,6 +92,8 @@ class PCA(Transformer):
     _template: Any = None
     _summary: Moments | None = None
     _held: tuple[Source | Moments, Model] | None = None
+    # After `partial_fit` with steps, the fields of the model that its summary cannot give.
+    _of_steps: dict[str, Any]
 
     def __init__(
         self,
@@ -121,16 +133,14 @@ class PCA(Transformer):
         return self._fit(X, X, sample_weight)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Add a batch of rows. The result is that of one `fit` to all the rows so far."""
+        """Add a batch of rows. The result is that of one `fit` to all the rows so far.
+
+        Steps that learn from the rows, such as "msc" and "top", are refused.
+        """
         self._summarise_held()
         options, weights = self._options(), row_weights(X, fetched(sample_weight))
         first = "n_features_in_" not in self.__dict__ and "components_" not in self.__dict__
         summary = self._summary
-        if options.steps:
-            raise ValueError(
-                f"partial_fit takes no {argument('steps')}, since some learn from all the rows: "
-                "give fit a list or an iterator of the batches"
-            )
         if self.missing == "fit":
             raise ValueError(
                 f"{argument('missing', 'fit')} needs all the rows at once: "
@@ -139,7 +149,7 @@ class PCA(Transformer):
         if not first and summary is None:
             raise ValueError(
                 f"fit kept no summary to go on from. It does for up to {KEPT_COLUMNS:,} columns "
-                "and at least as many rows, if those are not overwritten in the meantime: "
+                "and at least as many rows, without steps, if the rows are not overwritten: "
                 "pass every batch, the first too, to partial_fit"
             )
         data = X
@@ -154,6 +164,8 @@ class PCA(Transformer):
         if weights is not None and not np.any(weights) and not first:
             return self
         rows = prepare(source, weights, self.missing)
+        if options.steps:
+            source, rows = self._through_steps(rows, options.steps)
         if rows.n_rows == 0 and not first:
             return self
         batch = moments(rows)
@@ -167,6 +179,22 @@ class PCA(Transformer):
             self.__dict__.pop(name, None)
         return self
 
+    def _through_steps(self, rows: Any, steps: Steps) -> tuple[Source, Source]:
+        """The columns of a batch that the steps take, and what they make of them."""
+        from eckart.steps.learning import learn
+        from eckart.steps.spectrum import spectrum_source
+
+        if isinstance(rows, Moments):
+            raise steps_need_rows()
+        rows, remarks = spectrum_source(rows, steps)
+        for step in steps:
+            step.learnt(_UnseenRows(rows.n_columns, rows.columns, step.name))
+        learnt, stepped = learn(steps, rows, self.missing)
+        if self._summary is None:
+            fields = {"input_columns": rows.columns, "n_inputs": rows.n_columns}
+            self._of_steps = {"steps": learnt, "fit_remarks": tuple(remarks), **fields}
+        return rows, stepped
+
     def __getattr__(self, name: str) -> Any:
         # After partial_fit, the eigenproblem waits until its answer is asked for.
         summary = self._summary
@@ -177,8 +205,10 @@ class PCA(Transformer):
             options = options._replace(k=min(options.k, summary.n_rows or options.k))
         if summary.n_rows == summary.spread.weight == 1:
             options = options._replace(ddof=0)
+        model = fit(summary, options._replace(steps=()))[0]
+        model = replace(model, **self._of_steps) if options.steps else model
         # Attributes that a program has set in the meantime stay.
-        self.__dict__.update(self._attributes(fit(summary, options)[0]) | self.__dict__)
+        self.__dict__.update(self._attributes(model) | self.__dict__)
         return self.__dict__[name]
 
     @property
@@ -257,13 +287,15 @@ class PCA(Transformer):
         options, weights = self._options(), row_weights(given, sample_weight)
         # Steps drop incomplete rows themselves, so that their errors count every row.
         missing = "refuse" if options.steps else self.missing
-        rows = read(partial(prepare, weights=weights, missing=missing), self._with_covariates(data))
-        width = rows.n_columns if isinstance(rows, Source) else len(rows.mean)
+        data = open_for_steps(data, options.steps)
+        rows = read(lambda table: prepare(table, weights, missing), data)
+        width = len(rows.mean) if isinstance(rows, Moments) else rows.n_columns
         # A summary of wide data would be the rows themselves, which a pickle should not carry.
         keep = width <= min(KEPT_COLUMNS, rows.n_rows or width) and self.missing != "fit"
         keep = keep and not options.steps
         can_wait = isinstance(rows, Block) and rows.n_rows * width <= HELD_VALUES
-        model, summary = fit(rows, options._replace(keep_summary=keep and not can_wait))
+        options = options._replace(keep_summary=True) if keep and not can_wait else options
+        model, summary = fit(rows, options)
         keep = keep and width <= (model.n_rows or 0)
         self._summary = summary if keep else None
         # A summary that was summed in float32 or int16 is formed again, more exactly.
@@ -297,7 +329,9 @@ class PCA(Transformer):
         dtype, (k, width) = model.components.dtype, model.components.shape
         dropped = min(max(model.weight, model.n_rows) if model.n_rows else width, width) - k
         rest = model.total_deviation * (model.unexplained / dropped) ** 0.5 if dropped > 0 else 0.0
-        with np.errstate(over="ignore"):
+        # Saying that overflow is expected takes as long as two of these attributes.
+        is_ordinary = not k or model.deviations[0] * model.weight < 1e18
+        with nullcontext() if is_ordinary else np.errstate(over="ignore"):
             variances = np.square(model.deviations).astype(dtype, copy=False)
             singular_values = model.deviations * (model.weight - model.ddof) ** 0.5
             attributes = {
@@ -353,6 +387,20 @@ class PCA(Transformer):
         if scale is not None:
             matrix *= np.outer(scale, scale) ** power
         return _placed(matrix, self._template)
+
+
+class _UnseenRows(NamedTuple):
+    """All the batches of `partial_fit`, of which a step may know the columns and no more."""
+
+    n_columns: int
+    columns: Names | None
+    step: str
+
+    def reduce(self, work: Any) -> NoReturn:
+        raise ValueError(
+            f"the step {self.step} learns from all the rows, so partial_fit cannot take it: "
+            "give fit a list of the batches, or a function that returns a new iterator of them"
+        )
 
 
 def _template_of(data: Any) -> Any:

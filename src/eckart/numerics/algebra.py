@@ -1,10 +1,12 @@
 """Dense factorisations of matrices that are small beside the data. Vectors are rows."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from eckart.arrays import CACHED_VALUES, FLOAT32, Array, slices
+from eckart.numerics.dense_products import scatter_product
 from eckart.numerics.gram import Arithmetic, cross_products
 from eckart.numerics.kernels.runtime import COMPILED_VALUES, has_kernels
 from eckart.system.threads import product, single_threaded_blas
@@ -106,6 +108,14 @@ def orthonormal_rows(vectors: Array) -> Array:
     return np.linalg.qr(vectors.T)[0].T
 
 
+@lru_cache(maxsize=8)
+def random_signs(count: int, length: int) -> Array:
+    """The same rows of +1 and -1 at every call."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (count, length))
+    signs.setflags(write=False)
+    return signs
+
+
 def straighten(vectors: Array, tolerance: float) -> None:
     """Gram-Schmidt in place, for rows that should be orthonormal already to within `tolerance`."""
     count = len(vectors)
@@ -114,8 +124,9 @@ def straighten(vectors: Array, tolerance: float) -> None:
             excess = vectors @ vectors.T - np.eye(count)
         else:
             # Products with random signs show the size of each row's overlaps, at little cost.
-            probes = np.random.default_rng(0).choice(np.array([-1, 1], vectors.dtype), (count, 8))
-            if np.abs(vectors @ (probes.T @ vectors).T - probes).max() <= tolerance:
+            probes = random_signs(8, count).astype(vectors.dtype)
+            image = scatter_product(vectors.T, np.zeros(count, vectors.dtype), probes, None)[1]
+            if np.abs(image - probes).max() <= tolerance:
                 return
             arithmetic: Arithmetic = "float32" if vectors.dtype == FLOAT32 else "float64"
             excess = cross_products(vectors.T, np.zeros(count), arithmetic).gram - np.eye(count)
@@ -131,6 +142,12 @@ def straighten(vectors: Array, tolerance: float) -> None:
 
 def orthogonal_complement(vectors: Array, count: int) -> Array:
     """`count` orthonormal rows at right angles to the orthonormal rows of `vectors`."""
+    leaning = vectors[:, :count]
+    if np.square(leaning).sum() < 0.25:
+        # The first axes are nearly at right angles already, and their overlaps need no product.
+        extra = product(-leaning.T, vectors)
+        extra[:, :count] += np.eye(count)
+        return orthonormal_rows(extra).astype(vectors.dtype, copy=False)
     extra = np.random.default_rng(0).standard_normal((count, vectors.shape[1]))
     # A second sweep is needed only where the first may leave little.
     for _ in range(2 if 4 * (len(vectors) + count) > vectors.shape[1] else 1):

@@ -82,7 +82,8 @@ def _in_threads(
             for share in range(shares)
         ]
         results = map_threads(accumulate, jobs)
-    # Touching new memory is slow, so a single triangle is mirrored in place.
-    gram = triangles[0, :p, :p] if len(spans) == 1 else np.empty((p, p))
-    run_kernel("gram.unfold", triangles, gram)
+        # Touching new memory is slow, so a single triangle is mirrored in place.
+        gram = triangles[0, :p, :p] if len(spans) == 1 else np.empty((p, p))
+        shares = min(allowed, 1 + p * p // THREADED_VALUES)
+        map_threads(lambda i: run_kernel("gram.unfold", triangles, gram, i, shares), range(shares))
     return sums[:, 0, :p].sum(axis=0), gram, results

@@ -14,7 +14,15 @@ from eckart.numerics.kernels.runtime import (
     run_kernel,
     wants_kernels,
 )
-from eckart.numerics.panels import empty_panels, lanes_of, padded_width, pieces, shift_of
+from eckart.numerics.panels import (
+    empty_panels,
+    is_readable,
+    lanes_of,
+    padded_width,
+    pieces,
+    shift_of,
+    whole_piece,
+)
 from eckart.system.threads import (
     map_ranges,
     product,
@@ -27,6 +35,8 @@ R = TypeVar("R")
 
 # The kernels pack this many rows at a time, or four times as many of short, column-major ones.
 _PACKED_ROWS, _SHORT_ROW = 32, 2**14
+# Long rows are combined in blocks of this size, a whole number of tiles wide.
+_COMBINED_ROWS, _COMBINED_PANELS = 192, 24
 # BLAS is near its full speed on so many rows.
 _BLAS_ROWS = 256
 
@@ -81,6 +91,8 @@ def project(
 ) -> Array:
     """(rows - shift) @ matrix - offsets, with types and shifts as for `scatter_product`."""
     dtype, count = matrix.dtype, matrix.shape[1]
+    if order == "F" and shift.ndim == 2 and not offsets.any() and _suits_combining(rows.T, count):
+        return _combined(rows.T, shift[:, 0], matrix.T).T
     # Few rows do not repay regrouping a large matrix.
     few = len(rows) < min(4 * count, 256)
     if few or not count or not wants_kernels("dense", (rows.size + len(rows) * count) // 2):
@@ -96,6 +108,35 @@ def project(
 
     _each_share(fill, rows, count)
     return scores
+
+
+def _suits_combining(rows: Array, count: int) -> bool:
+    """Whether the kernel can read these rows where they lie, along their length."""
+    in_place = is_readable(rows) and not _is_column_major(rows)
+    return in_place and count > 0 and wants_kernels("dense", rows.size // 2)
+
+
+def _combined(rows: Array, shift: Array, coefficients: Array) -> Array:
+    """coefficients @ (rows - shift) for long rows, which need not be transposed."""
+    from eckart.numerics.kernels.processor import TILE_ROWS
+
+    (count, n), dtype = coefficients.shape, coefficients.dtype
+    padded = np.zeros((count + -count % TILE_ROWS, n), dtype)
+    padded[:count] = coefficients
+    grouped = np.ascontiguousarray(padded.reshape(-1, TILE_ROWS, n).swapaxes(1, 2))
+    result, width = np.empty((count, rows.shape[1]), dtype), _COMBINED_PANELS * lanes_of(dtype)
+    depth = -(-n // -(-n // _COMBINED_ROWS))
+
+    def fill(span: slice) -> None:
+        panels, sums = empty_panels(width, depth, dtype), np.zeros(width)
+        panels.fill(0)
+        # A kernel cannot be interrupted, so each call takes only so many columns.
+        for run in slices(span.start, span.stop, width * (1 + 2**33 // (padded.size * width))):
+            piece = whole_piece(rows[:, run], shift[run], dtype)
+            run_kernel("dense.combine", *piece, panels, sums, grouped, result[:, run])
+
+    _each_share(fill, rows.T, count)
+    return result
 
 
 def _sums_by_numpy(rows: Array, shift: Array, weights: Array | None) -> tuple[Array, Array]:
@@ -160,7 +201,7 @@ def _each_share(work: Callable[[slice], R], rows: Array, products: int) -> list[
     """`work` on a share of the rows for each thread, at so many `products` for each value."""
     # Reading or writing a value takes as long as 64 products, and NumPy four times as long.
     values = rows.shape[1] * (64 + products) + 64 * products
-    return map_ranges(work, len(rows), values // 256 + 1)
+    return map_ranges(work, len(rows), values // 160 + 1)
 
 
 def _grouped(vectors: Array) -> Array:

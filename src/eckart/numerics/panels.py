@@ -1,6 +1,7 @@
 """Buffers for the kernels that pack dense rows, and pieces of rows that they can read."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ _RAW_TYPES = {np.dtype(name): (i, np.dtype(f"V{name[1]}")) for i, name in enumer
 NO_WEIGHTS = np.empty(0)
 
 
+@cache
 def lanes_of(dtype: np.dtype[Any]) -> int:
     """How many values fill a vector. Asking loads llvmlite, which small jobs do without."""
     from eckart.numerics.kernels.processor import VECTOR_BYTES
@@ -42,6 +44,20 @@ def _readable_type(rows: Array) -> np.dtype[Any]:
     return np.dtype(np.uint8) if rows.dtype == bool else rows.dtype.newbyteorder("=")
 
 
+def is_readable(rows: Array) -> bool:
+    """Whether a kernel can pack the rows without a copy."""
+    is_known = rows.dtype in _RAW_TYPES
+    return is_known and rows.flags.aligned and rows.itemsize in rows.strides
+
+
+def whole_piece(rows: Array, shift: Array, dtype: np.dtype[Any]) -> tuple[Any, ...]:
+    """Readable rows without weights as one of the `pieces`."""
+    centre = np.zeros(padded_width(rows, dtype), np.promote_types(rows.dtype, dtype))
+    centre[: len(shift)] = shift
+    place, raw = _RAW_TYPES[rows.dtype]
+    return rows.view(raw), place, centre, centre[:0], NO_WEIGHTS
+
+
 def pieces(
     rows: Array, shift: Array, weights: Array | None, span: slice, dtype: np.dtype[Any]
 ) -> Iterator[tuple[int, tuple[Any, ...]]]:
@@ -49,8 +65,8 @@ def pieces(
 
     A piece is the values, as raw items, and then their `packing.Terms`.
     """
-    stored = _readable_type(rows)
-    readable = rows.dtype == stored and rows.flags.aligned and rows.itemsize in rows.strides
+    readable = is_readable(rows)
+    stored = rows.dtype if readable else _readable_type(rows)
     subtracted_in = np.promote_types(stored, dtype) if weights is None else FLOAT64
     centre = np.zeros(padded_width(rows, dtype), subtracted_in)
     if shift.ndim == 1:

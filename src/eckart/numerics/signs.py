@@ -4,10 +4,15 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from eckart.arrays import CACHED_VALUES, CORE_CACHE_VALUES, FLOAT32, Array, slices
+from eckart.arrays import CACHED_VALUES, CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, slices
+from eckart.numerics.kernels.runtime import run_kernel, wants_kernels
 from eckart.system.threads import map_ranges
 
 SignRule: TypeAlias = Literal["max", "sum"]
+
+
+def _tie(vectors: Array) -> float:
+    return 1e-4 if vectors.dtype == FLOAT32 else 1e-6
 
 
 def signs(vectors: Array, rule: SignRule = "max") -> Array:
@@ -16,10 +21,10 @@ def signs(vectors: Array, rule: SignRule = "max") -> Array:
     Entries that tie within the accuracy go to the first of them, and a sum that is zero within
     it leaves the choice to the largest entry.
     """
-    tie = 1e-4 if vectors.dtype == FLOAT32 else 1e-6
+    tie = _tie(vectors)
     highest = np.maximum.reduce(vectors, axis=1)
     lead = highest + np.minimum.reduce(vectors, axis=1)
-    for row in (abs(lead) <= tie * highest).nonzero()[0]:
+    for row in (abs(lead) <= tie * highest).nonzero()[0].tolist():
         sizes = abs(vectors[row])
         lead[row] = vectors[row, np.argmax(sizes >= (1 - tie) * sizes.max())]
     if rule == "sum":
@@ -35,10 +40,20 @@ def oriented(vectors: Array, rule: SignRule = "max", *, overwrite: bool = False)
     in_place = overwrite and vectors.flags.c_contiguous
     result = vectors if in_place else np.empty(vectors.shape, vectors.dtype)
 
-    def orient(share: slice) -> None:
+    def by_kernel(share: slice) -> None:
+        own, tied = result[share], np.empty(share.stop - share.start, np.uint8)
+        if not in_place:
+            own[...] = vectors[share]
+        run_kernel("dense.orient", own, np.array([_tie(own)]), tied)
+        for row in tied.nonzero()[0]:
+            own[row] *= signs(own[row, None])
+
+    def by_numpy(share: slice) -> None:
         for rows in slices(share.start, share.stop, CORE_CACHE_VALUES // vectors.shape[1] + 1):
             run = np.ascontiguousarray(vectors[rows])
             np.multiply(run, signs(run, rule)[:, None], out=result[rows])
 
+    suits_kernel = rule == "max" and vectors.dtype in (FLOAT32, FLOAT64)
+    orient = by_kernel if suits_kernel and wants_kernels("dense", vectors.size) else by_numpy
     map_ranges(orient, len(vectors), vectors.shape[1] // 2)
     return result

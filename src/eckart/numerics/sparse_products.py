@@ -102,7 +102,7 @@ def sparse_gram(matrix: Any, weights: Array | None = None) -> Array:
         count = threads * max(1, wanted // threads)
         bands = list(pairwise(round(p * math.sqrt(band / count)) for band in range(count + 1)))
         map_threads(lambda band: run_kernel("sparse.add_gram_band", *parts, *band, gram), bands)
-    run_kernel("sparse.unfold", gram[None], gram)
+    run_kernel("sparse.unfold", gram[None], gram, 0, 1)
     return gram
 
 

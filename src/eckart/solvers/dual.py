@@ -45,9 +45,12 @@ def with_components(
     # Components that are returned in float32 lose little by being summed in it.
     single = found.accurate and problem.request.dtype == FLOAT32
     dtype = FLOAT32 if single and growth < 30 and problem.suits_float32() else dtype
-    coefficients = np.zeros((wanted, block.n_rows), dtype)
-    coefficients[:live] = found.vectors[:live] * weight_roots(block) / np.sqrt(values[:live, None])
-    vectors = block.combine_rows(coefficients, centring)
+    coefficients, roots = np.zeros((wanted, block.n_rows)), weight_roots(block)
+    coefficients[:live] = found.vectors[:live] * roots / np.sqrt(values[:live, None])
+    if problem.request.center:
+        # The rows' weighted sum is zero. Leaving it out spares the block a correction for the mean.
+        coefficients -= coefficients.sum(axis=1, keepdims=True) * (roots**2 / block.weight)
+    vectors = block.combine_rows(coefficients.astype(dtype, copy=False), centring)
     skew = errors[live - 1] / values[live - 1] + epsilon(dtype) * growth if live else 0.0
     if skew > (allowed := 4e-6 if single else 1e-10):
         vectors = vectors if single else vectors.astype(FLOAT64, copy=False)

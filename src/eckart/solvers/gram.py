@@ -42,7 +42,8 @@ def moments_spectrum(moments: Moments, request: Request, *, is_last_route: bool)
         matrix = matrix + product(root.T, root)
         rounding = rounding.plus_products(np.einsum("ij,ij->j", root, root))
     if (factor := z.factor) is not None:
-        matrix, rounding = matrix * factor * factor[:, None], rounding.scaled(factor)
+        matrix, rounding = matrix * factor, rounding.scaled(factor)
+        matrix *= factor[:, None]
     found = matrix_spectrum(matrix, rounding, f"Gram matrix ({moments.method})", z)
     if is_last_route:
         unsure = not found.accurate or not remainder(found)[1]
@@ -64,7 +65,7 @@ def matrix_spectrum(matrix: Array, rounding: Rounding, route: str, z: Standardis
     with single_threaded_blas(len(matrix) ** 3 * 16):
         ritz = _by_lanczos(matrix, z) or _by_reduction(matrix, z)
         for polish in False, True:
-            ritz = _polished(matrix, ritz) if polish else ritz
+            ritz = _polished(matrix, ritz, z.request.tol) if polish else ritz
             formed = rounding.value_errors(ritz.values, ritz.vectors)
             next_value = ritz.next_value and ritz.next_value + formed[-1]
             pairs = Ritz(*ritz[:2], ritz.errors + formed, ritz.residuals, next_value, ritz.angles)
@@ -107,17 +108,51 @@ def _by_reduction(matrix: Array, z: Standardised) -> Ritz:
     count = for_share if isinstance(k, float) else needed(size if k is None else k)
     values, vectors = eigenpairs(matrix, count, z.spread.n_rows * len(z.spread.origin))
     values = np.maximum(values, 0.0)
-    errors = np.full(len(values), eigensolver_error(values[0], size))
+    errors = np.empty(len(values))
+    errors.fill(eigensolver_error(values.item(0), size))
     next_value = values[-1] + errors[-1] if len(values) < size else 0.0
     return Ritz(values, vectors, errors, errors, next_value)
 
 
-def _polished(matrix: Array, ritz: Ritz) -> Ritz:
+def _polished(matrix: Array, ritz: Ritz, tol: float) -> Ritz:
     """Rayleigh quotients, whose rounding does not grow with the largest eigenvalue."""
     unit, vectors = ritz.values[0] or 1.0, ritz.vectors
-    images = product(vectors, matrix) / unit
+    images = product(vectors, matrix)
+    images /= unit
+    values, next_value = np.vecdot(images, vectors), ritz.next_value / unit
+    by_gaps = None if next_value else _errors_by_gaps(values, vectors, images, tol)
+    errors, angles = by_gaps or _errors_by_couplings(values, vectors, images, next_value)
+    errors += 16 * EPS64 * np.abs(values)
+    order = np.argsort(-values, kind="stable")
+    return ritz._replace(
+        values=np.maximum(values[order], 0) * unit,
+        vectors=vectors if by_gaps else vectors[order],
+        errors=errors[order] * unit,
+        residuals=ritz.residuals[order],
+        angles=angles[order],
+    )
+
+
+def _errors_by_gaps(
+    values: Array, vectors: Array, images: Array, tol: float
+) -> tuple[Array, Array] | None:
+    """The errors and angles of all the pairs, if their gaps show them to be well within `tol`."""
+    runs = slices(0, len(values), CACHED_VALUES // len(values) + 1)
+    misfits = (images[run] - values[run, None] * vectors[run] for run in runs)
+    residuals = np.sqrt(np.concatenate([np.vecdot(misfit, misfit) for misfit in misfits]))
+    between = -np.diff(values) - residuals[1:] - residuals[:-1]
+    gaps = np.minimum(np.append(between, np.inf), np.append(np.inf, between))
+    errors = ritz_errors(gaps, residuals, 0.0)
+    if (gaps > 0).all() and (errors <= tol / 8 * values).all():
+        return errors, ritz_angles(gaps, residuals, 0.0)
+    return None
+
+
+def _errors_by_couplings(
+    values: Array, vectors: Array, images: Array, next_value: float
+) -> tuple[Array, Array]:
+    """The same from each pair's coupling with every other, which takes a second product."""
     projection = product(images, vectors.T)
-    values = projection.diagonal().copy()
 
     def from_couplings(rows: slice) -> Array:
         couplings, gaps = np.abs(projection[rows]), np.abs(values - values[rows, None])
@@ -127,20 +162,11 @@ def _polished(matrix: Array, ritz: Ritz) -> Ritz:
 
     runs = slices(0, len(values), CACHED_VALUES // len(values) + 1)
     errors, angles = np.hstack([from_couplings(run) for run in runs])
-    errors += 16 * EPS64 * np.abs(values)
-    if ritz.next_value:
+    if next_value:
         outside = np.linalg.norm(images - product(projection, vectors), axis=1)
-        hidden = np.maximum(ritz.next_value / unit - values, 0)
-        errors += ritz_errors(values, outside, ritz.next_value / unit) + hidden
-        angles += ritz_angles(values, outside, ritz.next_value / unit)
-    order = np.argsort(-values, kind="stable")
-    return ritz._replace(
-        values=np.maximum(values[order], 0) * unit,
-        vectors=vectors[order],
-        errors=errors[order] * unit,
-        residuals=ritz.residuals[order],
-        angles=angles[order],
-    )
+        errors += ritz_errors(values, outside, next_value) + np.maximum(next_value - values, 0)
+        angles += ritz_angles(values, outside, next_value)
+    return errors, angles
 
 
 def remainder(spectrum: Spectrum) -> tuple[float, bool]:

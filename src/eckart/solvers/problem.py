@@ -167,7 +167,7 @@ def checked_spectrum(pairs: Ritz, route: str, z: Standardised) -> Spectrum:
     if request.scale:
         errors = errors + drift * values
     count = min(wanted_count(values, z), len(values))
-    kept, largest = values[:count], values[0]
+    kept, largest = values[:count], values.item(0)
     # Only an eigenvalue under this can be mere rounding.
     tiny = (64 * epsilon(request.dtype)) ** 2 * largest
     accurate = 0 < count <= z.rank and kept[-1] > tiny

@@ -14,8 +14,9 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,36 +36,24 @@ _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else 
 _THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
 
 
-class Pool:
-    """Threads to hand work to. Python starts none once the main thread has ended, so a caller
-    that outlives it does the work itself."""
-
-    def __init__(self, threads: int) -> None:
-        self._threads = threads
-
-    @cached_property
-    def _executor(self) -> futures.Executor:
-        return futures.ThreadPoolExecutor(self._threads, "eckart")
-
-    def submit(self, work: Callable[..., R], *arguments: Any) -> futures.Future[R]:
-        try:
-            return self._executor.submit(work, *arguments)
-        except RuntimeError as error:
-            if "shutdown" not in str(error):
-                raise
-        done: futures.Future[R] = futures.Future()
-        done.set_result(work(*arguments))
-        return done
-
-
 class _Shared:
     """What the threads of one process share."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.pool = Pool(_cores())
+        self.shares, self.workers = SimpleQueue["_Share"](), 0
         self.holders, self.allowed = 0, _cores()
         self.callers_limits: dict[str, tuple[Callable[[int], object], int]] = {}
+
+    def hand_out(self, shares: list["_Share"]) -> None:
+        """A plain queue wakes a worker in a third of the time that an executor takes."""
+        # Python starts no thread once the main one has ended. The caller then does all the work.
+        with self.lock, suppress(RuntimeError):
+            while self.workers < len(shares):
+                threading.Thread(None, _serve, "eckart", [self.shares], daemon=True).start()
+                self.workers += 1
+        for share in shares[: self.workers]:
+            self.shares.put(share)
 
     def limit(self, libraries: list[Any]) -> None:
         for library in libraries:
@@ -224,28 +213,63 @@ def _leave_core(core: int) -> None:
             os.sched_setaffinity(0, allowed)
 
 
+class _Share:
+    """Some items, for a worker or else for their caller: whichever comes to them first."""
+
+    def __init__(self, work: Callable[[T], R], items: Sequence[T], abandoned: threading.Event):
+        self.context, self.job = _worker_context(abandoned), partial(_run, work, items)
+        self.callers_core, self.busy = _current_core(), threading.Lock()
+        self.results: list[Any] = []
+        self.error: BaseException | None = None
+        self.is_taken = False
+
+    def run_in_worker(self) -> None:
+        with self.busy:
+            if not self.is_taken:
+                self.is_taken = True
+                try:
+                    _leave_core(self.callers_core)
+                    # Some libraries keep a limit for each thread.
+                    with single_threaded_blas():
+                        self.results = self.context.run(self.job)
+                except BaseException as error:
+                    self.error = error
+
+    def withdraw(self) -> bool:
+        """Whether no worker had started on it. If one has, this waits for it to finish."""
+        with self.busy:
+            is_left, self.is_taken = not self.is_taken, True
+        return is_left
+
+    def collect(self) -> list[Any]:
+        if self.withdraw():
+            self.results = self.context.run(self.job)
+        # The queue may hold this share a little longer, and must not keep the data alive.
+        del self.job
+        if self.error:
+            raise self.error
+        return self.results
+
+
+def _serve(shares: SimpleQueue[_Share]) -> None:
+    while True:
+        shares.get().run_in_worker()
+
+
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` on each item, in order. Each thread takes a run of neighbouring items."""
     with single_threaded_blas() as threads:
         if threads == 1 or len(items) < 2:
             return _run(work, items)
-        own, *others = (items[run] for run in _even_ranges(len(items), threads))
-        abandoned, started, callers_core = threading.Event(), [], _current_core()
-
-        def held(run: Sequence[T]) -> list[R]:
-            _leave_core(callers_core)
-            # Some libraries keep a limit for each thread.
-            with single_threaded_blas():
-                return _run(work, run)
-
+        abandoned, runs = threading.Event(), _even_ranges(len(items), threads)
+        own, *others = (_Share(work, items[run], abandoned) for run in runs)
         try:
-            for run in others:
-                started.append(_shared.pool.submit(_worker_context(abandoned).run, held, run))
-            results = _worker_context(abandoned).run(_run, work, own)
-            return results + [result for future in started for result in future.result()]
+            _shared.hand_out(others)
+            return [result for share in (own, *others) for result in share.collect()]
         except BaseException:
             abandoned.set()
-            futures.wait(started)
+            for share in others:
+                share.withdraw()
             raise
 
 

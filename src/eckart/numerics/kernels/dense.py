@@ -4,13 +4,19 @@ from eckart.arrays import Array
 from eckart.numerics.kernels.export import compiled, exported
 from eckart.numerics.kernels.packing import PIECE, PRECISIONS, pack_block, pack_panel
 from eckart.numerics.kernels.prefetching import Cursor, ceil_divide, prefetch_next, start_of_next
-from eckart.numerics.kernels.processor import TILE_ROWS
+from eckart.numerics.kernels.processor import TILE_ROWS, TILE_VECTORS, VECTOR_BYTES
 from eckart.numerics.kernels.vectors import (
     add_multiples,
+    address_of,
     convert,
+    item,
+    lane_maximum,
     lanes_of,
     load,
+    load_first,
+    maximum,
     multiply_add,
+    prefetch,
     registers,
     store,
     store_first,
@@ -22,6 +28,7 @@ from eckart.numerics.kernels.vectors import (
 _TILE_SIZE = 2 * TILE_ROWS
 # A sum starts anew after this many panels, since a long one in float32 drifts.
 _SUMMED_PANELS = 32
+_COMBINED_SIZE = TILE_ROWS * TILE_VECTORS
 _PRODUCT = PIECE + " {panel}:3 {panel}:2 f8:1 {panel}:3 {panel}:3"
 
 
@@ -107,6 +114,88 @@ def project(
             if group % 2 == 0:
                 cursor = _score(flat_panels, len(block), vectors[group:], scores, cursor)
             _write(scores[group % 2], offsets, group * lanes, result[top : top + len(block)])
+
+
+@exported(PIECE + " {panel}:3 f8:1 {panel}:3 {panel}:2", PRECISIONS)
+def combine(
+    rows: Array,
+    stored: int,
+    shift: Array,
+    row_shifts: Array,
+    roots: Array,
+    panels: Array,
+    sums: Array,
+    coefficients: Array,
+    result: Array,
+) -> None:
+    """Fill `result` with CX, for long shifted rows X, a block of their columns at a time.
+
+    C lies in groups of TILE_ROWS combinations: `coefficients[group, row, member]`.
+    """
+    depth, lanes = panels.shape[1], lanes_of(panels)
+    width = len(panels) * lanes
+    for stripe in range(ceil_divide(rows.shape[1], width)):
+        for number in range(ceil_divide(len(rows), depth)):
+            top, left = number * depth, stripe * width
+            block = rows[top : top + depth, left : left + width]
+            used = panels[: ceil_divide(block.shape[1], lanes)]
+            pack_block(block, top, (stored, shift[left:], row_shifts, roots), used, sums)
+            bands = ceil_divide(len(used), TILE_VECTORS)
+            cursor = start_of_next(block, bands * max(len(coefficients), TILE_VECTORS) * len(block))
+            if top + depth >= len(rows):
+                cursor = (address_of(rows[:, left + width :]),) + cursor[1:]  # noqa: RUF005
+            for first in range(0, len(used), TILE_VECTORS):
+                for group in range(len(coefficients)):
+                    target = result[group * TILE_ROWS :, left + first * lanes :]
+                    factors = coefficients[group, top : top + depth]
+                    few = len(coefficients) < TILE_VECTORS
+                    cursor = _combine_tile(panels[first:], factors, top > 0, few, target, cursor)
+
+
+@exported("{type}:2 f8:1 u1:1", [{"type": "f8"}, {"type": "f4"}])
+def orient(vectors: Array, tie: Array, tied: Array) -> None:
+    """Make the largest entry of each row positive, or else mark that its extremes tie."""
+    lanes, width = lanes_of(vectors), vectors.shape[1]
+    nought = zeros(vectors, lanes)
+    for row in range(len(vectors)):
+        above = below = nought
+        for left in range(0, width, lanes):
+            values = load_first(vectors, (row, left), lanes, width - left)
+            above, below = maximum(above, values), maximum(below, nought - values)
+        highest, lowest = lane_maximum(above), lane_maximum(below)
+        tied[row] = abs(highest - lowest) <= 2 * tie[0] * highest
+        for left in range(0, width if lowest > highest else 0, lanes):
+            values = load_first(vectors, (row, left), lanes, width - left)
+            store_first(vectors, (row, left), nought - values, width - left)
+
+
+@compiled
+def _combine_tile(
+    panels: Array, factors: Array, adding: bool, few: bool, target: Array, cursor: Cursor
+) -> Cursor:
+    """Combine the first TILE_VECTORS panels. Where tiles are `few`, each prefetches more."""
+    lanes = lanes_of(panels)
+    tile = registers(zeros(panels, lanes), _COMBINED_SIZE)
+    for place in range(_COMBINED_SIZE):
+        tile[place] = zeros(panels, lanes)
+    for i in range(min(TILE_ROWS, len(target))):
+        for j in range(TILE_VECTORS + 1):
+            prefetch(address_of(target) + i * target.strides[0] + j * VECTOR_BYTES, 2)
+    for row in range(len(factors)):
+        cursor = prefetch_next(cursor)
+        if few:
+            cursor = prefetch_next(prefetch_next(cursor))
+        for i in range(TILE_ROWS):
+            factor = item(factors, (row, i))
+            for j in range(TILE_VECTORS):
+                vector = load(panels, (j, row, 0), lanes)
+                tile[j * TILE_ROWS + i] = multiply_add(factor, vector, tile[j * TILE_ROWS + i])
+    for i in range(TILE_ROWS):
+        for j in range(TILE_VECTORS):
+            count = target.shape[1] - j * lanes if i < len(target) else 0
+            earlier = load_first(target, (i, j * lanes), lanes, count if adding else 0)
+            store_first(target, (i, j * lanes), earlier + tile[j * TILE_ROWS + i], count)
+    return cursor
 
 
 @compiled

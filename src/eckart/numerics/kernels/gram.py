@@ -24,15 +24,18 @@ from eckart.numerics.kernels.vectors import (
     item,
     lanes_of,
     load,
+    load_first,
     multiply_add,
     prefetch,
     registers,
     store,
+    store_first,
+    transpose,
     zeros,
 )
 
 _TILE_SIZE = TILE_ROWS * TILE_VECTORS
-_MIRRORED_SQUARE = 32
+_MIRRORED_ROWS = 32
 # Any smaller step would have a reciprocal that overflows float32.
 _LEAST_STEP = 2.0**-110
 # Values are rounded to int16 from float32, and multiplied by an instruction that only x86 has.
@@ -95,17 +98,38 @@ def add_int16_products(
         _add_products(block, panels, ceil_divide(len(block), 2), steps, triangle, share, shares)
 
 
-@exported("f8:3 f8:2")
-def unfold(triangles: Array, gram: Array) -> None:
-    """Fill `gram` with the sum of some lower triangles and its mirror image. It may be one."""
-    for top in range(0, len(gram), _MIRRORED_SQUARE):
-        for left in range(0, top + 1, _MIRRORED_SQUARE):
-            for row in range(top, min(top + _MIRRORED_SQUARE, len(gram))):
-                for column in range(left, min(left + _MIRRORED_SQUARE, row + 1)):
-                    total = 0.0
-                    for part in range(len(triangles)):
-                        total += triangles[part, row, column]
-                    gram[row, column] = gram[column, row] = total
+@exported("f8:3 f8:2 int int")
+def unfold(triangles: Array, gram: Array, share: int, shares: int) -> None:
+    """Fill `gram` with the sum of some lower triangles and its mirror image. It may be one of them.
+
+    Threads take bands of rows in turn.
+    """
+    lanes = lanes_of(gram)
+    for band in range(ceil_divide(len(gram), _MIRRORED_ROWS)):
+        if band % shares == share:
+            start, stop = band * _MIRRORED_ROWS, min((band + 1) * _MIRRORED_ROWS, len(gram))
+            for left in range(0, stop, lanes):
+                for top in range(max(start, left), stop, lanes):
+                    _unfold_square(triangles, top, left, gram)
+            # Squares on the diagonal are mirrored an entry at a time.
+            for row in range(start, stop):
+                for column in range(row - row % lanes, row):
+                    gram[column, row] = gram[row, column]
+
+
+@compiled
+def _unfold_square(triangles: Array, top: int, left: int, gram: Array) -> None:
+    size, lanes = len(gram), lanes_of(gram)
+    square = registers(zeros(gram, lanes), lanes)
+    for i in range(lanes):
+        square[i], count = zeros(gram, lanes), size - left if top + i < size else 0
+        for part in range(len(triangles)):
+            square[i] += load_first(triangles, (part, top + i, left), lanes, count)
+    for i in range(min(lanes, size - top)):
+        store_first(gram, (top + i, left), square[i], size - left)
+    transpose(square)
+    for i in range(lanes if top > left else 0):
+        store_first(gram, (left + i, top), square[i], size - top)
 
 
 @compiled

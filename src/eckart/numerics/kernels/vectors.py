@@ -254,6 +254,14 @@ def lane_sum(vector: Any) -> Any:
 
 
 @operation
+def lane_maximum(vector: Any) -> Any:
+    def code(emit: Emitter, value: Any) -> Any:
+        return emit.call(f"vector.reduce.fmax.{vector.suffix}", value.type.element, value)
+
+    return vector.dtype, code
+
+
+@operation
 def square_root(kind: Any) -> Any:
     """Of a vector or a float64. Numba's own would call the C library."""
     suffix = kind.suffix if isinstance(kind, Vector) else "f64"
