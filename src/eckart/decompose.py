@@ -92,6 +92,18 @@ def pca(
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
         tol: the relative error allowed in each eigenvalue: by default 1e-8, or 1e-4 for float32.
             0 asks for all that the arithmetic can give.
+
+    Returns:
+        A frozen `Model`, which prints, plots, saves, and turns rows into scores.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> wine = load_wine(as_frame=True).data
+        >>> model = eckart.pca(wine, 2, scale=True)
+        >>> model.explained.round(3)
+        array([0.362, 0.192])
+        >>> list(model.transform(wine).columns)
+        ['PC1', 'PC2']
     """
     options = Options(
         k=check_k(k),
@@ -147,7 +159,20 @@ def moments(
 ) -> Moments:
     """The count, mean and covariance of some rows, in one pass. `a + b` merges two exactly.
 
-    The arguments are as for `pca`, which takes the result in place of the data.
+    `pca` takes the result in place of the data, so parts of a table can be summarised apart.
+
+    Args:
+        data: any kind of data that `pca` takes.
+        weights: how many times each row counts, or the name of the column that says so.
+        missing: "refuse" missing cells, or "drop" their rows.
+        ddof: variances divide by the number of rows less this.
+
+    Examples:
+        >>> both = eckart.moments([[1, 2], [2, 4]]) + eckart.moments([[3, 9]])
+        >>> both.mean
+        array([2., 5.])
+        >>> eckart.pca(both, 1).eigenvalues.round(2)
+        array([13.95])
     """
     check_choice("missing", missing, ("refuse", "drop"))
     check_not_negative("ddof", ddof)
@@ -173,6 +198,11 @@ def from_matrix(
         n_rows: how many rows it came from. Tests, merging and some rules for k need this.
         mean: the columns' means, for `transform`; zeros by default.
         std: their standard deviations, to turn a correlation matrix into a covariance matrix.
+
+    Examples:
+        >>> published = eckart.from_matrix([[1, 0.6], [0.6, 1]], n_rows=120)
+        >>> eckart.pca(published).eigenvalues
+        array([1.6, 0.4])
     """
     if isinstance(matrix, str) or hasattr(matrix, "__fspath__"):
         from eckart.files.reading import read_table

@@ -92,10 +92,27 @@ def keeps_small_eigenvalues(gram: Array, rounding: Rounding) -> bool:
 class Moments:
     """The count, mean and covariance of some rows. `a + b` is the summary of both sets of rows.
 
-    The scatter matrix is `gram` plus the products of the rows in `roots`. Rows are kept as roots
-    where squaring them would lose small eigenvalues.
+    `eckart.moments` and `eckart.from_matrix` make one, and `eckart.pca` takes it as its data.
+
+    Attributes:
+        n_rows: the number of rows; None for a matrix that was given without it.
+        mean: (p,) the columns' means.
+        std: (p,) their standard deviations.
+        covariance: (p, p) their covariance matrix.
+        correlation: (p, p) their correlation matrix.
+        columns: their names, if the data had any.
+
+    Examples:
+        >>> summary = eckart.moments([[1, 2], [2, 4], [3, 9]])
+        >>> summary.covariance
+        array([[ 1. ,  3.5],
+               [ 3.5, 13. ]])
+        >>> (summary + summary).n_rows
+        6
     """
 
+    # The scatter matrix is `gram` plus the products of the rows in `roots`. Rows are kept as roots
+    # where squaring them would lose small eigenvalues.
     spread: Spread
     gram: Array | None = None
     rounding: Rounding | None = None

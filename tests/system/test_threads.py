@@ -9,8 +9,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from eckart.system import threads
-from eckart.system.lookahead import Pool
-from eckart.system.threads import map_blocks, map_ranges, map_threads, single_threaded_blas
+from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads, single_threaded_blas
 
 
 def blas_threads():

@@ -69,12 +69,27 @@ class PCA(Transformer):
         scale: divide each column by its standard deviation. Or "pareto", or a divisor for each.
         missing: "refuse", "drop" or "fit"; see `eckart.pca`.
         ddof: variances divide by the total weight less this. Weights that sum to 1 need 0.
-        copy, iterated_power, n_oversamples, power_iteration_normalizer, random_state: accepted,
-            and not needed. The input is never changed, and every fit repeats.
+        copy: ignored, since the input is never changed.
+        iterated_power: ignored, since eckart plans its own route.
+        n_oversamples: ignored likewise.
+        power_iteration_normalizer: ignored likewise.
+        random_state: ignored, since every fit repeats.
 
     Attributes:
+        components_: (k, p) the components, as unit vectors.
+        explained_variance_: (k,) the variance along each.
+        explained_variance_ratio_: (k,) its share of the total.
+        mean_: (p,) what is subtracted from a row.
+        scale_: (p,) what it is then divided by; None without `scale`.
         model_: the `eckart.Model`, with its error estimate, summary and plots.
-        scale_: what each column is divided by; None without `scale`.
+
+    Examples:
+        >>> from sklearn.datasets import load_wine
+        >>> estimator = eckart.PCA(2, scale=True)
+        >>> estimator.fit_transform(load_wine().data).shape
+        (178, 2)
+        >>> estimator.explained_variance_ratio_.round(3)
+        array([0.362, 0.192])
     """
 
     model_: Model

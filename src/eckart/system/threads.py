@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -34,6 +34,28 @@ _UNTHREADED_PRODUCTS = 2**18
 _NO_HOLD = nullcontext(1)
 _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: 0
 _THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
+
+
+class Pool:
+    """Threads to hand work to. Python starts none once the main thread has ended, so a caller
+    that outlives it does the work itself."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+
+    @cached_property
+    def _executor(self) -> futures.Executor:
+        return futures.ThreadPoolExecutor(self._threads, "eckart")
+
+    def submit(self, work: Callable[..., R], *arguments: Any) -> futures.Future[R]:
+        try:
+            return self._executor.submit(work, *arguments)
+        except RuntimeError as error:
+            if "shutdown" not in str(error):
+                raise
+        done: futures.Future[R] = futures.Future()
+        done.set_result(work(*arguments))
+        return done
 
 
 class _Shared:
