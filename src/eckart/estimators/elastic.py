@@ -20,6 +20,12 @@ class ElasticMap(Transformer):
         model_: the fitted result, with its summary and plots.
         nodes_: (*shape, p) the grid, in the data's units.
         explained_variance_ratio_: the share of the variance along each axis of the map.
+
+    Examples:
+        >>> angles = np.linspace(0, np.pi, 200)
+        >>> arc = np.column_stack([np.cos(angles), np.sin(angles)])
+        >>> eckart.ElasticMap((20,)).fit_transform(arc).shape
+        (200, 1)
     """
 
     def __init__(

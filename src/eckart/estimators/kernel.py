@@ -32,19 +32,26 @@ class KernelPCA(Transformer):
 
     Args:
         n_components: a count; None for all that have any variance.
-        kernel, gamma, degree, coef0, landmarks: as for `eckart.kernel_pca`, but gamma=None is
-            always 1 / the number of columns.
+        kernel: as for `eckart.kernel_pca`, and so are `degree`, `coef0` and `landmarks`.
+        gamma: the kernel's coefficient. None is always 1 / the number of columns.
         kernel_params: keyword arguments for a callable kernel.
         alpha: the ridge of the regression that learns `inverse_transform`.
         fit_inverse_transform: learn it.
         remove_zero_eig: drop components that have no variance.
         random_state: picks the landmarks.
         steps: what is done to the rows first, as for `eckart.pca`.
-        eigen_solver, tol, max_iter, iterated_power, copy_X, n_jobs: accepted, and not needed.
+        eigen_solver: accepted and not needed, as are `tol`, `max_iter`, `iterated_power`, `copy_X`
+            and `n_jobs`.
 
     Attributes:
         model_: the result, with its shares of variance, summary and plots.
         eigenvalues_: (k,) those of the centred kernel matrix: the variances times n - 1.
+
+    Examples:
+        >>> rows = eckart.read_table("examples/wine.csv").values
+        >>> rows = rows / rows.std(axis=0)
+        >>> eckart.KernelPCA(2, kernel="rbf").fit_transform(rows).shape
+        (178, 2)
     """
 
     model_: KernelModel

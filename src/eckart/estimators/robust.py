@@ -39,8 +39,16 @@ class RobustPCA(_RobustTransformer):
 
     Attributes:
         model_: the result, with its summary, its outlier map, and `check` for new rows.
-        outliers_, score_distance_, orthogonal_distance_: (n,) for the training rows.
-        components_, mean_, scale_, explained_variance_, explained_variance_ratio_: as for `PCA`.
+        outliers_: (n,) whether each training row passes either cutoff.
+        score_distance_: (n,) its distance from the centre, along the components.
+        orthogonal_distance_: (n,) its distance from the components' subspace.
+        components_: as for `PCA`, and so are `mean_`, `scale_`, `explained_variance_` and
+            `explained_variance_ratio_`.
+
+    Examples:
+        >>> rows = eckart.read_table("examples/states.csv").values
+        >>> np.flatnonzero(eckart.RobustPCA(2, scale=True).fit(rows).outliers_).tolist()
+        [1, 8]
     """
 
     model_: RobustModel
@@ -88,8 +96,16 @@ class LowRankPlusSparse(_RobustTransformer):
 
     Attributes:
         model_: the result, with its summary, its plots, and `split` for new rows.
-        low_rank_, sparse_: (n, p) the two parts of the training matrix.
-        components_, mean_, scale_, explained_variance_, explained_variance_ratio_: as for `PCA`.
+        low_rank_: (n, p) the training matrix, repaired.
+        sparse_: (n, p) the error in each corrupt cell, and zero elsewhere.
+        components_: as for `PCA`, and so are `mean_`, `scale_`, `explained_variance_` and
+            `explained_variance_ratio_`.
+
+    Examples:
+        >>> matrix = np.outer(np.arange(40.0), np.arange(1, 21))
+        >>> matrix[5, 3] = 999  # It was 20.
+        >>> round(eckart.LowRankPlusSparse().fit(matrix).low_rank_[5, 3])
+        20
     """
 
     model_: PursuitModel

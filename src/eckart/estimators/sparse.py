@@ -32,14 +32,21 @@ class SparsePCA(Transformer):
         ridge_alpha: the ridge of the regression on the components that `transform` does.
         max_iter: the most sweeps of coordinate descent from each start.
         tol: the relative fall in the objective at which the descent stops.
-        U_init, V_init: (n, k) scores and (k, p) components to start from, if both are given.
+        U_init: (n, k) scores to start from, if `V_init` is given too.
+        V_init: (k, p) components to start from.
         nonzeros: a count of columns for each component, in place of `alpha`; see `sparse_pca`.
         steps: what is done to the rows first, as for `eckart.pca`.
-        method, n_jobs, verbose, random_state: accepted, and not needed. Every fit repeats.
+        method: accepted and not needed, as are `n_jobs`, `verbose` and `random_state`.
 
     Attributes:
         components_: (k, p) unit vectors, or zeros where the penalty leaves nothing.
         error_: the objective after each sweep; empty with `nonzeros`.
+
+    Examples:
+        >>> rows = eckart.read_table("examples/wine.csv").values
+        >>> rows = rows / rows.std(axis=0)
+        >>> np.count_nonzero(eckart.SparsePCA(2, nonzeros=4).fit(rows).components_, axis=1).tolist()
+        [4, 4]
     """
 
     components_: Array

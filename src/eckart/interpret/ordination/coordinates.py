@@ -38,6 +38,11 @@ def principal_coordinates(
         supplementary_rows: rows to place on the map without letting them shape it, by label,
             position or mask.
         weights: how many times each row counts.
+
+    Examples:
+        >>> found = eckart.principal_coordinates([[0, 3, 4], [3, 0, 5], [4, 5, 0]], 2)
+        >>> round(float(np.linalg.norm(found.scores[1] - found.scores[2])), 6)
+        5.0
     """
     k = check_dimensions(k)
     block, source, reader_remarks = open_distances(distances)

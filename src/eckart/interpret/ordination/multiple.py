@@ -66,6 +66,12 @@ def multiple_correspondence(
         supplementary_rows: rows to place in that way, by label, position or mask.
         weights: how many times each row counts, or the name of the column that says so.
         missing: "refuse" missing answers, "drop" their rows, or "fit" them as a category.
+
+    Examples:
+        >>> beside = ["vote", "age"]
+        >>> found = eckart.multiple_correspondence("examples/voters.csv", 2, supplementary=beside)
+        >>> found.adjusted_explained.round(2).tolist()
+        [0.49, 0.12]
     """
     k = check_dimensions(k)
     check_missing(missing)

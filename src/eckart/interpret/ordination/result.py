@@ -48,7 +48,24 @@ class _Reported(Ordination):
 
 @record
 class Correspondence(CountSolution, _Reported):
-    """What `correspondence` returns."""
+    """The map of a table of counts, in k dimensions. `correspondence` returns it.
+
+    Attributes:
+        eigenvalues: (k,) each dimension's inertia.
+        explained: (k,) their shares of `total_inertia`.
+        scores: (n, k) the rows' principal coordinates.
+        rows: their `names`, `coordinates`, `mass`, `cos2`, and `contribution` in per cent.
+        variables: the same for the columns.
+        supplementary: the same for the columns that did not shape the map, or None.
+        test: Pearson's test that the rows and the columns are independent.
+
+    Examples:
+        >>> found = eckart.correspondence("examples/party_by_views.csv", 2)
+        >>> round(found.cramers_v, 2)
+        0.31
+        >>> found.variables.names[found.variables.contribution[:, 0].argmax()]
+        'strong Republican'
+    """
 
     @property
     def plot(self) -> "CountPlots":
@@ -76,7 +93,23 @@ class Correspondence(CountSolution, _Reported):
 
 @record
 class MultipleCorrespondence(AnswerSolution, _Reported):
-    """What `multiple_correspondence` returns."""
+    """The map of the answers to q questions, in k dimensions. `multiple_correspondence` returns it.
+
+    Attributes:
+        eigenvalues: (k,) each dimension's inertia.
+        adjusted_explained: (k,) Greenacre's shares, which say more than the raw `explained`.
+        scores: (n, k) the rows' principal coordinates.
+        variables: the categories' `names`, `coordinates`, `counts`, `cos2` and `contribution`.
+        eta2: (q, k) the share of each dimension's variance that each question explains.
+        supplementary: the categories that did not shape the map, with their `v_test`, or None.
+        supplementary_numbers: such columns of numbers, whose `coordinates` are correlations.
+
+    Examples:
+        >>> beside = ["vote", "age"]
+        >>> found = eckart.multiple_correspondence("examples/voters.csv", 2, supplementary=beside)
+        >>> dict(zip(found.columns, found.eta2[:, 0].round(2).tolist()))
+        {'party': 0.82, 'views': 0.81, 'education': 0.04}
+    """
 
     @property
     def plot(self) -> "AnswerPlots":
@@ -108,7 +141,24 @@ class MultipleCorrespondence(AnswerSolution, _Reported):
 
 @record
 class PrincipalCoordinates(DistanceSolution, _Reported):
-    """What `principal_coordinates` returns."""
+    """Points in k dimensions that match given distances. `principal_coordinates` returns it.
+
+    Attributes:
+        scores: (n, k) the coordinates.
+        eigenvalues: (k,) their sums of squares, as in R's `cmdscale`.
+        explained: (k,) their shares of the sum of the positive eigenvalues.
+        spectrum: all the eigenvalues, negative ones too.
+        is_euclidean: whether points in some space have these distances.
+        negative_share: the negative eigenvalues' share of the sum of all their sizes.
+        stress: the error of the distances on the map, relative to the distances.
+
+    Examples:
+        >>> found = eckart.principal_coordinates([[0, 3, 4], [3, 0, 5], [4, 5, 0]], 2)
+        >>> found.is_euclidean
+        True
+        >>> np.allclose(found.transform([0, 3, 4]), found.scores[0])
+        True
+    """
 
     @property
     def plot(self) -> "DistancePlots":

@@ -48,6 +48,11 @@ def correspondence(
         supplementary_rows: the same for rows, by label, position or mask.
         weights: what each row's counts are multiplied by, or the name of the column that says so.
         missing: "refuse" missing cells, "drop" their rows, or count them as "zero".
+
+    Examples:
+        >>> found = eckart.correspondence("examples/party_by_views.csv", 2)
+        >>> found.explained.round(2).tolist()
+        [0.77, 0.17]
     """
     k = check_dimensions(k)
     check_choice("missing", missing, ("refuse", "drop", "zero"))

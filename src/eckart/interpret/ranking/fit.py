@@ -96,7 +96,8 @@ def rank(
 
     Args:
         table: a frame, an array, a `Table` or a file's path. Text, ids and years are left out.
-            With `within`, also a workbook with a sheet for each period, or a dict of tables.
+            With `within`, it may also be a workbook, a pattern of files or a dict, which has a
+            table for each period, or one for each indicator with the years across.
         k: how many components to use: a count, a share, a rule's name, or None for all.
         within: the column of each row's period, such as its year, or those values. All the rows
             share one set of weights, and the ranks restart in each period.
@@ -110,11 +111,21 @@ def rank(
             recipe. SPSS's own defaults are `k="kaiser"` and `missing="drop"`.
         scale: standardise the indicators. Without it they must share a unit.
         columns: the indicators, in place of all the columns that hold numbers.
+        meta: a frame or a file with the rows' labels, and columns for `within` and `weights`.
         weights: a count for each row, or the name of the column that holds them. Rows with
             zero are ranked, but do not shape the indicators' weights.
         missing: "refuse"; "drop", which leaves incomplete rows unranked; or "fit".
         sign: the signs of the components in `model`. The recipes always use "sum".
         ddof: as for `pca`.
+
+    Examples:
+        >>> costs = ["violent_crime", "murder", "poverty"]
+        >>> columns = [*costs, "high_school"]
+        >>> ranking = eckart.rank("examples/states.csv", cost=costs, columns=columns)
+        >>> ranking.row_names(ranking.order[:3])
+        ['New Hampshire', 'Wyoming', 'Minnesota']
+        >>> eckart.rank("examples/firms.csv", within="year").panel.rank.shape  # firms by years
+        (11, 20)
     """
     check_choice("like", like, (None, "spss"))
     recipe = recipe or ("rotated" if like else "repaired")

@@ -22,7 +22,29 @@ SHOWN_ROWS = 20
 
 @record
 class Ranking(RankingStatistics):
-    """`RankingStatistics` that print, plot and write their report."""
+    """The scores and ranks of n rows, from p indicators. `rank` returns it.
+
+    Arrays over the rows follow the input's order.
+
+    Attributes:
+        score: (n,) the standardised indicators times `weights`; NaN for a dropped row.
+        rank: (n,) 1 is best, and ties share the best of their places.
+        rank_interval: (n, 2) the best and the worst rank in 95% of bootstrap replicates.
+        order: the rows' positions, from the best to the worst.
+        weights: (p,) for the indicators, after costs are negated and all are standardised.
+        panel: with `within`, the `rank` and `score` as tables of `units` by `periods`.
+        agreement: Spearman's correlation with the scores of each recipe.
+        model: the principal components that were kept.
+
+    Examples:
+        >>> costs = ["violent_crime", "murder", "poverty"]
+        >>> columns = [*costs, "high_school"]
+        >>> ranking = eckart.rank("examples/states.csv", cost=costs, columns=columns)
+        >>> ranking.weights.round(2).tolist()
+        [0.22, 0.3, 0.49, 0.49]
+        >>> int(ranking.transform([150, 1.0, 7.0, 93.0])[1])  # the rank that a new state would get
+        1
+    """
 
     @property
     def plot(self) -> "RankingPlots":

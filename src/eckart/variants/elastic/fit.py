@@ -49,11 +49,18 @@ def elastic_map(
         steps: what is done to the rows first, as for `pca`.
         meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by its standard deviation.
-            Or "pareto", or a divisor for each column.
+            It may also be "pareto", or a divisor for each column.
         stiffness: the share of a side over which the map smooths the rows: 0.01 is supple, and
             from 1 on it is flat, as PCA is. By default it follows the scatter about the map.
         weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit": fill them by plain PCA.
+
+    Examples:
+        >>> angles = np.linspace(0, np.pi, 200)
+        >>> arc = np.column_stack([np.cos(angles), np.sin(angles)])
+        >>> curve = eckart.elastic_map(arc, shape=(20,))
+        >>> bool(curve.explained[0] > 0.99 > curve.linear_explained[0])
+        True
     """
     shape = checked_shape(shape)
     if stiffness is not None and not (isinstance(stiffness, Real) and 1e-4 <= stiffness < np.inf):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @record
 class ElasticModel(NonlinearVariant):
-    """A curve or a surface through the middle of p columns.
+    """A curve or a surface through the middle of p columns. `elastic_map` returns it.
 
     A row's scores are the coordinates of the map's nearest point. They are continuous, and count
     nodes: `nodes[i, j]` lies at (i, j). Beyond its border the map goes straight on.
@@ -33,6 +33,13 @@ class ElasticModel(NonlinearVariant):
         linear_explained: (k,) the shares of as many plain principal components.
         counts: (*shape,) how many rows are nearest to each node, whatever their weights.
         stiffness: (k,) the share of each side over which the map smooths the rows.
+
+    Examples:
+        >>> angles = np.linspace(0, np.pi, 200)
+        >>> arc = np.column_stack([np.cos(angles), np.sin(angles)])
+        >>> curve = eckart.elastic_map(arc, shape=(20,))
+        >>> curve.nodes.shape, curve.transform(arc).shape
+        ((20, 2), (200, 1))
     """
 
     kind: ClassVar[str] = "elastic"

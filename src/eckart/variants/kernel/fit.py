@@ -71,14 +71,20 @@ def kernel_pca(
             the unit makes that useless for "rbf" or "laplacian": "scale" then takes its place.
         landmarks: None for an exact fit, which holds half of the n x n kernel matrix; or how
             many points to approximate it through.
-        degree, coef0: the further parameters of "poly" and "sigmoid".
+        degree: the power in "poly".
+        coef0: the constant in "poly" and "sigmoid".
         steps: what is done to the rows first, as for `pca`.
         meta: a sample sheet with the columns that the step regress names, as for `pca`.
-        scale: standardise the columns first.
-            Or "pareto", or a divisor for each column.
+        scale: standardise the columns first. It may also be "pareto", or a divisor
+            for each column.
         weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit", which fills them by PCA.
         seed: picks the landmarks.
+
+    Examples:
+        >>> model = eckart.kernel_pca("examples/wine.csv", 2, scale=True)
+        >>> np.shape(model.transform("examples/wine.csv"))
+        (178, 2)
     """
     _check_arguments(k, kernel, gamma, landmarks, degree, coef0)
     if kernel == "precomputed":

@@ -32,15 +32,23 @@ BAND = 512
 
 @record
 class KernelModel(NonlinearVariant):
-    """k principal components in a kernel's feature space.
+    """k principal components in a kernel's feature space. `kernel_pca` returns it.
 
     Attributes:
         eigenvalues: (k,) the variance of the scores on each, descending.
         explained: (k,) their shares of the variance in feature space.
         support: the points that new rows are compared with: the training rows or the landmarks,
             less `origin`. None for a precomputed kernel.
-        coefficients, bias: scores are kernel(rows, support) @ coefficients - bias.
-        mean, scale: (p,) with `scaled`, the kernel sees (row - mean) / scale.
+        coefficients: scores are kernel(rows, support) @ coefficients - bias.
+        gamma: the kernel's coefficient, as it was used.
+        scale: (p,) with `scaled`, the kernel sees (row - mean) / scale.
+
+    Examples:
+        >>> model = eckart.kernel_pca("examples/wine.csv", 2, scale=True)
+        >>> round(1 / model.gamma)  # the total variance of 13 standardised columns
+        13
+        >>> model.inverse_transform([0.0, 0.0]).shape
+        (13,)
     """
 
     kind: ClassVar[str] = "kernel"

@@ -37,12 +37,21 @@ MANIFOLDS: dict[str, Manifold] = {
 class GeodesicModel(StackVariant, OnModel):  # type: ignore[override]
     """The mean of points on a manifold, and the k directions in which they spread most from it.
 
+    `geodesic_pca` returns it.
+
     Attributes:
         manifold: its name, or the `Manifold` that was given.
         mean: the Fréchet mean, a point of the manifold.
         variance: the mean squared distance from it.
         model: the PCA of the points' tangent vectors at the mean, in the manifold's tangent
             coordinates. Its eigenvalues are in squared distance on the manifold.
+
+    Examples:
+        >>> angles = np.radians([350, 0, 10, 20])
+        >>> headings = np.column_stack([np.cos(angles), np.sin(angles)])
+        >>> model = eckart.geodesic_pca(headings, manifold="sphere")
+        >>> np.degrees(abs(model.transform(headings)[:, 0])).round().tolist()
+        [15.0, 5.0, 5.0, 15.0]
     """
 
     kind: ClassVar[str] = "geodesic"
@@ -124,6 +133,13 @@ def geodesic_pca(points: Any, k: K = None, *, manifold: str | Manifold) -> Geode
         manifold: "sphere" for unit vectors (n, d); "spd" for symmetric positive definite matrices
             (n, d, d); "rotations" for matrices (n, 3, 3); "shapes" for raw planar landmarks
             (n, m, 2); or a `Manifold` of your own.
+
+    Examples:
+        >>> angles = np.radians([350, 0, 10, 20])
+        >>> headings = np.column_stack([np.cos(angles), np.sin(angles)])
+        >>> model = eckart.geodesic_pca(headings, manifold="sphere")
+        >>> round(np.degrees(np.arctan2(model.mean[1], model.mean[0])))
+        5
     """
     space, count = _manifold(manifold), check_k(k)
     stack, columns = read_stack(points, "points")

@@ -37,10 +37,21 @@ class LogSums(NamedTuple):
 
 
 class Manifold(ABC):
-    """A curved space. `log` and `exp` define it; points come as a float64 array (n, ...).
+    """The base of a curved space of your own, for `geodesic_pca`.
 
+    `log` and `exp` define it. Points come as a float64 array (n, ...).
     Tangent vectors are rows of coordinates whose ordinary length is the distance on the manifold.
     The coordinates should change smoothly with the base point.
+
+    Examples:
+        >>> class Hours(eckart.Manifold):
+        ...     def log(self, base, points):
+        ...         return (points - base + 12) % 24 - 12
+        ...
+        ...     def exp(self, base, vectors):
+        ...         return (base + vectors) % 24
+        >>> eckart.geodesic_pca([[23.0], [1.0], [3.0]], manifold=Hours()).mean.round(6).tolist()
+        [1.0]
     """
 
     # With no more values than this, `log` is done sooner than a second thread could start.

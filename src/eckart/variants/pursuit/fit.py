@@ -68,10 +68,17 @@ def low_rank_plus_sparse(
         steps: what is done to the rows first, as for `pca`.
         meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by a resistant estimate of its standard deviation.
-            Or "pareto", or a divisor for each column.
+            It may also be "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "fit" the observed cells, "drop" incomplete rows, or "refuse" them.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
+
+    Examples:
+        >>> matrix = np.outer(np.arange(40.0), np.arange(1, 21))
+        >>> matrix[5, 3] = 999  # It was 20.
+        >>> model = eckart.low_rank_plus_sparse(matrix)
+        >>> model.rank, round(model.low_rank[5, 3])
+        (1, 20)
     """
     for name, value in (("penalty", penalty), ("noise", noise)):
         if value is not None:

@@ -32,7 +32,9 @@ class Parts(NamedTuple):
 
 @record
 class PursuitModel(LinearVariant):
-    """matrix = low_rank + sparse + noise, and the plain `model` of the low-rank part.
+    """A matrix as `low_rank` + `sparse` + noise. `low_rank_plus_sparse` returns it.
+
+    Its components, and its plain `model`, are those of the low-rank part.
 
     Attributes:
         low_rank: (n, p) the matrix with corrupt cells repaired, missing ones filled and noise
@@ -41,6 +43,13 @@ class PursuitModel(LinearVariant):
         noise: (p,) the standard deviation of what is left in each column; 0 for an exact split.
         limit: (p,) a cell is corrupt when it is further than this from `low_rank`.
         explained: (k,) shares of the variance of the low-rank part and the noise together.
+
+    Examples:
+        >>> matrix = np.outer(np.arange(40.0), np.arange(1, 21))
+        >>> matrix[5, 3] = 999  # It was 20.
+        >>> model = eckart.low_rank_plus_sparse(matrix)
+        >>> np.argwhere(model.sparse).tolist()
+        [[5, 3]]
     """
 
     kind: ClassVar[str] = "low rank plus sparse"

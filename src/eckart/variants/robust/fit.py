@@ -57,11 +57,16 @@ def robust_pca(
         steps: what is done to the rows first, as for `pca`.
         meta: a sample sheet with the columns that the step regress names, as for `pca`.
         scale: divide each column by its standard deviation among the regular rows.
-            Or "pareto", or a divisor for each column.
+            It may also be "pareto", or a divisor for each column.
         weights: refused, since each row counts once in the majority that the fit trusts.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
         seed: picks the directions, and the sample of many rows, in which outliers are sought.
+
+    Examples:
+        >>> model = eckart.robust_pca("examples/states.csv", 2, scale=True)
+        >>> model.labels[model.outliers].tolist()
+        ['Alaska', 'District of Columbia']
     """
     if not (isinstance(coverage, Real) and 0.5 <= coverage <= 1):
         raise ValueError(f"{argument('coverage')} cannot be {coverage!r}: give from 0.5 to 1")

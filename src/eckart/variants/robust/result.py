@@ -32,15 +32,22 @@ class Distances(NamedTuple):
 
 @record
 class RobustModel(LinearVariant, Servable):  # type: ignore[override]
-    """The `model` of the regular rows, and where every row lies with respect to it.
+    """The `model` of the regular rows, and how far each row lies from it. `robust_pca` returns it.
 
     Attributes:
+        outliers: (n,) whether each row passes either cutoff.
         score_distance: (n,) the distance from the centre within the components' subspace, in
             standard deviations. NaN for a row that was dropped.
         orthogonal_distance: (n,) the distance from that subspace, after any scaling.
-        score_cutoff, orthogonal_cutoff: what a regular row stays within, at the `confidence`.
+        score_cutoff: what a regular row's score distance stays within, at the `confidence`.
+        orthogonal_cutoff: the same for its orthogonal distance.
         labels: (n,) the rows' names as text, if the data had any.
         weight: how many of the `n_rows` the components were fitted to.
+
+    Examples:
+        >>> model = eckart.robust_pca("examples/states.csv", 2, scale=True)
+        >>> bool(model.check([400, 4.5, 87, 13, 60]).outliers)
+        False
     """
 
     kind: ClassVar[str] = "robust"

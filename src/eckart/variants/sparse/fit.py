@@ -85,11 +85,16 @@ def sparse_pca(
         alpha: the L1 penalty of scikit-learn's SparsePCA, in the data's unit. More gives sparser.
         steps: what is done to the rows first, as for `pca`.
         meta: a sample sheet with the columns that the step regress names, as for `pca`.
-        scale: standardise the columns first.
-            Or "pareto", or a divisor for each column.
+        scale: standardise the columns first. It may also be "pareto", or a divisor
+            for each column.
         weights: how many times each row counts, as for `pca`.
         missing: "refuse" missing cells, "drop" their rows, or "fit" every observed cell.
         sign: "max" makes each component's largest entry positive, and "sum" its sum.
+
+    Examples:
+        >>> model = eckart.sparse_pca("examples/wine.csv", 3, nonzeros=4, scale=True)
+        >>> model.nonzeros.tolist()
+        [4, 4, 4]
     """
     k = check_k(k)
     check_choice("sign", sign, ("max", "sum"))

@@ -27,15 +27,22 @@ OWN_FIELDS = ("components", "deviations", "explained", "unexplained")
 
 @record
 class SparseModel(LinearVariant, Servable):  # type: ignore[override]
-    """Components that have exact zeros, and need not be at right angles.
+    """Components that have exact zeros, and need not be at right angles. `sparse_pca` returns it.
 
     Scores are the centred rows times the components, so each depends on its few columns alone.
     They may be correlated: `eigenvalues` and `explained` are adjusted, counting only the variance
     of each that the earlier ones leave.
 
     Attributes:
+        components: (k, p) unit vectors.
+        nonzeros: (k,) how many columns each uses.
         model: the plain PCA of the same data, which centres and scales rows and fills their cells.
         correlations: (p, k) of the columns with the scores, which the loadings no longer give.
+
+    Examples:
+        >>> model = eckart.sparse_pca("examples/wine.csv", 3, nonzeros=4, scale=True)
+        >>> bool(model.cumulative[-1] < model.plain.cumulative[-1])
+        True
     """
 
     kind: ClassVar[str] = "sparse"

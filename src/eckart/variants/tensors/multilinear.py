@@ -32,13 +32,19 @@ CURE = "multilinear_pca needs every cell, so leave that sample out, or use tucke
 class MultilinearModel(StackVariant):
     """Principal components along each axis of samples of the shape (d1, d2, ...).
 
-    The scores of n samples have the shape (n, *ranks).
+    `multilinear_pca` returns it. The scores of n samples have the shape (n, *ranks).
 
     Attributes:
         factors: a (size, rank) matrix with orthonormal columns for each axis of a sample.
         mean: (d1, d2, ...) the mean sample.
         deviations: (*ranks,) the standard deviation of each score.
         explained: (*ranks,) their shares of the total variance.
+
+    Examples:
+        >>> images = np.random.default_rng(0).random((50, 8, 6))
+        >>> model = eckart.multilinear_pca(images, (3, 2))
+        >>> [factor.shape for factor in model.factors]
+        [(8, 3), (6, 2)]
     """
 
     kind: ClassVar[str] = "multilinear"
@@ -133,6 +139,12 @@ def multilinear_pca(samples: Any, ranks: int | Sequence[int]) -> MultilinearMode
     Args:
         samples: (n, d1, d2, ...), such as images. They are centred, and never changed.
         ranks: the components along each of a sample's axes, or one number for all of them.
+
+    Examples:
+        >>> images = np.random.default_rng(0).random((50, 8, 6))
+        >>> model = eckart.multilinear_pca(images, (3, 2))
+        >>> model.transform(images).shape
+        (50, 3, 2)
     """
     stack, columns = read_stack(samples, "samples")
     if stack.ndim < 2:

@@ -28,11 +28,21 @@ DEGENERATE = "The fit is degenerate: large terms cancel, and mean nothing one by
 class ParafacModel(MultiwayModel):
     """A sum of terms, each a weight times the outer product of one unit column of each factor.
 
+    `parafac` returns it.
+
     Attributes:
+        factors: a (size, rank) matrix for each axis.
         weights: (rank,) descending, and not negative.
         core_consistency: near 100 if the terms do not interact; low, or negative, if the rank is
             too high or the data does not have this form.
         degenerate: whether large terms cancel each other, so that they mean nothing one by one.
+
+    Examples:
+        >>> factors = np.random.default_rng(0).random((3, 6, 2))
+        >>> tensor = np.einsum("ir,jr,kr->ijk", *factors)
+        >>> model = eckart.parafac(tensor, 2)
+        >>> round(model.core_consistency), model.scores.shape
+        (100, (6, 2))
     """
 
     kind: ClassVar[str] = "parafac"
@@ -74,6 +84,12 @@ def parafac(tensor: Any, rank: int) -> ParafacModel:
     Args:
         tensor: an array of two or more axes. NaN and masked cells count as not observed.
         rank: the number of terms.
+
+    Examples:
+        >>> factors = np.random.default_rng(0).random((3, 6, 2))
+        >>> tensor = np.einsum("ir,jr,kr->ijk", *factors)
+        >>> np.allclose(eckart.parafac(tensor, 2).to_array(), tensor)
+        True
     """
     data = read_tensor(tensor)
     shape = data.values.shape

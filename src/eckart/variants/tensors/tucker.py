@@ -23,8 +23,18 @@ from eckart.variants.tensors.subspaces import best_subspaces
 class TuckerModel(MultiwayModel):
     """A small core, multiplied along each axis by a factor with orthonormal columns.
 
+    `tucker` returns it.
+
     Attributes:
+        factors: a (size, rank) matrix for each axis.
         core: (*ranks,). Its slices along any axis are orthogonal, and the largest comes first.
+
+    Examples:
+        >>> factors = np.random.default_rng(0).random((3, 6, 2))
+        >>> tensor = np.einsum("ir,jr,kr->ijk", *factors)
+        >>> model = eckart.tucker(tensor, 2)
+        >>> model.core.shape, model.factors[0].shape
+        ((2, 2, 2), (6, 2))
     """
 
     kind: ClassVar[str] = "tucker"
@@ -65,6 +75,13 @@ def tucker(tensor: Any, ranks: int | Sequence[int]) -> TuckerModel:
     Args:
         tensor: an array of two or more axes. NaN and masked cells count as not observed.
         ranks: the components along each axis, or one number for all of them.
+
+    Examples:
+        >>> factors = np.random.default_rng(0).random((3, 6, 2))
+        >>> tensor = np.einsum("ir,jr,kr->ijk", *factors)
+        >>> true, tensor[0, 0, 0] = tensor[0, 0, 0], np.nan
+        >>> bool(np.isclose(eckart.tucker(tensor, 2).to_array()[0, 0, 0], true, atol=1e-3))
+        True
     """
     data = read_tensor(tensor)
     wanted = dict(enumerate(checked_ranks(ranks, data.values.shape)))
