@@ -49,7 +49,7 @@ FILES = {
     "blank": (lambda: b"\xef\xbb\xbf\n \n,,\n", "is empty"),
     "noise": (lambda: NOISE, "not a table"),
     "zeros": (lambda: bytes(5000), "not a table"),
-    "web page": (lambda: b"<html><body><table><tr><td>1</td><td>2</td>", "not a table"),
+    "web page": (lambda: b"<html><body><table><tr><td>1</td><td>2</td>", "is a web page"),
     "json": (lambda: b"[\n[1,2,3],\n[4,5,7]\n]", "not a table"),
     "cut gzip": (lambda: gzip.compress(b"1,2\n3,5\n" * 100)[:-9], "cut short"),
     "cut utf-16": (lambda: "a,b\n1,2\n".encode("utf-16")[:-1], "encoding="),

@@ -1,5 +1,8 @@
 """The totals and averages of groups, and other rows that are no observations."""
 
+from functools import partial
+from itertools import product
+
 import numpy as np
 import pytest
 from table_files import as_csv, beside, codes_of, readings
@@ -138,3 +141,33 @@ def test_named_columns_and_labels_settle_a_row_that_looks_like_years(read):
 def test_a_series_that_doubles_has_no_total(read, powers, order):
     values = np.outer(2.0 ** np.array(powers), [3, 5, 11])[::order]
     np.testing.assert_array_equal(read(as_csv("abc", *values)).values, values)
+
+
+@pytest.mark.parametrize("n_rows", [12, 1200])
+@pytest.mark.parametrize(
+    "statistics",
+    [[np.mean], [np.mean, np.std], [np.sum, np.mean, partial(np.std, ddof=1), np.min, np.max]],
+)
+@pytest.mark.parametrize(("label", "digits"), [("", 12), ("tunnusluku {}", 2)])
+def test_statistics_at_the_foot_under_any_label(read, n_rows, statistics, label, digits):
+    values, names = readings(n_rows, 3), [f"plot {i}" for i in range(n_rows)]
+    foot = [[label.format(i), *f(values, axis=0).round(digits)] for i, f in enumerate(statistics)]
+    table = read(as_csv(HEADER, *beside(names, values), *foot))
+    np.testing.assert_array_equal(table.values, values)
+    assert (table.labels.tolist(), codes_of(table)) == (names, ["last-row-skipped"])
+
+
+def test_rows_of_data_below_a_mean_and_the_centre_of_a_design_stay(read):
+    values = readings(12, 3)
+    values[9] = values[:9].mean(axis=0)
+    assert len(read(as_csv("abc", *values)).values) == 12
+    design = [*product([100.25, 900.75], repeat=3), [500.5] * 3]
+    assert len(read(as_csv("abc", *design)).values) == 9
+
+
+def test_sums_beside_the_table_are_no_variables(read):
+    rows = [[*row, "", "", ""] for row in readings(12, 3)]
+    rows[0][4:], rows[1][4:] = ["mean", 50.2], ["sd", 4.1]
+    table = read(as_csv([*"abc", "", "", ""], *rows))
+    assert (table.columns, dict(table.others)) == (tuple("abc"), {})
+    assert "note-columns" in codes_of(table)

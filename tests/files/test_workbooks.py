@@ -2,8 +2,10 @@ import datetime
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 import xlsxwriter
+from table_files import readings
 
 from eckart.files.reading import read_table
 
@@ -101,3 +103,30 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(tmp_path):
         sheet.write(2, 4, "zone")
         sheet.merge_range(3, 4, 4, 4, "hills")
     assert list(read_table(tmp_path / "t.xlsx").others["zone"]) == ["hills", "hills", ""]
+
+
+def test_what_stata_and_spss_add_to_a_table(tmp_path):
+    frame = pd.DataFrame(readings(8, 3), columns=list("abc"))
+    months = pd.date_range("2019-11-01", periods=8, freq="MS")
+    mixed = frame.assign(ym=months, soil=pd.Categorical(["clay", "sand"] * 4))
+    mixed.to_stata(tmp_path / "t.dta", convert_dates={"ym": "tm"}, write_index=False)
+    table = read_table(tmp_path / "t.dta")
+    assert table.others["ym"][:3].tolist() == ["2019m11", "2019m12", "2020m1"]
+    assert (table.remarks[-1].code, table.remarks[-1].names) == ("coded-columns", ("soil",))
+    frame.loc[2, "a"] = frame.loc[5, "b"] = None
+    text = frame.assign(**{"filter_$": [0, 1] * 4}).to_csv(index=False, na_rep="#NULL!")
+    (tmp_path / "t.csv").write_text(text.replace("#NULL!", ".a", 1))
+    np.testing.assert_array_equal(read_table(tmp_path / "t.csv").values, frame)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<table><tr><td>1</td></tr></table>", "web page.*save it as .xlsx"),
+        ('"name,a,b"\n"p,1,2"\n"q,3,5"\n', "whole row in one cell"),
+    ],
+)
+def test_text_that_is_named_as_a_workbook(tmp_path, text, cause):
+    (tmp_path / "t.xls").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        read_table(tmp_path / "t.xls")

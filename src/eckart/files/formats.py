@@ -202,6 +202,12 @@ FORMATS = (
     _arrow("an Arrow or Feather file", ends(".arrow", ".arrows", ".feather"), joins=True),
     Format("a SAS file", starts(rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}")),
     Format("one of R's own files", starts_unpacked(rb"(RDX[23]\n)?X\n\0\0\0[\x02\x03]")),
+    Format("an SPSS portable file", ends(".por"), advice="save it as .sav"),
+    Format(
+        "a web page or an XML file, whatever its name",
+        starts(rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|table|\?xml)\b"),
+        advice="open it in a spreadsheet, and save it as .xlsx or CSV",
+    ),
     Format("an SQLite database", starts(rb"SQLite format 3\0")),
     Format("an Iceberg or Hudi table", holds("metadata/*.metadata.json", ".hoodie")),
     Format(

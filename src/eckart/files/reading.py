@@ -61,6 +61,11 @@ class TableFile:
             ]
             if self._grouped:
                 self._say("filled-down", self._grouped)
+            coded = [name for name in self.columns if reader.value_labels.get(name)]
+            coded = [name for name in coded if name not in options.keep]
+            # Where most variables have labels, they are the items of a questionnaire.
+            if options.columns is None and 0 < 2 * len(coded) < len(self.columns):
+                self._say("coded-columns", coded, option=option("exclude"))
         # A name may have been matched in spite of its spaces, or the spelling of its accents.
         asked = tuple(map(str, options.columns or ())) if options.by_name else ()
         if asked and list(map(clean_name, asked)) == list(map(clean_name, self.columns)):

@@ -23,12 +23,16 @@ ENGLISH = {
     "headings-renamed": "blank or repeated headings became {names}",
     "totals-skipped": "skipped {count: row} of totals or averages: {names:3}",
     "subtotals-skipped": "skipped {count: row} of groups' totals or averages: {names:3}",
-    "last-row-skipped": "skipped the last row of numbers, which is the total of the others",
+    "last-row-skipped": (
+        "skipped {count: row} at the foot, with the total of the others, their mean or the like"
+    ),
     "total-not-borne-out": "kept {row!r} as data: the other rows do not add up to it",
     "totals-kept": "kept rows among the data that look like totals: {names:3}",
     "averages-kept": "kept rows among the data that look like averages: {names:3}",
     "text-columns": "left out {count: text or date column}: {names}",
     "empty-columns": "left out {count: empty column}: {names}",
+    "note-columns": "left out {count: column} of notes beside the table: {names}",
+    "coded-columns": "kept {names} as numbers, though they are codes; {option} leaves them out",
     "id-columns": "left out {count: id, code or year column}: {names}; {option} brings it back",
     "counter-columns": "left out {count: row counter}: {names}; {option} brings it back",
     "time-columns": "left out {count: column} of time: {names}; {option} brings it back",

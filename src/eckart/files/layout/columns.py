@@ -22,7 +22,7 @@ from eckart.names import column_names
 
 _ID = re.compile(
     r"(?i:(.*[\W_])?(id|(?<![\W_]to[\W_])date|timestamp)|id[\W_].*|code[\W_].*|(?!.*of.code).*code"
-    r"|zip|year|jahr|année|año|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__)"
+    r"|zip|year|jahr|année|año|#|no\.|nr\.?|unnamed: 0|\.\.\.1|filter_\$|__index_level_\d+__)"
     r"|.*[a-z](Id|ID)|.*(编号|序号|学号|代码|编码|年份|日期)|年度?"
 )
 # These also head measurements: a graded index, nitric oxide, the answers against.
@@ -46,6 +46,7 @@ class Kind(Enum):
     ID = "id-columns"
     COUNTER = "counter-columns"
     TIME = "time-columns"
+    NOTES = "note-columns"
     EMPTY = "empty-columns"
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from eckart.files.layout.columns import (
-    Column,
-)
+from eckart.files.layout.columns import Column
 from eckart.files.layout.extent import Layout
 from eckart.files.layout.numerals import (
     NUMBER,

@@ -24,9 +24,11 @@ from eckart.files.layout.columns import (
 )
 from eckart.files.layout.decimals import find_decimal
 from eckart.files.layout.extent import find_layout, is_blank
+from eckart.files.layout.foot import LONGEST_FOOT
 from eckart.files.layout.later_rows import DOUBTFUL, settled
 from eckart.files.layout.matrices import squared_triangle
 from eckart.files.layout.numerals import (
+    EMPTY,
     NUMBER,
     WORD,
     Cell,
@@ -128,6 +130,7 @@ class GridReader(Reader):
         self._first_rows = list(rows)
         while is_whole and rows and layout.may_be_footer(rows[-1][1]):
             rows.pop()
+        rows = _without_unlabelled_foot(rows) if is_whole else rows
         return [row for row in rows if not self._may_be_total(row[1])] or self._first_rows
 
     def _may_be_total(self, cells: Sequence[Cell]) -> bool:
@@ -150,12 +153,14 @@ class GridReader(Reader):
         has_header = layout.headings is not None
         every_number = (cells[at] for _, cells in data for at in layout.numeric)
         decimal = cache(lambda: self._options.decimal or shown_decimal(every_number))
-        return [
+        columns = [
             describe(
                 name, ungrouped(self._without_codes(cells), decimal), has_header and not heading
             )
             for name, heading, cells in named
         ]
+        n_named = max((at + 1 for at, name in enumerate(headings) if name), default=len(columns))
+        return [*columns[:n_named], *map(_as_notes, columns[n_named:])]
 
     def _without_codes(self, cells: Sequence[Cell]) -> Sequence[Cell]:
         """A column of nothing but the user's codes for a missing cell is empty."""
@@ -188,7 +193,8 @@ class GridReader(Reader):
         if NUMBER in over_numbers and WORD not in over_numbers:
             say("header-of-numbers", row=shown(layout.headings))
         pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
-        renamed = [c.name for name, c in pairs if name != c.name and c.kind is not Kind.EMPTY]
+        used = (pair for pair in pairs if pair[1].kind not in (Kind.EMPTY, Kind.NOTES))
+        renamed = [column.name for name, column in used if name != column.name]
         if renamed:
             say("headings-renamed", renamed)
 
@@ -287,6 +293,20 @@ class GridReader(Reader):
     @property
     def fraction_read(self) -> float:
         return 1.0 if isinstance(self._grid, Sheet) else self._grid.text.fraction_read
+
+
+def _as_notes(column: Column) -> Column:
+    """A few cells to the right of the last heading are someone's sums and remarks."""
+    is_sparse = 0 < 2 * sum(map(bool, map(text_of, column.cells))) < len(column.cells)
+    return replace(column, kind=Kind.NOTES) if is_sparse else column
+
+
+def _without_unlabelled_foot(rows: list[Row]) -> list[Row]:
+    """Statistics without labels below the rows would hide that the first column names them."""
+    labels = kinds_of(cells[0] for _, cells in rows)
+    n_named = len(labels.rstrip(EMPTY))
+    has_foot = set(labels[:n_named]) == {WORD} and n_named > LONGEST_FOOT >= len(rows) - n_named
+    return rows[:n_named] if has_foot else rows
 
 
 def open_text(stored: Stored, options: ReadOptions, say: Say) -> Reader:

@@ -14,9 +14,7 @@ from eckart.files.layout.columns import (
     describe,
     numbers_in,
 )
-from eckart.files.layout.numerals import (
-    Cell,
-)
+from eckart.files.layout.numerals import Cell
 from eckart.files.layout.roles import ColumnRoles
 from eckart.files.table import Table
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
+from string import ascii_lowercase
 from typing import Any, TypeAlias, cast
 
 # Only workbooks have cells that are numbers already.
@@ -16,6 +17,8 @@ DECIMAL_NAMES = {".": "point", ",": "comma"}
 
 _MARKS = {"na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "none", "\\n", "?"}
 _MARKS |= {".", "..", "...", "…", "-", "--", "—"}
+# SPSS writes the first into workbooks, and Stata has the others.
+_MARKS |= {"#null!", *(f".{letter}" for letter in ascii_lowercase)}
 # Full-width forms, spaces and dashes. NFKC would also turn 10² into 102.
 _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketrans(
     "\u00a0\u2007\u2009\u202f\u3000\u2212\u2013\u2019￥", "     --'¥"

@@ -1,5 +1,6 @@
 """Which columns become variables, which name the rows, and which only stand beside them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -112,7 +113,7 @@ def assign_roles(
         chosen = [at for at in numeric if at != label and at not in keys]
     else:
         in_range = finder.select(options.columns)
-        useless = {at for at in in_range if columns[at].kind in (Kind.TEXT, Kind.EMPTY)}
+        useless = {at for at in in_range if columns[at].kind in (Kind.TEXT, Kind.NOTES, Kind.EMPTY)}
         chosen = [at for at, ranged in in_range.items() if not (ranged and at in useless)]
         considered = [at for at in in_range if at in useless]
     if options.answers:
@@ -127,13 +128,7 @@ def assign_roles(
         keys = [at for at in keys if at not in variables and at not in excluded]
 
     if not (variables or kept):
-        names = listed([column.name for column in columns])
-        as_answers = ". If they are answers, give their order with --answers"
-        raise ValueError(
-            f"{file} has no column of numbers to analyse among {names}: "
-            f"name them with {option('columns')}, or try {option('transpose', True)}"
-            + for_caller(python="", command=as_answers if offered("answers") else "")
-        )
+        raise _no_variables(file, columns)
     taken = {*variables, *excluded, *kept}
     _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)
     if len(keys) > 1 and options.label is None and options.columns is None:
@@ -149,6 +144,21 @@ def assign_roles(
     return ColumnRoles(variables, label, sorted(others), [] if keys == [label] else keys)
 
 
+def _no_variables(file: str, columns: Sequence[Column]) -> ValueError:
+    names = listed([column.name for column in columns])
+    if len(columns) == 1 and re.search(r"[,;\t].*[,;\t]", columns[0].name):
+        return ValueError(
+            f"{file} has each whole row in one cell, as in {names}: split the cells, as a "
+            "spreadsheet's Text to Columns does, and save it again"
+        )
+    as_answers = ". If they are answers, give their order with --answers"
+    return ValueError(
+        f"{file} has no column of numbers to analyse among {names}: "
+        f"name them with {option('columns')}, or try {option('transpose', True)}"
+        + for_caller(python="", command=as_answers if offered("answers") else "")
+    )
+
+
 def _say_of_variables(variables: Sequence[Column], say: Say) -> None:
     if len(variables) == 1:
         say("one-variable", [variables[0].name])
@@ -162,6 +172,6 @@ def _say_left_out(
     labels = None if label is None else columns[label]
     if labels and labels in left_out and labels.kind is not Kind.TEXT:
         say("label-column", [labels.name])
-    for kind in *NO_VARIABLES, Kind.EMPTY:
+    for kind in *NO_VARIABLES, Kind.NOTES, Kind.EMPTY:
         if names := [c.name for c in left_out if c.kind is kind and c is not labels]:
             say(kind.value, names)

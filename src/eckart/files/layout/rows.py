@@ -1,13 +1,16 @@
 """One pass over a table's body: each row becomes numbers, a remark or an error."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 
 from eckart.arrays import Array
 from eckart.files.layout.extent import Layout, is_blank
+from eckart.files.layout.foot import LONGEST_FOOT, Foot
 from eckart.files.layout.numerals import (
     DECIMAL_NAMES,
     NUMBER,
@@ -25,7 +28,7 @@ from eckart.files.layout.subtotals import Subtotals, text_columns
 from eckart.files.layout.totals import MEAN, SUM, Tally, is_total, label_of, summary_in
 from eckart.files.options import option
 from eckart.files.questions import question
-from eckart.files.readers.reader import Reader, picked, texts
+from eckart.files.readers.reader import Reader, joined, picked, texts
 from eckart.files.remarks import Say, say_nothing
 from eckart.files.table import Table
 from eckart.messages import counted, quoted
@@ -121,23 +124,24 @@ class RowPass:
         )
 
     def over(self, parts: Iterable[list[Row] | BulkRows]) -> Iterator[Table]:
-        """Each table waits for the next, since the last row of all may be an unlabelled total."""
-        last = None
+        """Each table waits for more rows, since the last of all may be unlabelled statistics."""
+        foot, waiting = Foot(len(self.roles.variables)), deque[Table]()
         for table in self.all_rows(parts):
             self._check_is_one_table(table)
             if not len(table.values):
                 continue
             self._tally.add(table.values)
-            if last is not None:
-                yield last
-            last = table
+            waiting.append(table)
+            while sum(len(later.values) for later in islice(waiting, 1, None)) > LONGEST_FOOT:
+                foot.add(waiting[0].values)
+                yield waiting.popleft()
         if self._skipped:
             self.say("subtotals-skipped", self._skipped)
-        if last is not None and self._tally.ends_in_total(last.values[-1]):
-            self.say("last-row-skipped")
-            last = picked(last, slice(-1))
-        if last is not None and len(last.values):
-            yield last
+        if waiting:
+            last = joined(list(waiting))
+            if count := foot.length(last.values):
+                self.say("last-row-skipped", count=count)
+            yield picked(last, slice(len(last.values) - count))
 
     def _check_is_one_table(self, table: Table) -> None:
         row = self._header.find_another(table)

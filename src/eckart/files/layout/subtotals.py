@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.layout.totals import MEAN, SPREAD, SUM, doubles, summary_in
+from eckart.files.layout.totals import MEAN, SPREAD, SUM, doubles, last_digit, summary_in
 from eckart.files.table import Table
 
 _LABELS = {
@@ -164,19 +164,11 @@ def _borne_out(claims: Sequence[_Claim], totals: Array) -> set[int]:
     return {claim.row for claim in claims if claim.row in confirmed and claim.label in true}
 
 
-def _last_digit(claimed: Array) -> Array:
-    """For each row, the unit of the last decimal that any of its numbers has."""
-    units = 10.0 ** -np.arange(7)
-    scaled = np.nan_to_num(claimed)[..., None] / units
-    is_finer = (np.abs(scaled - np.round(scaled)) > 1e-6).any(axis=-2, keepdims=True)
-    return units[np.minimum(is_finer.sum(axis=-1), len(units) - 1)]
-
-
 def _tolerance(kind: str, claimed: Array) -> Array:
     """Sums may be of rounded numbers. Any row may lie near a mean, so that must be exact."""
     if kind == SUM:
         return 1e-3 * np.abs(claimed)
-    return np.minimum(0.02 * np.abs(claimed), _last_digit(claimed))
+    return np.minimum(0.02 * np.abs(claimed), last_digit(claimed))
 
 
 def _agrees(kind: str, claimed: Array, sums: Array, counts: Array) -> Array:
@@ -244,7 +236,7 @@ def _group_size(rows: Array, kind: str, is_above: bool) -> int:
         if kind == SUM
         else np.fmax.accumulate(members) - np.fmin.accumulate(members)
     )
-    chances = np.maximum(_tolerance(kind, claimed), _last_digit(claimed)) / spans
+    chances = np.maximum(_tolerance(kind, claimed), last_digit(claimed)) / spans
     chance = np.where(agrees, np.minimum(chances, 1), 1).prod(axis=1)
     sizes = 1 + np.flatnonzero((agrees.sum(axis=1) >= n_needed) & (chance <= 1e-3))
     # A row that only repeats the one before it is a group of one if nothing longer fits.

@@ -42,12 +42,19 @@ def doubles(row: Array, neighbour: Array) -> bool:
     return bool(np.all(np.abs(ratios - 2) <= 0.02))
 
 
+def last_digit(claimed: Array) -> Array:
+    """For each row, the unit of the last decimal that any of its numbers has."""
+    units = 10.0 ** -np.arange(7)
+    scaled = np.nan_to_num(claimed)[..., None] / units
+    is_finer = (np.abs(scaled - np.round(scaled)) > 1e-6).any(axis=-2, keepdims=True)
+    return units[np.minimum(is_finer.sum(axis=-1), len(units) - 1)]
+
+
 class Tally:
     """The sum and the count of each variable's numbers, in the rows so far."""
 
     def __init__(self, n_variables: int) -> None:
         self.sums, self.counts = np.zeros(n_variables), np.zeros(n_variables, int)
-        self._last_rows = np.empty((0, n_variables))
 
     @np.errstate(all="ignore")
     def add(self, values: Array) -> None:
@@ -57,7 +64,6 @@ class Tally:
             sums, counts = values.sum(axis=0, where=known), known.sum(axis=0)
         self.sums += sums
         self.counts += counts
-        self._last_rows = np.concatenate([self._last_rows, values[-2:]])[-2:]
 
     @np.errstate(all="ignore")
     def _errors(self, kind: str, row: Array) -> Array:
@@ -78,14 +84,3 @@ class Tally:
         agrees = errors[~np.isnan(errors)] <= 0.01
         # Rates do not add up, so one sum is enough; one mean could be met by chance.
         return bool(agrees.any() if kind == SUM else 2 * agrees.sum() > agrees.size)
-
-    @np.errstate(all="ignore")
-    def ends_in_total(self, row: Array) -> bool:
-        """Whether the row added last is, beyond chance, the sum of all before it."""
-        known = ~np.isnan(row) & (self.sums != 0)
-        # The covariances of a sum of variables add up in the same way.
-        is_square = self.counts.max(initial=0) == len(row)
-        if is_square or np.count_nonzero(known & (self.counts > 5)) < 2:
-            return False
-        is_sum = bool(np.all(np.abs(2 * row / self.sums - 1)[known] <= 1e-4))
-        return is_sum and not doubles(row, self._last_rows[0])

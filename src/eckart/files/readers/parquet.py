@@ -73,7 +73,10 @@ class BatchReader(Reader):
         self._check_size(len(described))
         self._places = [place for place, _ in described]
         names = unique_names([column.name for _, column in described])
-        self.columns = [replace(c, name=n) for (_, c), n in zip(described, names, strict=True)]
+        self.columns = [
+            column if column.name == name else replace(column, name=name)
+            for (_, column), name in zip(described, names, strict=True)
+        ]
 
     def _check_size(self, width: int) -> None:
         size = sum(file.stored.size for file in self._files)

@@ -15,6 +15,8 @@ from typing import Any
 # Each cap is a base, and more for each megabyte of the file.
 MEMORY_MB, MEMORY_MB_PER_MB = 500, 200
 SECONDS, SECONDS_PER_MB = 10, 2
+# Stata counts these from the start of 1960, and pyreadstat leaves them as numbers.
+STATA_PERIODS = {"%tw": ("w", 52), "%tm": ("m", 12), "%tq": ("q", 4), "%th": ("h", 2)}
 
 
 def _cap(megabytes: float) -> None:
@@ -96,6 +98,13 @@ def _workbook(path: str, wanted: str | int | None) -> tuple[list[str], dict[str,
     return names, {name: _rows(book, name) for name in chosen}
 
 
+def _period(count: float | None, letter: str, in_a_year: int) -> str | None:
+    if count is None or count != count:
+        return None
+    years, part = divmod(int(count), in_a_year)
+    return f"{1960 + years}{letter}{part + 1}"
+
+
 def _statistical(read: str, path: str, encoding: str | None) -> tuple[dict[str, Any], ...]:
     """The columns, the variables' labels, and the labels of those of their values that occur."""
     import numpy as np
@@ -107,6 +116,9 @@ def _statistical(read: str, path: str, encoding: str | None) -> tuple[dict[str, 
         return np.array(list(map(_cell, values)), object)
 
     columns, meta = getattr(pyreadstat, read)(path, encoding=encoding, output_format="dict")
+    for name, form in meta.original_variable_types.items():
+        if periods := STATA_PERIODS.get(str(form).replace("-", "")[:3]):
+            columns[name] = [_period(count, *periods) for count in columns[name]]
     labelled = meta.column_names_to_labels.items()
     descriptions = {name: text for name, text in labelled if text and text != name}
     value_labels = {}
