@@ -14,11 +14,14 @@ from benchmarks.harness import Contest, Side, Workload, python
 from eckart.arrays import Array
 
 SMALL, LARGE, K = (150, 4), (700_000, 64), 10
+SHEET, SURVEY = (20_000, 30), (100_000, 40)
 
 # Each peer is a program that is given the data's path, then the model's and the output's.
 READERS = {
     "pandas": "import pandas; X = pandas.read_{format}(sys.argv[1]).to_numpy()",
     "polars": "import polars; X = polars.read_{format}(sys.argv[1]).to_numpy()",
+    "calamine": "import pandas; X = pandas.read_excel(sys.argv[1], engine='calamine').to_numpy()",
+    "pyreadstat": "import pyreadstat; X = pyreadstat.read_{format}(sys.argv[1])[0].to_numpy()",
     "NumPy": "import numpy; X = numpy.load(sys.argv[1], mmap_mode='r')",
 }
 FIT = """
@@ -49,10 +52,18 @@ def saved(shape: tuple[int, int], format: str) -> str:
     import polars as pl
 
     path = Path(scratch().name, f"{shape[0]}.{format}")
+    frame = pl.DataFrame(rows(shape), [f"x{j}" for j in range(shape[1])])
     if format == "npy":
         np.save(path, rows(shape))
+    elif format == "xlsx":
+        eckart.write_table(path, frame)
+    elif format == "stata":
+        frame.to_pandas().to_stata(path, write_index=False)
+    elif format == "sav":
+        import pyreadstat
+
+        pyreadstat.write_sav(frame.to_pandas(), path)
     else:
-        frame = pl.DataFrame(rows(shape), [f"x{j}" for j in range(shape[1])])
         getattr(frame, f"write_{format}")(path)
     return str(path)
 
@@ -120,6 +131,12 @@ WORKLOADS = [
     workload("large-csv", 2, fit_contest, LARGE, "csv", ["polars"]),
     workload("parquet", 3, fit_contest, LARGE, "parquet", ["polars"]),
     workload("npy", 2, fit_contest, LARGE, "npy", ["NumPy"]),
+    workload("workbook-small", 2, fit_contest, SMALL, "xlsx", ["calamine"]),
+    workload("workbook", 2, fit_contest, SHEET, "xlsx", ["calamine"]),
+    workload("spss-small", 2, fit_contest, SMALL, "sav", ["pyreadstat"]),
+    workload("spss", 2, fit_contest, SURVEY, "sav", ["pyreadstat"]),
+    workload("stata-small", 2, fit_contest, SMALL, "stata", ["pandas"]),
+    workload("stata", 2, fit_contest, SURVEY, "stata", ["pandas"]),
     workload("transform-small", 2, transform_contest, SMALL, "csv"),
     workload("transform-csv", 2, transform_contest, LARGE, "csv"),
     workload("transform-parquet", 2, transform_contest, LARGE, "parquet"),

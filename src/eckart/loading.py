@@ -76,7 +76,22 @@ class _NewerError(Exception):
 
 
 def load(path: PathLike) -> Any:
-    """Read a result that was written by its `save`. Nothing in the file is ever executed."""
+    """Read a result that was written by its `save`. Nothing in the file is ever executed.
+
+    Args:
+        path: a file that `save` or the option `--model` wrote, in this release or an earlier one.
+
+    Returns:
+        A result of the class that was saved.
+
+    Raises:
+        ValueError: the file is damaged, is no saved result, or comes from a newer eckart.
+
+    Examples:
+        >>> eckart.pca("examples/wine.csv", 2, scale=True).save("wine.npz")
+        >>> eckart.load("wine.npz").eigenvalues.round(3).tolist()
+        [4.706, 2.497]
+    """
     stored, version = read_record(path)
     try:
         if version < FORMAT:

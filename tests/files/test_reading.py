@@ -14,7 +14,7 @@ from table_files import force_small_batches
 import eckart
 from eckart.files.layout.grid import GridReader
 from eckart.files.options import ReadOptions
-from eckart.files.reading import open_table, read_table
+from eckart.files.reading import open_table, read_file, read_table
 from eckart.files.text import fast_path as bulk
 
 NAN = np.nan
@@ -552,3 +552,9 @@ def test_a_tightly_packed_file_is_read_in_bulk(tmp_path, monkeypatch):
 def test_a_label_that_repeats_shows_its_encoding(read):
     text = "name,a\n" + "".join(f"北京市{i},{i * i}.5\n" for i in range(30))
     assert read(text.encode("gbk")).labels[0] == "北京市0"
+
+
+def test_a_sheet_of_one_column_under_a_blank_corner(tmp_path):
+    (tmp_path / "t.csv").write_text(",shift\nr0,day\nr1,night\nr2,day\n")
+    sheet = read_file(tmp_path / "t.csv", ReadOptions(as_text=True))
+    assert sheet.others["shift"].tolist() == ["day", "night", "day"]

@@ -225,6 +225,13 @@ def read_table(
 
     Raises:
         ValueError: the file is damaged or ambiguous. The message gives the place and the cure.
+
+    Examples:
+        >>> wine = eckart.read_table("examples/wine.csv", exclude="proline")
+        >>> wine.values.shape
+        (178, 12)
+        >>> print(*wine.remarks)
+        left out 1 text or date column: 'cultivar'
     """
     options = ReadOptions(
         sheet=sheet,

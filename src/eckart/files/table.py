@@ -9,12 +9,14 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.files.options import option
 from eckart.labels import RowLabels
-from eckart.messages import Remark, for_caller
+from eckart.messages import Remark, counted, for_caller, listed
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """The numbers of a file, or of a batch of its rows, with what stood beside them.
+
+    `read_table` makes one. Every function that takes a table takes it, and so does `numpy.asarray`.
 
     Attributes:
         values: (n, p) numbers to analyse; a missing cell is NaN.
@@ -32,6 +34,15 @@ class Table:
         descriptions: the variable labels of an SPSS or Stata file, by the columns' names.
         value_labels: what a column's values stand for, where such a file says so.
         lost: (n, p) what float64 took from whole numbers above 2⁵³, if there are any.
+
+    Examples:
+        >>> wine = eckart.read_table("examples/wine.csv", columns="alcohol:ash")
+        >>> wine.values[0].tolist(), wine.others["cultivar"][0]
+        ([14.23, 1.71, 2.43], 'A')
+        >>> wine
+        Table of 178 rows
+        Variables: 'alcohol', 'malic_acid', 'ash'
+        Other columns: 'cultivar'
     """
 
     values: Array
@@ -68,6 +79,16 @@ class Table:
                 f"diagonal of zeros: analyse it with {method}, or give {option('matrix', False)} "
                 "if its rows are observations"
             )
+
+    def __repr__(self) -> str:
+        labels = self.row_labels
+        parts = {
+            "Variables": self.columns,
+            "First rows": () if labels is None else labels[:3].texts,
+            "Other columns": list(self.others),
+        }
+        lines = (f"{title}: {listed(names)}" for title, names in parts.items() if names)
+        return "\n".join([f"Table of {counted(len(self.values), 'row')}", *lines])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self.values, dtype=dtype, copy=copy)

@@ -121,10 +121,10 @@ def command(
 ) -> None:
     """Find the principal components of FILE, by default all of them, from its covariances.
 
-    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Parquet, Arrow), a matrix (.npy,
-    .npz, Matrix Market, safetensors, .fvecs), cells (.h5ad, Zarr, 10x), a quoted pattern of several
-    files, or - for standard input. Tables are written as .csv, .tsv, .parquet, .xlsx or .npy, or
-    to - for standard output. `-o OUT.h5ad` writes the rows with their scores, for scanpy.
+    FILE is a table (CSV and its relatives, Excel, ODS, SPSS, Stata, Parquet, Arrow), a matrix
+    (.npy, .npz, Matrix Market, safetensors, .fvecs), cells (.h5ad, Zarr, 10x), a quoted pattern
+    of several files, or - for standard input. Tables are written as .csv, .tsv, .parquet, .xlsx or
+    .npy, or to - for standard output. `-o OUT.h5ad` writes the rows with their scores, for scanpy.
 
     Of genotypes (.bed, .vcf, .vcf.gz) it keeps 10 components by default, and `-o OUT.eigenvec`
     writes PLINK's files.

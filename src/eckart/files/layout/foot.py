@@ -63,7 +63,7 @@ def _is_sum(row: Array, above: Array) -> bool:
     counts, sums = above[:2]
     known = ~np.isnan(row) & (sums != 0)
     has_enough = np.count_nonzero(known & (counts >= FEWEST_ROWS_ABOVE)) > 1
-    return has_enough and bool(np.all(np.abs(row / sums - 1)[known] <= 2e-4))
+    return bool(has_enough and np.all(np.abs(row / sums - 1)[known] <= 2e-4))
 
 
 def _is_mean(row: Array, above: Array) -> bool:
@@ -95,4 +95,4 @@ def _agrees(row: Array, true: Array) -> bool:
     """Whether two cells or more, and all that are there, are right to their last digit."""
     known = ~np.isnan(row)
     allowed = 0.51 * last_digit(row[:, None, None]).ravel() + 1e-9 * np.abs(true)
-    return np.count_nonzero(known) > 1 and bool(np.all((np.abs(row - true) <= allowed)[known]))
+    return bool(known.sum() > 1 and np.all((np.abs(row - true) <= allowed)[known]))

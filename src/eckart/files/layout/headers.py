@@ -67,7 +67,10 @@ def find_heads(
     marks = ["".join(row[column : column + 1] for column in numeric) for row in kinds]
     body = _first_full_row(marks, 1 + (_plain_header(rows, marks) if named is None else named))
     if not numeric and named is None:  # In a table of words, the first full row is the header.
-        full = (at for at, row in enumerate(kinds) if len(row.strip()) >= max(2, width - 1))
+        least, after_corner = max(2, width - 1), EMPTY + WORD * (width - 1)
+        full = (
+            at for at, row in enumerate(kinds) if len(row.strip()) >= least or row == after_corner
+        )
         header = next(full, 0)
         return [header], header + 1
     for at in range(1, body):  # Below a row of names, <0.5 is a measurement and not a unit.

@@ -130,8 +130,10 @@ def assign_roles(
     if not (variables or kept):
         raise _no_variables(file, columns)
     taken = {*variables, *excluded, *kept}
+    has_keys = len(keys) > 1 and options.label is None and options.columns is None
+    taken.update(at for at in keys if has_keys and columns[at].kind is Kind.TEXT)
     _say_left_out([columns[at] for at in considered if at not in taken], columns, label, say)
-    if len(keys) > 1 and options.label is None and options.columns is None:
+    if has_keys:
         say("label-columns", [columns[at].name for at in keys])
     if options.columns is None:
         _say_of_variables([columns[at] for at in variables], say)

@@ -23,8 +23,13 @@ def write_table(path: PathLike, table: Any) -> None:
 
     Args:
         path: ends in .csv, .tsv, .parquet, .xlsx or .npy, which holds the numbers alone.
-            "-" is CSV on standard output.
+            Parquet needs the extra `parquet`. "-" is CSV on standard output.
         table: a `Table`, a frame, a dict of columns by name, or an array.
+
+    Examples:
+        >>> eckart.write_table("yields.xlsx", {"plot": ["north", "south"], "yield": [4.2, 3.9]})
+        >>> eckart.read_table("yields.xlsx").labels.tolist()
+        ['north', 'south']
     """
     write_batches(path, [table])
 
