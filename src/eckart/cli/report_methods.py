@@ -82,6 +82,8 @@ def _factors(
     k: Any,
     correlation: Any,
     rotation: Any,
+    supplementary: list[str],
+    meta: str | None,
     weights: str | None,
     missing: Any,
     sign: Any,
@@ -106,6 +108,8 @@ def _factors(
         correlation=correlation,
         rotation=None if rotation == "none" else rotation or "varimax",
         like=like,
+        supplementary=supplementary,
+        meta=meta,
         weights=weights,
         missing="drop" if like and not is_given("missing") else missing,
         # As in psych and SPSS, so that most of a factor's items count as they were worded.

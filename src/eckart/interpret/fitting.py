@@ -16,8 +16,6 @@ from eckart.system.memory import require_memory
 def spectrum_remarks(spectrum: Model) -> tuple[Remark, ...]:
     """Those of a model's remarks that hold whichever components are kept, and that rows lack."""
     if spectrum.converged and spectrum.std.all():
-        return ()
-    if spectrum.converged and spectrum.std.all():
         return ()  # The usual case, which need not look for ties.
     codes = "constant", "cells-not-converged"
     return tuple(remark for remark in spectrum.remarks if remark.code in codes)

@@ -16,11 +16,13 @@ class Picture(NamedTuple):
     Attributes:
         draw: draws on the matplotlib axes that it is given.
         size: of those axes in inches, without their labels; 4 wide is half the page, 9 all of it.
+        phone_size: for a wide plot that is drawn again to fit a phone, and does not scroll there.
     """
 
     caption: str
     draw: Callable[[Any], object]
     size: tuple[float, float] = (4.0, 3.3)
+    phone_size: tuple[float, float] | None = None
 
 
 class Shaded(NamedTuple):

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from eckart.arrays import Array
 from eckart.checks import RULES
 from eckart.interpret.analysis.contributions import frozen
@@ -103,6 +105,9 @@ class SuggestedCounts(Mapping[str, int]):
     def _apply(self, rule: str) -> int:
         if rule == SHARE_RULE:
             return len(self._spectrum.truncate(0.85).components)
+        if rule == "parallel" and (limits := self.chance_shares) is not None:
+            shares = self._spectrum.explained[: len(limits)]
+            return int(np.logical_and.accumulate(shares > limits[: len(shares)]).sum())
         if self._dimensions is None:
             model = self._sampled if rule == "cv" else self._spectrum
             return rules.count_by_rule(rule, model, self._data)

@@ -1,9 +1,8 @@
 """From a table to a finished analysis."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +12,14 @@ from eckart.decompose import K, Options, parse_steps
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
-from eckart.interpret.analysis.held import Given, HeldRows
+from eckart.interpret.analysis.held import HeldRows
 from eckart.interpret.analysis.mixed import count_dimensions, fit_mixed
 from eckart.interpret.analysis.outliers import Diagnostics, RowPoints
 from eckart.interpret.analysis.result import Analysis
 from eckart.interpret.analysis.roles import Roles, assign_roles
 from eckart.interpret.analysis.statistics import placed
-from eckart.interpret.fitting import (
-    spectrum_remarks,
-)
-from eckart.interpret.questionnaires.answers import numbered_answers
+from eckart.interpret.fitting import spectrum_remarks
+from eckart.interpret.questionnaires.answers import Orders, numbered_answers, orders_of
 from eckart.interpret.questionnaires.correlations import (
     Correlated,
     Correlation,
@@ -41,8 +38,6 @@ from eckart.sources.dense import Dense
 from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
 from eckart.steps.divisors import Scale, is_switch, rule_for
 from eckart.steps.step import Steps, covariates_of
-
-Fitter: TypeAlias = Callable[[Rows | Moments, Options], Correlated]
 
 
 def analyze(
@@ -66,17 +61,18 @@ def analyze(
     ddof: float = 1,
     like: str | None = None,
 ) -> Analysis:
-    """The principal components of a table, with all that helps to read them.
+    """The principal components of a table, with the statistics that a paper reports.
 
     Args:
-        table: a frame, an array, a `Table`, a file's path, or `Moments`. Columns of text are left
-            out unless they are named below.
+        table: a file's path, a frame, an array, a `Table`, or `Moments`. Ids, years and columns of
+            text are left out, unless an argument below names them.
         k: how many components to keep: a count, a share, a rule's name, or None for all.
         steps: what is done to the rows first, as for `pca`. They are learnt from the fitted rows.
         scale: standardise the columns, and so analyse the correlation matrix. As for `pca`, it
             may also be False, "pareto", or a divisor for each column.
-        correlation, answers: as for `factor_analysis`. Ordered categories become numbers where
-            `correlation` is not "pearson", `answers` is given, or no column holds numbers.
+        correlation: "pearson", "spearman", or "polychoric" for items with a few ordered answers.
+        answers: the order of text answers, as for `factor_analysis`. Ordered categories become
+            numbers if this is given, `correlation` is not "pearson", or no column holds numbers.
         columns: the variables, by name or position, in place of those that the rules choose.
         meta: a sample sheet, as a frame or a file's path, which is joined by the rows' labels.
         supplementary: columns, by name or position, that are placed among the components without
@@ -86,10 +82,20 @@ def analyze(
         rotation: "varimax", "quartimax", "promax" or "oblimin".
         normalize: rotate with Kaiser normalisation.
         weights: a count for each row, or the name of the column that holds them.
-        missing, sign, ddof: as for `pca`. FactoMineR's numbers need `ddof=0`. `missing` may also
-            be "pairwise", which takes each correlation from the rows that have both cells.
+        missing: "refuse" missing cells, "drop" their rows, "fit" them, or take each correlation
+            "pairwise" from the rows that have both cells.
+        sign: make each component's largest entry positive ("max"), or its "sum".
+        ddof: variances divide by the number of rows less this. FactoMineR's numbers need 0.
         like: "spss" for SPSS's form of promax.
+
+    Examples:
+        >>> a = eckart.analyze("examples/wine.csv", k=2, supplementary="cultivar")
+        >>> a.explained.round(3)
+        array([0.362, 0.192])
+        >>> round(a.kmo.overall, 2)
+        0.78
     """
+    arguments = _changed(locals())
     check_choice("rotation", rotation, (None, *ROTATIONS))
     check_choice("like", like, (None, "spss"))
     check_switches(normalize=normalize)
@@ -101,10 +107,8 @@ def analyze(
         ddof=ddof,
         sign=sign,
     )
-    named = [*one_or_many(supplementary), *one_or_many(categorical), weights]
-    named += covariates_of(options.steps)
-    fitter = partial(fit_correlations, correlation=correlation, pairwise=missing == "pairwise")
-    keep = [name for name in named if isinstance(name, str)]
+    named = *one_or_many(supplementary), *one_or_many(categorical), weights
+    keep = [name for name in (*named, *covariates_of(options.steps)) if isinstance(name, str)]
     opened = partial(
         open_rows_or_matrix,
         missing=options.missing,
@@ -113,50 +117,40 @@ def analyze(
         meta=meta,
         keep=keep,
     )
+    orders: Orders = ()
     if correlation != "pearson" or answers is not None:
-        table = numbered_answers(table, answers, skip=keep)[0]
+        table, orders = numbered_answers(table, answers, skip=keep)
     data, origin = opened(table)
     if isinstance(data, Rows) and not data.block.n_columns and not one_or_many(categorical):
-        data, origin = opened(numbered_answers(table, skip=keep)[0])
-    given = {
-        "supplementary": supplementary,
-        "supplementary_rows": supplementary_rows,
-        "categorical": categorical,
-    }
+        table, orders = numbered_answers(table, skip=keep)
+        data, origin = opened(table)
     if isinstance(data, Moments):
-        if weights is not None or options.steps or any(map(one_or_many, given.values())):
+        if weights is not None or options.steps or one_or_many(supplementary_rows) or named[1:]:
             raise ValueError(
                 "steps, weights, supplementary elements and categories need the rows themselves: "
                 "pass the table, not its matrix"
             )
-        analysis = _analyze_summary(data, origin, options, fitter)
+        fields = _analyze_summary(data, origin, options, correlation)
     else:
-        coded, roles = assign_roles(data, options, weights=weights, **given)
+        coded, roles = assign_roles(
+            data,
+            options,
+            supplementary=supplementary,
+            supplementary_rows=supplementary_rows,
+            categorical=categorical,
+            weights=weights,
+        )
         if roles.coding is not None and (correlation != "pearson" or missing == "pairwise"):
             raise ValueError(
                 f"{argument('categorical')} goes with neither {argument('correlation')} nor "
                 f"{argument('missing', 'pairwise')}: leave one of them out"
             )
-        # Without steps or categories, the rows that the analysis holds anyway will do.
+        fields = _analyze_rows(coded, roles, options, correlation, missing == "pairwise")
+        # Without steps or categories, the rows that the analysis holds anyway are those given.
         rows = data if options.steps or roles.coding else None
-        own: dict[str, Any] = {"correlation": correlation, "normalize": normalize}
-        own |= {"sign": sign, "ddof": ddof}
-        own |= {"supplementary": supplementary, "categorical": categorical, "like": like}
-        again = partial(_given, rows, options, missing, own | {"weights": weights})
-        analysis = _analyze_rows(coded, roles, options, fitter, again)
-    log_skipped(analysis.remarks)
-    typed = {"columns": columns, "meta": meta, "like": like, "answers": answers}
-    if correlation != "pearson":
-        analysis, typed["correlation"] = (
-            replace(analysis, correlation_type=correlation),
-            correlation,
-        )
-    if missing == "pairwise":
-        typed["missing"] = missing
-    if arguments := {
-        name: _typed(name, value) for name, value in typed.items() if value is not None
-    }:
-        analysis = replace(analysis, arguments=arguments)
+        fields |= {"_given": (rows, options.k), "answers": orders_of(coded, orders)}
+    log_skipped(fields["remarks"])
+    analysis = Analysis(**fields, correlation_type=correlation, arguments=arguments)
     if rotation is None:
         return analysis
     rotated = rotate_model(analysis.model, rotation, normalize, sign, analysis.scores, like=like)
@@ -164,43 +158,34 @@ def analyze(
     return replace(analysis, rotated=rotated, remarks=(*stalled, *analysis.remarks))
 
 
-def _given(
-    rows: Rows | None, options: Options, missing: str, arguments: dict[str, Any], held: Rows
-) -> Given:
-    defaults = analyze.__kwdefaults__ or {}
-    chosen = {
-        name: value
-        for name, value in arguments.items()
-        if not (type(value) is type(defaults[name]) and value == defaults[name])
+def _changed(given: dict[str, Any]) -> dict[str, Any]:
+    """The keyword arguments of `analyze` that differ from their defaults."""
+    return {
+        name: given[name]
+        for name, usual in (analyze.__kwdefaults__ or {}).items()
+        if not (type(given[name]) is type(usual) and given[name] == usual)
     }
-    return Given(rows or replace(held, weights=None), options.k, options.scale, missing, chosen)
-
-
-def _typed(name: str, value: Any) -> str:
-    """A short value as it is typed, and any other by its argument's name. A path stays private."""
-    is_short = isinstance(value, str | list | tuple) and len(repr(value)) <= 200
-    return repr(value) if is_short and name != "meta" else name
 
 
 def _analyze_summary(
-    moments: Moments, origin: Origin, options: Options, fitter: Fitter
-) -> Analysis:
-    spectrum = fitter(moments, options).spectrum
-    return Analysis(
-        model=leading_components(spectrum, options.k, moments),
-        spectrum=spectrum,
-        suggested_k=SuggestedCounts(spectrum, moments),
-        origin=origin,
-        remarks=spectrum_remarks(spectrum),
-        _moments=moments,
-        groups={},
-        supplementary_rows=np.empty(0, int),
-    )
+    moments: Moments, origin: Origin, options: Options, correlation: str
+) -> dict[str, Any]:
+    spectrum = fit_correlations(moments, options, correlation, pairwise=False).spectrum
+    return {
+        "model": leading_components(spectrum, options.k, moments),
+        "spectrum": spectrum,
+        "suggested_k": SuggestedCounts(spectrum, moments),
+        "origin": origin,
+        "remarks": spectrum_remarks(spectrum),
+        "_moments": moments,
+        "groups": {},
+        "supplementary_rows": np.empty(0, int),
+    }
 
 
 def _analyze_rows(
-    raw: Rows, roles: Roles, options: Options, fitter: Fitter, given: Callable[[Rows], Given]
-) -> Analysis:
+    raw: Rows, roles: Roles, options: Options, correlation: str, pairwise: bool
+) -> dict[str, Any]:
     table = raw
     step_fields: dict[str, Any] = {}
     if options.steps:
@@ -209,7 +194,7 @@ def _analyze_rows(
         options = options._replace(steps=(), scale=scale)
     rows, coding = table.fitted, roles.coding
     if coding is None:
-        found, dimensions = fitter(table, options), None
+        found, dimensions = fit_correlations(table, options, correlation, pairwise), None
     else:
         spectrum = fit_mixed(coding, rows, options)
         found = Correlated(spectrum, None, spectrum_remarks(spectrum))
@@ -234,23 +219,21 @@ def _analyze_rows(
     if raw.dtype != FLOAT64:
         # The statistics are worked out in float64, but scores follow the data, as `pca`'s do.
         model = replace(model, components=model.components.astype(FLOAT32))
-    return Analysis(
-        model=model,
-        spectrum=spectrum,
-        suggested_k=counts,
-        origin=table.origin,
-        remarks=(*found.table_remarks(raw), *roles.remarks, *found.remarks),
-        supplementary_rows=roles.supplementary_rows,
-        rows=RowPoints(**vars(points), diagnostics=Diagnostics(held, n_numeric)),
-        selection=table.selection,
-        coding=coding,
-        _moments=moments,
-        _sample=sample,
-        _held=held,
-        given=given(held.table),
-        _roles=roles,
-        **beside,
-    )
+    return beside | {
+        "model": model,
+        "spectrum": spectrum,
+        "suggested_k": counts,
+        "origin": table.origin,
+        "remarks": (*found.table_remarks(raw), *roles.remarks, *found.remarks),
+        "supplementary_rows": roles.supplementary_rows,
+        "rows": RowPoints(**vars(points), diagnostics=Diagnostics(held, n_numeric)),
+        "selection": table.selection,
+        "coding": coding,
+        "_moments": moments,
+        "_sample": sample,
+        "_held": held,
+        "_roles": roles,
+    }
 
 
 def _after_steps(table: Rows, steps: Steps) -> tuple[Rows, Rows, dict[str, Any]]:

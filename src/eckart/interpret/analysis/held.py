@@ -12,6 +12,12 @@ from eckart.results.model import Model
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Rows
 
+# The arguments that the interactive page passes on as they are.
+WITHOUT_CONTROL = (
+    *("correlation", "normalize", "sign", "ddof", "like"),
+    *("supplementary", "categorical", "weights"),
+)
+
 
 class Given(NamedTuple):
     """What `analyze` was given, from which the interactive page fits again.

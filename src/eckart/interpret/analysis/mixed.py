@@ -7,15 +7,19 @@ categorical column then gives a component at most the variance that a standardis
 from collections.abc import Hashable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.checks import Missing
 from eckart.decompose import Options
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
 from eckart.interpret.analysis.rotated import RotatedModel
 from eckart.interpret.coding import Coding
 from eckart.interpret.fitting import fit_all
+from eckart.interpret.questionnaires.answers import Orders, numbered_as_before, read_answers
 from eckart.names import Names
 from eckart.numerics.signs import oriented
 from eckart.results.decomposition import OnModel, variance_grid
@@ -24,7 +28,7 @@ from eckart.results.result import Summary
 from eckart.schema import record
 from eckart.sources.categories import Category
 from eckart.sources.dense import Dense
-from eckart.sources.tables import open_rows
+from eckart.sources.tables import Rows, open_rows
 
 if TYPE_CHECKING:
     from eckart.present.plots.components import ModelPlots
@@ -104,12 +108,21 @@ def links_of(coding: Coding, model: Model) -> Links:
 
 @record
 class MixedModel(OnModel):
-    """The components of mixed data, with what it takes to score new rows.
+    """What `Analysis.save` writes if the table had categories or text answers.
 
     Attributes:
         model: the components, with a column for each number and for each category.
         numeric: the names of the numeric columns.
         categories: each categorical column's name, and its categories.
+        answers: each column of text answers, with those answers from the least up.
+
+    Examples:
+        >>> eckart.analyze("examples/wine.csv", k=2, categorical="cultivar").save("mixed.npz")
+        >>> mixed = eckart.load("mixed.npz")
+        >>> mixed.categories
+        (('cultivar', ('A', 'B', 'C')),)
+        >>> mixed.transform("examples/wine.csv").shape
+        (178, 2)
     """
 
     kind: ClassVar[str] = "mixed"
@@ -117,6 +130,7 @@ class MixedModel(OnModel):
     model: Model | RotatedModel
     numeric: Names
     categories: tuple[tuple[Hashable, tuple[Category, ...]], ...]
+    answers: Orders = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -130,17 +144,35 @@ class MixedModel(OnModel):
         """The scores of a table's rows, in the kind of container that they came in."""
         if hasattr(data, "iloc") and data.ndim == 1:
             return self.transform(data.to_frame().T.infer_objects()).iloc[0]
-        names = [*map(str, (*self.numeric, *dict(self.categories)))]
-        table = open_rows(data, interpret=True, keep=names)
-        scores = self.model.transform(self._coding.encode_new(table, self.model.missing).values)
+        if self.answers:
+            data = numbered_as_before(data, self.answers)
+        if not self.categories:
+            return self.model.transform(data)
+        table = self._coded(data)
         dtype = np.promote_types(table.dtype, self.model.components.dtype)
-        return table.block.wrap_output(scores.astype(dtype, copy=False), self.names)
+        scores = self.model.transform(table.values).astype(dtype, copy=False)
+        return table.block.wrap_output(scores, self.names)
+
+    def with_missing(self, missing: Missing) -> Self:
+        """The same fit, which treats the missing cells of new rows in this way."""
+        return replace(self, model=self.model.with_missing(missing))
+
+    def read(self, path: Any, reading: ReadOptions) -> Table:
+        """A file, read whole, as the columns of numbers that `model` takes."""
+        keep = *reading.keep, *(str(name) for name, _ in self.categories)
+        table = read_answers(path, self.answers, replace(reading, keep=keep))
+        if not self.categories:
+            return table
+        columns = tuple(map(str, self._coding.columns))
+        return replace(table, values=self._coded(table).values, columns=columns)
 
     def inverse_transform(self, scores: Any) -> Any:
         """The numbers that these scores stand for, and a share for each category."""
         return self.model.inverse_transform(scores)
 
     def summary(self) -> Summary:
+        if not self.categories:
+            return self.model.summary()
         title = (
             f"PCA of mixed data (columns standardised): {len(self.numeric):,} numeric and "
             f"{len(self.categories):,} categorical columns, {len(self.explained):,} kept"
@@ -151,6 +183,11 @@ class MixedModel(OnModel):
     def check_loaded(self) -> None:
         if [*map(str, self._coding.columns)] != [*map(str, self.model.columns or ())]:
             raise ValueError("categories that are not those of the model")
+
+    def _coded(self, data: Any) -> Rows:
+        names = [*map(str, (*self.numeric, *dict(self.categories)))]
+        table = open_rows(data, interpret=True, keep=names)
+        return self._coding.encode_new(table, self.model.missing)
 
     @property
     def _coding(self) -> Coding:

@@ -21,7 +21,32 @@ if TYPE_CHECKING:
 
 @record
 class Analysis(Statistics, Servable):
-    """The `Statistics` of a table, which print, plot, make a report and score new rows."""
+    """The result of `analyze`: k components of n rows and p columns, with their statistics.
+
+    Arrays over rows have all n rows in the input's order. A dropped row has NaN scores.
+
+    Attributes:
+        eigenvalues: (k,) the components' variances. `explained` and `cumulative` are their shares.
+        loadings: (p, k) the components times the roots of their eigenvalues.
+        scores: (n, k) the rows' positions; None if only a matrix was given.
+        communalities: (p,) the share of each column's variance that the components hold.
+        rows: `cos2` and `contribution` (n, k), and `t2`, `q` and `outlier` (n,).
+        variables: `cosines`, `cos2` and `contribution` (p, k).
+        kmo: sampling adequacy, `overall` and `per_variable`.
+        bartlett: `chi2`, `df` and `p_value` of the test that no columns are correlated.
+        suggested_k: how many components each rule would keep.
+        rotated: the rotated `loadings`, `structure`, `phi` and `scores`, if asked for.
+        groups: the statistics of each supplementary or categorical column of groups, by its name.
+        associations: how strongly each supplementary or `meta` column goes with each component.
+        model: the `Model` of the kept components. `spectrum` has all of them.
+        undefined: the reason for each part that cannot be given.
+
+    Examples:
+        >>> a = eckart.analyze("examples/wine.csv", k=3)
+        >>> a.scores.shape, a.loadings.shape, a.suggested_k["kaiser"]
+        ((178, 3), (13, 3), 3)
+        >>> a.save_report("wine.xlsx")
+    """
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -41,9 +66,9 @@ class Analysis(Statistics, Servable):
 
     @property
     def projection(self) -> Projection:
-        if isinstance(self._scorer, MixedModel):
+        if self.coding is not None:
             raise ValueError("an analysis of categorical columns has no matrix: use transform")
-        return self._scorer.projection
+        return self._of_numbers.projection
 
     def transform(self, data: Any) -> Any:
         """The scores of new rows, rotated if the analysis is, in the rows' kind of container."""
@@ -62,12 +87,14 @@ class Analysis(Statistics, Servable):
         Args:
             lang: "en" or "zh".
             like: "spss" for the tables of SPSS's factor procedure, under its titles.
-            groups, shapes: what colours the rows, and gives their markers: a column that was not
-                analysed, or a value for each row. By default the first columns that have groups.
+            groups: what colours the rows: a column that was not analysed, or a value for each
+                row. By default the first column that has groups.
+            shapes: the same for the rows' markers.
             axes: the two components to draw, counted from 1.
             intervals: add bootstrap intervals for the eigenvalues and the loadings.
-            spectrum, unit: whether the variables are a spectrum, and the unit of its scale.
-            series: whether the rows are a series in time. Their names decide these by default.
+            spectrum: whether the variables are a spectrum. By default their names decide.
+            unit: the unit of a spectrum's scale, such as "nm".
+            series: whether the rows are a series in time. By default their labels decide.
         """
         from eckart.present.report.saving import save_report
         from eckart.present.report.subject import Choices
@@ -88,17 +115,25 @@ class Analysis(Statistics, Servable):
         return analysis_summary(self)
 
     @cached_property
+    def _of_numbers(self) -> Model | RotatedModel:
+        if (rotated := self.rotated) is None:
+            return self.model
+        return RotatedModel(
+            model=self.model.truncate(len(rotated.matrix)),
+            method=cast(RotationName, rotated.method),
+            matrix=rotated.matrix,
+            phi=rotated.phi,
+            converged=self.converged,
+        )
+
+    @cached_property
     def _scorer(self) -> Model | RotatedModel | MixedModel:
-        model: Model | RotatedModel = self.model
-        if (rotated := self.rotated) is not None:
-            model = RotatedModel(
-                model=self.model.truncate(len(rotated.matrix)),
-                method=cast(RotationName, rotated.method),
-                matrix=rotated.matrix,
-                phi=rotated.phi,
-                converged=self.converged,
-            )
-        if self.coding is None:
-            return model
-        numeric, categories = self.coding
-        return MixedModel(model=model, numeric=numeric, categories=(*categories.items(),))
+        if self.coding is None and not self.answers:
+            return self._of_numbers
+        numeric, categories = self.coding or (self.columns, {})
+        return MixedModel(
+            model=self._of_numbers,
+            numeric=numeric,
+            categories=(*categories.items(),),
+            answers=self.answers,
+        )

@@ -25,12 +25,20 @@ if TYPE_CHECKING:
 
 @record
 class RotatedModel(OnModel, Decomposition, Servable):
-    """Rotated components, whose scores have variance 1.
+    """What `Analysis.save` writes after a rotation. Its scores have variance 1.
 
     Attributes:
         model: the components before the rotation.
         matrix: (k, k) what their loadings are multiplied by.
         phi: (k, k) the correlations between the rotated components.
+        loadings: (p, k) the rotated loadings; the pattern, if the rotation is oblique.
+        explained: (k,) each rotated component's share of the variance.
+
+    Examples:
+        >>> eckart.analyze("examples/wine.csv", k=3, rotation="varimax").save("rotated.npz")
+        >>> rotated = eckart.load("rotated.npz")
+        >>> rotated.names
+        ('RC1', 'RC2', 'RC3')
     """
 
     kind: ClassVar[str] = "rotated"

@@ -15,7 +15,7 @@ from eckart.interpret.analysis.associations import Associations, associations
 from eckart.interpret.analysis.bootstrap import Intervals, Sample
 from eckart.interpret.analysis.contributions import Points, frozen, row_points, variable_points
 from eckart.interpret.analysis.counts import CrossValidation, SuggestedCounts
-from eckart.interpret.analysis.held import Given, HeldRows
+from eckart.interpret.analysis.held import WITHOUT_CONTROL, Given, HeldRows
 from eckart.interpret.analysis.mixed import Links, links_of
 from eckart.interpret.analysis.outliers import RowPoints
 from eckart.interpret.analysis.roles import Roles
@@ -28,6 +28,7 @@ from eckart.interpret.analysis.supplementary import (
 )
 from eckart.interpret.coding import Coding
 from eckart.interpret.fitting import correlation_of
+from eckart.interpret.questionnaires.answers import Orders
 from eckart.interpret.rotation import RotatedComponents, score_coefficients
 from eckart.messages import Remark
 from eckart.names import Names, column_names
@@ -56,7 +57,6 @@ class Statistics(OnModel):
         suggested_k: each rule's answer, by the rule's name.
         origin: the file's name, the row labels, the columns left out, the reader's remarks.
         remarks: what was done with the table; `undefined` has the parts that are missing.
-        given: the rows and the arguments that it was made from; None for a matrix.
         rows: `coordinates`, `cos2`, `contribution` (n, k); `distance`, `t2`, `q` and `outlier`
             (n,). None for a matrix.
         selection: `active` (n,), `n_missing` (cells), `n_dropped` (rows); None for a matrix.
@@ -66,7 +66,8 @@ class Statistics(OnModel):
         coding: with categorical columns, how they became columns of the model.
         rotated: the rotated components, if a rotation was asked for.
         correlation_type: "pearson", "spearman" or "polychoric".
-        arguments: those of `analyze` that no other field shows, as they would be typed.
+        arguments: the keyword arguments of `analyze` that were not the defaults.
+        answers: the order of the answers of each column that held text or categories.
     """
 
     model: Model
@@ -80,14 +81,29 @@ class Statistics(OnModel):
     _sample: Sample | None = None
     _held: HeldRows | None = None
     _roles: Roles | None = None
-    given: Given | None = None
+    _given: tuple[Rows | None, Any] = (None, None)
     rows: RowPoints | None = None
     selection: Selection | None = None
     supplementary: SupplementaryVariables | None = None
     coding: Coding | None = None
     rotated: RotatedComponents | None = None
     correlation_type: str = "pearson"
-    arguments: Mapping[str, str] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    answers: Orders = ()
+
+    @cached_property
+    def given(self) -> Given | None:
+        """What the interactive page fits again; None for a matrix."""
+        if self._held is None:
+            return None
+        (rows, k), arguments = self._given, self.arguments
+        return Given(
+            rows or replace(self._held.table, weights=None),
+            k,
+            arguments.get("scale", True),
+            arguments.get("missing", "refuse"),
+            {name: value for name, value in arguments.items() if name in WITHOUT_CONTROL},
+        )
 
     @cached_property
     def columns(self) -> Names:  # type: ignore[override]

@@ -85,7 +85,15 @@ class LeastSquares(Likelihood):
         return self.information() + between + np.diag(self.gradient())
 
 
-def likelihood_discrepancy(correlation: Array, loadings: Array, uniquenesses: Array) -> float:
-    """What maximum likelihood minimises, for the estimates of any method."""
-    ratio = np.linalg.solve(loadings @ loadings.T + np.diag(uniquenesses), correlation)
-    return float(np.trace(ratio) - np.linalg.slogdet(ratio)[1] - len(ratio))
+def likelihood_discrepancy(
+    correlation: Array, eigenvalues: Array, loadings: Array, uniquenesses: Array
+) -> float:
+    """What maximum likelihood minimises, for the estimates of any method.
+
+    Woodbury's identity leaves only a k x k matrix to invert. `eigenvalues` are the correlations'.
+    """
+    weighted = loadings.T / uniquenesses
+    core = weighted @ loadings + np.eye(len(weighted))
+    common = np.vdot(np.linalg.inv(core), weighted @ correlation @ weighted.T)
+    logs = np.log(uniquenesses / eigenvalues).sum() + np.linalg.slogdet(core)[1]
+    return float((1 / uniquenesses).sum() - common + logs - len(correlation))

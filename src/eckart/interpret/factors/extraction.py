@@ -1,4 +1,9 @@
-"""The factors of a correlation matrix, by Newton's method on the uniquenesses' logarithms."""
+"""The factors of a correlation matrix, by Newton's method on the uniquenesses' logarithms.
+
+Least squares first tries a cheaper iteration, which is enough where the factors stand out clearly.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,20 +19,42 @@ GRADIENT_TOL = 1e-9
 FEW_FACTORS = 6
 # Further starts are tried as long as their columns, cubed, add up to no more than this.
 MOST_STARTS, WORK_OF_STARTS = 5, 5e6
+# The cheaper iteration must shrink its steps at this rate, or Newton's method is sooner done.
+GAUSS_RATE, GAUSS_STEPS = 0.65, 60
 # SPSS stops principal axis factoring once no communality moves by this much.
 SPSS_TOL, SPSS_STEPS = 0.001, 2000
 
 
+class Extraction(NamedTuple):
+    """(p, k) loadings, of which the first `rank` columns are not zero, and (p,) uniquenesses."""
+
+    loadings: Array
+    uniquenesses: Array
+    rank: int
+    converged: bool
+
+    @classmethod
+    def of(cls, fit: Likelihood, k: int, converged: bool) -> "Extraction":
+        return cls(fit.loadings(k), np.exp(fit.logs), fit.rank, converged)
+
+    @property
+    def heywood(self) -> Array:
+        return self.uniquenesses <= LEAST_UNIQUENESS * (1 + 1e-12)
+
+
 def extract(
-    correlation: Array, inverse: Array, k: int, method: str = "ml", like: str | None = None
-) -> tuple[Likelihood, bool]:
-    """The fit of k factors to a correlation matrix with this inverse, and whether it converged."""
+    correlation: Array, principal: Array, k: int, method: str = "ml", like: str | None = None
+) -> Extraction:
+    """k factors of a correlation matrix, whose p principal components have these loadings."""
     p = len(correlation)
+    squares = principal * principal
     # No column can be more unique than what all the others leave of it.
-    unshared = 1 / inverse.diagonal()
+    unshared = 1 / (squares @ squares.sum(axis=0) ** -2)
     if method == "paf" and like == "spss":
         return _principal_axes(correlation, k, unshared)
-    # Principal axis factoring creeps towards the least-squares solution, which Newton reaches.
+    # Principal axis factoring creeps towards the least-squares solution, so both take one route.
+    if method != "ml" and (found := _clear_factors(correlation, principal[:, :k], unshared)):
+        return found
     criterion = Likelihood if method == "ml" else LeastSquares
     fits = [_descend(criterion, correlation, k, (1 - k / (2 * p)) * unshared)]
     if (fits[0][0].logs <= LOG_FLOOR).any():
@@ -36,10 +63,43 @@ def extract(
         shares = np.random.default_rng(0).uniform(0.2, 1, (count, p))
         fits += [_descend(criterion, correlation, k, share * unshared) for share in shares]
     least = min(fit.discrepancy for fit, _ in fits)
-    return next(fit for fit in fits if fit[0].discrepancy <= least + GRADIENT_TOL)
+    fit, converged = next(pair for pair in fits if pair[0].discrepancy <= least + GRADIENT_TOL)
+    return Extraction.of(fit, k, converged)
 
 
-def _principal_axes(correlation: Array, k: int, uniquenesses: Array) -> tuple[Likelihood, bool]:
+def _clear_factors(correlation: Array, loadings: Array, uniquenesses: Array) -> Extraction | None:
+    """Least squares by Gauss-Newton steps on the loadings, which solve no p x p eigenproblem.
+
+    It gives up where they converge slowly, or towards a Heywood case or a saddle point.
+    """
+    reduced = correlation.copy()
+    diagonal = reduced.ravel()[:: len(reduced) + 1]
+    diagonal[:] = 1 - uniquenesses
+    for turn in range(GAUSS_STEPS):
+        gram = loadings.T @ loadings
+        dual = loadings @ np.linalg.inv(gram)
+        # The step is (I - P/2) E L (LᵀL)⁻¹, for the residuals E and the projection P on L.
+        pull = reduced @ dual - loadings
+        size = np.vdot(pull, pull) ** 0.5
+        if not size < len(gram) * GAUSS_RATE**turn:
+            return None
+        loadings = loadings + pull - loadings @ (dual.T @ pull * 0.5)
+        gaps = np.vecdot(loadings, loadings) - diagonal
+        if size < GRADIENT_TOL and abs(gaps).max() < GRADIENT_TOL:
+            break
+        # The loadings follow their own communality by about their leverage, so go that much more.
+        diagonal += gaps / np.maximum(1 - np.vecdot(loadings, dual), 0.3)
+    else:
+        return None
+    values, vectors = np.linalg.eigh(loadings.T @ loadings)
+    # These are the leading eigenvectors only if the residuals have no larger eigenvalue.
+    margin = loadings @ loadings.T - reduced + values[0] * np.eye(len(reduced))
+    if diagonal.max() >= 1 - LEAST_UNIQUENESS or not _is_positive_definite(margin):
+        return None
+    return Extraction(loadings @ vectors[:, ::-1], 1 - diagonal, len(values), True)
+
+
+def _principal_axes(correlation: Array, k: int, uniquenesses: Array) -> Extraction:
     """Each step's communalities go on the diagonal for the next, until SPSS would stop."""
     for _ in range(SPSS_STEPS):
         here = LeastSquares.at(np.log(uniquenesses), correlation, k)
@@ -47,7 +107,7 @@ def _principal_axes(correlation: Array, k: int, uniquenesses: Array) -> tuple[Li
         uniquenesses = np.maximum(1 - (here.loadings(k) ** 2).sum(axis=1), LEAST_UNIQUENESS)
         if settled := bool(abs(uniquenesses - before).max() < SPSS_TOL):
             break
-    return here._replace(logs=np.log(uniquenesses)), settled
+    return Extraction(here.loadings(k), uniquenesses, here.rank, settled)
 
 
 def _descend(
@@ -78,13 +138,20 @@ def _descend(
 
 def _newton_step(curvature: Array, gradient: Array) -> Array:
     """A descent direction even where the Hessian is indefinite, with no entry above 2."""
-    try:
-        np.linalg.cholesky(curvature - 1e-8 * np.eye(len(gradient)))
+    if _is_positive_definite(curvature - 1e-8 * np.eye(len(gradient))):
         step = -np.linalg.solve(curvature, gradient)
-    except np.linalg.LinAlgError:
+    else:
         values, vectors = np.linalg.eigh(curvature)
         step = -vectors @ (gradient @ vectors / np.maximum(abs(values), 1e-6))
     return step / max(np.abs(step).max() / 2, 1)
+
+
+def _is_positive_definite(matrix: Array) -> bool:
+    try:
+        np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def _line_search(here: Likelihood, step: Array, correlation: Array, k: int) -> Likelihood | None:

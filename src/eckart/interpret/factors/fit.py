@@ -8,13 +8,14 @@ import numpy as np
 from eckart.arrays import Array
 from eckart.checks import check_choice, check_k, check_switches, warn_unconverged
 from eckart.decompose import Options
-from eckart.interpret.analysis.adequacy import dependent_columns
+from eckart.interpret.analysis.adequacy import NULL, dependent_columns
+from eckart.interpret.analysis.associations import associations
 from eckart.interpret.factors.criteria import likelihood_discrepancy
-from eckart.interpret.factors.extraction import LOG_FLOOR, extract
+from eckart.interpret.factors.extraction import extract
 from eckart.interpret.factors.result import FactorModel
 from eckart.interpret.factors.solution import Method, Scoring, degrees_of_freedom
 from eckart.interpret.fitting import correlation_of
-from eckart.interpret.questionnaires.answers import open_items
+from eckart.interpret.questionnaires.answers import open_items, scale_remarks
 from eckart.interpret.questionnaires.correlations import (
     Correlated,
     Correlation,
@@ -24,13 +25,14 @@ from eckart.interpret.questionnaires.correlations import (
 )
 from eckart.interpret.rotation import ROTATIONS, Rotation, RotationName, rotate
 from eckart.messages import argument, for_caller, listed
-from eckart.names import column_names
+from eckart.names import Names, column_names, find_columns, one_or_many
 from eckart.numerics.signs import SignRule, oriented
 from eckart.remarks import log_skipped, named, remark
 from eckart.results.decomposition import spread_out
 from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.solvers.choose_k.rules import leading_components
+from eckart.sources.meta import as_numbers
 from eckart.sources.tables import Rows
 
 
@@ -46,6 +48,8 @@ def factor_analysis(
     scores: Scoring = "regression",
     answers: Any = None,
     columns: Any = None,
+    supplementary: Any = (),
+    meta: Any = None,
     weights: Any = None,
     missing: Gaps = "refuse",
     sign: SignRule | None = None,
@@ -68,10 +72,21 @@ def factor_analysis(
             "bartlett" has no bias.
         answers: the order of text answers, from the least: one list, several, or one by column.
         columns: the columns to analyse, in place of all that hold numbers.
+        supplementary: columns, such as age or gender, that are no items. The result's
+            `associations` tests each against the factor scores.
+        meta: a sheet of more such columns, which is joined by the rows' labels.
         weights: a count for each row, or the name of the column that holds them.
         missing: "refuse", "drop" or "fit", as for `pca`; or "pairwise", which takes each
             correlation from the rows that have both cells.
-        sign, ddof: as for `pca`.
+        sign: make each factor's largest loading positive ("max", the default), or their "sum".
+        ddof: variances divide by the number of rows less this.
+
+    Examples:
+        >>> f = eckart.factor_analysis("examples/wine.csv", rotation="varimax")
+        >>> f.k, f.loadings.shape
+        (3, (13, 3))
+        >>> round(f.test.rmsea, 2)
+        0.13
     """
     check_choice("method", method, get_args(Method))
     check_choice("rotation", rotation, (None, *ROTATIONS))
@@ -85,45 +100,47 @@ def factor_analysis(
         )
     sign = sign or ("sum" if like else "max")
     options = Options(wanted, scale=True, missing=row_rule(missing), ddof=ddof, sign=sign)
+    keep = [name for name in one_or_many(supplementary) if isinstance(name, str)]
     table, origin, orders = open_items(
-        data, answers, columns=columns, weights=weights, missing=options.missing
+        data, answers, keep, columns=columns, meta=meta, weights=weights, missing=options.missing
     )
+    table, beside = _set_aside(table, supplementary, weights)
     found = fit_correlations(table, options, correlation, pairwise=missing == "pairwise")
     spectrum, varies = found.spectrum, found.spectrum.std > 0
     count = _factor_count(wanted, found, table, limited=(method, like) != ("paf", "spss"))
     _check_independent(spectrum)
 
-    matrix = correlation_of(spectrum, found.moments)[varies][:, varies]
-    inverse = np.linalg.inv(matrix)
-    fit, converged = extract(matrix, inverse, count, method, like)
-    unrotated, uniquenesses = oriented(fit.loadings(count).T, sign).T, np.exp(fit.logs)
+    matrix, principal = correlation_of(spectrum, found.moments), spectrum.loadings
+    if not varies.all():
+        matrix, principal = matrix[varies][:, varies], principal[varies, : varies.sum()]
+    eigenvalues = spectrum.eigenvalues[: len(matrix)]
+    fit = extract(matrix, principal, count, method, like)
+    unrotated, uniquenesses = oriented(fit.loadings.T, sign).T, fit.uniquenesses
     if not like:
         unrotated = unrotated[:, np.argsort(-(unrotated**2).sum(axis=0), kind="stable")]
     rotated = _rotated(unrotated, fit.rank, rotation, normalize=normalize, sign=sign, like=like)
     if scores == "regression":
-        coefficients = inverse @ rotated.structure
+        coefficients = principal / eigenvalues**2 @ (principal.T @ rotated.structure)
     else:
         weighted = rotated.loadings / uniquenesses[:, None]
         coefficients = weighted @ np.linalg.pinv(rotated.loadings.T @ weighted)
-    objective = fit.discrepancy
-    if method != "ml":
-        objective = likelihood_discrepancy(matrix, unrotated, uniquenesses)
+    objective = likelihood_discrepancy(matrix, eigenvalues, unrotated, uniquenesses)
     pearson = None
     if correlation != "pearson":
         pearson = correlation_of(*fit_correlations(table, options, "pearson", pairwise=True)[:2])
 
-    remarks = [*found.table_remarks(table), *found.remarks]
-    names = column_names(spectrum.columns, len(varies))
-    if (heywood := fit.logs <= LOG_FLOOR).any():
-        remarks.append(remark("heywood", named(named(names, varies), heywood)))
-    if not converged:
+    remarks = [*found.table_remarks(table), *found.remarks, *scale_remarks(table)]
+    if fit.heywood.any():
+        names = named(column_names(spectrum.columns, len(varies)), varies)
+        remarks.append(remark("heywood", named(names, fit.heywood)))
+    if not fit.converged:
         warn_unconverged("factor analysis", "in the steps that it is allowed: try fewer factors")
-    if not (converged and rotated.converged):
-        remarks.append(remark("not-converged", (rotation if converged else method.upper(),)))
+    if not (fit.converged and rotated.converged):
+        remarks.append(remark("not-converged", (rotation if fit.converged else method.upper(),)))
     log_skipped(remarks)
     matrices = np.zeros((3, len(varies), count))
     matrices[:, varies] = rotated.loadings, coefficients, unrotated
-    return FactorModel(
+    model = FactorModel(
         # As the components of `pca` do, these two give scores and rows the data's precision.
         loadings=matrices[0].astype(table.dtype),
         score_coefficients=matrices[1].astype(table.dtype),
@@ -150,6 +167,25 @@ def factor_analysis(
         answers=orders,
         origin=replace(origin, row_labels=None, others={}),
     )
+    if isinstance(table, Moments) or not beside:
+        return model
+    others = {name: as_numbers(table.origin.others[name]) for name in beside}
+    numeric = tuple(name for name, cells in others.items() if cells.dtype.kind in "fiu")
+    found_scores, counts = model.transform(table.values), table.selection.row_weights
+    return replace(model, associations=associations(others, numeric, found_scores, counts))
+
+
+def _set_aside(
+    table: Rows | Moments, supplementary: Any, weights: Any
+) -> tuple[Rows | Moments, Names]:
+    """The table of the items alone, and the columns to test against the factors."""
+    if isinstance(table, Moments):
+        if one_or_many(supplementary):
+            raise ValueError("supplementary columns need the rows: pass the table, not its matrix")
+        return table, ()
+    beside = find_columns(supplementary, table.headings, "supplementary")
+    sheet = (name for name in table.origin.meta if not (type(weights) is str and name == weights))
+    return table.without(beside), (*beside, *sheet)
 
 
 def _factor_count(
@@ -186,6 +222,8 @@ def _factor_count(
 
 def _check_independent(spectrum: Model) -> None:
     varies = spectrum.std > 0
+    if spectrum.eigenvalues[-1] >= NULL:
+        return
     names = named(column_names(spectrum.columns, len(varies)), varies)
     if dependent := dependent_columns(spectrum.eigenvalues, spectrum.components[:, varies], names):
         raise ValueError(

@@ -17,7 +17,26 @@ if TYPE_CHECKING:
 
 @record
 class FactorModel(FactorSolution):
-    """A `FactorSolution` that prints, plots and writes its report."""
+    """The result of `factor_analysis`: k factors of p standardised columns.
+
+    Attributes:
+        loadings: (p, k) after any rotation; the pattern, if that is oblique.
+        structure: (p, k) the correlations between the columns and the factors.
+        phi: (k, k) the correlations between the factors.
+        communalities: (p,) the share of each column's variance that the factors explain.
+        uniquenesses: (p,) the share that is the column's own.
+        explained: (k,) each factor's share of the total variance.
+        test: `chi2`, `df`, `p_value`, `rmsea` and `tli` of the test that k factors are enough.
+        scales: the `Reliability` of each factor's items, by the factor's name.
+        correlation: (p, p) the matrix that was analysed. `kmo` and `bartlett` judge it.
+        associations: how strongly each supplementary or `meta` column goes with each factor.
+
+    Examples:
+        >>> f = eckart.factor_analysis("examples/wine.csv", 3, method="paf", rotation="promax")
+        >>> f.transform("examples/wine.csv").shape
+        (178, 3)
+        >>> f.save_report("factors.xlsx")
+    """
 
     @property
     def plot(self) -> "FactorPlots":

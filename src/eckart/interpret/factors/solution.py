@@ -10,6 +10,7 @@ from eckart.arrays import Array, precision_of
 from eckart.checks import Missing
 from eckart.files.atomic import PathLike
 from eckart.interpret.analysis.adequacy import ChiSquareTest, Kmo, adequacy
+from eckart.interpret.analysis.associations import Associations
 from eckart.interpret.analysis.contributions import frozen
 from eckart.interpret.fitting import correlation_of
 from eckart.interpret.questionnaires.answers import Orders, numbered_as_before
@@ -76,6 +77,7 @@ class FactorSolution(Decomposition, Servable):
         pearson: (p, p) Pearson's correlations, for `scales`, where others were analysed.
         answers: the order of the answers of each column that held text or categories.
         origin: the file's name and its reader's remarks, for a report. It is not saved.
+        associations: the tests of the supplementary columns, if any. They are not saved.
     """
 
     kind: ClassVar[str] = "factors"
@@ -105,6 +107,7 @@ class FactorSolution(Decomposition, Servable):
     pearson: Annotated[Array | None, "p p"] = None
     answers: Orders = ()
     origin: Origin | None = None
+    associations: Associations | None = None
 
     @property
     def variables(self) -> Names:
@@ -234,7 +237,7 @@ class FactorSolution(Decomposition, Servable):
 
     def save(self, path: PathLike) -> None:
         """Write a file that `eckart.load` reads. It holds none of the rows."""
-        Result.save(replace(self, origin=None), path)
+        Result.save(replace(self, origin=None, associations=None), path)
 
     @cached_property
     def _adequacy(self) -> tuple[Kmo, ChiSquareTest]:

@@ -1,7 +1,8 @@
 """Ordered categories and text answers as the numbers 1, 2, 3, ..."""
 
 import os
-from collections.abc import Collection, Hashable, Mapping
+from collections import Counter
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias
@@ -12,8 +13,9 @@ from eckart.arrays import Array
 from eckart.files.layout.answers import NO_ANSWER, answer_key, scale_among
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
-from eckart.messages import argument, at_row, listed, quoted
+from eckart.messages import Remark, argument, at_row, listed, quoted
 from eckart.names import find_columns, one_or_many
+from eckart.remarks import named
 from eckart.scatter import Moments
 from eckart.sources.containers import is_frame
 from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
@@ -22,21 +24,73 @@ from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
 Orders: TypeAlias = tuple[tuple[str, tuple[str | float, ...]], ...]
 
 JUDGED_CELLS = 10_000
+MOST_ANSWERS = 20
+OTHER_SCALE = (
+    "Most columns have answers from {least:g} to {most:g}, but not {names}. If these are no items, "
+    "name them in {@supplementary}."
+)
 
 
-def open_items(data: Any, answers: Any, **options: Any) -> tuple[Rows | Moments, Origin, Orders]:
+def open_items(
+    data: Any, answers: Any, keep: Sequence[str] = (), **options: Any
+) -> tuple[Rows | Moments, Origin, Orders]:
     """As `open_rows_or_matrix`, after `numbered_answers`, and with the orders of its variables."""
-    data, orders = numbered_answers(data, answers)
-    table, origin = open_rows_or_matrix(data, interpret=True, **options)
+    data, orders = numbered_answers(data, answers, skip=keep)
+    table, origin = open_rows_or_matrix(data, interpret=True, keep=keep, **options)
     if isinstance(table, Moments):
         return table, origin, ()
-    if not table.block.n_columns and (texts := list(origin.others)):
+    if options["columns"] is None:
+        _refuse_unordered(table, keep)
+    return table, origin, orders_of(table, orders)
+
+
+def orders_of(table: Rows, orders: Orders) -> Orders:
+    """Those of the table's variables."""
+    names = set(map(str, table.names)) if orders else ()
+    return tuple(order for order in orders if order[0] in names)
+
+
+def _refuse_unordered(table: Rows, keep: Collection[str]) -> None:
+    """Text answers must not be left out in favour of the few numbers beside them, such as age."""
+    others, count = table.origin.others, table.block.n_columns
+    texts = [name for name in others if name not in (*keep, *table.origin.meta)]
+    if len(texts) <= count:
+        return
+    given = {name: _answers_among(others[name]) for name in texts}
+    shared = Counter(answer for own in given.values() if len(own) <= MOST_ANSWERS for answer in own)
+    items = [n for n, own in given.items() if own and all(shared[answer] > 1 for answer in own)]
+    if len(items) > max(count, 2):
+        words = [*dict.fromkeys(answer for name in items for answer in given[name])]
+        raise ValueError(
+            f"{listed(items, 3)} hold text answers ({listed(words, 12)}): give their order with "
+            f"{argument('answers')}, from the least up, or choose others with {argument('columns')}"
+        )
+    if not count:
         raise ValueError(
             f"no column holds numbers. If {listed(texts, 3)} are answers, give their order with "
             f"{argument('answers')}"
         )
-    names = set(map(str, table.names)) if orders else ()
-    return table, origin, tuple(order for order in orders if order[0] in names)
+
+
+def _answers_among(cells: Array) -> list[str]:
+    distinct = dict.fromkeys(cells[:JUDGED_CELLS].tolist())
+    return [cell for cell in distinct if type(cell) is str and answer_key(cell) not in NO_ANSWER]
+
+
+def scale_remarks(table: Rows | Moments) -> list[Remark]:
+    """Names the columns that lack the answers that most have, as age and gender do."""
+    if isinstance(table, Moments) or (table.values[0] % 1 > 0).any():
+        return []
+    cells = table.values[:JUDGED_CELLS]
+    low, high = np.fmin.reduce(cells), np.fmax.reduce(cells)
+    (least, most), count = Counter(zip(low.tolist(), high.tolist(), strict=True)).most_common(1)[0]
+    if count < max(len(low) / 2, 4) or not 3 <= most - least < MOST_ANSWERS:
+        return []
+    # Few people choose an end of a scale, so one item may go a step past what the others reach.
+    is_other = (low < least - 1) | (high > most + 1) | (high - low == 1)
+    if not (names := named(table.names, is_other)):
+        return []
+    return [Remark("other-scale", OTHER_SCALE, names=names, least=least, most=most)]
 
 
 def numbered_answers(
@@ -72,6 +126,15 @@ def numbered_as_before(data: Any, orders: Orders) -> Any:
     scales, cells = dict(orders), _text_of(data)
     names = [name for name in cells if str(name) in scales]
     return _with_numbers(data, {n: _numbers(n, cells[n], scales[str(n)]) for n in names})
+
+
+def read_answers(path: Any, orders: Orders, reading: ReadOptions) -> Table:
+    """A file's new rows, read whole, with the answers numbered as in a fit."""
+    from eckart.files.reading import read_file
+
+    scales = list({scale for _, scale in orders})
+    table = read_file(path, replace(reading, answers=scales, matrix=False))
+    return numbered_as_before(table, orders)
 
 
 def numbers_of(scale: tuple[Any, ...]) -> tuple[float, ...]:

@@ -10,6 +10,7 @@ from eckart.arrays import Array, slices
 from eckart.checks import Missing, check_choice
 from eckart.decompose import Options
 from eckart.interpret.fitting import fit_all, spectrum_remarks
+from eckart.interpret.questionnaires.answers import MOST_ANSWERS
 from eckart.messages import Remark, argument, quoted
 from eckart.names import Names
 from eckart.numerics.rounding import Rounding
@@ -202,7 +203,7 @@ def _centred_ranks(codes: Array, weights: Array) -> Array:
 
 
 def _polychoric(codes: Array, weights: Array, names: Names) -> tuple[Array, float]:
-    from eckart.interpret.questionnaires.polychoric import MOST_ANSWERS, polychoric
+    from eckart.interpret.questionnaires.polychoric import polychoric
 
     if (counts := codes.max(axis=0) + 1).max() > MOST_ANSWERS:
         raise ValueError(

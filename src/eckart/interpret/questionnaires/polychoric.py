@@ -13,7 +13,6 @@ from eckart.arrays import Array, slices
 from eckart.system.memory import require_memory
 from eckart.system.threads import map_blocks, single_threaded_blas
 
-MOST_ANSWERS = 20
 BOUND, STEP_TOL, MOST_STEPS = 0.9999, 1e-7, 80
 # This threshold stands for infinity, where an item has fewer answers than another.
 FAR = 9.0

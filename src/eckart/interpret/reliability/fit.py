@@ -30,7 +30,15 @@ def reliability(
         items: a frame, an array, a `Table`, a file's path, or `Moments`.
         reverse: the items, by name or position, that are worded the other way. A reversed answer
             is the scale's least plus its greatest, less the answer.
-        answers, columns, weights, missing: as for `factor_analysis`.
+        answers: the order of text answers, as for `factor_analysis`.
+        columns: the scale's items, if the table has other columns too.
+        weights: a count for each row, or the name of the column that holds them.
+        missing: "refuse", "drop", "fit" or "pairwise", as for `factor_analysis`.
+
+    Examples:
+        >>> answers = np.array([[1, 2, 5], [2, 2, 3], [4, 3, 2], [5, 5, 2]])
+        >>> round(eckart.reliability(answers, reverse=[2]).alpha, 3)
+        0.929
     """
     options = Options(scale=True, missing=row_rule(missing))
     table, _, orders = open_items(
@@ -49,9 +57,8 @@ def reliability(
         # An answer that nobody gave is still an end of the scale, where the scale is known.
         offered = [number for _, scale in orders for number in numbers_of(scale)]
         known = np.r_[np.nanmin(table.values), np.nanmax(table.values), offered]
-        scores = np.where(is_reversed, known.min() + known.max() - table.values, table.values).sum(
-            1
-        )
+        mirrored = known.min() + known.max() - table.values
+        scores = np.where(is_reversed, mirrored, table.values).sum(axis=1)
     log_skipped(remarks)
     return Reliability.of(
         correlation_of(spectrum, found.moments),

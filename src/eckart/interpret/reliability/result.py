@@ -26,9 +26,19 @@ class Reliability(Fit):
     """The internal consistency of a scale of p items. One that does not vary has no part in it.
 
     Attributes:
+        alpha: Cronbach's alpha. `standardized_alpha` is that of the standardised items.
+        omega: McDonald's omega; NaN for fewer than three items.
+        item_rest: (p,) each item's correlation with the sum of the others.
+        alpha_if_dropped: (p,) the alpha of the other items.
         reversed: (p,) whether each item was reversed.
-        correlation, std: (p, p) and (p,) of the items after that.
+        correlation: (p, p) of the items after that.
+        std: (p,) their standard deviations.
         scores: (n,) each row's sum of the items, or NaN where it lacks one; None without the rows.
+
+    Examples:
+        >>> r = eckart.reliability(np.array([[1, 2, 1], [2, 2, 3], [4, 3, 4], [5, 5, 4]]))
+        >>> round(r.alpha, 3), r.scores
+        (0.929, array([ 4.,  7., 11., 14.]))
     """
 
     kind: ClassVar[str] = "reliability"
@@ -63,11 +73,12 @@ class Reliability(Fit):
     def omega(self) -> float:
         """McDonald's omega, from one factor by maximum likelihood. NaN if none can be fitted."""
         correlation = self.correlation[np.ix_(self.std > 0, self.std > 0)]
-        if self._count < 3 or np.linalg.eigvalsh(correlation)[0] < 1e-10:
+        values, vectors = np.linalg.eigh(correlation)
+        if self._count < 3 or values[0] < 1e-10:
             return np.nan
-        factor = extract(correlation, np.linalg.inv(correlation), 1)[0]
-        common = factor.loadings(1).sum() ** 2
-        return float(common / (common + np.exp(factor.logs).sum()))
+        factor = extract(correlation, (vectors * np.sqrt(values))[:, ::-1], 1)
+        common = factor.loadings.sum() ** 2
+        return float(common / (common + factor.uniquenesses.sum()))
 
     @property
     def alpha_if_dropped(self) -> Array:

@@ -14,15 +14,11 @@ def sentences(fitted: Fitted, lang: str) -> list[str]:
     count = min(len(components.names), DESCRIBED)
     meanings = [meaning(subject, components, j) for j in range(count)]
     if fitted.settings.method == "pca":
-        found = findings(subject)
+        advice = "Outliers can bend the components: select them, and leave them out to see."
+        found = findings(subject, advice)
         if fitted.analysis.rotated is not None:
             found.append(say.paragraph([say("After the rotation:"), *meanings]))
-        # The report's advice leads to a section that this page lacks.
-        advice = say(
-            "Outliers can bend the components: the section on them says how to set them aside."
-        )
-        own = say("Outliers can bend the components: select them, and leave them out to see.")
-        return [paragraph.replace(advice, own) for paragraph in found if paragraph]
+        return [*filter(None, found)]
     if fitted.settings.method == "robust":
         phrase = (
             "Robust components: {k:,}. They hold {share:.1%} of the variance of the regular rows. "

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from eckart.interpret.factors.solution import SALIENT, FactorSolution
-from eckart.interpret.rotation import OBLIQUE
 from eckart.present.language import Wording, shortened
 from eckart.present.page import Fact
-from eckart.present.report.provenance import ROTATION_NAMES
+from eckart.present.report.provenance import rotation_for_paper
 from eckart.present.report.shared import (
     CORRELATIONS,
     GAPS,
@@ -17,6 +16,7 @@ from eckart.present.report.shared import (
     weighting,
 )
 from eckart.present.views.analysis import p_value_text
+from eckart.present.views.bars import largest
 from eckart.present.views.sorted_loadings import loading_order
 from eckart.sources.tables import Origin
 
@@ -34,7 +34,14 @@ RULES = {
     "cv": "cross-validation",
 }
 # These remarks bear on whether the findings can be trusted.
-CAUTIONS = ("heywood", "correlations-repaired", "not-converged", "cells-not-converged", "constant")
+CAUTIONS = (
+    "other-scale",
+    "heywood",
+    "correlations-repaired",
+    "not-converged",
+    "cells-not-converged",
+    "constant",
+)
 MOST_DESCRIBED = 12
 USUAL_ALPHA = 0.7
 
@@ -50,6 +57,7 @@ def facts(model: FactorSolution, say: Wording) -> Iterator[Fact]:
 
 
 def findings(model: FactorSolution, origin: Origin, say: Wording) -> Iterator[str]:
+    yield say.paragraph(say.sentence(r) for r in model.remarks if r.code in CAUTIONS)
     yield say.paragraph([_reduction(model, say), _count(model, say), _verdict(model, say)])
     if model.k > 1 and model.rotation is None:
         yield say("These factors are not rotated, so they may be hard to name: try varimax.")
@@ -64,7 +72,7 @@ def findings(model: FactorSolution, origin: Origin, say: Wording) -> Iterator[st
         for phrase, names in stray.items()
         if names
     )
-    yield say.paragraph(say.sentence(r) for r in model.remarks if r.code in CAUTIONS)
+    yield say.paragraph(_associations(model, say))
 
 
 def fit_text(model: FactorSolution, say: Wording) -> str:
@@ -85,11 +93,6 @@ def fit_text(model: FactorSolution, say: Wording) -> str:
         ),
     ]
     return say.paragraph(sentences)
-
-
-def rotation_name(model: FactorSolution, say: Wording) -> str:
-    name = say(ROTATION_NAMES[model.rotation or "varimax"])
-    return say("{name} with Kaiser normalisation", name=name) if model.normalized else name
 
 
 def method(model: FactorSolution, say: Wording) -> Iterator[str]:
@@ -120,12 +123,7 @@ def method(model: FactorSolution, say: Wording) -> Iterator[str]:
         )
     yield say(phrase, **about)
     if model.rotation is not None and model.k > 1:
-        phrase = (
-            "The rotation was oblique ({name})."
-            if model.rotation in OBLIQUE
-            else "The rotation was orthogonal ({name})."
-        )
-        yield say(phrase, name=rotation_name(model, say))
+        yield rotation_for_paper(model.rotation, model.normalized, say)
     if (test := model.test).undefined is None and np.isfinite(test.tli):
         yield say(
             "The model's fit was χ²({df:,}) = {chi2:,.2f}, {p}, RMSEA = {rmsea:.3f} and TLI = "
@@ -175,6 +173,21 @@ def _verdict(model: FactorSolution, say: Wording) -> str:
     else:
         phrase = "RMSEA is {rmsea:.3f}, which indicates a poor fit: more factors may be needed."
     return say(phrase, rmsea=rmsea)
+
+
+def _associations(model: FactorSolution, say: Wording) -> Iterator[str]:
+    if (found := model.associations) is None:
+        return
+    strengths = np.where(found.significant(), found.strength, 0)
+    for i in largest(strengths.max(axis=1), min(int(strengths.any(axis=1).sum()), 4)):
+        j = strengths[i].argmax()
+        yield say(
+            "The column {column} goes most with {name}, and accounts for {share:.0%} of it ({p}).",
+            column=found.names[i],
+            name=model.names[j],
+            share=strengths[i, j],
+            p=p_value_text(found.p_value[i, j]),
+        )
 
 
 def _meaning(model: FactorSolution, j: int, origin: Origin, say: Wording) -> Iterator[str]:

@@ -18,6 +18,7 @@ from eckart.present.page import MOST_COLUMNS, MOST_ROWS, Page, Part, Picture, Se
 from eckart.present.plots.variables import draw_heatmap
 from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import factor_text, shared
+from eckart.present.report.provenance import rotation_words
 from eckart.present.report.subject import MOST_SHEET_CELLS, number_format
 from eckart.present.saving import save_page, writer_for
 from eckart.present.views.sorted_loadings import sorted_loadings_view
@@ -60,6 +61,7 @@ def save_factor_report(
         Section(say("Rotation"), list(report.rotation())),
         Section(say("Reliability"), list(report.reliability())),
         Section(say("Scores"), list(report.scores(data))),
+        Section(say("Supplementary columns"), list(report.associations())),
         *shared.closing_sections(origin, model.remarks, method, command, say),
     ]
     save_page(Page(say("Factor analysis"), shared.file_name(origin, say), sections, lang), path)
@@ -138,9 +140,9 @@ class _Report:
 
     def rotation(self) -> Iterator[Part]:
         model, say = self.model, self.say
-        if not self.is_rotated:
+        if model.rotation is None or model.k == 1:
             return
-        name = factor_text.rotation_name(model, say)
+        name = rotation_words(model.rotation, model.normalized, say)
         yield say.paragraph([say("Rotation Method: {name}.", name=name), self._on_blanks()])
         if model.rotation not in OBLIQUE:
             yield self._loadings(say("Rotated Factor Matrix"), model.loadings)
@@ -164,8 +166,7 @@ class _Report:
             "Each factor's scale is the sum of the items that load most on it, reversed where they "
             "load negatively. α and ω say how consistently they measure one thing; 0.7 is usually "
             "asked for. An item is doubtful if it correlates under 0.3 with the rest, or if α "
-            "rises "
-            "without it."
+            "rises without it."
         )
         cells = [[len(scale.columns), scale.alpha, scale.omega] for scale in scales.values()]
         headings = [say("Items"), say("Cronbach's α"), say("McDonald's ω")]
@@ -208,6 +209,17 @@ class _Report:
                 phrase = "The first {shown:,} of {count:,} rows are shown."
                 yield say(phrase, shown=len(cells), count=scores.n_rows)
             yield shared.labelled_table(title, labels[shown], model.names, cells, ".3f", say)
+
+    def associations(self) -> Iterator[Part]:
+        if (found := self.model.associations) is not None:
+            say, factors = self.say, self.model.names
+            yield say(
+                "Each column is tested against the factor scores. η², for groups, and r², for "
+                "numbers, are the share of a factor's variance that the column accounts for."
+            )
+            tables = {"Associations: η² or r²": found.strength, "Associations: p": found.p_value}
+            for title, cells in tables.items():
+                yield Grid(say(title), found.names, factors, cells, ".3f", say("Variable"))
 
     def _answers(self) -> Iterator[str]:
         """What the numbers stand for, once for all the items that share a scale."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.interpret.analysis.counts import RESAMPLING_RULES, SHARE_RULE
+from eckart.messages import argument, for_caller
 from eckart.present.language import shortened
 from eckart.present.page import Fact
 from eckart.present.report import covariates, outliers
@@ -14,12 +15,16 @@ from eckart.present.views.analysis import p_value_text
 from eckart.present.views.bars import largest
 from eckart.present.views.components import Components
 from eckart.present.views.spectra import scale_of
+from eckart.remarks import named
 
 DESCRIBED = 3
 # A correlation from which a variable is said to move with a component.
 STRONG = 0.5
 # The first component of counts is their depth from this correlation with the rows' totals.
 DEEP = 0.8
+# A correlation matrix with an eigenvalue under this has a column that the others all but give.
+NEARLY_NULL = 1e-3
+ON_OUTLIERS = "Outliers can bend the components: the section on them says how to set them aside."
 
 
 def facts(subject: Subject) -> list[Fact]:
@@ -36,16 +41,17 @@ def facts(subject: Subject) -> list[Fact]:
     return found
 
 
-def findings(subject: Subject) -> list[str]:
-    """The opening paragraphs. Whatever puts the rest in doubt comes first."""
+def findings(subject: Subject, on_outliers: str = ON_OUTLIERS) -> list[str]:
+    """The opening paragraphs, with this advice on outliers. What casts doubt comes first."""
     analysis, view, say = subject.analysis, subject.views.components(), subject.say
     stalled = (r for r in analysis.remarks if r.code in ("not-converged", "cells-not-converged"))
     paragraphs = [
         [*map(say.sentence, stalled)],
         [_depth(subject)],
+        [_misplaced(subject)],
         [_count(subject)],
         [_reduction(subject), _suitability(subject)],
-        [outliers.finding(subject)],
+        [outliers.finding(subject, say(on_outliers))],
         *(
             [meaning(subject, view, j), _extremes(subject, j)]
             for j in range(_varying(subject, DESCRIBED))
@@ -110,15 +116,47 @@ def _depth(subject: Subject) -> str:
     if r is None or abs(r) < DEEP:
         return ""
     # With a far larger total, the logarithm would magnify the noise of the lowest counts.
-    steps = "--step total:10000 --step log1p --no-scale"
-    if subject.choices.command is None:
-        steps = 'steps=["total:10000", "log1p"], scale=False'
+    steps = for_caller(
+        python='steps=["total:10000", "log1p"], scale=False',
+        command="--step total:10000 --step log1p --no-scale",
+    )
     return say(
         "These look like raw counts, and PC1 is mostly their depth: it follows each row's total "
         "(r = {r:.2f}). To compare what the rows are made of, analyse again with {steps}.",
         r=r,
         steps=steps,
     )
+
+
+def _misplaced(subject: Subject) -> str:
+    """Columns that should probably not shape the components: copies, totals, or a response."""
+    analysis, say, option = subject.analysis, subject.say, argument("supplementary")
+    spectrum, why = analysis.spectrum, analysis.kmo.undefined
+    if subject.is_curve:
+        scale = scale_of(analysis.model.columns)
+        if scale is None or not (others := named(analysis.columns, np.isnan(scale.numbers))):
+            return ""
+        phrase = (
+            "Beside the spectrum, the components are also shaped by {names}. To only compare such "
+            "a column with them, name it in {option}."
+        )
+        return say(phrase, names=say.listed(others), option=option)
+    if why is not None and why.code == "singular":
+        phrase = (
+            "Some columns repeat or add up others, and so count twice: {names}. Leave out the "
+            "derived ones, or name them in {option}."
+        )
+        return say(phrase, names=say.listed(why.names), option=option)
+    if analysis.kmo.overall < 0.5 and spectrum.standardised:
+        last = np.count_nonzero(spectrum.std) - 1
+        if spectrum.eigenvalues[last] < NEARLY_NULL and spectrum.weight > 2 * last:
+            phrase = (
+                "The other columns almost determine {column}, which lowers KMO. If it is derived "
+                "from them, as a total is, name it in {option}."
+            )
+            column = analysis.columns[np.abs(spectrum.components[last]).argmax()]
+            return say(phrase, column=column, option=option)
+    return ""
 
 
 def _count(subject: Subject) -> str:
@@ -144,8 +182,7 @@ def _count(subject: Subject) -> str:
         )
     else:
         return ""
-    option = "-k {}" if subject.choices.command else "k={}"
-    advice = say("To keep that many, give {option}.", option=option.format(real)) if real else ""
+    advice = say("To keep that many, give {option}.", option=argument("k", real)) if real else ""
     return say.paragraph([say(phrase, k=k, real=real), advice])
 
 

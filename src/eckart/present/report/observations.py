@@ -5,8 +5,8 @@ import numpy as np
 from eckart.interpret.analysis.contributions import Points
 from eckart.present.page import MOST_COLUMNS, Part, Section, Shaded
 from eckart.present.report import pictures
+from eckart.present.report.shared import adequacy_text
 from eckart.present.report.subject import FEW, MOST_SHEET_CELLS, Subject, column_formats
-from eckart.present.views.analysis import p_value_text
 from eckart.present.views.bars import largest
 from eckart.results.grid import Grid
 
@@ -45,8 +45,7 @@ def row_section(subject: Subject) -> Section:
 
 def correlation_section(subject: Subject) -> Section:
     analysis, say = subject.analysis, subject.say
-    kmo, bartlett = analysis.kmo, analysis.bartlett
-    sentences = [subject.reasons("kmo", "bartlett")]
+    kmo = analysis.kmo
     columns = {}
     if analysis.selection is not None:
         columns[say("Mean")] = analysis.model.mean
@@ -55,22 +54,12 @@ def correlation_section(subject: Subject) -> Section:
     if analysis.selection is not None and analysis.selection.n_missing:
         columns[say("Missing")], formats = analysis.selection.missing_cells, [*formats, ",.0f"]
     if kmo.undefined is None:
-        phrase = (
-            "KMO is {kmo:.3f}. It runs from 0 to 1; under 0.5 is usually called unsuitable, and "
-            "from 0.7 suitable."
-        )
-        sentences.append(say(phrase, kmo=kmo.overall))
         columns["KMO"], formats = kmo.per_variable, [*formats, ".3f"]
-    if bartlett.undefined is None:
-        phrase = (
-            "Bartlett's test that no two variables are correlated gives χ² = {chi2:,.2f} on "
-            "{df:,} degrees of freedom, {p}."
-        )
-        p_value = p_value_text(bartlett.p_value)
-        sentences.append(say(phrase, chi2=bartlett.chi2, df=bartlett.df, p=p_value))
     cells = np.column_stack(list(columns.values()))
     parts: list[Part] = [
-        say.paragraph([*sentences, subject.selection_of_variables()]),
+        say.paragraph(
+            [adequacy_text(kmo, analysis.bartlett, say), subject.selection_of_variables()]
+        ),
         subject.variable_table(say("Descriptive statistics"), list(columns), cells, formats),
         correlation_table(subject, say("Correlations")),
     ]

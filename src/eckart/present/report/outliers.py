@@ -15,10 +15,12 @@ from eckart.results.grid import Grid
 
 # Chance seldom takes a row this many times past a limit of T² or Q.
 FAR = 2.5
+# Past this share of the rows, outliers are a feature of the table. Chance gives 2%.
+CROWD = 0.06
 MOST_NAMED, MOST_LISTED, MOST_IN_WORKBOOK = 12, 30, 2000
 
 
-def finding(subject: Subject) -> str:
+def finding(subject: Subject, advice: str) -> str:
     """The clear outliers; or all of them, if they are more than chance would give."""
     from scipy.special import bdtrc
 
@@ -34,16 +36,15 @@ def finding(subject: Subject) -> str:
         phrase = "The rows {names} are outliers."
     else:
         phrase = "{count:,} rows ({share:.1%}) are outliers, and the farthest out are {names}."
-    sentences = [
-        say(
-            phrase, names=say.listed(names, MOST_NAMED), count=len(found), share=len(found) / n_rows
-        ),
-        say("Others nearer to the limits: {count:,}.", count=count - len(found))
-        if count > len(found)
-        else "",
-        say("Outliers can bend the components: the section on them says how to set them aside."),
-    ]
-    return say.paragraph(sentences)
+    share = len(found) / n_rows
+    sentences = [say(phrase, names=say.listed(names, MOST_NAMED), count=len(found), share=share)]
+    if count > len(found):
+        sentences.append(say("Others nearer to the limits: {count:,}.", count=count - len(found)))
+    if count > max(MOST_NAMED, CROWD * n_rows):
+        advice = say(
+            "So many usually come from separate groups or skewed columns, not from errors."
+        )
+    return say.paragraph([*sentences, advice])
 
 
 def _clear(subject: Subject) -> Array:

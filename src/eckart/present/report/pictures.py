@@ -26,6 +26,7 @@ from eckart.present.views.variables import MOST_LINES
 # In inches: a plot of half the page's width, which fits a phone; one of its whole width; and the
 # height of each name in a list.
 HALF, STRIP, LINE = (4.0, 3.6), (9.0, 1.3), 0.18
+PHONE_STRIP = 3.8, 1.3
 # With more variables, arrows say little.
 MOST_FOR_ARROWS = 200
 # Fewer rows say too little of their group's spread.
@@ -100,7 +101,7 @@ def variables(subject: Subject, *, rotated: bool = False) -> list[Picture]:
         options: dict[str, Any] = {"kind": "lines", "unit": subject.choices.unit, "lang": say.lang}
         lines = [views.loadings(rotated=rotated, components=[j], **options) for j in drawn]
         caption = say("The loadings of the first components, along the variables.")
-        return _strips(draw_loadings, lines, caption)
+        return [p._replace(phone_size=PHONE_STRIP) for p in _strips(draw_loadings, lines, caption)]
     view = views.circle(components=axes, rotated=rotated, lang=say.lang)
     if isinstance(view, BarsView):
         caption = say("The variables that correlate most with the component.")
@@ -155,8 +156,9 @@ def outlier_parts(subject: Subject, row: int) -> Picture:
         "than expected.",
         row=subject.row_names(row)[0],
     )
-    size = (3.0, _listing(len(view.names))) if isinstance(view, BarsView) else STRIP
-    return Picture(caption, partial(draw_parts, view), size)
+    if isinstance(view, BarsView):
+        return Picture(caption, partial(draw_parts, view), (3.0, _listing(len(view.names))))
+    return Picture(caption, partial(draw_parts, view), STRIP, PHONE_STRIP)
 
 
 def associations(subject: Subject) -> list[Picture]:
@@ -194,7 +196,7 @@ def _strips(draw: Callable[..., Any], views: list[Any], caption: str) -> list[Pi
 
     def strip(view: Any, ax: Any) -> None:
         # Strips line up if their titles stand alike, whatever the width of their ticks.
-        draw(view, ax).yaxis.set_label_coords(-0.075, 0.5)
+        draw(view, ax).yaxis.set_label_coords(-0.68 * ax.figure.dpi / ax.bbox.width, 0.5)
 
     upper = [replace(view, titles=("", view.titles[1])) for view in views[:-1]]
     return [

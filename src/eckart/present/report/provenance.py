@@ -4,16 +4,21 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
-import numpy as np
-
-from eckart.numerics.signs import oriented
-from eckart.present.language import capitalised
+from eckart.interpret.rotation import OBLIQUE
+from eckart.present.language import Wording, capitalised
 from eckart.present.page import Code, Part, Section
-from eckart.present.report.shared import CORRELATIONS, GAPS, adequacy_for_paper, label_table
+from eckart.present.report.shared import (
+    CORRELATIONS,
+    GAPS,
+    adequacy_for_paper,
+    label_table,
+    weighting,
+)
 from eckart.present.report.subject import Subject
 from eckart.results.grid import Grid
 
 ROTATION_NAMES = {name.lower(): name for name in ("Varimax", "Quartimax", "Promax", "Oblimin")}
+LONGEST_TYPED = 1000
 
 
 def reading_section(subject: Subject) -> Section:
@@ -55,11 +60,13 @@ def method_section(subject: Subject) -> Section:
     elif model.scaled_by == "given":
         matrix = "Covariance: each variable is centred, and divided by a given number"
     signs = "The largest entry of each component is positive"
+    if analysis.arguments.get("sign") == "sum":
+        signs = "Each component's sum is positive"
     settings = {
         say("Steps"): " → ".join(map(str, model.steps)) or say("None"),
         say("Matrix"): capitalised(say(matrix)),
         say("Divisor of variances"): f"n − {model.ddof:g}" if model.ddof else "n",
-        say("Signs"): say(signs if _sign(subject) == "max" else "Each component's sum is positive"),
+        say("Signs"): say(signs),
         say("Rotation"): rotation_name(subject),
         say("Estimated relative error of the eigenvalues"): f"≤ {model.error.max():.0e}",
         say("Software"): f"eckart {version('eckart')}",
@@ -115,12 +122,7 @@ def _for_paper(subject: Subject) -> Iterator[str]:
         phrase = "The {k:,} components that were retained explained {share:.1%} of the variance."
     yield say(phrase, k=analysis.k, share=analysis.cumulative[-1])
     if (rotated := analysis.rotated) is not None and len(rotated.matrix) > 1:
-        phrase = (
-            "The rotation was oblique ({name})."
-            if rotated.oblique
-            else "The rotation was orthogonal ({name})."
-        )
-        yield say(phrase, name=rotation_name(subject))
+        yield rotation_for_paper(rotated.method, rotated.normalized, say)
     yield say("The analysis was computed with eckart {version}.", version=version("eckart"))
 
 
@@ -128,8 +130,21 @@ def rotation_name(subject: Subject) -> str:
     rotated, say = subject.analysis.rotated, subject.say
     if rotated is None:
         return say("None")
-    name = say(ROTATION_NAMES[rotated.method])
-    return say("{name} with Kaiser normalisation", name=name) if subject.is_normalised else name
+    return rotation_words(rotated.method, rotated.normalized, say)
+
+
+def rotation_words(method: str, normalized: bool, say: Wording) -> str:
+    name = say(ROTATION_NAMES[method])
+    return say("{name} with Kaiser normalisation", name=name) if normalized else name
+
+
+def rotation_for_paper(method: str, normalized: bool, say: Wording) -> str:
+    phrase = (
+        "The rotation was oblique ({name})."
+        if method in OBLIQUE
+        else "The rotation was orthogonal ({name})."
+    )
+    return say(phrase, name=rotation_words(method, normalized, say))
 
 
 def _roles(subject: Subject) -> Iterator[str]:
@@ -150,58 +165,25 @@ def _roles(subject: Subject) -> Iterator[str]:
     for phrase, names in roles.items():
         if len(names):
             yield say(phrase, names=say.listed(names, 30))
-    if _is_weighted(subject):
-        yield say(
-            "The rows are weighted, and count as {total:,.6g} in all.", total=analysis.model.weight
-        )
+    yield weighting(analysis.model, say) if "weights" in analysis.arguments else ""
 
 
 def _call(subject: Subject) -> str:
     """The call of `analyze`, with every argument that differs from its default."""
-    analysis, model = subject.analysis, subject.analysis.model
-    active = [] if analysis.coding is None else list(analysis.coding.categories)
-    groups = [name for name in analysis.groups if name not in active]
-    numbered = [name for name in groups if analysis.origin.others[name].dtype.kind in "fiu"]
-    beside = [*(analysis.supplementary.names if analysis.supplementary else ()), *groups]
-    settings = {
-        "steps": ([*map(str, model.steps)], []),
-        "scale": ("pareto" if model.scaled_by == "pareto" else model.scaled, True),
-        "supplementary": (beside, []),
-        "supplementary_rows": (analysis.supplementary_rows[:1000].tolist(), []),
-        "categorical": (active + numbered, []),
-        "rotation": (analysis.rotated and analysis.rotated.method, None),
-        "normalize": (subject.is_normalised, True),
-        "missing": (model.missing, "refuse"),
-        "sign": (_sign(subject), "max"),
-        "ddof": (model.ddof, 1),
-    }
-    given = {name: repr(value) for name, (value, usual) in settings.items() if value != usual}
-    if analysis.supplementary_rows.size > 1000:
-        given["supplementary_rows"] = "supplementary_rows"
-    if model.scaled_by == "given":
-        given["scale"] = "scale"
-    if _is_weighted(subject):
-        given["weights"] = "weights"
-    given |= analysis.arguments
-    arguments = "".join(f", {name}={value}" for name, value in given.items())
-    return f"eckart.analyze(data, k={analysis.k}{arguments})"
-
-
-def _is_weighted(subject: Subject) -> bool:
-    selection = subject.analysis.selection
-    if selection is None or selection.weights is None:
-        return False
-    unweighted = np.ones(selection.n_rows)
-    unweighted[subject.analysis.supplementary_rows] = 0
-    unweighted[selection.incomplete[: selection.n_dropped]] = 0
-    unweighted[selection.empty] = 0
-    return not np.array_equal(selection.weights, unweighted)
-
-
-def _sign(subject: Subject) -> str:
-    """The rule that the signs follow. Where both rules agree, either is true."""
     analysis = subject.analysis
-    axes = analysis.components
-    if analysis.rotated is not None:
-        axes = np.vstack([axes, analysis.rotated.loadings.T])
-    return "max" if np.array_equal(oriented(axes.copy(), "max"), axes) else "sum"
+    given = {
+        **analysis.arguments,
+        "steps": [*map(str, analysis.model.steps)] or None,
+        "supplementary_rows": analysis.supplementary_rows.tolist() or None,
+        "rotation": analysis.rotated and analysis.rotated.method,
+    }
+    typed = (
+        f", {name}={_typed(name, value)}" for name, value in given.items() if value is not None
+    )
+    return f"eckart.analyze(data, k={analysis.k}{''.join(typed)})"
+
+
+def _typed(name: str, value: Any) -> str:
+    """A short value as it is typed, and any other by its argument's name. A path stays private."""
+    is_plain = isinstance(value, str | int | float | list | tuple) and name != "meta"
+    return repr(value) if is_plain and len(repr(value)) <= LONGEST_TYPED else name

@@ -63,6 +63,10 @@ def adequacy_table(kmo: Kmo, bartlett: ChiSquareTest, say: Wording) -> list[Part
 
 
 def adequacy_text(kmo: Kmo, bartlett: ChiSquareTest, say: Wording) -> str:
+    if kmo.undefined and bartlett.undefined and kmo.undefined.code == bartlett.undefined.code:
+        parts = say.listed([say("KMO"), say("Bartlett's test")])
+        why = say.remark(remark(kmo.undefined.code, kmo.undefined.names))
+        return say("{parts} are not available: {why}.", parts=parts, why=why)
     sentences = [
         not_available(say("KMO"), kmo.undefined, say)
         or say(

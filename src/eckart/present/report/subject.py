@@ -95,12 +95,6 @@ class Subject:
         spreads = self.analysis.model.std[self.analysis.model.std > 0]
         return ",.3f" if spreads.min() >= 0.01 and spreads.max() < 1e9 else ".5g"
 
-    @property
-    def is_normalised(self) -> bool:
-        """Whether the rotation used Kaiser normalisation, as the command always does."""
-        rotated = self.analysis.rotated
-        return rotated is None or rotated.normalized
-
     @cached_property
     def shown_variables(self) -> Array:
         """All of them or, of too many, those that load most on each of the first components."""

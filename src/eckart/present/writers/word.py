@@ -7,10 +7,12 @@ from typing import Any
 from xml.sax.saxutils import escape
 
 import docx
+import numpy as np
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Cm, Emu, Inches, Pt, RGBColor
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 from rich.cells import cell_len
 
@@ -23,14 +25,14 @@ from eckart.present.writers.tables import shown_table
 
 PAPER, MARGIN = (Cm(21), Cm(29.7)), Cm(2.5)
 TEXT_WIDTH = PAPER[0] - 2 * MARGIN
-# A table has room for so many characters in a line, by the style of its cells. It is set small
-# if that keeps it in one piece, as it does the variance explained. A wider one goes on below.
+# A table has room for so many characters in a line, by the style of its cells. A wider one goes
+# on below, and is set small if that takes fewer pieces.
 LINE_CHARACTERS = {"Cell": 92, "SmallCell": 112}
 # A thesis lists every ranked row, so a document's tables are longer than a page's.
 MOST_ROWS = 1000
 # A table of up to so many rows is kept on one page.
 SHORT_ROWS = 30
-DPI = 220
+DPI, PADDING = 220, 10
 # Each style's size in points, and its Chinese font.
 STYLES = {
     "Normal": (11, "SimSun"),
@@ -71,6 +73,11 @@ class _Document:
             style.font.name, style.font.size = "Times New Roman", Pt(size)
             style.font.color.rgb, style.font.italic = RGBColor(0, 0, 0), False
             style.element.rPr.rFonts.set(qn("w:eastAsia"), chinese)
+        # This gives Chinese text the mainland's forms of characters and punctuation.
+        self.word.styles.element.xpath("w:docDefaults//w:lang")[0].set(qn("w:eastAsia"), "zh-CN")
+        footer = layout.footer.paragraphs[0]
+        footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        footer._p.append(_field("PAGE", 1))
         self.word.styles["Caption"].font.bold = False
         self.word.styles["Heading 1"].paragraph_format.space_after = Pt(6)
         cell = self.word.styles.add_style("Cell", 1)
@@ -89,7 +96,10 @@ class _Document:
     def add_parts(self, parts: list[Part]) -> None:
         for part in parts:
             if isinstance(part, str):
-                self.word.add_paragraph(printable(part))
+                spacing = self.word.add_paragraph(printable(part)).paragraph_format
+                # A heading and its first words stay with the table or the figure that they open.
+                opens = part is parts[0] and len(parts) > 1 and not isinstance(parts[1], str)
+                spacing.keep_with_next = opens or None
             elif isinstance(part, Code):
                 font = self.word.add_paragraph().add_run(printable(part.text)).font
                 font.name, font.size = "Consolas", Pt(9)
@@ -99,33 +109,24 @@ class _Document:
                 self._add_table(shown_table(part, self.say, MOST_ROWS))
 
     def _add_picture(self, picture: Picture) -> None:
-        png = io.BytesIO()
-        with drawn(picture) as figure:
-            figure.savefig(png, dpi=DPI, bbox_inches="tight", pad_inches=0.05)
-        width, height = (Inches(0.85 * pixels / DPI) for pixels in Image.open(png).size)
+        png, image = io.BytesIO(), _cropped(picture)
+        image.save(png, "png", compress_level=3)
+        width, height = (Inches(0.85 * pixels / DPI) for pixels in image.size)
         shrink = min(1, TEXT_WIDTH / width, (PAPER[1] - 4 * MARGIN) / height)
         paragraph = self.word.add_paragraph()
-        paragraph.alignment, paragraph.paragraph_format.keep_with_next = (
-            WD_ALIGN_PARAGRAPH.CENTER,
-            True,
-        )
+        paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
+        paragraph.paragraph_format.keep_with_next = bool(picture.caption)
         shape = paragraph.add_run().add_picture(png, width=round(width * shrink))
         shape._inline.docPr.set("descr", printable(picture.caption))
         if picture.caption:
             self._add_caption(self.say("Figure"), picture.caption)
-        else:
-            paragraph.paragraph_format.keep_with_next = False
 
     def _add_caption(self, noun: str, text: str) -> Any:
         """Its number is a field, which Word renews when figures or tables are moved."""
         self.counts[noun] += 1
         caption = self.word.add_paragraph(f"{noun} ", "Caption")
         caption.alignment = WD_ALIGN_PARAGRAPH.CENTER
-        number = f"<w:r><w:t>{self.counts[noun]}</w:t></w:r>"
-        field = (
-            f'<w:fldSimple {nsdecls("w")} w:instr="SEQ {noun} \\* ARABIC">{number}</w:fldSimple>'
-        )
-        caption._p.append(parse_xml(field))
+        caption._p.append(_field(f"SEQ {noun} \\* ARABIC", self.counts[noun]))
         caption.add_run(f"  {printable(text)}")
         return caption
 
@@ -138,9 +139,14 @@ class _Document:
         lines = [list(map(printable, line)) for line in lines]
         is_text = [True, *(worded for _, worded in table["headings"])]
         widths = [_characters(column) for column in zip(*lines, strict=True)]
-        is_tight = LINE_CHARACTERS["Cell"] < sum(widths) <= LINE_CHARACTERS["SmallCell"]
-        style = "SmallCell" if is_tight else "Cell"
-        for columns in _fitting(widths, LINE_CHARACTERS[style]):
+        style, pieces = _layout(widths, ["", *groups])
+        for columns in pieces:
+            if columns is not pieces[0]:
+                number = self.counts[self.say("Table")]
+                words = self.say("Table {number} (continued)", number=number)
+                caption = self.word.add_paragraph(words, "Caption")
+                caption.alignment = WD_ALIGN_PARAGRAPH.CENTER
+                caption.paragraph_format.keep_with_next = True
             xml = _table_xml(
                 [[line[j] for j in columns] for line in lines],
                 groups and ["", *(printable(groups[j - 1]) for j in columns[1:])],
@@ -154,6 +160,23 @@ class _Document:
             self.word.add_paragraph(table["remark"], "Cell")
 
 
+def _cropped(picture: Picture) -> Image.Image:
+    """Cropping the pixels needs one drawing, where matplotlib's tight box needs two."""
+    with drawn(picture) as figure:
+        figure.set_dpi(DPI)
+        (canvas := FigureCanvasAgg(figure)).draw()
+    whole = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+    ink = whole.crop(whole.getbbox())
+    paper = Image.new("RGB", (ink.width + 2 * PADDING, ink.height + 2 * PADDING), "white")
+    paper.paste(ink, (PADDING, PADDING), ink)
+    return paper
+
+
+def _field(instruction: str, value: int) -> Any:
+    run = f"<w:r><w:t>{value}</w:t></w:r>"
+    return parse_xml(f'<w:fldSimple {nsdecls("w")} w:instr="{instruction}">{run}</w:fldSimple>')
+
+
 def _characters(column: tuple[str, ...]) -> int:
     """A column's width. Its heading may break between words, and long text may wrap."""
     heading, *cells = column
@@ -161,14 +184,25 @@ def _characters(column: tuple[str, ...]) -> int:
     return min(max(min(word, 24), *map(cell_len, cells), 4) + 3, 40)
 
 
-def _fitting(widths: list[int], room: int) -> list[list[int]]:
-    """Runs of columns that each fit in a line, with the labels before each."""
-    runs = [[0]]
-    for j in range(1, len(widths)):
-        if len(runs[-1]) > 1 and sum(widths[i] for i in runs[-1]) + widths[j] > room:
-            runs.append([0])
-        runs[-1].append(j)
-    return runs
+def _layout(widths: list[int], groups: list[str]) -> tuple[str, list[list[int]]]:
+    """The style of the cells that needs the fewest pieces, and the columns of each piece."""
+    # The columns under one heading stay together, if they fit.
+    columns = range(1, len(widths))
+    runs = [[*run] for _, run in groupby(columns, lambda j: "".join(groups[j : j + 1]) or j)]
+    if any(sum(widths[j] for j in (0, *run)) > LINE_CHARACTERS["Cell"] for run in runs):
+        runs = [[j] for j in columns]
+    layouts = ((style, _fitting(widths, runs, room)) for style, room in LINE_CHARACTERS.items())
+    return min(layouts, key=lambda layout: len(layout[1]))
+
+
+def _fitting(widths: list[int], runs: list[list[int]], room: int) -> list[list[int]]:
+    """Pieces that each fit in a line, with the labels before each."""
+    pieces = [[0]]
+    for run in runs:
+        if len(pieces[-1]) > 1 and sum(widths[j] for j in (*pieces[-1], *run)) > room:
+            pieces.append([0])
+        pieces[-1] += run
+    return pieces
 
 
 def _table_xml(
