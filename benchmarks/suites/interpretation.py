@@ -199,6 +199,26 @@ def spearman_contest(n: int, p: int, k: int) -> Contest:
     return Contest([side], [Side("pandas, the matrix alone", partial(frame.corr, "spearman"))])
 
 
+def reliability_contest(n: int, p: int, k: int) -> Contest:
+    frame = answers(n, p, k)
+
+    def alpha(covariance: Any) -> float:
+        return len(covariance) / (len(covariance) - 1) * (1 - covariance.trace() / covariance.sum())
+
+    def script() -> Any:
+        covariance, others = frame.cov().to_numpy(), ~np.eye(p, dtype=bool)
+        frame.sum(axis=1)
+        return [alpha(covariance), *(alpha(covariance[kept][:, kept]) for kept in others)]
+
+    def ours() -> Any:
+        found = eckart.reliability(frame)
+        return [found.alpha, *found.alpha_if_dropped]
+
+    truth = np.array(script())
+    side = Side("function", ours, lambda found: float(abs(found - truth).max()))
+    return Contest([side], [Side("pandas", script)])
+
+
 def script_ranking() -> Any:
     namespace: dict[str, Any] = {}
     exec(RANK_SCRIPT, namespace)
@@ -268,6 +288,10 @@ CONTESTS = {
     "factors-medium": (factor_contest, 5_000, 120, 8),
     "factors-large": (factor_contest, 1_000_000, 50, 5),
     "principal-axes": (minres_contest, 2_500, 25, 5),
+    "principal-axes-medium": (minres_contest, 5_000, 120, 8),
+    "principal-axes-large": (minres_contest, 200_000, 50, 5),
+    "reliability-small": (reliability_contest, 300, 8, 1),
+    "reliability-large": (reliability_contest, 500_000, 20, 1),
     "polychoric": (polychoric_contest, 2_500, 25, 5),
     "spearman-pairwise": (spearman_contest, 2_500, 25, 5),
     "panel-small": (panel_contest, 620, 12, 3),

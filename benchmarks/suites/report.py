@@ -16,9 +16,9 @@ LARGEST_PAGE = 2e6
 IMPORTS = "import matplotlib.pyplot, pandas"
 
 
-def report(data: str, *options: str) -> float:
+def report(data: str, *options: str, name: str = "report.html") -> float:
     """Run the command, and give the page's size in bytes."""
-    page = Path(scratch().name, "report.html")
+    page = Path(scratch().name, name)
     python("-m", "eckart", "report", data, "-o", str(page), *options)
     return page.stat().st_size
 
@@ -32,13 +32,15 @@ def small_report() -> Contest:
     ours = [
         Side("eckart report", partial(report, data), too_large),
         Side("eckart report --like spss", partial(report, data, "--like", "spss"), too_large),
+        Side("eckart report, to Word", partial(report, data, name="report.docx"), too_large),
+        Side("eckart report --method ml", partial(report, data, "--method", "ml"), too_large),
     ]
     return Contest(ours, [Side(IMPORTS, partial(python, "-c", IMPORTS))])
 
 
-def large_report() -> Contest:
+def large_report(shape: tuple[int, int]) -> Contest:
     """The yardstick only fits and draws the scores."""
-    data = saved((1_000_000, 50), "parquet")
+    data = saved(shape, "parquet")
     program = f"""
 import io, sys; {IMPORTS}
 from sklearn.decomposition import PCA
@@ -89,7 +91,8 @@ def scores_plot(n_rows: int) -> Contest:
 
 WORKLOADS = [
     Workload("small", "50 x 10", 1 / 3, small_report),
-    Workload("large", "1,000,000 x 50", 1, large_report),
+    Workload("large", "1,000,000 x 50", 1, partial(large_report, (1_000_000, 50))),
+    Workload("wide", "200 x 20,000", 1, partial(large_report, (200, 20_000))),
     Workload("explain-small", "10 x 2", 2, partial(explanation, (10, 2), "csv")),
     Workload(
         "explain-large", "1,000,000 x 50", 2, partial(explanation, (1_000_000, 50), "parquet")

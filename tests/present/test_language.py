@@ -3,8 +3,10 @@ import re
 from pathlib import Path
 from string import Formatter
 
+import pandas as pd
 import pytest
 from reference import shared_path
+from running import WINE, run
 
 import eckart.present
 from eckart.files.remarks import file_remark
@@ -88,3 +90,21 @@ def test_the_readers_remarks_on_real_files_are_translated(name):
     remarks = eckart.read_table(shared_path("data", "tables", name)).remarks
     assert remarks
     assert [text for text in remarks if not Wording("zh").sentence(text).endswith("。")] == []
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--rotation", "promax", "--missing", "pairwise", "--intervals", "--groups", "tidy"],
+        ["--like", "spss", "--set-aside-outliers", "--weights", "relaxed"],
+        ["--step", "log", "--scale-by", "pareto"],
+        ["--method", "paf", "--correlation", "polychoric", "--supplementary", "tidy", "-k", "6"],
+    ],
+)
+def test_a_chinese_report_has_no_english_sentence(options, tmp_path):
+    table = pd.read_csv(Path(WINE).with_name("survey.csv")).fillna({"relaxed": 1})
+    table.assign(same=1, note="x").to_csv(tmp_path / "t.csv", index=False)
+    run("report", tmp_path / "t.csv", "-o", tmp_path / "t.html", "--lang", "zh", *options)
+    page = (tmp_path / "t.html").read_text(encoding="utf-8")
+    text = re.sub(r"(?s)<(style|pre)\b.*?</\1>|<[^>]*>", "|", page)
+    assert re.findall(r"[A-Za-z]{2,} [a-z]{2,} [a-z]{2,}", text) == []

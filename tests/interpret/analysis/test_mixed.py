@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from drawing import new_axes
 from numpy.testing import assert_allclose
+from running import WINE, run
 
 import eckart
 
@@ -113,3 +114,13 @@ def test_a_file_of_categories_alone(frame, tmp_path):
     analysis = eckart.analyze(path, 2, categorical=names)
     assert_allclose(analysis.scores, eckart.analyze(frame[names], 2, categorical=names).scores)
     assert_allclose(np.asarray(analysis.transform(path)), analysis.scores)
+
+
+@pytest.mark.parametrize("rotation", [None, "varimax"])
+def test_the_command_scores_a_file_with_a_saved_model(rotation, tmp_path):
+    analysis = eckart.analyze(WINE, 2, categorical="cultivar", rotation=rotation)
+    analysis.save(tmp_path / "model.npz")
+    run("transform", tmp_path / "model.npz", WINE, "-o", tmp_path / "out.csv", "--keep", "cultivar")
+    scores = pd.read_csv(tmp_path / "out.csv")
+    assert_allclose(scores[list(analysis.names)], (analysis.rotated or analysis).scores, atol=1e-9)
+    assert scores["cultivar"].tolist() == pd.read_csv(WINE)["cultivar"].tolist()

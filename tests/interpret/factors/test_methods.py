@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from reference import expected, reference_file
+from scipy.linalg import block_diag
 from scipy.optimize import minimize
 from surveys import latent_items, survey
 
 import eckart
+from eckart.interpret.factors import extraction
 from eckart.solvers.missing import em
 
 
@@ -180,3 +182,24 @@ def test_bad_arguments(options, message):
 def test_a_matrix_without_its_rows_needs_k():
     with pytest.raises(ValueError, match="pass n_rows to from_matrix, or give k"):
         eckart.factor_analysis(eckart.from_matrix(survey().corr()))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_least_squares_ends_where_newtons_method_alone_does(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 14)) + rng.normal(size=(300, 14))
+    found = eckart.factor_analysis(rows, 1 + seed % 4, method="minres")
+    monkeypatch.setattr(extraction, "GAUSS_STEPS", 0)
+    wanted = eckart.factor_analysis(rows, found.k, method="minres")
+    assert_allclose(found.loadings, wanted.loadings, atol=1e-6)
+    implied = found.loadings @ found.loadings.T + np.diag(found.uniquenesses)
+    ratio = np.linalg.solve(implied, np.corrcoef(rows.T))
+    assert found.objective == pytest.approx(ratio.trace() - np.linalg.slogdet(ratio)[1] - 14)
+
+
+def test_least_squares_does_not_settle_on_the_lesser_of_two_unrelated_groups():
+    # Eight weakly linked items have the first component, but three closer ones the first factor.
+    matrix = block_diag(np.full((8, 8), 0.15), np.full((3, 3), 0.5))
+    np.fill_diagonal(matrix, 1)
+    model = eckart.factor_analysis(eckart.from_matrix(matrix, 500), 1, method="minres")
+    assert_allclose(model.loadings[:, 0], [0] * 8 + [0.5**0.5] * 3, atol=1e-6)

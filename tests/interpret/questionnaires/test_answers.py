@@ -3,6 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from running import run
+from scipy.stats import pearsonr
 from surveys import AGREEMENT, in_words, survey
 
 import eckart
@@ -76,3 +78,40 @@ def test_a_file_of_answers(numeric, tmp_path):
 def test_refusals(frame, answers, message):
     with pytest.raises(ValueError, match=message):
         eckart.factor_analysis(frame, 2, answers=answers, missing="drop")
+
+
+@pytest.mark.parametrize("rotation", [None, "varimax"])
+def test_an_analysis_scores_new_words_as_it_did_the_fitted_ones(rotation, tmp_path):
+    analysis = eckart.analyze(WORDS, 2, answers=AGREEMENT, rotation=rotation, missing="drop")
+    wanted = eckart.analyze(NUMBERS, 2, rotation=rotation, missing="drop").transform(NUMBERS)
+    assert_allclose(analysis.transform(WORDS[:2]), wanted[:2])
+    model, words, scores = (tmp_path / name for name in ("model.npz", "words.csv", "scores.csv"))
+    analysis.save(model)
+    assert_allclose(eckart.load(model).transform(WORDS), wanted)
+    WORDS[4:].to_csv(words, index=False)
+    run("transform", model, words, "-o", scores)
+    assert_allclose(pd.read_csv(scores), wanted[4:])
+
+
+def test_words_are_not_left_out_for_the_few_numbers_beside_them():
+    beside = dict(zip(("age", "height", "pay"), NUMBERS.dropna(axis=1).to_numpy().T, strict=False))
+    with pytest.raises(ValueError, match=r"text answers \(.*'neutral'.*give their order"):
+        eckart.factor_analysis(WORDS.assign(**beside), 1)
+
+
+def test_columns_that_lack_the_items_answers_are_named_and_can_be_tested_instead():
+    rng, items = np.random.default_rng(0), NUMBERS.dropna()
+    people = pd.DataFrame({"age": 30 + 4 * items["x"], "sex": rng.integers(1, 3, len(items))})
+    people["age"] += rng.integers(0, 20, len(items))
+    assert [r.code for r in WANTED.remarks] == ["rows-dropped"]
+    (remark,) = eckart.factor_analysis(items.join(people), 2).remarks
+    assert (remark.code, remark.names) == ("other-scale", ("age", "sex"))
+
+    named = eckart.factor_analysis(items.join(people), 2, supplementary=["age", "sex"])
+    sheet = people.rename(index="p{}".format)[::-1]
+    joined = eckart.factor_analysis(items.rename(index="p{}".format), 2, meta=sheet)
+    wanted = [[pearsonr(people[c], f) for f in WANTED.transform(items).T.values] for c in people]
+    for model in (named, joined):
+        assert_allclose(model.loadings, WANTED.loadings, atol=1e-9)
+        assert_allclose(model.associations.strength, np.array(wanted)[..., 0] ** 2)
+        assert_allclose(model.associations.p_value, np.array(wanted)[..., 1], rtol=1e-6)

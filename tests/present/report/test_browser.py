@@ -38,7 +38,7 @@ const seen = {
   scripts: document.scripts.length - 1,
   requests: performance.getEntriesByType("resource").length,
   overflow: document.documentElement.scrollWidth - document.documentElement.clientWidth,
-  plots: [...document.querySelectorAll("svg")].map((svg) => ({
+  plots: [...document.querySelectorAll("svg")].filter((svg) => svg.clientWidth).map((svg) => ({
     box: boxOf(svg),
     zoom: svg.getScreenCTM().a,
     spots: [...svg.querySelectorAll(".names circle")].map((c) => [c.textContent, boxOf(c)]),

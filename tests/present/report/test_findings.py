@@ -145,3 +145,23 @@ def test_for_a_paper_the_loadings_are_sorted_and_blanked_and_the_method_is_told(
         r"A principal .* covariances of 12 variables \(N = 200\).* Pareto scaling.* orthogonal",
         sections[-1].parts[0],
     )
+
+
+def test_columns_that_should_not_shape_the_components_are_named():
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(rng.normal(size=(80, 5)), columns=[*"abcde"])
+    copied = findings(eckart.analyze(table.assign(z=2 * table["b"] + 1)))
+    assert "count twice: b and z" in copied[0]
+    total = table.sum(axis=1).round(2)
+    assert "almost determine total" in findings(eckart.analyze(table.assign(total=total)))[0]
+    spectra = pd.DataFrame(rng.normal(size=(20, 40)).cumsum(axis=1), columns=range(900, 980, 2))
+    assert "also shaped by fat" in findings(eckart.analyze(spectra.assign(fat=total)))[0]
+    for plain in (table, spectra):
+        assert "supplementary" not in " ".join(findings(eckart.analyze(plain)))
+
+
+def test_a_crowd_of_outliers_is_put_down_to_the_tables_shape():
+    rows = np.random.default_rng(1).normal(size=(300, 6))
+    assert "skewed columns" in " ".join(findings(eckart.analyze(np.exp(rows), 2)))
+    rows[0] += 20
+    assert "skewed columns" not in " ".join(findings(eckart.analyze(rows, 2)))

@@ -84,3 +84,10 @@ def test_the_variance_explained_stays_in_one_piece(tmp_path):
     tables = docx.Document(tmp_path / "r.docx").tables
     (variance,) = [table for table in tables if "Rotation Sums" in table._tbl.xml]
     assert len(variance.columns) == 10
+
+
+def test_the_columns_under_one_heading_stay_together_and_later_pieces_say_so(tmp_path):
+    names = [Heading(f"g{j // 4}", f"c{j}") for j in range(16)]
+    document = written(tmp_path, Grid("", "xy", names, np.full((2, 16), 10.0)))
+    assert [len(table.columns) for table in document.tables] == [9, 9]
+    assert "Table 1 (continued)" in [paragraph.text for paragraph in document.paragraphs]

@@ -9,13 +9,14 @@ from typing import Any
 import click
 import numpy as np
 
-from eckart.cli import genotypes
+from eckart.cli import cells, genotypes
 from eckart.cli.options import (
     K_HELP,
     K,
     axes_option,
     check_rows,
     is_given,
+    layer_option,
     matrix_options,
     pairwise_table_options,
 )
@@ -55,7 +56,7 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     required=True,
     type=Output(*WRITERS),
     metavar="OUT",
-    help="The page to write (.html), or a workbook of its tables (.xlsx).",
+    help="The page to write (.html), a Word document (.docx), or a workbook (.xlsx).",
 )
 @click.option(
     "--method",
@@ -130,11 +131,19 @@ def _list_option(name: str, metavar: str, text: str) -> Any:
     default=1,
     help="Variances divide by n less this: 1 by default, 0 as in FactoMineR.",
 )
+@layer_option
 @matrix_options
 @pairwise_table_options
 @genotypes.genotype_options()
 def command(
-    file: str, output: str, method: str, reading: ReadOptions, subset: dict[str, Any], **given: Any
+    file: str,
+    output: str,
+    method: str,
+    reading: ReadOptions,
+    *,
+    subset: dict[str, Any],
+    layer: str | None,
+    **given: Any,
 ) -> None:
     """Analyse FILE, and write what was found, with tables and plots, as one page.
 
@@ -169,19 +178,25 @@ def command(
 
         in_sheet = read_sheet(given["meta"])
         named = [name for name in named if name not in in_sheet]
-    table = _with_value_labels(_read(path, reading, named), [given["groups"], given["shapes"]])
+    if cells.holds_cells(path) and "steps" in taken:
+        table, options["steps"] = cells.read_cells(
+            path, reading, given["steps"], layer, given["meta"]
+        )
+    else:
+        table = _read(path, reading, named, layer)
+    table = _with_value_labels(table, [given["groups"], given["shapes"]])
     check_rows(table.is_matrix, given["n_rows"])
     write(table, output, **options)
 
 
-def _read(file: Stored, reading: ReadOptions, named: Sequence[str]) -> Table:
+def _read(file: Stored, reading: ReadOptions, named: Sequence[str], layer: str | None) -> Table:
     """The table, with the columns that have a role of their own even if --columns omits them."""
     reading = replace(reading, keep=tuple(named))
     if reading.columns is not None:
         # A range takes in a column of numbers and passes over one of text, which `keep` holds.
         columns = ",".join([str(reading.columns), *(f"{name}:{name}" for name in named)])
         reading = replace(reading, columns=columns)
-    table = read_file(file, reading)
+    table = read_file(file, reading, layer)
     if reading.answers:
         from eckart.interpret.questionnaires.answers import numbered_answers
 
@@ -190,7 +205,7 @@ def _read(file: Stored, reading: ReadOptions, named: Sequence[str]) -> Table:
         return table
     # A column that the user may have meant to withhold must not come back to colour the plots.
     wanted = [*named, *table.label_columns]
-    return replace(table, others={n: cells for n, cells in table.others.items() if n in wanted})
+    return replace(table, others={n: own for n, own in table.others.items() if n in wanted})
 
 
 def _with_value_labels(table: Table, names: Sequence[str | None]) -> Table:
@@ -198,8 +213,8 @@ def _with_value_labels(table: Table, names: Sequence[str | None]) -> Table:
     for name in names:
         if name in table.columns and (labels := table.value_labels.get(name)):
             j = table.columns.index(name)
-            cells = table.values[:, j].tolist()
-            words = ["" if np.isnan(code) else labels.get(code, f"{code:g}") for code in cells]
+            codes = table.values[:, j].tolist()
+            words = ["" if np.isnan(code) else labels.get(code, f"{code:g}") for code in codes]
             table = replace(
                 table,
                 values=np.delete(table.values, j, axis=1),

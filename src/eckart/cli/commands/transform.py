@@ -1,6 +1,5 @@
 """eckart transform"""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +20,6 @@ from eckart.cli.scoring import write_mapped
 from eckart.files.container import holds_record
 from eckart.files.formats import format_of
 from eckart.files.options import ReadOptions
-from eckart.files.reading import read_file
 from eckart.files.stored import Stored, rereadable
 from eckart.loading import load
 from eckart.messages import counted, listed
@@ -112,12 +110,14 @@ def command(
                 output, source, partial(_rows_of, result), result.inputs.names, reading.keep
             )
             return
-        if is_genotypes and hasattr(result.inputs, "sites"):
+        if is_genotypes and hasattr(getattr(result, "inputs", None), "sites"):
             calls = partial(genotypes.open_matched, path, result, subset, absent)
             source = open_with_sheet(calls, reading, meta, ())
-        elif getattr(result, "answers", ()) and not format_of(path).gives_source:
-            opener = partial(_with_answers, path, result.answers)
-            source = open_with_sheet(opener, reading, meta, ())
+        elif result.kind == "mixed" or (
+            getattr(result, "answers", ()) and not format_of(path).gives_source
+        ):
+            source = open_with_sheet(partial(_read_whole, path, result.read), reading, meta, ())
+            result = getattr(result, "model", result)
         else:
             opener = partial(_opened, path, result.inputs, layer=layer, absent=absent)
             source = open_with_sheet(opener, reading, meta, result.inputs.covariates)
@@ -171,13 +171,9 @@ def _opened(
     return source
 
 
-def _with_answers(path: Stored, orders: Any, reading: ReadOptions) -> Source:
-    """A questionnaire, read whole, with its text answers numbered as they were in the fit."""
-    from eckart.interpret.questionnaires.answers import numbered_as_before
-
-    scales = list({scale for _, scale in orders})
-    table = read_file(path, replace(reading, answers=scales, matrix=False))
-    return file_block(numbered_as_before(table, orders), path.name)
+def _read_whole(path: Stored, read: Any, reading: ReadOptions) -> Source:
+    """A table whose text the result turns into numbers, as it did in the fit."""
+    return file_block(read(path, reading), path.name)
 
 
 def _remark_on_shrinkage(model: Model, scoring: _Scoring, unshrink: bool) -> None:

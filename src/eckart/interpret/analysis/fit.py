@@ -12,7 +12,7 @@ from eckart.decompose import K, Options, parse_steps
 from eckart.interpret.analysis.bootstrap import Sample
 from eckart.interpret.analysis.contributions import row_points
 from eckart.interpret.analysis.counts import SuggestedCounts
-from eckart.interpret.analysis.held import HeldRows
+from eckart.interpret.analysis.held import HeldRows, holding
 from eckart.interpret.analysis.mixed import count_dimensions, fit_mixed
 from eckart.interpret.analysis.outliers import Diagnostics, RowPoints
 from eckart.interpret.analysis.result import Analysis
@@ -37,6 +37,7 @@ from eckart.solvers.choose_k.rules import leading_components
 from eckart.sources.dense import Dense
 from eckart.sources.tables import Origin, Rows, open_rows_or_matrix
 from eckart.steps.divisors import Scale, is_switch, rule_for
+from eckart.steps.spectrum import set_aside
 from eckart.steps.step import Steps, covariates_of
 
 
@@ -132,14 +133,16 @@ def analyze(
             )
         fields = _analyze_summary(data, origin, options, correlation)
     else:
+        aside = set_aside(options.steps, data.columns, taken=keep)
         coded, roles = assign_roles(
             data,
             options,
-            supplementary=supplementary,
+            supplementary=[*one_or_many(supplementary), *(n for r in aside for n in r.names)],
             supplementary_rows=supplementary_rows,
             categorical=categorical,
             weights=weights,
         )
+        roles.remarks.extend(aside)
         if roles.coding is not None and (correlation != "pearson" or missing == "pairwise"):
             raise ValueError(
                 f"{argument('categorical')} goes with neither {argument('correlation')} nor "
@@ -147,7 +150,7 @@ def analyze(
             )
         fields = _analyze_rows(coded, roles, options, correlation, missing == "pairwise")
         # Without steps or categories, the rows that the analysis holds anyway are those given.
-        rows = data if options.steps or roles.coding else None
+        rows = holding(data, data.values) if options.steps or roles.coding else None
         fields |= {"_given": (rows, options.k), "answers": orders_of(coded, orders)}
     log_skipped(fields["remarks"])
     analysis = Analysis(**fields, correlation_type=correlation, arguments=arguments)

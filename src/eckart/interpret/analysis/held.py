@@ -34,6 +34,14 @@ class Given(NamedTuple):
     arguments: dict[str, Any]
 
 
+def holding(table: Rows, values: Array) -> Rows:
+    """The table with these numbers, and no tie to the frame that it came in."""
+    block = Dense(values, None, table.columns, table.block.labels)
+    return Rows(
+        block, table.origin, table.given_headings, table.dtype, (), table.weights, table.missing
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class HeldRows:
     """A short table is copied. A long one may still be the user's own memory.
@@ -55,15 +63,7 @@ class HeldRows:
             values = sample.rows.values
         elif is_copied := len(values) <= SAMPLE_ROWS:
             values = values.copy()
-        rows = Rows(
-            Dense(values, None, table.columns, table.block.labels),
-            table.origin,
-            table.given_headings,
-            table.dtype,
-            weights=table.weights,
-            missing=table.missing,
-        )
-        return cls(rows, model, None if is_copied else distance)
+        return cls(holding(table, values), model, None if is_copied else distance)
 
     def unchanged(self) -> Rows:
         """The table, after a check that it is still the one that was analysed."""

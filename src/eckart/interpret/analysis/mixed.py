@@ -121,7 +121,7 @@ class MixedModel(OnModel):
         >>> mixed = eckart.load("mixed.npz")
         >>> mixed.categories
         (('cultivar', ('A', 'B', 'C')),)
-        >>> mixed.transform("examples/wine.csv").shape
+        >>> mixed.transform("examples/wine.csv").values.shape
         (178, 2)
     """
 
@@ -140,17 +140,17 @@ class MixedModel(OnModel):
     def plot(self) -> "ModelPlots":
         return replace(self.model.plot, transform=self.transform)
 
-    def transform(self, data: Any) -> Any:
+    def transform(self, data: Any, **options: Any) -> Any:
         """The scores of a table's rows, in the kind of container that they came in."""
         if hasattr(data, "iloc") and data.ndim == 1:
-            return self.transform(data.to_frame().T.infer_objects()).iloc[0]
+            return self.transform(data.to_frame().T.infer_objects(), **options).iloc[0]
         if self.answers:
             data = numbered_as_before(data, self.answers)
         if not self.categories:
-            return self.model.transform(data)
+            return self.model.transform(data, **options)
         table = self._coded(data)
         dtype = np.promote_types(table.dtype, self.model.components.dtype)
-        scores = self.model.transform(table.values).astype(dtype, copy=False)
+        scores = self.model.transform(table.values, **options).astype(dtype, copy=False)
         return table.block.wrap_output(scores, self.names)
 
     def with_missing(self, missing: Missing) -> Self:

@@ -70,9 +70,9 @@ class Analysis(Statistics, Servable):
             raise ValueError("an analysis of categorical columns has no matrix: use transform")
         return self._of_numbers.projection
 
-    def transform(self, data: Any) -> Any:
-        """The scores of new rows, rotated if the analysis is, in the rows' kind of container."""
-        return self._scorer.transform(data)
+    def transform(self, data: Any, **options: Any) -> Any:
+        """The scores of new rows, rotated if the analysis is. The options are those of a model."""
+        return self._scorer.transform(data, **options)
 
     def inverse_transform(self, scores: Any) -> Any:
         return self._scorer.inverse_transform(scores)

@@ -70,7 +70,7 @@ def extract(
 def _clear_factors(correlation: Array, loadings: Array, uniquenesses: Array) -> Extraction | None:
     """Least squares by Gauss-Newton steps on the loadings, which solve no p x p eigenproblem.
 
-    It gives up where they converge slowly, or towards a Heywood case or a saddle point.
+    It gives up where they converge slowly, reach a Heywood case, or find a weak factor.
     """
     reduced = correlation.copy()
     diagonal = reduced.ravel()[:: len(reduced) + 1]
@@ -92,8 +92,8 @@ def _clear_factors(correlation: Array, loadings: Array, uniquenesses: Array) -> 
     else:
         return None
     values, vectors = np.linalg.eigh(loadings.T @ loadings)
-    # These are the leading eigenvectors only if the residuals have no larger eigenvalue.
-    margin = loadings @ loadings.T - reduced + values[0] * np.eye(len(reduced))
+    # If the residuals have an eigenvalue near the factors' least, other factors may fit better.
+    margin = loadings @ loadings.T - reduced + GAUSS_RATE * values[0] * np.eye(len(reduced))
     if diagonal.max() >= 1 - LEAST_UNIQUENESS or not _is_positive_definite(margin):
         return None
     return Extraction(loadings @ vectors[:, ::-1], 1 - diagonal, len(values), True)

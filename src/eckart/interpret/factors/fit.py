@@ -170,7 +170,10 @@ def factor_analysis(
     if isinstance(table, Moments) or not beside:
         return model
     others = {name: as_numbers(table.origin.others[name]) for name in beside}
-    numeric = tuple(name for name, cells in others.items() if cells.dtype.kind in "fiu")
+    # Codes that a file has labels for are groups, not amounts.
+    numeric = tuple(
+        n for n in beside if others[n].dtype.kind in "fiu" and n not in origin.value_labels
+    )
     found_scores, counts = model.transform(table.values), table.selection.row_weights
     return replace(model, associations=associations(others, numeric, found_scores, counts))
 

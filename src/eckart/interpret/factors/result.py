@@ -33,7 +33,7 @@ class FactorModel(FactorSolution):
 
     Examples:
         >>> f = eckart.factor_analysis("examples/wine.csv", 3, method="paf", rotation="promax")
-        >>> f.transform("examples/wine.csv").shape
+        >>> f.transform("examples/wine.csv").values.shape
         (178, 3)
         >>> f.save_report("factors.xlsx")
     """

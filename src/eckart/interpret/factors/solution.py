@@ -9,11 +9,13 @@ import numpy as np
 from eckart.arrays import Array, precision_of
 from eckart.checks import Missing
 from eckart.files.atomic import PathLike
+from eckart.files.options import ReadOptions
+from eckart.files.table import Table
 from eckart.interpret.analysis.adequacy import ChiSquareTest, Kmo, adequacy
 from eckart.interpret.analysis.associations import Associations
 from eckart.interpret.analysis.contributions import frozen
 from eckart.interpret.fitting import correlation_of
-from eckart.interpret.questionnaires.answers import Orders, numbered_as_before
+from eckart.interpret.questionnaires.answers import Orders, numbered_as_before, read_answers
 from eckart.interpret.questionnaires.correlations import Correlation
 from eckart.interpret.reliability.result import Reliability
 from eckart.interpret.rotation import RotationName
@@ -69,8 +71,10 @@ class FactorSolution(Decomposition, Servable):
         uniquenesses: (p,) the share of each column's variance that is its own; NaN if constant.
         score_coefficients: (p, k) what standardised rows are multiplied by to give scores.
         objective: the likelihood's discrepancy between the model and the data, 0 for a perfect fit.
-        mean, scale: (p,) what standardises a row.
-        n_rows, weight: the rows that were used, and how many the tests count.
+        mean: (p,) what is subtracted from a row.
+        scale: (p,) what it is then divided by.
+        n_rows: the rows that were used.
+        weight: how many rows the tests count.
         remarks: Heywood cases, and what was done with the table.
         rule: the rule that chose k, if one did.
         spectrum: all the principal components of the correlations. Files of eckart 0.1 lack it.
@@ -227,6 +231,10 @@ class FactorSolution(Decomposition, Servable):
         """The factor scores of any kind of data, in the same kind of container."""
         data = numbered_as_before(data, self.answers) if self.answers else data
         return super().transform(data, **options)
+
+    def read(self, path: Any, reading: ReadOptions) -> Table:
+        """A file, read whole, with numbers in place of its text answers."""
+        return read_answers(path, self.answers, reading)
 
     def scores_of(self, block: Block) -> Any:
         return self.projection.scores(block)

@@ -38,7 +38,7 @@ def reliability(
     Examples:
         >>> answers = np.array([[1, 2, 5], [2, 2, 3], [4, 3, 2], [5, 5, 2]])
         >>> round(eckart.reliability(answers, reverse=[2]).alpha, 3)
-        0.929
+        0.931
     """
     options = Options(scale=True, missing=row_rule(missing))
     table, _, orders = open_items(

@@ -38,7 +38,7 @@ class Reliability(Fit):
     Examples:
         >>> r = eckart.reliability(np.array([[1, 2, 1], [2, 2, 3], [4, 3, 4], [5, 5, 4]]))
         >>> round(r.alpha, 3), r.scores
-        (0.929, array([ 4.,  7., 11., 14.]))
+        (0.931, array([ 4.,  7., 11., 14.]))
     """
 
     kind: ClassVar[str] = "reliability"

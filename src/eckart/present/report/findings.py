@@ -47,7 +47,7 @@ def findings(subject: Subject, on_outliers: str = ON_OUTLIERS) -> list[str]:
     stalled = (r for r in analysis.remarks if r.code in ("not-converged", "cells-not-converged"))
     paragraphs = [
         [*map(say.sentence, stalled)],
-        [_depth(subject)],
+        [_depth(subject), *map(say.sentence, analysis.model.step_notes())],
         [_misplaced(subject)],
         [_count(subject)],
         [_reduction(subject), _suitability(subject)],

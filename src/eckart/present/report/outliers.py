@@ -38,8 +38,13 @@ def finding(subject: Subject, advice: str) -> str:
         phrase = "{count:,} rows ({share:.1%}) are outliers, and the farthest out are {names}."
     share = len(found) / n_rows
     sentences = [say(phrase, names=say.listed(names, MOST_NAMED), count=len(found), share=share)]
-    if count > len(found):
-        sentences.append(say("Others nearer to the limits: {count:,}.", count=count - len(found)))
+    if others := count - len(found):
+        phrase = (
+            "One more lies nearer to the limits."
+            if others == 1
+            else "Another {count:,} lie nearer to the limits."
+        )
+        sentences.append(say(phrase, count=others))
     if count > max(MOST_NAMED, CROWD * n_rows):
         advice = say(
             "So many usually come from separate groups or skewed columns, not from errors."

@@ -1,6 +1,5 @@
 """Whether the variables lie along a scale, such as wavelength, and where on it."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eckart.arrays import Array
+from eckart.numbered import NUMBERED
 
-NUMBERED = re.compile(r"(?P<before>\D*?)(?P<number>-?\d+(?:[.,]\d+)?)(?P<after>\D*(?:-1)?)")
 FEWEST_POINTS = 21
 # What each unit measures, and how it is written.
 UNITS = {
