@@ -57,3 +57,21 @@ def test_a_report_saves_its_map(method, table):
     table.to_csv("table.csv")
     run("report", "table.csv", "--method", method, "-k", "2", "-o", "r.xlsx", "--model", "map.npz")
     assert eckart.load("map.npz").scores.shape == (30, 2)
+
+
+@pytest.mark.parametrize(
+    ("method", "values"), [("ca", COUNTS), ("mca", COUNTS // 5), ("pcoa", DISTANCES)]
+)
+def test_a_bare_matrix(method, values):
+    np.save("table.npy", values.to_numpy())
+    run("report", "table.npy", "--method", method, "-k", "2", "-o", "r.xlsx", "--model", "map.npz")
+    run("transform", "map.npz", "table.npy", "-o", "placed.npy")
+    assert_allclose(np.load("placed.npy"), eckart.load("map.npz").scores, atol=1e-10)
+
+
+def test_ids_beside_answers_stay_as_they_were_typed():
+    eckart.multiple_correspondence(ANSWERS, 2).save("map.npz")
+    ids = [f"{i:03}" for i in range(30)]
+    ANSWERS.assign(user_id=ids).to_csv("new.csv")
+    run("transform", "map.npz", "new.csv", "-o", "placed.csv")
+    assert list(pd.read_csv("placed.csv", dtype=str)["user_id"]) == ids

@@ -35,8 +35,8 @@ def counts(
     command: str,
     model: str | None = None,
 ) -> None:
-    from eckart.interpret.ordination.counts import read_counts
     from eckart.interpret.ordination.simple import correspondence
+    from eckart.interpret.ordination.tables import read_counts
 
     if reading.columns is not None:
         named = [*supplementary, *filter(None, [weights, None if meta else groups])]
@@ -142,18 +142,18 @@ def write_placed(
 ) -> None:
     """Write where the rows of a file lie on a saved map, after their labels and what to keep."""
     from eckart.interpret.ordination.answers import read_answers
-    from eckart.interpret.ordination.tables import read_new
+    from eckart.interpret.ordination.tables import read_counts
 
     if is_given("missing") and hasattr(result, "missing"):
         if result.kind == "correspondence":
             check_choice("missing", missing, ("refuse", "drop"))
         result = replace(result, missing=missing)
     if result.kind == "multiple correspondence":
-        table = read_answers(file, reading)
-        rest = [name for name in table.others if name not in result.variables.variables]
-        first = rest[:1] if table.labels is None and rest[:1] == [*table.others][:1] else []
+        table = read_answers(file, reading, questions := result.variables.variables)
+        # A first column that is no question names the rows.
+        first = [name for name in [*table.others][:1] if name not in questions]
     else:
-        table, first = read_new(file, result.columns, reading), []
+        table, first = read_counts(file, reading, result.columns), []
     wanted: list[Any] = [*first, *filter(ID_HEADING.fullmatch, table.others)]
     wanted += find_columns(listed_names(reading.keep, table.others), tuple(table.others), "keep")
     beside = {name: table.others[name] for name in wanted}

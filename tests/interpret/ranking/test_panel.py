@@ -190,6 +190,7 @@ BY_INDICATOR = {
 def test_a_table_for_each_indicator_with_the_years_across(tmp_path):
     tables = {n: t.sample(frac=1, random_state=len(n)) for n, t in BY_INDICATOR.items()}
     assert_panel(ranked(tables))
+    assert ranked(tables, columns=["2022年", "2020年"]).panel.periods == ("2020", "2022")
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         for name, table in tables.items():
             table.to_excel(book, sheet_name=name)

@@ -14,7 +14,7 @@ from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.interpret.coding import matched_to, missing_category
 from eckart.interpret.ordination.points import Categories
-from eckart.interpret.ordination.tables import table_file
+from eckart.interpret.ordination.tables import read_numbers, table_file
 from eckart.labels import RowLabels, naming
 from eckart.messages import Remark
 from eckart.names import Names, column_names, positions_of
@@ -64,19 +64,22 @@ class Answers(NamedTuple):
         return column._replace(codes=column.codes[places])
 
 
-def read_answers(path: PathLike, reading: ReadOptions) -> Table:
-    """Every column among the `others`, as it was typed: no code is mistaken for anything else."""
-    from eckart.files.reading import read_file
+def read_answers(path: PathLike, reading: ReadOptions, questions: Names | None = None) -> Table:
+    """Every column among the `others`, read from its text, so that no code is taken for a number.
 
-    as_text = replace(reading, as_text=True, matrix=False, columns=None, exclude=None)
-    table = read_file(path, as_text)
+    Given the `questions`, the other columns stay as they were typed.
+    """
+    table = read_numbers(path, reading, as_text=True, matrix=False, columns=None, exclude=None)
     columns = dict(table.others)
     if reading.label is None and table.labels is not None:
         # The reader gives the first column as the labels, whatever it holds.
         columns = {table.label_name or "V1": np.asarray(table.labels), **columns}
         table = replace(table, labels=None, label_name="")
     codes = {*reading.na_words, *reading.na_numbers}
-    return replace(table, others={name: _parsed(cells, codes) for name, cells in columns.items()})
+    parsed = {
+        n: _parsed(cells, codes) for n, cells in columns.items() if n in (questions or columns)
+    }
+    return replace(table, others=columns | parsed)
 
 
 def open_answers(data: Any) -> Answers:

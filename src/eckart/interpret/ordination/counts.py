@@ -1,18 +1,16 @@
 """A table of counts, from any kind of data."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.files.atomic import PathLike
 from eckart.files.layout.columns import may_be_id
 from eckart.files.layout.counts import names_rows
 from eckart.files.options import ReadOptions
 from eckart.files.remarks import file_remark
 from eckart.files.table import Table
-from eckart.interpret.ordination.tables import frame_numbers, table_file
+from eckart.interpret.ordination.tables import frame_numbers, read_counts, table_file
 from eckart.labels import RowLabels, naming
 from eckart.messages import Remark, argument, log
 from eckart.remarks import remark
@@ -23,13 +21,6 @@ from eckart.sources.opening import open_source
 
 # So many sums do not all agree by chance, whatever the heading over them.
 FEWEST_SUMS = 4
-
-
-def read_counts(path: PathLike, reading: ReadOptions) -> Table:
-    """A square of counts is no matrix of covariances, even if its rows are named as its columns."""
-    from eckart.files.reading import read_file
-
-    return read_file(path, replace(reading, matrix=False, holds="counts"))
 
 
 def open_counts(data: Any, *, chosen: bool) -> tuple[Block, str, tuple[Remark, ...]]:

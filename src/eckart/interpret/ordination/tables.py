@@ -9,6 +9,7 @@ import numpy as np
 
 from eckart.arrays import Array
 from eckart.checks import row_weights
+from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.labels import RowLabels, aligned, naming
@@ -29,14 +30,24 @@ def table_file(data: Any) -> Any:
     return None if format_of(stored).gives_source else stored
 
 
-def read_new(data: Any, columns: Names | None, reading: ReadOptions | None = None) -> Any:
+def read_numbers(path: PathLike, reading: ReadOptions, **overrides: Any) -> Table:
+    """A file's table, read in a method's own way. A bare matrix has only one way."""
+    from eckart.files.reading import read_file
+
+    file = table_file(path)
+    return read_file(file, replace(reading, **overrides)) if file else read_file(path, reading)
+
+
+def read_counts(path: PathLike, reading: ReadOptions, columns: Names | None = None) -> Table:
+    """A square of counts is no matrix of covariances, even if its rows are named as its columns."""
+    chosen = tuple(map(str, columns)) if columns else reading.columns
+    return read_numbers(path, reading, columns=chosen, matrix=False, holds="counts")
+
+
+def read_new(data: Any, columns: Names | None) -> Any:
     """New rows for `transform`. A square of them is still rows, however symmetric."""
     if file := table_file(data):
-        from eckart.files.reading import read_file
-
-        names = None if columns is None else tuple(map(str, columns))
-        reading = replace(reading or ReadOptions(), columns=names, matrix=False, holds="counts")
-        return read_file(file, reading)
+        return read_counts(file, ReadOptions(), columns)
     return replace(data, is_distances=False) if isinstance(data, Table) else data
 
 

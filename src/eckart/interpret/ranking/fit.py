@@ -139,7 +139,7 @@ def rank(
         table = read_panel(table, ReadOptions(columns=columns if by_name else None), within)
         columns = None if by_name else columns
     elif isinstance(within, str) and isinstance(table, Mapping):
-        table = stacked(table, within, columns)
+        table, columns = stacked(table, within, columns), None
     keep = [within] if isinstance(within, str) else []
     table = open_rows(
         table,

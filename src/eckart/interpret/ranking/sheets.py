@@ -13,7 +13,6 @@ from eckart.files.atomic import PathLike
 from eckart.files.options import ReadOptions
 from eckart.files.table import Table
 from eckart.messages import Remark, argument, listed, log, logged_once, quoted
-from eckart.names import find_columns
 from eckart.sources.tables import Rows, open_rows
 
 YEAR = re.compile(r"((?:19|20)\d\d)(?:\.0|年)?")
@@ -44,18 +43,14 @@ def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
 
 def stacked(parts: Mapping[Any, Any], within: str, columns: Any = None) -> Table:
     """Several tables as one, with a row for each unit and period."""
-    tables = {name: open_rows(part, missing="fit", interpret=True) for name, part in parts.items()}
+    tables = {
+        name: open_rows(part, columns=columns, missing="fit", interpret=True)
+        for name, part in parts.items()
+    }
     if not tables:
         raise ValueError("there are no tables to rank: pass one for each period")
-    if all(YEAR.fullmatch(str(name)) for table in tables.values() for name in table.names):
-        chosen = find_columns(columns, tuple(tables), "columns") or tables
-        return _by_indicator({name: tables[name] for name in chosen}, within)
-    if columns is not None:
-        tables = {
-            name: open_rows(part, columns=columns, missing="fit", interpret=True)
-            for name, part in parts.items()
-        }
-    return _by_period(tables, within)
+    has_years_across = all(YEAR.fullmatch(str(n)) for table in tables.values() for n in table.names)
+    return (_by_indicator if has_years_across else _by_period)(tables, within)
 
 
 def _by_indicator(tables: Mapping[Any, Rows], within: str) -> Table:
