@@ -174,3 +174,13 @@ def test_a_zarr_store_that_lost_a_chunk(tmp_path):
     next(chunk for chunk in (path / "X/data").rglob("0") if chunk.is_file()).unlink()
     with pytest.raises(ValueError, match="chunks are missing"):
         eckart.pca(path)
+
+
+def test_text_whose_type_is_damaged_is_refused_before_hdf5_can_crash_on_it(tmp_path):
+    whole = annotated(tmp_path / "a.h5ad", arm=["x", "y"] * 30).read_bytes()
+    # The type of a text attribute: version 1 and class 9, then 1 for text, where 0 is for lists.
+    text_type = b"encoding-type\0\0\0\x19\x01"
+    assert text_type in whole
+    (tmp_path / "b.h5ad").write_bytes(whole.replace(text_type, text_type[:-1] + b"\x59"))
+    with pytest.raises(ValueError, match=r"b\.h5ad is damaged.*neither numbers nor text"):
+        eckart.read_table(tmp_path / "b.h5ad")

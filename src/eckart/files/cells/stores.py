@@ -176,6 +176,8 @@ class Store:
 
     def checked(self, node: Any, depth: int = 3) -> Any:
         """An array, or a group of them, once nothing in it claims more than the file can hold."""
+        if hasattr(node.attrs, "get_id"):
+            _check_types([node, *map(node.attrs.get_id, node.attrs)])
         if not hasattr(node, "dtype"):
             if not depth:
                 raise ValueError("its groups are nested too deep")
@@ -199,3 +201,10 @@ class Store:
         if count > max(FREE_NAMES, MOST_NAMES_PER_BYTE * self._size):
             raise ValueError("it claims more names than it holds")
         require_memory(NAME_BYTES * count, f"naming the cells of {self.name}", FEWER_CELLS)
+
+
+def _check_types(items: Iterable[Any]) -> None:
+    """HDF5 crashes on reading text whose type is damaged, which then looks like one of lists."""
+    for dtype in (item.dtype for item in items if hasattr(item, "dtype")):
+        if dtype.hasobject and (dtype.metadata or {}).get("vlen") not in (str, bytes):
+            raise ValueError("it has values that are neither numbers nor text")
