@@ -47,7 +47,15 @@ def pca(
         copy: return a filled copy, and leave `adata` as it is.
         steps: as for `eckart.pca`. `hvg` writes `var["highly_variable"]` and its statistics.
         dtype: the type of the scores.
-        svd_solver, random_state: accepted, and not needed.
+        svd_solver: accepted, so that a call of scanpy's runs unchanged, and ignored.
+        random_state: accepted and ignored too. The same data gives the same answer.
+
+    Examples:
+        >>> import anndata
+        >>> adata = anndata.AnnData(np.random.default_rng(0).poisson(2.0, (200, 80)))
+        >>> eckart.pp.pca(adata, 10, steps=["total", "log1p", "hvg:30"])
+        >>> adata.obsm["X_pca"].shape, int(adata.var["highly_variable"].sum())
+        ((200, 10), 30)
     """
     check_switches(zero_center=zero_center, copy=copy)
     if not hasattr(adata, "obs_names"):

@@ -184,3 +184,11 @@ def test_text_whose_type_is_damaged_is_refused_before_hdf5_can_crash_on_it(tmp_p
     (tmp_path / "b.h5ad").write_bytes(whole.replace(text_type, text_type[:-1] + b"\x59"))
     with pytest.raises(ValueError, match=r"b\.h5ad is damaged.*neither numbers nor text"):
         eckart.read_table(tmp_path / "b.h5ad")
+
+
+def test_a_file_from_an_early_anndata_is_told_how_to_be_converted(tmp_path):
+    with h5py.File(tmp_path / "old.h5ad", "w") as file:
+        file["X"] = np.eye(2)
+        file["obs"] = file["var"] = np.array([(b"a",), (b"b",)], [("index", "S1")])
+    with pytest.raises(ValueError, match=r"before 0\.7: open it with anndata\.read_h5ad"):
+        eckart.pca(tmp_path / "old.h5ad")

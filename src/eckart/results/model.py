@@ -31,7 +31,10 @@ if TYPE_CHECKING:
 
 @record
 class Model(Decomposition, Servable):
-    """k principal components of p columns.
+    """The k principal components of p columns, as `pca` gives them.
+
+    A model holds none of the rows. It scores any rows with `transform`, and it prints, plots and
+    saves.
 
     Attributes:
         components: (k, p) unit vectors, in the data's precision.
@@ -49,13 +52,24 @@ class Model(Decomposition, Servable):
         fit_remarks: those of the `remarks` that the other fields do not tell.
         scaled_by: what `scale` holds, if `scaled`: `std`, its roots, or divisors that were given.
         steps: what is done to a row before it is centred.
-        input_columns, n_inputs: the names and the number of the columns before the steps, if any.
+        input_columns: the names of the columns before the steps, if there are steps.
+        n_inputs: the number of those columns.
         layer: the layer of an AnnData that was fitted, if not X.
         mean_rest: (p,) what float64 cannot hold of the mean, where columns are large integers.
         next_deviation: an upper estimate of the deviation along the first component not kept.
         iteration_angles: (k,) the part of `component_error` that an iteration left, if one ran.
         sites: for genotypes, where each variant lies, and which of its alleles is counted.
         usual_gaps: for genotypes, the most calls that a sample may lack to be scored as fitted.
+
+    Examples:
+        >>> model = eckart.pca("examples/wine.csv", 2, scale=True)
+        >>> model.explained.round(2)
+        array([0.36, 0.19])
+        >>> model.transform("examples/wine.csv").values.shape
+        (178, 2)
+        >>> model.save("wine.npz")
+        >>> eckart.load("wine.npz").names
+        ('PC1', 'PC2')
     """
 
     kind: ClassVar[str] = "pca"

@@ -26,7 +26,7 @@ FILE = "file"
 
 
 def cells(data: Any, *, layer: str | None = None, genes: Any = None, ids: bool = False) -> Source:
-    """One matrix of cells, to pass wherever data is taken.
+    """A layer and a choice of genes from single cells, to pass wherever data is taken.
 
     Args:
         data: an AnnData, in memory or backed; the path of an .h5ad file, a Zarr store, or 10x's
@@ -36,6 +36,15 @@ def cells(data: Any, *, layer: str | None = None, genes: Any = None, ids: bool =
             "highly_variable"; or one of 10x's feature types or genomes. By default all of them,
             but of 10x's features only "Gene Expression".
         ids: name the genes by `var["gene_ids"]`, in place of their symbols.
+
+    Examples:
+        >>> import anndata
+        >>> adata = anndata.AnnData(np.random.default_rng(0).poisson(2.0, (50, 4)))
+        >>> adata.var_names = ["CD3E", "CD14", "MS4A1", "NKG7"]
+        >>> adata.write_h5ad("cells.h5ad")
+        >>> chosen = eckart.cells("cells.h5ad", genes=["CD14", "NKG7"])
+        >>> eckart.pca(chosen, 1, steps=["log1p"]).columns
+        ('CD14', 'NKG7')
     """
     if not hasattr(data, "obs_names"):
         paths = data if isinstance(data, list | tuple) and data else [data]
@@ -109,13 +118,19 @@ def _read(stored: Stored, layer: str | None, wanted: Any) -> Iterator[Cells]:
         is_annotated = not is_array and annotated.is_annotated(store.root)
         genomes = [] if is_zarr or is_annotated else tenx.matrix_groups(store.root)
         array = store.checked(store.root) if is_array else None
+        is_old = not (is_array or is_annotated) and all(key in store.root for key in ("obs", "var"))
+    if is_old:
+        raise ValueError(
+            f"{stored} is damaged, or is from AnnData before 0.7: open it with anndata.read_h5ad, "
+            "and save it again with write_h5ad"
+        )
     if is_annotated:
         yield annotated.read_annotated(store, layer)
     elif not (is_array or genomes):
         raise ValueError(
             f"{stored} is {'a Zarr store' if is_zarr else 'an HDF5 file'}, but not an .h5ad file "
-            "of AnnData 0.7 or later, or a 10x matrix: give netCDF to `eckart eof`, or read it in "
-            "Python and pass the array to eckart.pca"
+            "or a 10x matrix: give netCDF to `eckart eof`, or read it in Python and pass the array "
+            "to eckart.pca"
         )
     elif layer is not None and not is_array:
         raise annotated.no_matrix(layer, [], stored.name)
@@ -144,10 +159,8 @@ def _joined(files: Sequence[Cells], wanted: Any, ids: bool) -> Source:
             yield from source.blocks() if isinstance(source, Batches) else [source]
 
     def gather(results: Iterator[Any], names: Any) -> Any:
-        pandas, values = (
-            require("pandas", "anndata"),
-            np.concatenate(list(map(np.asarray, results))),
-        )
+        pandas = require("pandas", "anndata")
+        values = np.concatenate(list(map(np.asarray, results)))
         index = pandas.Index(np.concatenate([_labels(file) for file in files]))
         return pandas.DataFrame(values, index, None if names is None else list(names), copy=False)
 

@@ -45,17 +45,30 @@ def genotypes(
     variants: Any = None,
     autosomes: int | None = None,
 ) -> Genotypes:
-    """A choice of the genotypes in a file, to pass to `pca` or to a model's `transform`.
+    r"""A choice of the genotypes in a file, to pass to `pca` or to a model's `transform`.
 
     Variants that are multi-allelic, constant or not on an autosome take no part in a fit.
 
     Args:
         path: of a PLINK .bed file, with its .bim and .fam beside it; or of a VCF, packed or not.
+            A pattern or a list names several files of the same samples, such as `chr*.bed`.
         maf: the least frequency of the rarer allele among the chosen samples.
         samples: their ids, positions or a mask; or a file with an id on each line, after its
             family's if need be. They keep the order that they have in `path`.
         variants: the same for the variants.
         autosomes: how many the species has, where the chromosomes' names do not tell.
+
+    Examples:
+        >>> lines = [
+        ...     "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT Ann Bo Cy Di",
+        ...     "1 100 rs1 A G . . . GT 0/0 0/1 1/1 1/1",
+        ...     "1 200 rs2 C T . . . GT 0/1 0/0 1/1 0/1",
+        ...     "2 100 rs3 G A . . . GT 0/0 0/0 0/0 0/1",
+        ... ]
+        >>> with open("cohort.vcf", "w") as file:
+        ...     file.writelines("\t".join(line.split()) + "\n" for line in lines)
+        >>> eckart.pca(eckart.genotypes("cohort.vcf", maf=0.2), 1).columns
+        ('rs1', 'rs2')
     """
     if not is_paths(path) and not os.path.exists(path) and os.path.isfile(f"{path}.bed"):
         path = f"{path}.bed"
