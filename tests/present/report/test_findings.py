@@ -165,3 +165,12 @@ def test_a_crowd_of_outliers_is_put_down_to_the_tables_shape():
     assert "skewed columns" in " ".join(findings(eckart.analyze(np.exp(rows), 2)))
     rows[0] += 20
     assert "skewed columns" not in " ".join(findings(eckart.analyze(rows, 2)))
+
+
+@pytest.mark.parametrize("like", [None, "spss"])
+def test_the_findings_of_a_rotated_analysis_are_about_the_rotated_components(like):
+    table = planted([5, 4, 3], 0.3, p=9)[0]
+    analysis = eckart.analyze(table, 3, rotation="varimax")
+    said = [text for text in findings(analysis, like=like) if re.match("[PR]C", text)]
+    assert [text[:3] for text in said] == ["RC1", "RC2", "RC3"]
+    assert f"{table.index[analysis.rotated.scores[:, 1].argmax()]} scores highest" in said[1]

@@ -15,10 +15,7 @@ def sentences(fitted: Fitted, lang: str) -> list[str]:
     meanings = [meaning(subject, components, j) for j in range(count)]
     if fitted.settings.method == "pca":
         advice = "Outliers can bend the components: select them, and leave them out to see."
-        found = findings(subject, advice)
-        if fitted.analysis.rotated is not None:
-            found.append(say.paragraph([say("After the rotation:"), *meanings]))
-        return [*filter(None, found)]
+        return [*filter(None, findings(subject, advice))]
     if fitted.settings.method == "robust":
         phrase = (
             "Robust components: {k:,}. They hold {share:.1%} of the variance of the regular rows. "

@@ -8,7 +8,6 @@ from eckart.interpret.analysis.counts import SHARE_RULE
 from eckart.interpret.factors.solution import SALIENT
 from eckart.present.page import Heading, Part, Section, Shaded
 from eckart.present.report import pictures
-from eckart.present.report.findings import meaning
 from eckart.present.report.provenance import rotation_name
 from eckart.present.report.subject import Subject, column_formats, digits_format, number_format
 from eckart.present.views.bars import largest
@@ -26,7 +25,7 @@ RULES = {
     "cv": ("Cross-validation", "The number that best predicts cells that were left out"),
 }
 FEWEST_EIGENVALUES = 15
-MOST_MEANINGS = 8
+MOST_RANKED = 8
 FEWEST_RANKED = 20
 
 
@@ -99,7 +98,6 @@ def rotation_section(subject: Subject) -> Section:
             "fewer variables.",
             name=rotation_name(subject),
         ),
-        *(meaning(subject, view, j) for j in range(min(len(names), MOST_MEANINGS))),
         *pictures.variables(subject, rotated=True),
         _loadings_table(
             subject, say("Rotated pattern" if rotated.oblique else "Rotated loadings"), view
@@ -194,7 +192,7 @@ def _top_variables(subject: Subject) -> Iterator[Part]:
     if subject.is_curve or not (len(analysis.columns) > FEWEST_RANKED or analysis.origin.meta):
         return
     view, count = subject.views.components(), 100 if subject.for_workbook else 10
-    shown = view.loadings.T[: None if subject.for_workbook else 4][:MOST_MEANINGS]
+    shown = view.loadings.T[: None if subject.for_workbook else 4][:MOST_RANKED]
     tops = [largest(np.abs(loadings), count) for loadings in shown]
     cells = [
         [

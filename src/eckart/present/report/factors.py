@@ -15,13 +15,12 @@ from eckart.interpret.rotation import OBLIQUE
 from eckart.labels import RowLabels, naming
 from eckart.present.language import Wording
 from eckart.present.page import MOST_COLUMNS, MOST_ROWS, Page, Part, Picture, Section, Shaded
-from eckart.present.plots.variables import draw_heatmap
 from eckart.present.plots.variance import draw_eigenvalues
 from eckart.present.report import factor_text, shared
+from eckart.present.report.pictures import sorted_loadings
 from eckart.present.report.provenance import rotation_words
 from eckart.present.report.subject import MOST_SHEET_CELLS, number_format
 from eckart.present.saving import save_page, writer_for
-from eckart.present.views.sorted_loadings import sorted_loadings_view
 from eckart.results.grid import Grid
 from eckart.schema import record
 from eckart.sources.opening import in_memory
@@ -87,10 +86,8 @@ class _Report:
 
     def lead_picture(self) -> Picture:
         model, say = self.model, self.say
-        view = sorted_loadings_view(model.loadings, self.variables, model.names, say.lang)
         caption = say("The loadings, with each variable under the factor that it loads most on.")
-        size = min(0.6 * len(view.columns) + 0.6, 7.0), max(0.2 * len(view.rows), 1.0)
-        return Picture(caption, partial(draw_heatmap, view), size)
+        return sorted_loadings(model.loadings, self.variables, model.names, caption, say.lang)
 
     def correlations(self) -> Iterator[Part]:
         model, say, p = self.model, self.say, len(self.model.mean)

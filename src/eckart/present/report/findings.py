@@ -17,7 +17,7 @@ from eckart.present.views.components import Components
 from eckart.present.views.spectra import scale_of
 from eckart.remarks import named
 
-DESCRIBED = 3
+DESCRIBED, MOST_ROTATED = 3, 8
 # A correlation from which a variable is said to move with a component.
 STRONG = 0.5
 # The first component of counts is their depth from this correlation with the rows' totals.
@@ -43,7 +43,7 @@ def facts(subject: Subject) -> list[Fact]:
 
 def findings(subject: Subject, on_outliers: str = ON_OUTLIERS) -> list[str]:
     """The opening paragraphs, with this advice on outliers. What casts doubt comes first."""
-    analysis, view, say = subject.analysis, subject.views.components(), subject.say
+    analysis, say = subject.analysis, subject.say
     stalled = (r for r in analysis.remarks if r.code in ("not-converged", "cells-not-converged"))
     paragraphs = [
         [*map(say.sentence, stalled)],
@@ -52,14 +52,21 @@ def findings(subject: Subject, on_outliers: str = ON_OUTLIERS) -> list[str]:
         [_count(subject)],
         [_reduction(subject), _suitability(subject)],
         [outliers.finding(subject, say(on_outliers))],
-        *(
-            [meaning(subject, view, j), _extremes(subject, j)]
-            for j in range(_varying(subject, DESCRIBED))
-        ),
+        *_meanings(subject),
         covariates.findings(subject),
         list(_cautions(subject)),
     ]
     return [say.paragraph(sentences) for sentences in paragraphs]
+
+
+def _meanings(subject: Subject) -> list[list[str]]:
+    """Of a rotated analysis, it is the rotated components that get names."""
+    view = subject.views.components(subject.is_rotated)
+    count = (
+        min(len(view.names), MOST_ROTATED) if subject.is_rotated else _varying(subject, DESCRIBED)
+    )
+    found = [[meaning(subject, view, j), _extremes(subject, j)] for j in range(count)]
+    return [[subject.say("After the rotation:")], *found] if subject.is_rotated else found
 
 
 def meaning(subject: Subject, view: Components, j: int) -> str:
@@ -230,7 +237,8 @@ def _extremes(subject: Subject, j: int) -> str:
     if analysis.scores is None or analysis.selection is None or analysis.labels is None:
         return ""
     rows = np.flatnonzero(analysis.selection.active)
-    scores = analysis.scores[rows, j]
+    rotated = analysis.rotated.scores if subject.is_rotated and analysis.rotated else None
+    scores = (analysis.scores if rotated is None else rotated)[rows, j]
     high, low = map(shortened, subject.row_names(rows[[scores.argmax(), scores.argmin()]]))
     return subject.say("{high} scores highest on it, and {low} lowest.", high=high, low=low)
 

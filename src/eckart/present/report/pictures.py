@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eckart.arrays import Array
 from eckart.present.page import Picture
 from eckart.present.plots.points import MOST_MARKERS
 from eckart.present.plots.rows import draw_outliers, draw_pairs, draw_scores
@@ -18,9 +19,11 @@ from eckart.present.plots.variables import (
     draw_parts,
 )
 from eckart.present.plots.variance import draw_scree
+from eckart.present.report.shared import described
 from eckart.present.report.subject import Subject
 from eckart.present.views.bars import BarsView
 from eckart.present.views.groups import Grouping
+from eckart.present.views.sorted_loadings import sorted_loadings_view
 from eckart.present.views.variables import MOST_LINES
 
 # In inches: a plot of half the page's width, which fits a phone; one of its whole width; and the
@@ -49,6 +52,24 @@ def scree(subject: Subject) -> Picture:
     if view.intervals is not None:
         sentences.append(say("Lines are 95% bootstrap intervals."))
     return Picture(say.paragraph(sentences), partial(draw_scree, view), (4.1, 3.0))
+
+
+def lead(subject: Subject) -> list[Picture]:
+    """The sorted loadings, if the findings describe rotated components."""
+    if not subject.is_rotated or subject.is_curve:
+        return []
+    view, say = subject.views.components(rotated=True), subject.say
+    caption = say("The loadings, with each variable under the component that it loads most on.")
+    names = described(view.variables, subject.analysis.origin, for_workbook=False)
+    return [sorted_loadings(view.loadings, names, view.names, caption, say.lang)]
+
+
+def sorted_loadings(
+    loadings: Array, variables: Any, names: Any, caption: str, lang: str
+) -> Picture:
+    view = sorted_loadings_view(loadings, variables, names, lang)
+    size = min(0.6 * len(view.columns) + 0.6, 7.0), max(0.2 * len(view.rows), 1.0)
+    return Picture(caption, partial(draw_heatmap, view), size)
 
 
 def overview(subject: Subject) -> list[Picture]:

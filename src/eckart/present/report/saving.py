@@ -33,7 +33,8 @@ def report_page(analysis: Statistics, choices: Choices, writer: str = "html") ->
         for_workbook=writer == "workbook",
         for_paper=writer == "word",
     )
-    opening: list[Part] = [*facts(subject), *findings(subject), *pictures.overview(subject)]
+    opening: list[Part] = [*facts(subject), *findings(subject), *pictures.lead(subject)]
+    opening += pictures.overview(subject)
     if choices.like == "spss":
         body = [*spss_sections(subject), covariates.section(subject), outliers.section(subject)]
     else:

@@ -120,8 +120,7 @@ def _scores(subject: Subject) -> Iterator[Part]:
 
 
 def _rotated(subject: Subject) -> RotatedComponents | None:
-    rotated = subject.analysis.rotated
-    return rotated if rotated is not None and len(rotated.matrix) > 1 else None
+    return subject.analysis.rotated if subject.is_rotated else None
 
 
 def _matrix(subject: Subject, title: str, cells: Array, tints: Any = None) -> Grid | Shaded:

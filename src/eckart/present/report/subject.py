@@ -95,6 +95,10 @@ class Subject:
         spreads = self.analysis.model.std[self.analysis.model.std > 0]
         return ",.3f" if spreads.min() >= 0.01 and spreads.max() < 1e9 else ".5g"
 
+    @property
+    def is_rotated(self) -> bool:
+        return self.analysis.rotated is not None and len(self.analysis.rotated.matrix) > 1
+
     @cached_property
     def shown_variables(self) -> Array:
         """All of them or, of too many, those that load most on each of the first components."""
