@@ -18,7 +18,9 @@ def beside_spectrum(columns: Sequence[Hashable] | None, *, is_known: bool) -> tu
         is_known: whether the run is known to be a spectrum. Otherwise its numbers must show that,
             by being evenly spaced and no mere count.
     """
-    if not columns or not NUMBERED.fullmatch(str(columns[len(columns) // 2])):
+    if not columns or len(columns) <= SHORTEST_SCALE:
+        return ()
+    if not NUMBERED.fullmatch(str(columns[len(columns) // 2])):
         return ()
     by_form: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     for at, name in enumerate(columns):
@@ -27,7 +29,9 @@ def beside_spectrum(columns: Sequence[Hashable] | None, *, is_known: bool) -> tu
     # Two instruments' spectra may stand side by side, each with names of its own form.
     runs = [run for run in by_form.values() if len(run) >= SHORTEST_SCALE]
     places = [at for run in runs for at in run]
-    if 2 * len(places) <= len(columns) or max(places) - min(places) >= len(places):
+    if not len(columns) / 2 < len(places) < len(columns) or max(places) - min(places) >= len(
+        places
+    ):
         return ()
     if not all(_is_scale(list(run.values()), is_known) for run in runs):
         return ()

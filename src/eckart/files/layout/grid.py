@@ -35,6 +35,8 @@ from eckart.files.layout.numerals import (
     Numerals,
     Row,
     any_number_in,
+    has_mark,
+    kind_of,
     kinds_of,
     shown_decimal,
     text_of,
@@ -189,8 +191,8 @@ class GridReader(Reader):
         if layout.headings is None:
             say("no-header")
             return
-        over_numbers = kinds_of(layout.headings[at] for at in layout.numeric)
-        if NUMBER in over_numbers and WORD not in over_numbers:
+        over_numbers = [layout.headings[at] for at in layout.numeric]
+        if WORD not in map(kind_of, over_numbers) and NUMBER in kinds_of(over_numbers):
             say("header-of-numbers", row=shown(layout.headings))
         pairs = list(zip(layout.headings, self.columns, strict=True))[1:]
         used = (pair for pair in pairs if pair[1].kind not in (Kind.EMPTY, Kind.NOTES))
@@ -223,9 +225,10 @@ class GridReader(Reader):
         names = {at: self.columns[at].name for at in roles.variables}
         check_percentages(self._body, self._sampled, names)
         for _, cells in self._sampled:  # Finds the decimal mark, if these rows need it.
-            self._body.numerals.read([cells[at] for at in roles.variables])
             if self._body.numerals.is_settled:
                 break
+            if has_mark("".join(cell for cell in cells if isinstance(cell, str))):
+                self._body.numerals.read([cells[at] for at in roles.variables])
         top = self._first_rows[:2]
         if len(top) == 2 and self._may_be_total(top[0][1]):
             # Yearbooks put the total first. Only a pass over the other rows can confirm it.

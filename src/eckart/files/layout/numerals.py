@@ -26,6 +26,8 @@ _TO_ASCII = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | str.maketr
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥₹₩₽₺元])"
 _BARE = re.compile(r"-?[0-9]+(?:[.,][0-9]+)?")
 _ALL_BARE = re.compile(rf"(?:{_BARE.pattern}\0)++")
+# Thousands of headings may be of this form, and no number or mark is.
+_NAME = re.compile(r"[A-Za-z][A-Za-z_]*[0-9][\w.-]*")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(\.\d{3})+")
 _FAILED_VALUE = re.compile(r"[<>≤≥]=? *\.?\d[\d.,]*|#[A-Z/0]+[!?]|(?i:n\.?d\.?|bdl|< *lo[dq])")
 _QUANTITY = re.compile(r"[~≈]?[-+]?(\d[\d.,]*+) ?(?!st$|nd$|rd$|th$)[^\d\s=/^-]\S{0,11}")
@@ -110,6 +112,8 @@ def any_number_in(cell: Cell) -> float | None:
 def kind_of(cell: Cell) -> str:
     if isinstance(cell, str) and _BARE.fullmatch(cell):
         return NUMBER
+    if isinstance(cell, str) and _NAME.fullmatch(cell):
+        return WORD
     number = any_number_in(cell)
     if number is None:
         return WORD

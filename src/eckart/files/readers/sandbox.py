@@ -111,8 +111,9 @@ def _statistical(read: str, path: str, encoding: str | None) -> tuple[dict[str, 
     import pyreadstat
 
     def array(values: list[Any]) -> Any:
-        if all(value is None or isinstance(value, float | int) for value in values):
-            return np.array(values, float)
+        # A column has one type.
+        if isinstance(next((value for value in values if value is not None), 0), float | int):
+            return np.fromiter(values, float, len(values))
         return np.array(list(map(_cell, values)), object)
 
     columns, meta = getattr(pyreadstat, read)(path, encoding=encoding, output_format="dict")
