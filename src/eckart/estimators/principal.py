@@ -28,6 +28,7 @@ from eckart.results.model import Model
 from eckart.results.projection import Inputs, Projection
 from eckart.scatter import Moments
 from eckart.sources.block import Block
+from eckart.sources.dense import Dense
 from eckart.sources.errors import BadCellError
 from eckart.sources.opening import open_source
 from eckart.sources.source import Source
@@ -389,7 +390,11 @@ class PCA(Transformer):
         return np.sqrt(variances)
 
     def _scores_of(self, block: Block) -> Any:
-        return self._projection().scores(block)
+        projection = self._projection()
+        if type(block) is Dense and projection.scale is None and not (self.whiten or self.steps):
+            # Dense rows can take the components as they lie, which saves each call a copy of them.
+            projection.matrix = projection.components.T
+        return projection.scores(block)
 
     def _rows_of(self, scores: Block) -> Any:
         return self._projection().rows(scores)

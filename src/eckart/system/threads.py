@@ -246,11 +246,12 @@ class _Share:
         self.is_taken = False
 
     def run_in_worker(self) -> None:
+        # Even for a share that is gone: a worker that waits behind its caller always comes late.
+        _leave_core(self.callers_core)
         with self.busy:
             if not self.is_taken:
                 self.is_taken = True
                 try:
-                    _leave_core(self.callers_core)
                     # Some libraries keep a limit for each thread.
                     with single_threaded_blas():
                         self.results = self.context.run(self.job)
