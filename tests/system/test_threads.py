@@ -235,7 +235,8 @@ def test_a_library_that_cannot_be_asked(monkeypatch, variable, setting, limit):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a thread its core")
-def test_leaving_a_core_does_not_pin_the_thread():
+def test_no_thread_stays_barred_from_a_core(two_threads):
     allowed = os.sched_getaffinity(0)
-    threads._leave_core(threads._current_core())
-    assert os.sched_getaffinity(0) == allowed
+    meet = meeting()
+    seen = map_threads(lambda item: meet(item) and os.sched_getaffinity(0), range(2))
+    assert seen == [allowed, allowed]

@@ -63,19 +63,17 @@ class _Shared:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.shares, self.workers = SimpleQueue["_Share"](), 0
+        self.workers: list[_Worker] = []
         self.holders, self.allowed = 0, _cores()
         self.callers_limits: dict[str, tuple[Callable[[int], object], int]] = {}
 
     def hand_out(self, shares: list["_Share"]) -> None:
-        """A plain queue wakes a worker in a third of the time that an executor takes."""
         # Python starts no thread once the main one has ended. The caller then does all the work.
         with self.lock, suppress(RuntimeError):
-            while self.workers < len(shares):
-                threading.Thread(None, _serve, "eckart", [self.shares], daemon=True).start()
-                self.workers += 1
-        for share in shares[: self.workers]:
-            self.shares.put(share)
+            while len(self.workers) < len(shares):
+                self.workers.append(_Worker())
+        for worker, share in zip(self.workers, shares, strict=False):
+            worker.give(share)
 
     def limit(self, libraries: list[Any]) -> None:
         for library in libraries:
@@ -222,32 +220,17 @@ def _worker_context(abandoned: threading.Event) -> contextvars.Context:
     return context
 
 
-def _leave_core(core: int) -> None:
-    """Move this thread elsewhere if it is on that core, without pinning it.
-
-    In a virtual machine, Linux often wakes a worker on its caller's core although others are idle,
-    and then does so each time. Jobs of a few milliseconds would run one after the other.
-    """
-    if sys.platform == "linux" and core == _current_core():
-        with suppress(OSError):
-            allowed = os.sched_getaffinity(0)
-            os.sched_setaffinity(0, allowed - {core})
-            os.sched_setaffinity(0, allowed)
-
-
 class _Share:
     """Some items, for a worker or else for their caller: whichever comes to them first."""
 
     def __init__(self, work: Callable[[T], R], items: Sequence[T], abandoned: threading.Event):
         self.context, self.job = _worker_context(abandoned), partial(_run, work, items)
-        self.callers_core, self.busy = _current_core(), threading.Lock()
+        self.busy = threading.Lock()
         self.results: list[Any] = []
         self.error: BaseException | None = None
         self.is_taken = False
 
     def run_in_worker(self) -> None:
-        # Even for a share that is gone: a worker that waits behind its caller always comes late.
-        _leave_core(self.callers_core)
         with self.busy:
             if not self.is_taken:
                 self.is_taken = True
@@ -274,9 +257,32 @@ class _Share:
         return self.results
 
 
-def _serve(shares: SimpleQueue[_Share]) -> None:
-    while True:
-        shares.get().run_in_worker()
+class _Worker:
+    """A thread with a plain queue, which wakes it in a third of the time that an executor takes."""
+
+    def __init__(self) -> None:
+        self.shares: SimpleQueue[tuple[_Share, set[int]]] = SimpleQueue()
+        self.thread = threading.Thread(target=self._serve, name="eckart", daemon=True)
+        self.thread.start()
+
+    def give(self, share: _Share) -> None:
+        # In a virtual machine, Linux often wakes a thread on its waker's core although others are
+        # idle, and short jobs would run one after the other. So that core is barred until it wakes.
+        cores = set()
+        if sys.platform == "linux" and self.thread.native_id:
+            with suppress(OSError):
+                cores = os.sched_getaffinity(0)
+                os.sched_setaffinity(self.thread.native_id, cores - {_current_core()})
+        self.shares.put((share, cores))
+
+    def _serve(self) -> None:
+        while True:
+            share, cores = self.shares.get()
+            if sys.platform == "linux":
+                with suppress(OSError):
+                    os.sched_setaffinity(0, cores)
+            share.run_in_worker()
+            del share
 
 
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
