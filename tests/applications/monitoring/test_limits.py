@@ -137,3 +137,14 @@ def test_heavy_tails_widen_the_limit_of_t2():
 def test_the_memory_of_a_series_is_its_autocorrelation_time(correlation):
     series = lfilter([1], [1, -correlation], np.random.default_rng(0).standard_normal(100_000))
     assert memory_of(series) == pytest.approx((1 + correlation) / (1 - correlation), rel=0.1)
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_a_long_run_gets_the_limit_that_refitting_each_fold_gives(scale):
+    rng = np.random.default_rng(0)
+    rows = lfilter([1], [1, -0.7], rng.standard_normal((1500, 3)) @ rng.random((3, 9)), axis=0)
+    rows += 0.2 * rng.standard_normal(rows.shape)
+    options = {"scale": scale, "weights": rng.integers(1, 4, 1500), "lags": 1}
+    # With a step, even one that changes nothing here, each fold is fitted from its rows.
+    refitted = eckart.monitor(np.exp(rows), 3, steps=["log"], **options)
+    assert eckart.monitor(rows, 3, **options).q_limit == pytest.approx(refitted.q_limit, rel=1e-3)

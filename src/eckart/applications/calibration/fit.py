@@ -106,7 +106,7 @@ def pcr(
     squared_errors = (held.predictions - measured[:, None]) ** 2
     k = k if isinstance(k, int) else fewest_adequate(squared_errors, counts)
     model, slopes = regressed(rows, measured, options._replace(k=k))
-    t2, q = held.t2[:, min(k, most) - 1], held.q[:, min(k, most) - 1]
+    t2, q = held.statistics(k)
     t2_limit, q_limit = (tame_limit(each, counts, len(used), CONFIDENCE)[0] for each in (t2, q))
     t2_limit, q_limit = t2_limit or 1.0, max(q_limit, rounding_q(model)) or 1.0
     log_skipped(remarks)

@@ -15,6 +15,7 @@ from eckart.results.model import Model
 from eckart.scatter import Moments
 from eckart.sources.dense import Dense
 from eckart.sources.file_progress import Progress
+from eckart.sources.source import Method
 from eckart.steps.applying import Chain
 from eckart.steps.step import Step
 from eckart.system.threads import single_threaded_blas
@@ -25,27 +26,34 @@ NEGLIGIBLE = 0.04
 LEAST_EIGENVALUE = 1e-10
 
 
-class HeldOut(NamedTuple):
-    """Rows as fits that never saw them judge them, with the first 1, 2, ..., k components.
-
-    Attributes:
-        predictions: (n, k) of the response.
-        t2: (n, k) their squared distances within the components' subspace.
-        q: (n, k) their squared distances from it.
-    """
-
-    predictions: Array
-    t2: Array
-    q: Array
-
-
-class _Fold(NamedTuple):
+class Fold(NamedTuple):
     """The held rows' (m, k) scores and (m,) Q, and the fit's (k,) variances and slopes."""
 
     scores: Array
     q: Array
     variances: Array
     slopes: Array
+
+
+class HeldOut(NamedTuple):
+    """Rows as fits that never saw them judge them.
+
+    Attributes:
+        predictions: (n, k) of the response, by the first 1, 2, ..., k components.
+        folds: the positions of each fold's rows, and what its fit makes of them.
+    """
+
+    predictions: Array
+    folds: list[tuple[Array, Fold]]
+
+    def statistics(self, k: int) -> tuple[Array, Array]:
+        """(n,) T² and Q under the first k components."""
+        t2, q = np.empty((2, len(self.predictions)))
+        for held, fold in self.folds:
+            kept, rest, variances = fold.scores[:, :k], fold.scores[:, k:], fold.variances[:k]
+            t2[held] = kept**2 @ (1 / np.where(variances > 0, variances, np.inf))
+            q[held] = fold.q + np.vecdot(rest, rest)
+        return t2, q
 
 
 def regressed(rows: Dense, response: Array, options: Options) -> tuple[Model, Array]:
@@ -68,16 +76,12 @@ def cross_validated(rows: Dense, response: Array, folds: Array, options: Options
     weights = np.ones(rows.n_rows) if rows.weights is None else rows.weights
     total, weight = weights @ response, weights.sum()
     assert isinstance(options.k, int)
-    found = HeldOut(*np.empty((3, rows.n_rows, options.k)))
+    found = HeldOut(np.empty((rows.n_rows, options.k)), [])
     done = zip(members, _folds(rows, response, members, options), strict=True)
     for held, fold in Progress("the folds", count(0, 1 / len(members)).__next__).through(done):
         mean = (total - weights[held] @ response[held]) / (weight - weights[held].sum())
-        squares, variances = fold.scores**2, np.where(fold.variances > 0, fold.variances, np.inf)
         found.predictions[held] = mean + np.cumsum(fold.scores * fold.slopes, axis=1)
-        found.t2[held] = np.cumsum(squares / variances, axis=1)
-        # Each component that is not kept joins the residual.
-        left_out = np.column_stack([fold.q, squares[:, :0:-1]])
-        found.q[held] = np.cumsum(left_out, axis=1)[:, ::-1]
+        found.folds.append((held, fold))
     return found
 
 
@@ -94,7 +98,7 @@ def fewest_adequate(squared_errors: Array, weights: Array) -> int:
     return int(np.argmax(excess <= margin)) + 1
 
 
-def _folds(rows: Dense, response: Array, members: list[Array], options: Options) -> Iterator[_Fold]:
+def _folds(rows: Dense, response: Array, members: list[Array], options: Options) -> Iterator[Fold]:
     """The folds by the cheapest of three routes that give the same answers."""
     if all(type(step).learnt is Step.learnt for step in options.steps):
         # Steps that learn nothing from the rows are the same in every fold.
@@ -112,16 +116,16 @@ def _folds(rows: Dense, response: Array, members: list[Array], options: Options)
 
 def _from_rows(
     rows: Dense, response: Array, members: list[Array], options: Options
-) -> Iterator[_Fold]:
+) -> Iterator[Fold]:
     for held in members:
         others = np.delete(np.arange(rows.n_rows), held)
         model, slopes = regressed(rows.take(others), response[others], options)
-        yield _Fold(*model.projection.distances(rows.take(held)), model.eigenvalues, slopes)
+        yield Fold(*model.projection.distances(rows.take(held)), model.eigenvalues, slopes)
 
 
 def _from_gram(
     rows: Dense, response: Array, members: list[Array], options: Options
-) -> Iterator[_Fold]:
+) -> Iterator[Fold]:
     """For wide rows: every fold's fit follows from the products of all the rows with each other."""
     assert isinstance(options.k, int)
     gram = cross_products(rows.values.T, rows.values.mean(axis=0)[:, None], "float64").gram
@@ -142,17 +146,20 @@ def _from_gram(
             scores = products[held] @ axes
         q = gram[held, held] - 2 * means[held] + level - np.vecdot(scores, scores)
         slopes = (response[others] - response[others].mean()) @ axes
-        yield _Fold(scores, np.maximum(q, 0), values / (len(others) - 1), slopes)
+        yield Fold(scores, np.maximum(q, 0), values / (len(others) - 1), slopes)
 
 
 def _from_moments(
     rows: Dense, response: Array, members: list[Array], options: Options
-) -> Iterator[_Fold]:
-    def summary(held: Array) -> Moments:
+) -> Iterator[Fold]:
+    def summary(held: Array, method: Method) -> Moments:
         part = rows.take(held)
-        return Dense(np.column_stack([part.values, response[held]]), part.weights).moments("stable")
+        return Dense(np.column_stack([part.values, response[held]]), part.weights).moments(method)
 
-    parts = list(map(summary, members))
+    parts = [summary(held, "stable") for held in members[:2]]
+    # Each fit has one of these. If Gram matrices kept their digits, the rest need no check.
+    method: Method = "float64" if all(part.gram is not None for part in parts) else "stable"
+    parts += [summary(held, method) for held in members[2:]]
     before, after = [None, *accumulate(parts[:-1])], [*accumulate(parts[:0:-1])][::-1]
     for held, *pair in zip(members, before, [*after, None], strict=True):
         others: Moments = sum(part for part in pair if part is not None)  # type: ignore[assignment]
@@ -160,4 +167,4 @@ def _from_moments(
         model = fit(variables, options)[0]
         covariances = others.covariance[-1, :-1] @ model.projection.matrix
         slopes = covariances / np.where(model.deviations > 0, model.eigenvalues, np.inf)
-        yield _Fold(*model.projection.distances(rows.take(held)), model.eigenvalues, slopes)
+        yield Fold(*model.projection.distances(rows.take(held)), model.eigenvalues, slopes)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from eckart.applications.monitoring import limits
 from eckart.applications.monitoring.chart import Chart
 from eckart.applications.monitoring.faults import Chance
-from eckart.applications.monitoring.limits import ChartStatistics
+from eckart.applications.monitoring.limits import ChartStatistics, Stretch
 from eckart.applications.monitoring.normal import Q_LIMITS
 from eckart.arrays import Array
 from eckart.checks import (
@@ -103,7 +104,8 @@ def monitor(
             f"{n:g} normal rows are too few for {argument('k', kept)}: add rows, or keep fewer"
         )
 
-    own = statistics.of(rows)
+    assert training.labels is not None
+    own, places, has_gaps = statistics.of(rows), training.labels.array, np.isnan(rows).any()
     standard = replace(model.projection, fill=None).standardised(training)
     t2_most = limits.t2_limit(n, kept, confidence)
     own_limit = limits.training_t2_limit(n, kept, confidence)
@@ -115,30 +117,37 @@ def monitor(
     t2_worth, q_worth = n * (1 - slow) / (1 + slow), n * (1 - alike**2) / (1 + alike**2)
     short_run, wild = slow > 0.4 and t2_worth < 30, np.zeros(len(rows), bool)
     if q_limit == "cv":
+        stretches, whole = (
+            limits.stretches_of(len(rows), lags, alike),
+            Dense(standard, training.weights),
+        )
 
-        def refit(positions: Array) -> tuple[Model, Array]:
-            if not steps:
-                part, part_rule = Dense(standard, training.weights), model.standardised
-                return _refitted(part.take(positions), kept, part_rule, missing), standard
-            assert training.labels is not None
-            anew = _relearnt(steps, table, training.labels.array[positions], lags) or normal
-            part = _training_rows(anew, lags, table.weights, missing)
-            own_rule = _lagged_rule(scale, anew, inputs, lags)
-            return _refitted(part.take(positions), kept, own_rule, missing), part.values
+        def refit(stretch: Stretch) -> tuple[Model, Array]:
+            others = np.delete(np.arange(len(rows)), stretch.skipped)
+            part = whole
+            own_rule: Scale = model.standardised
+            if steps:
+                anew = _relearnt(steps, table, places[others], lags) or normal
+                part = _training_rows(anew, lags, table.weights, missing)
+                own_rule = _lagged_rule(scale, anew, inputs, lags)
+            return _refitted(part.take(others), kept, own_rule, missing), part.values[stretch.held]
 
-        t2_held, q_held = limits.held_out_statistics(len(rows), refit, lags, alike)
+        # One pass serves every fold of a long run, if Gram matrices can hold the kept eigenvalues.
+        is_long = len(rows) > max(10 * whole.n_columns, 1000) and model.explained[-1] > 1e-9
+        merging = is_long and not (steps or has_gaps)
+        folds = _merged_folds(whole, stretches, model) if merging else map(refit, stretches)
+        t2_held, q_held = limits.held_out_statistics(folds)
         q_most, wild = limits.tame_limit(q_held, counts, q_worth, confidence)
         wild &= q_held > limits.rounding_q(model)
         # The F distribution holds only for complete, independent rows that scatter normally.
         heavy_tails = not Chance(1 - confidence, 1).explains(int(unusual.sum()), len(rows))
-        if lags or short_run or heavy_tails or np.isnan(rows).any():
+        if lags or short_run or heavy_tails or has_gaps:
             held_most, far = limits.tame_limit(t2_held, counts, t2_worth, confidence)
             t2_most, wild = max(t2_most, held_most), wild | far
     else:
         q_most = limits.jackson_mudholkar(own.residuals, counts, confidence)
     q_most = 0.0 if statistics.spans_all else max(q_most, limits.rounding_q(model))
-    assert training.labels is not None
-    places, labels = training.labels.array, table.origin.row_labels
+    labels = table.origin.row_labels
     wild_names = (places[wild] + 1).tolist() if labels is None else labels[places[wild]].texts
     remarks = tuple(_remarks(model, normal, slow if short_run and not lags else None, wild_names))
     unconverged = [] if model.converged else [remark("cells-not-converged")]
@@ -222,6 +231,17 @@ def _require_rows(usable: float, needed: int, lags: int) -> None:
             f"limits need at least {needed} usable normal rows, and there are {max(usable, 0):g}: "
             f"record a longer run{', or use fewer lags' if lags else ''}"
         )
+
+
+def _merged_folds(
+    whole: Dense, stretches: list[Stretch], model: Model
+) -> Iterator[tuple[Model, Array]]:
+    """Each fold's model from the summaries of the runs of rows that it does not skip."""
+    edges = sorted({end for _, skipped in stretches for end in (skipped.start, skipped.stop)})
+    runs = {a: whole.take(slice(a, b)).moments("float64") for a, b in pairwise(edges)}
+    for held, skipped in stretches:
+        others = sum(run for a, run in runs.items() if not skipped.start <= a < skipped.stop)
+        yield _varying(pca(others, model.k, scale=model.standardised, tol=1e-3)), whole.values[held]
 
 
 def _refitted(part: Dense, k: int, scale: Scale, missing: Missing) -> Model:

@@ -1,8 +1,8 @@
 """Hotelling's T² and the squared residual Q of rows, and their limits under normal operation."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,12 @@ FEWEST_ROWS = 5
 # A normal row is wild past this many times the limit that the lowest 95% of them give.
 WILD, TAME_SHARE = 6.0, 0.95
 
-# Gives the model of the training rows at some positions, and all the rows as that model takes them.
-Refit: TypeAlias = Callable[[Array], tuple[Model, Array]]
+
+class Stretch(NamedTuple):
+    """Rows that are `held` out of a fit, and those `skipped` with them since they resemble them."""
+
+    held: slice
+    skipped: slice
 
 
 class RowStatistics(NamedTuple):
@@ -105,17 +109,17 @@ def jackson_mudholkar(residuals: Array, weights: Array, confidence: float) -> fl
     return float(total * base ** (1 / h))
 
 
-def held_out_statistics(n: int, refit: Refit, lags: int, alike: float) -> tuple[Array, Array]:
-    """T² and Q of each of n rows, under a model that never saw it.
-
-    Whole stretches of time are held out, with the neighbours that resemble them.
-    """
+def stretches_of(n: int, lags: int, alike: float) -> list[Stretch]:
+    """The folds of n rows, whose neighbours have the correlation `alike`."""
     gap = max(lags, min(lags + int(2 * alike / (1 - alike)), n // 4))
-    positions, (t2, q) = np.arange(n), np.empty((2, n))
-    for held in np.array_split(positions, fold_count(n)):
-        model, rows = refit(np.r_[positions[: max(held[0] - gap, 0)], held[-1] + 1 + gap : n])
-        t2[held], q[held] = _as_if_complete(ChartStatistics(model), rows[held])
-    return t2, q
+    runs = [(int(run[0]), int(run[-1]) + 1) for run in np.array_split(np.arange(n), fold_count(n))]
+    return [Stretch(slice(a, b), slice(max(a - gap, 0), min(b + gap, n))) for a, b in runs]
+
+
+def held_out_statistics(folds: Iterable[tuple[Model, Array]]) -> tuple[Array, Array]:
+    """T² and Q of the rows of some folds, each under the model that did not see them."""
+    t2, q = zip(*(_as_if_complete(ChartStatistics(m), rows) for m, rows in folds), strict=True)
+    return np.concatenate(t2), np.concatenate(q)
 
 
 def fold_count(n: int) -> int:
