@@ -156,7 +156,8 @@ def _from_moments(
         part = rows.take(held)
         return Dense(np.column_stack([part.values, response[held]]), part.weights).moments(method)
 
-    parts = [summary(held, "stable") for held in members[:2]]
+    with single_threaded_blas():
+        parts = [summary(held, "stable") for held in members[:2]]
     # Each fit has one of these. If Gram matrices kept their digits, the rest need no check.
     method: Method = "float64" if all(part.gram is not None for part in parts) else "stable"
     parts += [summary(held, method) for held in members[2:]]

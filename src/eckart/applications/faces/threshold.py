@@ -39,9 +39,9 @@ def calibrated(rows: Array, model: Model, gallery: FacePoints, people: Array) ->
     folds = people % FOLDS
     needed = int(np.searchsorted(np.cumsum(np.bincount(folds)), ENOUGH_TRIALS)) + 1
     coordinates, k = _narrowed(rows, model), gallery.scores.shape[1]
-    trials = map_threads(
-        lambda fold: _strangers(coordinates, folds == fold, k), range(min(needed, FOLDS))
-    )
+    # The fits of a small gallery are mostly Python, in which threads only wait for each other.
+    each = map_threads if len(rows) > 100 else map
+    trials = each(lambda fold: _strangers(coordinates, folds == fold, k), range(min(needed, FOLDS)))
     gaps, residuals = map(np.concatenate, zip(*trials, strict=True))
     if not len(gaps):
         return _from_gaps(gallery, people)
