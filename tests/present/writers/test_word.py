@@ -6,7 +6,7 @@ from docx.oxml.ns import qn
 from running import WINE, run
 
 import eckart
-from eckart.present.page import Heading, Page, Section
+from eckart.present.page import Heading, Page, Picture, Section
 from eckart.present.saving import save_page
 from eckart.results.grid import Grid
 
@@ -91,3 +91,13 @@ def test_the_columns_under_one_heading_stay_together_and_later_pieces_say_so(tmp
     document = written(tmp_path, Grid("", "xy", names, np.full((2, 16), 10.0)))
     assert [len(table.columns) for table in document.tables] == [9, 9]
     assert "Table 1 (continued)" in [paragraph.text for paragraph in document.paragraphs]
+
+
+def test_a_figure_keeps_labels_that_are_longer_than_its_margins(tmp_path):
+    def with_label(length):
+        picture = Picture("", lambda ax: ax.set_yticks([0.5], ["m" * length]), (1, 1))
+        (shape,) = written(tmp_path, picture).inline_shapes
+        return shape.width.inches
+
+    short, middle, long = map(with_label, (10, 20, 40))
+    assert long - middle == pytest.approx(2 * (middle - short), rel=0.05)

@@ -27,7 +27,7 @@ CORRELATIONS = get_args(Correlation)
 # A repaired matrix has no smaller eigenvalue than a factor model can have.
 REPAIRED_EIGENVALUE = 0.005
 
-PAIRWISE = "Each correlation uses the rows that have both cells, of which {names} lack {count:,}."
+PAIRWISE = "Each correlation uses the rows that have both cells. Missing: {count:,} (in {names})."
 REPAIRED = (
     "The correlations do not fit together: their matrix has the eigenvalue {lowest:.3g}. It was "
     "repaired, which moved none by more than {change:.3f}. Do not rely on the tests."

@@ -13,6 +13,7 @@ from eckart.messages import argument, quoted
 from eckart.names import column_names, find_columns
 from eckart.remarks import log_skipped
 from eckart.sources.tables import Rows
+from eckart.system.threads import product
 
 
 def reliability(
@@ -54,11 +55,12 @@ def reliability(
         raise ValueError(f"{argument('reverse')} names {quoted(name)}, which is not an item")
     is_reversed, scores = np.array([name in chosen for name in names]), None
     if isinstance(table, Rows):
-        # An answer that nobody gave is still an end of the scale, where the scale is known.
-        offered = [number for _, scale in orders for number in numbers_of(scale)]
-        known = np.r_[np.nanmin(table.values), np.nanmax(table.values), offered]
-        mirrored = known.min() + known.max() - table.values
-        scores = np.where(is_reversed, mirrored, table.values).sum(axis=1)
+        scores = product(table.values, np.where(is_reversed, -1.0, 1.0)[:, None])[:, 0]
+        if is_reversed.any():
+            # An answer that nobody gave is still an end of the scale, where the scale is known.
+            offered = [number for _, scale in orders for number in numbers_of(scale)]
+            known = np.r_[np.nanmin(table.values), np.nanmax(table.values), offered]
+            scores += is_reversed.sum() * (known.min() + known.max())
     log_skipped(remarks)
     return Reliability.of(
         correlation_of(spectrum, found.moments),

@@ -165,8 +165,14 @@ def _cropped(picture: Picture) -> Image.Image:
     with drawn(picture) as figure:
         figure.set_dpi(DPI)
         (canvas := FigureCanvasAgg(figure)).draw()
-    whole = Image.fromarray(np.asarray(canvas.buffer_rgba()))
-    ink = whole.crop(whole.getbbox())
+        ink = Image.fromarray(np.asarray(canvas.buffer_rgba()))
+        left, top, right, bottom = box = ink.getbbox() or (0, 0, 0, 0)
+        if min(left, top, ink.width - right, ink.height - bottom) > PADDING:
+            ink = ink.crop(box)
+        else:
+            # Very long labels run past the margins.
+            figure.savefig(png := io.BytesIO(), dpi=DPI, bbox_inches="tight", pad_inches=0)
+            ink = Image.open(png)
     paper = Image.new("RGB", (ink.width + 2 * PADDING, ink.height + 2 * PADDING), "white")
     paper.paste(ink, (PADDING, PADDING), ink)
     return paper
