@@ -2,7 +2,7 @@
 
     python -m benchmarks.scikit_learn_tests [pytest's options]
 
-docs/from-scikit-learn.md gives the reason for each test that fails.
+docs/methods/from-scikit-learn.md gives the reason for each test that fails.
 """
 
 import os

@@ -92,7 +92,8 @@ def cholesky_rows(matrix: Array, margin: float = 0.0) -> Array | None:
     part.flat[:: len(live) + 1] *= 1 - margin
     rows = np.zeros((len(live), len(matrix)))
     try:
-        rows[:, live] = np.linalg.cholesky(part).T
+        with single_threaded_blas(len(part) ** 3):
+            rows[:, live] = np.linalg.cholesky(part).T
     except np.linalg.LinAlgError:
         return None
     return rows
