@@ -15,12 +15,12 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resourc
 STALLING = """
 import sys, time
 from eckart.cli import main, scoring
-mapped = scoring._mapped
+mapped = scoring.mapped_tables
 def stalling(*arguments):
     yield next(mapped(*arguments))
     print("stalled", flush=True)
     time.sleep(60)
-scoring._mapped = stalling
+scoring.mapped_tables = stalling
 main.main(sys.argv[1:])
 """
 

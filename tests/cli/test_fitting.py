@@ -48,7 +48,7 @@ def test_tables_as_people_save_them(name):
 def test_json():
     found = fitted(WINE, "-k", 3)
     assert " ".join(found) == (
-        "n_rows columns eigenvalues explained cumulative components mean scale error solver"
+        "n_rows columns eigenvalues explained cumulative components mean scale error solver steps"
     )
     exact, components = eigenvalues(FRAME.cov()), np.array(found["components"])
     assert (found["n_rows"], found["columns"]) == (178, list(FRAME))
@@ -163,7 +163,7 @@ def test_a_matrix():
         ("a,b\n1,2\n", (), "two rows or more"),
         (GAPPED, ("-k", "9" * 30), "at most 2 components"),
         (GAPPED, ("--columns", "c"), "no column 'c'"),
-        (GAPPED, ("--layer", "counts"), "only .h5ad"),
+        (GAPPED, ("--layer", "counts"), "--layer does not apply"),
     ],
 )
 def test_bad_data(text, options, expected):

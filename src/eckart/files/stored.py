@@ -56,6 +56,11 @@ class Stored:
         return self.name
 
     @cached_property
+    def sheets(self) -> dict[Any, Any]:
+        """Those of a workbook that were read before one was chosen. Reading starts a process."""
+        return {}
+
+    @cached_property
     def unpacked_signature(self) -> bytes:
         """The first bytes of what it holds, if it is packed with gzip."""
         if self.signature.startswith(b"\x1f\x8b"):

@@ -63,7 +63,8 @@ def _holds_data(rows: Sequence[Row]) -> bool:
 def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
     if stored.signature.startswith(b"PK"):
         _check_archive(stored)
-    names, sheets = _read_in_isolation("workbook", stored, options.sheet)
+    held = stored.sheets.pop(options.sheet, None)
+    names, sheets = held or _read_in_isolation("workbook", stored, options.sheet)
     if options.sheet is not None and not sheets:
         raise ValueError(
             f"{stored.name} has no sheet {quoted(options.sheet)}; it has {listed(names, 50)}"
@@ -73,6 +74,7 @@ def open_workbook(stored: Stored, options: ReadOptions, say: Say) -> Reader:
         name for name in filled if any(NUMBER in kinds_of(cells) for _, cells in sheets[name])
     ]
     if len(chosen) > 1:
+        stored.sheets = {name: (names, {name: sheets[name]}) for name in chosen}
         raise question(
             f"{stored.name} has several sheets with data: choose one of {listed(chosen, 50)} "
             f"with {option('sheet')}",
