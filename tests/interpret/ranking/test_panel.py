@@ -234,3 +234,11 @@ def test_forgotten_periods_and_earlier_outcomes_are_pointed_out():
     assert (said["outcomes-counted"], said["periods-pooled"]) == (("综合得分", "Rank"), ("年份",))
     chosen = ranked(table, columns=[*INDICATORS, "Rank"])
     assert not {"outcomes-counted", "periods-pooled"} & {remark.code for remark in chosen.remarks}
+
+
+def test_files_that_cut_one_table_anywhere(tmp_path):
+    FRAME[:14].to_csv(tmp_path / "part1.csv", index=False)
+    FRAME[14:].to_csv(tmp_path / "part2.csv", index=False)
+    ranking = ranked(tmp_path / "part*.csv")
+    assert_panel(ranking)
+    assert ranking.evidence.origin.name.endswith("part*.csv")

@@ -30,7 +30,7 @@ def read_panel(path: PathLike, options: ReadOptions, within: str) -> Table:
         stems = [Path(part).stem for part in stored.parts]
         names = stems if len(set(stems)) == len(stems) else map(str, stored.matches)
         files = [read_file(part, options) for part in stored.parts]
-        return stacked(dict(zip(names, files, strict=True)), within)
+        return replace(stacked(dict(zip(names, files, strict=True)), within), name=stored.name)
     try:
         return read_file(stored, options)
     except QuestionError as error:
@@ -117,7 +117,10 @@ def _by_period(tables: Mapping[Any, Rows], within: str) -> Table:
     others[heading] = np.repeat([str(name) for name in tables], counts)
     origins = [table.origin for table in tables.values()]
     labelled = origins[0].row_labels.headings if origins[0].row_labels else ()
-    label_columns = (*(name for name in labelled if name in shared), heading)
+    label_columns = tuple(name for name in labelled if name in shared)
+    # Tables that name their own units and periods may have been cut anywhere.
+    if heading == within or not set(label_columns) - {within}:
+        label_columns += (heading,)
     return Table(
         np.vstack([t.values[:, [*map(t.names.index, names)]] for t in tables.values()]),
         tuple(map(str, names)),
