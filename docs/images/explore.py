@@ -25,5 +25,5 @@ with serve() as page, sync_playwright() as playwright:
     tab.wait_for("#tip", "Row 159")
     tab.page.screenshot(path=HERE / "explore.png")
 with Image.open(HERE / "explore.png") as image:
-    small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
 small.save(HERE / "explore.png", optimize=True)

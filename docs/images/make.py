@@ -38,7 +38,7 @@ def make_pictures(text: str) -> None:
             photograph(report, picture)
         if picture.exists():
             with Image.open(picture) as image:
-                small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+                small = image.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
             small.save(HERE / name, optimize=True)
             print(HERE / name)
 
