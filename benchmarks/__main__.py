@@ -11,7 +11,6 @@ from fnmatch import fnmatch
 from itertools import groupby
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
 # Some machines pin an old kernel here, which slows every side's BLAS. NumPy reads it on import.
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
@@ -30,6 +29,7 @@ os.environ.setdefault("ECKART_KERNELS", "wait")
 from benchmarks import suites  # noqa: E402
 from benchmarks.hardware import Hardware  # noqa: E402
 from benchmarks.harness import Workload, race  # noqa: E402
+from benchmarks.tables import Row, shown, shown_error, table  # noqa: E402
 from eckart.numerics.kernels import FAMILIES  # noqa: E402
 from eckart.numerics.kernels.runtime import has_kernels  # noqa: E402
 
@@ -45,9 +45,7 @@ def workloads(patterns: list[str]) -> Iterator[tuple[str, Workload]]:
                     yield f"{module.name}/{workload.name}", workload
 
 
-def measure(
-    name: str, workload: Workload, hardware: Hardware, patience: float
-) -> list[dict[str, Any]]:
+def measure(name: str, workload: Workload, hardware: Hardware, patience: float) -> list[Row]:
     """One row for each of our interfaces."""
     contest = workload.build()
     timings = race([*contest.ours, *contest.peers], patience * contest.patience)
@@ -81,38 +79,6 @@ def measure(
         }
         for side in ours
     ]
-
-
-def shown(seconds: float) -> str:
-    if seconds < 1e-3:
-        return f"{seconds * 1e6:.3g} us"
-    return f"{seconds * 1e3:.3g} ms" if seconds < 1 else f"{seconds:.3g} s"
-
-
-def shown_error(error: float | None) -> str:
-    return "not checked" if error is None else f"{error:.0e}"
-
-
-def table(rows: list[dict[str, Any]]) -> str:
-    lines = [
-        "| Workload | Through | eckart | Error | Fastest right peer | Its time | Ratio | "
-        "Target | Limit |",
-        "| --- | --- | --: | --: | --- | --: | --: | --: | --: |",
-    ]
-    for row in sorted(rows, key=lambda row: row["ratio"]):
-        cells = [
-            f"{row['workload']} ({row['size']})",
-            row["interface"],
-            shown(row["seconds"]),
-            shown_error(row["error"]),
-            row["peer"],
-            shown(row["peer_seconds"]),
-            f"{row['ratio']:.2f}x",
-            f"{row['target']:.3g}x" + ("" if row["met"] else " missed"),
-            shown(row["limit"]) if row["limit"] else "",
-        ]
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
 
 
 def main() -> None:

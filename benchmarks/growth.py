@@ -22,10 +22,14 @@ from PIL import Image
 
 import eckart
 from benchmarks.data import dense, log_counts, patches
+from benchmarks.suites import files, formats, genotypes
+from benchmarks.suites.ordination import abundances, answers
+from benchmarks.suites.steps import counts
 from eckart.arrays import Array
 from eckart.cli.main import main as eckart_command
 
 Job = Callable[[], Any]
+STEPS = "log log1p sqrt total unit clr snv msc savgol:11,2,1 top:50 hvg:50 clip:3"
 
 
 def table(n: int, p: int = 24) -> Array:
@@ -62,6 +66,52 @@ def field(n: int) -> Any:
     return xarray.DataArray(tensor(n), axes, name="field")
 
 
+def positive(n: int) -> Array:
+    return np.exp(table(n, 200) / 20)
+
+
+def distances(n: int) -> Array:
+    from scipy.spatial.distance import pdist, squareform
+
+    return squareform(pdist(table(n), "cityblock"))
+
+
+def panel(n: int) -> Any:
+    import pandas as pd
+
+    region, year = np.divmod(np.arange(n), 20)
+    frame = pd.DataFrame(table(n)).add_prefix("x")
+    return frame.assign(region=np.char.add("R", region.astype(str)), year=2000 + year)
+
+
+def annotated(n: int) -> Any:
+    import anndata
+
+    return anndata.AnnData(counts(n))
+
+
+def regressed(n: int) -> Job:
+    meta = {"batch": np.arange(n) % 4}
+    return partial(eckart.pca, positive(n), 5, steps=["regress:batch"], meta=meta)
+
+
+def written(
+    name: str, write: Callable[[Path, Any], None], make: Callable[[int], Any], n: int
+) -> Path:
+    path = Path(tempfile.mkdtemp(dir=files.scratch().name), name)
+    write(path, make(n))
+    return path
+
+
+def cohort(name: str, n: int) -> Path:
+    """Of `n` variants, as a .bed file or as the VCF that PLINK 2 makes of it."""
+    stem = Path(tempfile.mkdtemp(dir=files.scratch().name), "cohort")
+    genotypes.simulate(stem.with_suffix(".bed"), 2000, n, populations=12)
+    if name == "vcf.gz":
+        genotypes.run("plink2", "--bfile", stem, "--export", "vcf", "bgz", "--out", stem)
+    return stem.with_suffix(f".{name}")
+
+
 def applied(fit: Callable[[Any], Any], method: str, data: Any) -> Job:
     """A method of a result that was fitted to the first rows."""
     return partial(getattr(fit(data[:500]), method), data)
@@ -74,6 +124,8 @@ def command(line: str, n: int) -> Job:
         if "in.csv" in line:
             eckart.write_table("in.csv", table(n).round(4))
             eckart.pca("in.csv", 3).save("model.npz")
+        elif "known.csv" in line:
+            panel(n).drop(columns="region").to_csv("known.csv", index=False, float_format="%.4f")
         elif "in.nc" in line:
             field(n).to_netcdf("in.nc")
         else:
@@ -142,6 +194,50 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
     "multilinear_pca": (500, on(tensor, eckart.multilinear_pca, ranks=(4, 4))),
     "tucker": (500, on(tensor, eckart.tucker, ranks=(4, 4, 4))),
     "parafac": (500, on(tensor, eckart.parafac, rank=4)),
+    "correspondence": (5_000, on(partial(abundances, p=100), eckart.correspondence, k=5)),
+    "multiple_correspondence": (
+        20_000,
+        on(partial(answers, q=20), eckart.multiple_correspondence, k=5),
+    ),
+    "principal_coordinates": (400, on(distances, eckart.principal_coordinates, k=3)),
+    "factor_analysis, polychoric": (
+        20_000,
+        on(
+            lambda n: abundances(n, 24).clip(2, 8), eckart.factor_analysis, correlation="polychoric"
+        ),
+    ),
+    "reliability": (100_000, on(table, eckart.reliability)),
+    "rank, a panel": (20_000, on(panel, eckart.rank, within="year")),
+    "pcr": (20_000, lambda n: partial(eckart.pcr, *np.hsplit(table(n), [23]))),
+    "simca": (20_000, lambda n: partial(eckart.simca, table(n), np.arange(n) % 4)),
+    "pp.pca": (3_000, on(annotated, eckart.pp.pca, steps=formats.STEPS)),
+    **{
+        f"step {step}": (10_000, on(positive, eckart.pca, k=5, steps=[step]))
+        for step in STEPS.split()
+    },
+    "step regress": (10_000, regressed),
+    **{
+        f"format {name}": (n, on(lambda n, name=name: files.saved((n, 40), name), eckart.pca, k=5))
+        for name, n in {"parquet": 50_000, "xlsx": 2_000, "sav": 10_000, "stata": 10_000}.items()
+    },
+    **{
+        f"format {name}": (
+            1_000,
+            on(partial(written, file, write, counts), eckart.pca, k=50, steps=formats.STEPS),
+        )
+        for name, (file, write, _) in formats.CELLS.items()
+    },
+    **{
+        f"format {name}": (
+            40_000,
+            on(partial(written, file, write, partial(dense, p=384, dtype="f4")), eckart.pca, k=64),
+        )
+        for name, (file, write, _) in formats.EMBEDDINGS.items()
+    },
+    **{
+        f"format {name}, by variants": (10_000, on(partial(cohort, name), eckart.pca, k=10))
+        for name in ("bed", "vcf.gz")
+    },
     "PCA": (200_000, on(table, fitted("PCA", 5))),
     "SparsePCA": (10_000, on(table, fitted("SparsePCA", 4))),
     "RobustPCA": (10_000, on(table, fitted("RobustPCA"))),
@@ -157,6 +253,9 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
             "report in.csv -o OUT/report.html": 30_000,
             "rank in.csv -o OUT/ranks.csv": 30_000,
             "monitor in.csv in.csv -o OUT/checks.csv": 30_000,
+            "regress known.csv --response x0 --exclude year -o OUT/predicted.csv": 30_000,
+            "classify known.csv known.csv --classes year -o OUT/classes.csv": 30_000,
+            "explore in.csv --scores OUT/scores.csv": 30_000,
             "eof in.nc -k 4 -o OUT/modes.nc": 1_000,
             "faces in in/0/0.png": 100,
             "compress PICTURES -o OUT/packed": 20,

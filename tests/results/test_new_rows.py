@@ -48,8 +48,21 @@ def test_so_they_do_for_other_methods(fit):
     result = fit(TABLE, 2)
     truth = result.with_missing("fit").transform(WITH_GAPS)
     assert_allclose(result.transform(FEWER, absent="fit"), truth)
+
+
+def test_sparse_components_have_no_shrinkage_to_undo():
     with pytest.raises(ValueError, match="needs unrotated principal components"):
-        result.transform(TABLE, unshrink=True)
+        eckart.sparse_pca(TABLE, 2).transform(TABLE, unshrink=True)
+
+
+def test_a_robust_model_brings_new_rows_to_the_spread_of_the_fitted():
+    random = np.random.default_rng(0)
+    rows = random.standard_normal((1200, 4000))
+    rows[:, 0] = np.resize([-6, 6], len(rows))
+    model = eckart.robust_pca(rows[:200], 1)
+    fitted, new = model.transform(rows[:200]).std(), rows[200:]
+    assert model.transform(new).std() < 0.75 * fitted
+    assert model.transform(new, unshrink=True).std() == pytest.approx(fitted, rel=0.1)
 
 
 def test_other_faults_are_still_refused():

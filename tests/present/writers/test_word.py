@@ -57,19 +57,20 @@ def test_users_text_stays_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("command", "heading"),
+    ("command", "heading", "least_tables"),
     [
-        (["report", WINE, "-o"], "What was found"),
-        (["report", WINE, "--method", "paf", "--lang", "zh", "-o"], "主要结论"),
-        (["rank", WINE, "--no-intervals", "--lang", "zh", "--report"], "主要结论"),
-        (["regress", WINE, "--response", "alcohol", "--report"], "Summary"),
+        (["report", WINE, "-o"], "What was found", 3),
+        (["report", WINE, "--method", "paf", "--lang", "zh", "-o"], "主要结论", 3),
+        (["rank", WINE, "--no-intervals", "--lang", "zh", "--report"], "主要结论", 3),
+        # So many rows' predictions are left to the workbook.
+        (["regress", WINE, "--response", "alcohol", "--report"], "Summary", 2),
     ],
 )
-def test_every_command_writes_word(tmp_path, command, heading):
+def test_every_command_writes_word(tmp_path, command, heading, least_tables):
     run(*command, tmp_path / "report.docx")
     document = docx.Document(tmp_path / "report.docx")
     assert heading in [p.text for p in document.paragraphs if p.style.name == "Heading 1"]
-    assert len(document.tables) > 2
+    assert len(document.tables) >= least_tables
     assert len(document.inline_shapes) > 1
 
 

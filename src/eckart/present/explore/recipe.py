@@ -96,7 +96,7 @@ def python(fitted: Fitted) -> str:
     typed = ", ".join([_arguments([rows, repr(call.k)], call.arguments), *more])
     scores = "result.rotated.scores" if "rotation" in call.arguments else "result.scores"
     if not is_plain:
-        scores = f"result.transform(eckart.Table(table.values, {columns}))"
+        scores = f"result.transform(eckart.Table(table.values, {columns})).values"
     return "\n".join([*lines, f"result = eckart.{call.function}({typed})", f"scores = {scores}"])
 
 
