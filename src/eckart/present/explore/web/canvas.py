@@ -42,10 +42,6 @@ class Canvas:
             border_fill_color=None,
             outline_line_color=None,
             min_border_left=56,
-            stylesheets=[
-                ":host, * { outline-style: none !important; }",
-                ":focus-visible { outline: auto !important; }",
-            ],
         )
         self._add_layers()
         self._add_tools()
