@@ -167,6 +167,25 @@ def test_every_rule_finds_a_planted_rank_in_any_unit(rule, unit):
     assert len(eckart.pca(data * unit, rule).error) == 3
 
 
+@pytest.mark.parametrize(
+    "rule", ["kaiser", "parallel", "broken-stick", "mle", "gavish-donoho", "cv"]
+)
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("constants", [1, 40, 700])
+def test_constant_columns_sway_no_rule(rule, scale, constants):
+    data = planted(600, 24, [9, 8, 7]) + np.random.default_rng(1).standard_normal((600, 24))
+    padded = np.hstack([data, np.full((600, constants), 7.0)])
+    # Scaling makes the noise unequal, which the rules for white noise take for more signal.
+    expected = eckart.pca(data, rule, scale=True).k if scale else 3
+    assert eckart.pca(padded, rule, scale=scale).k == expected
+    assert eckart.analyze(padded, 2, scale=scale).suggested_k[rule] == expected
+
+
+def test_the_broken_stick_finds_a_planted_rank_in_wide_data():
+    data = planted(40, 2000, [40, 35, 30]) + np.random.default_rng(1).standard_normal((40, 2000))
+    assert eckart.pca(data, "broken-stick").k == 3
+
+
 def test_dropping_incomplete_rows():
     data = graded(60, 5)
     masked = np.ma.masked_array(data, RNG.random(data.shape) < 0.05)

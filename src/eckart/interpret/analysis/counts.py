@@ -124,6 +124,6 @@ class SuggestedCounts(Mapping[str, int]):
             return "no-rows"
         if spectrum.n_rows is None:
             return "no-row-count"
-        if rule == "mle" and spectrum.weight < len(spectrum.std):
-            return "few-rows" if spectrum.n_rows < len(spectrum.std) else "light-weights"
+        if rule == "mle" and spectrum.weight < (varied := np.count_nonzero(spectrum.std)):
+            return "few-rows" if spectrum.n_rows < varied else "light-weights"
         return ""

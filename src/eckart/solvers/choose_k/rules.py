@@ -25,11 +25,14 @@ def leading_components(model: Any, k: int | float | str | None, data: Source | M
 
 def count_by_rule(rule: str, model: Any, data: Source | Moments) -> int:
     """How many components a rule keeps, given the `Model` of all the components of `data`."""
-    shares, n_columns = model.explained, len(model.mean)
+    # A constant column would pass for a direction without noise, beside which all is signal.
+    n_columns = max(int(np.count_nonzero(model.std)), int(np.count_nonzero(model.explained)), 1)
+    shares = model.explained[:n_columns]
     if rule == "kaiser":
-        return kaiser(shares, int(np.count_nonzero(model.std)))
+        return kaiser(shares, n_columns)
     if rule == "broken-stick":
-        return broken_stick(shares, n_columns)
+        # Wide data shares its variance among as many components as it has rows.
+        return broken_stick(shares, len(shares))
     if model.n_rows is None:
         raise unknown_row_count(f'the rule "{rule}"')
     if rule in ("mle", "gavish-donoho"):
@@ -51,7 +54,7 @@ def simulated_table(model: Any) -> tuple[int, int, Array | None]:
     """The rows, the columns and any unequal deviations of the tables of parallel analysis."""
     spread = model.std / model.scale
     is_standardised = model.scaled and np.allclose(spread[spread > 0], 1)
-    return _row_count(model), len(spread), None if is_standardised else spread
+    return _row_count(model), int(np.count_nonzero(spread)), None if is_standardised else spread
 
 
 def validation_rows(model: Any, data: Source) -> Array:
