@@ -214,6 +214,8 @@ def test_with_the_steps_that_it_gives_the_treatment_separates(workbook):
     sheets = workbook(counts, "--transpose", "--meta", samples, *steps)
     assert "The groups of dex differ most on PC1" in sentences(sheets)
     assert "depth" not in sentences(sheets)
+    # SAMHD1 and GPX3 weigh most, though some genes with few reads follow PC1 more closely.
+    assert "with ENSG00000101347, ENSG00000211445" in sentences(sheets)
     first = {row[0]: row[1] for row in sheets["Scores"][1:]}
     signs = (
         pd.read_csv(samples).groupby("dex").id.agg(lambda ids: sum(np.sign(first[i]) for i in ids))

@@ -209,7 +209,7 @@ class Faces(OnModel):
             f"{self.shape[0]} high (grey levels centred, not scaled)"
         )
         notes = [
-            f"They explain {self.explained.sum():.1%} of the variance. "
+            f"The eigenfaces explain {self.explained.sum():.1%} of the variance. "
             f"A face farther than {self.threshold:.5g} from the gallery is unknown."
         ]
         if people < FEWEST_PEOPLE:

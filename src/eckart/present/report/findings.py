@@ -87,7 +87,9 @@ def meaning(subject: Subject, view: Components, j: int) -> str:
         return say(
             "{name} ({share:.1%}) is an overall level: all the variables rise with it.", **about
         )
-    rising, falling = _followers(subject, r), _followers(subject, -r)
+    # Without scaling, a variable that hardly varies can follow a component without shaping it.
+    weights = np.abs(r if view.loadings is None or subject.is_rotated else view.loadings[:, j])
+    rising, falling = (_followers(subject, side >= STRONG, weights) for side in (r, -r))
     if rising and falling:
         phrase = "{name} ({share:.1%}) rises with {rising}, and falls with {falling}."
     elif rising:
@@ -97,12 +99,13 @@ def meaning(subject: Subject, view: Components, j: int) -> str:
     return say(phrase, **about, rising=rising, falling=falling)
 
 
-def _followers(subject: Subject, r: Array) -> str:
-    """The strongly correlated variables, strongest first; of a spectrum, its longest bands."""
-    names, strong = subject.analysis.columns, r >= STRONG
+def _followers(subject: Subject, strong: Array, weights: Array) -> str:
+    """The `strong` variables, weightiest first; of a spectrum, its longest bands."""
+    names = subject.analysis.columns
     if not subject.is_curve:
         most = 5 if len(names) <= 200 else 3
-        return subject.say.listed([names[i] for i in largest(r, int(strong.sum()))], most)
+        order = largest(weights * strong, int(strong.sum()))
+        return subject.say.listed([names[i] for i in order], most)
     scale = scale_of(subject.analysis.model.columns)
     on_scale = strong if scale is None else strong & np.isfinite(scale.numbers)
     bands = np.flatnonzero(np.diff(on_scale, prepend=False, append=False)).reshape(-1, 2)
