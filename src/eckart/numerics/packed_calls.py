@@ -40,7 +40,7 @@ def codes_of(packed: Array, samples: Array) -> Array:
 def unpack(packed: Array, values: Array, n_samples: int) -> Array:
     """(variants, samples) numbers, where `values` has each variant's number for each code."""
     rows = np.arange(len(packed))[:, None]
-    if n_samples < 1024:
+    if n_samples < 640:
         return values.take(4 * rows + codes_of(packed, np.arange(n_samples)))
     # Long rows repay a table of each byte's four numbers.
     tables = values.take(_CODES_OF_BYTE, axis=1).reshape(-1, 4)

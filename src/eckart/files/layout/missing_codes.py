@@ -72,7 +72,9 @@ class Extremes:
         ends = _SIGNS * np.array([np.fmin.reduce(values), np.fmax.reduce(values)], float)
         ends[~np.isfinite(ends)] = -np.inf
         counts, nexts = np.ones(ends.shape, int), ends.copy()
-        is_apart = ends > self.nexts + _NEAREST * np.maximum(self.nexts.sum(axis=0), 0)
+        # Only a negative code may lie nearer than a whole span, so a scale's ends are passed over.
+        least = np.where(_SIGNS * ends < 0, _NEAREST, 0.99)
+        is_apart = ends > self.nexts + least * np.maximum(self.nexts.sum(axis=0), 0)
         is_round = (np.abs(ends) >= 1) & (np.abs(np.round(ends, 2) / ends - 1) < 1e-7)
         for side, sign in enumerate((-1.0, 1.0)):
             if len(chosen := np.flatnonzero(is_apart[side] & is_round[side])):
