@@ -1,6 +1,5 @@
 """What a workload is, and how its sides are timed against each other."""
 
-import compileall
 import os
 import subprocess
 import sys
@@ -8,11 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Any
-
-import eckart
 
 # A peer is right if its eigenvalues are this close.
 RIGHT = 1e-3
@@ -112,16 +107,11 @@ def _timed(run: Callable[[], Any]) -> tuple[float, Any, float]:
     return best, result, elapsed
 
 
-@cache
-def _compile_to_bytecode() -> None:
-    """Installing did this for the peers; an editable install has had no such step."""
-    compileall.compile_dir(Path(eckart.__file__).parent, quiet=1)
-
-
 def python(*arguments: str, **variables: str) -> str:
     """Run a new interpreter to its end, and give what it printed."""
-    _compile_to_bytecode()
-    command, variables = [sys.executable, *arguments], os.environ | variables
+    # Some installers leave no bytecode. The first round writes it, for every side alike.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | variables
+    command = [sys.executable, *arguments]
     return subprocess.run(
         command, env=variables, check=True, capture_output=True, encoding="utf-8"
     ).stdout
