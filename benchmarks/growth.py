@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 import eckart
@@ -91,7 +92,7 @@ def annotated(n: int) -> Any:
 
 
 def regressed(n: int) -> Job:
-    meta = {"batch": np.arange(n) % 4}
+    meta = pd.DataFrame({"batch": np.arange(n) % 4})
     return partial(eckart.pca, positive(n), 5, steps=["regress:batch"], meta=meta)
 
 

@@ -202,11 +202,6 @@ def variance_grid(title: str, names: Sequence[str], variances: Array, shares: Ar
     return Grid(title, names, ["eigenvalue", "share", "cumulative"], cells, [".6g", ".2%", ".2%"])
 
 
-def solver_notes(solver: str, converged: bool) -> list[str]:
-    """The sentences that close the summary of an iterative fit."""
-    return [*([] if converged else ["The fit did not converge."]), f"Solver: {solver}."]
-
-
 def scaling_words(scaled: bool, by: str = "std") -> str:
     how = {"std": "standardised", "pareto": "Pareto-scaled", "given": "divided as given"}[by]
     return f"columns {how if scaled else 'not scaled'}"
