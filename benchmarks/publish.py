@@ -42,7 +42,8 @@ LEADING = {
 INTRODUCTION = """# All timings
 
 [The benchmarks](benchmarks.md) give the method and the main workloads, and these are the rest.
-Each row is the slowest of eckart's interfaces, and each table has its worst row first.
+Each row is the slowest of eckart's interfaces, and each table has its worst row first. The error is
+that of the eigenvalues for PCA, and each other method's own measure of quality.
 `python -m benchmarks.publish` writes this page.
 """
 

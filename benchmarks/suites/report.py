@@ -1,4 +1,7 @@
-"""The report, the explanation and the plots. No peer makes them, so each has a yardstick."""
+"""The report, the explanation and the plots. No peer makes them, so each has a yardstick.
+
+That of a report on a small table is the mere import of matplotlib and pandas.
+"""
 
 import io
 from functools import partial

@@ -2,6 +2,7 @@
 
 The error is the largest difference from the peer's answer, or from a planted truth, over the
 largest value. A peer that has no `transform` is given our fitted axes, and its own routine.
+pyrpca has no such routine and must fit anew, so the leads of `pursuit` say little.
 """
 
 from collections.abc import Callable
