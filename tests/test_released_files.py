@@ -12,6 +12,9 @@ import eckart
 
 FILES = sorted(Path(__file__).parent.glob("fixtures/format*/*.npz"))
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
+# The release's own answer to this moves by up to 7e-6 from one processor's BLAS to another's, so
+# the recorded one holds no more digits. test_preimages.py holds today's answers to 1e-9.
+ROUNDED = {("kernel-landmarks", "result.inverse_transform(result.transform(new))"): 1e-5}
 
 
 def assert_same(found, expected, question, tolerance):
@@ -29,7 +32,8 @@ def assert_answers(result, path):
     single = getattr(getattr(result, "components", None), "dtype", None) == np.float32
     names = {"result": result, "new": CASES[path.stem][1]}
     for question, expected in json.loads(path.with_suffix(".json").read_text()).items():
-        assert_same(plain(eval(question, names)), expected, question, 1e-6 if single else 1e-9)
+        tolerance = ROUNDED.get((path.stem, question), 1e-6 if single else 1e-9)
+        assert_same(plain(eval(question, names)), expected, question, tolerance)
     assert str(result)
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from eckart.arrays import Array
-from eckart.numerics.algebra import eigenpairs
 from eckart.variants.kernel.functions import Exponents
 from eckart.variants.kernel.matrix import map_strips
 
@@ -43,10 +42,11 @@ class Preimages:
 
 
 def _ridge(features: Array, targets: Array, residual_dof: int) -> Array:
-    squares, axes = eigenpairs(features.T @ features, features.shape[1])
-    overlaps = axes @ (features.T @ targets)
+    # With penalties this small, the normal equations would keep only about five digits.
+    patterns, sizes, axes = np.linalg.svd(features, full_matrices=False)
+    squares, overlaps = sizes**2, sizes[:, None] * (patterns.T @ targets)
     penalties = len(features) * np.logspace(-11, 1, 25)[:, None]
-    gains = 1 / (np.maximum(squares, 0) + penalties)
+    gains = 1 / (squares + penalties)
     fitted = (gains * (2 - gains * squares)) @ np.square(overlaps).sum(axis=1)
     left = np.maximum(residual_dof - gains @ squares, 1e-3)
     best = np.argmin(np.maximum(np.square(targets).sum() - fitted, 0) / left**2)
