@@ -14,7 +14,7 @@ FILES = sorted(Path(__file__).parent.glob("fixtures/format*/*.npz"))
 each_file = pytest.mark.parametrize("path", FILES, ids=lambda p: f"{p.parent.name}/{p.stem}")
 # The release's own answer to this moves by up to 7e-6 from one processor's BLAS to another's, so
 # the recorded one holds no more digits. test_preimages.py holds today's answers to 1e-9.
-ROUNDED = {("kernel-landmarks", "result.inverse_transform(result.transform(new))"): 1e-5}
+ROUNDED = {("kernel-landmarks", "result.inverse_transform(result.transform(new))"): 2e-6}
 
 
 def assert_same(found, expected, question, tolerance):
