@@ -61,3 +61,15 @@ def test_with_gaps_and_a_column_of_weights(missing):
     model, truth = (eckart.pca(x, 2, weights="w", missing=missing) for x in (large, small))
     assert_allclose(model.eigenvalues, truth.eigenvalues, rtol=1e-7)
     assert_allclose(model.transform(large), truth.transform(small), atol=1e-4)
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": True, "whiten": True}])
+def test_the_estimator_scores_rows_with_gaps(options):
+    large, small = (mixed(x).convert_dtypes() for x in (LARGE, SMALL))
+    for frame in large, small:
+        frame.loc[:9, "a"], frame.loc[50:59, "price"] = pd.NA, pd.NA
+    estimator, truth = (eckart.PCA(2, missing="fit", **options) for _ in range(2))
+    expected = truth.fit_transform(small)
+    assert_allclose(estimator.fit_transform(large), expected, atol=1e-6, equal_nan=False)
+    assert_allclose(estimator.transform(large), expected, atol=1e-6, equal_nan=False)
+    assert_allclose(estimator.score_samples(large), truth.score_samples(small), equal_nan=False)

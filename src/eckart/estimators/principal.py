@@ -380,6 +380,7 @@ class PCA(Transformer):
             missing=self.missing,
             fill=self.model_._filled if self.missing == "fit" else None,
             steps=model.steps if model else (),
+            impute=self.model_._filler if has_rest and self.missing == "fit" else None,
         )
 
     def _deviations(self) -> Array:
