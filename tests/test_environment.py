@@ -19,7 +19,8 @@ from saved_results import FIELD
 
 import eckart
 from eckart.numerics.kernels import runtime
-from eckart.system.threads import map_threads, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_threads
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX processes")
 

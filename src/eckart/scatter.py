@@ -12,7 +12,7 @@ from eckart.names import Names, positions_of
 from eckart.numerics.algebra import cholesky_rows, triangular_factor
 from eckart.numerics.integers import large_origin
 from eckart.numerics.rounding import Rounding
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 
 class Spread(NamedTuple):

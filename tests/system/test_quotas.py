@@ -1,6 +1,6 @@
 import pytest
 
-from eckart.system import memory, quotas, threads
+from eckart.system import blas, memory, quotas
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def groups(tmp_path, monkeypatch):
 def test_quotas_are_heeded(groups, memberships, files):
     groups(memberships, files)
     assert (quotas.core_quotas(), quotas.memory_quotas()) == ([0.5], [(1000, 0)])
-    assert threads._cores.__wrapped__() == 1
+    assert blas._cores.__wrapped__() == 1
     with pytest.raises(memory.TooLargeError, match=r"and 0\.0 GB is free"):
         memory.require_memory(10**9, "this", "use less")
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from eckart.system import threads
-from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads, single_threaded_blas
+from eckart.system import blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import Pool, map_blocks, map_ranges, map_threads
 
 
 def blas_threads():
@@ -213,7 +214,7 @@ class LikeMKL(threading.local):
 
 def test_a_library_with_a_limit_for_each_thread(two_threads, monkeypatch):
     library = LikeMKL()
-    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [library])
+    monkeypatch.setattr(blas, "_blas_libraries", lambda _: [library])
     with single_threaded_blas():
         meet = meeting()
         seen = map_threads(lambda item: (meet(item), library.own), range(2))
@@ -228,10 +229,10 @@ def test_a_library_with_a_limit_for_each_thread(two_threads, monkeypatch):
 @pytest.mark.parametrize("variable", ["OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"])
 @pytest.mark.parametrize(("setting", "limit"), [("1", 1), ("1,4", 1), ("0", 999), ("many", 999)])
 def test_a_library_that_cannot_be_asked(monkeypatch, variable, setting, limit):
-    monkeypatch.setattr(threads, "_blas_libraries", lambda _: [])
+    monkeypatch.setattr(blas, "_blas_libraries", lambda _: [])
     monkeypatch.setattr(os, "environ", {variable: setting})
     with single_threaded_blas() as allowed:
-        assert allowed == min(limit, threads._cores())
+        assert allowed == min(limit, blas._cores())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a thread its core")

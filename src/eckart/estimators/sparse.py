@@ -17,7 +17,7 @@ from eckart.results.projection import Projection
 from eckart.sources.block import Block
 from eckart.sources.opening import in_memory, open_source
 from eckart.steps.step import Steps
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.sparse.fit import Condensed, sparse_pca
 from eckart.variants.sparse.penalty import Iterate, descend, penalised
 from eckart.variants.vectors import padded, unit_rows

@@ -9,7 +9,8 @@ from eckart.arrays import CACHED_VALUES, FLOAT32, Array, slices
 from eckart.numerics.dense_products import scatter_product
 from eckart.numerics.gram import Arithmetic, cross_products
 from eckart.numerics.kernels.runtime import COMPILED_VALUES, has_kernels
-from eckart.system.threads import product, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import product
 
 # Up to this size, the compiled eigensolver saves too little to repay loading llvmlite.
 PLAIN_SIZE = 100

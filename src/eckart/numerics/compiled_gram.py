@@ -8,7 +8,8 @@ import numpy as np
 from eckart.arrays import FLOAT32, FLOAT64, Array, slices
 from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel
 from eckart.numerics.panels import DEPTH, empty_panels, padded_width, pieces
-from eckart.system.threads import THREADED_VALUES, map_threads, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import THREADED_VALUES, map_threads
 
 # Each thread has a triangle of its own, unless they outgrow both this and a twentieth of the rows.
 _TRIANGLES_BYTES = 2**25

@@ -23,13 +23,8 @@ from eckart.numerics.panels import (
     shift_of,
     whole_piece,
 )
-from eckart.system.threads import (
-    map_ranges,
-    product,
-    single_threaded_blas,
-    stop_if_abandoned,
-    sum_over_blocks,
-)
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_ranges, product, stop_if_abandoned, sum_over_blocks
 
 R = TypeVar("R")
 

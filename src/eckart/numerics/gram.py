@@ -8,10 +8,8 @@ from eckart.arrays import CACHED_VALUES, FLOAT32, FLOAT64, Array
 from eckart.numerics.compiled_gram import float_products, int16_products
 from eckart.numerics.kernels.runtime import COMPILED_VALUES, has_kernels
 from eckart.numerics.panels import shift_of
-from eckart.system.threads import (
-    single_threaded_blas,
-    sum_over_blocks,
-)
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import sum_over_blocks
 
 Arithmetic = Literal["float64", "float32", "int16"]
 

@@ -11,7 +11,8 @@ import numpy as np
 from eckart.arrays import EPS64, FLOAT64, Array, epsilon
 from eckart.numerics.algebra import eigenpairs
 from eckart.numerics.rounding import eigensolver_error
-from eckart.system.threads import THREADED_VALUES, map_ranges, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import THREADED_VALUES, map_ranges
 
 
 class Ritz(NamedTuple):

@@ -14,7 +14,8 @@ from eckart.arrays import CORE_CACHE_VALUES, FLOAT32, FLOAT64, Array, precision_
 from eckart.numerics.kernels import FLOAT32_ROWS, SPARSE_LANES
 from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel, wants_kernels
 from eckart.numerics.panels import NO_WEIGHTS
-from eckart.system.threads import map_ranges, map_threads, single_threaded_blas, stop_if_abandoned
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_ranges, map_threads, stop_if_abandoned
 
 R = TypeVar("R")
 

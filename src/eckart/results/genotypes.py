@@ -18,7 +18,7 @@ from eckart.sources.dense import Dense
 from eckart.sources.genotypes.block import Genotypes
 from eckart.sources.genotypes.matching import matched
 from eckart.sources.source import Source
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 # A sample that lacks this share of the calls more than the median one does is not a usual one.
 UNUSUAL_GAPS = 0.1

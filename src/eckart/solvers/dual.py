@@ -12,7 +12,7 @@ from eckart.solvers.gram import matrix_spectrum
 from eckart.solvers.problem import Problem, Spectrum, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Centring
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 
 def dual_spectrum(problem: Problem, arithmetic: Arithmetic) -> Spectrum:

@@ -18,7 +18,7 @@ from eckart.solvers.costs import (
 from eckart.solvers.problem import Problem, Request, with_spares
 from eckart.sources.block import Block
 from eckart.sources.source import Costs
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 # Below this many operations, about a millisecond, a guess is as good as a forecast.
 WORTH_FORECASTING = 1.5e8

@@ -22,7 +22,8 @@ from eckart.solvers.problem import (
     with_spares,
 )
 from eckart.solvers.svd import root_rows, svd_spectrum
-from eckart.system.threads import product, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import product
 
 # Up to this many columns, an SVD of the summary is cheaper than another pass over the data.
 QUICK_SVD = 256

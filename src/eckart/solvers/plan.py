@@ -21,8 +21,8 @@ from eckart.solvers.routes import (
     qr_candidate,
 )
 from eckart.sources.source import Source
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import fits, require_memory
-from eckart.system.threads import single_threaded_blas
 
 # Below this many operations, weighing the routes takes longer than running one.
 TRIVIAL = 1e7

@@ -15,7 +15,7 @@ from eckart.numerics.lanczos import Ritz
 from eckart.numerics.rounding import Rounding, singular_value_errors
 from eckart.scatter import Moments
 from eckart.solvers.problem import Spectrum, Standardised, checked_spectrum
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 
 def root_rows(moments: Moments, center: bool) -> list[Array]:

@@ -15,8 +15,9 @@ from eckart.numerics.integers import exact_difference, large_origin
 from eckart.scatter import Moments, Spread
 from eckart.sources.block import Block, scattered
 from eckart.sources.source import Centring, Costs
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import fits
-from eckart.system.threads import map_ranges, single_threaded_blas
+from eckart.system.threads import map_ranges
 
 # The mean of so many rows, or of 8 in short data, is well within a deviation of the true mean.
 ORIGIN_ROWS = 32

@@ -1,20 +1,14 @@
-"""Our own threads, each with a single BLAS thread.
-
-OpenBLAS's threads wait for each other by spinning, and collapse when cores are contended.
-Threads that each own a range of rows only slow down in proportion. Once woken, even by a small
-product, OpenBLAS's also spin for tens of milliseconds, on cores that ours then need.
-"""
+"""Our own threads, each with a single BLAS thread."""
 
 import contextvars
 import ctypes
-import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
-from contextlib import AbstractContextManager, nullcontext, suppress
-from functools import cache, cached_property, lru_cache, partial
+from contextlib import suppress
+from functools import cached_property, partial
 from itertools import pairwise
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -22,18 +16,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from eckart.arrays import FLOAT64, Array, slices
-from eckart.system.quotas import core_quotas
+from eckart.system.blas import single_threaded_blas, within_share
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 # With fewer values than this to work on, waking a thread costs more than it saves.
 THREADED_VALUES = 400_000
-# OpenBLAS does up to this many products on the thread that asks.
-_UNTHREADED_PRODUCTS = 2**18
-_NO_HOLD = nullcontext(1)
 _current_core = ctypes.PyDLL(None).sched_getcpu if sys.platform == "linux" else lambda: 0
-_THREAD_VARIABLES = "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"
+# In a worker, the event that is set when its caller is interrupted.
+_abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
 
 
 class Pool:
@@ -58,147 +50,6 @@ class Pool:
         return done
 
 
-class _Shared:
-    """What the threads of one process share."""
-
-    def __init__(self) -> None:
-        self.lock = threading.RLock()
-        self.workers: list[_Worker] = []
-        self.holders, self.allowed = 0, _cores()
-        self.callers_limits: dict[str, tuple[Callable[[int], object], int]] = {}
-
-    def hand_out(self, shares: list["_Share"]) -> None:
-        # Python starts no thread once the main one has ended. The caller then does all the work.
-        with self.lock, suppress(RuntimeError):
-            while len(self.workers) < len(shares):
-                self.workers.append(_Worker())
-        for worker, share in zip(self.workers, shares, strict=False):
-            worker.give(share)
-
-    def limit(self, libraries: list[Any]) -> None:
-        for library in libraries:
-            if library.filepath not in self.callers_limits:
-                count = library.get_num_threads() or _cores()
-                # threadpoolctl lets only one thread set OpenBLAS's limit and ignores the others,
-                # but the holder that leaves last is seldom the one that came first.
-                set_limit = getattr(library, "_real_set_num_threads", library.set_num_threads)
-                self.callers_limits[library.filepath] = set_limit, count
-                self.allowed = min(self.allowed, count)
-                set_limit(1)
-
-    def restore_limits(self) -> None:
-        for set_limit, count in self.callers_limits.values():
-            set_limit(count)
-        self.callers_limits, self.allowed = {}, _cores()
-
-
-class _OwnLimits(threading.local):
-    """The same for libraries whose limit holds only on the thread that sets it."""
-
-    holders, allowed = 0, 1
-    callers_limits: Sequence[tuple[Any, int]] = ()
-
-    def hold(self, libraries: list[Any]) -> int:
-        if not self.holders:
-            counts = [library.get_num_threads() or _cores() for library in libraries]
-            self.allowed, self.callers_limits = min(counts), []
-            for library, count in zip(libraries, counts, strict=True):
-                before = library.set_num_threads(1)
-                # MKL gives the thread's old limit, which is 0 where it followed the process's.
-                self.callers_limits.append((library, before if _is_mkl(library) else count))
-        self.holders += 1
-        return self.allowed
-
-    def release(self) -> None:
-        self.holders -= 1
-        if not self.holders:
-            for library, count in self.callers_limits:
-                library.set_num_threads(count)
-
-
-@cache
-def _cores() -> int:
-    """The cores that this process may use, a container's quota included."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return math.ceil(min([cores or 1, *core_quotas()]))
-
-
-@lru_cache(maxsize=1)
-def _blas_libraries(scipy_is_loaded: bool) -> list[Any]:
-    """SciPy's wheel brings a BLAS of its own, so its import calls for a new search."""
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-def _is_mkl(library: Any) -> bool:
-    return library.internal_api == "mkl"
-
-
-def _limits_each_thread(library: Any) -> bool:
-    """MKL does, and OpenBLAS on any OpenMP but Microsoft's."""
-    on_openmp = library.internal_api == "openblas" and library.threading_layer == "openmp"
-    return _is_mkl(library) or (on_openmp and os.name != "nt")
-
-
-def _limit_in_environment() -> int:
-    """For a BLAS that cannot be asked, such as Apple's Accelerate."""
-    settings = (os.environ.get(name, "").split(",")[0].strip() for name in _THREAD_VARIABLES)
-    return min((int(n) for n in settings if n.isdecimal() and int(n)), default=_cores())
-
-
-def _reset_after_fork() -> None:
-    global _shared
-    _shared.restore_limits()
-    _shared = _Shared()
-
-
-_shared, _own_limits = _Shared(), _OwnLimits()
-# In a worker, the event that is set when its caller is interrupted.
-_abandoned = contextvars.ContextVar[threading.Event | None]("abandoned", default=None)
-if hasattr(os, "register_at_fork"):
-    # A fork in the middle of setting OpenBLAS's limit would leave its lock taken in the child.
-    os.register_at_fork(
-        before=lambda: _shared.lock.acquire(),
-        after_in_parent=lambda: _shared.lock.release(),
-        after_in_child=_reset_after_fork,
-    )
-
-
-def single_threaded_blas(products: float = math.inf) -> AbstractContextManager[int]:
-    """Hold BLAS to one thread, and give the number of threads that we may use in its place.
-
-    That number heeds OMP_NUM_THREADS, threadpoolctl and joblib. The caller's settings come back
-    when the last holder leaves. Work of few `products` needs no hold, and gets one thread.
-    """
-    return _Hold() if products > _UNTHREADED_PRODUCTS else _NO_HOLD
-
-
-class _Hold:
-    def __enter__(self) -> int:
-        self.shared = shared = _shared
-        libraries = _blas_libraries("scipy.linalg" in sys.modules)
-        self.own = [library for library in libraries if _limits_each_thread(library)]
-        with shared.lock:
-            if len(shared.callers_limits) + len(self.own) < len(libraries):
-                shared.limit([library for library in libraries if library not in self.own])
-            shared.holders += 1
-        allowed = shared.allowed
-        if self.own:
-            allowed = min(allowed, _own_limits.hold(self.own))
-        elif not libraries:
-            allowed = min(allowed, _limit_in_environment())
-        return 1 if _abandoned.get() else allowed
-
-    def __exit__(self, *_: object) -> None:
-        if self.own:
-            _own_limits.release()
-        with self.shared.lock:
-            self.shared.holders -= 1
-            if not self.shared.holders:
-                self.shared.restore_limits()
-
-
 def stop_if_abandoned() -> None:
     """Call this between the steps of a long job: Ctrl-C itself reaches only the main thread."""
     if (abandoned := _abandoned.get()) and abandoned.is_set():
@@ -217,6 +68,7 @@ def _worker_context(abandoned: threading.Event) -> contextvars.Context:
     """A copy of the context, which carries np.errstate into each thread."""
     context = contextvars.copy_context()
     context.run(_abandoned.set, abandoned)
+    context.run(within_share.set, True)
     return context
 
 
@@ -285,6 +137,31 @@ class _Worker:
             del share
 
 
+class _Crew:
+    """The workers of this process, which are started when they are first needed."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self.lock = threading.RLock()
+        self.workers: list[_Worker] = []
+
+    def hand_out(self, shares: list[_Share]) -> None:
+        # Python starts no thread once the main one has ended. The caller then does all the work.
+        with self.lock, suppress(RuntimeError):
+            while len(self.workers) < len(shares):
+                self.workers.append(_Worker())
+        for worker, share in zip(self.workers, shares, strict=False):
+            worker.give(share)
+
+
+_crew = _Crew()
+if hasattr(os, "register_at_fork"):
+    # Threads do not survive a fork.
+    os.register_at_fork(after_in_child=_crew.reset)
+
+
 def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` on each item, in order. Each thread takes a run of neighbouring items."""
     with single_threaded_blas() as threads:
@@ -293,7 +170,7 @@ def map_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         abandoned, runs = threading.Event(), _even_ranges(len(items), threads)
         own, *others = (_Share(work, items[run], abandoned) for run in runs)
         try:
-            _shared.hand_out(others)
+            _crew.hand_out(others)
             return [result for share in (own, *others) for result in share.collect()]
         except BaseException:
             abandoned.set()

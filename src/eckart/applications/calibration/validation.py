@@ -18,7 +18,7 @@ from eckart.sources.file_progress import Progress
 from eckart.sources.source import Method
 from eckart.steps.applying import Chain
 from eckart.steps.step import Step
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 # More components are not worth this share of the squared error, however surely they gain it.
 NEGLIGIBLE = 0.04

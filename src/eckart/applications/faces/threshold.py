@@ -9,7 +9,8 @@ from eckart.arrays import Array
 from eckart.decompose import pca
 from eckart.numerics.gram import cross_products
 from eckart.results.model import Model
-from eckart.system.threads import map_threads, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_threads
 
 # The threshold lets in this share of the trial strangers. Of real ones it is about a tenth, since
 # the whole gallery offers them more faces to resemble.

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri, owens_t
 
 from eckart.arrays import Array, slices
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import require_memory
-from eckart.system.threads import map_blocks, single_threaded_blas
+from eckart.system.threads import map_blocks
 
 BOUND, STEP_TOL, MOST_STEPS = 0.9999, 1e-7, 80
 # This threshold stands for infinity, where an item has fewer answers than another.

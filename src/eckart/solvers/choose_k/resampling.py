@@ -14,7 +14,7 @@ from eckart.solvers.missing.em_step import leading_factors, step_for
 from eckart.solvers.missing.iterate import run_em
 from eckart.solvers.missing.posterior import Factors, MaskedRows, Posterior
 from eckart.sources.block import Block, scattered
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 
 # The first eigenvalue must pass this percentile of those by chance. The later ones have
 # less variance left to share than random data has, which makes their test stricter than it looks.

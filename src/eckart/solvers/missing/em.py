@@ -39,8 +39,8 @@ from eckart.solvers.plan import Solution, solve_moments
 from eckart.solvers.problem import Request, too_many_components
 from eckart.sources.dense import Dense
 from eckart.sources.source import Source
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import fits, require_memory
-from eckart.system.threads import single_threaded_blas
 
 MOST_STEPS = 500
 # The distance left is extrapolated from a few steps, so it is reported with this margin.

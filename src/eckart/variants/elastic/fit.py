@@ -13,8 +13,8 @@ from eckart.checks import Missing, warn_unconverged
 from eckart.decompose import pca
 from eckart.messages import Remark, argument
 from eckart.steps.divisors import Scale
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import require_memory
-from eckart.system.threads import single_threaded_blas
 from eckart.variants.elastic.grid import Net, State
 from eckart.variants.elastic.result import ElasticModel
 from eckart.variants.elastic.softening import softened

@@ -7,8 +7,8 @@ import numpy as np
 from eckart.arrays import FLOAT32, FLOAT64, Array
 from eckart.messages import argument
 from eckart.numerics.signs import signs
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import require_memory
-from eckart.system.threads import single_threaded_blas
 from eckart.variants.kernel.eigenpairs import (
     Count,
     Eigenpairs,

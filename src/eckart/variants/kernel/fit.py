@@ -24,7 +24,7 @@ from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
 from eckart.sources.opening import in_memory
 from eckart.steps.divisors import Scale, divisors_by, is_switch
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.kernel.eigenpairs import Count
 from eckart.variants.kernel.exact import Expansion, exact
 from eckart.variants.kernel.functions import KERNELS, Kernel, kernel_for

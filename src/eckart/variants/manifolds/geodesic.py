@@ -15,7 +15,7 @@ from eckart.results.model import Model
 from eckart.results.result import Summary
 from eckart.scatter import degrees_of_freedom
 from eckart.schema import record
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.manifolds.frechet import frechet_mean, in_blocks, over_blocks
 from eckart.variants.manifolds.manifold import Manifold, refuse
 from eckart.variants.manifolds.matrices import PositiveDefinite, Rotations

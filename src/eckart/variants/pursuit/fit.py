@@ -20,7 +20,7 @@ from eckart.results.decomposition import spread_out
 from eckart.sources.block import scattered
 from eckart.sources.dense import Dense
 from eckart.steps.divisors import Scale, divisors_by
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.pursuit.low_rank import LowRank
 from eckart.variants.pursuit.refitting import CORRUPT, refitted_split
 from eckart.variants.pursuit.result import PursuitModel

@@ -20,7 +20,7 @@ from eckart.results.model import Model
 from eckart.solvers.choose_k.rules import leading_components
 from eckart.steps.divisors import Scale
 from eckart.steps.step import Steps
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.sparse.counts import adjusted_variances, by_counts, standing_out
 from eckart.variants.sparse.penalty import penalised, pivots
 from eckart.variants.sparse.result import SparseModel

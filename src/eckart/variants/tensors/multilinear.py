@@ -17,7 +17,8 @@ from eckart.results.result import Summary
 from eckart.scatter import degrees_of_freedom
 from eckart.schema import record
 from eckart.sources.block import PART_VALUES, scattered
-from eckart.system.threads import map_ranges, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_ranges
 from eckart.variants.stacks import StackVariant, check_finite, read_stack, require_copies
 from eckart.variants.tensors.products import checked_ranks, in_safe_units, multiplied, squared_norm
 from eckart.variants.tensors.subspaces import best_subspaces

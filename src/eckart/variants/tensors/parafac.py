@@ -12,8 +12,8 @@ from eckart.messages import Remark, counted
 from eckart.numerics.signs import signs
 from eckart.results.result import Summary
 from eckart.schema import record
+from eckart.system.blas import single_threaded_blas
 from eckart.system.memory import require_memory
-from eckart.system.threads import single_threaded_blas
 from eckart.variants.tensors.multiway import MultiwayModel, read_tensor
 from eckart.variants.tensors.parafac_fitting import best_fit
 from eckart.variants.tensors.parafac_terms import core_consistency, is_degenerate, unit_columns

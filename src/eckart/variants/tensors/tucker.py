@@ -12,7 +12,7 @@ from eckart.messages import counted
 from eckart.numerics.signs import signs
 from eckart.results.result import Summary
 from eckart.schema import record
-from eckart.system.threads import single_threaded_blas
+from eckart.system.blas import single_threaded_blas
 from eckart.variants.tensors.imputing import imputed_subspaces
 from eckart.variants.tensors.multiway import MultiwayModel, read_tensor
 from eckart.variants.tensors.products import checked_ranks, multiplied, squared_norm

@@ -11,7 +11,8 @@ from eckart.arrays import FLOAT64, Array, slices
 from eckart.numerics.kernels.eigen import DISMISSED, SHARED_ROWS
 from eckart.numerics.kernels.processor import SIDE, VALUE_LANES, VECTOR_LANES
 from eckart.numerics.kernels.runtime import aligned_zeros, run_kernel
-from eckart.system.threads import map_threads, single_threaded_blas
+from eckart.system.blas import single_threaded_blas
+from eckart.system.threads import map_threads
 
 # A thread repays its waking with so many products. A kernel cannot be interrupted, so a call takes
 # at most about the second number.
